@@ -1,0 +1,38 @@
+// Package builtin lists the components that Weir comes with.
+package builtin
+
+import (
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/file"
+	"github.com/weir-stream/weir/internal/step/dedup"
+	"github.com/weir-stream/weir/internal/step/diff"
+	"github.com/weir-stream/weir/internal/step/filter"
+	"github.com/weir-stream/weir/internal/step/reshape"
+	"github.com/weir-stream/weir/internal/step/retime"
+	"github.com/weir-stream/weir/internal/step/window"
+)
+
+// Registry returns a new registry of them, in the order of the reference pages.
+func Registry() *component.Registry {
+	return &component.Registry{
+		Inputs: []component.Spec[component.Input]{
+			file.Input,
+			file.Stdin,
+		},
+		Steps: []component.Spec[component.Step]{
+			filter.Spec,
+			reshape.Set,
+			reshape.Keep,
+			reshape.Drop,
+			reshape.Rename,
+			retime.Spec,
+			dedup.Spec,
+			diff.Spec,
+			window.Spec,
+		},
+		Outputs: []component.Spec[component.Output]{
+			file.Output,
+			file.Stdout,
+		},
+	}
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
+)
+
+const maxPipelineSize = 4 << 20
+
+// load reads and builds a pipeline file.
+func load(path string, options pipeline.Options) (*pipeline.Pipeline, error) {
+	text, err := readPipelineFile(path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := pipeline.ParseYAML(path, text)
+	if err != nil {
+		return nil, err
+	}
+	options.Dir = filepath.Dir(path)
+	return pipeline.Build(root, options)
+}
+
+func readPipelineFile(path string) (text []byte, err error) {
+	file, err := os.Open(path)
+	if err == nil {
+		text, err = io.ReadAll(io.LimitReader(file, maxPipelineSize+1))
+		err = errors.Join(err, file.Close())
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, component.Usagef("cannot read the pipeline %s: %v", path, pathErr.Err)
+	}
+	if len(text) > maxPipelineSize {
+		return nil, component.Usagef("%s is over %d MiB, which is too large for a pipeline; the pipeline comes first, then its data", path, maxPipelineSize>>20)
+	}
+	return text, err
+}
+
+func completePipeline(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return []string{"yaml", "yml", "json", "cfg"}, cobra.ShellCompDirectiveFilterFileExt
+}
+
+func newCheck(registry *component.Registry) *cobra.Command {
+	return &cobra.Command{
+		Use:               "check PIPELINE...",
+		Short:             "Check pipelines without running them",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completePipeline,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			for _, path := range paths {
+				plan, err := load(path, pipeline.Options{Registry: registry})
+				if err != nil {
+					return err
+				}
+				if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: ok: %s\n", path, outline(plan)); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
+
+func outline(plan *pipeline.Pipeline) string {
+	var inputs, outputs, stages []string
+	for _, input := range plan.Inputs {
+		inputs = append(inputs, input.Name)
+	}
+	stages = append(stages, strings.Join(inputs, ", "))
+	for _, step := range plan.Steps {
+		stages = append(stages, step.Name)
+	}
+	for _, output := range plan.Outputs {
+		outputs = append(outputs, output.Name)
+	}
+	return strings.Join(append(stages, strings.Join(outputs, ", ")), " → ")
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"runtime/pprof"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/pipeline"
+)
+
+type runCommand struct {
+	pipeline pipeline.Options
+	engine   engine.Options
+
+	summaryPath, memory, profilePath string
+	quiet                            bool
+}
+
+func newRun(registry *component.Registry) *cobra.Command {
+	r := &runCommand{pipeline: pipeline.Options{Registry: registry}}
+	cmd := &cobra.Command{
+		Use:   "run PIPELINE [FILE...]",
+		Short: "Run a pipeline",
+		Long: "Run a pipeline. FILEs replace its inputs; with no inputs at all it reads standard input.\n" +
+			"Data goes to standard output, and progress and the summary to standard error.",
+		Example:           "  weir run usage.yaml readings/*.csv -o usage.csv\n  weir run usage.yaml --state usage.state",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completePipeline,
+		RunE:              r.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&r.pipeline.Output, "output", "o", "", "write the last step's records to `FILE`, in place of the outputs")
+	flags.StringVar(&r.pipeline.Rejects, "rejects", "", "write rejected records to `FILE`")
+	flags.StringVar(&r.summaryPath, "summary", "", "write the counts to `FILE` as JSON")
+	flags.BoolVar(&r.pipeline.Envelope, "envelope", false, `write {"key", "meta", "payload"} in place of each payload`)
+	flags.IntVar(&r.engine.Workers, "workers", 0, "use `N` workers (default: one for each core)")
+	flags.StringVar(&r.memory, "memory", "", "spill state to disk to stay within `SIZE` (default: a third of the machine or cgroup)")
+	flags.StringVar(&r.engine.StateDir, "state", "", "keep state in `DIR`, and go on from there")
+	flags.BoolVar(&r.engine.Finish, "finish", false, "at the end of input, close all windows and seal the state")
+	flags.BoolVar(&r.engine.Once, "once", false, "stop when live inputs are caught up")
+	flags.BoolVarP(&r.quiet, "quiet", "q", false, "show no progress, and no summary unless something needs attention")
+	flags.StringVar(&r.profilePath, "cpu-profile", "", "write a Go CPU profile to `FILE`")
+	_ = cmd.MarkFlagDirname("state") // the flag exists
+	return cmd
+}
+
+func (r *runCommand) run(cmd *cobra.Command, args []string) error {
+	if err := r.setLimits(); err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	r.pipeline.Files, r.pipeline.Log = args[1:], log
+	r.pipeline.DefaultRejects = func(live bool) string {
+		if dir := r.stateDir(args[0], live); dir != "" {
+			return filepath.Join(dir, defaultRejects)
+		}
+		return ""
+	}
+	r.pipeline.Reads = []string{args[0]}
+	if r.summaryPath != "" {
+		r.pipeline.Writes = []string{r.summaryPath}
+	}
+	plan, err := load(args[0], r.pipeline)
+	if err != nil {
+		return err
+	}
+	r.engine.StateDir = r.stateDir(args[0], plan.Live)
+	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
+
+	stopProfile, err := startProfile(r.profilePath)
+	if err != nil {
+		return err
+	}
+	run, start := engine.New(plan, r.engine), time.Now()
+	stopProgress := func() {}
+	if !r.quiet {
+		stopProgress = showProgress(plan, run.Progress)
+	}
+	err = run.Run(cmd.Context())
+	stopProgress()
+	if err := errors.Join(err, stopProfile()); err != nil {
+		return err
+	}
+	return r.report(cmd, plan, run.Summary(), time.Since(start))
+}
+
+const defaultRejects = "rejects.jsonl"
+
+// stateDir is the folder that was named or, for a live pipeline, one beside it.
+func (r *runCommand) stateDir(pipelinePath string, live bool) string {
+	if r.engine.StateDir != "" || !live {
+		return r.engine.StateDir
+	}
+	return strings.TrimSuffix(pipelinePath, filepath.Ext(pipelinePath)) + ".state"
+}
+
+func (r *runCommand) setLimits() error {
+	const mostWorkers = 1024
+	if r.engine.Workers < 0 || r.engine.Workers > mostWorkers {
+		return component.Usagef("--workers takes a number from 1 to %d", mostWorkers)
+	}
+	if r.memory == "" {
+		r.engine.Memory = engine.DefaultMemory()
+	} else if size, err := component.ParseSize(r.memory); err != nil || size < 1e6 {
+		return component.Usagef("--memory takes a size of at least 1MB, such as 512MB or 4GiB, not %q", r.memory)
+	} else {
+		r.engine.Memory = int64(size)
+	}
+	limitHeap(r.engine.Memory)
+	return nil
+}
+
+// limitHeap makes the collector work harder near the budget. A limit that the
+// buffers alone exceed would only make it run without end.
+func limitHeap(budget int64) {
+	const least = 96 << 20
+	debug.SetMemoryLimit(max(budget/8*7, least))
+}
+
+func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary engine.Summary, took time.Duration) error {
+	unattended := summary.Rejected > 0 && !plan.RejectsNamed
+	if !r.quiet || unattended || len(summary.Warnings) > 0 {
+		cmd.PrintErr(formatSummary(summary, took, r.engine.StateDir, unattended))
+	}
+	if r.summaryPath != "" {
+		text, _ := json.MarshalIndent(summary, "", "  ") // it holds only text and numbers
+		if err := os.WriteFile(r.summaryPath, append(text, '\n'), 0o666); err != nil {
+			return fmt.Errorf("cannot write the summary: %w", err)
+		}
+	}
+	if unattended {
+		return exitStatus(statusRejects)
+	}
+	return nil
+}
+
+func startProfile(path string) (stop func() error, err error) {
+	if path == "" {
+		return func() error { return nil }, nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		pprof.StopCPUProfile()
+		return file.Close()
+	}, pprof.StartCPUProfile(file)
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A stateCommand is one use of `weir state` on an open folder.
+type stateCommand struct {
+	*engine.Inspector
+	out *bufio.Writer
+}
+
+func newState(registry *component.Registry) *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "state",
+		Short: "Look at, edit, back up and restore a state folder",
+		Long: "Look at, edit, back up and restore a state folder. Results are JSON Lines.\n" +
+			"A KEY is one word for each key field; \\N stands for null.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	add := func(use, short string, args cobra.PositionalArgs, run func(*stateCommand, []string) error) {
+		sub := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
+			if run == nil {
+				return restore(args[0], dir)
+			}
+			inspector, err := engine.Inspect(dir, registry)
+			if err != nil {
+				return err
+			}
+			s := &stateCommand{inspector, bufio.NewWriter(cmd.OutOrStdout())}
+			return errors.Join(run(s, args), s.out.Flush(), inspector.Close())
+		}}
+		sub.Flags().StringVar(&dir, "state", "", "the state folder, `DIR`")
+		_ = sub.MarkFlagRequired("state") // the flag exists
+		_ = sub.MarkFlagDirname("state")
+		cmd.AddCommand(sub)
+	}
+	add("list", "List the steps that have state", cobra.NoArgs, (*stateCommand).list)
+	add("get STEP [KEY...]", "Show what a step holds under a key, or the start of one", cobra.MinimumNArgs(1), (*stateCommand).get)
+	add("export [STEP...]", "Show everything that steps hold", cobra.ArbitraryArgs, (*stateCommand).export)
+	add("delete STEP [KEY...]", "Delete what a step holds under one key", cobra.MinimumNArgs(1), (*stateCommand).delete)
+	add("reset STEP...", "Delete all that steps hold, so that they can be changed or removed", cobra.MinimumNArgs(1), (*stateCommand).reset)
+	add("backup FILE", "Write the whole state to a new file", cobra.ExactArgs(1), (*stateCommand).backup)
+	add("restore FILE", "Make a new state folder from a backup", cobra.ExactArgs(1), nil)
+	return cmd
+}
+
+func (s *stateCommand) print(row []byte) error {
+	_, err := s.out.Write(append(row, '\n'))
+	return err
+}
+
+func (s *stateCommand) list([]string) error {
+	for _, step := range s.Steps() {
+		row, err := s.Overview(step)
+		if err == nil {
+			err = s.print(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func keyParts(words []string) []record.Value {
+	parts := make([]record.Value, len(words))
+	for i, word := range words {
+		if parts[i] = record.Text(word); word == `\N` {
+			parts[i] = record.Null()
+		}
+	}
+	return parts
+}
+
+func nothingUnder(args []string) error {
+	return fmt.Errorf("step %s holds nothing under the key [%s]", args[0], strings.Join(args[1:], ", "))
+}
+
+func (s *stateCommand) get(args []string) error {
+	found := false
+	err := s.Rows(args[0], keyParts(args[1:]), func(row []byte) error {
+		found = true
+		return s.print(row)
+	})
+	if err == nil && !found {
+		return nothingUnder(args)
+	}
+	return err
+}
+
+func (s *stateCommand) export(steps []string) error {
+	if len(steps) == 0 {
+		steps = s.Steps()
+	}
+	for _, step := range steps {
+		if err := s.Rows(step, nil, s.print); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stateCommand) delete(args []string) error {
+	deleted, err := s.Delete(args[0], keyParts(args[1:]))
+	if err != nil {
+		return err
+	}
+	if deleted == 0 {
+		return nothingUnder(args)
+	}
+	return s.print(fmt.Appendf(nil, `{"step":%s,"deleted":%d}`, record.Text(args[0]).AppendJSON(nil), deleted))
+}
+
+func (s *stateCommand) reset(steps []string) error {
+	for _, step := range steps {
+		if err := s.Reset(step); err != nil {
+			return err
+		}
+		if err := s.print(fmt.Appendf(nil, `{"step":%s,"reset":true}`, record.Text(step).AppendJSON(nil))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stateCommand) backup(args []string) error {
+	// A backup is as private as the folder, and never replaces an earlier one.
+	file, err := os.OpenFile(args[0], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(s.Backup(file), file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(args[0]))
+	}
+	return s.print(fmt.Appendf(nil, `{"backup":%s}`, record.Text(args[0]).AppendJSON(nil)))
+}
+
+func restore(backup, dir string) error {
+	file, err := os.Open(backup)
+	if err != nil {
+		return err
+	}
+	return errors.Join(engine.Restore(file, dir), file.Close())
+}

@@ -1,0 +1,46 @@
+package component
+
+import (
+	"io"
+	"log/slog"
+
+	"github.com/weir-stream/weir/internal/disk"
+)
+
+// Env is what a running input or output may use.
+type Env struct {
+	// Durable says that the run has a state folder, and will be continued.
+	Durable bool
+	// Notes holds what earlier runs committed. All inputs of one kind share
+	// their notes, as do all outputs of one kind, so that renaming one loses nothing.
+	Notes Notes
+	// FS is for files that are written, so that tests can lose what was not synced.
+	FS     disk.FS
+	Stdin  io.Reader
+	Stdout io.Writer
+	Log    *slog.Logger
+	// ChunkSize is the number of bytes at which a source should end a chunk.
+	ChunkSize int
+	// Wake tells the engine that a source has something to read.
+	Wake func()
+	// Claim reports whether this is the run's first claim to a name, such as a note's key.
+	Claim func(name string) bool
+	// Count adds to a figure that the summary shows for this input or output.
+	Count func(name string, n int64)
+	// Warn adds a line to the summary. Repeats are dropped.
+	Warn func(format string, args ...any)
+}
+
+// A Note is a connector's own committed fact. A nil Value deletes it.
+type Note struct {
+	Key   string
+	Value []byte
+}
+
+// Notes reads committed notes. It is safe for any goroutine.
+type Notes interface {
+	// Get returns nil if there is no such note.
+	Get(key string) ([]byte, error)
+	// List returns the notes whose keys start with prefix, in order of key.
+	List(prefix string) ([]Note, error)
+}

@@ -1,0 +1,67 @@
+package component
+
+import (
+	"context"
+	"errors"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// An Input is somewhere that records come from.
+type Input struct {
+	// Open returns the input's sources, such as one for each partition. Sources
+	// are merged by time. ctx ends when the run is asked to stop.
+	Open func(ctx context.Context, env *Env) ([]Source, error)
+	// Live marks an input that never ends, which makes a run durable.
+	Live bool
+	// Broker marks an input for which `time.idle` is on by default.
+	Broker bool
+	// Resumes marks an input whose records name, in Origin.Resume, the step to enter at.
+	Resumes bool
+}
+
+// A Source yields records in order, a chunk at a time.
+type Source interface {
+	// Read fills an empty chunk, or returns io.EOF, ErrCaughtUp or ErrNotYet.
+	// It never waits for new data; it calls Env.Wake when there is some.
+	Read(c *Chunk) error
+	Close() error
+}
+
+// What Source.Read returns when it has nothing now.
+var (
+	// ErrCaughtUp means that everything has been read, so other sources may go ahead.
+	ErrCaughtUp = errors.New("caught up")
+	// ErrNotYet means that there may be unread records, so the merge must wait.
+	ErrNotYet = errors.New("nothing has arrived yet")
+)
+
+// A Chunk is undecoded input. It counts as consumed as a whole.
+type Chunk struct {
+	// Data is a buffer that the source may fill and grow. It is reused.
+	Data []byte
+	// Decode runs later, on any worker, alongside other chunks. It may be nil.
+	Decode func(data []byte, into *Decoded)
+	// Notes say how far the source has got. They are stored by the commit that
+	// covers this chunk, and come back in Env.Notes.
+	Notes []Note
+	// Committed, if set, is called after that commit, in order, from another
+	// goroutine: the place to acknowledge.
+	Committed func() error
+	// Urgent asks for a commit as soon as possible, because a sender is waiting.
+	Urgent bool
+	// Done and Total are the source's progress in bytes. Total is 0 if unknown.
+	Done, Total int64
+}
+
+// Decoded receives a chunk's records. Input that cannot be read goes in as
+// records with a Fault.
+type Decoded struct {
+	Arena *record.Arena
+	// Lines is a scanner for JSON Lines.
+	Lines   *record.Scanner
+	Records []*record.Record
+}
+
+// Add appends a record.
+func (d *Decoded) Add(r *record.Record) { d.Records = append(d.Records, r) }

@@ -1,0 +1,49 @@
+package component
+
+import (
+	"context"
+	"errors"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// An Output is somewhere that records go.
+type Output struct {
+	// Open first repairs whatever the last run left undone, by its notes. ctx
+	// ends only when the run fails or has overstayed a request to stop.
+	Open func(ctx context.Context, env *Env) (Sink, error)
+}
+
+// A Sink takes records in order and makes them final at checkpoints.
+type Sink interface {
+	// NewWriter is called once for each worker.
+	NewWriter() Writer
+	// Checkpoint covers everything written so far. It is called between writes,
+	// never before the previous checkpoint is published. A durable run makes one
+	// before any write; a one-shot run makes only the last.
+	Checkpoint(last bool) (Checkpoint, error)
+	// Close releases the sink. What no checkpoint covered must not count.
+	Close() error
+}
+
+// A Writer is one worker's way into a Sink.
+type Writer interface {
+	// Encode prepares records. It runs alongside other workers' calls.
+	Encode(records []*record.Record)
+	// Write sends what Encode prepared. Only one call runs at a time, in order.
+	// Records that the destination cannot take go to reject, in order.
+	Write(reject func(*record.Record, *record.Fault)) error
+}
+
+// A Checkpoint is a sink's part in a commit: Sync, then Notes are stored with
+// all other state, then Publish. The functions may be nil, and run while later
+// records are being written.
+type Checkpoint struct {
+	Sync    func() error
+	Notes   []Note
+	Publish func() error
+}
+
+// ErrReaderGone means that whoever was reading the output has stopped, as
+// `head` does. The run ends quietly.
+var ErrReaderGone = errors.New("the output's reader has gone")

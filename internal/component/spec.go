@@ -1,0 +1,68 @@
+// Package component defines how steps, inputs and outputs are declared, and the
+// interfaces through which the engine runs them.
+package component
+
+import (
+	"log/slog"
+	"path/filepath"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Spec declares a kind of step, input or output. T is Step, Input or Output.
+type Spec[T any] struct {
+	Kind string
+	// Summary is one line, and Doc is Markdown for the reference page.
+	Summary, Doc string
+	// Example is a pipeline, or part of one, in YAML. A test loads it.
+	Example string
+	// Sides names a step's side streams: side 1, side 2 and so on.
+	Sides []string
+	New   func() Builder[T]
+}
+
+// A Builder is a component's settings, and makes the component once they are decoded.
+type Builder[T any] interface {
+	Config
+	// Build checks the settings and prepares to run. It changes nothing outside
+	// the process, because `weir check` calls it too.
+	Build(b *Build) (T, error)
+}
+
+// A Registry holds the kinds that pipelines may use.
+type Registry struct {
+	Inputs  []Spec[Input]
+	Steps   []Spec[Step]
+	Outputs []Spec[Output]
+}
+
+// Build is what a component may know about its pipeline.
+type Build struct {
+	// Name and At are the component's own.
+	Name string
+	At   Position
+	// Schema takes every field that the component will read or edit.
+	Schema *record.Schema
+	// Timing is that of the stream that reaches a step or output.
+	Timing Timing
+	// Live says that some input never ends.
+	Live bool
+	// Dir is the folder to which the component's paths are relative.
+	Dir string
+	// Home is the pipeline file's folder, which Dir is not for a path from the command line.
+	Home string
+	// Files takes the files that the component reads and writes.
+	Files *Files
+	Log   *slog.Logger
+	// Inspecting says that the step will only decode and describe stored state,
+	// so it must not load scripts or tables.
+	Inspecting bool
+}
+
+// Path resolves a path that the user wrote.
+func (b *Build) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(b.Dir, path)
+}

@@ -1,0 +1,107 @@
+package component
+
+import (
+	"time"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Step is one of: a stateless transform, a keyed step, or a new clock.
+type Step struct {
+	// NewTransform is called once for each worker.
+	NewTransform func() Transform
+	Keyed        *Keyed
+	// Retime takes records' times, and a new watermark, from a field.
+	Retime *Timing
+
+	// Lag holds the next step's watermark back, for a step that emits into the past.
+	Lag time.Duration
+}
+
+// A Transform turns one record into any number. Workers see records in no
+// particular order, so it keeps nothing but scratch space between calls.
+//
+// Here and in Operator, returning a *record.Fault rejects the record and takes
+// back what the call emitted. Any other error stops the run.
+type Transform interface {
+	Process(out *Emitter, r *record.Record) error
+}
+
+// TransformFunc is a Transform that needs no scratch space.
+type TransformFunc func(out *Emitter, r *record.Record) error
+
+// Process calls f.
+func (f TransformFunc) Process(out *Emitter, r *record.Record) error { return f(out, r) }
+
+// Stateless returns the step that runs f on every worker.
+func Stateless(f TransformFunc) Step { return Step{NewTransform: func() Transform { return f }} }
+
+// Keyed describes a step that holds state by key. The engine splits the keys
+// among shards, and stores, spills and restores their state.
+type Keyed struct {
+	// Route appends the record's encoded key, and picks the cell under it that
+	// Process is given. It runs on all workers at once.
+	Route func(dst []byte, r *record.Record) ([]byte, Sub, error)
+	// NewOperator is called once for each shard.
+	NewOperator func() (Operator, error)
+	// Codec is nil for a step that has no cells, only the set.
+	Codec Codec
+	// KeyNames labels the parts of the key in `weir state`.
+	KeyNames []string
+	// Nouns names, by Sub.Kind, the cells that the summary counts as open: "windows".
+	Nouns map[uint8]string
+	// Shape adds to, or replaces, what the settings marked ShapesState give.
+	Shape map[string]string
+
+	// Retain is how long the set remembers a key. Zero is for ever.
+	Retain time.Duration
+	// Deadlines also fires a cell's timer just before a record routed to that
+	// cell and stamped after it, whatever the watermark.
+	Deadlines bool
+	// WaitsOnTime says that results come only as the watermark moves.
+	WaitsOnTime bool
+	// Serial runs one shard, whose operator may then use any key's cells.
+	Serial bool
+}
+
+// An Operator is one shard's logic. Its calls come one at a time, in order.
+// It must leave state as it was when it returns a fault. If it is an io.Closer
+// it is closed when the run ends.
+type Operator interface {
+	Process(c *Context, r *record.Record, cell *Cell) error
+	// Timer is called when the watermark is beyond cell.Due, which has been
+	// cleared. Timers fire in order of time, key and Sub.
+	Timer(c *Context, cell *Cell) error
+}
+
+// A Driver is an Operator that runs the loop itself, as a script does to stay
+// inside its interpreter. Its Process and Timer are not called by the engine.
+type Driver interface {
+	// Drive calls events.Next until that reports false.
+	Drive(c *Context, events Events) error
+}
+
+// Events is a run of records and timers for one shard.
+type Events interface {
+	// Next takes the result of the previous event (nil at first) and returns
+	// the next: a record, or a timer if r is nil.
+	Next(result error) (r *record.Record, cell *Cell, ok bool)
+}
+
+// Context describes the event that an Operator is handling. Its slices are
+// valid until the call returns.
+type Context struct {
+	Emitter
+	State State
+	Key   []byte
+	Sub   Sub
+	// Now is the record's time or the timer's due time. For a timer set to
+	// AtFinish it is Latest.
+	Now       record.Time
+	Watermark record.Time
+	// Finishing says that input is over and timers are firing to empty the step.
+	// A timer set now fires too, so an operator must stop setting them.
+	Finishing bool
+	// Latest is the greatest time that the stream has had. It is set only when Finishing.
+	Latest record.Time
+}

@@ -1,0 +1,47 @@
+package component
+
+import (
+	"time"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Timing says where a stream's times come from and how its watermark moves.
+type Timing struct {
+	// Field is nil when a record's time is its arrival.
+	Field *record.Field
+	// Lateness is nil when the watermark never moves, and Idle when it is not set.
+	Lateness, Idle    *time.Duration
+	MaxAhead, MaxJump time.Duration
+
+	unit, layout string
+	zone         *time.Location
+}
+
+// Settings declares the `time` settings.
+func (t *Timing) Settings() []Setting {
+	return []Setting{
+		{Name: "field", Into: &t.Field, Main: true, Required: true, ShapesState: true,
+			Doc: "The field that holds each record's time."},
+		{Name: "unit", Into: &t.unit, OneOf: record.Units, ShapesState: true,
+			Doc: "What a numeric time counts since 1970. It is never guessed. Times that Weir writes use it too."},
+		{Name: "layout", Into: &t.layout,
+			Doc: "A strftime layout such as `%d/%m/%Y %H:%M`, for text that could be read two ways."},
+		{Name: "zone", Into: &t.zone, Default: "UTC",
+			Doc: "The zone of text that has no UTC offset."},
+		{Name: "lateness", Into: &t.Lateness,
+			Doc: "How far behind the newest time a record may be. Unset, the watermark never moves and nothing is late."},
+		{Name: "max_ahead", Into: &t.MaxAhead, Default: "1h",
+			Doc: "A time further than this past the wall clock is rejected as `future`."},
+		{Name: "max_jump", Into: &t.MaxJump, Default: "1h",
+			Doc: "A time further than this past the newest moves the watermark only once the next record confirms it."},
+		{Name: "idle", Into: &t.Idle,
+			Doc: "Once live inputs have been caught up and quiet for this long, the watermark advances with the quiet time. " +
+				"`0s` is off. The default is 1m for a broker whose records are current, and otherwise off."},
+	}
+}
+
+// Format returns how the stream spells times.
+func (t *Timing) Format() record.TimeFormat {
+	return record.TimeFormat{Unit: record.Unit(t.unit), Layout: t.layout, Zone: t.zone}
+}

@@ -1,0 +1,109 @@
+package file
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/format"
+)
+
+// A place names a file in two ways, so that it is still known after either the
+// pipeline file or the whole project has been moved.
+type place struct {
+	Absolute string `json:"absolute"`
+	// Relative is to the pipeline's folder.
+	Relative string `json:"relative"`
+}
+
+func placeOf(home, path string) place {
+	p := place{Absolute: component.RealPath(path)}
+	var err error
+	if p.Relative, err = filepath.Rel(component.RealPath(home), p.Absolute); err != nil {
+		p.Relative = p.Absolute
+	}
+	return place{filepath.ToSlash(p.Absolute), filepath.ToSlash(p.Relative)}
+}
+
+// noteIndex finds notes by either name of their file.
+type noteIndex struct{ byAbsolute, byRelative map[string]component.Note }
+
+func indexNotes(notes component.Notes) (noteIndex, error) {
+	all, err := notes.List("")
+	index := noteIndex{map[string]component.Note{}, map[string]component.Note{}}
+	for _, note := range all {
+		var p place
+		if err := json.Unmarshal(note.Value, &p); err != nil {
+			return index, fmt.Errorf("the stored position of %s is damaged: %w", note.Key, err)
+		}
+		index.byAbsolute[p.Absolute], index.byRelative[p.Relative] = note, note
+	}
+	return index, err
+}
+
+// find decodes a file's note into v, if it has one, and returns the key to keep it under.
+func (x noteIndex) find(p place, v any) (key string, found bool) {
+	note, found := x.byAbsolute[p.Absolute]
+	if !found {
+		note, found = x.byRelative[p.Relative]
+	}
+	if !found {
+		return p.Absolute, false
+	}
+	return note.Key, json.Unmarshal(note.Value, v) == nil
+}
+
+// A history is what earlier runs consumed of an input's files.
+type history struct {
+	files map[string]*consumed
+}
+
+// consumed is one file's note.
+type consumed struct {
+	place
+	format.Position
+	// Size and Modified are set once the file has been read to its end.
+	Size     int64 `json:"size,omitempty"`
+	Modified int64 `json:"modified,omitempty"`
+
+	key   string
+	known bool
+}
+
+func openHistory(env *component.Env, home string, paths []string) (*history, error) {
+	index, err := indexNotes(env.Notes)
+	if err != nil {
+		return nil, err
+	}
+	h := &history{files: map[string]*consumed{}}
+	for _, path := range paths {
+		c, p := new(consumed), placeOf(home, path)
+		c.key, c.known = index.find(p, c)
+		if c.place, h.files[path] = p, c; !env.Claim(c.key) {
+			return nil, component.Usagef("%s is read twice; read it once, and give that input to several steps with `from`", path)
+		}
+	}
+	return h, nil
+}
+
+func (h *history) find(path string) (*consumed, bool) { return h.files[path], h.files[path].known }
+
+// isSurelySame spares reading a finished file again just to find that it has not changed.
+func (c *consumed) isSurelySame(info fs.FileInfo) bool {
+	return c.Modified != 0 && c.Size == info.Size() && c.Modified == info.ModTime().UnixNano()
+}
+
+func (h *history) note(f *openFile, finished bool) component.Note {
+	// A change soon after the last one might not move a coarse file clock.
+	const clockResolution = 2 * time.Second
+	c := h.files[f.path]
+	c.Position, c.Size, c.Modified = f.reader.Position(), 0, 0
+	if finished && f.opened.Sub(f.info.ModTime()) > clockResolution {
+		c.Size, c.Modified = f.info.Size(), f.info.ModTime().UnixNano()
+	}
+	value, _ := json.Marshal(c) // it holds only text and numbers
+	return component.Note{Key: c.key, Value: value}
+}

@@ -1,0 +1,91 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/format"
+)
+
+// An openFile is a file being read.
+type openFile struct {
+	path   string
+	info   fs.FileInfo
+	opened time.Time
+	env    *component.Env
+	reader *format.Reader
+	// raw counts the bytes read from the file itself.
+	raw     atomic.Int64
+	closers []io.Closer
+
+	// tracked says that its position is committed. resumed holds until new text is found.
+	tracked, resumed, skipped bool
+}
+
+func openPath(ctx context.Context, path string, env *component.Env, reading *format.Reading) (*openFile, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &openFile{path: path, info: info, opened: time.Now(), env: env}
+	if !info.Mode().IsRegular() {
+		// Even opening a named pipe waits for its writer.
+		text := startPump(ctx, func() (io.ReadCloser, error) { return os.Open(path) }, reading, env.Wake)
+		f.reader = reading.NewReader(text, format.FileOrigin(path), env.ChunkSize)
+		return f, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := reading.Unpack(countingReader{file, &f.raw})
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	f.reader, f.closers = reading.NewReader(text, format.FileOrigin(path), env.ChunkSize), []io.Closer{text, file}
+	if f.tracked = env.Durable; f.tracked {
+		f.reader.Track()
+	}
+	return f, nil
+}
+
+func (f *openFile) next(c *component.Chunk) error {
+	if f.skipped {
+		return io.EOF
+	}
+	err := f.reader.Next(c)
+	if f.resumed && errors.Is(err, io.EOF) {
+		f.env.Count("files already read", 1)
+	} else if f.resumed {
+		f.env.Count("files continued", 1)
+	}
+	f.resumed = false
+	return err
+}
+
+func (f *openFile) close() error {
+	closers := f.closers
+	f.closers = nil
+	var errs []error
+	for _, c := range closers {
+		errs = append(errs, c.Close())
+	}
+	return errors.Join(errs...)
+}
+
+type countingReader struct {
+	io.Reader
+	count *atomic.Int64
+}
+
+func (r countingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.count.Add(int64(n))
+	return n, err
+}

@@ -1,0 +1,159 @@
+package file
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/disk"
+	"github.com/weir-stream/weir/internal/format"
+)
+
+// A sink writes one file, exactly once.
+//
+// A one-shot run writes a hidden copy and renames it at the end. A durable run
+// appends in place and commits the length, to which the next run cuts it back.
+// When a CSV file outgrows its header, the text so far is written again to a
+// hidden copy, which replaces the file once a commit has named it.
+type sink struct {
+	*format.Stream
+	env *component.Env
+	// name is the file as the user spells it, and path is where it really is.
+	name, path string
+	note       written
+	noteKey    string
+	// copiesAtOpen tells whether path is certain to be the file being written.
+	copiesAtOpen int
+	repaired     []component.Note
+
+	current *handle
+	// hidden lists the copies that no commit has named, which Close removes.
+	hidden []string
+}
+
+func openSink(env *component.Env, writing *format.Writing, home, name string) (component.Sink, error) {
+	s := &sink{env: env, name: name, path: component.RealPath(name), Stream: writing.NewStream(nil, true, env.Warn)}
+	err := disk.MakeDir(env.FS, filepath.Dir(s.path), 0o777)
+	switch {
+	case err != nil:
+	case env.Durable:
+		err = s.resume(placeOf(home, name))
+	default:
+		err = s.startCopy(hiddenPath(s.path, rand.Text()))
+	}
+	if _, isUsage := errors.AsType[*component.UsageError](err); err != nil && !isUsage {
+		return nil, writeError(name, err)
+	} else if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func hiddenPath(path, tag string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".weir-"+tag)
+}
+
+// startCopy directs the stream to a new hidden file, as private as the one it will replace.
+func (s *sink) startCopy(path string) error {
+	files := s.env.FS
+	file, err := files.Create(path, disk.Category)
+	if err != nil {
+		return err
+	}
+	s.hidden = append(s.hidden, path)
+	s.use(&handle{file: file, path: path, name: s.name})
+	if info, err := files.Stat(s.path); err == nil {
+		return files.Chmod(path, info.Mode().Perm())
+	}
+	return nil
+}
+
+func (s *sink) use(h *handle) { s.current, s.To = h, h }
+
+func (s *sink) widen() error {
+	old, tag := s.current, rand.Text()
+	if s.note.Copies++; s.env.Durable {
+		tag = s.note.copyTag(0)
+	}
+	if err := s.startCopy(hiddenPath(s.path, tag)); err != nil {
+		return err
+	}
+	return errors.Join(s.Rewrite(io.NewSectionReader(old.file, 0, old.size)), old.file.Close())
+}
+
+func (s *sink) Checkpoint(last bool) (component.Checkpoint, error) {
+	flush := s.Flush
+	if last {
+		flush = s.End
+	}
+	err := flush()
+	if err == nil && s.Outgrown() {
+		err = writeError(s.name, s.widen())
+	}
+	if err != nil {
+		return component.Checkpoint{}, err
+	}
+	h, files := s.current, s.env.FS
+	from, changed := h.path, h.size != h.checkpointed || h.path != s.path
+	h.path, h.checkpointed = s.path, h.size
+
+	var checkpoint component.Checkpoint
+	if changed {
+		checkpoint.Sync = func() error { return writeError(s.name, h.file.SyncData()) }
+	}
+	if from != s.path {
+		checkpoint.Publish = func() error { return writeError(s.name, disk.Rename(files, from, s.path)) }
+	}
+	if !s.env.Durable {
+		return checkpoint, nil
+	}
+	if from != s.path {
+		// From here the commit may have named the copy, so only the next run may remove it.
+		s.hidden = nil
+		checkpoint.Sync = func() error {
+			return writeError(s.name, errors.Join(h.file.SyncData(), disk.SyncDir(files, filepath.Dir(from))))
+		}
+	}
+	s.note.Size, s.note.Columns, s.note.Open = h.size, s.Columns(), !last
+	if s.note.Tail, err = tailHash(h.file, h.size); err != nil {
+		return checkpoint, writeError(s.name, err)
+	}
+	value, _ := json.Marshal(s.note) // it holds only text and numbers
+	checkpoint.Notes = append(s.closedOthers(), component.Note{Key: s.noteKey, Value: value})
+	return checkpoint, nil
+}
+
+func (s *sink) Close() error {
+	h, files := s.current, s.env.FS
+	err := h.file.Close()
+	if s.env.Durable && s.note.Copies == s.copiesAtOpen && h.size > h.checkpointed {
+		_ = files.Truncate(s.path, h.checkpointed) // the next run does so anyway
+	}
+	for _, path := range s.hidden {
+		_ = files.Remove(path) // the one that was published is gone already
+	}
+	return writeError(s.name, err)
+}
+
+// A handle appends to an open file.
+type handle struct {
+	file disk.File
+	// path is where the file is, or will be once the last checkpoint is published.
+	path, name         string
+	size, checkpointed int64
+	flushed            int64
+}
+
+func (h *handle) Write(p []byte) (int, error) {
+	// Starting to write pages out early leaves little for the next sync to wait for.
+	const flushEvery = 8 << 20
+	n, err := h.file.WriteAt(p, h.size)
+	if h.size += int64(n); err == nil && h.size-h.flushed >= flushEvery {
+		disk.StartFlush(h.file, h.flushed, h.size-h.flushed)
+		h.flushed = h.size
+	}
+	return n, writeError(h.name, err)
+}

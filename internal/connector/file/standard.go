@@ -1,0 +1,103 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/format"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Stdin declares the `stdin` input.
+var Stdin = component.Spec[component.Input]{
+	Kind:    "stdin",
+	Summary: "Reads standard input.",
+	Doc:     "This is the default input. A pipe cannot be read again, so a durable run that is stopped loses what it had read but not committed.",
+	Example: `
+inputs:
+  - stdin: {format: csv, separator: ";"}`,
+	New: func() component.Builder[component.Input] { return new(stdinConfig) },
+}
+
+type stdinConfig struct{ format.Reading }
+
+func (c *stdinConfig) Build(b *component.Build) (component.Input, error) {
+	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
+		if !env.Claim("stdin") {
+			return nil, b.At.Errorf("only one input can read standard input")
+		}
+		text := startPump(ctx, func() (io.ReadCloser, error) { return io.NopCloser(env.Stdin), nil }, &c.Reading, env.Wake)
+		return []component.Source{stdinSource{c.NewReader(text, &record.Origin{Source: "stdin"}, env.ChunkSize)}}, nil
+	}
+	return component.Input{Open: open}, c.Prepare(b)
+}
+
+type stdinSource struct{ reader *format.Reader }
+
+func (s stdinSource) Read(c *component.Chunk) error {
+	err := s.reader.Next(c)
+	if c.Done = s.reader.Position().Offset; err != nil {
+		return fmt.Errorf("cannot read standard input: %w", err)
+	}
+	return nil
+}
+
+func (stdinSource) Close() error { return nil }
+
+// Stdout declares the `stdout` output.
+var Stdout = component.Spec[component.Output]{
+	Kind:    "stdout",
+	Summary: "Writes to standard output.",
+	Doc: "This is the default output. It is at-least-once: after a crash, a durable run writes again whatever it had not committed.\n\n" +
+		"A CSV header cannot be taken back, so a record with a field that the first did not have is rejected unless `columns` lists it.",
+	Example: `
+outputs:
+  - stdout: {format: csv}`,
+	New: func() component.Builder[component.Output] { return new(stdoutConfig) },
+}
+
+type stdoutConfig struct{ format.Writing }
+
+func (c *stdoutConfig) Build(*component.Build) (component.Output, error) {
+	open := func(_ context.Context, env *component.Env) (component.Sink, error) {
+		return &pipeSink{Stream: c.NewStream(pipeWriter{env.Stdout, "standard output"}, false, env.Warn)}, nil
+	}
+	return component.Output{Open: open}, c.Prepare("")
+}
+
+// A pipeSink writes to something that cannot be taken back.
+type pipeSink struct {
+	*format.Stream
+	closer io.Closer
+}
+
+func (s *pipeSink) Checkpoint(last bool) (component.Checkpoint, error) {
+	if last {
+		return component.Checkpoint{}, s.End()
+	}
+	return component.Checkpoint{}, s.Flush()
+}
+
+func (s *pipeSink) Close() error {
+	if s.closer == nil {
+		return nil
+	}
+	return s.closer.Close()
+}
+
+type pipeWriter struct {
+	io.Writer
+	name string
+}
+
+func (w pipeWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if errors.Is(err, syscall.EPIPE) {
+		return n, component.ErrReaderGone
+	}
+	return n, writeError(w.name, err)
+}

@@ -1,0 +1,222 @@
+// Package engine runs a pipeline. It owns order, time, state and commits.
+//
+// Each worker carries a batch through the whole pipeline, so a batch's bytes
+// stay in one core's cache. Batches are numbered, and wherever order matters
+// (reading, stamping the watermark, each shard of a keyed step, writing) a
+// batch waits for its turn. A commit rides on a batch, gathering each part's
+// state while it has that part's turn, which makes it a consistent cut without
+// stopping the others. Results do not depend on where batches begin and end.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/disk"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/state"
+)
+
+// Options says how to run. The zero value is a one-shot run with defaults.
+type Options struct {
+	// StateDir makes the run durable.
+	StateDir string
+	// Finish makes a durable run finish, and seal its state, at the end of input.
+	Finish bool
+	// Once ends each live input as soon as it is caught up. Finish implies it.
+	Once bool
+
+	Workers int
+	// Memory is the process's budget in bytes, past which state spills to disk.
+	Memory    int64
+	ChunkSize int
+
+	FS     disk.FS
+	Stdin  io.Reader
+	Stdout io.Writer
+	Log    *slog.Logger
+	// Now is the wall clock.
+	Now func() time.Time
+
+	// CommitEvery and SpillEvery, if set, commit or spill after that many
+	// batches, so that tests reach these paths with little data.
+	CommitEvery, SpillEvery int
+}
+
+const (
+	defaultChunkSize = 256 << 10
+	maxShards        = 16
+	// stopGrace is how long a sink may keep trying after a request to stop.
+	stopGrace = 1500 * time.Millisecond
+)
+
+// ErrInterrupted is the result of stopping a one-shot run.
+var ErrInterrupted = errors.New("interrupted; no output file was written")
+
+// An Engine is one run of a pipeline.
+type Engine struct {
+	plan    *pipeline.Pipeline
+	options Options
+	store   *state.Store
+	ledger  *ledger
+
+	feed      feed
+	sequencer sequencer
+	steps     []*stepNode
+	outputs   []*sinkNode
+	rejects   *sinkNode
+	committer committer
+
+	turns turns
+	// running ends when the run fails, and has the failure as its cause.
+	running context.Context
+	fail    context.CancelCauseFunc
+	claims  sync.Map
+}
+
+// New prepares a run.
+func New(plan *pipeline.Pipeline, options Options) *Engine {
+	if options.Workers <= 0 {
+		options.Workers = runtime.GOMAXPROCS(0)
+	}
+	if options.ChunkSize <= 0 {
+		options.ChunkSize = defaultChunkSize
+	}
+	if options.Memory <= 0 {
+		options.Memory = DefaultMemory()
+	}
+	if options.FS == nil {
+		options.FS = disk.OS
+	}
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
+	}
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	options.Once = options.Once || options.Finish
+	return &Engine{plan: plan, options: options, ledger: newLedger(plan)}
+}
+
+func (e *Engine) durable() bool { return e.options.StateDir != "" }
+
+// Run runs until the input ends or ctx does. Then a durable run commits and
+// returns nil; a one-shot run that was stopped returns ErrInterrupted.
+func (e *Engine) Run(ctx context.Context) (err error) {
+	e.running, e.fail = context.WithCancelCause(context.Background())
+	defer e.fail(nil)
+	defer context.AfterFunc(e.running, e.turns.abort)()
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	defer context.AfterFunc(e.running, stopReading)()
+	writing, stopWriting := context.WithCancel(e.running)
+	defer stopWriting()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, stopWriting) })()
+
+	defer func() {
+		stopReading()
+		if closeErr := e.close(); err == nil {
+			err = closeErr
+		}
+	}()
+	if err := e.open(reading, writing); err != nil {
+		return err
+	}
+	var workers sync.WaitGroup
+	for range e.options.Workers {
+		w := newWorker(e)
+		workers.Go(func() { e.attempt(func() error { return w.run(reading) }) })
+	}
+	workers.Wait()
+	e.committer.wait()
+	if err := context.Cause(e.running); err != nil || !e.durable() {
+		return err
+	}
+	return e.store.Tidy(ctx.Err() == nil)
+}
+
+// attempt fails the run if f fails or panics, which must not end a process
+// that has other pipelines.
+func (e *Engine) attempt(f func() error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.fail(fmt.Errorf("internal error: %v\n%s", cause, debug.Stack()))
+		}
+	}()
+	if err := f(); err != nil {
+		e.fail(err)
+	}
+}
+
+func (e *Engine) open(reading, writing context.Context) (err error) {
+	storeOptions := state.Options{FS: e.options.FS, Memory: e.options.Memory}
+	switch {
+	case e.durable():
+		if e.store, err = state.Open(e.options.StateDir, storeOptions); err != nil {
+			return err
+		}
+	case e.plan.Live && !e.options.Once:
+		return component.Usagef("a pipeline with a live input needs a state folder")
+	default:
+		e.store = state.Temporary(storeOptions)
+	}
+	manifest, err := readManifest(e.store)
+	if err != nil {
+		return err
+	}
+	if err := manifest.check(e.plan, e.options.StateDir); err != nil {
+		return err
+	}
+	e.committer.engine = e
+	if err := e.openSteps(manifest); err != nil {
+		return err
+	}
+	if err := e.feed.open(reading, e, manifest); err != nil {
+		return err
+	}
+	if err := e.sequencer.open(e, manifest); err != nil {
+		return err
+	}
+	if err := e.openSinks(writing); err != nil || !e.durable() {
+		return err
+	}
+	return e.committer.commitStart()
+}
+
+func (e *Engine) close() error {
+	var errs []error
+	for _, l := range e.feed.lanes {
+		errs = append(errs, l.source.Close())
+	}
+	for _, sink := range e.sinks() {
+		errs = append(errs, sink.sink.Close())
+	}
+	for _, step := range e.steps {
+		errs = append(errs, step.close())
+	}
+	if e.store != nil {
+		errs = append(errs, e.store.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// env returns what an input or output may use. Its notes are under namespace.
+func (e *Engine) env(namespace, name string, account *account) *component.Env {
+	return &component.Env{
+		Durable: e.durable(), Notes: e.store.Notes(namespace), FS: e.options.FS,
+		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
+		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Count: account.count, Warn: e.ledger.warn,
+		Claim: func(name string) bool {
+			_, taken := e.claims.LoadOrStore(namespace+"\x00"+name, true)
+			return !taken
+		},
+	}
+}

@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// The feed decides what each batch is: a chunk of input, a tick of the wall
+// clock, a share of finishing, or the last commit.
+type feed struct {
+	engine  *Engine
+	tickets atomic.Uint64
+	turn    *turn
+	awake   chan struct{}
+
+	lanes    []*lane
+	statuses []laneStatus
+	// polling lists the lanes that have not ended, least recently read first.
+	polling []*lane
+	quiet   time.Duration
+
+	sealed    bool
+	finishing bool
+	undrained []*stepNode
+	over      bool
+}
+
+// A lane is one source.
+type lane struct {
+	index, input int
+	// ordinal is its place among its input's sources.
+	ordinal int
+	source  component.Source
+	// backlog counts its chunks that have been read and not yet fully merged.
+	backlog     atomic.Int32
+	done, total int64
+}
+
+type laneStatus uint8
+
+const (
+	behind laneStatus = iota // may have unread records
+	caughtUp
+	ended
+)
+
+// tickEvery is how often time moves while nothing arrives.
+const tickEvery = 100 * time.Millisecond
+
+func inputNamespace(kind string) string { return "input/" + kind }
+
+func (f *feed) open(ctx context.Context, e *Engine, m *manifest) error {
+	f.engine, f.turn, f.awake, f.sealed = e, e.turns.new(), make(chan struct{}, 1), m.sealed()
+	for i, input := range e.plan.Inputs {
+		sources, err := input.Open(ctx, e.env(inputNamespace(input.Kind), input.Name, e.ledger.inputs[i]))
+		if err != nil {
+			return err
+		}
+		for ordinal, source := range sources {
+			f.lanes = append(f.lanes, &lane{index: len(f.lanes), input: i, ordinal: ordinal, source: source})
+		}
+	}
+	f.statuses, f.polling = make([]laneStatus, len(f.lanes)), slices.Clone(f.lanes)
+	for _, step := range e.steps {
+		if step.state != nil {
+			f.undrained = append(f.undrained, step)
+		}
+	}
+	return nil
+}
+
+func (f *feed) wake() {
+	select {
+	case f.awake <- struct{}{}:
+	default:
+	}
+}
+
+// next fills in the worker's next batch, or reports that there is none.
+func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
+	b, e := &w.batch, f.engine
+	*b = batch{number: f.tickets.Add(1) - 1, statuses: b.statuses}
+	if err := f.turn.take(b.number); err != nil {
+		return false, err
+	}
+	if f.over {
+		f.turn.pass()
+		return false, nil
+	}
+	if err := e.committer.holdBack(); err != nil {
+		return false, err
+	}
+	switch {
+	case e.running.Err() != nil:
+		return false, errAborted
+	case ctx.Err() != nil && !e.durable():
+		return false, ErrInterrupted
+	case ctx.Err() != nil:
+		f.over = true
+	case len(f.polling) > 0:
+		if err := f.read(ctx, w); err != nil {
+			return false, err
+		}
+	case e.durable() && !e.options.Finish && !f.sealed:
+		f.over = true
+	default:
+		f.finish(b)
+	}
+	b.now, b.finishing = record.TimeOf(e.options.Now()), f.finishing || f.sealed
+	b.statuses, b.quiet = append(b.statuses[:0], f.statuses...), f.quiet
+	if err := e.committer.attach(b, f.over); err != nil {
+		return false, err
+	}
+	f.turn.pass()
+	return true, nil
+}
+
+// finish drains the keyed steps one after another, a batch's worth at a time.
+func (f *feed) finish(b *batch) {
+	f.finishing = true
+	for len(f.undrained) > 0 && f.undrained[0].drained.Load() {
+		f.undrained = f.undrained[1:]
+	}
+	if f.over = len(f.undrained) == 0; !f.over {
+		b.draining = f.undrained[0]
+	}
+}
+
+// read gives the batch a chunk. Failing that it waits until a lane's status
+// changes, a commit is due or it is time for a tick.
+func (f *feed) read(ctx context.Context, w *worker) error {
+	var tick <-chan time.Time
+	for {
+		if news, err := f.poll(w); news || err != nil {
+			f.quiet = 0
+			return err
+		}
+		if f.engine.committer.due() {
+			return nil
+		}
+		if tick == nil {
+			tick = time.After(f.engine.committer.patience())
+		}
+		// Only time spent here is quiet: back-pressure and downtime are not.
+		start, woken := f.engine.options.Now(), false
+		select {
+		case <-f.awake:
+			woken = true
+		case <-tick:
+		case <-ctx.Done():
+		}
+		if !slices.Contains(f.statuses, behind) {
+			f.quiet += f.engine.options.Now().Sub(start)
+		}
+		if !woken {
+			return nil
+		}
+	}
+}
+
+// poll reads from the lane that the merge needs most.
+func (f *feed) poll(w *worker) (news bool, err error) {
+	e := f.engine
+	if len(f.polling) > 1 {
+		backlogs := make([]int32, len(f.lanes))
+		for _, l := range f.polling {
+			backlogs[l.index] = l.backlog.Load()
+		}
+		slices.SortStableFunc(f.polling, func(a, b *lane) int { return int(backlogs[a.index] - backlogs[b.index]) })
+	}
+	for i := 0; i < len(f.polling); i++ {
+		l := f.polling[i]
+		if int(l.backlog.Load()) > e.options.Workers {
+			continue
+		}
+		c, status := w.spareChunk(), behind
+		switch err := l.source.Read(&c.Chunk); {
+		case err == nil:
+			f.polling = append(slices.Delete(f.polling, i, i+1), l)
+			return true, f.accept(w, l)
+		case errors.Is(err, io.EOF), errors.Is(err, component.ErrCaughtUp) && (e.options.Once || f.sealed):
+			status, f.polling = ended, slices.Delete(f.polling, i, i+1)
+			i--
+		case errors.Is(err, component.ErrCaughtUp):
+			status = caughtUp
+		case !errors.Is(err, component.ErrNotYet):
+			return false, err
+		}
+		news = news || status != f.statuses[l.index]
+		f.statuses[l.index] = status
+	}
+	return news, nil
+}
+
+func (f *feed) accept(w *worker, l *lane) error {
+	e, c := f.engine, w.takeChunk()
+	if f.sealed && c.Decode != nil {
+		return component.Usagef("the state in %s was sealed by --finish and takes no new input; use a new state folder", e.options.StateDir)
+	}
+	c.lane, w.batch.chunk, f.statuses[l.index] = l, c, behind
+	l.backlog.Add(1)
+	e.ledger.bytesDone.Add(c.Done - l.done)
+	e.ledger.bytesTotal.Add(c.Total - l.total)
+	l.done, l.total = c.Done, c.Total
+	e.committer.consumed(inputNamespace(e.plan.Inputs[l.input].Kind), &c.Chunk)
+	return nil
+}

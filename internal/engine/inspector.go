@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/disk"
+	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/state"
+)
+
+// An Inspector explains and edits the committed state in a folder. It needs no
+// pipeline file. Each row that it gives is a JSON object, valid during the call.
+type Inspector struct {
+	store    *state.Store
+	manifest *manifest
+	registry *component.Registry
+}
+
+// Inspect opens a state folder that no run is using.
+func Inspect(dir string, registry *component.Registry) (*Inspector, error) {
+	store, err := state.Open(dir, state.Options{FS: disk.OS, Memory: inspectorMemory, MustExist: true})
+	if err != nil {
+		return nil, err
+	}
+	m, err := readManifest(store)
+	if err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	return &Inspector{store, m, registry}, nil
+}
+
+const inspectorMemory = 256 << 20
+
+// Close releases the folder.
+func (in *Inspector) Close() error { return in.store.Close() }
+
+// Steps names the steps that have state.
+func (in *Inspector) Steps() []string { return in.manifest.stepNames() }
+
+type inspectedStep struct {
+	*state.View
+	keyed  *component.Keyed
+	format record.TimeFormat
+}
+
+func (in *Inspector) step(name string) (*inspectedStep, error) {
+	saved := in.manifest.steps[name]
+	if saved == nil {
+		return nil, component.Usagef("%s has no state for a step %q%s", in.store.Dir(), name, component.Suggest(name, in.Steps()))
+	}
+	keyed, format, err := saved.Inspect(name, in.registry)
+	if err != nil {
+		return nil, err
+	}
+	return &inspectedStep{in.store.View(name, keyed), keyed, format}, nil
+}
+
+// Overview returns the row that sums up a step.
+func (in *Inspector) Overview(name string) ([]byte, error) {
+	step, err := in.step(name)
+	if err != nil {
+		return nil, err
+	}
+	counts, err := step.Counts()
+	saved := in.manifest.steps[name]
+	row := record.Text(name).AppendJSON([]byte(`{"step":`))
+	row = record.Text(saved.Kind).AppendJSON(record.AppendName(row, "kind"))
+	for kind, n := range counts {
+		if noun, ok := step.keyed.Nouns[uint8(kind)]; ok {
+			row = strconv.AppendInt(record.AppendName(row, noun), n, 10)
+		}
+	}
+	if step.keyed.Codec == nil && err == nil {
+		var members int64
+		err = step.Each(nil, nil, func(*state.Stored) bool { members++; return true })
+		row = strconv.AppendInt(record.AppendName(row, "keys"), members, 10)
+	}
+	if stored := in.manifest.notes[clockNote]; stored != nil {
+		if watermark := record.NewReader(stored).Time(); watermark != unset {
+			row = step.format.Append(record.AppendName(row, "watermark"), watermark)
+		}
+	}
+	row = strconv.AppendBool(record.AppendName(row, "sealed"), in.manifest.sealed())
+	return append(append(record.AppendName(row, "settings"), saved.Settings...), '}'), err
+}
+
+// Rows gives a step's state whose key starts with the given parts, until visit returns an error.
+func (in *Inspector) Rows(name string, parts []record.Value, visit func(row []byte) error) error {
+	step, err := in.step(name)
+	if err != nil {
+		return err
+	}
+	var row []byte
+	var visitErr error
+	err = step.Each(encodeKey(parts), nil, func(s *state.Stored) bool {
+		row = record.Text(name).AppendJSON(append(row[:0], `{"step":`...))
+		row = AppendKey(record.AppendName(row, "key"), s.Key, step.keyed.KeyNames)
+		switch {
+		case s.Member:
+			row = step.format.Append(record.AppendName(row, "seen"), s.Time)
+		case s.Value == nil:
+			row = strconv.AppendInt(record.AppendName(row, "held_values"), int64(s.ListItems), 10)
+		default:
+			row = step.keyed.Codec.Describe(row, s.Key, s.Sub, s.Value)
+		}
+		if s.Due != component.NoTimer && s.Due != component.AtFinish && step.keyed.Deadlines {
+			row = step.format.Append(record.AppendName(row, "deadline"), s.Due)
+		}
+		visitErr = visit(append(row, '}'))
+		return visitErr == nil
+	})
+	return errors.Join(err, visitErr)
+}
+
+// Delete removes all that a step holds under one whole key, and counts the pieces.
+func (in *Inspector) Delete(name string, parts []record.Value) (int, error) {
+	step, err := in.step(name)
+	if err != nil {
+		return 0, err
+	}
+	commit := in.store.NewCommit()
+	deleted, err := step.Delete(commit, encodeKey(parts))
+	if err != nil || deleted == 0 {
+		return 0, err
+	}
+	return deleted, in.apply(commit)
+}
+
+// Reset removes a step's state, so that the step may be changed or taken out.
+func (in *Inspector) Reset(name string) error {
+	if in.manifest.steps[name] == nil {
+		_, err := in.step(name)
+		return err
+	}
+	commit := in.store.NewCommit()
+	commit.DeleteStep(name)
+	commit.SetNotes(engineNotes, component.Note{Key: stepNote + name})
+	delete(in.manifest.steps, name)
+	return in.apply(commit)
+}
+
+func (in *Inspector) apply(commit *state.Commit) error {
+	if err := commit.Apply(); err != nil {
+		return err
+	}
+	return in.store.Tidy(true)
+}
+
+// Backup writes all committed state.
+func (in *Inspector) Backup(w io.Writer) error { return in.store.Backup(w) }
+
+// Restore makes a new state folder from a backup.
+func Restore(backup io.Reader, dir string) error {
+	return state.Restore(backup, dir, state.Options{FS: disk.OS, Memory: inspectorMemory})
+}
+
+func encodeKey(parts []record.Value) []byte {
+	var key []byte
+	for _, part := range parts {
+		key = record.AppendKeyPart(key, part)
+	}
+	return key
+}
+
+// AppendKey appends an encoded key as an object if names fit its parts, and otherwise as an array.
+func AppendKey(dst, key []byte, names []string) []byte {
+	var parts []record.Value
+	for len(key) > 0 {
+		var part record.Value
+		part, key = record.NextKeyPart(key)
+		parts = append(parts, part)
+	}
+	if len(parts) > len(names) {
+		dst = append(dst, '[')
+		for _, part := range parts {
+			dst = part.AppendJSON(record.AppendComma(dst))
+		}
+		return append(dst, ']')
+	}
+	dst = append(dst, '{')
+	for i, part := range parts {
+		dst = part.AppendJSON(record.AppendName(dst, names[i]))
+	}
+	return append(dst, '}')
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/state"
+)
+
+// A keyedStage splits a part by key, runs each shard as its turn comes, and
+// merges what they emit into the order that one shard would have given.
+type keyedStage struct {
+	node *stepNode
+	out  *outlets
+	// runners has one for each shard, and a last that only holds routing faults.
+	runners []*runner
+	keys    []byte
+	merged  []component.Emission
+	// ticks counts the timers that have emitted in a draining batch.
+	ticks int32
+	// lastTimer is the one whose emissions were merged last.
+	lastTimer *timer
+}
+
+// A timer is a firing's place in the order.
+type timer struct {
+	due record.Time
+	key []byte
+	sub component.Sub
+}
+
+func (t *timer) compare(other *timer) int {
+	if t.due != other.due {
+		return cmp.Compare(t.due, other.due)
+	}
+	return cmp.Or(bytes.Compare(t.key, other.key), cmp.Compare(t.sub.Kind, other.sub.Kind), cmp.Compare(t.sub.ID, other.sub.ID))
+}
+
+// An emission's Place is its position among the part's records, then the number
+// of its timer, if any. Timers that fire before a record have the even position before it.
+func recordPlace(index int32) int64       { return int64(2*index+1) << 32 }
+func timerPlace(before, number int) int64 { return int64(2*before)<<32 | int64(number) }
+
+func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
+	k := &keyedStage{node: node, out: out}
+	for i, shard := range node.state.Shards {
+		n := &runner{stage: k, committer: &e.committer, shard: shard, turn: node.turns[i], operator: node.operators[i], load: &node.loads[i]}
+		n.context = component.Context{Emitter: out.newEmitter(), State: shard}
+		k.runners = append(k.runners, n)
+	}
+	k.runners = append(k.runners, &runner{context: component.Context{Emitter: out.newEmitter()}, done: true})
+	return k
+}
+
+func (k *keyedStage) push(b *batch, p part) error {
+	k.out.account.in.Add(int64(len(p.records)))
+	if err := k.route(p.records); err != nil {
+		return err
+	}
+	draining := b.draining == k.node && p.last
+	var bound *timer
+	for _, n := range k.runners[:len(k.runners)-1] {
+		if err := n.start(b, p, draining, bound); err != nil {
+			return err
+		}
+		if draining && bound == nil && len(n.timers) > 0 {
+			bound = &timer{n.timers[len(n.timers)-1].due, bytes.Clone(n.timers[len(n.timers)-1].key), n.timers[len(n.timers)-1].sub}
+		}
+	}
+	if draining && bound == nil {
+		k.node.drained.Store(true)
+	}
+	k.ticks = 0
+	for {
+		// A shard that stopped because its output was full goes on once that is sent.
+		stalled := k.merge(draining)
+		if err := k.out.send(b, k.merged, p.marks, p.last && stalled == nil); err != nil || stalled == nil {
+			return err
+		}
+		if err := stalled.run(); err != nil {
+			return err
+		}
+	}
+}
+
+func (k *keyedStage) route(records []*record.Record) error {
+	shards, route := k.runners[:len(k.runners)-1], k.node.Keyed.Route
+	faults := k.runners[len(shards)]
+	faults.restart()
+	for _, n := range shards {
+		n.items = n.items[:0]
+	}
+	keys := k.keys[:0]
+	for i, r := range records {
+		extended, sub, err := route(keys, r)
+		if err != nil {
+			e := &faults.context.Emitter
+			e.Place = recordPlace(int32(i))
+			if err := k.out.refuse(e, len(e.Emitted), r, err); err != nil {
+				return err
+			}
+			continue
+		}
+		key := extended[len(keys):]
+		keys = extended
+		hash := state.Hash(key)
+		n := shards[state.ShardOf(hash, len(shards))]
+		if len(n.items) == cap(n.items) {
+			n.items = append(n.items, state.Item{})
+		} else {
+			n.items = n.items[:len(n.items)+1]
+		}
+		it := &n.items[len(n.items)-1]
+		it.Record, it.Key, it.Sub, it.Hash, it.Index = r, key, sub, hash, int32(i)
+	}
+	k.keys = keys
+	return nil
+}
+
+// merge takes emissions in order until all are taken, or it returns a runner
+// that has more to do and nothing left to take.
+func (k *keyedStage) merge(draining bool) (stalled *runner) {
+	k.merged, k.lastTimer = k.merged[:0], nil
+	for {
+		var first *runner
+		var head *component.Emission
+		for _, n := range k.runners {
+			if n.taken == len(n.context.Emitted) {
+				if !n.done {
+					return n
+				}
+				continue
+			}
+			if e := &n.context.Emitted[n.taken]; first == nil || e.Place>>32 < head.Place>>32 ||
+				e.Place>>32 == head.Place>>32 && n.timerOf(e).compare(first.timerOf(head)) < 0 {
+				first, head = n, e
+			}
+		}
+		if first == nil {
+			return nil
+		}
+		first.taken++
+		k.merged = append(k.merged, *head)
+		if draining {
+			// With no input to count, each timer is a tick, so a later join does not
+			// depend on how many timers a batch holds.
+			if t := first.timerOf(head); t != k.lastTimer {
+				k.lastTimer = t
+				k.ticks++
+			}
+			head.Record.Tick = k.ticks
+		}
+	}
+}

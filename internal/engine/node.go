@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/state"
+)
+
+// A stepNode is the part of a step that all workers share.
+type stepNode struct {
+	*pipeline.Step
+	account *account
+	// turns has one for each shard, or one for the clock.
+	turns []*turn
+
+	state     *state.Step
+	operators []component.Operator
+	loads     []shardLoad
+	drained   atomic.Bool
+
+	clock  *clock
+	broker bool
+}
+
+// A shardLoad is what a shard last held and had to commit.
+type shardLoad struct{ held, changed atomic.Int64 }
+
+func (e *Engine) openSteps(m *manifest) (err error) {
+	for i := range e.plan.Steps {
+		node := &stepNode{Step: &e.plan.Steps[i], account: e.ledger.steps[i]}
+		e.steps = append(e.steps, node)
+		switch {
+		case node.Keyed != nil:
+			err = node.openShards(e)
+		case node.Retime != nil:
+			node.turns = []*turn{e.turns.new()}
+			node.broker = slices.ContainsFunc(e.plan.Inputs, func(input pipeline.Input) bool { return input.Broker })
+			node.clock, err = newClock(node.Name, node.Retime, m)
+		}
+		if err != nil {
+			return fmt.Errorf("step %s: %w", node.Name, err)
+		}
+	}
+	return nil
+}
+
+func (n *stepNode) openShards(e *Engine) (err error) {
+	shards := min(e.options.Workers, maxShards)
+	if n.Keyed.Serial {
+		shards = 1
+	}
+	for range shards {
+		operator, err := n.Keyed.NewOperator()
+		if err != nil {
+			return err
+		}
+		n.operators, n.turns = append(n.operators, operator), append(n.turns, e.turns.new())
+	}
+	n.loads = make([]shardLoad, shards)
+	n.state, err = e.store.OpenStep(n.Name, n.Keyed, shards)
+	return err
+}
+
+func (n *stepNode) close() error {
+	var errs []error
+	for _, operator := range n.operators {
+		if closer, ok := operator.(io.Closer); ok {
+			errs = append(errs, closer.Close())
+		}
+	}
+	if n.state != nil {
+		for _, shard := range n.state.Shards {
+			shard.Release()
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,220 @@
+package engine
+
+import (
+	"fmt"
+	"sort"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/state"
+)
+
+// A runner takes one worker's part through one shard, as a series of events:
+// before each record, the timers that its watermark has passed.
+type runner struct {
+	stage     *keyedStage
+	committer *committer
+	shard     *state.Shard
+	turn      *turn
+	operator  component.Operator
+	load      *shardLoad
+	context   component.Context
+
+	batch *batch
+	part  part
+	items []state.Item
+	next  int
+	// end is the watermark after the part's records.
+	end record.Time
+	// draining fires timers whatever the watermark: up to bound or, with none, a batch's worth.
+	draining bool
+	bound    *timer
+
+	hasTurn, done bool
+	// taken counts the emissions that have been merged.
+	taken     int
+	timers    []timer
+	timerKeys []byte
+	err       error
+
+	// The event in progress.
+	active        bool
+	entry         *state.Entry
+	dueBefore     record.Time
+	earliest      record.Time
+	emittedBefore int
+	timerRecord   record.Record
+}
+
+const timersPerDrain = 2048
+
+func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
+	if !n.hasTurn {
+		if err := n.turn.take(b.number); err != nil {
+			return err
+		}
+		n.hasTurn = true
+	}
+	n.batch, n.part, n.next, n.done, n.draining, n.bound = b, p, 0, false, draining, bound
+	switch {
+	case p.last:
+		n.end = p.marks.final()
+	case len(p.records) > 0:
+		n.end = p.records[len(p.records)-1].Watermark
+	default:
+		n.end = record.BeginningOfTime
+	}
+	if n.context.Finishing = draining; draining {
+		n.context.Latest = p.marks.latest
+	}
+	n.shard.Resolve(n.items)
+	return n.run()
+}
+
+func (n *runner) restart() {
+	restart(&n.context.Emitter)
+	n.taken, n.timers, n.timerKeys = 0, n.timers[:0], n.timerKeys[:0]
+}
+
+// run handles events until there are none left or the output is full.
+func (n *runner) run() error {
+	n.restart()
+	c := &n.context
+	if driver, ok := n.operator.(component.Driver); ok {
+		if err := driver.Drive(c, n); err != nil {
+			return fmt.Errorf("step %s: %w", n.stage.node.Name, err)
+		}
+	} else {
+		var result error
+		for r, cell, ok := n.Next(nil); ok; r, cell, ok = n.Next(result) {
+			if r != nil {
+				result = n.operator.Process(c, r, cell)
+			} else {
+				result = n.operator.Timer(c, cell)
+			}
+		}
+	}
+	if n.err == nil && n.done {
+		n.finishPart()
+	}
+	if err := n.shard.Err(); err != nil {
+		return err
+	}
+	if n.err == nil && n.done && n.part.last {
+		n.hasTurn = false
+		n.turn.pass()
+	}
+	return n.err
+}
+
+func (n *runner) finishPart() {
+	n.stage.out.account.add(0, nil, nil, &n.context.Emitter)
+	n.shard.Sweep(n.end)
+	if commit := n.batch.commit; commit != nil && commit.storesState && n.part.last {
+		n.shard.Flush(commit.Commit, n.end, commit.spill)
+	}
+	n.load.held.Store(int64(n.shard.Held()))
+	n.load.changed.Store(int64(n.shard.Changed()))
+}
+
+// Next implements component.Events.
+func (n *runner) Next(result error) (*record.Record, *component.Cell, bool) {
+	c, shard := &n.context, n.shard
+	if n.active {
+		n.active = false
+		shard.Settle(n.entry, n.dueBefore, n.earliest)
+		if result != nil {
+			n.refuse(result)
+		}
+	}
+	if n.err != nil || shard.Err() != nil {
+		return nil, nil, false
+	}
+	if n.next == len(n.items) || isFull(&c.Emitter) {
+		cell := n.afterRecords()
+		return nil, cell, cell != nil
+	}
+	it := &n.items[n.next]
+	r, e := it.Record, it.Entry
+	if shard.NextDue < r.Watermark {
+		if due := shard.NextTimer(r.Watermark - 1); due != nil {
+			return nil, n.beginPassedTimer(due), true
+		}
+	}
+	if n.stage.node.Keyed.Deadlines && e.Due != component.NoTimer && e.Due < r.Time {
+		return nil, n.beginTimer(e, r.Watermark, r.Tick, recordPlace(it.Index)), true
+	}
+
+	n.next++
+	n.active, n.entry, n.earliest, n.emittedBefore = true, e, r.Watermark, len(c.Emitted)
+	c.Base, c.Place, c.Key, c.Sub, c.Now, c.Watermark = r, recordPlace(it.Index), it.Key, it.Sub, r.Time, r.Watermark
+	shard.Begin(it, r.Watermark)
+	if e == nil {
+		return r, nil, true
+	}
+	n.dueBefore = e.Due
+	return r, &e.Cell, true
+}
+
+// afterRecords begins a timer that fires at the end of the part, or ends the run.
+func (n *runner) afterRecords() *component.Cell {
+	full := isFull(&n.context.Emitter)
+	switch {
+	case n.draining && n.bound == nil && (full || len(n.timers) == timersPerDrain):
+	case full:
+		return nil
+	case n.draining:
+		e := n.shard.NextTimer(record.EndOfTime)
+		if e != nil && (n.bound == nil || (&timer{e.Due, e.Key(), e.Sub()}).compare(n.bound) <= 0) {
+			// The watermark stays put, so that nothing a finishing step emits is late.
+			return n.beginTimer(e, n.end, 0, timerPlace(0, len(n.timers)))
+		}
+	case n.shard.NextDue < n.end:
+		if e := n.shard.NextTimer(n.end - 1); e != nil {
+			return n.beginPassedTimer(e)
+		}
+	}
+	n.done = true
+	return nil
+}
+
+// beginPassedTimer fires a timer at the point where the watermark passed it.
+func (n *runner) beginPassedTimer(e *state.Entry) *component.Cell {
+	records := n.part.records
+	before := sort.Search(len(records), func(i int) bool { return records[i].Watermark > e.Due })
+	return n.beginTimer(e, e.Due, n.part.marks.passing(e.Due), timerPlace(before, len(n.timers)))
+}
+
+func (n *runner) beginTimer(e *state.Entry, watermark record.Time, tick int32, place int64) *component.Cell {
+	c, due := &n.context, e.Due
+	start := len(n.timerKeys)
+	n.timerKeys = append(n.timerKeys, e.Key()...)
+	c.Key, c.Sub, c.Now, c.Watermark = n.timerKeys[start:], e.Sub(), due, watermark
+	n.timers = append(n.timers, timer{due, c.Key, c.Sub})
+	n.earliest = max(due.Add(1), watermark)
+	if due == component.AtFinish {
+		c.Now, n.earliest = max(c.Latest, watermark), component.AtFinish
+	}
+	n.timerRecord = record.Record{Time: c.Now, Watermark: watermark, Tick: tick}
+	c.Base, c.Place = &n.timerRecord, place
+
+	e.Due = component.NoTimer
+	n.active, n.entry, n.dueBefore, n.emittedBefore = true, e, component.NoTimer, len(c.Emitted)
+	n.shard.Begin(nil, watermark)
+	n.committer.noteChange()
+	return &e.Cell
+}
+
+func (n *runner) timerOf(e *component.Emission) *timer { return &n.timers[uint32(e.Place)] }
+
+func (n *runner) refuse(err error) {
+	c := &n.context
+	r := c.Base
+	if r == &n.timerRecord {
+		// A timer has no record, so its key stands in.
+		payload := append(AppendKey([]byte(`{"key":`), c.Key, n.stage.node.Keyed.KeyNames), '}')
+		r = c.Arena.Indexed(payload, nil, nil, 0)
+		r.Time, r.Watermark, r.Tick = n.timerRecord.Time, n.timerRecord.Watermark, n.timerRecord.Tick
+	}
+	n.err = n.stage.out.refuse(&c.Emitter, n.emittedBefore, r, err)
+}

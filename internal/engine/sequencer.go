@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// The sequencer merges the lanes by time, and stamps each record with its tick
+// and the watermark.
+type sequencer struct {
+	engine *Engine
+	turn   *turn
+	clock  *clock
+	// queues holds each lane's chunks that have records left to merge.
+	queues [][]*chunk
+	broker bool
+}
+
+func (s *sequencer) open(e *Engine, m *manifest) (err error) {
+	s.engine, s.turn, s.queues = e, e.turns.new(), make([][]*chunk, len(e.feed.lanes))
+	s.broker = slices.ContainsFunc(e.plan.Inputs, func(input pipeline.Input) bool { return input.Broker })
+	if s.clock, err = newClock("", &e.plan.Timing, m); err != nil {
+		return err
+	}
+	return s.restoreUnmerged(m.notes[unmergedNote])
+}
+
+func (s *sequencer) sequence(w *worker) error {
+	b, e := &w.batch, s.engine
+	if err := s.turn.take(b.number); err != nil {
+		return err
+	}
+	w.records, w.faulty, w.borrowed = w.records[:0], w.faulty[:0], w.borrowed[:0]
+	w.marks.start(s.clock.watermark)
+	switch {
+	case b.finishing:
+	case e.plan.Timing.Field == nil:
+		s.clock.followWallClock(b.now)
+	default:
+		s.clock.idle(b.quiet, b.now, s.broker)
+	}
+	w.marks.advance(0, s.clock.watermark)
+
+	if c := b.chunk; c != nil {
+		c.users.Store(1)
+		s.queues[c.lane.index] = append(s.queues[c.lane.index], c)
+		s.dropMerged(w, c.lane.index)
+	}
+	for s.mergeNext(w) {
+	}
+	w.marks.latest = s.clock.latest
+	e.ledger.watermark.Store(int64(s.clock.watermark))
+	if b.commit != nil {
+		b.commit.SetNotes(engineNotes, s.clock.note(), component.Note{Key: unmergedNote, Value: s.saveUnmerged()})
+	}
+	s.turn.pass()
+	return nil
+}
+
+// mergeNext stamps records of the lane with the earliest one, up to the next
+// lane's. It reports false if there are none, or an empty lane might yet have earlier ones.
+func (s *sequencer) mergeNext(w *worker) bool {
+	first, second := -1, -1
+	firstTime, secondTime := record.EndOfTime, record.EndOfTime
+	for lane, queue := range s.queues {
+		if len(queue) == 0 {
+			if w.batch.statuses[lane] == behind {
+				return false
+			}
+			continue
+		}
+		switch t := s.mergeTime(queue[0].Records[queue[0].merged]); {
+		case t < firstTime:
+			first, firstTime, second, secondTime = lane, t, first, firstTime
+		case t < secondTime:
+			second, secondTime = lane, t
+		}
+	}
+	if first < 0 {
+		return false
+	}
+	c := s.queues[first][0]
+	end := len(c.Records)
+	if second >= 0 {
+		for end = c.merged + 1; end < len(c.Records); end++ {
+			if t := s.mergeTime(c.Records[end]); t > secondTime || t == secondTime && second < first {
+				break
+			}
+		}
+	}
+	if !slices.Contains(w.borrowed, c) {
+		c.users.Add(1)
+		w.borrowed = append(w.borrowed, c)
+	}
+	s.stamp(w, c.Records[c.merged:end], c.lane.input)
+	c.merged = end
+	s.dropMerged(w, first)
+	return true
+}
+
+// mergeTime puts first what has no time of its own, so that files without times
+// are read one input after another.
+func (s *sequencer) mergeTime(r *record.Record) record.Time {
+	if plan := s.engine.plan; r.Fault != nil || plan.Inputs[r.Input].Timing.Field == nil && !plan.Live {
+		return record.BeginningOfTime
+	}
+	return r.Time
+}
+
+func (s *sequencer) dropMerged(w *worker, lane int) {
+	queue := s.queues[lane]
+	if i := slices.IndexFunc(queue, func(c *chunk) bool { return c.merged == len(c.Records) }); i >= 0 {
+		c := queue[i]
+		s.queues[lane] = slices.Delete(queue, i, i+1)
+		if c.lane.backlog.Add(-1) == int32(s.engine.options.Workers) {
+			s.engine.feed.wake()
+		}
+		w.release(c)
+	}
+}
+
+func (s *sequencer) stamp(w *worker, records []*record.Record, input int) {
+	clock, now := s.clock, w.batch.now
+	timed := s.engine.plan.Inputs[input].Timing.Field != nil
+	tick := int32(len(w.records) + len(w.faulty))
+	for _, r := range records {
+		tick++
+		switch r.Tick = tick; {
+		case r.Fault != nil:
+			w.faulty = append(w.faulty, r)
+			continue
+		case timed:
+			clock.observe(r.Time, now)
+			w.marks.advance(tick, clock.watermark)
+		default:
+			r.Time = max(r.Time, clock.watermark)
+		}
+		r.Watermark = clock.watermark
+		w.records = append(w.records, r)
+	}
+	s.engine.ledger.inputs[input].in.Add(int64(len(records)))
+}
+
+// saveUnmerged stores the records that were read but wait for another lane, so
+// that a source never has to resume in the middle of a chunk.
+func (s *sequencer) saveUnmerged() []byte {
+	var stored []byte
+	for _, queue := range s.queues {
+		for _, c := range queue {
+			stored = record.AppendBytes(stored, []byte(s.engine.plan.Inputs[c.lane.input].Name))
+			stored = binary.AppendUvarint(binary.AppendUvarint(stored, uint64(c.lane.ordinal)), uint64(len(c.Records)-c.merged))
+			for _, r := range c.Records[c.merged:] {
+				stored = r.AppendBinary(stored)
+			}
+		}
+	}
+	return stored
+}
+
+func (s *sequencer) restoreUnmerged(stored []byte) error {
+	e := s.engine
+	reader := record.NewReader(stored)
+	for reader.More() {
+		name, ordinal, count := string(reader.Bytes()), int(reader.Uint()), reader.Uint()
+		i := slices.IndexFunc(e.feed.lanes, func(l *lane) bool { return e.plan.Inputs[l.input].Name == name && l.ordinal == ordinal })
+		if i < 0 {
+			return component.Usagef("the input %q is gone, but %d of its records were read and not yet processed; run once more with it", name, count)
+		}
+		c := &chunk{lane: e.feed.lanes[i], Decoded: component.Decoded{Arena: record.NewArena(e.plan.Schema)}}
+		for range count {
+			r := reader.Record(c.Arena)
+			if r == nil {
+				return reader.Err()
+			}
+			r.Input = uint16(c.lane.input)
+			c.Add(r)
+		}
+		c.users.Store(1)
+		c.lane.backlog.Add(1)
+		s.queues[i] = append(s.queues[i], c)
+	}
+	return reader.Err()
+}

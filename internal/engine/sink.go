@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A sinkNode is the part of an output that all workers share.
+type sinkNode struct {
+	*pipeline.Output
+	sink    component.Sink
+	turn    *turn
+	account *account
+}
+
+func (n *sinkNode) namespace() string { return "output/" + n.Kind }
+
+func (e *Engine) openSinks(ctx context.Context) error {
+	open := func(output *pipeline.Output, account *account) (node *sinkNode, err error) {
+		node = &sinkNode{Output: output, turn: e.turns.new(), account: account}
+		if node.sink, err = output.Open(ctx, e.env(node.namespace(), output.Name, account)); err != nil {
+			return nil, err
+		}
+		return node, nil
+	}
+	for i := range e.plan.Outputs {
+		node, err := open(&e.plan.Outputs[i], e.ledger.outputs[i])
+		if err != nil {
+			return err
+		}
+		e.outputs = append(e.outputs, node)
+	}
+	var err error
+	if e.plan.Rejects != nil {
+		e.rejects, err = open(e.plan.Rejects, new(account))
+	}
+	return err
+}
+
+// sinks returns the outputs and the place for rejects.
+func (e *Engine) sinks() []*sinkNode {
+	if e.rejects == nil {
+		return e.outputs
+	}
+	return append(e.outputs[:len(e.outputs):len(e.outputs)], e.rejects)
+}
+
+// A sinkStage encodes in parallel and writes in turn.
+type sinkStage struct {
+	node   *sinkNode
+	writer component.Writer
+	// rejects is nil for the stage that writes the rejects.
+	rejects stage
+	emitter component.Emitter
+	passing []*record.Record
+	rows    []*record.Record
+	hasTurn bool
+}
+
+func newSinkStage(node *sinkNode, rejects stage) *sinkStage {
+	return &sinkStage{node: node, writer: node.sink.NewWriter(), rejects: rejects, emitter: component.Emitter{Arena: record.NewArena(nil)}}
+}
+
+func (s *sinkStage) push(b *batch, p part) error {
+	node, e := s.node, &s.emitter
+	restart(e)
+	node.account.in.Add(int64(len(p.records)))
+	records := s.filter(p.records)
+	refusedEarlier := len(e.Emitted)
+	if len(records) > 0 {
+		s.writer.Encode(records)
+	}
+	if !s.hasTurn {
+		if err := node.turn.take(b.number); err != nil {
+			return err
+		}
+	}
+	if len(records) > 0 {
+		if err := s.writer.Write(s.reject); err != nil {
+			return err
+		}
+	}
+	if s.rejects == nil && len(e.Emitted) > 0 {
+		return fmt.Errorf("a reject could not be written: %w", e.Emitted[0].Record.Fault)
+	}
+	if s.hasTurn = !p.last; p.last {
+		if b.commit != nil && b.commit.coversSinks {
+			if err := b.commit.addCheckpoint(node); err != nil {
+				return err
+			}
+		}
+		node.turn.pass()
+	}
+
+	s.rows = s.rows[:0]
+	for _, emission := range e.Emitted {
+		s.rows = append(s.rows, emission.Record)
+	}
+	node.account.add(len(records)-(len(s.rows)-refusedEarlier), nil, s.rows, e)
+	if s.rejects == nil {
+		return nil
+	}
+	return s.rejects.push(b, part{s.rows, p.marks, p.last})
+}
+
+func (s *sinkStage) reject(r *record.Record, fault *record.Fault) {
+	reject(&s.emitter, 0, r, fault, s.node.Name)
+}
+
+func (s *sinkStage) filter(records []*record.Record) []*record.Record {
+	if s.node.When == nil {
+		return records
+	}
+	s.passing = s.passing[:0]
+	for _, r := range records {
+		holds, err := s.node.When.Test(r)
+		if fault, ok := errors.AsType[*record.Fault](err); ok {
+			s.reject(r, fault)
+		} else if holds {
+			s.passing = append(s.passing, r)
+		} else {
+			s.emitter.Drop("filtered")
+		}
+	}
+	return s.passing
+}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// outlets are where a step's emissions go: its sides, and last its rejects.
+type outlets struct {
+	name    string
+	account *account
+	// schema is nil if nothing downstream reads a field.
+	schema *record.Schema
+	sides  [][]stage
+	sorted [][]*record.Record
+}
+
+// A step's output goes on in parts of about this many bytes or records.
+const (
+	partBytes   = 2 << 20
+	partRecords = 16 << 10
+)
+
+func (o *outlets) newEmitter() component.Emitter {
+	return component.Emitter{Arena: record.NewArena(o.schema)}
+}
+
+func isFull(e *component.Emitter) bool {
+	return len(e.Emitted) >= partRecords || e.Arena.Used() >= partBytes
+}
+
+func restart(e *component.Emitter) {
+	e.Arena.Reset()
+	e.Emitted = e.Emitted[:0]
+}
+
+// refuse handles a step's error over r, after which it had emitted from before on.
+func (o *outlets) refuse(e *component.Emitter, before int, r *record.Record, err error) error {
+	fault, ok := errors.AsType[*record.Fault](err)
+	switch {
+	case ok:
+		e.Emitted = e.Emitted[:before]
+		reject(e, component.Side(len(o.sides)-1), r, fault, o.name)
+		return nil
+	case r.Origin != nil:
+		return fmt.Errorf("step %s, at %s:%d: %w", o.name, r.Origin.Source, r.Line, err)
+	}
+	return fmt.Errorf("step %s: %w", o.name, err)
+}
+
+// send pushes emissions on, by side.
+func (o *outlets) send(b *batch, emitted []component.Emission, marks *marks, last bool) error {
+	for side := range o.sorted {
+		o.sorted[side] = o.sorted[side][:0]
+	}
+	for i := range emitted {
+		side := &o.sorted[emitted[i].Side]
+		*side = append(*side, emitted[i].Record)
+	}
+	rejects := len(o.sorted) - 1
+	o.account.add(len(o.sorted[0]), o.sorted[1:rejects], o.sorted[rejects], nil)
+	for side, stages := range o.sides {
+		if err := pushAll(stages, b, part{o.sorted[side], marks, last}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A transformStage runs a stateless step.
+type transformStage struct {
+	transform component.Transform
+	out       *outlets
+	emitter   component.Emitter
+}
+
+func (t *transformStage) push(b *batch, p part) error {
+	e := &t.emitter
+	restart(e)
+	t.out.account.in.Add(int64(len(p.records)))
+	for _, r := range p.records {
+		if isFull(e) {
+			if err := t.out.send(b, e.Emitted, p.marks, false); err != nil {
+				return err
+			}
+			restart(e)
+		}
+		e.Base = r
+		before := len(e.Emitted)
+		if err := t.transform.Process(e, r); err != nil {
+			if err := t.out.refuse(e, before, r, err); err != nil {
+				return err
+			}
+		}
+	}
+	t.out.account.add(0, nil, nil, e)
+	return t.out.send(b, e.Emitted, p.marks, p.last)
+}
+
+// A retimeStage is a sequencer in mid-pipeline.
+type retimeStage struct {
+	node    *stepNode
+	out     *outlets
+	emitter component.Emitter
+	times   timeReader
+	marks   marks
+	hasTurn bool
+}
+
+func (t *retimeStage) push(b *batch, p part) error {
+	e, clock, turn := &t.emitter, t.node.clock, t.node.turns[0]
+	restart(e)
+	t.out.account.in.Add(int64(len(p.records)))
+	for _, r := range p.records {
+		at, fault := t.times.read(r, b.now)
+		if fault != nil {
+			_ = t.out.refuse(e, len(e.Emitted), r, fault) // a fault is never fatal
+			continue
+		}
+		r = e.Copy(r)
+		r.Time = at
+		e.Pass(component.Main, r)
+	}
+	if !t.hasTurn {
+		if err := turn.take(b.number); err != nil {
+			return err
+		}
+		t.marks.start(clock.watermark)
+		if !b.finishing {
+			clock.idle(b.quiet, b.now, t.node.broker)
+			t.marks.advance(0, clock.watermark)
+		}
+	}
+	for _, emission := range e.Emitted {
+		if r := emission.Record; emission.Side == component.Main {
+			clock.observe(r.Time, b.now)
+			r.Watermark = clock.watermark
+			t.marks.advance(r.Tick, r.Watermark)
+		}
+	}
+	t.marks.latest = clock.latest
+	if t.hasTurn = !p.last; p.last {
+		if b.commit != nil {
+			b.commit.SetNotes(engineNotes, clock.note())
+		}
+		turn.pass()
+	}
+	return t.out.send(b, e.Emitted, &t.marks, p.last)
+}
+
+// holdBack keeps a stream's watermark behind that of the step before it.
+type holdBack struct {
+	lag     time.Duration
+	next    []stage
+	arena   *record.Arena
+	records []*record.Record
+	marks   marks
+}
+
+func (h *holdBack) push(b *batch, p part) error {
+	h.arena.Reset()
+	h.records, h.marks = h.records[:0], marks{h.marks.changes[:0], p.marks.latest}
+	for _, r := range p.records {
+		r = h.arena.Copy(r)
+		r.Watermark = r.Watermark.Add(-h.lag)
+		h.records = append(h.records, r)
+	}
+	for _, m := range p.marks.changes {
+		h.marks.changes = append(h.marks.changes, mark{m.tick, m.watermark.Add(-h.lag)})
+	}
+	return pushAll(h.next, b, part{h.records, &h.marks, p.last})
+}
+
+// A selector passes some of the inputs' records.
+type selector struct {
+	keep    func(*record.Record) bool
+	next    stage
+	records []*record.Record
+}
+
+func (s *selector) push(b *batch, p part) error {
+	s.records = s.records[:0]
+	for _, r := range p.records {
+		if s.keep(r) {
+			s.records = append(s.records, r)
+		}
+	}
+	return s.next.push(b, part{s.records, p.marks, p.last})
+}
+
+// A fork gives a stream to several stages.
+type fork []stage
+
+func (f fork) push(b *batch, p part) error { return pushAll(f, b, p) }

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"sort"
+	"time"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A batch is one trip of a worker through the pipeline.
+type batch struct {
+	number uint64
+	now    record.Time
+
+	// chunk is what was read for it, if anything.
+	chunk *chunk
+	// statuses are the lanes' as of that read, and quiet is how long all have been caught up.
+	statuses []laneStatus
+	quiet    time.Duration
+
+	// finishing is set once input is over. draining is then the step whose timers fire, if any.
+	finishing bool
+	draining  *stepNode
+
+	commit *commit
+}
+
+// A part is some of a batch's records on one stream. A batch that grows, as when
+// many windows close at once, goes on in several parts, each valid only during
+// its push. Along a stream, Tick and Watermark never fall.
+type part struct {
+	records []*record.Record
+	marks   *marks
+	last    bool
+}
+
+// A stage takes a stream. Each worker has its own of every stage.
+type stage interface {
+	push(b *batch, p part) error
+}
+
+// marks is a stream's watermark through one batch. Each input record is a tick,
+// from 1; tick 0 is what the wall clock does. Knowing the watermark at ticks
+// whose records were filtered out is what lets a timer's output take the same
+// place among other records however the input is cut into batches.
+type marks struct {
+	changes []mark
+	// latest is the greatest time that the stream has had.
+	latest record.Time
+}
+
+// A mark is the watermark once a tick is complete.
+type mark struct {
+	tick      int32
+	watermark record.Time
+}
+
+func (m *marks) start(watermark record.Time) { m.changes = append(m.changes[:0], mark{-1, watermark}) }
+
+func (m *marks) advance(tick int32, watermark record.Time) {
+	if watermark > m.final() {
+		m.changes = append(m.changes, mark{tick, watermark})
+	}
+}
+
+func (m *marks) final() record.Time { return m.changes[len(m.changes)-1].watermark }
+
+func (m *marks) at(tick int32) record.Time {
+	return m.changes[sort.Search(len(m.changes), func(i int) bool { return m.changes[i].tick > tick })-1].watermark
+}
+
+// passing returns the tick at which the watermark goes beyond t.
+func (m *marks) passing(t record.Time) int32 {
+	i := sort.Search(len(m.changes)-1, func(i int) bool { return m.changes[i].watermark > t })
+	return max(m.changes[i].tick, 0)
+}
+
+func pushAll(stages []stage, b *batch, p part) error {
+	for _, s := range stages {
+		if err := s.push(b, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}

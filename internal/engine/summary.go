@@ -1,0 +1,94 @@
+package engine
+
+// A Summary accounts for every record of one run, so far.
+type Summary struct {
+	Read     int64 `json:"read"`
+	Written  int64 `json:"written"`
+	Rejected int64 `json:"rejected"`
+
+	Inputs  []Figures `json:"inputs"`
+	Steps   []Figures `json:"steps"`
+	Outputs []Figures `json:"outputs"`
+
+	// Suspended says that a durable run has state to go on from.
+	Suspended bool     `json:"suspended"`
+	Spills    int64    `json:"spills,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
+
+	// FirstRejects holds the first few rows of the rejects.
+	FirstRejects []string `json:"-"`
+}
+
+// Figures are the counts of one input, step or output.
+type Figures struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	In   int64  `json:"in"`
+	// Out counts the main stream, and Sides the others.
+	Out      int64            `json:"out"`
+	Sides    map[string]int64 `json:"sides,omitempty"`
+	Dropped  map[string]int64 `json:"dropped"`
+	Rejected map[string]int64 `json:"rejected"`
+	// Counts are the component's own, such as suspects or skipped files.
+	Counts map[string]int64 `json:"counts,omitempty"`
+	// Open counts the windows, sessions or keys held at the last commit.
+	Open map[string]int64 `json:"open,omitempty"`
+}
+
+// Progress is how far the inputs have got.
+type Progress struct {
+	Records int64
+	// Total is 0 if the inputs' size is unknown.
+	Bytes, Total int64
+}
+
+// Progress may be called at any time, from any goroutine.
+func (e *Engine) Progress() Progress {
+	p := Progress{Bytes: e.ledger.bytesDone.Load(), Total: e.ledger.bytesTotal.Load()}
+	for _, input := range e.ledger.inputs {
+		p.Records += input.in.Load()
+	}
+	return p
+}
+
+// Summary may be called at any time, from any goroutine.
+func (e *Engine) Summary() Summary {
+	l := e.ledger
+	s := Summary{Steps: []Figures{}, Spills: l.spills.Load()}
+	figures := func(a *account, name, kind string, sides []string) Figures {
+		f := a.figures(name, kind, sides)
+		s.Rejected += total(f.Rejected)
+		return f
+	}
+	for i, input := range e.plan.Inputs {
+		f := figures(l.inputs[i], input.Name, input.Kind, nil)
+		f.Out = f.In - total(f.Rejected)
+		s.Inputs, s.Read = append(s.Inputs, f), s.Read+f.In
+	}
+	for i, step := range e.plan.Steps {
+		s.Steps = append(s.Steps, figures(l.steps[i], step.Name, step.Kind, step.Sides))
+	}
+	for i, output := range e.plan.Outputs {
+		f := figures(l.outputs[i], output.Name, output.Kind, nil)
+		s.Outputs, s.Written = append(s.Outputs, f), s.Written+f.Out
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.Suspended = e.durable() && !l.finished
+	s.Warnings = append(s.Warnings, l.warnings...)
+	for _, name := range e.plan.Schema.NeverFound() {
+		s.Warnings = append(s.Warnings, "no record had the field "+name+"; check its spelling")
+	}
+	for _, sample := range l.samples {
+		s.FirstRejects = append(s.FirstRejects, sample.row)
+	}
+	return s
+}
+
+func total(counts map[string]int64) (sum int64) {
+	for _, n := range counts {
+		sum += n
+	}
+	return sum
+}

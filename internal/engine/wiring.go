@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// wiring builds one worker's stages, from the outputs backwards.
+type wiring struct {
+	engine    *Engine
+	ofInputs  []stage
+	consumers map[pipeline.Stream][]stage
+	// indexed marks the steps whose records something goes on to read by field.
+	indexed map[int]bool
+	resumes bool
+}
+
+// wire returns the stages that take the inputs' records, and their rejects.
+func wire(e *Engine) (consumers []stage, rejects stage) {
+	plan := e.plan
+	w := &wiring{engine: e, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}}
+	w.resumes = slices.ContainsFunc(plan.Inputs, func(input pipeline.Input) bool { return input.Resumes })
+
+	// Rejects come in the order of their input records, then of the pipeline.
+	var rejectSink stage = &rejectSampler{e.ledger}
+	if e.rejects != nil {
+		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
+	}
+	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), rejectSink, false).ports
+
+	for i, node := range e.outputs {
+		output := &plan.Outputs[i]
+		w.connect(output.From, output.Name, newSinkStage(node, rejectPorts[1+len(e.steps)+i]), output.ReadsFields, false)
+	}
+	for i, node := range slices.Backward(e.steps) {
+		w.connect(node.From, node.Name, w.stepStage(i, node, rejectPorts[1+i]), true, true)
+	}
+	return w.ofInputs, rejectPorts[0]
+}
+
+func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
+	out := &outlets{name: node.Name, account: node.account}
+	if w.indexed[index] {
+		out.schema = w.engine.plan.Schema
+	}
+	for side := range len(node.Sides) + 1 {
+		stages := w.consumers[pipeline.Stream{Step: index, Side: component.Side(side)}]
+		if node.Lag > 0 && len(stages) > 0 {
+			stages = []stage{&holdBack{lag: node.Lag, next: stages, arena: record.NewArena(nil)}}
+		}
+		out.sides = append(out.sides, stages)
+	}
+	out.sides = append(out.sides, []stage{rejects})
+	out.sorted = make([][]*record.Record, len(out.sides))
+	switch {
+	case node.Keyed != nil:
+		return newKeyedStage(node, out, w.engine)
+	case node.Retime != nil:
+		return &retimeStage{node: node, out: out, emitter: out.newEmitter(), times: newTimeReader(node.Retime)}
+	}
+	return &transformStage{transform: node.NewTransform(), out: out, emitter: out.newEmitter()}
+}
+
+// connect feeds a stage from its streams, through a join if there are several.
+func (w *wiring) connect(from pipeline.From, name string, to stage, readsFields, needsWatermark bool) {
+	var selections []func(*record.Record) bool
+	if len(from.Inputs) > 0 {
+		selections = append(selections, w.selection(from.Inputs))
+	}
+	if w.resumes {
+		selections = append(selections, func(r *record.Record) bool { return r.Origin.Resume == name })
+	}
+	ports := []stage{to}
+	if count := len(selections) + len(from.Streams); count > 1 {
+		ports = newJoin(count, to, needsWatermark).ports
+	}
+	for i, keep := range selections {
+		if keep != nil {
+			ports[i] = &selector{keep: keep, next: ports[i]}
+		}
+		w.ofInputs = append(w.ofInputs, ports[i])
+	}
+	// In the pipeline's order, so that a join does not depend on how `from` is written.
+	streams := slices.SortedFunc(slices.Values(from.Streams), func(a, b pipeline.Stream) int {
+		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Side, b.Side))
+	})
+	for i, stream := range streams {
+		w.consumers[stream] = append(w.consumers[stream], ports[len(selections)+i])
+		w.indexed[stream.Step] = w.indexed[stream.Step] || readsFields
+	}
+}
+
+// selection returns the test for records of some inputs, or nil if all pass.
+func (w *wiring) selection(inputs []int) func(*record.Record) bool {
+	if len(inputs) == len(w.engine.plan.Inputs) && !w.resumes {
+		return nil
+	}
+	return func(r *record.Record) bool { return slices.Contains(inputs, int(r.Input)) && r.Origin.Resume == "" }
+}
+
+// resumePoints lists where mended rejects can re-enter.
+func resumePoints(plan *pipeline.Pipeline) []string {
+	var names []string
+	for _, step := range plan.Steps {
+		names = append(names, step.Name)
+	}
+	for _, output := range plan.Outputs {
+		names = append(names, output.Name)
+	}
+	return names
+}

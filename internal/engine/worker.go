@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A worker carries one batch at a time from the inputs to the outputs.
+type worker struct {
+	engine *Engine
+	batch  batch
+	lines  *record.Scanner
+	spare  []*chunk
+	times  []timeReader // by input
+
+	// What the sequencer gives this worker's batch.
+	records, faulty []*record.Record
+	borrowed        []*chunk
+	marks           marks
+
+	consumers []stage
+	rejects   stage
+	rejected  component.Emitter
+	rows      []*record.Record
+}
+
+// A chunk is input and its records. Merging can spread it over several batches.
+type chunk struct {
+	component.Chunk
+	component.Decoded
+	lane *lane
+	// merged counts the records that the sequencer has taken.
+	merged int
+	users  atomic.Int32
+}
+
+func newWorker(e *Engine) *worker {
+	w := &worker{engine: e, lines: record.NewScanner(e.plan.Schema, true)}
+	w.rejected.Arena = record.NewArena(e.plan.Schema)
+	for i := range e.plan.Inputs {
+		w.times = append(w.times, newTimeReader(&e.plan.Inputs[i].Timing))
+	}
+	w.consumers, w.rejects = wire(e)
+	return w
+}
+
+func (w *worker) run(ctx context.Context) error {
+	e, b := w.engine, &w.batch
+	for {
+		if more, err := e.feed.next(ctx, w); !more {
+			return err
+		}
+		if b.chunk != nil {
+			w.decode(b.chunk)
+		}
+		if err := e.sequencer.sequence(w); err != nil {
+			return err
+		}
+		if err := pushAll(w.consumers, b, part{w.records, &w.marks, true}); err != nil {
+			return err
+		}
+		if err := w.rejectFaulty(); err != nil {
+			return err
+		}
+		if b.commit != nil {
+			e.committer.start(b.commit)
+		}
+		for _, c := range w.borrowed {
+			w.release(c)
+		}
+	}
+}
+
+func (w *worker) decode(c *chunk) {
+	c.Arena.Reset()
+	c.Records, c.Lines, c.merged = c.Records[:0], w.lines, 0
+	if c.Decode == nil {
+		return
+	}
+	c.Decode(c.Data, &c.Decoded)
+	input, now := c.lane.input, w.batch.now
+	times, resumes := &w.times[input], w.engine.plan.Inputs[input].Resumes
+	for _, r := range c.Records {
+		r.Input = uint16(input)
+		switch {
+		case r.Fault != nil:
+		case resumes && r.Origin.Resume != "":
+			w.checkResumed(r)
+		case times.field != nil:
+			r.Time, r.Fault = times.read(r, now)
+		default:
+			r.Time = now
+		}
+	}
+}
+
+// checkResumed looks at a record that enters part way, whose source has set its time.
+func (w *worker) checkResumed(r *record.Record) {
+	plan, name := w.engine.plan, r.Origin.Resume
+	if !slices.Contains(resumePoints(plan), name) {
+		r.Fault = record.Faultf(record.BadValue, "the pipeline has no step or output %q at which this record could re-enter", name)
+	}
+}
+
+func (w *worker) rejectFaulty() error {
+	e := w.engine
+	w.rejected.Arena.Reset()
+	w.rejected.Emitted, w.rows = w.rejected.Emitted[:0], w.rows[:0]
+	for _, r := range w.faulty {
+		reject(&w.rejected, 0, r, r.Fault, e.plan.Inputs[r.Input].Name)
+	}
+	for i, emission := range w.rejected.Emitted {
+		w.rows = append(w.rows, emission.Record)
+		e.ledger.inputs[w.faulty[i].Input].add(0, nil, w.rows[i:], nil)
+	}
+	return w.rejects.push(&w.batch, part{w.rows, &w.marks, true})
+}
+
+// spareChunk returns an empty chunk, which stays spare until takeChunk.
+func (w *worker) spareChunk() *chunk {
+	if len(w.spare) == 0 {
+		w.spare = append(w.spare, &chunk{Decoded: component.Decoded{Arena: record.NewArena(w.engine.plan.Schema)}})
+	}
+	c := w.spare[len(w.spare)-1]
+	c.Chunk = component.Chunk{Data: c.Data[:0]}
+	return c
+}
+
+func (w *worker) takeChunk() *chunk {
+	c := w.spare[len(w.spare)-1]
+	w.spare = w.spare[:len(w.spare)-1]
+	return c
+}
+
+func (w *worker) release(c *chunk) {
+	const keptChunks, keptGrowth = 2, 8
+	if c.users.Add(-1) == 0 && len(w.spare) < keptChunks && cap(c.Data) <= keptGrowth*max(w.engine.options.ChunkSize, defaultChunkSize) {
+		w.spare = append(w.spare, c)
+	}
+}

@@ -1,0 +1,237 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+func (c *compiler) compile(node ast.Node) (evaluator, error) {
+	switch n := node.(type) {
+	case *ast.NilNode:
+		return constant(record.Null()), nil
+	case *ast.BoolNode:
+		return constant(record.Bool(n.Value)), nil
+	case *ast.StringNode:
+		return constant(record.Text(strings.ToValidUTF8(n.Value, "\ufffd"))), nil
+	case *ast.IntegerNode:
+		number, err := c.number(n)
+		return constant(number.Value()), err
+	case *ast.IdentifierNode:
+		return c.identifier(n.Value)
+	case *ast.ChainNode:
+		return c.compile(n.Node)
+	case *ast.MemberNode:
+		return c.member(n)
+	case *ast.SliceNode:
+		return c.apply(slice, n.Node, n.From, n.To)
+	case *ast.UnaryNode:
+		return c.unary(n)
+	case *ast.BinaryNode:
+		return c.binary(n)
+	case *ast.ConditionalNode:
+		return c.conditional(n)
+	case *ast.ArrayNode:
+		return c.apply(array, n.Nodes...)
+	case *ast.MapNode:
+		return c.object(n)
+	case *ast.BuiltinNode:
+		return c.call(n.Name, n.Arguments)
+	case *ast.CallNode:
+		if name, ok := n.Callee.(*ast.IdentifierNode); ok {
+			return c.call(name.Value, n.Arguments)
+		}
+		return nil, errors.New("values have no methods; call a function, such as upper(name)")
+	}
+	return nil, errors.New("variables and predicates are not available; use another `set`, or a `jq` step")
+}
+
+// compileAll compiles operands. One that was left out is nil.
+func (c *compiler) compileAll(nodes ...ast.Node) ([]evaluator, error) {
+	operands := make([]evaluator, len(nodes))
+	for i, node := range nodes {
+		if node == nil {
+			node = &ast.NilNode{}
+		}
+		var err error
+		if operands[i], err = c.compile(node); err != nil {
+			return nil, err
+		}
+	}
+	return operands, nil
+}
+
+func (c *compiler) identifier(name string) (evaluator, error) {
+	switch name {
+	case "null":
+		return constant(record.Null()), nil
+	case "$env":
+		c.readsAll = true
+		return func(r *record.Record) (record.Value, error) { return record.JSON(r.Payload(new([]byte))), nil }, nil
+	case "$time":
+		format := c.format
+		return func(r *record.Record) (record.Value, error) { return format.Value(r.Time, new([]byte)), nil }, nil
+	}
+	f, err := c.schema.Field(name)
+	return c.read(f), err
+}
+
+func (c *compiler) read(f *record.Field) evaluator {
+	c.fields = append(c.fields, f)
+	return func(r *record.Record) (record.Value, error) { return f.Get(r), nil }
+}
+
+func (c *compiler) member(n *ast.MemberNode) (evaluator, error) {
+	if path, ok := c.path(n); ok {
+		return c.identifier(path)
+	}
+	root, isRoot := n.Node.(*ast.IdentifierNode)
+	if name, isName := n.Property.(*ast.StringNode); isRoot && isName && root.Value == "$env" {
+		return c.read(c.schema.Literal(name.Value)), nil
+	}
+	return c.apply(index, n.Node, n.Property)
+}
+
+// path spells a chain of constant members as a field's path.
+func (c *compiler) path(node ast.Node) (string, bool) {
+	switch n := node.(type) {
+	case *ast.IdentifierNode:
+		return n.Value, n.Value != "$env" && n.Value != "$time"
+	case *ast.MemberNode:
+		path, ok := c.path(n.Node)
+		switch property := n.Property.(type) {
+		case *ast.StringNode:
+			return path + "." + property.Value, ok && property.Value != "" && !strings.ContainsAny(property.Value, ".[]")
+		case *ast.IntegerNode:
+			number, _ := c.number(property)
+			i, whole := number.Int64()
+			return fmt.Sprintf("%s[%d]", path, i), ok && whole
+		}
+	}
+	return "", false
+}
+
+func (c *compiler) unary(n *ast.UnaryNode) (evaluator, error) {
+	if n.Operator == "-" || n.Operator == "+" {
+		zero := &ast.IntegerNode{}
+		zero.SetLocation(n.Location())
+		return c.binary(&ast.BinaryNode{Operator: n.Operator, Left: zero, Right: n.Node})
+	}
+	operand, err := c.compile(n.Node)
+	return func(r *record.Record) (record.Value, error) {
+		holds, err := test(operand, r)
+		return record.Bool(!holds), err
+	}, err
+}
+
+func (c *compiler) conditional(n *ast.ConditionalNode) (evaluator, error) {
+	parts, err := c.compileAll(n.Cond, n.Exp1, n.Exp2)
+	return func(r *record.Record) (record.Value, error) {
+		switch holds, err := test(parts[0], r); {
+		case err != nil:
+			return record.Value{}, err
+		case holds:
+			return parts[1](r)
+		}
+		return parts[2](r)
+	}, err
+}
+
+func (c *compiler) object(n *ast.MapNode) (evaluator, error) {
+	var parts []ast.Node
+	for _, node := range n.Pairs {
+		if pair, ok := node.(*ast.PairNode); ok {
+			parts = append(parts, pair.Key, pair.Value)
+		}
+	}
+	return c.apply(func(args []record.Value) (record.Value, error) {
+		text := []byte{'{'}
+		for i := 0; i < len(args); i += 2 {
+			text = record.AppendMember(text, record.TextBytes(args[i].Bytes()), args[i+1])
+		}
+		return record.JSON(append(text, '}')), nil
+	}, parts...)
+}
+
+// apply compiles a call of f on the values of nodes.
+func (c *compiler) apply(f func(args []record.Value) (record.Value, error), nodes ...ast.Node) (evaluator, error) {
+	operands, err := c.compileAll(nodes...)
+	if err != nil {
+		return nil, err
+	}
+	eval := func(r *record.Record) (record.Value, error) {
+		args := make([]record.Value, len(operands))
+		for i, operand := range operands {
+			var err error
+			if args[i], err = operand(r); err != nil {
+				return record.Value{}, err
+			}
+		}
+		return f(args)
+	}
+	if !allLiteral(nodes) {
+		return eval, nil
+	}
+	v, err := eval(nil)
+	return constant(v), err
+}
+
+func allLiteral(nodes []ast.Node) bool {
+	for _, node := range nodes {
+		switch node.(type) {
+		case *ast.StringNode, *ast.IntegerNode, *ast.BoolNode, *ast.NilNode:
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func array(items []record.Value) (record.Value, error) {
+	text := []byte{'['}
+	for _, item := range items {
+		text = item.AppendJSON(record.AppendComma(text))
+	}
+	return record.JSON(append(text, ']')), nil
+}
+
+func index(args []record.Value) (record.Value, error) {
+	if container, key := args[0], args[1]; container.Kind() != record.KindArray || key.IsNil() {
+		return container.Member(key.String()), nil
+	}
+	i, err := wholeNumber(args[1], 0)
+	return args[0].Index(i), err
+}
+
+// slice cuts an array, or text by characters. Negative positions count from the end.
+func slice(args []record.Value) (record.Value, error) {
+	switch whole := args[0]; {
+	case whole.IsNil():
+		return whole, nil
+	case whole.Kind() == record.KindArray:
+		items, err := cut(collect(whole), args[1], args[2])
+		if err != nil {
+			return whole, err
+		}
+		return array(items)
+	default:
+		runes, err := cut([]rune(whole.String()), args[1], args[2])
+		return record.Text(string(runes)), err
+	}
+}
+
+func cut[T any](items []T, from, to record.Value) ([]T, error) {
+	start, startErr := wholeNumber(from, 0)
+	end, endErr := wholeNumber(to, len(items))
+	within := func(i int) int {
+		if i < 0 {
+			i += len(items)
+		}
+		return min(max(i, 0), len(items))
+	}
+	return items[min(within(start), within(end)):within(end)], errors.Join(startErr, endErr)
+}

@@ -1,0 +1,126 @@
+// Package expr compiles expressions, in expr-lang's syntax, to closures over
+// Weir's exact values. expr-lang's own evaluator computes in float64.
+package expr
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/parser/lexer"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// An Expr is a compiled expression. It is safe for any number of goroutines.
+type Expr struct {
+	source   string
+	eval     evaluator
+	fields   []*record.Field
+	readsAll bool
+}
+
+type evaluator func(r *record.Record) (record.Value, error)
+
+// Compile compiles an expression over the records that reach a component.
+func Compile(source component.Text, b *component.Build) (*Expr, error) {
+	c := &compiler{schema: b.Schema, format: b.Timing.Format()}
+	eval, err := c.compileSource(source.Value)
+	if err != nil {
+		return nil, source.At.Errorf("in `%s`: %v", strings.TrimSpace(source.Value), err)
+	}
+	return &Expr{source: strings.TrimSpace(source.Value), eval: eval, fields: c.fields, readsAll: c.readsAll}, nil
+}
+
+// Fields returns the fields that the expression names.
+func (e *Expr) Fields() []*record.Field { return e.fields }
+
+// MayRead reports whether the expression's value could depend on a field.
+func (e *Expr) MayRead(f *record.Field) bool {
+	return e.readsAll || slices.ContainsFunc(e.fields, f.Overlaps)
+}
+
+// Eval returns the expression's value, which may borrow from r. Errors are faults.
+func (e *Expr) Eval(r *record.Record) (record.Value, error) {
+	v, err := e.eval(r)
+	if err != nil {
+		err = record.Within(e.source, err)
+	}
+	return v, err
+}
+
+// Test evaluates a condition. Nil is false.
+func (e *Expr) Test(r *record.Record) (bool, error) {
+	holds, err := test(e.eval, r)
+	if err != nil {
+		err = record.Within(e.source, err)
+	}
+	return holds, err
+}
+
+type compiler struct {
+	schema *record.Schema
+	format record.TimeFormat
+	fields []*record.Field
+	// readsAll is set by a use of the whole payload.
+	readsAll bool
+	// numbers holds decimal literals by position.
+	numbers map[int]string
+}
+
+func (c *compiler) compileSource(source string) (evaluator, error) {
+	if strings.TrimSpace(source) == "" {
+		return constant(record.Null()), nil
+	}
+	tree, err := parser.Parse(c.hideNumbers(source))
+	if syntax, ok := errors.AsType[*file.Error](err); ok {
+		if syntax.Message == `unexpected token Operator("=")` {
+			return nil, errors.New("write == to compare")
+		}
+		return nil, errors.New(syntax.Message)
+	} else if err != nil {
+		return nil, err
+	}
+	return c.compile(tree.Node)
+}
+
+// hideNumbers replaces each decimal literal with zeros and keeps its spelling,
+// because the parser rounds fractions and refuses integers past 64 bits.
+func (c *compiler) hideNumbers(source string) string {
+	tokens, _ := lexer.Lex(file.NewSource(source)) // the parser reports the same error
+	runes := []rune(source)
+	c.numbers = map[int]string{}
+	for _, token := range tokens {
+		if token.Kind == lexer.Number && !strings.ContainsAny(token.Value, "xXoObB") {
+			c.numbers[token.From] = strings.ReplaceAll(token.Value, "_", "")
+			for i := token.From; i < token.To; i++ {
+				runes[i] = '0'
+			}
+		}
+	}
+	return string(runes)
+}
+
+func (c *compiler) number(n *ast.IntegerNode) (record.Number, error) {
+	spelling, hidden := c.numbers[n.Location().From]
+	if !hidden {
+		return record.Int(int64(n.Value)), nil
+	}
+	number, err := record.ParseNumber([]byte(spelling))
+	if err != nil {
+		err = errors.New(spelling + " " + err.Error())
+	}
+	return number, err
+}
+
+func constant(v record.Value) evaluator {
+	return func(*record.Record) (record.Value, error) { return v, nil }
+}
+
+func badValue(format string, args ...any) error {
+	return record.Faultf(record.BadValue, format, args...)
+}

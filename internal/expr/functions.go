@@ -1,0 +1,85 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Function is one of the functions that expressions may call. Unless it says
+// otherwise, it gives nil when its first argument is nil.
+type Function struct {
+	// Usage is the call, with ? after optional arguments and ... for any number.
+	Usage, Doc string
+	takesNil   bool
+	// prepare looks at the call as written and returns its implementation.
+	prepare func(c *compiler, args []ast.Node) (implementation, error)
+}
+
+// An implementation is given every argument in Usage, with nil for those left out.
+type implementation func(args []record.Value) (record.Value, error)
+
+// Functions lists the functions by topic.
+func Functions() []Function { return slices.Concat(numberFunctions, textFunctions, timeFunctions) }
+
+// Name returns the function's name.
+func (f Function) Name() string { return f.Usage[:strings.IndexByte(f.Usage, '(')] }
+
+func plain(f implementation) func(*compiler, []ast.Node) (implementation, error) {
+	return func(*compiler, []ast.Node) (implementation, error) { return f, nil }
+}
+
+func (c *compiler) call(name string, args []ast.Node) (evaluator, error) {
+	var names []string
+	for _, f := range Functions() {
+		if names = append(names, f.Name()); f.Name() != name {
+			continue
+		}
+		most := strings.Count(f.Usage, ",") + 1
+		if len(args) < most-strings.Count(f.Usage, "?") || len(args) > most && !strings.Contains(f.Usage, "...") {
+			return nil, fmt.Errorf("call it as %s", f.Usage)
+		}
+		for len(args) < most {
+			args = append(args, &ast.NilNode{})
+		}
+		run, err := f.prepare(c, args)
+		if err != nil {
+			return nil, err
+		}
+		return c.apply(func(values []record.Value) (record.Value, error) {
+			if values[0].IsNil() && !f.takesNil {
+				return record.Null(), nil
+			}
+			return run(values)
+		}, args...)
+	}
+	return nil, fmt.Errorf("unknown function %q%s", name, component.Suggest(name, names))
+}
+
+func collect(array record.Value) []record.Value { return slices.Collect(array.Elements()) }
+
+func wholeNumber(v record.Value, fallback int) (int, error) {
+	n, present, err := v.Number()
+	if !present {
+		return fallback, err
+	}
+	const limit = 1 << 30
+	i, whole := n.Int64()
+	if !whole || i < -limit || i > limit {
+		return 0, badValue("%s is not a small whole number", v.Excerpt())
+	}
+	return int(i), nil
+}
+
+// textOr returns an optional argument's text.
+func textOr(v record.Value, fallback string) string {
+	if v.IsNil() {
+		return fallback
+	}
+	return v.String()
+}

@@ -1,0 +1,155 @@
+package expr
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+var textFunctions = []Function{
+	{Usage: "string(x)", Doc: "Any value as text.", prepare: textual(func(s string, _ []record.Value) string { return s })},
+	{Usage: "len(x)", Doc: "The characters in text, or the items in a list or object.", prepare: plain(length)},
+	{Usage: "lower(text)", Doc: "In lower case.", prepare: textual(func(s string, _ []record.Value) string { return strings.ToLower(s) })},
+	{Usage: "upper(text)", Doc: "In upper case.", prepare: textual(func(s string, _ []record.Value) string { return strings.ToUpper(s) })},
+	{Usage: "trim(text, characters?)", Doc: "Without space, or the given characters, at either end.", prepare: textual(trim)},
+	{Usage: "trimPrefix(text, prefix)", Doc: "Without the prefix, if it has it.",
+		prepare: textual(func(s string, args []record.Value) string { return strings.TrimPrefix(s, textOr(args[1], "")) })},
+	{Usage: "trimSuffix(text, suffix)", Doc: "Without the suffix, if it has it.",
+		prepare: textual(func(s string, args []record.Value) string { return strings.TrimSuffix(s, textOr(args[1], "")) })},
+	{Usage: "hasPrefix(text, prefix)", Doc: "The same as `startsWith`.", takesNil: true, prepare: ofOperator(textTest(bytes.HasPrefix))},
+	{Usage: "hasSuffix(text, suffix)", Doc: "The same as `endsWith`.", takesNil: true, prepare: ofOperator(textTest(bytes.HasSuffix))},
+	{Usage: "indexOf(text, part)", Doc: "The position of the first match, from 0, or -1.", prepare: plain(indexOf)},
+	{Usage: "replace(text, old, new)", Doc: "With every `old` replaced.", prepare: plain(replace)},
+	{Usage: "replaceRegex(text, regex, new)", Doc: "With every match replaced. `${1}` in `new` is a group.", prepare: withRegexp(replaceRegex)},
+	{Usage: "capture(text, regex, group?)", prepare: withRegexp(capture),
+		Doc: "A group of the first match, by number or name (default: the first group, or the whole match), or nil."},
+	{Usage: "split(text, separator, limit?)", Doc: "A list of the pieces, at most `limit` of them.", prepare: plain(split)},
+	{Usage: "join(list, separator?)", Doc: "The items as one text. Nil is skipped.", prepare: plain(join)},
+	{Usage: "keys(object)", Doc: "A list of the names.", prepare: plain(keys)},
+	{Usage: "type(x)", Doc: "`nil`, `bool`, `number`, `string`, `array` or `map`.", takesNil: true, prepare: plain(typeName)},
+	{Usage: "toJSON(x)", Doc: "JSON text.", takesNil: true,
+		prepare: plain(func(args []record.Value) (record.Value, error) { return record.TextBytes(args[0].AppendJSON(nil)), nil })},
+	{Usage: "fromJSON(text)", Doc: "The value that JSON text spells.", prepare: plain(fromJSON)},
+	{Usage: "sha256(text)", Doc: "The SHA-256 hash, in hexadecimal.", prepare: textual(func(s string, _ []record.Value) string {
+		sum := sha256.Sum256([]byte(s))
+		return hex.EncodeToString(sum[:])
+	})},
+}
+
+func textual(f func(s string, args []record.Value) string) func(*compiler, []ast.Node) (implementation, error) {
+	return plain(func(args []record.Value) (record.Value, error) { return record.Text(f(args[0].String(), args)), nil })
+}
+
+func ofOperator(op operator) func(*compiler, []ast.Node) (implementation, error) {
+	return plain(func(args []record.Value) (record.Value, error) { return op(args[0], args[1]) })
+}
+
+func withRegexp(f func(*regexp.Regexp, []record.Value) (record.Value, error)) func(*compiler, []ast.Node) (implementation, error) {
+	return func(_ *compiler, nodes []ast.Node) (implementation, error) {
+		pattern, err := regexpOf(nodes[1])
+		return func(args []record.Value) (record.Value, error) { return f(pattern, args) }, err
+	}
+}
+
+func count(n int) record.Value { return record.Int(int64(n)).Value() }
+
+func length(args []record.Value) (record.Value, error) {
+	if args[0].Kind() >= record.KindArray {
+		return count(args[0].Len()), nil
+	}
+	return count(utf8.RuneCount(args[0].Bytes())), nil
+}
+
+func trim(s string, args []record.Value) string {
+	if args[1].IsNil() {
+		return strings.TrimSpace(s)
+	}
+	return strings.Trim(s, args[1].String())
+}
+
+func indexOf(args []record.Value) (record.Value, error) {
+	before, _, found := bytes.Cut(args[0].Bytes(), args[1].Bytes())
+	if !found || args[1].IsNil() {
+		return count(-1), nil
+	}
+	return count(utf8.RuneCount(before)), nil
+}
+
+func replace(args []record.Value) (record.Value, error) {
+	text, old, replacement := args[0].String(), textOr(args[1], ""), textOr(args[2], "")
+	if strings.Count(text, old)*len(replacement) > record.MaxSize {
+		return record.Null(), record.Oversized()
+	}
+	return record.Text(strings.ReplaceAll(text, old, replacement)), nil
+}
+
+func replaceRegex(pattern *regexp.Regexp, args []record.Value) (record.Value, error) {
+	return record.Text(pattern.ReplaceAllString(args[0].String(), textOr(args[2], ""))), nil
+}
+
+func capture(pattern *regexp.Regexp, args []record.Value) (record.Value, error) {
+	group, err := pattern.SubexpIndex(textOr(args[2], "")), error(nil)
+	if group < 0 {
+		group, err = wholeNumber(args[2], min(pattern.NumSubexp(), 1))
+	}
+	if err != nil || group < 0 || group > pattern.NumSubexp() {
+		return record.Null(), badValue("the regular expression has no group %s", args[2].Excerpt())
+	}
+	if groups := pattern.FindSubmatch(args[0].Bytes()); groups != nil && groups[group] != nil {
+		return record.TextBytes(groups[group]), nil
+	}
+	return record.Null(), nil
+}
+
+func split(args []record.Value) (record.Value, error) {
+	limit, err := wholeNumber(args[2], -1)
+	if err != nil {
+		return record.Null(), err
+	}
+	var pieces []record.Value
+	for _, piece := range strings.SplitN(args[0].String(), textOr(args[1], ""), limit) {
+		pieces = append(pieces, record.Text(piece))
+	}
+	return array(pieces)
+}
+
+func join(args []record.Value) (record.Value, error) {
+	if args[0].Kind() != record.KindArray {
+		return record.Null(), badValue("%s is not a list", args[0].Excerpt())
+	}
+	var pieces []string
+	for item := range args[0].Elements() {
+		if !item.IsNil() {
+			pieces = append(pieces, item.String())
+		}
+	}
+	return record.Text(strings.Join(pieces, textOr(args[1], ""))), nil
+}
+
+func keys(args []record.Value) (record.Value, error) {
+	var names []record.Value
+	for name := range args[0].Members() {
+		names = append(names, name)
+	}
+	return array(names)
+}
+
+func typeName(args []record.Value) (record.Value, error) {
+	return record.Text([...]string{"nil", "nil", "bool", "number", "string", "array", "map"}[args[0].Kind()]), nil
+}
+
+func fromJSON(args []record.Value) (record.Value, error) {
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, args[0].Bytes()); err != nil {
+		return record.Null(), badValue("%s is not JSON", args[0].Excerpt())
+	}
+	return record.JSON(compact.Bytes()), nil
+}

@@ -1,0 +1,115 @@
+package format
+
+import "bytes"
+
+// A cell is a position in a row. Quotes around it, and space around those, are left out.
+type cell struct {
+	start, end int
+	quoted     bool
+	// doubled says that it has quotes inside, each written twice.
+	doubled bool
+}
+
+// What can be wrong with a quoted cell.
+type quoteProblem uint8
+
+const (
+	wellQuoted quoteProblem = iota
+	neverClosed
+	textAfterQuote
+)
+
+// nextCell reads the cell at i, and returns where it ends: at a separator, a
+// line feed or the end of text. A quote that does not open a cell is literal.
+func nextCell(text []byte, i int, separator byte) (c cell, end int, problem quoteProblem) {
+	start := i
+	for i < len(text) && text[i] == ' ' && separator != ' ' {
+		i++
+	}
+	if i == len(text) || text[i] != '"' {
+		for i < len(text) && text[i] != separator && text[i] != '\n' {
+			i++
+		}
+		return cell{start: start, end: i}, i, wellQuoted
+	}
+	c = cell{start: i + 1, quoted: true}
+	for i++; ; i++ {
+		next := bytes.IndexByte(text[i:], '"')
+		if next < 0 {
+			return c, len(text), neverClosed
+		}
+		if i += next + 1; i == len(text) || text[i] != '"' {
+			break
+		}
+		c.doubled = true
+	}
+	c.end = i - 1
+	for i < len(text) && text[i] != separator && (text[i] == ' ' || text[i] == '\r') {
+		i++
+	}
+	if i < len(text) && text[i] != separator && text[i] != '\n' {
+		problem = textAfterQuote
+	}
+	return c, i, problem
+}
+
+// rowEnd finds the line feed that ends the first row of text, or len(text). A
+// row with a bad quote is taken to be its first line, so it costs no other row.
+func rowEnd(text []byte, separator byte) (end int, problem quoteProblem) {
+	for end = -1; problem == wellQuoted && (end < 0 || end < len(text) && text[end] != '\n'); {
+		_, end, problem = nextCell(text, end+1, separator)
+	}
+	if problem != wellQuoted {
+		end = lineEnd(text)
+	}
+	return end, problem
+}
+
+func lineEnd(text []byte) int {
+	if end := bytes.IndexByte(text, '\n'); end >= 0 {
+		return end
+	}
+	return len(text)
+}
+
+func (t *table) cut(data []byte, final bool) int {
+	whole := 0
+	for {
+		// Lines with no quote in them are rows.
+		quote := bytes.IndexByte(data[whole:], '"')
+		if quote < 0 {
+			quote = len(data) - whole
+		}
+		whole += bytes.LastIndexByte(data[whole:whole+quote], '\n') + 1
+		end, problem := rowEnd(data[whole:], t.separator)
+		if whole+end == len(data) || problem == neverClosed && (!final || whole > 0) {
+			if final && whole == 0 && lineEnd(data) < len(data) {
+				return lineEnd(data) + 1
+			}
+			return whole
+		}
+		whole += end + 1
+	}
+}
+
+// splitRow returns the cells of a well-quoted row.
+func splitRow(cells []cell, row []byte, separator byte) []cell {
+	for end := -1; end < len(row); {
+		var c cell
+		c, end, _ = nextCell(row, end+1, separator)
+		cells = append(cells, c)
+	}
+	return cells
+}
+
+// text returns the cell's content, which is borrowed unless it has doubled quotes.
+func (c cell) text(row []byte) []byte {
+	switch text := row[c.start:c.end]; {
+	case c.doubled:
+		return bytes.ReplaceAll(text, []byte(`""`), []byte(`"`))
+	case c.quoted:
+		return text
+	default:
+		return bytes.Trim(text, " \t")
+	}
+}

@@ -1,0 +1,158 @@
+package format
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A rowEncoder is one worker's CSV encoder. It encodes in parallel with the
+// columns known so far, and again in turn if that was not enough.
+type rowEncoder struct {
+	records []*record.Record
+	columns *columns
+	// incomplete says that a record had a field with no column.
+	incomplete bool
+	cells      []record.Value
+	scratch    []byte
+}
+
+func (e *rowEncoder) encode(dst []byte, s *Stream, records []*record.Record) []byte {
+	e.records, e.columns, e.incomplete = records, s.header.current(), false
+	for _, r := range records {
+		if e.place(s, r) != nil {
+			e.incomplete = true
+			return dst[:0]
+		}
+		dst = s.appendRow(dst, e.cells)
+	}
+	return dst
+}
+
+func (e *rowEncoder) isCurrent(s *Stream) bool {
+	return !e.incomplete && e.columns == s.header.current() && s.header.isWritten
+}
+
+func (e *rowEncoder) encodeInTurn(dst []byte, s *Stream, reject func(*record.Record, *record.Fault)) []byte {
+	var accepted []*record.Record
+	for _, r := range e.records {
+		e.columns = s.header.current()
+		if fault := s.header.admit(e.place(s, r)); fault != nil {
+			reject(r, fault)
+		} else {
+			accepted = append(accepted, r)
+		}
+	}
+	if e.columns = s.header.current(); !s.header.isWritten {
+		dst = s.appendHeader(dst)
+	}
+	for _, r := range accepted {
+		e.place(s, r)
+		dst = s.appendRow(dst, e.cells)
+	}
+	return dst
+}
+
+// place puts a record's values in their cells, and returns the names that have no column.
+func (e *rowEncoder) place(s *Stream, r *record.Record) (unknown []string) {
+	names := e.columns.names
+	e.cells = append(e.cells[:0], make([]record.Value, len(names))...)
+	var object []byte
+	if s.envelope {
+		e.scratch = r.AppendEnvelope(e.scratch[:0])
+		object = e.scratch
+	} else {
+		object = r.Payload(&e.scratch)
+	}
+	next := 0
+	for name, v := range record.JSON(object).Members() {
+		text, known := name.Bytes(), true
+		if next < 0 || next >= len(names) || names[next] != string(text) {
+			next, known = e.columns.index[string(text)]
+		}
+		if !known {
+			unknown = append(unknown, string(text))
+		} else if next != leftOut {
+			e.cells[next] = v
+			next++
+		}
+	}
+	return unknown
+}
+
+func (s *Stream) appendHeader(dst []byte) []byte {
+	names := s.header.current().names
+	s.header.isWritten, s.header.written = true, len(names)
+	for i, name := range names {
+		if i > 0 {
+			dst = append(dst, s.separatorByte)
+		}
+		dst = s.appendText(dst, []byte(name), false)
+	}
+	return append(dst, '\n')
+}
+
+func (s *Stream) appendRow(dst []byte, cells []record.Value) []byte {
+	for i, v := range cells {
+		if i > 0 {
+			dst = append(dst, s.separatorByte)
+		}
+		switch v.Kind() {
+		case record.KindMissing, record.KindNull:
+		case record.KindNumber, record.KindBool:
+			dst = v.AppendJSON(dst)
+		default:
+			// Quotes keep text that looks like a number or a null from being read back as one.
+			text := v.Bytes()
+			dst = s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || record.IsNumber(text))
+		}
+	}
+	return append(dst, '\n')
+}
+
+// needsQuotes includes every usual separator, since a spreadsheet picks its own.
+var needsQuotes = [256]bool{'"': true, '\n': true, '\r': true, ',': true, ';': true, '\t': true}
+
+func (s *Stream) appendText(dst, text []byte, quote bool) []byte {
+	if len(text) > 0 && (text[0] == ' ' || text[len(text)-1] == ' ') {
+		quote = true
+	}
+	for _, c := range text {
+		quote = quote || needsQuotes[c] || c == s.separatorByte
+	}
+	if quote {
+		dst = append(dst, '"')
+	}
+	if s.escapeFormulas && isFormula(text) {
+		dst = append(dst, '\'')
+	}
+	if !quote {
+		return append(dst, text...)
+	}
+	for _, c := range text {
+		if dst = append(dst, c); c == '"' {
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '"')
+}
+
+// isFormula reports whether a spreadsheet would run text. A signed number or a
+// phone number can call nothing, so it is left alone.
+func isFormula(text []byte) bool {
+	if len(text) == 0 || text[0] > '@' {
+		return false
+	}
+	if text[0] == '\t' || text[0] == '\r' {
+		return true
+	}
+	switch text = bytes.TrimLeft(text, " \t\r\n"); {
+	case len(text) == 0:
+		return false
+	case text[0] == '+' || text[0] == '-':
+		isSafe := func(c byte) bool { return bytes.IndexByte([]byte("0123456789 .,()-"), c) >= 0 }
+		return !record.IsNumber(text[1:]) && slices.ContainsFunc(text[1:], func(c byte) bool { return !isSafe(c) })
+	}
+	return text[0] == '=' || text[0] == '@'
+}

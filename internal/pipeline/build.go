@@ -1,0 +1,186 @@
+package pipeline
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/expr"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+type builder struct {
+	Options
+	pipeline *Pipeline
+	files    component.Files
+	names    []named
+	// replacedNames are inputs that the command line's files stand for.
+	replacedNames []string
+	// times holds the `time` settings of the inputs' stream, then of each step's.
+	times []streamTime
+}
+
+// Build checks a parsed pipeline file and builds its components. Every mistake
+// in it is a *component.UsageError.
+func Build(root *component.Node, options Options) (*Pipeline, error) {
+	if options.LookupEnv == nil {
+		options.LookupEnv = os.LookupEnv
+	}
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
+	}
+	root, err := expandEnv(root, options.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	b := &builder{Options: options, pipeline: &Pipeline{Schema: record.NewSchema()}}
+	for _, path := range options.Reads {
+		b.files.Reads(path, commandLine)
+	}
+	for _, path := range options.Writes {
+		b.files.Writes(path, commandLine)
+	}
+	var doc document
+	if err := component.Decode(root, &doc, nil); err != nil {
+		return nil, err
+	}
+	for _, build := range []func(*document) error{b.buildInputs, b.buildSteps, b.buildOutputs, b.buildRejects} {
+		if err := build(&doc); err != nil {
+			return nil, err
+		}
+	}
+	return b.pipeline, b.files.Check()
+}
+
+// buildComponent decodes an entry's settings and builds it.
+func buildComponent[T any](spec component.Spec[T], e *entry, context *component.Build) (built T, config component.Config, err error) {
+	builder, settings := spec.New(), e.settings
+	if envelope := e.common.Get("envelope"); envelope != nil {
+		settings = with(expand(settings, builder), "envelope", envelope)
+	}
+	if err = component.Decode(settings, builder, context.Schema); err == nil {
+		built, err = builder.Build(context)
+	}
+	return built, builder, err
+}
+
+func (b *builder) context(e *entry, timing component.Timing) *component.Build {
+	return &component.Build{
+		Name: e.name(), At: e.at, Schema: b.pipeline.Schema, Timing: timing, Live: b.pipeline.Live,
+		Dir: e.dir, Home: b.Dir, Files: &b.files, Log: b.Log.With("component", e.name()),
+	}
+}
+
+func (b *builder) buildInputs(doc *document) error {
+	entries, err := parseEntries(doc.inputs, "input", b.Registry.Inputs, inputWords, b.Dir)
+	if err != nil {
+		return err
+	}
+	var times []streamTime
+	for i, e := range b.replaceInputs(entries) {
+		input := Input{Kind: e.kind}
+		own, err := b.decodeTime(doc.time, e.common.Get("time"))
+		if err != nil {
+			return err
+		}
+		input.Timing, times = own.Timing, append(times, own)
+		if input.Input, _, err = buildComponent(specOf(b.Registry.Inputs, e.kind), e, b.context(e, own.Timing)); err != nil {
+			return err
+		}
+		if input.Name, err = b.register(e, named{index: i}); err != nil {
+			return err
+		}
+		b.pipeline.Inputs = append(b.pipeline.Inputs, input)
+		b.pipeline.Live = b.pipeline.Live || input.Live
+	}
+	b.times = []streamTime{sharedTime(times)}
+	b.pipeline.Timing = b.times[0].Timing
+	return nil
+}
+
+func (b *builder) buildSteps(doc *document) error {
+	entries, err := parseEntries(doc.steps, "step", b.Registry.Steps, stepWords, b.Dir)
+	if err != nil {
+		return err
+	}
+	for i, e := range entries {
+		spec := specOf(b.Registry.Steps, e.kind)
+		step := Step{Kind: e.kind, Sides: spec.Sides}
+		if step.From, err = b.resolveFrom(e); err != nil {
+			return err
+		}
+		time := b.timeOf(step.From)
+		var config component.Config
+		if step.Step, config, err = buildComponent(spec, e, b.context(e, time.Timing)); err != nil {
+			return err
+		}
+		if step.Name, err = b.register(e, named{isStep: true, index: i, holdsKeys: step.Keyed != nil}); err != nil {
+			return err
+		}
+		if step.Keyed != nil {
+			if step.Keyed.WaitsOnTime && b.pipeline.Live && time.Field != nil && time.Lateness == nil {
+				return e.at.Errorf("%s would wait for ever on a live input; set `time.lateness`, such as 5s", step.Name)
+			}
+			step.Saved = save(e, config, step.Keyed, time)
+		}
+		if step.Retime != nil {
+			time = streamTime{*step.Retime, e.settings}
+		}
+		b.pipeline.Steps, b.times = append(b.pipeline.Steps, step), append(b.times, time)
+	}
+	return nil
+}
+
+func (b *builder) buildOutputs(doc *document) error {
+	entries, err := parseEntries(doc.outputs, "output", b.Registry.Outputs, outputWords, b.Dir)
+	if err != nil {
+		return err
+	}
+	for _, e := range b.replaceOutputs(entries) {
+		from, err := b.resolveFrom(e)
+		if err != nil {
+			return err
+		}
+		output, err := b.buildOutput(e, b.timeOf(from).Timing)
+		if err != nil {
+			return err
+		}
+		output.From = from
+		b.pipeline.Outputs = append(b.pipeline.Outputs, *output)
+	}
+	return nil
+}
+
+func (b *builder) buildOutput(e *entry, timing component.Timing) (*Output, error) {
+	output, context := &Output{Name: e.name(), Kind: e.kind}, b.context(e, timing)
+	uses := context.Schema.Uses()
+	var err error
+	if when := e.common.Get("when"); when != nil {
+		if when.Kind != component.ScalarNode {
+			return nil, when.At.Errorf("`when` takes an expression")
+		}
+		if output.When, err = expr.Compile(component.Text{Value: when.Text, At: when.At}, context); err != nil {
+			return nil, err
+		}
+	}
+	output.Output, _, err = buildComponent(specOf(b.Registry.Outputs, e.kind), e, context)
+	output.ReadsFields = context.Schema.Uses() > uses
+	return output, err
+}
+
+func (b *builder) buildRejects(doc *document) error {
+	var named []*component.Node
+	if doc.rejects != nil {
+		if named = doc.rejects.List(); len(named) > 1 {
+			return named[1].At.Errorf("rejects go to one output")
+		}
+	}
+	entries, err := parseEntries(named, "output", b.Registry.Outputs, rejectsWords, b.Dir)
+	if err != nil {
+		return err
+	}
+	if e := b.replaceRejects(entries); e != nil {
+		b.pipeline.Rejects, err = b.buildOutput(e, b.pipeline.Timing)
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/weir-stream/weir/internal/component"
+)
+
+// These functions put the command line's choices in place of the file's entries.
+
+var commandLine = component.Position{}
+
+// fileEntry returns the entry for paths, or for the standard stream if the path is -.
+func fileEntry(stream string, paths ...string) *entry {
+	e := &entry{kind: stream, settings: &component.Node{Kind: component.MapNode}}
+	if len(paths) == 1 && paths[0] == "-" {
+		return e
+	}
+	list := &component.Node{Kind: component.ListNode}
+	for _, path := range paths {
+		list.Items = append(list.Items, component.Scalar(path, commandLine))
+	}
+	if len(paths) == 1 {
+		list = list.Items[0]
+	}
+	e.kind, e.settings = "file", with(e.settings, "path", list)
+	return e
+}
+
+// replaceInputs returns the one input that reads Options.Files. If it replaces
+// a single input, it is read in the same way: same format, types and time.
+func (b *builder) replaceInputs(old []*entry) []*entry {
+	if len(b.Files) == 0 {
+		if len(old) == 0 {
+			return []*entry{fileEntry("stdin", "-")}
+		}
+		return old
+	}
+	e := fileEntry("stdin", b.Files...)
+	for _, replaced := range old {
+		b.replacedNames = append(b.replacedNames, replaced.name())
+	}
+	if len(old) == 1 {
+		e.common = old[0].common
+		config := specOf(b.Registry.Inputs, e.kind).New()
+		for _, setting := range old[0].settings.Entries {
+			if declares(config, setting.Name) && !slices.Contains([]string{"path", "follow"}, setting.Name) {
+				e.settings = with(e.settings, setting.Name, setting.Value)
+			}
+		}
+	}
+	return []*entry{e}
+}
+
+func (b *builder) replaceOutputs(outputs []*entry) []*entry {
+	switch {
+	case b.Output != "":
+		outputs = []*entry{fileEntry("stdout", b.Output)}
+	case len(outputs) == 0:
+		outputs = []*entry{fileEntry("stdout", "-")}
+	}
+	for _, e := range outputs {
+		if b.Envelope && declares(specOf(b.Registry.Outputs, e.kind).New(), "envelope") {
+			e.common = *with(&e.common, "envelope", component.Scalar("true", commandLine))
+		}
+	}
+	return outputs
+}
+
+func (b *builder) replaceRejects(named []*entry) *entry {
+	b.pipeline.RejectsNamed = b.Rejects != "" || len(named) > 0
+	switch {
+	case b.Rejects != "":
+		return fileEntry("stdout", b.Rejects)
+	case len(named) > 0:
+		return named[0]
+	case b.DefaultRejects != nil && b.DefaultRejects(b.pipeline.Live) != "":
+		return fileEntry("stdout", b.DefaultRejects(b.pipeline.Live))
+	}
+	return nil
+}

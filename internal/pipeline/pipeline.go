@@ -1,0 +1,86 @@
+// Package pipeline reads a pipeline file and builds its components into a plan
+// that the engine can run.
+package pipeline
+
+import (
+	"log/slog"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/expr"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Pipeline is a checked plan. It serves one run.
+type Pipeline struct {
+	Schema *record.Schema
+	// Timing is that of the inputs together, which share one watermark.
+	Timing  component.Timing
+	Inputs  []Input
+	Steps   []Step
+	Outputs []Output
+	// Rejects is nil when rejected records have nowhere to go.
+	Rejects *Output
+	// RejectsNamed says that the user chose Rejects.
+	RejectsNamed bool
+	// Live says that some input never ends.
+	Live bool
+}
+
+// An Input is a built input.
+type Input struct {
+	Name, Kind string
+	component.Input
+	Timing component.Timing
+}
+
+// A Step is a built step. Steps refer only to inputs and earlier steps.
+type Step struct {
+	Name, Kind string
+	component.Step
+	From  From
+	Sides []string
+	// Saved is set for a step that holds state.
+	Saved *Saved
+}
+
+// An Output is a built output.
+type Output struct {
+	Name, Kind string
+	component.Output
+	From From
+	When *expr.Expr
+	// ReadsFields says that records must reach it with their fields indexed.
+	ReadsFields bool
+}
+
+// From is the streams that feed a step or output.
+type From struct {
+	Inputs  []int
+	Streams []Stream
+}
+
+// A Stream is one side of a step.
+type Stream struct {
+	Step int
+	Side component.Side
+}
+
+// Options are what the pipeline file does not say.
+type Options struct {
+	Registry *component.Registry
+	// Dir is the folder to which the file's paths are relative.
+	Dir       string
+	LookupEnv func(name string) (string, bool)
+	Log       *slog.Logger
+
+	// Files, Output and Rejects replace the file's inputs, outputs and rejects.
+	// They are relative to the working directory, and - is a standard stream.
+	Files           []string
+	Output, Rejects string
+	// Reads and Writes are other files that the command uses, which outputs must keep clear of.
+	Reads, Writes []string
+	// Envelope makes every output write envelopes.
+	Envelope bool
+	// DefaultRejects gives the file for rejects when none is named, or "" for none.
+	DefaultRejects func(live bool) string
+}

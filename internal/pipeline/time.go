@@ -1,0 +1,59 @@
+package pipeline
+
+import "github.com/weir-stream/weir/internal/component"
+
+// A streamTime is a stream's timing, with the settings that it came from (nil for arrival time).
+type streamTime struct {
+	component.Timing
+	settings *component.Node
+}
+
+// decodeTime gives an input its own `time`, or the pipeline's. Its own takes
+// from the pipeline's whatever it leaves unsaid about the watermark.
+func (b *builder) decodeTime(shared, own *component.Node) (t streamTime, err error) {
+	if t.settings = own; own == nil {
+		t.settings = shared
+	} else if shared != nil {
+		t.settings = expand(own, &t.Timing)
+		for _, name := range []string{"lateness", "max_ahead", "max_jump", "idle"} {
+			if value := shared.Get(name); value != nil && t.settings.Get(name) == nil {
+				t.settings = with(t.settings, name, value)
+			}
+		}
+		if err := component.Decode(shared, new(component.Timing), b.pipeline.Schema); err != nil {
+			return t, err
+		}
+	}
+	if t.settings != nil {
+		err = component.Decode(t.settings, &t.Timing, b.pipeline.Schema)
+	}
+	return t, err
+}
+
+// sharedTime is the timing of the inputs together: the first timed input's,
+// with a watermark patient enough for all of them.
+func sharedTime(inputs []streamTime) streamTime {
+	var shared streamTime
+	for _, input := range inputs {
+		switch {
+		case input.Field == nil:
+			continue
+		case shared.Field == nil:
+			shared = input
+		case input.Lateness == nil || shared.Lateness != nil && *input.Lateness > *shared.Lateness:
+			shared.Lateness = input.Lateness
+		}
+		if shared.MaxJump = max(shared.MaxJump, input.MaxJump); shared.Idle == nil {
+			shared.Idle = input.Idle
+		}
+	}
+	return shared
+}
+
+// timeOf returns the timing of the first of an entry's streams.
+func (b *builder) timeOf(from From) streamTime {
+	if len(from.Inputs) > 0 {
+		return b.times[0]
+	}
+	return b.times[from.Streams[0].Step+1]
+}

@@ -1,0 +1,189 @@
+package record
+
+import (
+	"bytes"
+	"unsafe"
+)
+
+// An Arena makes records out of memory that Reset takes back, so that a steady
+// stream allocates nothing. One arena serves one goroutine at a time.
+type Arena struct {
+	schema  *Schema
+	scanner *Scanner
+	records slab[Record]
+	spans   slab[Span]
+	bytes   slab[byte]
+	used    int
+	// lastOrigin is shared by records read back from storage.
+	lastOrigin *Origin
+}
+
+// NewArena returns an arena whose records have the schema's fields indexed.
+// With a nil schema they can be written out but not read by field.
+func NewArena(schema *Schema) *Arena { return &Arena{schema: schema} }
+
+// Reset ends the life of every record made so far.
+func (a *Arena) Reset() {
+	a.records.reset()
+	a.spans.reset()
+	a.bytes.reset()
+	a.used = 0
+}
+
+// Used returns the payload bytes taken since Reset.
+func (a *Arena) Used() int { return a.used }
+
+// Buffer returns an empty slice to append a payload to, for the next call of Build.
+func (a *Arena) Buffer() []byte { return a.bytes.room(2<<10, 64<<10)[:0] }
+
+// Spans returns zeroed spans for one record.
+func (a *Arena) Spans() []Span {
+	spans := a.spans.take(len(a.schema.names), 2048)
+	clear(spans)
+	return spans
+}
+
+// Copy returns a record that shares all of r's content.
+func (a *Arena) Copy(r *Record) *Record {
+	c := &a.records.take(1, 256)[0]
+	*c = *r
+	return c
+}
+
+// Indexed returns a record for a JSON object whose spans are known.
+func (a *Arena) Indexed(object []byte, spans []Span, origin *Origin, line int64) *Record {
+	r := &a.records.take(1, 256)[0]
+	r.body, r.spans, r.Origin, r.Line = object, spans, origin, line
+	r.Extra, r.Fault, r.isRow = nil, nil, false
+	return r
+}
+
+// Row returns a record that stays a table's row until origin.Rows is asked for its JSON.
+func (a *Arena) Row(row []byte, spans []Span, origin *Origin, line int64) *Record {
+	r := a.Indexed(row, spans, origin, line)
+	r.isRow = true
+	return r
+}
+
+// Unparsed returns a record that stands for text that could not be read.
+func (a *Arena) Unparsed(text []byte, fault *Fault, origin *Origin, line int64) *Record {
+	const keptOfOversized = 1 << 10
+	if len(text) > MaxSize {
+		text = text[:keptOfOversized]
+	}
+	r := a.Indexed(text, nil, origin, line)
+	fault.Unparsed = true
+	r.Fault = fault
+	return r
+}
+
+// Keep takes text that was appended to Buffer, so that the next Buffer starts after it.
+func (a *Arena) Keep(text []byte) {
+	a.used += len(text)
+	if unsafe.SliceData(text) == unsafe.SliceData(a.bytes.free) {
+		a.bytes.free = a.bytes.free[len(text):]
+	}
+}
+
+// Build returns a record like base with another payload: a JSON object on one
+// line, appended to Buffer.
+func (a *Arena) Build(payload []byte, base *Record) (*Record, error) {
+	if len(payload) > MaxSize {
+		return nil, Oversized()
+	}
+	var spans []Span
+	if a.schema != nil {
+		padded := Pad(payload)
+		payload, spans = padded[:len(payload)], a.Spans()
+		if a.scanner == nil {
+			a.scanner = NewScanner(a.schema, false)
+		}
+		if end := a.scanner.Object(padded, spans); end != len(payload) {
+			if end >= 0 {
+				a.scanner.Trailing(end)
+			}
+			fault := a.scanner.Fault(payload)
+			fault.Unparsed = false
+			return nil, fault
+		}
+	}
+	a.Keep(payload)
+	r := a.Copy(base)
+	r.body, r.spans, r.isRow = payload, spans, false
+	return r, nil
+}
+
+// Parse returns a record for JSON text from outside, which it copies. If the
+// text is not one valid object, the record has a Fault.
+func (a *Arena) Parse(text []byte, origin *Origin, line int64) *Record {
+	if len(text) > MaxSize {
+		return a.Unparsed(text, Oversized(), origin, line)
+	}
+	r, err := a.Build(append(a.Buffer(), bytes.Trim(text, " \t\r\n")...), &Record{Origin: origin, Line: line})
+	if err != nil {
+		return a.Unparsed(text, a.scanner.Fault(bytes.Trim(text, " \t\r\n")), origin, line)
+	}
+	// In valid JSON a line break is only ever space, and outputs write one line a record.
+	if bytes.IndexByte(r.body, '\n') >= 0 {
+		for i, c := range r.body {
+			if c == '\n' || c == '\r' {
+				r.body[i] = ' '
+			}
+		}
+	}
+	return r
+}
+
+// Clone returns a copy of r that lives until this arena's Reset.
+func (a *Arena) Clone(r *Record) *Record {
+	c := a.Copy(r)
+	c.body = append(a.Buffer(), r.body...)
+	a.Keep(c.body)
+	c.spans = append(a.spans.take(len(r.spans), 2048)[:0], r.spans...)
+	if r.Extra != nil {
+		c.Extra = &Extra{Key: bytes.Clone(r.Extra.Key), Meta: bytes.Clone(r.Extra.Meta)}
+	}
+	return c
+}
+
+// A slab hands out pieces of blocks that it keeps for reuse.
+type slab[T any] struct {
+	free   []T
+	blocks [][]T
+	next   int
+}
+
+// keptBlocks bounds what a slab holds on to after a burst.
+const keptBlocks = 64
+
+func (s *slab[T]) reset() {
+	s.free, s.next = nil, 0
+	if len(s.blocks) > keptBlocks {
+		clear(s.blocks[keptBlocks:])
+		s.blocks = s.blocks[:keptBlocks]
+	}
+}
+
+func (s *slab[T]) room(n, blockSize int) []T {
+	if len(s.free) < n {
+		s.advance(n, blockSize)
+	}
+	return s.free
+}
+
+func (s *slab[T]) advance(n, blockSize int) {
+	if s.next == len(s.blocks) {
+		s.blocks = append(s.blocks, nil)
+	}
+	if len(s.blocks[s.next]) < n {
+		s.blocks[s.next] = make([]T, max(n, blockSize))
+	}
+	s.free = s.blocks[s.next]
+	s.next++
+}
+
+func (s *slab[T]) take(n, blockSize int) []T {
+	piece := s.room(n, blockSize)[:n:n]
+	s.free = s.free[n:]
+	return piece
+}

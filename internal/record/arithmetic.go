@@ -1,0 +1,240 @@
+package record
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+
+	"github.com/cockroachdb/apd/v3"
+)
+
+// QuotientDigits is how many significant digits a division keeps.
+const QuotientDigits = 34
+
+// Operands have at most a few times MaxDigits digits, far inside apd's exponent
+// range, so its operations cannot fail and their errors are dropped.
+var (
+	exact    = &apd.BaseContext
+	quotient = contextOf(QuotientDigits, apd.RoundHalfEven)
+	wide     = contextOf(8*MaxDigits, apd.RoundHalfEven)
+)
+
+func contextOf(precision uint32, rounding apd.Rounder) *apd.Context {
+	c := apd.BaseContext.WithPrecision(precision)
+	c.Rounding = rounding
+	return c
+}
+
+func magnitude(n int64) uint64 {
+	if n < 0 {
+		return uint64(-n)
+	}
+	return uint64(n)
+}
+
+func multiply(a, b int64) (int64, bool) {
+	hi, lo := bits.Mul64(magnitude(a), magnitude(b))
+	return a * b, hi == 0 && lo <= math.MaxInt64
+}
+
+func scaleUp(coef int64, places int32) (int64, bool) {
+	if places > 18 {
+		return 0, coef == 0
+	}
+	return multiply(coef, int64(powersOfTen[places]))
+}
+
+// align brings two small numbers to one exponent, if they fit.
+func align(n, m Number) (a, b int64, exp int32, ok bool) {
+	switch {
+	case n.big != nil || m.big != nil:
+		return 0, 0, 0, false
+	case n.exp == m.exp:
+		return n.coef, m.coef, n.exp, true
+	case n.exp > m.exp:
+		a, ok = scaleUp(n.coef, n.exp-m.exp)
+		return a, m.coef, m.exp, ok
+	default:
+		b, ok = scaleUp(m.coef, m.exp-n.exp)
+		return n.coef, b, n.exp, ok
+	}
+}
+
+func viaBig(op func(d, x, y *apd.Decimal) (apd.Condition, error), n, m Number) Number {
+	var result, x, y apd.Decimal
+	_, _ = op(&result, n.decimal(&x), m.decimal(&y))
+	return fromBig(&result)
+}
+
+// Add returns n + m, exactly.
+func (n Number) Add(m Number) Number {
+	if a, b, exp, ok := align(n, m); ok {
+		if sum := a + b; (sum^a)&(sum^b) >= 0 && sum != math.MinInt64 {
+			return Number{coef: sum, exp: exp}
+		}
+	}
+	return viaBig(exact.Add, n, m)
+}
+
+// Sub returns n - m, exactly.
+func (n Number) Sub(m Number) Number { return n.Add(m.Neg()) }
+
+// Neg returns -n.
+func (n Number) Neg() Number {
+	if n.big != nil {
+		return Number{big: new(apd.Decimal).Neg(n.big)}
+	}
+	return Number{coef: -n.coef, exp: n.exp}
+}
+
+// Abs returns n without its sign.
+func (n Number) Abs() Number {
+	if n.Sign() < 0 {
+		return n.Neg()
+	}
+	return n
+}
+
+// Mul returns n × m, exactly.
+func (n Number) Mul(m Number) Number {
+	if n.big == nil && m.big == nil {
+		if product, ok := multiply(n.coef, m.coef); ok {
+			return Scaled(product, n.exp+m.exp)
+		}
+	}
+	return viaBig(exact.Mul, n, m)
+}
+
+// Quo returns n ÷ m to QuotientDigits digits, half to even. m must not be zero.
+func (n Number) Quo(m Number) Number {
+	if n.big != nil || m.big != nil {
+		return viaBig(quotient.Quo, n, m)
+	}
+	// Long division, as many digits at a time as a word holds.
+	divisor := magnitude(m.coef)
+	q, rest := uint128{lo: magnitude(n.coef) / divisor}, magnitude(n.coef)%divisor
+	exp, digits := n.exp-m.exp, digitCount(q.lo)
+	for rest != 0 && digits < QuotientDigits {
+		step := min(QuotientDigits-digits, 17)
+		if digits < 9 {
+			step = 9 // a short quotient that comes out even then stays small
+		}
+		hi, lo := bits.Mul64(rest, powersOfTen[step])
+		var next uint64
+		next, rest = bits.Div64(hi, lo, divisor)
+		q, _ = q.times(powersOfTen[step])
+		q, _ = q.plus(uint128{lo: next})
+		if exp -= int32(step); digits == 0 {
+			step = digitCount(next)
+		}
+		digits += step
+	}
+	if twice := 2 * rest; twice > divisor || twice == divisor && q.lo&1 == 1 {
+		q, _ = q.plus(uint128{lo: 1})
+	}
+	return q.number(exp, n.coef < 0 != (m.coef < 0))
+}
+
+func digitCount(n uint64) int {
+	count := bits.Len64(n) * 1233 >> 12 // log10(2) is 1233/4096
+	if n >= powersOfTen[count] {
+		count++
+	}
+	return count
+}
+
+// Rem returns the remainder of n ÷ m, with the sign of n. m must not be zero.
+func (n Number) Rem(m Number) Number {
+	if a, b, exp, ok := align(n, m); ok {
+		return Number{coef: a % b, exp: exp}
+	}
+	return viaBig(wide.Rem, n, m)
+}
+
+// Sign returns -1, 0 or 1.
+func (n Number) Sign() int {
+	if n.big != nil {
+		return n.big.Sign()
+	}
+	return cmp.Compare(n.coef, 0)
+}
+
+// Cmp returns -1, 0 or 1 as n is below, equal to or above m.
+func (n Number) Cmp(m Number) int {
+	if a, b, _, ok := align(n, m); ok {
+		return cmp.Compare(a, b)
+	}
+	var x, y apd.Decimal
+	return n.decimal(&x).Cmp(m.decimal(&y))
+}
+
+// Sqrt returns the square root to 15 digits, the most for which a root that is
+// a short decimal always comes out exactly. n must not be negative.
+func (n Number) Sqrt() Number {
+	const digits = 15
+	if f := n.Float64(); n.Sign() == 0 || f > 1e-300 && f < 1e300 {
+		root, _ := FloatDigits(math.Sqrt(f), digits)
+		return root
+	}
+	var root, x apd.Decimal
+	_, _ = contextOf(digits, apd.RoundHalfEven).Sqrt(&root, n.decimal(&x))
+	return fromBig(&root)
+}
+
+// A Rounding says which way a number between two others goes.
+type Rounding string
+
+// The ways to round. Up and Down are away from and towards zero.
+const (
+	HalfEven Rounding = "half_even"
+	HalfUp   Rounding = "half_up"
+	HalfDown Rounding = "half_down"
+	Up       Rounding = "up"
+	Down     Rounding = "down"
+	Ceiling  Rounding = "ceiling"
+	Floor    Rounding = "floor"
+)
+
+// Roundings lists the ways to round.
+var Roundings = []Rounding{HalfEven, HalfUp, HalfDown, Up, Down, Ceiling, Floor}
+
+// goesAway decides an inexact result; half compares the dropped part with one half.
+func (mode Rounding) goesAway(half int, odd, negative bool) bool {
+	switch mode {
+	case HalfEven:
+		return half > 0 || half == 0 && odd
+	case HalfUp:
+		return half >= 0
+	case HalfDown:
+		return half > 0
+	case Ceiling:
+		return !negative
+	case Floor:
+		return negative
+	default:
+		return mode == Up
+	}
+}
+
+// Round returns n with at most places decimals. places is within ±MaxDigits.
+func (n Number) Round(places int32, mode Rounding) Number {
+	if n.big == nil && n.exp >= -places {
+		return n
+	}
+	unit := Scaled(1, -places)
+	dropped := n.Rem(unit)
+	kept := n.Sub(dropped)
+	if dropped.Sign() == 0 {
+		return n
+	}
+	half := dropped.Abs().Cmp(Scaled(5, -places-1))
+	odd := half == 0 && kept.Rem(Scaled(2, -places)).Sign() != 0
+	if mode.goesAway(half, odd, n.Sign() < 0) {
+		kept = kept.Add(Scaled(int64(n.Sign()), -places))
+	}
+	if kept.big == nil {
+		return kept
+	}
+	reduced, _ := new(apd.Decimal).Reduce(kept.big)
+	return fromBig(reduced)
+}

@@ -1,0 +1,238 @@
+package record
+
+import (
+	"bytes"
+	"slices"
+)
+
+// An Editor makes a copy of a record with some fields changed, leaving every
+// other byte as it was. One editor serves one goroutine.
+type Editor struct {
+	base *Record
+	// record is base, or its JSON form if it is a row.
+	record  *Record
+	extra   *Extra
+	splices []splice // of members that exist, by position
+	added   []splice
+	err     error
+
+	converted Record
+	buf       []byte
+	spans     []Span
+}
+
+// A splice changes one top-level member. A missing value removes it.
+type splice struct {
+	slot    int
+	at      Span
+	name    string
+	renamed bool
+	value   Value
+}
+
+// Start begins the changes to r.
+func (e *Editor) Start(r *Record) {
+	e.base, e.extra = r, r.Extra
+	if r.isRow {
+		e.spans = append(e.spans[:0], make([]Span, len(r.spans))...)
+		e.buf = r.Origin.Rows.AppendJSON(e.buf[:0], r.body, e.spans)
+		e.converted = Record{body: e.buf, spans: e.spans}
+		r = &e.converted
+	}
+	e.record, e.splices, e.added, e.err = r, e.splices[:0], e.added[:0], nil
+}
+
+// Set gives a field a value: in its place if it exists, otherwise last.
+func (e *Editor) Set(f *Field, v Value) {
+	if !v.Exists() {
+		v = Null()
+	}
+	e.change(f, v)
+}
+
+// Remove takes a field out.
+func (e *Editor) Remove(f *Field) { e.change(f, Value{}) }
+
+// Rename gives a top-level field another top-level name, in its place, and
+// removes any that had that name. It reports false, having done nothing, if
+// either is not a top-level field or the first is absent.
+func (e *Editor) Rename(from, to *Field) bool {
+	if !from.InPayload() || !to.InPayload() || e.record.spans[from.slot] == 0 || e.isNested(to) {
+		return false
+	}
+	if at := e.record.spans[to.slot]; at != 0 && !slices.ContainsFunc(e.splices, func(s splice) bool { return s.at == at }) {
+		e.Remove(to)
+	}
+	if i := slices.IndexFunc(e.splices, func(s splice) bool { return s.slot == from.slot && s.value.Exists() }); i >= 0 {
+		return false // its place has been given to another value
+	}
+	s := e.spliceAt(from.slot, from.name)
+	s.name, s.renamed, s.value = to.name, true, e.record.at(s.at)
+	return true
+}
+
+func (e *Editor) isNested(f *Field) bool { return f.rootSlot >= 0 && e.record.spans[f.slot] == 0 }
+
+func (e *Editor) change(f *Field, v Value) {
+	if !f.InPayload() {
+		if extra, err := e.extra.With(f, v); err != nil {
+			e.err = err
+		} else {
+			e.extra = extra
+		}
+		return
+	}
+	if !e.isNested(f) {
+		e.spliceAt(f.slot, f.name).value = v
+		return
+	}
+	s := e.spliceAt(f.rootSlot, f.path[0].name)
+	if !v.Exists() && !descend(s.value, f.path[1:]).Exists() {
+		return
+	}
+	changed, ok := appendChanged(nil, s.value, f.path[1:], v)
+	if !ok {
+		e.err = Faultf(BadValue, "%s cannot be set, because %s is %s", f.name, f.path[0].name, s.value.Excerpt())
+		return
+	}
+	s.value = JSON(changed)
+}
+
+// spliceAt finds or starts the splice of a slot.
+func (e *Editor) spliceAt(slot int, name string) *splice {
+	at, list := e.record.spans[slot], &e.splices
+	for i := range e.splices {
+		if s := &e.splices[i]; s.slot == slot && !s.renamed {
+			return s
+		} else if s.slot == slot {
+			at = 0 // the member now has another name
+		}
+	}
+	if at == 0 {
+		list = &e.added
+		for i := range e.added {
+			if e.added[i].slot == slot {
+				return &e.added[i]
+			}
+		}
+	}
+	*list = append(*list, splice{})
+	i := len(*list) - 1
+	for ; i > 0 && (*list)[i-1].at > at; i-- {
+		(*list)[i] = (*list)[i-1]
+	}
+	s := &(*list)[i]
+	s.slot, s.at, s.name, s.value = slot, at, name, e.record.at(at)
+	s.renamed = false
+	return s
+}
+
+// Build returns the changed record.
+func (e *Editor) Build(a *Arena) (*Record, error) {
+	if e.err != nil {
+		return nil, e.err
+	}
+	r, err := a.Build(e.appendPayload(a.Buffer()), e.base)
+	if err == nil {
+		r.Extra = e.extra
+	}
+	return r, err
+}
+
+func (e *Editor) appendPayload(dst []byte) []byte {
+	body, copied := e.record.body, 0
+	for i := range e.splices {
+		s := &e.splices[i]
+		start, end := s.at.quoted()
+		switch {
+		case !s.value.Exists():
+			dst = trimSpace(append(dst, body[copied:memberStart(body, start)]...))
+			if dst[len(dst)-1] == ',' {
+				dst = dst[:len(dst)-1]
+			} else {
+				end = skipGaps(body, end)
+			}
+		case s.renamed:
+			dst = Text(s.name).AppendJSON(append(dst, body[copied:memberStart(body, start)]...))
+			dst = s.value.AppendJSON(append(dst, ':'))
+		default:
+			dst = s.value.AppendJSON(append(dst, body[copied:start]...))
+		}
+		copied = end
+	}
+	dst = trimSpace(append(dst, body[copied:len(body)-1]...))
+	for i := range e.added {
+		if s := &e.added[i]; s.value.Exists() {
+			dst = s.value.AppendJSON(AppendName(dst, s.name))
+		}
+	}
+	return append(dst, '}')
+}
+
+func trimSpace(text []byte) []byte {
+	if text[len(text)-1] > ' ' {
+		return text
+	}
+	return bytes.TrimRight(text, " \t\r\n")
+}
+
+// appendChanged appends container with the value at path replaced by v, or
+// removed if v is missing. Objects on the way are made as needed.
+func appendChanged(dst []byte, container Value, path []pathPart, v Value) ([]byte, bool) {
+	if len(path) == 0 {
+		return v.AppendJSON(dst), true
+	}
+	part, removed, ok := path[0], len(path) == 1 && !v.Exists(), true
+	if part.name == "" {
+		index := part.index
+		if index < 0 {
+			index += container.Len()
+		}
+		dst = append(dst, '[')
+		for item := range container.Elements() {
+			if index != 0 {
+				dst = item.AppendJSON(AppendComma(dst))
+			} else if !removed {
+				dst, ok = appendChanged(AppendComma(dst), item, path[1:], v)
+			}
+			index--
+		}
+		return append(dst, ']'), ok && container.Index(part.index).Exists()
+	}
+	if !container.IsNil() && container.form != formObject {
+		return dst, false
+	}
+	dst = append(dst, '{')
+	old, written := container.Member(part.name), removed
+	for name, member := range container.Members() {
+		if string(name.Bytes()) != part.name {
+			dst = AppendMember(dst, name, member)
+		} else if !written {
+			dst, ok = appendChanged(AppendName(dst, part.name), old, path[1:], v)
+			written = true
+		}
+	}
+	if !written {
+		dst, ok = appendChanged(AppendName(dst, part.name), old, path[1:], v)
+	}
+	return append(dst, '}'), ok
+}
+
+// With returns r's key and metadata with one of them, $key or $meta.NAME, set
+// to v, or removed if v is missing.
+func (x *Extra) With(f *Field, v Value) (*Extra, error) {
+	var changed Extra
+	if x != nil {
+		changed = *x
+	}
+	target := &changed.Meta
+	if f.path[0].name == "$key" {
+		target = &changed.Key
+	}
+	text, ok := appendChanged(nil, JSON(*target), f.path[1:], v)
+	if !ok || target == &changed.Meta && text[0] != '{' {
+		return nil, Faultf(BadValue, "%s cannot be set to %s", f.name, v.Excerpt())
+	}
+	*target = text
+	return &changed, nil
+}

@@ -1,0 +1,226 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+)
+
+// A Schema gives a slot to each top-level name that a pipeline reads or writes.
+// It is filled while the pipeline is built and read-only afterwards.
+type Schema struct {
+	names  []string
+	slots  map[string]int
+	fields []*Field
+}
+
+// NewSchema returns an empty schema.
+func NewSchema() *Schema { return &Schema{slots: map[string]int{}} }
+
+// Names returns the names by slot.
+func (s *Schema) Names() []string { return s.names }
+
+// Uses counts the fields made so far, which tells whether a component asked for any.
+func (s *Schema) Uses() int { return len(s.fields) }
+
+func (s *Schema) slotOf(name []byte) int {
+	if slot, ok := s.slots[string(name)]; ok {
+		return slot
+	}
+	return -1
+}
+
+func (s *Schema) add(name string) int {
+	slot, ok := s.slots[name]
+	if !ok {
+		slot = len(s.names)
+		s.slots[name], s.names = slot, append(s.names, name)
+	}
+	return slot
+}
+
+// NeverFound lists the fields that were looked for in some record and found in none.
+func (s *Schema) NeverFound() []string {
+	var names []string
+	for _, f := range s.fields {
+		if f.history.Load() == lookedFor {
+			names = append(names, f.name)
+		}
+	}
+	for _, f := range s.fields {
+		if f.history.Load() == found {
+			names = slices.DeleteFunc(names, func(name string) bool { return name == f.name })
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// A Field names a value in a record.
+type Field struct {
+	name string
+	// slot is that of the whole name, which is tried first, and rootSlot that of
+	// the first part of a path. Either may be -1.
+	slot, rootSlot int
+	path           []pathPart
+	history        atomic.Uint32
+}
+
+const (
+	lookedFor = 1 + iota
+	found
+)
+
+// A pathPart is a member's name or, if that is empty, an array index.
+type pathPart struct {
+	name  string
+	index int
+}
+
+// Field returns the field that a path such as a.b[0], $key or $meta.file names.
+func (s *Schema) Field(name string) (*Field, error) {
+	if name == "" {
+		return nil, errors.New("a field's name cannot be empty")
+	}
+	path := splitPath(name)
+	if len(path) == 0 || path[0].name != "$key" && path[0].name != "$meta" {
+		f := s.Literal(name)
+		if len(path) > 1 {
+			f.path, f.rootSlot = path, s.add(path[0].name)
+		}
+		return f, nil
+	}
+	f := &Field{name: name, slot: -1, rootSlot: -1, path: path}
+	s.fields = append(s.fields, f)
+	return f, nil
+}
+
+// Literal returns the top-level field with exactly this name.
+func (s *Schema) Literal(name string) *Field {
+	f := &Field{name: name, slot: s.add(name), rootSlot: -1}
+	s.fields = append(s.fields, f)
+	return f
+}
+
+// splitPath returns nil for a name that is not a well-formed path.
+func splitPath(name string) []pathPart {
+	var path []pathPart
+	for part := range strings.SplitSeq(name, ".") {
+		member, indexes, indexed := strings.Cut(part, "[")
+		if member == "" || indexed && !strings.HasSuffix(indexes, "]") {
+			return nil
+		}
+		path = append(path, pathPart{name: member})
+		if !indexed {
+			continue
+		}
+		for digits := range strings.SplitSeq(indexes[:len(indexes)-1], "][") {
+			index, err := strconv.Atoi(digits)
+			if err != nil {
+				return nil
+			}
+			path = append(path, pathPart{index: index})
+		}
+	}
+	return path
+}
+
+// Name returns the field as the pipeline spells it.
+func (f *Field) Name() string { return f.name }
+
+// InPayload reports whether the field is part of the payload, not the key or metadata.
+func (f *Field) InPayload() bool { return f.slot >= 0 }
+
+// Overlaps reports whether a change to one field could change the other.
+func (f *Field) Overlaps(other *Field) bool {
+	root := func(f *Field) string {
+		if f.path != nil {
+			return f.path[0].name
+		}
+		return f.name
+	}
+	return f.name == other.name || root(f) == root(other)
+}
+
+// Label is the name under which a step writes the field's value in a new record.
+func (f *Field) Label() string {
+	if f.InPayload() {
+		return f.name
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(f.name, "$meta."), "$")
+}
+
+// Get returns the field's value in r.
+func (f *Field) Get(r *Record) Value {
+	if uint(f.slot) < uint(len(r.spans)) {
+		if span := r.spans[f.slot]; span != 0 && f.history.Load() == found {
+			return r.at(span)
+		}
+	}
+	return f.getAndNote(r)
+}
+
+func (r *Record) at(s Span) Value { return s.In(r.body) }
+
+func (f *Field) getAndNote(r *Record) Value {
+	v := f.Peek(r)
+	switch history := f.history.Load(); {
+	case history != found && v.Exists():
+		f.history.Store(found)
+	case history == 0:
+		f.history.CompareAndSwap(0, lookedFor)
+	}
+	return v
+}
+
+// Peek is Get for a field that is optional: its absence is never reported.
+func (f *Field) Peek(r *Record) Value {
+	switch {
+	case f.slot >= 0 && r.spans[f.slot] != 0:
+		return r.at(r.spans[f.slot])
+	case f.path == nil:
+		return Value{}
+	case f.rootSlot >= 0:
+		return descend(r.at(r.spans[f.rootSlot]), f.path[1:])
+	case f.path[0].name == "$key":
+		return descend(r.Key(), f.path[1:])
+	case len(f.path) == 1:
+		return JSON(r.AppendMeta(nil))
+	}
+	if len(f.path) > 2 {
+		if v := r.Meta(f.Label()); v.Exists() {
+			return v
+		}
+	}
+	return descend(r.Meta(f.path[1].name), f.path[2:])
+}
+
+func descend(v Value, path []pathPart) Value {
+	for _, part := range path {
+		if part.name != "" {
+			v = v.Member(part.name)
+		} else {
+			v = v.Index(part.index)
+		}
+	}
+	return v
+}
+
+// Number is Value.Number with the field's name in the fault.
+func (f *Field) Number(r *Record) (n Number, present bool, err error) {
+	if n, present, err = f.Get(r).Number(); err != nil {
+		err = Within(f.name, err)
+	}
+	return n, present, err
+}
+
+// Within says where an error arose. A fault stays a fault.
+func Within(place string, err error) error {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		return Faultf(fault.Reason, "%s: %s", place, fault.Detail)
+	}
+	return fmt.Errorf("%s: %w", place, err)
+}

@@ -1,0 +1,117 @@
+package record
+
+import "bytes"
+
+// An encoded key sorts as its parts do, null first, and holds no zero byte.
+// A part is keyNull alone, or its text and keyEnd.
+const (
+	keyNull   = 1
+	keyEnd    = 2
+	keyEscape = 3 // precedes a byte up to keyEscape, raised by keyShift
+	keyShift  = 4
+)
+
+// A Key is the fields that group records. Parts compare by their decoded text.
+type Key []*Field
+
+// Append appends r's encoded key. It also returns the first field that is
+// missing or null, if there is one.
+func (k Key) Append(dst []byte, r *Record) (key []byte, absent *Field) {
+	for _, f := range k {
+		v := f.Get(r)
+		if v.form == FormPlain || v.form == FormNumber {
+			dst = append(append(dst, v.bytes()...), keyEnd)
+			continue
+		}
+		if v.IsNil() && absent == nil {
+			absent = f
+		}
+		dst = AppendKeyPart(dst, v)
+	}
+	return dst, absent
+}
+
+// AppendRequired is Append for steps that reject a record without its whole key.
+func (k Key) AppendRequired(dst []byte, r *Record) ([]byte, error) {
+	key, absent := k.Append(dst, r)
+	if absent != nil {
+		return dst, Faultf(MissingKey, "the key field %s is missing or null", absent.name)
+	}
+	return key, nil
+}
+
+// AppendKeyPart appends one value to an encoded key.
+func AppendKeyPart(dst []byte, v Value) []byte {
+	switch v.Kind() {
+	case KindMissing, KindNull:
+		return append(dst, keyNull)
+	case KindText:
+		for _, c := range v.Bytes() {
+			if c <= keyEscape {
+				dst, c = append(dst, keyEscape), c+keyShift
+			}
+			dst = append(dst, c)
+		}
+	default:
+		dst = v.AppendCanonical(dst)
+	}
+	return append(dst, keyEnd)
+}
+
+// A Spelling has a bit for each part of a key that was not text, so that a
+// step can write 7 as 7 and "7" as "7".
+type Spelling uint64
+
+// Spelling returns how r spells its key.
+func (k Key) Spelling(r *Record) Spelling {
+	var s Spelling
+	for i, f := range k {
+		if f.Get(r).Kind() != KindText {
+			s |= 1 << i
+		}
+	}
+	return s
+}
+
+// AppendMembers appends an encoded key's fields to an unfinished object.
+func (k Key) AppendMembers(dst, key []byte, s Spelling) []byte {
+	for i, f := range k {
+		var part Value
+		if part, key = NextKeyPart(key); s&(1<<i) != 0 && !part.IsNil() {
+			part = JSON(part.bytes())
+		}
+		dst = part.AppendJSON(AppendName(dst, f.Label()))
+	}
+	return dst
+}
+
+// Labels returns the label of each field.
+func (k Key) Labels() []string {
+	labels := make([]string, len(k))
+	for i, f := range k {
+		labels[i] = f.Label()
+	}
+	return labels
+}
+
+// NextKeyPart splits the first part, as text or null, off an encoded key.
+func NextKeyPart(key []byte) (part Value, rest []byte) {
+	if key[0] == keyNull {
+		return Null(), key[1:]
+	}
+	end := bytes.IndexByte(key, keyEnd)
+	text, rest := key[:end], key[end+1:]
+	if bytes.IndexByte(text, keyEscape) < 0 {
+		return TextBytes(text), rest
+	}
+	var decoded []byte
+	for i := 0; i < len(text); i++ {
+		if text[i] == keyEscape {
+			i++
+			decoded = append(decoded, text[i]-keyShift)
+		} else {
+			decoded = append(decoded, text[i])
+		}
+	}
+	return TextBytes(decoded), rest
+}

@@ -1,0 +1,259 @@
+package record
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/cockroachdb/apd/v3"
+)
+
+// MaxDigits is the longest that a number may be, written out in full.
+const MaxDigits = 1000
+
+// A Number is an exact decimal. The zero Number is 0.
+type Number struct {
+	// The value is coef × 10^exp unless big is set. coef is never math.MinInt64,
+	// exp is within ±smallExp, and big is never changed.
+	coef int64
+	exp  int32
+	big  *apd.Decimal
+}
+
+const smallExp = 400
+
+var (
+	errNotNumber = errors.New("is not a number")
+	errTooLong   = fmt.Errorf("has over %d digits", MaxDigits)
+)
+
+var powersOfTen = func() (powers [20]uint64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = powers[i-1] * 10
+	}
+	return powers
+}()
+
+// Int returns n as a Number.
+func Int(n int64) Number { return Scaled(n, 0) }
+
+// Scaled returns coef × 10^exp.
+func Scaled(coef int64, exp int32) Number {
+	if coef == math.MinInt64 || exp < -smallExp || exp > smallExp {
+		return Number{big: apd.New(coef, exp)}
+	}
+	return Number{coef: coef, exp: exp}
+}
+
+// Float returns the shortest decimal that reads back as f, or false for NaN and infinities.
+func Float(f float64) (Number, bool) { return FloatDigits(f, 0) }
+
+// FloatDigits is Float rounded to a number of significant digits.
+func FloatDigits(f float64, digits int) (Number, bool) {
+	var buf [32]byte
+	n, err := ParseNumber(strconv.AppendFloat(buf[:0], f, 'e', digits-1, 64))
+	return n, err == nil
+}
+
+// parseShort reads the common case: up to 18 digits, a minus sign and a point.
+func parseShort(text []byte) (Number, bool) {
+	negative := len(text) > 1 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if len(text) == 0 || len(text) > 19 {
+		return Number{}, false
+	}
+	var coef uint64
+	i, exp := 0, 0
+	for len(text)-i >= 8 {
+		word := binary.LittleEndian.Uint64(text[i:])
+		if nonDigits(word) != 0 {
+			break
+		}
+		word = (word & (0x0f * eachByte)) * (10<<8 + 1) >> 8
+		word = (word & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
+		coef = coef*1e8 + (word&0x0000ffff0000ffff)*(10000<<32+1)>>32
+		i += 8
+	}
+	for ; i < len(text); i++ {
+		switch digit := text[i] - '0'; {
+		case digit < 10:
+			coef = coef*10 + uint64(digit)
+		case text[i] == '.' && exp == 0 && i+1 < len(text):
+			exp = i + 1 - len(text)
+		default:
+			return Number{}, false
+		}
+	}
+	n := Number{coef: int64(coef), exp: int32(exp)}
+	if negative {
+		n.coef = -n.coef
+	}
+	return n, coef <= math.MaxInt64
+}
+
+// ParseNumber reads a decimal with an optional sign, point and exponent. Its
+// errors read as the rest of a sentence about the text.
+func ParseNumber(text []byte) (Number, error) {
+	if n, ok := parseShort(text); ok {
+		return n, nil
+	}
+	mantissa, exp := text, 0
+	for i, c := range text {
+		if c|0x20 == 'e' {
+			e, err := strconv.ParseInt(string(text[i+1:]), 10, 16)
+			if err != nil && !errors.Is(err, strconv.ErrRange) {
+				return Number{}, errNotNumber
+			}
+			mantissa, exp = text[:i], int(e)
+			break
+		}
+	}
+	if n, ok := parseShort(mantissa); ok {
+		return Scaled(n.coef, n.exp+int32(exp)).checked()
+	}
+	if !isDecimal(mantissa) {
+		return Number{}, errNotNumber
+	}
+	if len(mantissa) > 2*MaxDigits {
+		return Number{}, errTooLong
+	}
+	d, _, err := apd.NewFromString(string(mantissa))
+	if err != nil {
+		return Number{}, errNotNumber
+	}
+	d.Exponent += int32(exp)
+	return fromBig(d).checked()
+}
+
+func isDecimal(text []byte) bool {
+	digits, points := 0, 0
+	for i, c := range text {
+		switch {
+		case c-'0' < 10:
+			digits++
+		case c == '.':
+			points++
+		case i > 0 || c != '+' && c != '-':
+			return false
+		}
+	}
+	return digits > 0 && points <= 1
+}
+
+func (n Number) checked() (Number, error) {
+	if n.big == nil {
+		return n, nil
+	}
+	var d apd.Decimal
+	d.Reduce(n.big)
+	if max(d.NumDigits()+int64(d.Exponent), 0)+max(-int64(d.Exponent), 0) > MaxDigits {
+		return Number{}, errTooLong
+	}
+	return fromBig(&d), nil
+}
+
+// Limited returns n, or a bad_value fault if it has over MaxDigits digits.
+func (n Number) Limited() (Number, error) {
+	if n.big == nil || n.big.Coeff.BitLen() < MaxDigits && n.big.Exponent >= -smallExp && n.big.Exponent <= smallExp {
+		return n, nil
+	}
+	n, err := n.checked()
+	if err != nil {
+		return n, Faultf(BadValue, "the result %v", err)
+	}
+	return n, nil
+}
+
+func fromBig(d *apd.Decimal) Number {
+	if !d.Coeff.IsInt64() {
+		return Number{big: d}
+	}
+	if d.Negative {
+		return Scaled(-d.Coeff.Int64(), d.Exponent)
+	}
+	return Scaled(d.Coeff.Int64(), d.Exponent)
+}
+
+// decimal returns n as a read-only apd.Decimal, which may be scratch.
+func (n Number) decimal(scratch *apd.Decimal) *apd.Decimal {
+	if n.big != nil {
+		return n.big
+	}
+	return scratch.SetFinite(n.coef, n.exp)
+}
+
+// Value returns n as a value.
+func (n Number) Value() Value {
+	if n.big != nil {
+		return borrow(n.Append(nil), FormNumber)
+	}
+	return Value{size: n.coef, exp: n.exp, form: formDecimal}
+}
+
+// Append appends n in full: no exponent, and no zeros at the end of a fraction.
+func (n Number) Append(dst []byte) []byte {
+	if n.big == nil && n.exp == 0 || n.Sign() == 0 {
+		return strconv.AppendInt(dst, n.coef, 10)
+	}
+	if n.Sign() < 0 {
+		dst = append(dst, '-')
+	}
+	var buf [48]byte
+	var digits []byte
+	exp := int(n.exp)
+	if n.big != nil {
+		digits, exp = n.big.Coeff.Append(buf[:0], 10), int(n.big.Exponent)
+	} else {
+		digits = strconv.AppendUint(buf[:0], magnitude(n.coef), 10)
+	}
+	for exp < 0 && digits[len(digits)-1] == '0' {
+		digits, exp = digits[:len(digits)-1], exp+1
+	}
+	switch whole := len(digits) + exp; {
+	case exp >= 0:
+		return appendZeros(append(dst, digits...), exp)
+	case whole > 0:
+		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
+	default:
+		return append(appendZeros(append(dst, "0."...), -whole), digits...)
+	}
+}
+
+func appendZeros(dst []byte, count int) []byte {
+	for range count {
+		dst = append(dst, '0')
+	}
+	return dst
+}
+
+func (n Number) String() string { return string(n.Append(nil)) }
+
+// Float64 returns the nearest float64, which is infinite if n is out of its range.
+func (n Number) Float64() float64 {
+	// Both operands are exact here, so the one operation rounds correctly.
+	if n.big == nil && magnitude(n.coef) < 1<<53 && n.exp <= 0 && int(-n.exp) < len(powersOfTen) {
+		return float64(n.coef) / float64(powersOfTen[-n.exp])
+	}
+	var buf [64]byte
+	f, _ := strconv.ParseFloat(string(n.Append(buf[:0])), 64)
+	return f
+}
+
+// Int64 returns n if it is a whole number that fits.
+func (n Number) Int64() (int64, bool) {
+	switch {
+	case n.big != nil || n.exp < -18:
+		i, err := n.decimal(new(apd.Decimal)).Int64()
+		return i, err == nil
+	case n.exp >= 0:
+		return scaleUp(n.coef, n.exp)
+	default:
+		unit := int64(powersOfTen[-n.exp])
+		return n.coef / unit, n.coef%unit == 0
+	}
+}

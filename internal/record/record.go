@@ -1,0 +1,129 @@
+// Package record holds what flows through a pipeline: records, the values in
+// them, exact numbers, field paths, keys and times.
+//
+// A record stays the bytes it was read as. A Schema lists the top-level names
+// that a pipeline reads; a Scanner finds their spans in one pass, and an Editor
+// splices changes into the original text.
+package record
+
+// Limits on one record. A larger or deeper one is rejected.
+const (
+	MaxSize  = 16 << 20
+	MaxDepth = 256
+)
+
+// A Record is a JSON object with a time and, optionally, a key and metadata.
+// It is read-only once emitted, and its memory is reused after the call that
+// received it returns.
+type Record struct {
+	body  []byte // a JSON object, or a row that Origin.Rows can turn into one
+	spans []Span // by schema slot; nil when nothing downstream reads a field
+
+	Time Time
+	// Watermark is the stream's watermark as this record passes.
+	Watermark Time
+	Origin    *Origin
+	Line      int64
+	Extra     *Extra
+	// Fault is set on input that cannot be processed; body is then its text.
+	Fault *Fault
+	// Tick numbers the event in its batch that led to this record.
+	Tick int32
+	// Input is the index of the input that the record came from.
+	Input uint16
+	isRow bool
+}
+
+// An Origin is what the records of one file or partition share.
+type Origin struct {
+	// Source names the file or topic in rejects.
+	Source string
+	// Meta is a JSON object of metadata, or nil.
+	Meta []byte
+	// Rows converts records that are kept in their tabular form.
+	Rows Rows
+	// Resume names the step at which mended rejects re-enter the pipeline.
+	Resume string
+}
+
+// Rows turns a table's row into JSON, which is put off until something needs it.
+type Rows interface {
+	// AppendJSON appends the object and, if spans is not nil, fills it with
+	// positions counted from the object's start.
+	AppendJSON(dst, row []byte, spans []Span) []byte
+}
+
+// Extra is a record's own key and metadata. Records may share one.
+type Extra struct {
+	// Key is a JSON value, or nil.
+	Key []byte
+	// Meta is a JSON object, or nil. Its members hide those of Origin.Meta.
+	Meta []byte
+}
+
+// AppendPayload appends the payload as a JSON object.
+func (r *Record) AppendPayload(dst []byte) []byte {
+	if r.isRow {
+		return r.Origin.Rows.AppendJSON(dst, r.body, nil)
+	}
+	return append(dst, r.body...)
+}
+
+// Payload returns the payload as a JSON object, using *scratch if it has to be built.
+func (r *Record) Payload(scratch *[]byte) []byte {
+	if !r.isRow {
+		return r.body
+	}
+	*scratch = r.AppendPayload((*scratch)[:0])
+	return *scratch
+}
+
+// Key returns the key that the record arrived with.
+func (r *Record) Key() Value {
+	if r.Extra == nil {
+		return Value{}
+	}
+	return JSON(r.Extra.Key)
+}
+
+// Meta returns one item of metadata.
+func (r *Record) Meta(name string) Value {
+	if r.Extra != nil {
+		if v := JSON(r.Extra.Meta).Member(name); v.Exists() {
+			return v
+		}
+	}
+	if r.Origin == nil {
+		return Value{}
+	}
+	return JSON(r.Origin.Meta).Member(name)
+}
+
+// AppendMeta appends all metadata as a JSON object.
+func (r *Record) AppendMeta(dst []byte) []byte {
+	var shared, own Value
+	if r.Origin != nil {
+		shared = JSON(r.Origin.Meta)
+	}
+	if r.Extra != nil {
+		own = JSON(r.Extra.Meta)
+	}
+	dst = append(dst, '{')
+	for name, v := range shared.Members() {
+		if !own.Member(name.String()).Exists() {
+			dst = AppendMember(dst, name, v)
+		}
+	}
+	for name, v := range own.Members() {
+		dst = AppendMember(dst, name, v)
+	}
+	return append(dst, '}')
+}
+
+// AppendEnvelope appends the record as {"key", "meta", "payload"}.
+func (r *Record) AppendEnvelope(dst []byte) []byte {
+	dst = r.Key().AppendJSON(append(dst, `{"key":`...))
+	dst = r.AppendMeta(append(dst, `,"meta":`...))
+	dst = r.AppendPayload(append(dst, `,"payload":`...))
+	return append(dst, '}')
+}

@@ -1,0 +1,114 @@
+package record
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+)
+
+// specialBytes sets the high bit of the first byte of word that is a quote, a
+// backslash, a control character or not ASCII. Bits above that one mean nothing.
+func specialBytes(word uint64) uint64 {
+	quoteOrControl := (word ^ 0x02*eachByte) - 0x21*eachByte
+	backslash := (word ^ '\\'*eachByte) - eachByte
+	return (quoteOrControl | backslash | word) & highBits
+}
+
+// IsPlain reports whether text can stand between JSON quotes as it is.
+func IsPlain(text []byte) bool {
+	for len(text) >= 8 && specialBytes(binary.LittleEndian.Uint64(text)) == 0 {
+		text = text[8:]
+	}
+	for _, c := range text {
+		if c < ' ' || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return true
+}
+
+// AppendQuoted appends UTF-8 text as a JSON string.
+func AppendQuoted(dst, text []byte) []byte {
+	dst = append(dst, '"')
+	if IsPlain(text) {
+		return append(append(dst, text...), '"')
+	}
+	const hex = "0123456789abcdef"
+	for _, c := range text {
+		switch {
+		case c == '"' || c == '\\':
+			dst = append(dst, '\\', c)
+		case c >= ' ':
+			dst = append(dst, c)
+		case c == '\n':
+			dst = append(dst, `\n`...)
+		case c == '\r':
+			dst = append(dst, `\r`...)
+		case c == '\t':
+			dst = append(dst, `\t`...)
+		default:
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
+	}
+	return append(dst, '"')
+}
+
+// unescaped maps the letter after a backslash to the byte it stands for.
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// appendUnescaped decodes the inside of a valid JSON string.
+func appendUnescaped(dst, text []byte) []byte {
+	for {
+		i := bytes.IndexByte(text, '\\')
+		if i < 0 {
+			return append(dst, text...)
+		}
+		dst, text = append(dst, text[:i]...), text[i:]
+		if text[1] != 'u' {
+			dst, text = append(dst, unescaped[text[1]]), text[2:]
+			continue
+		}
+		r := hexRune(text[2:6])
+		text = text[6:]
+		if utf16.IsSurrogate(r) && bytes.HasPrefix(text, []byte(`\u`)) {
+			if pair := utf16.DecodeRune(r, hexRune(text[2:6])); pair != utf8.RuneError {
+				r, text = pair, text[6:]
+			}
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+}
+
+// hexRune reads four hexadecimal digits, or returns -1.
+func hexRune(digits []byte) rune {
+	n, err := strconv.ParseUint(string(digits), 16, 16)
+	if err != nil {
+		return -1
+	}
+	return rune(n)
+}
+
+// AppendComma appends a comma unless dst ends where an object or array opens.
+func AppendComma(dst []byte) []byte {
+	if c := dst[len(dst)-1]; c != '{' && c != '[' {
+		return append(dst, ',')
+	}
+	return dst
+}
+
+// AppendName appends `"name":` to an unfinished object.
+func AppendName(dst []byte, name string) []byte {
+	return append(Text(name).AppendJSON(AppendComma(dst)), ':')
+}
+
+// AppendMember appends a member to an unfinished object.
+func AppendMember(dst []byte, name, v Value) []byte {
+	return v.AppendJSON(append(name.AppendJSON(AppendComma(dst)), ':'))
+}

@@ -1,0 +1,215 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+	_ "time/tzdata" // zones work on machines that have no zone database
+
+	"github.com/itchyny/timefmt-go"
+)
+
+// Time is nanoseconds since 1970 UTC. Arithmetic on it saturates at the two ends.
+type Time int64
+
+const (
+	// BeginningOfTime is a watermark that has not moved.
+	BeginningOfTime Time = math.MinInt64
+	// EndOfTime is reached only when a run finishes.
+	EndOfTime Time = math.MaxInt64
+)
+
+// Times outside these years are taken as the beginning or the end of time.
+const (
+	firstSecond = -8_520_336_000 // 1700
+	lastSecond  = 8_835_955_200  // 2250
+)
+
+// TimeOf converts a time.Time.
+func TimeOf(t time.Time) Time { return unixTime(t.Unix(), int64(t.Nanosecond())) }
+
+func unixTime(seconds, nanos int64) Time {
+	switch {
+	case seconds < firstSecond:
+		return BeginningOfTime
+	case seconds >= lastSecond:
+		return EndOfTime
+	}
+	return Time(seconds*1e9 + nanos)
+}
+
+// UTC converts to a time.Time.
+func (t Time) UTC() time.Time { return time.Unix(0, int64(t)).UTC() }
+
+// Add returns t + d. The two ends of time stay where they are.
+func (t Time) Add(d time.Duration) Time {
+	sum := t + Time(d)
+	switch {
+	case t == BeginningOfTime || t == EndOfTime:
+		return t
+	case d > 0 && sum < t:
+		return EndOfTime
+	case d < 0 && sum > t:
+		return BeginningOfTime
+	}
+	return sum
+}
+
+// Floor returns the last multiple of d that is not after t.
+func (t Time) Floor(d time.Duration) Time {
+	past := t % Time(d)
+	if past < 0 {
+		past += Time(d)
+	}
+	return t.Add(-time.Duration(past))
+}
+
+func (t Time) String() string { return t.UTC().Format(time.RFC3339Nano) }
+
+// A Unit is what a numeric time counts. The empty unit means times are text.
+type Unit string
+
+// Units lists the units that a time may have.
+var Units = []string{"s", "ms", "us", "ns"}
+
+// ParseUnit checks a unit's name.
+func ParseUnit(name string) (Unit, error) {
+	if !slices.Contains(Units, name) {
+		return "", fmt.Errorf("unknown unit %q; use s, ms, us or ns", name)
+	}
+	return Unit(name), nil
+}
+
+// places returns the unit as a power of ten of nanoseconds.
+func (u Unit) places() int32 {
+	switch u {
+	case "s":
+		return 9
+	case "ms":
+		return 6
+	case "us":
+		return 3
+	}
+	return 0
+}
+
+// A TimeFormat says how a stream spells its times.
+type TimeFormat struct {
+	Unit Unit
+	// Layout is a strftime layout, or empty for any unambiguous spelling.
+	Layout string
+	// Zone applies to text without an offset. Nil is UTC.
+	Zone *time.Location
+}
+
+// Value spells t like the stream's own times: a number in its unit, or RFC 3339 in UTC.
+func (f TimeFormat) Value(t Time, scratch *[]byte) Value {
+	if f.Unit == "" {
+		*scratch = t.UTC().AppendFormat((*scratch)[:0], time.RFC3339Nano)
+		return borrow(*scratch, FormPlain)
+	}
+	places := f.Unit.places()
+	if unit := int64(powersOfTen[places]); int64(t)%unit == 0 {
+		return Int(int64(t) / unit).Value()
+	}
+	return Scaled(int64(t), -places).Value()
+}
+
+// Append appends t as JSON, spelled as by Value.
+func (f TimeFormat) Append(dst []byte, t Time) []byte {
+	if f.Unit == "" {
+		return append(t.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
+	}
+	return f.Value(t, nil).AppendJSON(dst)
+}
+
+// Spell returns t for a message.
+func (f TimeFormat) Spell(t Time) string { return f.Value(t, new([]byte)).String() }
+
+// Parse reads a time. One too far ahead to hold is EndOfTime. Errors are bad_time faults.
+func (f TimeFormat) Parse(v Value) (Time, error) {
+	if v.form == FormNumber && f.Unit != "" && f.Layout == "" {
+		if n, ok := parseShort(v.bytes()); ok && n.exp == 0 && n.coef >= 0 {
+			if nanos, fits := scaleUp(n.coef, f.Unit.places()); fits && nanos < lastSecond*1e9 {
+				return Time(nanos), nil
+			}
+		}
+	}
+	if v.IsNil() {
+		return 0, Faultf(BadTime, "the time is missing")
+	}
+	t, err := f.parse(v)
+	if err == nil && t == BeginningOfTime {
+		err = errors.New("is before the year 1700")
+	}
+	if err != nil {
+		return 0, Faultf(BadTime, "%s %v", v.Excerpt(), err)
+	}
+	return t, nil
+}
+
+func (f TimeFormat) parse(v Value) (Time, error) {
+	text := v.Bytes()
+	if f.Layout != "" {
+		t, err := timefmt.ParseInLocation(string(text), f.Layout, unzoned)
+		if err != nil {
+			return 0, errors.New("does not fit the layout " + f.Layout)
+		}
+		return f.fromParsed(t)
+	}
+	if f.Unit == "" {
+		t, err := f.parseText(text)
+		if err != nil && IsNumber(text) {
+			err = errors.New("is a number; say what it counts with `unit` (s, ms, us or ns), or give its `layout`")
+		}
+		return t, err
+	}
+	n, present, err := v.Number()
+	if err != nil || !present {
+		return f.parseText(text)
+	}
+	nanos, fits := n.Mul(Scaled(1, f.Unit.places())).Round(0, Floor).Int64()
+	switch {
+	case fits:
+		return unixTime(nanos/1e9, nanos%1e9), nil
+	case n.Sign() > 0:
+		return EndOfTime, nil
+	}
+	return BeginningOfTime, nil
+}
+
+// unzoned marks a parsed time whose text gave no offset.
+var unzoned = time.FixedZone("unzoned", 0)
+
+func (f TimeFormat) fromParsed(t time.Time) (Time, error) {
+	if t.Location() == unzoned {
+		return f.fromWallClock(t.Unix(), int64(t.Nanosecond()))
+	}
+	return TimeOf(t), nil
+}
+
+// fromWallClock places a reading of the zone's clock, given as if it were UTC.
+func (f TimeFormat) fromWallClock(seconds, nanos int64) (Time, error) {
+	if f.Zone == nil || f.Zone == time.UTC {
+		return unixTime(seconds, nanos), nil
+	}
+	offsetAt := func(at int64) int64 {
+		_, offset := time.Unix(at, 0).In(f.Zone).Zone()
+		return int64(offset)
+	}
+	const day = 24 * 60 * 60
+	before, after := offsetAt(seconds-day), offsetAt(seconds+day)
+	if before != after {
+		switch fitsBefore, fitsAfter := offsetAt(seconds-before) == before, offsetAt(seconds-after) == after; {
+		case fitsBefore && fitsAfter:
+			return 0, errors.New("occurs twice in " + f.Zone.String() + ", where the clocks go back; add its UTC offset")
+		case fitsAfter:
+			before = after
+		case !fitsBefore:
+			return 0, errors.New("does not exist in " + f.Zone.String() + ", where the clocks go forward; check `zone`")
+		}
+	}
+	return unixTime(seconds-before, nanos), nil
+}

@@ -1,0 +1,246 @@
+package record
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// Kind is a value's JSON type.
+type Kind uint8
+
+// The kinds of value. KindMissing is a field that is not there.
+const (
+	KindMissing Kind = iota
+	KindNull
+	KindBool
+	KindNumber
+	KindText
+	KindArray
+	KindObject
+)
+
+// Form is how a value is held.
+type Form uint8
+
+// The forms that a Span can have.
+const (
+	formMissing Form = iota
+	FormNull
+	formFalse
+	formTrue
+	FormNumber  // a JSON number, as spelled
+	FormPlain   // text that is the same inside JSON quotes and out
+	FormEscaped // the inside of a JSON string that has escapes
+	FormRaw     // decoded text, which may need escapes
+	formArray
+	formObject
+	formDecimal // a computed number: size is the coefficient
+)
+
+var kinds = [16]Kind{
+	FormNull: KindNull, formFalse: KindBool, formTrue: KindBool,
+	FormNumber: KindNumber, formDecimal: KindNumber,
+	FormPlain: KindText, FormEscaped: KindText, FormRaw: KindText,
+	formArray: KindArray, formObject: KindObject,
+}
+
+// A Span locates a value in a record: offset, length and form. Quotes are left out.
+type Span uint64
+
+// NewSpan makes the span of the bytes from start to end.
+func NewSpan(start, end int, form Form) Span {
+	return Span(start)<<32 | Span(end-start)<<4 | Span(form)
+}
+
+// SpanOf returns the span of the JSON value that runs from start to the end of text.
+func SpanOf(text []byte, start int) Span {
+	v, _ := nextValue(text, start)
+	if v.Kind() == KindText {
+		return NewSpan(start+1, len(text)-1, v.form)
+	}
+	return NewSpan(start, len(text), v.form)
+}
+
+// In returns the span's value.
+func (s Span) In(text []byte) Value {
+	data := unsafe.Add(unsafe.Pointer(unsafe.SliceData(text)), s.start())
+	return Value{data: (*byte)(data), size: int64(s.size()), form: s.form()}
+}
+
+func (s Span) start() int { return int(s >> 32) }
+func (s Span) size() int  { return int(uint32(s) >> 4) }
+func (s Span) form() Form { return Form(s & 15) }
+
+// quoted returns the bounds of the value's JSON text, quotes included.
+func (s Span) quoted() (start, end int) {
+	start, end = s.start(), s.start()+s.size()
+	if kinds[s.form()] == KindText {
+		return start - 1, end + 1
+	}
+	return start, end
+}
+
+// A Value is a JSON value that borrows its bytes, so it lives no longer than
+// the record it came from. The zero Value is a missing field.
+type Value struct {
+	data *byte
+	size int64
+	exp  int32
+	form Form
+}
+
+// Null returns the null value.
+func Null() Value { return Value{form: FormNull} }
+
+// Bool returns true or false.
+func Bool(b bool) Value {
+	if b {
+		return Value{form: formTrue}
+	}
+	return Value{form: formFalse}
+}
+
+// Text returns text as a value. It must be valid UTF-8.
+func Text(s string) Value {
+	return Value{data: unsafe.StringData(s), size: int64(len(s)), form: FormRaw}
+}
+
+// TextBytes is Text for bytes, which it borrows.
+func TextBytes(b []byte) Value { return borrow(b, FormRaw) }
+
+// JSON returns the value that valid JSON text spells. Empty text is a missing value.
+func JSON(text []byte) Value {
+	if len(text) == 0 {
+		return Value{}
+	}
+	if text[0] == '{' && text[len(text)-1] == '}' {
+		return borrow(text, formObject)
+	}
+	v, _ := nextValue(text, 0)
+	return v
+}
+
+func borrow(b []byte, form Form) Value {
+	return Value{data: unsafe.SliceData(b), size: int64(len(b)), form: form}
+}
+
+func (v Value) bytes() []byte { return unsafe.Slice(v.data, v.size) }
+
+// Clone returns a copy that owns its bytes.
+func (v Value) Clone() Value {
+	if v.data == nil {
+		return v
+	}
+	return borrow(bytes.Clone(v.bytes()), v.form)
+}
+
+// Kind returns the value's type.
+func (v Value) Kind() Kind { return kinds[v.form&15] }
+
+// Exists reports whether the field is there, if only as null.
+func (v Value) Exists() bool { return v.form != formMissing }
+
+// IsNil reports whether the value is missing or null.
+func (v Value) IsNil() bool { return v.form <= FormNull }
+
+// IsTrue reports whether the value is the boolean true.
+func (v Value) IsTrue() bool { return v.form == formTrue }
+
+// Bytes returns decoded text, or the JSON spelling of any other value. The
+// result is read-only and may be borrowed.
+func (v Value) Bytes() []byte {
+	switch v.form {
+	case FormNumber, FormPlain, FormRaw, formArray, formObject:
+		return v.bytes()
+	case FormEscaped:
+		return appendUnescaped(make([]byte, 0, v.size), v.bytes())
+	default:
+		return v.AppendJSON(nil)
+	}
+}
+
+// String returns a copy of Bytes.
+func (v Value) String() string { return string(v.Bytes()) }
+
+// AppendJSON appends the value as JSON. A missing value is written as null.
+func (v Value) AppendJSON(dst []byte) []byte {
+	switch v.form {
+	case formMissing, FormNull:
+		return append(dst, "null"...)
+	case formFalse:
+		return append(dst, "false"...)
+	case formTrue:
+		return append(dst, "true"...)
+	case FormPlain, FormEscaped:
+		return append(append(append(dst, '"'), v.bytes()...), '"')
+	case FormRaw:
+		return AppendQuoted(dst, v.bytes())
+	case formDecimal:
+		return Number{coef: v.size, exp: v.exp}.Append(dst)
+	default:
+		return append(dst, v.bytes()...)
+	}
+}
+
+// Excerpt spells the value for a message, cut short if it is long.
+func (v Value) Excerpt() string {
+	const limit = 60
+	text := v.AppendJSON(nil)
+	if len(text) <= limit {
+		return string(text)
+	}
+	end := limit
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return string(text[:end]) + "..."
+}
+
+// Number reads the value where a number is needed. Numeric text is a number.
+// Null and the usual spellings of "no value" are not present. Anything else is
+// a bad_value fault.
+func (v Value) Number() (n Number, present bool, err error) {
+	if v.form == FormNumber {
+		if n, ok := parseShort(v.bytes()); ok {
+			return n, true, nil
+		}
+	}
+	return v.unusualNumber()
+}
+
+func (v Value) unusualNumber() (n Number, present bool, err error) {
+	switch kind := v.Kind(); {
+	case v.form == formDecimal:
+		return Number{coef: v.size, exp: v.exp}, true, nil
+	case v.IsNil():
+		return n, false, nil
+	case kind == KindNumber || kind == KindText:
+		text := bytes.TrimSpace(v.Bytes())
+		if meansNoNumber(text) {
+			return n, false, nil
+		}
+		n, err = ParseNumber(text)
+	default:
+		err = errNotNumber
+	}
+	if err != nil {
+		return n, false, Faultf(BadValue, "%s %v", v.Excerpt(), err)
+	}
+	return n, true, nil
+}
+
+func meansNoNumber(text []byte) bool {
+	if len(text) == 0 {
+		return true
+	}
+	if len(text) > 4 || text[0]|0x20 != 'n' {
+		return false
+	}
+	switch strings.ToUpper(string(text)) {
+	case "NULL", "NA", "N/A", "NAN":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,152 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/weir-stream/weir/internal/component"
+)
+
+// A Commit gathers changes that are stored together or not at all. Ranges are
+// deleted first; of two changes to one key the later wins.
+type Commit struct {
+	store   *Store
+	data    []byte
+	changes []change
+	ranges  [][]byte // prefixes to delete
+	err     error
+	// piecemeal lets changes be written as they come, to bound memory.
+	piecemeal bool
+}
+
+// A change is a key in data, followed by its value unless it is a deletion.
+type change struct {
+	start, keyEnd, end int
+	deletes            bool
+}
+
+const pieceSize = 4 << 20
+
+// NewCommit begins a commit. Nothing outlives a temporary store, so there it need not be atomic.
+func (s *Store) NewCommit() *Commit { return &Commit{store: s, piecemeal: s.temporary} }
+
+func (c *Commit) set(key, value []byte) {
+	start := len(c.data)
+	c.data = append(append(c.data, key...), value...)
+	c.add(change{start, start + len(key), len(c.data), false})
+}
+
+// delete removes a key whose value has about size bytes.
+func (c *Commit) delete(key []byte, size int) {
+	start := len(c.data)
+	c.data = append(c.data, key...)
+	c.store.deleted.Add(int64(len(key) + size))
+	c.add(change{start, len(c.data), len(c.data), true})
+}
+
+func (c *Commit) deletePrefix(prefix []byte, size int64) {
+	c.ranges = append(c.ranges, bytes.Clone(prefix))
+	c.store.deleted.Add(size)
+}
+
+func (c *Commit) add(ch change) {
+	if c.changes = append(c.changes, ch); c.piecemeal && len(c.data) >= pieceSize {
+		c.write(pebble.NoSync)
+	}
+}
+
+// SetNotes stores or deletes notes in a namespace.
+func (c *Commit) SetNotes(namespace string, notes ...component.Note) {
+	for _, note := range notes {
+		if key := noteKey(namespace, note.Key); note.Value == nil {
+			c.delete(key, 0)
+		} else {
+			c.set(key, note.Value)
+		}
+	}
+}
+
+// DeleteStep deletes all of a step's state.
+func (c *Commit) DeleteStep(name string) { c.deletePrefix(stepPrefix(name), 1<<50) }
+
+// Apply stores the commit and, in a state folder, waits until it would survive a power cut.
+func (c *Commit) Apply() error {
+	c.set([]byte{serialSpace}, binary.AppendUvarint(nil, c.store.serial.Load()))
+	c.write(&pebble.WriteOptions{Sync: !c.store.temporary})
+	return c.err
+}
+
+func (c *Commit) write(options *pebble.WriteOptions) {
+	if c.err == nil {
+		c.err = c.store.ensureDatabase()
+	}
+	if c.err == nil {
+		data, changes, ranges := c.data, c.changes, c.ranges
+		c.err = c.store.guard(func() error { return c.store.write(data, changes, ranges, options) })
+	}
+	if c.data, c.changes, c.ranges = c.data[:0], c.changes[:0], nil; c.err != nil {
+		c.data, c.changes = nil, nil // the failed call may still be reading them
+	}
+}
+
+func (s *Store) write(data []byte, changes []change, ranges [][]byte, options *pebble.WriteOptions) error {
+	// Pebble takes sorted keys about three times as fast.
+	slices.SortFunc(changes, func(a, b change) int {
+		if order := bytes.Compare(data[a.start:a.keyEnd], data[b.start:b.keyEnd]); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.start, b.start)
+	})
+	batch := s.db.NewBatchWithSize(len(data) + 8*len(changes) + 64)
+	// Adding to a batch that is not indexed cannot fail.
+	for _, prefix := range ranges {
+		_ = batch.DeleteRange(prefix, after(prefix), nil)
+	}
+	for _, ch := range changes {
+		if key := data[ch.start:ch.keyEnd]; ch.deletes {
+			_ = batch.Delete(key, nil)
+		} else {
+			_ = batch.Set(key, data[ch.keyEnd:ch.end], nil)
+		}
+	}
+	if err := batch.Commit(options); err != nil {
+		return err
+	}
+	return batch.Close()
+}
+
+func noteKey(namespace, key string) []byte {
+	return append(append(append([]byte{noteSpace}, namespace...), 0), key...)
+}
+
+// Notes returns the reader of a namespace's committed notes.
+func (s *Store) Notes(namespace string) component.Notes { return notes{s, namespace} }
+
+type notes struct {
+	store     *Store
+	namespace string
+}
+
+func (n notes) Get(key string) ([]byte, error) {
+	if n.store.temporary {
+		return nil, nil
+	}
+	return n.store.get(noteKey(n.namespace, key))
+}
+
+func (n notes) List(prefix string) ([]component.Note, error) {
+	if n.store.temporary {
+		return nil, nil
+	}
+	var found []component.Note
+	skip := len(noteKey(n.namespace, ""))
+	err := n.store.scan(noteKey(n.namespace, prefix), nil, func(key, value []byte) (bool, error) {
+		found = append(found, component.Note{Key: string(key[skip:]), Value: append([]byte{}, value...)})
+		return true, nil
+	})
+	return found, err
+}

@@ -1,0 +1,85 @@
+package state
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// A filter is a Bloom filter that sets eight bits in one block for each key. At
+// 16 bits a key, about one absent key in 500 gets through. Halving it keeps it
+// valid and lets more through.
+type filter [][2]uint64
+
+const filterBlockSize = 16
+
+func newFilter(keys int) filter {
+	const keysPerBlock, halvings = 8, 6
+	return make(filter, (keys/keysPerBlock>>halvings+1)<<halvings)
+}
+
+// locate mixes the hash again, because its top bits are alike within a shard.
+func (f filter) locate(hash uint64) (block *[2]uint64, first, second uint64) {
+	hi, lo := bits.Mul64(hash, 0x9e3779b97f4a7c15)
+	index, _ := bits.Mul64(lo, uint64(len(f)))
+	first = 1<<(hi&63) | 1<<(hi>>6&63) | 1<<(hi>>12&63) | 1<<(hi>>18&63)
+	second = 1<<(hi>>24&63) | 1<<(hi>>30&63) | 1<<(hi>>36&63) | 1<<(hi>>42&63)
+	return &f[index], first, second
+}
+
+func (f filter) add(hash uint64) {
+	block, first, second := f.locate(hash)
+	block[0] |= first
+	block[1] |= second
+}
+
+func (f filter) mayHave(hash uint64) bool {
+	block, first, second := f.locate(hash)
+	return first&^block[0]|second&^block[1] == 0
+}
+
+func (f filter) halved() filter {
+	half := make(filter, len(f)/2)
+	for i := range half {
+		half[i] = [2]uint64{f[2*i][0] | f[2*i+1][0], f[2*i][1] | f[2*i+1][1]}
+	}
+	return half
+}
+
+func (f filter) appendBinary(dst []byte) []byte {
+	for _, block := range f {
+		dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, block[0]), block[1])
+	}
+	return dst
+}
+
+func (f filter) appendStored(stored []byte) filter {
+	for ; len(stored) >= filterBlockSize; stored = stored[filterBlockSize:] {
+		f = append(f, [2]uint64{binary.LittleEndian.Uint64(stored), binary.LittleEndian.Uint64(stored[8:])})
+	}
+	return f
+}
+
+// shrinkFilters halves filters, those with the most bits for their run first,
+// until together they fit the budget. A run may be listed more than once.
+func shrinkFilters(runs []*run, budget int64) {
+	for {
+		var total int64
+		var richest *run
+		counted := map[*run]bool{}
+		for _, r := range runs {
+			if !counted[r] {
+				counted[r] = true
+				total += int64(len(r.filter)) * filterBlockSize
+			}
+			if len(r.filter)%2 == 0 && (richest == nil || r.bitsPerByte() > richest.bitsPerByte()) {
+				richest = r
+			}
+		}
+		if total <= budget || richest == nil {
+			return
+		}
+		richest.filter = richest.filter.halved()
+	}
+}
+
+func (r *run) bitsPerByte() float64 { return float64(len(r.filter)) / float64(r.size+1) }

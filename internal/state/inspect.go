@@ -1,0 +1,143 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Stored is one committed piece of a step's state: a cell, a list's page or a member of the set.
+type Stored struct {
+	Key []byte
+	Sub component.Sub
+	// Cell.Value is nil unless this is a cell.
+	component.Cell
+	// ListItems counts the items of a list's page.
+	ListItems int
+	// Member marks a member of the set, which was added at Time.
+	Member bool
+	Time   record.Time
+}
+
+// A View reads and edits a step's committed state. Reading is safe while the step runs.
+type View struct{ step Step }
+
+// View returns the view of a step.
+func (s *Store) View(name string, keyed *component.Keyed) *View {
+	return &View{Step{store: s, prefix: stepPrefix(name), codec: keyed.Codec}}
+}
+
+// Counts returns the number of cells of each kind.
+func (v *View) Counts() ([256]int64, error) {
+	step := Step{store: v.step.store, prefix: v.step.prefix}
+	err := step.loadCounts()
+	return step.counts, err
+}
+
+// Each visits the state whose encoded key starts with prefix and is not before
+// from, until visit returns false. Cells come in order of key; members of the
+// set come after them, in no order.
+func (v *View) Each(prefix, from []byte, visit func(*Stored) bool) error {
+	st, more := &v.step, true
+	table := st.key(valueTable)
+	err := st.store.scan(append(st.key(valueTable), prefix...), append(st.key(valueTable), from...), func(key, data []byte) (bool, error) {
+		stored, _, err := st.stored(key[len(table):], data)
+		more = err == nil && visit(stored)
+		return more, err
+	})
+	if err != nil || !more {
+		return err
+	}
+	return v.eachMemberPage(func(_, page []byte, horizon record.Time) (bool, error) {
+		err := eachMember(page, func(key []byte, at record.Time) bool {
+			if at >= horizon && bytes.HasPrefix(key, prefix) && bytes.Compare(key, from) >= 0 {
+				more = visit(&Stored{Key: key, Member: true, Time: at, Cell: component.Cell{Due: component.NoTimer}})
+			}
+			return more
+		})
+		return more, err
+	})
+}
+
+func (st *Step) stored(address, data []byte) (*Stored, place, error) {
+	key, p, err := splitAddress(address)
+	if err != nil {
+		return nil, p, err
+	}
+	stored := &Stored{Key: key, Sub: p.sub()}
+	stored.Value, stored.Due, err = st.decode(p, data)
+	if page, ok := stored.Value.(*listPage); ok {
+		stored.Value = nil
+		for r := record.NewReader(page.items); r.More(); r.Bytes() {
+			stored.ListItems++
+		}
+	}
+	return stored, p, err
+}
+
+// eachMemberPage visits the journal's entries and the pages of complete runs.
+func (v *View) eachMemberPage(visit func(key, page []byte, horizon record.Time) (bool, error)) error {
+	st, horizon, more := &v.step, record.BeginningOfTime, true
+	saved, err := st.store.get(st.key(horizonTable))
+	if err != nil {
+		return err
+	}
+	if saved != nil {
+		horizon = record.NewReader(saved).Time()
+	}
+	each := func(key, page []byte) (_ bool, err error) {
+		more, err = visit(key, page, horizon)
+		return more, err
+	}
+	if err := st.store.scan(st.key(journalTable), nil, each); err != nil || !more {
+		return err
+	}
+	return st.store.scan(st.key(runTable), nil, func(key, _ []byte) (bool, error) {
+		err := st.store.scan(st.serialKey(pageTable, binary.BigEndian.Uint64(key[len(key)-8:])), nil, each)
+		return more, err
+	})
+}
+
+// Delete adds to a commit the deletion of everything under one key, and counts
+// the pieces. The step must not be running.
+func (v *View) Delete(c *Commit, key []byte) (deleted int, err error) {
+	st := &v.step
+	if err := st.loadCounts(); err != nil {
+		return 0, err
+	}
+	table := st.key(valueTable)
+	err = st.store.scan(append(append(st.key(valueTable), key...), 0), nil, func(address, data []byte) (bool, error) {
+		stored, p, err := st.stored(address[len(table):], data)
+		if err != nil {
+			return false, err
+		}
+		if c.delete(address, len(data)); stored.Due != component.NoTimer {
+			c.delete(appendAddress(appendOrdered(st.key(timerTable), int64(stored.Due)), key, p), 0)
+		}
+		if p.page == cellPage {
+			st.counts[p.kind]--
+		}
+		deleted++
+		return true, nil
+	})
+	st.saveCounts(c)
+	return deleted, errors.Join(err, v.eachMemberPage(func(pageKey, page []byte, _ record.Time) (bool, error) {
+		if !bytes.Contains(page, key) {
+			return true, nil
+		}
+		kept := binary.AppendVarint(nil, 0)
+		err := eachMember(page, func(member []byte, at record.Time) bool {
+			if bytes.Equal(member, key) {
+				deleted++
+			} else {
+				kept = appendMember(kept, member, at)
+			}
+			return true
+		})
+		c.set(pageKey, kept)
+		return true, err
+	}))
+}

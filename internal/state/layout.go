@@ -1,0 +1,82 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// The first byte of a stored key.
+const (
+	noteSpace   = 'n' // namespace, 0, key
+	serialSpace = 'q'
+	stepSpace   = 's' // step name, 0, then one of the tables below
+)
+
+// A step's tables.
+const (
+	countsTable  = 'c'
+	filterTable  = 'f' // run, piece
+	horizonTable = 'h'
+	journalTable = 'j' // serial
+	pageTable    = 'p' // run, last rank
+	runTable     = 'r' // run
+	timerTable   = 't' // due, address
+	valueTable   = 'v' // address
+)
+
+func stepPrefix(name string) []byte { return append(append([]byte{stepSpace}, name...), 0) }
+
+// after returns the first key that is past every key with the prefix.
+func after(prefix []byte) []byte {
+	end := bytes.Clone(prefix)
+	for len(end) > 0 {
+		if end[len(end)-1]++; end[len(end)-1] != 0 {
+			return end
+		}
+		end = end[:len(end)-1]
+	}
+	return []byte{0xff}
+}
+
+// A place is where a cell, or a page of a list, lies under its key.
+type place struct {
+	id   int64
+	page uint32 // cellPage, tailPage, or from firstFullPage on
+	kind uint8
+}
+
+const (
+	cellPage = iota
+	tailPage
+	firstFullPage
+)
+
+func placeOf(sub component.Sub, page uint32) place { return place{sub.ID, page, sub.Kind} }
+
+func (p place) sub() component.Sub { return component.Sub{Kind: p.kind, ID: p.id} }
+
+// An address is a key, a zero byte and a place. Addresses sort by key, then place.
+const placeSize = 1 + 1 + 8 + 4
+
+func appendAddress(dst, key []byte, p place) []byte {
+	dst = appendOrdered(append(append(dst, key...), 0, p.kind), p.id)
+	return binary.BigEndian.AppendUint32(dst, p.page)
+}
+
+func splitAddress(address []byte) (key []byte, p place, err error) {
+	end := len(address) - placeSize
+	if end < 0 {
+		return nil, p, record.ErrDamaged
+	}
+	return address[:end], place{kind: address[end+1], id: readOrdered(address[end+2:]), page: binary.BigEndian.Uint32(address[end+10:])}, nil
+}
+
+// appendOrdered appends n so that bytes sort as numbers do.
+func appendOrdered(dst []byte, n int64) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(n)^1<<63)
+}
+
+func readOrdered(b []byte) int64 { return int64(binary.BigEndian.Uint64(b) ^ 1<<63) }

@@ -1,0 +1,313 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Shard is the working state of some of a step's keys. One goroutine uses it
+// at a time, a batch at a time: Resolve, then Begin and Settle around each
+// event, then Sweep.
+type Shard struct {
+	// NextDue is no later than the earliest timer.
+	NextDue record.Time
+
+	step  *Step
+	index int
+	cells table
+	timers
+	set set
+	// partial says that Pebble may have cells that memory does not.
+	partial bool
+	err     error
+
+	// The current event.
+	item      *Item
+	watermark record.Time
+	touched   []touch
+
+	dirty, vacated, buried []*Entry
+	counted                [256]int64 // changes to Step.counts
+
+	missing       []*Entry
+	keyBuf, value []byte
+	warmed        uint64 // keeps the warming loads from being optimised away
+}
+
+// An Item is a record with its route. Resolve fills in Entry.
+type Item struct {
+	Record    *record.Record
+	Entry     *Entry
+	Key       []byte
+	Sub       component.Sub
+	Hash      uint64
+	Index     int32
+	entryHash uint32
+}
+
+// A touch is an entry that the current event may have changed, and its timer before.
+type touch struct {
+	entry *Entry
+	due   record.Time
+}
+
+// Resolve finds, loads or makes the entries of a batch.
+func (s *Shard) Resolve(items []Item) {
+	if s.step.codec == nil {
+		s.warmed += s.set.warm(items)
+		return
+	}
+	for i := range items {
+		it := &items[i]
+		it.entryHash = entryHash(it.Hash, placeOf(it.Sub, cellPage))
+	}
+	s.warmed += s.cells.warm(items)
+	for i := range items {
+		it := &items[i]
+		p := placeOf(it.Sub, cellPage)
+		if it.Entry = s.cells.find(it.Key, it.entryHash, p); it.Entry == nil {
+			it.Entry = s.create(it.Key, it.entryHash, p)
+		}
+	}
+	s.loadMissing()
+	var sum uint64
+	for i := range items {
+		sum += warmValue(items[i].Entry)
+	}
+	s.warmed += sum
+}
+
+func (s *Shard) create(key []byte, hash uint32, p place) *Entry {
+	e := s.cells.insert(key, hash, p)
+	if s.vacate(e); s.partial {
+		s.missing = append(s.missing, e)
+	}
+	return e
+}
+
+// entry is Resolve for one address.
+func (s *Shard) entry(key []byte, p place) *Entry {
+	hash := entryHash(Hash(key), p)
+	e := s.cells.find(key, hash, p)
+	if e == nil {
+		e = s.create(key, hash, p)
+		s.loadMissing()
+	}
+	return e
+}
+
+func (s *Shard) valueKey(key []byte, p place) []byte {
+	s.keyBuf = appendAddress(s.step.appendKey(s.keyBuf[:0], valueTable), key, p)
+	return s.keyBuf
+}
+
+// loadMissing reads new entries from Pebble, in order, through one iterator.
+func (s *Shard) loadMissing() {
+	missing := s.missing
+	if s.missing = missing[:0]; len(missing) == 0 {
+		return
+	}
+	store := s.step.store
+	iter, err := store.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	if err != nil {
+		s.fail(store.explain(err))
+		return
+	}
+	slices.SortFunc(missing, (*Entry).compare)
+	for _, e := range missing {
+		if iter.SeekPrefixGE(s.valueKey(e.Key(), e.place())) {
+			err = s.restore(e, iter.Value())
+		}
+		if err != nil || iter.Error() != nil {
+			break
+		}
+	}
+	if err = errors.Join(err, iter.Close()); err != nil {
+		s.fail(store.explain(err))
+	}
+}
+
+func (s *Shard) restore(e *Entry, data []byte) error {
+	value, due, err := s.step.decode(e.place(), data)
+	if err != nil {
+		return err
+	}
+	e.Value, e.Due, e.storedDue = value, due, due
+	e.flags |= live | stored
+	s.schedule(e)
+	return nil
+}
+
+// decode reads a stored value: whether it has a timer, the timer, and the step's own bytes.
+func (st *Step) decode(p place, data []byte) (value component.Value, due record.Time, err error) {
+	r := record.NewReader(data)
+	if due = component.NoTimer; r.Bool() {
+		due = r.Time()
+	}
+	if p.page == cellPage {
+		value, err = st.codec.Decode(p.sub(), r)
+	} else {
+		value = decodeListPage(r)
+	}
+	return value, due, errors.Join(err, r.Err())
+}
+
+func appendStored(dst []byte, cell *component.Cell) []byte {
+	if dst = record.AppendBool(dst, cell.Due != component.NoTimer); cell.Due != component.NoTimer {
+		dst = binary.AppendVarint(dst, int64(cell.Due))
+	}
+	return cell.Value.AppendState(dst)
+}
+
+// Begin starts an event. item is nil for a timer.
+func (s *Shard) Begin(item *Item, watermark record.Time) { s.item, s.watermark = item, watermark }
+
+// Settle ends an event that was given e, whose timer was due before. New timers
+// are raised to earliest.
+func (s *Shard) Settle(e *Entry, before, earliest record.Time) {
+	const settled = live | dirty
+	if e != nil && (e.flags&settled != settled || e.Value == nil || e.Due != before) {
+		s.settle(e, before, earliest)
+	}
+	if len(s.touched) > 0 {
+		for _, t := range s.touched {
+			s.settle(t.entry, t.due, earliest)
+		}
+		s.touched = s.touched[:0]
+	}
+}
+
+func (s *Shard) settle(e *Entry, before, earliest record.Time) {
+	if hasValue := e.Value != nil; hasValue != (e.flags&live != 0) {
+		e.flags ^= live
+		if e.page == cellPage && hasValue {
+			s.counted[e.kind]++
+		} else if e.page == cellPage {
+			s.counted[e.kind]--
+		}
+	}
+	if e.Value == nil {
+		e.Due = component.NoTimer
+		s.vacate(e)
+	} else if e.Due != before && e.Due != component.NoTimer {
+		e.Due = max(e.Due, earliest)
+	}
+	s.schedule(e)
+	if e.flags&dirty == 0 && e.flags&(live|stored) != 0 {
+		// A temporary store is flushed only to evict, which visits every entry anyway.
+		if e.flags |= dirty; !s.step.store.temporary {
+			s.dirty = append(s.dirty, e)
+		}
+	}
+}
+
+// Cell implements component.State.
+func (s *Shard) Cell(key []byte, sub component.Sub) *component.Cell {
+	return &s.touch(s.entry(key, placeOf(sub, cellPage))).Cell
+}
+
+func (s *Shard) touch(e *Entry) *Entry {
+	s.touched = append(s.touched, touch{e, e.Due})
+	return e
+}
+
+// Peek implements component.State.
+func (s *Shard) Peek(key []byte, sub component.Sub) component.Value {
+	return s.entry(key, placeOf(sub, cellPage)).Value
+}
+
+func (s *Shard) vacate(e *Entry) {
+	if e.flags&vacated == 0 {
+		e.flags |= vacated
+		s.vacated = append(s.vacated, e)
+	}
+}
+
+// Sweep ends a batch. It frees the entries that have no value and hide none in Pebble.
+func (s *Shard) Sweep(watermark record.Time) {
+	for _, e := range s.vacated {
+		if e.flags &^= vacated; e.flags&(live|stored|buried) == 0 {
+			s.cells.remove(e)
+		}
+	}
+	s.vacated = s.vacated[:0]
+	s.Release()
+	s.set.expire(s.step.horizonAt(watermark))
+}
+
+func (s *Shard) flushCells(c *Commit) {
+	// The previous commit is complete, so Pebble has its deletions.
+	for _, e := range s.buried {
+		if e.flags &^= buried; e.flags&live == 0 {
+			s.cells.remove(e)
+		}
+	}
+	s.buried = s.buried[:0]
+
+	for _, e := range s.dirty {
+		s.flushEntry(c, e)
+	}
+	s.dirty = s.dirty[:0]
+	if s.step.store.temporary {
+		for _, page := range s.cells.pages {
+			for i := range page {
+				s.flushEntry(c, &page[i])
+			}
+		}
+	}
+
+	if s.counted != [256]int64{} {
+		for kind, n := range s.counted {
+			s.step.counts[kind] += n
+		}
+		s.counted = [256]int64{}
+		s.step.saveCounts(c)
+	}
+	if s.cells.count == 0 && len(s.cells.pages) > 64 {
+		s.cells, s.queue, s.dirty, s.vacated = table{}, nil, nil, nil
+	}
+}
+
+func (s *Shard) flushEntry(c *Commit, e *Entry) {
+	if e.flags&dirty == 0 {
+		return
+	}
+	e.flags &^= dirty
+	if e.Due != e.storedDue {
+		if e.storedDue != component.NoTimer {
+			c.delete(s.timerKey(e.storedDue, e), 0)
+		}
+		if e.storedDue = e.Due; e.Due != component.NoTimer {
+			c.set(s.timerKey(e.Due, e), nil)
+		}
+	}
+	key := s.valueKey(e.Key(), e.place())
+	if e.Value != nil {
+		s.value = appendStored(s.value[:0], &e.Cell)
+		c.set(key, s.value)
+		e.flags |= stored
+		return
+	}
+	const typicalValue = 32
+	c.delete(key, typicalValue)
+	if e.flags &^= stored; s.partial {
+		e.flags |= buried
+		s.buried = append(s.buried, e)
+	} else {
+		s.cells.remove(e)
+	}
+}
+
+func (s *Shard) evictCells() {
+	if s.cells.count > 0 {
+		s.unloadTimers()
+		s.cells, s.partial = table{}, true
+		s.dirty, s.vacated, s.buried, s.missing, s.touched = nil, nil, nil, nil, nil
+	}
+}

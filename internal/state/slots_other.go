@@ -1,0 +1,5 @@
+//go:build !linux
+
+package state
+
+func makeSlots(n int) []uint64 { return make([]uint64, n) }

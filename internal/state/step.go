@@ -1,0 +1,111 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Step is one keyed step's state. What is stored does not depend on the
+// number of shards, which may differ from run to run.
+type Step struct {
+	Shards []*Shard
+
+	store  *Store
+	prefix []byte
+	codec  component.Codec
+	retain time.Duration
+	// counts is the number of cells of each kind at the last flush.
+	counts [256]int64
+}
+
+// Hash is the hash of an encoded key. It is part of the stored format.
+func Hash(key []byte) uint64 { return xxh3.Hash(key) }
+
+// ShardOf maps a key's hash to one of n shards.
+func ShardOf(hash uint64, n int) int { return int(hash >> 32 * uint64(n) >> 32) }
+
+// OpenStep returns a step's state, split into shards.
+func (s *Store) OpenStep(name string, keyed *component.Keyed, shards int) (*Step, error) {
+	step := &Step{store: s, prefix: stepPrefix(name), codec: keyed.Codec, retain: keyed.Retain}
+	stored := false
+	err := s.scan(step.key(valueTable), nil, func(_, _ []byte) (bool, error) {
+		stored = true
+		return false, nil
+	})
+	for i := range shards {
+		shard := &Shard{step: step, index: i, partial: stored, NextDue: record.EndOfTime}
+		shard.set.horizon = record.BeginningOfTime
+		if stored {
+			shard.unloaded, shard.unloadedDue = step.key(timerTable), record.BeginningOfTime
+			shard.refreshNextDue()
+		}
+		step.Shards = append(step.Shards, shard)
+	}
+	return step, errors.Join(err, step.loadCounts(), step.loadSet())
+}
+
+func (st *Step) key(table byte) []byte { return st.appendKey(nil, table) }
+
+func (st *Step) appendKey(dst []byte, table byte) []byte {
+	return append(append(dst, st.prefix...), table)
+}
+
+func (st *Step) loadCounts() error {
+	stored, err := st.store.get(st.key(countsTable))
+	for r := record.NewReader(stored); r.More(); {
+		kind := uint8(r.Uint())
+		st.counts[kind] = r.Int()
+	}
+	return err
+}
+
+func (st *Step) saveCounts(c *Commit) {
+	stored := []byte{}
+	for kind, n := range st.counts {
+		if n != 0 {
+			stored = binary.AppendVarint(binary.AppendUvarint(stored, uint64(kind)), n)
+		}
+	}
+	c.set(st.key(countsTable), stored)
+}
+
+// Count returns the number of cells of a kind at the last commit.
+func (st *Step) Count(kind uint8) int64 { return st.counts[kind] }
+
+// Evict empties memory of everything that Pebble has. No shard may be in use,
+// and the last commit must have been a spill and be complete.
+func (st *Step) Evict() {
+	var runs []*run
+	for _, shard := range st.Shards {
+		shard.evictCells()
+		runs = append(runs, shard.set.runs...)
+	}
+	shrinkFilters(runs, st.store.options.Memory/4)
+}
+
+// Flush adds the shard's changes to a commit. With spill set, Evict will follow.
+func (s *Shard) Flush(c *Commit, watermark record.Time, spill bool) {
+	s.flushCells(c)
+	s.flushSet(c, watermark, spill)
+}
+
+// Held returns how many cells and set members are in memory.
+func (s *Shard) Held() int { return s.cells.count + s.set.members }
+
+// Changed returns how much the next Flush has to write, in cells.
+func (s *Shard) Changed() int { return len(s.dirty) + s.set.unjournaled/8 }
+
+// Err returns the storage failure, if any, after which the shard's answers are wrong.
+func (s *Shard) Err() error { return s.err }
+
+func (s *Shard) fail(err error) {
+	if s.err == nil && err != nil {
+		s.err = err
+	}
+}

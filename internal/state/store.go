@@ -1,0 +1,266 @@
+// Package state keeps keyed state: working state in flat tables, one set for
+// each shard, and committed state in Pebble. docs/state-format.md describes
+// what is stored.
+//
+// Pebble only ever holds what a commit put there. Memory holds everything that
+// has changed since the last eviction, so a key that is not in memory can be
+// read from Pebble whether or not a commit is in flight.
+package state
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/disk"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// FormatVersion is the version of the stored format that this build writes.
+const FormatVersion = 1
+
+const (
+	formatFile   = "FORMAT"
+	formatPrefix = "weir state "
+	lockFile     = "LOCK"
+	databaseDir  = "db"
+)
+
+// Options says how to open a Store.
+type Options struct {
+	FS disk.FS
+	// Memory is the budget from which Pebble's buffers and the set's filters take shares.
+	Memory int64
+	// MustExist refuses to make a new folder.
+	MustExist bool
+}
+
+// A Store is a state folder, or a temporary one that is made only if state spills.
+type Store struct {
+	options   Options
+	dir       string
+	temporary bool
+	lock      io.Closer
+	db        *pebble.DB
+	// serial numbers journal pages and runs.
+	serial atomic.Uint64
+	// deleted estimates the bytes deleted since opening.
+	deleted atomic.Int64
+
+	failOnce sync.Once
+	failed   chan struct{}
+	failure  error
+}
+
+// Temporary returns a store that lasts until Close.
+func Temporary(options Options) *Store {
+	return &Store{options: options, temporary: true, failed: make(chan struct{})}
+}
+
+// Open opens a state folder for this process alone.
+func Open(dir string, options Options) (*Store, error) {
+	s := &Store{options: options, dir: dir, failed: make(chan struct{})}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) open() error {
+	files := s.options.FS
+	exists, err := s.checkFormat()
+	if err != nil {
+		return err
+	}
+	if !exists {
+		if err := s.makeFolder(); err != nil {
+			return err
+		}
+	}
+	if s.lock, err = files.Lock(filepath.Join(s.dir, lockFile)); err != nil {
+		if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
+			return err
+		}
+		return fmt.Errorf("the state folder %s is in use by another process; stop that one first", s.dir)
+	}
+	if err := s.openDatabase(exists); err != nil {
+		return err
+	}
+	serial, err := s.get([]byte{serialSpace})
+	switch {
+	case err != nil:
+		return err
+	case exists:
+		s.serial.Store(record.NewReader(serial).Uint())
+		return nil
+	case serial != nil:
+		return s.damaged(errors.New("its " + formatFile + " file is missing"))
+	}
+	return disk.WriteFile(files, filepath.Join(s.dir, formatFile), fmt.Appendln(nil, formatPrefix+strconv.Itoa(FormatVersion)))
+}
+
+// checkFormat reports whether the folder holds state, and refuses state that this build cannot read.
+func (s *Store) checkFormat() (bool, error) {
+	f, err := s.options.FS.Open(filepath.Join(s.dir, formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	text, err := io.ReadAll(io.LimitReader(f, 64))
+	if err := errors.Join(err, f.Close()); err != nil {
+		return false, err
+	}
+	version, err := strconv.Atoi(strings.TrimPrefix(strings.TrimSpace(string(text)), formatPrefix))
+	switch {
+	case err != nil || version < 1:
+		return false, s.damaged(errors.New("its " + formatFile + " file is unreadable"))
+	case version > FormatVersion:
+		return false, fmt.Errorf("the state in %s has format %d, and this Weir reads up to %d; use a newer Weir", s.dir, version, FormatVersion)
+	}
+	return true, nil
+}
+
+func (s *Store) makeFolder() error {
+	files := s.options.FS
+	if s.options.MustExist {
+		return component.Usagef("%s is not a state folder", s.dir)
+	}
+	if err := disk.MakeDir(files, s.dir, 0o700); err != nil {
+		return err
+	}
+	names, err := files.List(s.dir)
+	if err != nil {
+		return err
+	}
+	// These are what an interrupted start leaves, or an empty volume has.
+	leftovers := []string{lockFile, databaseDir, formatFile + ".new", "lost+found"}
+	if !slices.Contains(names, databaseDir) && slices.ContainsFunc(names, func(n string) bool { return !slices.Contains(leftovers, n) }) {
+		return component.Usagef("%s holds other files and no state; give --state a folder of its own", s.dir)
+	}
+	return files.Chmod(s.dir, 0o700)
+}
+
+func (s *Store) openDatabase(exists bool) error {
+	options := &pebble.Options{
+		FS:                 s.options.FS,
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		ErrorIfNotExists:   exists,
+		DisableWAL:         s.temporary,
+		MemTableSize:       uint64(min(max(s.options.Memory/32, 1<<20), 32<<20)),
+		CacheSize:          min(max(s.options.Memory/16, 1<<20), 512<<20),
+		Logger:             pebbleLogger{s},
+		EventListener: &pebble.EventListener{
+			BackgroundError: s.fail,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { s.fail(info.Details) },
+		},
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	var db *pebble.DB
+	err := s.guard(func() (err error) {
+		db, err = pebble.Open(filepath.Join(s.dir, databaseDir), options)
+		return err
+	})
+	if err == nil {
+		s.db = db
+	}
+	return err
+}
+
+// ensureDatabase makes a temporary store's folder at its first spill.
+func (s *Store) ensureDatabase() error {
+	if s.db != nil {
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "weir-spill-")
+	if err != nil {
+		return fmt.Errorf("state is over the memory budget and cannot spill (set TMPDIR or raise --memory): %w", err)
+	}
+	s.dir = dir
+	return s.openDatabase(false)
+}
+
+// Dir returns the state folder.
+func (s *Store) Dir() string { return s.dir }
+
+// Tidy moves the log into tables, where damage is always detected, and gives
+// back the disk of deleted state if that is much of the whole.
+func (s *Store) Tidy(compact bool) error {
+	return s.guard(func() error {
+		if err := s.db.Flush(); err != nil || !compact {
+			return err
+		}
+		if uint64(s.deleted.Load()) < s.db.Metrics().Table.Local.LiveSize/4+64<<10 {
+			return nil
+		}
+		return s.db.Compact(context.Background(), []byte{0}, []byte{0xff}, false)
+	})
+}
+
+// Close closes the store and removes a temporary one.
+func (s *Store) Close() error {
+	var err error
+	if s.db != nil && s.Err() == nil {
+		err = s.guard(s.db.Close)
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
+	}
+	if s.temporary && s.dir != "" {
+		err = errors.Join(err, s.options.FS.RemoveAll(s.dir))
+	}
+	return err
+}
+
+// get returns a copy of a stored value, or nil.
+func (s *Store) get(key []byte) ([]byte, error) {
+	if s.db == nil {
+		return nil, nil
+	}
+	value, closer, err := s.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, s.explain(err)
+	}
+	return append([]byte{}, value...), closer.Close()
+}
+
+// scan visits, in order, the keys with a prefix that are not before from, until
+// visit returns false or an error.
+func (s *Store) scan(prefix, from []byte, visit func(key, value []byte) (bool, error)) error {
+	if s.db == nil {
+		return nil
+	}
+	if bytes.Compare(from, prefix) < 0 {
+		from = prefix
+	}
+	iter, err := s.db.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: after(prefix)})
+	if err != nil {
+		return s.explain(err)
+	}
+	for more := iter.First(); more; more = more && iter.Next() {
+		if more, err = visit(iter.Key(), iter.Value()); err != nil {
+			break
+		}
+	}
+	if closeErr := iter.Close(); closeErr != nil || errors.Is(err, record.ErrDamaged) {
+		return s.explain(errors.Join(closeErr, err))
+	}
+	return err
+}

@@ -1,0 +1,187 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"unsafe"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// An Entry is a cell or a list's page in memory. It stays where it is until it is freed.
+type Entry struct {
+	// What a lookup reads comes first.
+	component.Cell
+	id     int64
+	inline [inlineKey]byte
+	page   uint32
+	kind   uint8
+	size   uint8 // of an inline key, or longKey
+	flags  flags
+
+	long      string
+	hash      uint32
+	number    uint32
+	queuedAt  int32 // position in the timer queue, from 1
+	storedDue record.Time
+}
+
+const (
+	inlineKey = 24
+	longKey   = 255
+)
+
+type flags uint8
+
+const (
+	used    flags = 1 << iota
+	live          // has a value
+	dirty         // differs from what was last flushed
+	stored        // was flushed with a value
+	vacated       // is listed for the next sweep
+	buried        // was flushed as deleted, by a commit that may not be complete
+)
+
+// Key returns the entry's encoded key, which is valid until the entry is freed.
+func (e *Entry) Key() []byte {
+	if e.size == longKey {
+		return unsafe.Slice(unsafe.StringData(e.long), len(e.long))
+	}
+	return e.inline[:e.size]
+}
+
+// Sub returns the entry's Sub.
+func (e *Entry) Sub() component.Sub { return component.Sub{Kind: e.kind, ID: e.id} }
+
+func (e *Entry) place() place { return place{e.id, e.page, e.kind} }
+
+func (e *Entry) compare(other *Entry) int {
+	if order := bytes.Compare(e.Key(), other.Key()); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(e.kind, other.kind), cmp.Compare(e.id, other.id), cmp.Compare(e.page, other.page))
+}
+
+// A table finds entries by open addressing. A slot is an entry's hash and its
+// number plus one, so that growing never reads an entry.
+type table struct {
+	slots []uint64
+	pages []*[entriesPerPage]Entry
+	free  []uint32
+	count int
+}
+
+const entriesPerPage = 256
+
+func entryHash(keyHash uint64, p place) uint32 {
+	const golden = 0x9e3779b97f4a7c15
+	mixed := (uint64(p.id) ^ uint64(p.id)>>29 + uint64(p.page)<<8 + uint64(p.kind)) * golden
+	return uint32(keyHash) ^ uint32(mixed>>32)
+}
+
+func (t *table) entry(slot uint64) *Entry {
+	number := uint32(slot) - 1
+	return &t.pages[number/entriesPerPage][number%entriesPerPage]
+}
+
+func (t *table) find(key []byte, hash uint32, p place) *Entry {
+	if len(t.slots) == 0 {
+		return nil
+	}
+	mask := uint32(len(t.slots) - 1)
+	for i := hash & mask; t.slots[i] != 0; i = (i + 1) & mask {
+		if slot := t.slots[i]; uint32(slot>>32) == hash {
+			if e := t.entry(slot); e.id == p.id && e.page == p.page && e.kind == p.kind && string(e.Key()) == string(key) {
+				return e
+			}
+		}
+	}
+	return nil
+}
+
+// insert adds an empty entry, which must not exist.
+func (t *table) insert(key []byte, hash uint32, p place) *Entry {
+	if t.count >= len(t.slots)/2 {
+		old := t.slots
+		t.slots = make([]uint64, max(2*len(old), 64))
+		for _, slot := range old {
+			if slot != 0 {
+				t.put(slot)
+			}
+		}
+	}
+	number := uint32(t.count)
+	if last := len(t.free) - 1; last >= 0 {
+		number, t.free = t.free[last], t.free[:last]
+	} else if t.count == len(t.pages)*entriesPerPage {
+		t.pages = append(t.pages, new([entriesPerPage]Entry))
+	}
+	t.count++
+	slot := uint64(hash)<<32 | uint64(number+1)
+	t.put(slot)
+
+	e := t.entry(slot)
+	e.id, e.page, e.kind, e.hash, e.number, e.flags = p.id, p.page, p.kind, hash, number, used
+	e.Due, e.storedDue = component.NoTimer, component.NoTimer
+	if len(key) <= inlineKey {
+		e.size = uint8(copy(e.inline[:], key))
+	} else {
+		e.size, e.long = longKey, string(key)
+	}
+	return e
+}
+
+func (t *table) put(slot uint64) {
+	mask := uint32(len(t.slots) - 1)
+	i := uint32(slot>>32) & mask
+	for t.slots[i] != 0 {
+		i = (i + 1) & mask
+	}
+	t.slots[i] = slot
+}
+
+// remove frees an entry, moving later slots back so that no gap breaks a probe.
+func (t *table) remove(e *Entry) {
+	mask := uint32(len(t.slots) - 1)
+	gap := e.hash & mask
+	for uint32(t.slots[gap]) != e.number+1 {
+		gap = (gap + 1) & mask
+	}
+	for i := (gap + 1) & mask; t.slots[i] != 0; i = (i + 1) & mask {
+		if home := uint32(t.slots[i]>>32) & mask; (i-home)&mask >= (i-gap)&mask {
+			t.slots[gap], gap = t.slots[i], i
+		}
+	}
+	t.slots[gap] = 0
+	t.free = append(t.free, e.number)
+	t.count--
+	*e = Entry{}
+}
+
+// warm reads what finding the items will read, in loops whose loads do not
+// depend on each other, so that their cache misses overlap.
+func (t *table) warm(items []Item) (sum uint64) {
+	if len(t.slots) == 0 {
+		return 0
+	}
+	mask := uint32(len(t.slots) - 1)
+	for i := range items {
+		sum += t.slots[items[i].entryHash&mask]
+	}
+	for i := range items {
+		if slot := t.slots[items[i].entryHash&mask]; slot != 0 {
+			e := t.entry(slot)
+			sum += uint64(e.Due) + uint64(e.size)
+		}
+	}
+	return sum
+}
+
+// warmValue reads the first byte behind an entry's value.
+func warmValue(e *Entry) uint64 {
+	if data := (*[2]*byte)(unsafe.Pointer(&e.Value))[1]; data != nil {
+		return uint64(*data)
+	}
+	return 0
+}

@@ -1,0 +1,174 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// timers orders a shard's timers by time and address. Every entry in memory
+// that has a timer is in the queue; the rest are found through Pebble's timer
+// table, which is read a page ahead of the queue.
+type timers struct {
+	// queue is a binary heap. A timer that moves later keeps its old position
+	// until it reaches the top, because most are moved many times and fire once.
+	queue []queued
+	// unloaded is the first key of the timer table that has not been read, or nil.
+	unloaded    []byte
+	unloadedDue record.Time
+}
+
+type queued struct {
+	due   record.Time
+	lead  uint64 // the key's first bytes, which settle most ties
+	entry *Entry
+}
+
+func (a *queued) before(b *queued) bool {
+	if a.due != b.due {
+		return a.due < b.due
+	}
+	if a.lead != b.lead {
+		return a.lead < b.lead
+	}
+	return a.entry.compare(b.entry) < 0
+}
+
+// schedule brings the queue in line with an entry's timer.
+func (s *Shard) schedule(e *Entry) {
+	at := int(e.queuedAt) - 1
+	switch {
+	case e.Due == component.NoTimer:
+		if at >= 0 {
+			s.dequeue(at)
+		}
+		return
+	case at < 0:
+		var lead [8]byte
+		copy(lead[:], e.Key())
+		s.queue = append(s.queue, queued{e.Due, binary.BigEndian.Uint64(lead[:]), e})
+		s.rise(len(s.queue) - 1)
+	case e.Due < s.queue[at].due:
+		s.queue[at].due = e.Due
+		s.rise(at)
+	}
+	s.NextDue = min(s.NextDue, e.Due)
+}
+
+func (t *timers) dequeue(at int) {
+	last := len(t.queue) - 1
+	t.queue[at].entry.queuedAt = 0
+	t.queue[at], t.queue = t.queue[last], t.queue[:last]
+	if at < last {
+		t.sink(at)
+	}
+}
+
+func (t *timers) move(at int, q queued) {
+	t.queue[at] = q
+	q.entry.queuedAt = int32(at + 1)
+}
+
+func (t *timers) rise(at int) {
+	q := t.queue[at]
+	for ; at > 0 && q.before(&t.queue[(at-1)/2]); at = (at - 1) / 2 {
+		t.move(at, t.queue[(at-1)/2])
+	}
+	t.move(at, q)
+}
+
+// sink goes to the bottom and rises from there, which halves the comparisons.
+func (t *timers) sink(at int) {
+	q := t.queue[at]
+	for child := 2*at + 1; child < len(t.queue); child = 2*at + 1 {
+		if child+1 < len(t.queue) && t.queue[child+1].before(&t.queue[child]) {
+			child++
+		}
+		t.move(at, t.queue[child])
+		at = child
+	}
+	t.queue[at] = q
+	t.rise(at)
+}
+
+func (s *Shard) refreshNextDue() {
+	s.NextDue = record.EndOfTime
+	if len(s.queue) > 0 {
+		s.NextDue = s.queue[0].due
+	}
+	if s.unloaded != nil {
+		s.NextDue = min(s.NextDue, s.unloadedDue)
+	}
+}
+
+// NextTimer returns the entry with the first timer, if that is due by limit.
+func (s *Shard) NextTimer(limit record.Time) *Entry {
+	for s.err == nil {
+		s.refreshNextDue()
+		switch {
+		case s.NextDue > limit:
+			return nil
+		case s.unloadedComesFirst():
+			s.loadTimers()
+		case len(s.queue) == 0:
+			return nil
+		case s.queue[0].due == s.queue[0].entry.Due:
+			return s.queue[0].entry
+		default:
+			s.queue[0].due = s.queue[0].entry.Due
+			s.sink(0)
+		}
+	}
+	return nil
+}
+
+func (s *Shard) unloadedComesFirst() bool {
+	if s.unloaded == nil || len(s.queue) == 0 {
+		return s.unloaded != nil
+	}
+	first := s.queue[0]
+	return s.unloadedDue < first.due ||
+		s.unloadedDue == first.due && bytes.Compare(s.unloaded, s.timerKey(first.due, first.entry)) <= 0
+}
+
+func (s *Shard) timerKey(due record.Time, e *Entry) []byte {
+	s.keyBuf = appendOrdered(s.step.appendKey(s.keyBuf[:0], timerTable), int64(due))
+	s.keyBuf = appendAddress(s.keyBuf, e.Key(), e.place())
+	return s.keyBuf
+}
+
+// loadTimers loads the entries of the next stored timers, which queues them.
+// An entry that is already in memory knows its timer better than Pebble does.
+func (s *Shard) loadTimers() {
+	const timersPerLoad = 512
+	prefix, from := s.step.key(timerTable), s.unloaded
+	s.unloaded = nil
+	s.fail(s.step.store.scan(prefix, from, func(stored, _ []byte) (bool, error) {
+		if len(stored) < len(prefix)+8 {
+			return false, record.ErrDamaged
+		}
+		if len(s.missing) == timersPerLoad {
+			s.unloaded, s.unloadedDue = bytes.Clone(stored), record.Time(readOrdered(stored[len(prefix):]))
+			return false, nil
+		}
+		key, p, err := splitAddress(stored[len(prefix)+8:])
+		keyHash := Hash(key)
+		if hash := entryHash(keyHash, p); ShardOf(keyHash, len(s.step.Shards)) == s.index && s.cells.find(key, hash, p) == nil {
+			s.create(key, hash, p)
+		}
+		return true, err
+	}))
+	s.loadMissing()
+}
+
+// unloadTimers forgets the queue, all of which Pebble has.
+func (s *Shard) unloadTimers() {
+	if len(s.queue) > 0 && !s.unloadedComesFirst() {
+		first := s.queue[0]
+		s.unloaded, s.unloadedDue = bytes.Clone(s.timerKey(first.due, first.entry)), first.due
+	}
+	s.queue = nil
+	s.refreshNextDue()
+}

@@ -1,0 +1,38 @@
+// Package filter is the `filter` step.
+package filter
+
+import (
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/expr"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Spec declares the step.
+var Spec = component.Spec[component.Step]{
+	Kind:    "filter",
+	Summary: "Keeps the records for which an expression is true.",
+	Doc:     "A comparison with a missing field is false, so such a record is dropped, not rejected.",
+	Example: `
+steps:
+  - filter: kind == "data" && bytes > 0`,
+	New: func() component.Builder[component.Step] { return new(config) },
+}
+
+type config struct{ condition component.Text }
+
+func (c *config) Settings() []component.Setting {
+	return []component.Setting{{Name: "condition", Into: &c.condition, Main: true, Required: true, Doc: "An expression."}}
+}
+
+func (c *config) Build(b *component.Build) (component.Step, error) {
+	condition, err := expr.Compile(c.condition, b)
+	return component.Stateless(func(out *component.Emitter, r *record.Record) error {
+		holds, err := condition.Test(r)
+		if holds {
+			out.Pass(component.Main, r)
+		} else if err == nil {
+			out.Drop("filtered")
+		}
+		return err
+	}), err
+}

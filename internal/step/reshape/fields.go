@@ -1,0 +1,68 @@
+package reshape
+
+import (
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Keep declares the `keep` step.
+var Keep = component.Spec[component.Step]{
+	Kind:    "keep",
+	Summary: "Keeps only some fields, in the order listed.",
+	Doc:     "A nested field keeps the objects around it. A field that a record lacks stays absent.",
+	Example: `
+steps:
+  - keep: [id, customer.name, cost]`,
+	New: func() component.Builder[component.Step] { return new(keepConfig) },
+}
+
+// Drop declares the `drop` step.
+var Drop = component.Spec[component.Step]{
+	Kind:    "drop",
+	Summary: "Removes some fields.",
+	Example: `
+steps:
+  - drop: [password, customer.email]`,
+	New: func() component.Builder[component.Step] { return new(dropConfig) },
+}
+
+type fieldList struct{ fields []*record.Field }
+
+func (c *fieldList) Settings() []component.Setting {
+	return []component.Setting{{Name: "fields", Into: &c.fields, Main: true, Required: true, Doc: "The fields."}}
+}
+
+type keepConfig struct{ fieldList }
+
+func (c *keepConfig) Build(*component.Build) (component.Step, error) {
+	projection := record.NewProjection(c.fields)
+	return component.Stateless(func(out *component.Emitter, r *record.Record) error {
+		_, err := out.Emit(component.Main, projection.Append(out.Buffer(), r))
+		return err
+	}), nil
+}
+
+type dropConfig struct{ fieldList }
+
+func (c *dropConfig) Build(*component.Build) (component.Step, error) {
+	return editing(func(editor *record.Editor, r *record.Record) {
+		for _, f := range c.fields {
+			if f.Get(r).Exists() {
+				editor.Remove(f)
+			}
+		}
+	}), nil
+}
+
+// editing returns the step that emits each record with some changes.
+func editing(change func(*record.Editor, *record.Record)) component.Step {
+	return component.Step{NewTransform: func() component.Transform {
+		var editor record.Editor
+		return component.TransformFunc(func(out *component.Emitter, r *record.Record) error {
+			editor.Start(r)
+			change(&editor, r)
+			_, err := out.EmitEdited(component.Main, &editor)
+			return err
+		})
+	}}
+}

@@ -1,0 +1,54 @@
+package reshape
+
+import (
+	"slices"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Rename declares the `rename` step.
+var Rename = component.Spec[component.Step]{
+	Kind:    "rename",
+	Summary: "Gives fields new names.",
+	Doc:     "All are renamed at once, so two can be swapped. A top-level field keeps its place, and replaces any that had its new name.",
+	Example: `
+steps:
+  - rename: {usr: user_id, payload.bytes: bytes}`,
+	New: func() component.Builder[component.Step] { return new(renameConfig) },
+}
+
+type renameConfig struct{ names component.Map[*record.Field] }
+
+func (c *renameConfig) Settings() []component.Setting {
+	return []component.Setting{{Name: "fields", Into: &c.names, Whole: true, Required: true, Doc: "Each old name with its new one."}}
+}
+
+type renaming struct{ from, to *record.Field }
+
+func (c *renameConfig) Build(b *component.Build) (component.Step, error) {
+	var renamings []renaming
+	for _, entry := range c.names {
+		from, err := b.Schema.Field(entry.Name)
+		if err != nil {
+			return component.Step{}, entry.At.Errorf("%v", err)
+		}
+		if slices.ContainsFunc(renamings, func(n renaming) bool { return n.to.Name() == entry.Value.Name() }) {
+			return component.Step{}, entry.At.Errorf("two fields are renamed to %s, so one would be lost; to take whichever exists, use `set` with ??", entry.Value.Name())
+		}
+		renamings = append(renamings, renaming{from, entry.Value})
+	}
+	return editing(func(editor *record.Editor, r *record.Record) {
+		// Every old name goes before any new one comes, since one may be another's.
+		for _, n := range renamings {
+			if n.from.Get(r).Exists() {
+				editor.Remove(n.from)
+			}
+		}
+		for _, n := range renamings {
+			if v := n.from.Get(r); v.Exists() && !editor.Rename(n.from, n.to) {
+				editor.Set(n.to, v)
+			}
+		}
+	}), nil
+}

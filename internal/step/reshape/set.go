@@ -1,0 +1,88 @@
+// Package reshape is the steps that change a record's fields: set, keep, drop and rename.
+package reshape
+
+import (
+	"slices"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/expr"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Set declares the `set` step.
+var Set = component.Spec[component.Step]{
+	Kind:    "set",
+	Summary: "Gives fields the values of expressions.",
+	Doc: "Fields are set in the order written, and an expression sees those set before it. A field that exists keeps its place; " +
+		"a new one goes last. `$key` and `$meta.NAME` can be set too. Text needs quotes of its own, inside YAML's: `'\"EUR\"'`.",
+	Example: `
+steps:
+  - set:
+      cost: units * price
+      tax: round(cost * 0.25, 2, "half_even")
+      currency: '"EUR"'`,
+	New: func() component.Builder[component.Step] { return new(setConfig) },
+}
+
+type setConfig struct{ values component.Map[component.Text] }
+
+func (c *setConfig) Settings() []component.Setting {
+	return []component.Setting{{Name: "fields", Into: &c.values, Whole: true, Required: true, Doc: "Each field with its expression."}}
+}
+
+type assignment struct {
+	field *record.Field
+	value *expr.Expr
+}
+
+func (c *setConfig) Build(b *component.Build) (component.Step, error) {
+	// Assignments are made together, in one pass, until one reads what another has set.
+	passes := [][]assignment{nil}
+	for _, entry := range c.values {
+		field, err := b.Schema.Field(entry.Name)
+		if err != nil {
+			return component.Step{}, entry.At.Errorf("%v", err)
+		}
+		value, err := expr.Compile(entry.Value, b)
+		if err != nil {
+			return component.Step{}, err
+		}
+		if slices.ContainsFunc(passes[len(passes)-1], func(a assignment) bool { return value.MayRead(a.field) }) {
+			passes = append(passes, nil)
+		}
+		passes[len(passes)-1] = append(passes[len(passes)-1], assignment{field, value})
+	}
+	return component.Step{NewTransform: func() component.Transform {
+		return &setter{passes: passes, between: record.NewArena(b.Schema)}
+	}}, nil
+}
+
+type setter struct {
+	passes  [][]assignment
+	editor  record.Editor
+	between *record.Arena
+}
+
+func (s *setter) Process(out *component.Emitter, r *record.Record) error {
+	s.between.Reset()
+	for i, pass := range s.passes {
+		s.editor.Start(r)
+		for _, a := range pass {
+			v, err := a.value.Eval(r)
+			if err != nil {
+				return err
+			}
+			s.editor.Set(a.field, v)
+		}
+		arena := s.between
+		if i == len(s.passes)-1 {
+			arena = out.Arena
+		}
+		var err error
+		if r, err = s.editor.Build(arena); err != nil {
+			return err
+		}
+	}
+	out.Pass(component.Main, r)
+	return nil
+}
