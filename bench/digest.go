@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A digest stands for an output, whatever the order of its rows and fields and
+// the spelling of its numbers. A null field is the same as none.
+type digest struct {
+	rows int
+	sum  uint64
+	// approximate holds each row's floating-point fields, by the hash of the others.
+	approximate map[uint64][]float64
+}
+
+func digestOf(dir string, approximate []string) (*digest, error) {
+	d := &digest{approximate: map[uint64][]float64{}}
+	return d, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		lines := bufio.NewScanner(file)
+		for lines.Scan() {
+			d.add(record.JSON(lines.Bytes()), approximate)
+		}
+		return errors.Join(lines.Err(), file.Close())
+	})
+}
+
+func (d *digest) add(row record.Value, approximate []string) {
+	hash := hashOf(row, approximate)
+	d.rows++
+	d.sum += hash
+	for _, name := range approximate {
+		n, _, _ := row.Member(name).Number() // a wrong type counts as 0, and so disagrees
+		d.approximate[hash] = append(d.approximate[hash], n.Float64())
+	}
+}
+
+func hashOf(v record.Value, except []string) uint64 {
+	var buf [64]byte
+	switch v.Kind() {
+	case record.KindObject:
+		var sum uint64
+		for name, member := range v.Members() {
+			if !member.IsNil() && !slices.Contains(except, string(name.Bytes())) {
+				sum += xxh3.HashSeed(name.Bytes(), hashOf(member, nil))
+			}
+		}
+		return sum
+	case record.KindNumber:
+		n, _, _ := v.Number()
+		return xxh3.Hash(n.Append(buf[:0]))
+	}
+	return xxh3.Hash(v.AppendCanonical(buf[:0]))
+}
+
+func (d *digest) agreesWith(other *digest) error {
+	const tolerance = 1e-6
+	switch {
+	case d.rows == 0:
+		return errors.New("there is no output")
+	case d.rows != other.rows:
+		return fmt.Errorf("%d rows, not %d", d.rows, other.rows)
+	case d.sum != other.sum:
+		return errors.New("the rows differ")
+	}
+	for hash, values := range d.approximate {
+		if !slices.EqualFunc(values, other.approximate[hash], func(a, b float64) bool { return math.Abs(a-b) <= tolerance*max(1, math.Abs(a)) }) {
+			return fmt.Errorf("a row has %v, not %v", values, other.approximate[hash])
+		}
+	}
+	return nil
+}

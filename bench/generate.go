@@ -1,0 +1,186 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// A shape is a way to write the same seeded stream of usage records. Times rise
+// by 0 to 2 ms; there are 100,000 (user_id, sensor_id) pairs, each with a rising
+// `value`, and 1,000 (plant, unit_id) pairs; one id in 100 repeats a recent one.
+type shape struct {
+	name      string
+	extension string
+	// pairs replaces the number of (user_id, sensor_id) pairs.
+	pairs int
+	// hot gives nine records in ten the same keys.
+	hot                                      bool
+	wide, nested, shuffled, escaped, isoTime bool
+	quoted                                   bool
+}
+
+var (
+	plain    = shape{name: "plain", extension: ".jsonl"}
+	plainCSV = shape{name: "plain", extension: ".csv"}
+
+	untunedShapes = []shape{
+		{name: "wide", extension: ".jsonl", wide: true},
+		{name: "nested", extension: ".jsonl", nested: true},
+		{name: "shuffled", extension: ".jsonl", shuffled: true},
+		{name: "escaped", extension: ".jsonl", escaped: true},
+		{name: "iso", extension: ".jsonl", isoTime: true},
+		{name: "quoted", extension: ".csv", quoted: true},
+		{name: "gzip", extension: ".jsonl.gz"},
+		{name: "hot", extension: ".jsonl", hot: true},
+		{name: "many", extension: ".jsonl", pairs: 10_000_000},
+	}
+)
+
+// A field's kind is text, integer, float, time or json; its value is spelled as JSON.
+type field struct{ name, kind, value string }
+
+type generator struct {
+	shape
+	random   *rand.Rand
+	now      int64
+	counters []int64
+	recent   [1000]uint64
+}
+
+func (s shape) generator() *generator {
+	if s.pairs == 0 {
+		s.pairs = 100_000
+	}
+	return &generator{shape: s, random: rand.New(rand.NewPCG(1, 2)), now: 1767225600000, counters: make([]int64, s.pairs)}
+}
+
+func (g *generator) next(fields []field, number int) []field {
+	text := func(name, value string) { fields = append(fields, field{name, "text", `"` + value + `"`}) }
+	integer := func(name string, n int64) { fields = append(fields, field{name, "integer", strconv.FormatInt(n, 10)}) }
+
+	id := g.random.Uint64() | 0xa<<60
+	if number > len(g.recent) && g.random.IntN(100) == 0 {
+		id = g.recent[g.random.IntN(len(g.recent))]
+	}
+	g.recent[number%len(g.recent)] = id
+	pair, unit, bytes := g.random.IntN(g.pairs), g.random.IntN(1000), g.random.Int64N(1500)
+	if g.hot && g.random.IntN(10) > 0 {
+		pair, unit = 0, 0
+	}
+	g.now += g.random.Int64N(3)
+	g.counters[pair] += bytes
+
+	if text("id", fmt.Sprintf("%016x", id)); g.isoTime {
+		fields = append(fields, field{"timestamp", "time", time.UnixMilli(g.now).UTC().Format(`"2006-01-02T15:04:05.000Z"`)})
+	} else {
+		integer("timestamp", g.now)
+	}
+	text("user_id", fmt.Sprintf("u%07d", pair/4))
+	text("sensor_id", "sensor_"+strconv.Itoa(pair%4))
+	text("plant", fmt.Sprintf("P%03d", unit%20))
+	text("unit_id", fmt.Sprintf("%06d", unit))
+	text("kind", [...]string{"data", "voice", "sms", "roaming"}[g.random.IntN(4)])
+	integer("value", g.counters[pair])
+	integer("bytes", bytes)
+	fields = append(fields, field{"temperature", "float", strconv.FormatFloat(20+3*g.random.NormFloat64(), 'f', 2, 64)})
+
+	switch {
+	case g.wide:
+		for i := range 25 {
+			integer("metric_"+strconv.Itoa(i), g.random.Int64N(100_000))
+			text("label_"+strconv.Itoa(i), "v"+strconv.Itoa(g.random.IntN(1000)))
+		}
+	case g.nested:
+		fields = append(fields, field{"device", "json", fmt.Sprintf(`{"model":"m%d","radio":{"band":%d,"cells":[%d,%d]},"tags":["north","rural"]}`,
+			g.random.IntN(50), g.random.IntN(80), g.random.IntN(9999), g.random.IntN(9999))})
+	case g.escaped:
+		text("note", [...]string{`Zürich \"Süd\"`, `東京\n支店`, `C:\\data\\in`, `caf\u00e9 \ud83d\ude00`}[g.random.IntN(4)])
+	case g.quoted:
+		text("note", [...]string{"Smith, J.", "north, then east", "plain"}[g.random.IntN(3)])
+	case g.shuffled:
+		if number == 0 || g.random.IntN(2) == 0 {
+			text("note", "optional")
+		}
+		g.random.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
+	}
+	return fields
+}
+
+// columns gives peers each field's kind, so that they need not infer it.
+func (s shape) columns() string {
+	var columns [][2]string
+	for _, f := range s.generator().next(nil, 0) {
+		columns = append(columns, [2]string{f.name, f.kind})
+	}
+	text, _ := json.Marshal(columns) // it holds only text
+	return string(text)
+}
+
+// file returns the shape's file, writing it if it is not there.
+func (s shape) file(dir string, records int) (string, error) {
+	path := filepath.Join(dir, fmt.Sprintf("%s-%d%s", s.name, records, s.extension))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	file, err := os.Create(path + ".part")
+	if err != nil {
+		return "", err
+	}
+	if strings.HasSuffix(path, ".gz") {
+		z := gzip.NewWriter(file)
+		err = errors.Join(s.write(z, records), z.Close())
+	} else {
+		err = s.write(file, records)
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return "", err
+	}
+	return path, os.Rename(path+".part", path)
+}
+
+func (s shape) write(to io.Writer, records int) error {
+	out, g, isCSV := bufio.NewWriterSize(to, 1<<20), s.generator(), s.extension == ".csv"
+	var fields []field
+	var line []byte
+	for number := range records {
+		fields, line = g.next(fields[:0], number), line[:0]
+		if isCSV && number == 0 {
+			for _, f := range fields {
+				line = append(append(line, f.name...), ',')
+			}
+			line[len(line)-1] = '\n'
+		}
+		if !isCSV {
+			line = append(line, '{')
+		}
+		for _, f := range fields {
+			switch {
+			case !isCSV:
+				line = append(append(append(append(line, '"'), f.name...), `":`...), f.value...)
+			case s.quoted:
+				line = append(line, f.value...)
+			default:
+				line = append(line, strings.Trim(f.value, `"`)...)
+			}
+			line = append(line, ',')
+		}
+		if line = line[:len(line)-1]; !isCSV {
+			line = append(line, '}')
+		}
+		if _, err := out.Write(append(line, '\n')); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}

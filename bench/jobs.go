@@ -1,0 +1,30 @@
+package main
+
+// A job is a workload on one shape of input. A workload is a folder under
+// workloads with pipeline.yaml and, for each peer, the same work in its terms.
+type job struct {
+	name, workload string
+	shape          shape
+	// approximate names the fields that peers compute in floating point.
+	approximate []string
+	// fraction divides the number of records, for a peer too slow for all of them.
+	fraction int
+}
+
+// jobs lists everything that can be timed. Names with a slash are left out by default.
+func jobs() []job {
+	statistics := []string{"mean", "stddev"}
+	list := []job{
+		{name: "window", workload: "window", shape: plain, approximate: statistics},
+		{name: "window-csv", workload: "window", shape: plainCSV, approximate: statistics},
+		{name: "filter", workload: "filter", shape: plain},
+		{name: "diff", workload: "diff", shape: plain},
+		{name: "dedup", workload: "dedup", shape: plain},
+	}
+	for _, s := range untunedShapes {
+		list = append(list,
+			job{name: "window/" + s.name, workload: "window", shape: s, approximate: statistics},
+			job{name: "diff/" + s.name, workload: "diff", shape: s})
+	}
+	return list
+}

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package main
+
+import "os"
+
+func settle() {}
+
+// peakMemory is measured only on Linux.
+func peakMemory(*os.ProcessState) int64 { return 0 }

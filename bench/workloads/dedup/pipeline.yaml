@@ -1,0 +1,4 @@
+steps:
+  - dedup: {key: id}
+outputs:
+  - file: ${env:OUT}/out.jsonl

@@ -1,0 +1,4 @@
+steps:
+  - filter: kind == "data"
+outputs:
+  - file: ${env:OUT}/out.jsonl
