@@ -9,7 +9,7 @@ import (
 
 // A join makes one stream of several: in order of tick, then of port.
 type join struct {
-	ports []stage
+	ports []*port
 	next  stage
 	// stamps says that what follows reads the watermark.
 	stamps bool
@@ -26,12 +26,15 @@ type port struct {
 	marks   *marks
 }
 
-func newJoin(ports int, next stage, stamps bool) *join {
+// newJoin returns a join's ports.
+func newJoin(ports int, next stage, stamps bool) []stage {
 	j := &join{next: next, stamps: stamps, open: ports, arena: record.NewArena(nil)}
-	for range ports {
+	stages := make([]stage, ports)
+	for i := range stages {
 		j.ports = append(j.ports, &port{join: j})
+		stages[i] = j.ports[i]
 	}
-	return j
+	return stages
 }
 
 func (p *port) push(b *batch, in part) error {
@@ -52,8 +55,7 @@ func (p *port) push(b *batch, in part) error {
 func (j *join) flush(b *batch) error {
 	j.open, j.records = len(j.ports), j.records[:0]
 	var streams []*marks
-	for _, s := range j.ports {
-		p := s.(*port)
+	for _, p := range j.ports {
 		j.records, p.records = append(j.records, p.records...), p.records[:0]
 		if j.stamps && !slices.Contains(streams, p.marks) {
 			streams = append(streams, p.marks)

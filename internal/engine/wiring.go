@@ -30,7 +30,7 @@ func wire(e *Engine) (consumers []stage, rejects stage) {
 	if e.rejects != nil {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}
-	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), rejectSink, false).ports
+	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), rejectSink, false)
 
 	for i, node := range e.outputs {
 		output := &plan.Outputs[i]
@@ -76,7 +76,7 @@ func (w *wiring) connect(from pipeline.From, name string, to stage, readsFields,
 	}
 	ports := []stage{to}
 	if count := len(selections) + len(from.Streams); count > 1 {
-		ports = newJoin(count, to, needsWatermark).ports
+		ports = newJoin(count, to, needsWatermark)
 	}
 	for i, keep := range selections {
 		if keep != nil {

@@ -39,9 +39,10 @@ func (w *Writing) Prepare(name string) (err error) {
 	if w.format == "" {
 		w.format = jsonLines
 	}
-	if w.compression == "" {
+	switch w.compression {
+	case "":
 		w.compression = compression
-	} else if w.compression == "none" {
+	case "none":
 		w.compression = ""
 	}
 	if w.separatorByte, err = separatorOf(w.separator); w.separatorByte == 0 {

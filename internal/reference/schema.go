@@ -8,7 +8,7 @@ import (
 type object = map[string]any
 
 // Schema returns the JSON Schema of pipeline files.
-func Schema(registry *component.Registry) object {
+func Schema(registry *component.Registry) map[string]any {
 	text := func(doc string) object { return object{"type": "string", "description": doc} }
 	name, envelope := text("What `from` calls it. The default is its kind."), object{"type": "boolean"}
 	from := oneOrList(text("An input, an earlier step, or STEP.SIDE. The default is the entry before."))

@@ -172,7 +172,7 @@ func (s *Shard) Begin(item *Item, watermark record.Time) { s.item, s.watermark =
 // are raised to earliest.
 func (s *Shard) Settle(e *Entry, before, earliest record.Time) {
 	const settled = live | dirty
-	if e != nil && (e.flags&settled != settled || e.Value == nil || e.Due != before) {
+	if e != nil && (e.flags&settled != settled || e.Value == nil || e.Due != before || s.item == nil) {
 		s.settle(e, before, earliest)
 	}
 	if len(s.touched) > 0 {

@@ -122,6 +122,9 @@ func (w *written) repair(files disk.FS, path string) error {
 	if matches, err := w.describes(files, path); !matches || !w.Open {
 		return err
 	}
+	if info, err := files.Stat(path); err != nil || info.Size() == w.Size {
+		return err
+	}
 	if err := files.Truncate(path, w.Size); err != nil {
 		return err
 	}

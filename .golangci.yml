@@ -1,0 +1,81 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, nilnesserr, revive, unconvert, usestdlibvars, wastedassign]
+  settings:
+    misspell: {locale: UK, mode: restricted}
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    # Imports point only downwards. Steps and connectors know nothing of state, the engine or each other.
+    depguard:
+      rules:
+        record:
+          list-mode: lax
+          files: ["**/internal/record/**", "!$test"]
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        disk:
+          list-mode: lax
+          files: ["**/internal/disk/**", "!$test"]
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        component:
+          list-mode: lax
+          files: ["**/internal/component/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/record
+            - github.com/weir-stream/weir/internal/disk
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        state-format-expr:
+          list-mode: lax
+          files: ["**/internal/state/**", "**/internal/format/**", "**/internal/expr/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/record
+            - github.com/weir-stream/weir/internal/disk
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        steps:
+          list-mode: lax
+          files: ["**/internal/step/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/record
+            - github.com/weir-stream/weir/internal/expr
+            - github.com/weir-stream/weir/internal/format
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        connectors:
+          list-mode: lax
+          files: ["**/internal/connector/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/record
+            - github.com/weir-stream/weir/internal/expr
+            - github.com/weir-stream/weir/internal/format
+            - github.com/weir-stream/weir/internal/disk
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        pipeline:
+          list-mode: lax
+          files: ["**/internal/pipeline/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/record
+            - github.com/weir-stream/weir/internal/expr
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        engine:
+          list-mode: lax
+          files: ["**/internal/engine/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/pipeline
+            - github.com/weir-stream/weir/internal/state
+            - github.com/weir-stream/weir/internal/expr
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/record
+            - github.com/weir-stream/weir/internal/disk
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,37 @@
+# Only Go is needed, but for bench and lint-peers, which use Python and Node.
+LINTER := .cache/bin/golangci-lint
+
+.PHONY: build test race lint lint-peers fuzz docs bench
+
+build:
+	CGO_ENABLED=0 go build -o weir ./cmd/weir
+
+test:
+	go test ./...
+
+race:
+	go test -race -short ./...
+
+$(LINTER): tools/go.mod tools/go.sum
+	cd tools && go build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+lint: $(LINTER)
+	$(LINTER) run
+
+lint-peers:
+	python3 -m venv .cache/lint
+	.cache/lint/bin/pip install --quiet --requirement tools/requirements.txt
+	.cache/lint/bin/ruff check --config tools/ruff.toml .
+	git ls-files 'bench/*.py' | xargs -n 1 .cache/lint/bin/mypy --strict --ignore-missing-imports --cache-dir .cache/mypy
+
+FUZZTIME ?= 30s
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; \
+	done
+
+docs:
+	UPDATE=1 go test ./internal/reference
+
+bench: build
+	go run ./bench $(BENCH)
