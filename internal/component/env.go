@@ -23,6 +23,10 @@ type Env struct {
 	ChunkSize int
 	// Wake tells the engine that a source has something to read.
 	Wake func()
+	// AddSource gives an input another source while it runs, such as a new partition.
+	AddSource func(Source)
+	// Hurry asks for a commit as soon as possible, because a sink holds too much.
+	Hurry func()
 	// Claim reports whether this is the run's first claim to a name, such as a note's key.
 	Claim func(name string) bool
 	// Count adds to a figure that the summary shows for this input or output.

@@ -49,6 +49,7 @@ type Chunk struct {
 	// goroutine: the place to acknowledge.
 	Committed func() error
 	// Urgent asks for a commit as soon as possible, because a sender is waiting.
+	// Committed then does not wait for the outputs to be published.
 	Urgent bool
 	// Done and Total are the source's progress in bytes. Total is 0 if unknown.
 	Done, Total int64

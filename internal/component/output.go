@@ -42,6 +42,8 @@ type Checkpoint struct {
 	Sync    func() error
 	Notes   []Note
 	Publish func() error
+	// Spent is called after Publish, and returns the keys of notes to delete at once.
+	Spent func() []string
 }
 
 // ErrReaderGone means that whoever was reading the output has stopped, as

@@ -20,20 +20,24 @@ type commit struct {
 	storesState, coversSinks bool
 	spill, last              bool
 
-	checkpoints      []component.Checkpoint
-	acknowledgements []func() error
-	started          time.Time
-	done             chan struct{}
+	checkpoints []component.Checkpoint
+	// namespaces holds that of each checkpoint's notes.
+	namespaces []string
+	// replies are the acknowledgements for which a sender waits.
+	replies, acknowledgements []func() error
+	started                   time.Time
+	done                      chan struct{}
 }
 
 func (c *commit) addCheckpoint(node *sinkNode) error {
 	checkpoint, err := node.sink.Checkpoint(c.last)
 	c.SetNotes(node.namespace(), checkpoint.Notes...)
-	c.checkpoints = append(c.checkpoints, checkpoint)
+	c.checkpoints, c.namespaces = append(c.checkpoints, checkpoint), append(c.namespaces, node.namespace())
 	return err
 }
 
-func (c *commit) complete() error {
+// store makes the commit survive a crash.
+func (c *commit) store() error {
 	var actions []func() error
 	for _, checkpoint := range c.checkpoints {
 		actions = append(actions, checkpoint.Sync)
@@ -41,10 +45,38 @@ func (c *commit) complete() error {
 	if c.storesState {
 		actions = append(actions, c.Apply)
 	}
+	return callAll(actions)
+}
+
+// announce tells outputs and inputs of a stored commit.
+func (c *commit) announce() error {
+	actions := c.replies
 	for _, checkpoint := range c.checkpoints {
 		actions = append(actions, checkpoint.Publish)
 	}
-	for _, action := range append(actions, c.acknowledgements...) {
+	return callAll(append(actions, c.acknowledgements...))
+}
+
+// deleteSpent deletes the notes that were kept only in case publishing had to be repeated.
+func (c *commit) deleteSpent(store *state.Store) error {
+	deletions, found := store.NewCommit(), false
+	for i, checkpoint := range c.checkpoints {
+		if checkpoint.Spent == nil {
+			continue
+		}
+		for _, key := range checkpoint.Spent() {
+			deletions.SetNotes(c.namespaces[i], component.Note{Key: key})
+			found = true
+		}
+	}
+	if !found {
+		return nil
+	}
+	return deletions.Apply()
+}
+
+func callAll(actions []func() error) error {
+	for _, action := range actions {
 		if action != nil {
 			if err := action(); err != nil {
 				return err
@@ -55,14 +87,14 @@ func (c *commit) complete() error {
 }
 
 // The committer decides which batches carry a commit, and has at most one in
-// flight. But for start and noteChange, it is used only with the feed's turn.
+// flight. But for start, noteChange and hurry, it is used only with the feed's turn.
 type committer struct {
 	engine *Engine
 	memory memoryWatch
 	// next gathers the notes of the chunks read since the last commit.
 	next     *commit
 	inFlight *commit
-	urgent   bool
+	urgent   atomic.Bool
 	changed  atomic.Bool
 	batches  int
 	// notBefore is when the next commit is due, in Unix nanoseconds.
@@ -102,11 +134,23 @@ func (c *committer) consumed(namespace string, chunk *component.Chunk) {
 	if c.engine.durable() {
 		c.pending().SetNotes(namespace, chunk.Notes...)
 	}
-	if chunk.Committed != nil {
+	switch {
+	case chunk.Committed == nil:
+	case chunk.Urgent && c.engine.durable():
+		c.pending().replies = append(c.pending().replies, chunk.Committed)
+	default:
 		c.pending().acknowledgements = append(c.pending().acknowledgements, chunk.Committed)
 	}
-	c.urgent = c.urgent || chunk.Urgent
+	if chunk.Urgent {
+		c.urgent.Store(true)
+	}
 	c.noteChange()
+}
+
+func (c *committer) hurry() {
+	c.urgent.Store(true)
+	c.noteChange()
+	c.engine.feed.wake()
 }
 
 func (c *committer) noteChange() {
@@ -128,7 +172,7 @@ func (c *committer) busy() bool {
 
 // due reports whether the next batch should carry a commit.
 func (c *committer) due() bool {
-	return c.engine.durable() && c.changed.Load() && !c.busy() && (c.urgent || time.Now().UnixNano() >= c.notBefore.Load())
+	return c.engine.durable() && c.changed.Load() && !c.busy() && (c.urgent.Load() || time.Now().UnixNano() >= c.notBefore.Load())
 }
 
 // patience is how long the feed may wait for input.
@@ -198,7 +242,8 @@ func (c *committer) attach(b *batch, last bool) error {
 	if b.finishing {
 		b.commit.SetNotes(engineNotes, component.Note{Key: sealedNote, Value: []byte{1}})
 	}
-	c.inFlight, c.urgent = b.commit, false
+	c.inFlight = b.commit
+	c.urgent.Store(false)
 	c.changed.Store(false)
 	return nil
 }
@@ -218,13 +263,20 @@ func (c *committer) complete(commit *commit) error {
 	if err := context.Cause(e.running); err != nil {
 		return err
 	}
-	if err := commit.complete(); err != nil {
+	if err := commit.store(); err != nil {
 		return err
 	}
-	// Under load, commits take no more than about a fifth of the time.
+	storing := time.Since(commit.started)
+	if err := commit.announce(); err != nil {
+		return err
+	}
+	if err := commit.deleteSpent(e.store); err != nil {
+		return err
+	}
+	// Under load, storing takes no more than about a fifth of the time. Waiting for a server is not load.
 	took, interval := time.Since(commit.started), fileInterval
 	if e.plan.Live {
-		interval = min(max(liveInterval-took, 4*took), fileInterval)
+		interval = min(max(liveInterval, 5*storing)-took, fileInterval)
 	}
 	c.notBefore.Store(time.Now().Add(interval).UnixNano())
 	if e.durable() {

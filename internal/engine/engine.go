@@ -123,6 +123,12 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 
 	defer func() {
 		stopReading()
+		// A stop that cuts short the wait for a server leaves the last commit, as a crash does.
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			if err = nil; !e.durable() {
+				err = ErrInterrupted
+			}
+		}
 		if closeErr := e.close(); err == nil {
 			err = closeErr
 		}
@@ -193,6 +199,7 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 
 func (e *Engine) close() error {
 	var errs []error
+	e.feed.admitArrivals()
 	for _, l := range e.feed.lanes {
 		errs = append(errs, l.source.Close())
 	}
@@ -213,7 +220,7 @@ func (e *Engine) env(namespace, name string, account *account) *component.Env {
 	return &component.Env{
 		Durable: e.durable(), Notes: e.store.Notes(namespace), FS: e.options.FS,
 		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
-		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Count: account.count, Warn: e.ledger.warn,
+		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.hurry, Count: account.count, Warn: e.ledger.warn,
 		Claim: func(name string) bool {
 			_, taken := e.claims.LoadOrStore(namespace+"\x00"+name, true)
 			return !taken

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,9 @@ type feed struct {
 	// polling lists the lanes that have not ended, least recently read first.
 	polling []*lane
 	quiet   time.Duration
+	// arrivals are lanes that inputs have added since the last poll.
+	arrivals   []*lane
+	arrivalsMu sync.Mutex
 
 	sealed    bool
 	finishing bool
@@ -59,21 +63,47 @@ func inputNamespace(kind string) string { return "input/" + kind }
 func (f *feed) open(ctx context.Context, e *Engine, m *manifest) error {
 	f.engine, f.turn, f.awake, f.sealed = e, e.turns.new(), make(chan struct{}, 1), m.sealed()
 	for i, input := range e.plan.Inputs {
-		sources, err := input.Open(ctx, e.env(inputNamespace(input.Kind), input.Name, e.ledger.inputs[i]))
+		env := e.env(inputNamespace(input.Kind), input.Name, e.ledger.inputs[i])
+		env.AddSource = func(source component.Source) {
+			f.arrivalsMu.Lock()
+			defer f.arrivalsMu.Unlock()
+			f.arrivals = append(f.arrivals, &lane{input: i, source: source})
+			f.wake()
+		}
+		sources, err := input.Open(ctx, env)
 		if err != nil {
 			return err
 		}
-		for ordinal, source := range sources {
-			f.lanes = append(f.lanes, &lane{index: len(f.lanes), input: i, ordinal: ordinal, source: source})
+		for _, source := range sources {
+			f.add(&lane{input: i, source: source})
 		}
 	}
-	f.statuses, f.polling = make([]laneStatus, len(f.lanes)), slices.Clone(f.lanes)
 	for _, step := range e.steps {
 		if step.state != nil {
 			f.undrained = append(f.undrained, step)
 		}
 	}
 	return nil
+}
+
+func (f *feed) add(l *lane) {
+	for _, other := range slices.Backward(f.lanes) {
+		if other.input == l.input {
+			l.ordinal = other.ordinal + 1
+			break
+		}
+	}
+	l.index = len(f.lanes)
+	f.lanes, f.statuses, f.polling = append(f.lanes, l), append(f.statuses, behind), append(f.polling, l)
+}
+
+func (f *feed) admitArrivals() {
+	f.arrivalsMu.Lock()
+	defer f.arrivalsMu.Unlock()
+	for _, l := range f.arrivals {
+		f.add(l)
+	}
+	f.arrivals = nil
 }
 
 func (f *feed) wake() {
@@ -168,6 +198,7 @@ func (f *feed) read(ctx context.Context, w *worker) error {
 // poll reads from the lane that the merge needs most.
 func (f *feed) poll(w *worker) (news bool, err error) {
 	e := f.engine
+	f.admitArrivals()
 	if len(f.polling) > 1 {
 		backlogs := make([]int32, len(f.lanes))
 		for _, l := range f.polling {

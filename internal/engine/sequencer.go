@@ -35,6 +35,9 @@ func (s *sequencer) sequence(w *worker) error {
 		return err
 	}
 	w.records, w.faulty, w.borrowed = w.records[:0], w.faulty[:0], w.borrowed[:0]
+	for len(s.queues) < len(b.statuses) {
+		s.queues = append(s.queues, nil)
+	}
 	w.marks.start(s.clock.watermark)
 	switch {
 	case b.finishing:
