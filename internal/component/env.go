@@ -11,6 +11,8 @@ import (
 type Env struct {
 	// Durable says that the run has a state folder, and will be continued.
 	Durable bool
+	// Once says that a live source ends when it has caught up.
+	Once bool
 	// Notes holds what earlier runs committed. All inputs of one kind share
 	// their notes, as do all outputs of one kind, so that renaming one loses nothing.
 	Notes Notes

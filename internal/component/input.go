@@ -53,6 +53,18 @@ type Chunk struct {
 	Urgent bool
 	// Done and Total are the source's progress in bytes. Total is 0 if unknown.
 	Done, Total int64
+	// File is set by a source of files, for their statistics.
+	File FilePart
+}
+
+// A FilePart says which file a chunk is of.
+type FilePart struct {
+	// Source is that of the records' Origin.
+	Source string
+	// Facts is a JSON object that begins the file's statistics. Only its last chunk has it.
+	Facts []byte
+	// Skipped says that this run found nothing new in the file.
+	Skipped bool
 }
 
 // Decoded receives a chunk's records. Input that cannot be read goes in as

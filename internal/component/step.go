@@ -16,6 +16,10 @@ type Step struct {
 
 	// Lag holds the next step's watermark back, for a step that emits into the past.
 	Lag time.Duration
+	// Groups says that the step sets $meta.group, by which statistics are kept.
+	Groups bool
+	// Expected is how many keys a later step's set may prepare for. It is never a limit.
+	Expected int64
 }
 
 // A Transform turns one record into any number. Workers see records in no

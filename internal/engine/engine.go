@@ -74,6 +74,9 @@ type Engine struct {
 	outputs   []*sinkNode
 	rejects   *sinkNode
 	committer committer
+	// These are nil unless the pipeline has `statistics`.
+	audit      *audit
+	statistics *sinkNode
 
 	turns turns
 	// running ends when the run fails, and has the failure as its cause.
@@ -191,6 +194,9 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	if err := e.sequencer.open(e, manifest); err != nil {
 		return err
 	}
+	if e.audit, err = openAudit(e, manifest); err != nil {
+		return err
+	}
 	if err := e.openSinks(writing); err != nil || !e.durable() {
 		return err
 	}
@@ -218,7 +224,7 @@ func (e *Engine) close() error {
 // env returns what an input or output may use. Its notes are under namespace.
 func (e *Engine) env(namespace, name string, account *account) *component.Env {
 	return &component.Env{
-		Durable: e.durable(), Notes: e.store.Notes(namespace), FS: e.options.FS,
+		Durable: e.durable(), Once: e.options.Once, Notes: e.store.Notes(namespace), FS: e.options.FS,
 		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
 		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.hurry, Count: account.count, Warn: e.ledger.warn,
 		Claim: func(name string) bool {

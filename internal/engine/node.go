@@ -63,7 +63,11 @@ func (n *stepNode) openShards(e *Engine) (err error) {
 		n.operators, n.turns = append(n.operators, operator), append(n.turns, e.turns.new())
 	}
 	n.loads = make([]shardLoad, shards)
-	n.state, err = e.store.OpenStep(n.Name, n.Keyed, shards)
+	if n.state, err = e.store.OpenStep(n.Name, n.Keyed, shards); err == nil && n.Keyed.Codec == nil {
+		for _, earlier := range e.steps {
+			n.state.Expect(earlier.Expected, e.options.Memory/32)
+		}
+	}
 	return err
 }
 

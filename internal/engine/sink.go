@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/pipeline"
@@ -39,22 +40,23 @@ func (e *Engine) openSinks(ctx context.Context) error {
 	if e.plan.Rejects != nil {
 		e.rejects, err = open(e.plan.Rejects, new(account))
 	}
+	if e.plan.Statistics != nil && err == nil {
+		e.statistics, err = open(e.plan.Statistics, new(account))
+	}
 	return err
 }
 
-// sinks returns the outputs and the place for rejects.
+// sinks returns the outputs and the places for rejects and statistics.
 func (e *Engine) sinks() []*sinkNode {
-	if e.rejects == nil {
-		return e.outputs
-	}
-	return append(e.outputs[:len(e.outputs):len(e.outputs)], e.rejects)
+	all := slices.Concat(e.outputs, []*sinkNode{e.rejects, e.statistics})
+	return slices.DeleteFunc(all, func(n *sinkNode) bool { return n == nil })
 }
 
 // A sinkStage encodes in parallel and writes in turn.
 type sinkStage struct {
 	node   *sinkNode
 	writer component.Writer
-	// rejects is nil for the stage that writes the rejects.
+	// rejects is nil for the stage that writes the rejects or the statistics.
 	rejects stage
 	emitter component.Emitter
 	passing []*record.Record
@@ -86,7 +88,7 @@ func (s *sinkStage) push(b *batch, p part) error {
 		}
 	}
 	if s.rejects == nil && len(e.Emitted) > 0 {
-		return fmt.Errorf("a reject could not be written: %w", e.Emitted[0].Record.Fault)
+		return fmt.Errorf("a reject or a statistics record could not be written: %w", e.Emitted[0].Record.Fault)
 	}
 	if s.hasTurn = !p.last; p.last {
 		if b.commit != nil && b.commit.coversSinks {

@@ -12,6 +12,7 @@ import (
 // wiring builds one worker's stages, from the outputs backwards.
 type wiring struct {
 	engine    *Engine
+	auditor   *auditor
 	ofInputs  []stage
 	consumers map[pipeline.Stream][]stage
 	// indexed marks the steps whose records something goes on to read by field.
@@ -20,9 +21,9 @@ type wiring struct {
 }
 
 // wire returns the stages that take the inputs' records, and their rejects.
-func wire(e *Engine) (consumers []stage, rejects stage) {
+func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 	plan := e.plan
-	w := &wiring{engine: e, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}}
+	w := &wiring{engine: e, auditor: auditor, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}}
 	w.resumes = slices.ContainsFunc(plan.Inputs, func(input pipeline.Input) bool { return input.Resumes })
 
 	// Rejects come in the order of their input records, then of the pipeline.
@@ -30,11 +31,11 @@ func wire(e *Engine) (consumers []stage, rejects stage) {
 	if e.rejects != nil {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}
-	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), rejectSink, false)
+	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), auditor.watchRejects(rejectSink), false)
 
 	for i, node := range e.outputs {
 		output := &plan.Outputs[i]
-		w.connect(output.From, output.Name, newSinkStage(node, rejectPorts[1+len(e.steps)+i]), output.ReadsFields, false)
+		w.connect(output.From, output.Name, auditor.watchOutput(newSinkStage(node, rejectPorts[1+len(e.steps)+i])), output.ReadsFields, false)
 	}
 	for i, node := range slices.Backward(e.steps) {
 		w.connect(node.From, node.Name, w.stepStage(i, node, rejectPorts[1+i]), true, true)
@@ -56,6 +57,10 @@ func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
 	}
 	out.sides = append(out.sides, []stage{rejects})
 	out.sorted = make([][]*record.Record, len(out.sides))
+	return w.auditor.watchStep(index, node, out, w.newStage(node, out))
+}
+
+func (w *wiring) newStage(node *stepNode, out *outlets) stage {
 	switch {
 	case node.Keyed != nil:
 		return newKeyedStage(node, out, w.engine)

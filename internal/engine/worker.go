@@ -24,6 +24,7 @@ type worker struct {
 
 	consumers []stage
 	rejects   stage
+	auditor   *auditor
 	rejected  component.Emitter
 	rows      []*record.Record
 }
@@ -44,7 +45,8 @@ func newWorker(e *Engine) *worker {
 	for i := range e.plan.Inputs {
 		w.times = append(w.times, newTimeReader(&e.plan.Inputs[i].Timing))
 	}
-	w.consumers, w.rejects = wire(e)
+	w.auditor = newAuditor(e)
+	w.consumers, w.rejects = wire(e, w.auditor)
 	return w
 }
 
@@ -56,14 +58,19 @@ func (w *worker) run(ctx context.Context) error {
 		}
 		if b.chunk != nil {
 			w.decode(b.chunk)
+			w.auditor.noteChunk(b.chunk)
 		}
 		if err := e.sequencer.sequence(w); err != nil {
 			return err
 		}
+		w.auditor.begin(w.records, w.faulty)
 		if err := pushAll(w.consumers, b, part{w.records, &w.marks, true}); err != nil {
 			return err
 		}
 		if err := w.rejectFaulty(); err != nil {
+			return err
+		}
+		if err := w.auditor.end(b, &w.marks); err != nil {
 			return err
 		}
 		if b.commit != nil {

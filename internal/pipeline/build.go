@@ -44,7 +44,7 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 	if err := component.Decode(root, &doc, nil); err != nil {
 		return nil, err
 	}
-	for _, build := range []func(*document) error{b.buildInputs, b.buildSteps, b.buildOutputs, b.buildRejects} {
+	for _, build := range []func(*document) error{b.buildInputs, b.buildSteps, b.buildOutputs, b.buildRejects, b.buildStatistics} {
 		if err := build(&doc); err != nil {
 			return nil, err
 		}
@@ -182,5 +182,19 @@ func (b *builder) buildRejects(doc *document) error {
 	if e := b.replaceRejects(entries); e != nil {
 		b.pipeline.Rejects, err = b.buildOutput(e, b.pipeline.Timing)
 	}
+	return err
+}
+
+func (b *builder) buildStatistics(doc *document) error {
+	if doc.statistics == nil {
+		return nil
+	}
+	entries, err := parseEntries(doc.statistics.List(), "output", b.Registry.Outputs, rejectsWords, b.Dir)
+	if err != nil {
+		return err
+	} else if len(entries) != 1 {
+		return doc.statistics.At.Errorf("statistics go to one output")
+	}
+	b.pipeline.Statistics, err = b.buildOutput(entries[0], component.Timing{})
 	return err
 }

@@ -10,6 +10,7 @@ import (
 // A document is a pipeline file's top level.
 type document struct {
 	time, rejects          *component.Node
+	statistics             *component.Node
 	inputs, steps, outputs []*component.Node
 }
 
@@ -20,6 +21,7 @@ func (d *document) Settings() []component.Setting {
 		{Name: "steps", Into: &d.steps, Doc: "What is done to them, in order."},
 		{Name: "outputs", Into: &d.outputs, Doc: "Where results go. The default is standard output."},
 		{Name: "rejects", Into: &d.rejects, Doc: "The output for records that could not be processed."},
+		{Name: "statistics", Into: &d.statistics, Doc: "The output for a record about each file and group: what was read, and what came of it."},
 	}
 }
 

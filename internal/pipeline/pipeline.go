@@ -22,6 +22,8 @@ type Pipeline struct {
 	Rejects *Output
 	// RejectsNamed says that the user chose Rejects.
 	RejectsNamed bool
+	// Statistics takes a record for each file and group, or is nil.
+	Statistics *Output
 	// Live says that some input never ends.
 	Live bool
 }

@@ -29,7 +29,7 @@ func Schema(registry *component.Registry) map[string]any {
 		definitions[role] = object{"anyOf": []any{closedObject(properties), object{"enum": kinds[role]}}}
 	}
 	properties := object{"time": timing}
-	for setting, role := range map[string]string{"inputs": "input", "steps": "step", "outputs": "output", "rejects": "output"} {
+	for setting, role := range map[string]string{"inputs": "input", "steps": "step", "outputs": "output", "rejects": "output", "statistics": "output"} {
 		properties[setting] = oneOrList(object{"$ref": "#/definitions/" + role})
 	}
 	for _, s := range pipeline.Settings() {

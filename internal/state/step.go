@@ -50,6 +50,16 @@ func (s *Store) OpenStep(name string, keyed *component.Keyed, shards int) (*Step
 	return step, errors.Join(err, step.loadCounts(), step.loadSet())
 }
 
+// Expect sizes the set's index for a number of members, in about so many bytes at most.
+func (st *Step) Expect(members, bytes int64) {
+	const bytesEach, most = 24, 1 << 24
+	if each := min(members, bytes/bytesEach, most) / int64(len(st.Shards)); each > 0 {
+		for _, shard := range st.Shards {
+			shard.set.reserve(max(int(each)-shard.set.members, 0))
+		}
+	}
+}
+
 func (st *Step) key(table byte) []byte { return st.appendKey(nil, table) }
 
 func (st *Step) appendKey(dst []byte, table byte) []byte {

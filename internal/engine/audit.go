@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// The audit keeps the books of the files being read, and closes each with the
+// rows that go to `statistics`. Open books are part of every commit, so the
+// figures are exact for a file that spans commits and crashes.
+type audit struct {
+	turn *turn
+	// books are in order of opening. Two have one source only if a path was used
+	// again while the first file's records still waited to be merged.
+	books []*book
+}
+
+const auditNote = "audit"
+
+// A book is one file's account so far.
+type book struct {
+	Source string `json:"source"`
+	// Unsettled counts the records that have been decoded and not yet followed to their end.
+	Unsettled int64 `json:"unsettled,omitempty"`
+	// Facts is set once the file has ended.
+	Facts  json.RawMessage    `json:"facts,omitempty"`
+	Groups map[string]*totals `json:"groups"`
+}
+
+// totals counts records by outcome.
+type totals [outcomes]int64
+
+type outcome uint8
+
+const (
+	accepted outcome = iota
+	rejected
+	duplicate
+	filtered
+	outcomes
+)
+
+var outcomeNames = [outcomes]string{"accepted", "rejected", "duplicate", "filtered"}
+
+func (t *totals) sum() int64 { return t[accepted] + t[rejected] + t[duplicate] + t[filtered] }
+
+// openAudit returns nil for a pipeline that wants no statistics.
+func openAudit(e *Engine, m *manifest) (*audit, error) {
+	if e.plan.Statistics == nil {
+		return nil, nil
+	}
+	a := &audit{turn: e.turns.new()}
+	if stored := m.notes[auditNote]; stored != nil {
+		if err := json.Unmarshal(stored, &a.books); err != nil {
+			return nil, fmt.Errorf("the stored statistics are damaged: %w", err)
+		}
+	}
+	return a, nil
+}
+
+func (a *audit) note() component.Note {
+	stored, _ := json.Marshal(a.books) // it holds only text, numbers and valid JSON
+	return component.Note{Key: auditNote, Value: stored}
+}
+
+// bookName is a source as JSON can store it.
+func bookName(source string) string { return strings.ToValidUTF8(source, "\ufffd") }
+
+// expect notes a chunk's records.
+func (a *audit) expect(part component.FilePart, records int) {
+	source := bookName(part.Source)
+	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Source == source && b.Facts == nil })
+	if i < 0 && part.Skipped {
+		return
+	} else if i < 0 {
+		i, a.books = len(a.books), append(a.books, &book{Source: source, Groups: map[string]*totals{}})
+	}
+	a.books[i].Unsettled += int64(records)
+	a.books[i].Facts = part.Facts
+}
+
+func (a *audit) settle(t *tally) {
+	source := bookName(t.origin.Source)
+	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Source == source && b.Unsettled > 0 })
+	if i < 0 {
+		return // not from a file
+	}
+	b := a.books[i]
+	if b.Unsettled -= t.sum(); b.Groups[t.group] == nil {
+		b.Groups[t.group] = new(totals)
+	}
+	for o, n := range t.totals {
+		b.Groups[t.group][o] += n
+	}
+}
+
+// close takes out the books that are complete.
+func (a *audit) close() (closed []*book) {
+	a.books = slices.DeleteFunc(a.books, func(b *book) bool {
+		complete := b.Facts != nil && b.Unsettled <= 0
+		if complete {
+			closed = append(closed, b)
+		}
+		return complete
+	})
+	return closed
+}
+
+// appendRow appends the statistics record of one group, or of the records that got none.
+func (b *book) appendRow(dst []byte, group string) []byte {
+	name := record.Null()
+	if group != "" {
+		name = record.Text(group)
+	}
+	dst = append(dst, '{')
+	for fact, v := range record.JSON(b.Facts).Members() {
+		dst = record.AppendMember(dst, fact, v)
+	}
+	dst = name.AppendJSON(record.AppendName(dst, "group"))
+	dst = strconv.AppendInt(record.AppendName(dst, "read"), b.Groups[group].sum(), 10)
+	for o, n := range b.Groups[group] {
+		dst = strconv.AppendInt(record.AppendName(dst, outcomeNames[o]), n, 10)
+	}
+	return append(dst, '}')
+}
