@@ -7,6 +7,7 @@ import (
 	"github.com/weir-stream/weir/internal/step/dedup"
 	"github.com/weir-stream/weir/internal/step/diff"
 	"github.com/weir-stream/weir/internal/step/filter"
+	"github.com/weir-stream/weir/internal/step/group"
 	"github.com/weir-stream/weir/internal/step/reshape"
 	"github.com/weir-stream/weir/internal/step/retime"
 	"github.com/weir-stream/weir/internal/step/window"
@@ -26,6 +27,7 @@ func Registry() *component.Registry {
 			reshape.Drop,
 			reshape.Rename,
 			retime.Spec,
+			group.Spec,
 			dedup.Spec,
 			diff.Spec,
 			window.Spec,
