@@ -155,6 +155,10 @@ func (f TimeFormat) parse(v Value) (Time, error) {
 	if f.Layout != "" {
 		t, err := timefmt.ParseInLocation(string(text), f.Layout, unzoned)
 		if err != nil {
+			// Weir's own steps write RFC 3339, whatever the layout.
+			t, err = time.Parse(time.RFC3339, string(text))
+		}
+		if err != nil {
 			return 0, errors.New("does not fit the layout " + f.Layout)
 		}
 		return f.fromParsed(t)

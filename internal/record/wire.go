@@ -80,6 +80,9 @@ func NewReader(data []byte) *Reader { return &Reader{data: data} }
 // More reports whether anything is left to read.
 func (r *Reader) More() bool { return len(r.data) > 0 }
 
+// Rest returns what is left to read.
+func (r *Reader) Rest() []byte { return r.data }
+
 // Err reports whether a read went wrong.
 func (r *Reader) Err() error {
 	if r.failed {
