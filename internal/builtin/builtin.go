@@ -6,10 +6,15 @@ import (
 	"github.com/weir-stream/weir/internal/connector/file"
 	"github.com/weir-stream/weir/internal/step/dedup"
 	"github.com/weir-stream/weir/internal/step/diff"
+	"github.com/weir-stream/weir/internal/step/explode"
 	"github.com/weir-stream/weir/internal/step/filter"
 	"github.com/weir-stream/weir/internal/step/group"
+	"github.com/weir-stream/weir/internal/step/jq"
+	"github.com/weir-stream/weir/internal/step/lookup"
+	"github.com/weir-stream/weir/internal/step/order"
 	"github.com/weir-stream/weir/internal/step/reshape"
 	"github.com/weir-stream/weir/internal/step/retime"
+	"github.com/weir-stream/weir/internal/step/spread"
 	"github.com/weir-stream/weir/internal/step/window"
 )
 
@@ -26,10 +31,15 @@ func Registry() *component.Registry {
 			reshape.Keep,
 			reshape.Drop,
 			reshape.Rename,
+			explode.Spec,
+			jq.Spec,
 			retime.Spec,
 			group.Spec,
+			lookup.Spec,
+			order.Spec,
 			dedup.Spec,
 			diff.Spec,
+			spread.Spec,
 			window.Spec,
 		},
 		Outputs: []component.Spec[component.Output]{

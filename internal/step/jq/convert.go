@@ -1,0 +1,171 @@
+package jq
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// programOrder is what a program says about the order of fields, which gojq's objects do not keep.
+type programOrder struct {
+	// literals holds the names of each object that the program spells out.
+	literals [][]string
+	// names is every name in the program.
+	names []string
+}
+
+func orderOf(query *gojq.Query) *programOrder {
+	o := new(programOrder)
+	nameOf := func(plain string, quoted *gojq.String) string {
+		if quoted != nil {
+			return quoted.Str
+		}
+		return strings.TrimPrefix(plain, "$")
+	}
+	walk(query, func(node any) {
+		switch node := node.(type) {
+		case *gojq.Index:
+			o.names = append(o.names, nameOf(node.Name, node.Str))
+		case *gojq.Object:
+			var names []string
+			for _, member := range node.KeyVals {
+				if name := nameOf(member.Key, member.KeyString); !slices.Contains(names, name) {
+					names = append(names, name)
+				}
+			}
+			o.literals, o.names = append(o.literals, names), append(o.names, names...)
+		}
+	})
+	return o
+}
+
+// A converter turns one record's values into gojq's and back.
+type converter struct {
+	program *programOrder
+	// decoded holds the record's objects, outermost first, and originals finds
+	// one by its map, which gojq never changes.
+	decoded   []record.Value
+	originals map[unsafe.Pointer]record.Value
+	// ranks orders the record's names. It is filled when first needed.
+	ranks map[string]int
+}
+
+func newConverter(program *programOrder) *converter {
+	return &converter{program: program, originals: map[unsafe.Pointer]record.Value{}, ranks: map[string]int{}}
+}
+
+func (c *converter) reset() {
+	const usual = 256
+	if len(c.originals) > usual || len(c.ranks) > usual {
+		*c = *newConverter(c.program) // clearing a large map costs its size each time
+	}
+	c.decoded = c.decoded[:0]
+	clear(c.originals)
+	clear(c.ranks)
+}
+
+func (c *converter) decode(v record.Value) any {
+	switch v.Kind() {
+	case record.KindBool:
+		return v.IsTrue()
+	case record.KindNumber:
+		return json.Number(v.String())
+	case record.KindText:
+		return v.String()
+	case record.KindArray:
+		items := []any{}
+		for item := range v.Elements() {
+			items = append(items, c.decode(item))
+		}
+		return items
+	case record.KindObject:
+		object := map[string]any{}
+		c.decoded, c.originals[reflect.ValueOf(object).UnsafePointer()] = append(c.decoded, v), v
+		for name, member := range v.Members() {
+			object[name.String()] = c.decode(member)
+		}
+		return object
+	default:
+		return nil
+	}
+}
+
+func (c *converter) encode(dst []byte, v any, depth int) (_ []byte, err error) {
+	switch {
+	case len(dst) > record.MaxSize:
+		return nil, record.Oversized()
+	case depth > record.MaxDepth+1:
+		return nil, record.Faultf(record.TooLarge, "the result is over %d levels deep", record.MaxDepth)
+	}
+	switch v := v.(type) {
+	case json.Number:
+		return append(dst, v...), nil
+	case int:
+		return record.Int(int64(v)).Append(dst), nil
+	case string:
+		return record.Text(strings.ToValidUTF8(v, "\ufffd")).AppendJSON(dst), nil
+	case []any:
+		dst = append(dst, '[')
+		for _, item := range v {
+			if dst, err = c.encode(record.AppendComma(dst), item, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, ']'), nil
+	case map[string]any:
+		if original, ok := c.originals[reflect.ValueOf(v).UnsafePointer()]; ok {
+			return original.AppendJSON(dst), nil
+		}
+		dst = append(dst, '{')
+		for _, name := range c.namesOf(v) {
+			if dst, err = c.encode(record.AppendName(dst, name), v[name], depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, '}'), nil
+	}
+	text, err := gojq.Marshal(v)
+	return append(dst, text...), err
+}
+
+func (c *converter) namesOf(object map[string]any) []string {
+	lacks := func(name string) bool {
+		_, has := object[name]
+		return !has
+	}
+	for _, names := range c.program.literals {
+		if len(names) == len(object) && !slices.ContainsFunc(names, lacks) {
+			return names
+		}
+	}
+	if len(c.ranks) == 0 {
+		c.rankNames()
+	}
+	unranked := len(c.ranks) + 1
+	return slices.SortedFunc(maps.Keys(object), func(a, b string) int {
+		return cmp.Or(cmp.Or(c.ranks[a], unranked)-cmp.Or(c.ranks[b], unranked), strings.Compare(a, b))
+	})
+}
+
+func (c *converter) rankNames() {
+	for _, object := range c.decoded {
+		for name := range object.Members() {
+			if c.ranks[string(name.Bytes())] == 0 {
+				c.ranks[name.String()] = len(c.ranks) + 1
+			}
+		}
+	}
+	for _, name := range c.program.names {
+		if c.ranks[name] == 0 {
+			c.ranks[name] = len(c.ranks) + 1
+		}
+	}
+}

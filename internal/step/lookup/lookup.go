@@ -1,0 +1,214 @@
+// Package lookup is the `lookup` step.
+package lookup
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/format"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Spec declares the step.
+var Spec = component.Spec[component.Step]{
+	Kind:    "lookup",
+	Summary: "Adds columns from the matching row of a table.",
+	Doc: "The table is a file in any format that an input reads, and is held in memory. Keys compare as text: `7` matches `\"7\"` but not `007`. " +
+		"A row that cannot be read, or two that differ for one key and `effective` time, stop the run before it starts.\n\n" +
+		"In a pipeline with a live input, the table is read again about a second after it changes. " +
+		"If the new table is faulty, that is logged and the last good one stays in use. " +
+		"Write a new table under another name and rename it, so that half of one is never read.",
+	Example: `
+time: {field: started}
+steps:
+  - lookup: {table: rates.csv, key: {called: prefix}, match: prefix, effective: since, fields: [zone, price]}`,
+	New: func() component.Builder[component.Step] { return new(config) },
+}
+
+type config struct {
+	path             component.Text
+	key, fields      pairs
+	match, missing   string
+	effective, until string
+	layout           string
+	zone             *time.Location
+	reading          format.Reading
+
+	file     string
+	byPrefix bool
+	format   record.TimeFormat
+}
+
+func (c *config) Settings() []component.Setting {
+	return append([]component.Setting{
+		{Name: "table", Into: &c.path, Required: true, Doc: "The table's file."},
+		{Name: "key", Into: &c.key, Required: true, Doc: "The fields to match with the columns of the same names, or `{field: column}`."},
+		{Name: "fields", Into: &c.fields, Doc: "The columns to add, or `{field: column}`. The default is every other column, as the table spells it when the run starts."},
+		{Name: "match", Into: &c.match, Default: "exact", OneOf: []string{"exact", "prefix"},
+			Doc: "With `prefix`, the key's last field takes the longest entry that it starts with and that has a row in force. An empty entry matches anything."},
+		{Name: "effective", Into: &c.effective, Doc: "The column with the time from which a row is in force, until the key's next row is. Empty means always."},
+		{Name: "until", Into: &c.until, Doc: "The column with the time at which a row stops being in force. Empty means never."},
+		{Name: "layout", Into: &c.layout, Doc: "A strftime layout for those times. The default is any unambiguous spelling, or the records' own."},
+		{Name: "zone", Into: &c.zone, Doc: "The zone of those times. The default is the records' own."},
+		{Name: "missing", Into: &c.missing, Default: "reject", OneOf: []string{"reject", "keep", "drop"},
+			Doc: "A record with no row is rejected as `no_match`, kept as it is, or dropped and counted."},
+	}, c.reading.Settings()...)
+}
+
+// A pair is a record's field and a table's column.
+type pair struct {
+	field  *record.Field
+	column string
+}
+
+// pairs are written as a list of names or as {field: column}.
+type pairs []pair
+
+func (p *pairs) DecodeNode(n *component.Node, schema *record.Schema) error {
+	entries := n.Entries
+	if n.Kind != component.MapNode {
+		for _, item := range n.List() {
+			entries = append(entries, component.Entry[*component.Node]{Name: item.Text, At: item.At, Value: item})
+		}
+	}
+	for _, e := range entries {
+		field, err := schema.Field(e.Name)
+		if err != nil || e.Value.Kind != component.ScalarNode {
+			return e.At.Errorf("expected a list of names, or {field: column}")
+		}
+		column := e.Value.Text
+		if n.Kind != component.MapNode {
+			column = field.Label()
+		}
+		*p = append(*p, pair{field, column})
+	}
+	return nil
+}
+
+func (c *config) Build(b *component.Build) (component.Step, error) {
+	switch {
+	case len(c.key) == 0:
+		return component.Step{}, b.At.Errorf("`key` needs at least one field")
+	case c.effective+c.until != "" && b.Timing.Field == nil && !b.Live:
+		return component.Step{}, b.At.Errorf("`effective` and `until` need the records' times; set `time`")
+	}
+	c.file, c.byPrefix, c.format = b.Path(c.path.Value), c.match == "prefix", b.Timing.Format()
+	if c.zone != nil {
+		c.format.Zone = c.zone
+	}
+	b.Files.Reads(c.file, c.path.At)
+	tables := &watcher{config: c, log: b.Log, live: b.Live}
+	if !b.Inspecting {
+		err := c.defaultFields(b.Schema)
+		if err == nil {
+			err = tables.start()
+		}
+		if err != nil {
+			return component.Step{}, c.path.At.Errorf("the table %s: %v", c.path.Value, err)
+		}
+	}
+	return component.Step{NewTransform: func() component.Transform { return &joiner{config: c, tables: tables} }}, nil
+}
+
+// defaultFields takes every column that has no other use, if none were listed.
+func (c *config) defaultFields(schema *record.Schema) error {
+	if len(c.fields) > 0 {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, name := range c.columns() {
+		seen[name] = true
+	}
+	var scratch []byte
+	return c.eachRow(c.newColumns(), func(r *record.Record) error {
+		for name := range record.JSON(r.Payload(&scratch)).Members() {
+			if !seen[string(name.Bytes())] {
+				seen[name.String()] = true
+				c.fields = append(c.fields, pair{schema.Literal(name.String()), name.String()})
+			}
+		}
+		return nil
+	})
+}
+
+// columns lists those that the settings name.
+func (c *config) columns() []string {
+	var names []string
+	for _, p := range slices.Concat(c.key, c.fields) {
+		names = append(names, p.column)
+	}
+	return slices.DeleteFunc(append(names, c.effective, c.until), func(name string) bool { return name == "" })
+}
+
+type joiner struct {
+	*config
+	tables  *watcher
+	editor  record.Editor
+	encoded []byte
+}
+
+func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
+	values, found := j.find(j.tables.current(out), r)
+	switch {
+	case found:
+		j.editor.Start(r)
+		for i, v := range values {
+			j.editor.Set(j.fields[i].field, v)
+		}
+		_, err := out.EmitEdited(component.Main, &j.editor)
+		return err
+	case j.missing == "keep":
+		out.Count("unmatched", 1)
+		out.Pass(component.Main, r)
+	case j.missing == "drop":
+		out.Drop(string(record.NoMatch))
+	default:
+		return j.noMatch(r)
+	}
+	return nil
+}
+
+func (j *joiner) find(t *table, r *record.Record) ([]record.Value, bool) {
+	key, fixed := j.encoded[:0], 0
+	for i, p := range j.key {
+		v := p.field.Get(r)
+		if v.IsNil() {
+			return nil, false
+		}
+		fixed = len(key)
+		key = appendPart(key, v, i == len(j.key)-1)
+	}
+	if j.encoded = key; !j.byPrefix {
+		return t.inForce(key, r.Time)
+	}
+	for _, length := range t.lengths {
+		if fixed+length <= len(key) {
+			if values, found := t.inForce(key[:fixed+length], r.Time); found {
+				return values, true
+			}
+		}
+	}
+	return nil, false
+}
+
+// appendPart leaves the last part of a key open, so that its prefixes are keys too.
+func appendPart(key []byte, v record.Value, last bool) []byte {
+	if last {
+		return append(key, v.Bytes()...)
+	}
+	return record.AppendKeyPart(key, v)
+}
+
+func (j *joiner) noMatch(r *record.Record) error {
+	var parts []string
+	for _, p := range j.key {
+		parts = append(parts, p.field.Name()+" "+p.field.Get(r).Excerpt())
+	}
+	when := ""
+	if j.effective+j.until != "" {
+		when = " in force at " + j.format.Spell(r.Time)
+	}
+	return record.Faultf(record.NoMatch, "%s has no row for %s%s", j.path.Value, strings.Join(parts, ", "), when)
+}

@@ -1,0 +1,85 @@
+package lookup
+
+import (
+	"io/fs"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+)
+
+// A watcher holds the current table. The workers themselves look for a new one,
+// so that it needs no goroutine, and no record after a change gets the old table.
+type watcher struct {
+	*config
+	log  *slog.Logger
+	live bool
+
+	table atomic.Pointer[table]
+	// stale says that it is time to look at the file.
+	stale atomic.Bool
+	mu    sync.Mutex
+	// tried is the file as it was last read, with or without success.
+	tried fs.FileInfo
+}
+
+const (
+	lookEvery = 250 * time.Millisecond
+	// A file that was written to within this time may be unfinished.
+	settleTime = 750 * time.Millisecond
+)
+
+func (w *watcher) start() (err error) {
+	if w.tried, err = os.Stat(w.file); err != nil {
+		return err
+	}
+	t, err := w.load()
+	w.table.Store(t)
+	w.stale.Store(w.live)
+	return err
+}
+
+func (w *watcher) current(out *component.Emitter) *table {
+	if w.stale.Load() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.stale.Load() {
+			w.refresh(out)
+			w.stale.Store(false)
+			time.AfterFunc(lookEvery, func() { w.stale.Store(true) })
+		}
+	}
+	return w.table.Load()
+}
+
+func (w *watcher) refresh(out *component.Emitter) {
+	info, err := os.Stat(w.file)
+	if isSame(info, w.tried) || err == nil && time.Since(info.ModTime()).Abs() < settleTime {
+		return
+	}
+	var t *table
+	if err == nil {
+		t, err = w.load()
+	}
+	if after, _ := os.Stat(w.file); !isSame(info, after) {
+		return
+	}
+	if w.tried = info; err != nil {
+		out.Count("failed reloads", 1)
+		w.log.Warn("the lookup table has changed but cannot be used, so the last good one stays", "table", w.file, "error", err)
+		return
+	}
+	out.Count("reloads", 1)
+	w.table.Store(t)
+}
+
+// isSame takes nil for a file that is not there.
+func isSame(a, b fs.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}

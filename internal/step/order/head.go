@@ -1,0 +1,136 @@
+package order
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// The head holds the newest records.
+type head struct {
+	// pages counts those sealed so far.
+	pages int64
+	// records are in order of arrival, and their bodies are in bodies.
+	records []held
+	bodies  []byte
+	// heap is a binary heap of the records that are not yet released.
+	heap []place
+	// origins are copies of the latest few, so that records share them.
+	origins []*record.Origin
+}
+
+type place struct {
+	time  record.Time
+	index int
+}
+
+func (a place) compare(b place) int {
+	if a.time != b.time {
+		return cmp.Compare(a.time, b.time)
+	}
+	return a.index - b.index
+}
+
+// headSize weighs what each commit rewrites against the number of runs to merge.
+const headSize = 1 << 20
+
+func (h *head) isFull() bool { return len(h.bodies) >= headSize }
+
+func (h *head) add(r *record.Record) {
+	start := len(h.bodies)
+	h.bodies = appendBody(h.bodies, r)
+	h.push(held{r.Time, h.share(r.Origin), h.bodies[start:]})
+}
+
+func (h *head) share(origin *record.Origin) *record.Origin {
+	const remembered = 16
+	if origin == nil {
+		return nil
+	}
+	for _, known := range slices.Backward(h.origins) {
+		if known.Source == origin.Source && bytes.Equal(known.Meta, origin.Meta) {
+			return known
+		}
+	}
+	own := &record.Origin{Source: origin.Source, Meta: bytes.Clone(origin.Meta)}
+	h.origins = append(h.origins[max(len(h.origins)-remembered, 0):], own)
+	return own
+}
+
+func (h *head) push(r held) {
+	p, at := place{r.time, len(h.records)}, len(h.heap)
+	h.records, h.heap = append(h.records, r), append(h.heap, p)
+	for ; at > 0 && p.time < h.heap[(at-1)/2].time; at = (at - 1) / 2 {
+		h.heap[at] = h.heap[(at-1)/2]
+	}
+	h.heap[at] = p
+}
+
+func (h *head) peek() *held {
+	if len(h.heap) == 0 {
+		return nil
+	}
+	return &h.records[h.heap[0].index]
+}
+
+func (h *head) pop() {
+	last := len(h.heap) - 1
+	if last == 0 {
+		h.clear()
+		return
+	}
+	p, at := h.heap[last], 0
+	h.heap = h.heap[:last]
+	for child := 1; child < last; child = 2*at + 1 {
+		if child+1 < last && h.heap[child+1].compare(h.heap[child]) < 0 {
+			child++
+		}
+		if p.compare(h.heap[child]) < 0 {
+			break
+		}
+		h.heap[at], at = h.heap[child], child
+	}
+	h.heap[at] = p
+}
+
+func (h *head) clear() { h.records, h.bodies, h.heap = h.records[:0], h.bodies[:0], h.heap[:0] }
+
+// seal moves all the records into pages.
+func (h *head) seal(store func(number int64, p *page)) {
+	slices.SortFunc(h.heap, place.compare)
+	stored, before := make([]byte, 0, 2*pageSize), &held{}
+	for i, p := range h.heap {
+		r := &h.records[p.index]
+		if stored, before = r.appendAfter(stored, before), r; len(stored) >= pageSize || i == len(h.heap)-1 {
+			store(h.pages, newPage(stored))
+			h.pages++
+			stored, before = stored[:0], &held{}
+		}
+	}
+	h.clear()
+}
+
+func (h *head) AppendState(dst []byte) []byte {
+	dst = binary.AppendUvarint(binary.AppendVarint(dst, h.pages), uint64(len(h.heap)))
+	before := &held{}
+	for _, p := range slices.SortedFunc(slices.Values(h.heap), place.compare) {
+		r := &h.records[p.index]
+		dst, before = r.appendAfter(dst, before), r
+	}
+	return dst
+}
+
+func decodeHead(r *record.Reader) (*head, error) {
+	h := &head{pages: r.Int()}
+	var next held
+	for count := r.Uint(); count > 0 && r.Err() == nil; count-- {
+		next.advance(r)
+		start := len(h.bodies)
+		h.bodies = append(h.bodies, next.body...)
+		h.push(held{next.time, next.origin, h.bodies[start:]})
+	}
+	return h, r.Err()
+}

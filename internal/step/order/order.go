@@ -1,0 +1,127 @@
+// Package order is the `order` step.
+//
+// It is an external merge sort, in which the engine's timers do the merging.
+// New records wait in one cell, the head. When that is full they are sorted and
+// sealed into pages, which are cells too and so can spill. Every cell's timer is
+// the time of its first record. Timers that tie fire by Sub: pages in the order
+// in which they were sealed, then the head, so equal times keep their order.
+package order
+
+import (
+	"strconv"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Spec declares the step.
+var Spec = component.Spec[component.Step]{
+	Kind:    "order",
+	Summary: "Releases records in time order.",
+	Doc: "A record is held until the watermark passes its time or, with `lateness` unset, until the run finishes. " +
+		"Records with equal times keep their order. One that is already behind the watermark is rejected as `late`. " +
+		"What does not fit in memory is held on disk.",
+	Example: `
+time: {field: read_at, lateness: 10m}
+steps:
+  - order: {}
+  - diff: {key: meter, counters: kwh}`,
+	New: func() component.Builder[component.Step] { return new(config) },
+}
+
+// The kinds of cell.
+const (
+	pageKind uint8 = iota
+	headKind
+)
+
+type config struct{ format record.TimeFormat }
+
+func (*config) Settings() []component.Setting { return nil }
+
+func (c *config) Build(b *component.Build) (component.Step, error) {
+	if b.Timing.Field == nil {
+		return component.Step{}, b.At.Errorf("`order` needs the records' times; set `time`")
+	}
+	c.format = b.Timing.Format()
+	return component.Step{Keyed: &component.Keyed{
+		Route: func(dst []byte, _ *record.Record) ([]byte, component.Sub, error) {
+			return dst, component.Sub{Kind: headKind}, nil
+		},
+		NewOperator: func() (component.Operator, error) { return c, nil },
+		Codec:       c,
+		WaitsOnTime: true,
+		Serial:      true,
+	}}, nil
+}
+
+func (c *config) Process(ctx *component.Context, r *record.Record, cell *component.Cell) error {
+	if r.Time < ctx.Watermark {
+		return record.Faultf(record.Late, "this record is from %s, and those before %s have been released; raise `lateness`",
+			c.format.Spell(r.Time), c.format.Spell(ctx.Watermark))
+	}
+	h, _ := cell.Value.(*head)
+	if h == nil {
+		h = new(head)
+		cell.Value = h
+	}
+	if h.isFull() {
+		h.seal(func(number int64, p *page) {
+			sealed := ctx.State.Cell(ctx.Key, component.Sub{Kind: pageKind, ID: number})
+			sealed.Value, sealed.Due = p, p.first.time
+		})
+	}
+	h.add(r)
+	cell.Due = h.peek().time
+	return nil
+}
+
+// A queue is held records, earliest first.
+type queue interface {
+	// peek returns nil if there are none.
+	peek() *held
+	pop()
+}
+
+func (*config) Timer(ctx *component.Context, cell *component.Cell) error {
+	q := cell.Value.(queue)
+	for next := q.peek(); next != nil; next = q.peek() {
+		if next.time > ctx.Now {
+			cell.Due = next.time
+			return nil
+		}
+		if err := next.release(ctx); err != nil {
+			return err
+		}
+		q.pop()
+	}
+	// The head outlives its records, because it numbers the pages.
+	if ctx.Sub.Kind == pageKind || ctx.Finishing {
+		cell.Value = nil
+	}
+	return nil
+}
+
+func (*config) Decode(sub component.Sub, r *record.Reader) (component.Value, error) {
+	if sub.Kind == headKind {
+		return decodeHead(r)
+	}
+	return decodePage(r)
+}
+
+func (c *config) Describe(dst, _ []byte, _ component.Sub, v component.Value) []byte {
+	count := 0
+	switch v := v.(type) {
+	case *head:
+		count = len(v.heap)
+	case *page:
+		for rest := *v; rest.peek() != nil; rest.pop() {
+			count++
+		}
+	}
+	dst = strconv.AppendInt(record.AppendName(dst, "records"), int64(count), 10)
+	if first := v.(queue).peek(); first != nil {
+		dst = c.format.Append(record.AppendName(dst, "earliest"), first.time)
+	}
+	return dst
+}

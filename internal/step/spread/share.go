@@ -1,0 +1,46 @@
+package spread
+
+import (
+	"math/bits"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A share hands out one counter. Rounding the running total, not each part,
+// keeps every part within one last digit of its true value, and of one sign.
+type share struct {
+	field        *record.Field
+	total, given record.Number
+	places       int32
+}
+
+func newShare(field *record.Field, total record.Number, precision *int) share {
+	s := share{field: field, total: total, places: defaultPlaces}
+	if precision != nil {
+		s.places = int32(*precision)
+		return s
+	}
+	for s.places < record.MaxDigits && total.Round(s.places, record.Down).Cmp(total) != 0 {
+		s.places++
+	}
+	return s
+}
+
+// next returns the part that ends when elapsed of span has passed.
+func (s *share) next(elapsed, span int64) record.Number {
+	before := s.given
+	s.given = s.upTo(elapsed, span)
+	return s.given.Sub(before)
+}
+
+func (s *share) upTo(elapsed, span int64) record.Number {
+	if elapsed == span {
+		return s.total
+	}
+	if units, fits := s.total.Abs().Mul(record.Scaled(1, s.places)).Int64(); fits {
+		high, low := bits.Mul64(uint64(units), uint64(elapsed))
+		quotient, _ := bits.Div64(high, low, uint64(span))
+		return record.Scaled(int64(quotient)*int64(s.total.Sign()), -s.places)
+	}
+	return s.total.Mul(record.Int(elapsed)).Quo(record.Int(span)).Round(s.places, record.Down)
+}

@@ -1,0 +1,77 @@
+package spread_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/weirtest"
+)
+
+func spread(t weirtest.T, settings, in string) weirtest.Result {
+	return weirtest.Run(t, weirtest.Job{
+		Pipeline: "time: {field: t, unit: s}\nsteps: [spread: {counters: n, every: 1m, since: s" + settings + "}, drop: s]",
+		Files:    map[string]string{"in.jsonl": in},
+	})
+}
+
+func TestParts(t *testing.T) {
+	for _, c := range []struct{ name, settings, in, want, reason string }{
+		{name: "thirds", in: `{"s":0,"t":180,"n":1}`, want: `{"t":0,"n":0.333333} {"t":60,"n":0.333333} {"t":120,"n":0.333334}`},
+		{name: "whole", settings: ", precision: 0", in: `{"s":0,"t":180,"n":-100}`, want: `{"t":0,"n":-33} {"t":60,"n":-33} {"t":120,"n":-34}`},
+		{name: "tiny", in: `{"s":0,"t":120,"n":0.00000004}`, want: `{"t":0,"n":0.00000002} {"t":60,"n":0.00000002}`},
+		{name: "huge", in: `{"s":0,"t":120,"n":18446744073709551617}`, want: `{"t":0,"n":9223372036854775808.5} {"t":60,"n":9223372036854775808.5}`},
+		{name: "uncut", settings: ", estimated: e", in: `{"s":10,"t":60,"n":1.50}`, want: `{"t":10,"n":1.50,"e":false}`},
+		{name: "offset", settings: ", offset: 15s, estimated: e", in: `{"s":0,"t":60,"n":4}`, want: `{"t":0,"n":1,"e":true} {"t":15,"n":3,"e":true}`},
+		{name: "an instant", in: `{"s":60,"t":60,"n":2}`, want: `{"t":60,"n":2}`},
+		{name: "no counter", in: `{"t":500}`, want: `{"t":500}`},
+		{name: "backwards", in: `{"s":61,"t":60,"n":2}`, reason: "bad_time"},
+		{name: "no start", in: `{"t":60,"n":2}`, reason: "bad_time"},
+		{name: "not a number", in: `{"s":0,"t":60,"n":"x"}`, reason: "bad_value"},
+		{name: "too long", in: `{"s":0,"t":1700000000,"n":2}`, reason: "too_large"},
+		{name: "past max_span", settings: ", max_span: 2m", in: `{"s":0,"t":121,"n":2}`, reason: "too_large"},
+	} {
+		got := spread(t, c.settings, c.in)
+		if parts := strings.Join(strings.Fields(got.Main()), " "); parts != c.want || !strings.Contains(got.Rejects(), c.reason) {
+			t.Errorf("%s: got %s %s, want %s%s", c.name, parts, got.Rejects(), c.want, c.reason)
+		}
+	}
+}
+
+func TestPartsAddUp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		total := record.Scaled(rapid.Int64().Draw(t, "digits"), rapid.Int32Range(-12, 12).Draw(t, "exponent"))
+		start := rapid.IntRange(0, 100).Draw(t, "start")
+		settings := rapid.SampledFrom([]string{"", ", precision: 0", ", precision: 20"}).Draw(t, "settings")
+		got := spread(t, settings, fmt.Sprintf(`{"s":%d,"t":%d,"n":%s}`, start, start+rapid.IntRange(0, 900).Draw(t, "span"), total))
+		sum := record.Int(0)
+		for _, line := range strings.Fields(got.Main()) {
+			n, _, _ := record.JSON([]byte(line)).Member("n").Number()
+			if sum = sum.Add(n); n.Sign()*total.Sign() < 0 {
+				t.Fatalf("the part %s has the wrong sign", line)
+			}
+		}
+		if sum.Cmp(total) != 0 {
+			t.Fatalf("the parts add up to %s, not %s", sum, total)
+		}
+	})
+}
+
+func TestPartsAreNotLate(t *testing.T) {
+	got := weirtest.SameEverywhere(t, weirtest.Job{
+		Pipeline: `
+time: {field: t, layout: "%d/%m/%Y %H:%M", lateness: 0s}
+steps:
+  - diff: {counters: n}
+  - spread: {counters: n, every: 15m, max_span: 1h}
+  - window: {tumbling: 30m, measures: {n: {sum: n}}}
+  - keep: n`,
+		Files: map[string]string{"in.csv": "t,n\n01/02/2024 00:00,0\n01/02/2024 00:45,45\n01/02/2024 01:30,135\n"},
+	}, 1)
+	if want := "{\"n\":30}\n{\"n\":45}\n{\"n\":60}\n"; got.Main() != want {
+		t.Errorf("got %s%s, want %s", got.Main(), got.Rejects(), want)
+	}
+}
