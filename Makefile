@@ -1,7 +1,7 @@
 # Only Go is needed, but for bench and lint-peers, which use Python and Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: build test race lint lint-peers fuzz docs bench
+.PHONY: assembly build test race lint lint-peers fuzz docs bench
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -35,3 +35,8 @@ docs:
 
 bench: build
 	go run ./bench $(BENCH)
+
+assembly:
+	cd tools && for package in record format state; do \
+		go run ./asm -out ../internal/$$package/simd_amd64.s $$package || exit; \
+	done

@@ -5,9 +5,28 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// StartFlush asks for part of a file to be written out, without waiting.
+// flushing bounds the flushes in progress.
+var flushing = make(chan struct{}, 1)
+
+// StartFlush asks, without waiting, for a file's first bytes to be written out.
+// Asking takes as long as the disk's queue is full, so it is done in the
+// background, or left for next time.
 func StartFlush(file File, offset, length int64) {
-	if fd := file.Fd(); fd != vfs.InvalidFd {
-		_ = unix.SyncFileRange(int(fd), offset, length, unix.SYNC_FILE_RANGE_WRITE) // the next sync reports any error
+	if file.Fd() == vfs.InvalidFd {
+		return
 	}
+	select {
+	case flushing <- struct{}{}:
+	default:
+		return
+	}
+	// The file may be closed meanwhile, and its number used again.
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	go func() {
+		if err == nil {
+			_ = unix.SyncFileRange(fd, 0, offset+length, unix.SYNC_FILE_RANGE_WRITE) // the next sync reports any error
+			_ = unix.Close(fd)
+		}
+		<-flushing
+	}()
 }

@@ -45,24 +45,25 @@ func (c *clock) note() component.Note {
 	return component.Note{Key: c.name, Value: stored}
 }
 
-// observe takes a record's time.
+// observe takes a record's time. Times that repeat or stray cannot be
+// predicted, so the usual path has no branch on them.
 func (c *clock) observe(t, now record.Time) {
-	if t <= c.trusted && c.suspect == unset {
-		return
+	if c.suspect != unset {
+		c.trusted, c.suspect = max(c.trusted, min(c.suspect, t)), unset
 	}
+	// Unsigned, the distance between two times cannot overflow.
 	c.latest = max(c.latest, t)
-	c.trusted, c.suspect = max(c.trusted, min(c.suspect, t)), unset
-	if c.trusted == unset || t > c.trusted.Add(c.timing.MaxJump) {
+	if newest := max(c.trusted, t); c.trusted == unset || uint64(newest-c.trusted) > uint64(c.timing.MaxJump) {
 		c.suspect = t
 	} else {
-		c.trusted = max(c.trusted, t)
+		c.trusted = newest
 	}
 	c.follow(now)
 }
 
 func (c *clock) follow(now record.Time) {
-	if c.timing.Lateness != nil {
-		c.watermark = max(c.watermark, min(c.trusted, now).Add(-*c.timing.Lateness))
+	if lateness := c.timing.Lateness; lateness != nil {
+		c.watermark = max(c.watermark, max(min(c.trusted, now), unset+record.Time(*lateness))-record.Time(*lateness))
 	}
 }
 
@@ -108,27 +109,28 @@ func (c *clock) idle(quiet time.Duration, now record.Time, broker bool) {
 
 // A timeReader takes records' times from a field.
 type timeReader struct {
-	field    *record.Field
-	format   record.TimeFormat
+	record.TimeField
 	maxAhead time.Duration
 }
 
 func newTimeReader(timing *component.Timing) timeReader {
-	return timeReader{timing.Field, timing.Format(), timing.MaxAhead}
+	return timeReader{record.NewTimeField(timing.Field, timing.Format()), timing.MaxAhead}
 }
 
 func (t *timeReader) read(r *record.Record, now record.Time) (record.Time, *record.Fault) {
-	v := t.field.Get(r)
-	at, err := t.format.Parse(v)
-	if err != nil {
-		return 0, record.Faultf(record.BadTime, "%s: %v", t.field.Name(), err)
+	at, err := t.Read(r)
+	if err == nil && at <= now {
+		return at, nil
 	}
-	if at > now && (at > now.Add(t.maxAhead) || at == record.EndOfTime) {
+	if err != nil {
+		return 0, record.Faultf(record.BadTime, "%s: %v", t.Field.Name(), err)
+	}
+	if at > now.Add(t.maxAhead) || at == record.EndOfTime {
 		hint := "check the sender's clock, or raise `max_ahead`"
-		if t.format.Unit != "" {
-			hint = "check that `unit` is " + string(t.format.Unit) + ", or raise `max_ahead`"
+		if t.Format.Unit != "" {
+			hint = "check that `unit` is " + string(t.Format.Unit) + ", or raise `max_ahead`"
 		}
-		return 0, record.Faultf(record.Future, "%s: %s is over %s ahead of the wall clock; %s", t.field.Name(), v.Excerpt(), t.maxAhead, hint)
+		return 0, record.Faultf(record.Future, "%s: %s is over %s ahead of the wall clock; %s", t.Field.Name(), t.Field.Get(r).Excerpt(), t.maxAhead, hint)
 	}
 	return at, nil
 }

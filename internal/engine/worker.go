@@ -97,7 +97,7 @@ func (w *worker) decode(c *chunk) {
 		case r.Fault != nil:
 		case resumes && r.Origin.Resume != "":
 			w.checkResumed(r)
-		case times.field != nil:
+		case times.Field != nil:
 			r.Time, r.Fault = times.read(r, now)
 		default:
 			r.Time = now

@@ -2,8 +2,6 @@ package format
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unicode/utf8"
 
@@ -33,22 +31,21 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 	size, allValid := len(data), utf8.Valid(data)
 	data = record.Pad(data)
 	cells := make([]cell, 0, len(t.columns)+1)
-	nextQuote := -1
+	bounds := newBounds(len(t.columns))
 	for start := 0; start < size; line++ {
-		if nextQuote < start {
-			if nextQuote = bytes.IndexByte(data[start:size], '"') + start; nextQuote < start {
-				nextQuote = size
+		if allValid {
+			if r, length := t.simpleRecord(data[start:], bounds, into.Arena, line); r != nil {
+				into.Add(r)
+				start += length
+				continue
 			}
 		}
-		length, problem := lineEnd(data[start:size]), wellQuoted
-		hasQuote := nextQuote < start+length
-		if hasQuote {
-			length, problem = rowEnd(data[start:size], t.separator)
-		}
-		row, first := data[start:start+length], line
-		if start += length + 1; length > 0 && row[length-1] == '\r' {
-			row = row[:length-1]
-		}
+		var length int
+		var problem quoteProblem
+		cells, length, problem = splitFirstRow(cells[:0], data[start:size], t.separator)
+		row, first := bytes.TrimSuffix(data[start:start+length], []byte{'\r'}), line
+		start += length + 1
+		line += int64(bytes.Count(row, []byte{'\n'}))
 
 		var fault *record.Fault
 		switch {
@@ -58,13 +55,6 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 			fault = record.Oversized()
 		case !allValid && !utf8.Valid(row):
 			fault = record.Faultf(record.Malformed, "the row is not UTF-8; name its `encoding`")
-		case hasQuote:
-			cells = splitRow(cells[:0], row, t.separator)
-		default:
-			cells = splitUnquoted(cells[:0], row, t.separator)
-		}
-		if hasQuote {
-			line += int64(bytes.Count(row, []byte{'\n'}))
 		}
 		if fault != nil {
 			into.Add(into.Arena.Unparsed(row, fault, t.origin, first))
@@ -74,22 +64,32 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 	}
 }
 
-// splitUnquoted is splitRow, a word at a time, for a row that has no quote and is followed by padding.
-func splitUnquoted(cells []cell, row []byte, separator byte) []cell {
-	const lowBits = 0x7f7f7f7f7f7f7f7f
-	pattern, padded := uint64(separator)*0x0101010101010101, row[:len(row)+8]
-	start := 0
-	for i := 0; i < len(row); i += 8 {
-		word := binary.LittleEndian.Uint64(padded[i:]) ^ pattern
-		for found := ^(word&lowBits + lowBits | word | lowBits); found != 0; found &= found - 1 {
-			end := i + bits.TrailingZeros64(found)>>3
-			if end >= len(row) {
-				break
-			}
-			cells, start = append(cells, cell{start: start, end: end}), end+1
+// simpleRecord is record for the usual row: one cell for each column, and no
+// quotes or anything else that JSON would escape. It returns the line's length,
+// or nil for any other row. text ends in padding.
+func (t *table) simpleRecord(text []byte, bounds []int32, arena *record.Arena, line int64) (*record.Record, int) {
+	separators, end := findSeparators(text, t.separator, bounds[1:], len(t.columns))
+	length := end + 1
+	if separators != len(t.columns)-1 || end > record.MaxSize {
+		return nil, 0
+	}
+	if text[end] == '\r' {
+		length++
+	}
+	bounds[separators+1] = int32(end)
+	if text[length-1] != '\n' || text[0] <= ' ' || text[0] == t.separator && len(bytes.Trim(text[:end], string(t.separator)+" ")) == 0 {
+		return nil, 0
+	}
+	row, spans := text[:end], arena.Spans()
+	for _, i := range t.wanted {
+		col, start, end := &t.columns[i], int(bounds[i])+1, int(bounds[i+1])
+		if col.kind == "" && t.nulls == nil && t.separator != ';' && start < end && row[start] != ' ' && row[end-1] != ' ' && string(row[start:end]) != "NULL" {
+			spans[col.slot] = record.NewSpan(start, end, record.FormCell)
+		} else if spans[col.slot], _ = t.read(row, cell{start: start, end: end}, col, true); spans[col.slot] == 0 {
+			return nil, 0
 		}
 	}
-	return append(cells, cell{start: start, end: len(row)})
+	return arena.Row(row, spans, t.origin, line), length
 }
 
 func isEmptyRow(row []byte, cells []cell) bool {
@@ -137,12 +137,7 @@ func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64
 // AppendJSON implements record.Rows. Cells that a short row lacks are null.
 func (t *table) AppendJSON(dst, row []byte, spans []record.Span) []byte {
 	var buf [64]cell
-	var cells []cell
-	if bytes.IndexByte(row, '"') < 0 && cap(row)-len(row) >= 8 {
-		cells = splitUnquoted(buf[:0], row, t.separator)
-	} else {
-		cells = splitRow(buf[:0], row, t.separator)
-	}
+	cells := splitRow(buf[:0], row, t.separator)
 	base, quotesMeanText := len(dst), !allQuoted(cells)
 	for i := range t.columns {
 		col, v := &t.columns[i], record.Null()

@@ -65,6 +65,49 @@ func rowEnd(text []byte, separator byte) (end int, problem quoteProblem) {
 	return end, problem
 }
 
+// splitFirstRow is rowEnd and splitRow in one pass.
+func splitFirstRow(cells []cell, text []byte, separator byte) (_ []cell, end int, problem quoteProblem) {
+	for end = -1; end < 0 || end < len(text) && text[end] != '\n'; {
+		var c cell
+		if c, end, problem = nextCell(text, end+1, separator); problem != wellQuoted {
+			return cells, lineEnd(text), problem
+		}
+		if len(cells) <= maxCells {
+			cells = append(cells, c)
+		}
+	}
+	if last := &cells[len(cells)-1]; !last.quoted && last.end > last.start && text[last.end-1] == '\r' {
+		last.end--
+	}
+	return cells, end, wellQuoted
+}
+
+// maxCells bounds the memory that a row of nothing but separators can take.
+const maxCells = 1 << 20
+
+// newBounds returns room for findSeparators, after a bound that stands before the first cell.
+func newBounds(columns int) []int32 {
+	const overrun = 80
+	bounds := make([]int32, columns+overrun)
+	bounds[0] = -1
+	return bounds
+}
+
+// findSeparatorsPortably lists the separators before the first quote, backslash
+// or control character of text, which ends in padding, and returns where that
+// is. Once it has found more than limit it may stop anywhere.
+func findSeparatorsPortably(text []byte, separator byte, positions []int32, limit int) (count, stop int) {
+	for i, c := range text {
+		if c == separator && count <= limit {
+			positions[count] = int32(i)
+			count++
+		} else if c < ' ' || c == '"' || c == '\\' || c == separator {
+			return count, i
+		}
+	}
+	return count, len(text)
+}
+
 func lineEnd(text []byte) int {
 	if end := bytes.IndexByte(text, '\n'); end >= 0 {
 		return end

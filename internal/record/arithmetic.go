@@ -172,13 +172,23 @@ func (n Number) Cmp(m Number) int {
 // a short decimal always comes out exactly. n must not be negative.
 func (n Number) Sqrt() Number {
 	const digits = 15
-	if f := n.Float64(); n.Sign() == 0 || f > 1e-300 && f < 1e300 {
+	if f := n.roughly(); n.Sign() == 0 || f > 1e-300 && f < 1e300 {
 		root, _ := FloatDigits(math.Sqrt(f), digits)
 		return root
 	}
 	var root, x apd.Decimal
 	_, _ = contextOf(digits, apd.RoundHalfEven).Sqrt(&root, n.decimal(&x))
 	return fromBig(&root)
+}
+
+// roughly is Float64 give or take a few units in the last place.
+func (n Number) roughly() float64 {
+	if n.big != nil && n.big.Exponent < 0 && n.big.Exponent > -200 {
+		if c, fits := coefficientOf(n.big); fits {
+			return (float64(c.hi)*(1<<64) + float64(c.lo)) / math.Pow10(int(-n.big.Exponent))
+		}
+	}
+	return n.Float64()
 }
 
 // A Rounding says which way a number between two others goes.

@@ -155,12 +155,26 @@ func (f *Field) Label() string {
 
 // Get returns the field's value in r.
 func (f *Field) Get(r *Record) Value {
-	if uint(f.slot) < uint(len(r.spans)) {
-		if span := r.spans[f.slot]; span != 0 && f.history.Load() == found {
-			return r.at(span)
-		}
+	if span := f.span(r); span != 0 {
+		return span.In(r.body)
 	}
 	return f.getAndNote(r)
+}
+
+// span is the short way to a top-level field. Where it gives 0, take the long way.
+func (f *Field) span(r *Record) Span {
+	if uint(f.slot) < uint(len(r.spans)) && f.history.Load() == found {
+		return r.spans[f.slot]
+	}
+	return 0
+}
+
+// shortNumber reads a field that is spelled as most numbers are.
+func (f *Field) shortNumber(r *Record) (Number, bool) {
+	if span := f.span(r); span.form() == FormNumber || span.form() == FormCell {
+		return parseShort(span.untyped(r.body).bytes())
+	}
+	return Number{}, false
 }
 
 func (r *Record) at(s Span) Value { return s.In(r.body) }
@@ -211,6 +225,9 @@ func descend(v Value, path []pathPart) Value {
 
 // Number is Value.Number with the field's name in the fault.
 func (f *Field) Number(r *Record) (n Number, present bool, err error) {
+	if n, ok := f.shortNumber(r); ok {
+		return n, true, nil
+	}
 	if n, present, err = f.Get(r).Number(); err != nil {
 		err = Within(f.name, err)
 	}

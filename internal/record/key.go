@@ -18,17 +18,29 @@ type Key []*Field
 // missing or null, if there is one.
 func (k Key) Append(dst []byte, r *Record) (key []byte, absent *Field) {
 	for _, f := range k {
-		v := f.Get(r)
-		if v.form == FormPlain || v.form == FormNumber {
-			dst = append(append(dst, v.bytes()...), keyEnd)
+		const ownText = 1<<FormPlain | 1<<FormNumber | 1<<FormCell
+		if span := f.span(r); 1<<span.form()&ownText != 0 {
+			dst = append(appendShort(dst, r.body[span.start():], span.size()), keyEnd)
 			continue
 		}
+		v := f.Get(r)
 		if v.IsNil() && absent == nil {
 			absent = f
 		}
 		dst = AppendKeyPart(dst, v)
 	}
 	return dst, absent
+}
+
+// appendShort appends the first n bytes of text, moving 16 at once if both slices have them to spare.
+func appendShort(dst, text []byte, n int) []byte {
+	const width = 16
+	if n > width || cap(text) < width || cap(dst)-len(dst) < width {
+		return append(dst, text[:n]...)
+	}
+	moved := [width]byte(text[:width])
+	*(*[width]byte)(dst[len(dst) : len(dst)+width]) = moved
+	return dst[:len(dst)+n]
 }
 
 // AppendRequired is Append for steps that reject a record without its whole key.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 
 	"github.com/cockroachdb/apd/v3"
@@ -56,44 +57,6 @@ func FloatDigits(f float64, digits int) (Number, bool) {
 	var buf [32]byte
 	n, err := ParseNumber(strconv.AppendFloat(buf[:0], f, 'e', digits-1, 64))
 	return n, err == nil
-}
-
-// parseShort reads the common case: up to 18 digits, a minus sign and a point.
-func parseShort(text []byte) (Number, bool) {
-	negative := len(text) > 1 && text[0] == '-'
-	if negative {
-		text = text[1:]
-	}
-	if len(text) == 0 || len(text) > 19 {
-		return Number{}, false
-	}
-	var coef uint64
-	i, exp := 0, 0
-	for len(text)-i >= 8 {
-		word := binary.LittleEndian.Uint64(text[i:])
-		if nonDigits(word) != 0 {
-			break
-		}
-		word = (word & (0x0f * eachByte)) * (10<<8 + 1) >> 8
-		word = (word & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
-		coef = coef*1e8 + (word&0x0000ffff0000ffff)*(10000<<32+1)>>32
-		i += 8
-	}
-	for ; i < len(text); i++ {
-		switch digit := text[i] - '0'; {
-		case digit < 10:
-			coef = coef*10 + uint64(digit)
-		case text[i] == '.' && exp == 0 && i+1 < len(text):
-			exp = i + 1 - len(text)
-		default:
-			return Number{}, false
-		}
-	}
-	n := Number{coef: int64(coef), exp: int32(exp)}
-	if negative {
-		n.coef = -n.coef
-	}
-	return n, coef <= math.MaxInt64
 }
 
 // ParseNumber reads a decimal with an optional sign, point and exponent. Its
@@ -207,7 +170,7 @@ func (n Number) Append(dst []byte) []byte {
 	var digits []byte
 	exp := int(n.exp)
 	if n.big != nil {
-		digits, exp = n.big.Coeff.Append(buf[:0], 10), int(n.big.Exponent)
+		digits, exp = appendCoefficient(buf[:0], n.big), int(n.big.Exponent)
 	} else {
 		digits = strconv.AppendUint(buf[:0], magnitude(n.coef), 10)
 	}
@@ -222,6 +185,27 @@ func (n Number) Append(dst []byte) []byte {
 	default:
 		return append(appendZeros(append(dst, "0."...), -whole), digits...)
 	}
+}
+
+// coefficientOf returns a coefficient that fits 127 bits, as quotients and sums do.
+func coefficientOf(d *apd.Decimal) (uint128, bool) {
+	if d.Coeff.BitLen() > 127 {
+		return uint128{}, false
+	}
+	var buf [16]byte
+	d.Coeff.FillBytes(buf[:])
+	return uint128{binary.BigEndian.Uint64(buf[:]), binary.BigEndian.Uint64(buf[8:])}, true
+}
+
+func appendCoefficient(dst []byte, d *apd.Decimal) []byte {
+	const lowDigits = 19
+	c, fits := coefficientOf(d)
+	if !fits || c.hi == 0 {
+		return d.Coeff.Append(dst, 10)
+	}
+	high, low := bits.Div64(c.hi, c.lo, powersOfTen[lowDigits])
+	dst = appendZeros(strconv.AppendUint(dst, high, 10), lowDigits-max(digitCount(low), 1))
+	return strconv.AppendUint(dst, low, 10)
 }
 
 func appendZeros(dst []byte, count int) []byte {

@@ -11,7 +11,7 @@ import (
 // Padding is the number of zero bytes that must end a buffer given to a
 // Scanner. A zero byte is valid nowhere in JSON, so every loop stops at the
 // first of them, and whole words can be loaded without a bounds check.
-const Padding = 32
+const Padding = 64
 
 // Pad appends Padding.
 func Pad(buf []byte) []byte { return append(buf, make([]byte, Padding)...) }
@@ -39,16 +39,22 @@ const (
 	longestLead  = 256
 )
 
+// The assembly knows the offsets of a lead's fields.
 type lead struct {
-	words, masks [2]uint64 // the first 16 bytes
-	size         int
-	slot         int // in the schema, or -1
-	next         *lead
-	text         []byte
+	// Of the bytes of head that mask selects, those in want must match. A lead
+	// that does not fit head wants what it does not select.
+	head       [32]byte
+	mask, want uint32
+	size       int
+	slot       int // in the schema, or -1
+	// width is that of the last value, and varies counts its changes.
+	width, varies int
+	next          *lead
+	text          []byte
 }
 
 // noLead matches nothing.
-var noLead = lead{words: [2]uint64{1}}
+var noLead = lead{want: 1}
 
 // NewScanner returns a scanner for one goroutine. With lines set, a record
 // cannot go past a line feed.
@@ -90,42 +96,26 @@ func skipDigits(p unsafe.Pointer, i int) int {
 // Fault says why. If a wanted name comes twice, the first is blanked out in buf.
 func (s *Scanner) Object(buf []byte, spans []Span) int {
 	p := unsafe.Pointer(unsafe.SliceData(buf))
-	previous := &s.root
+	previous, guessing := &s.root, true
 	for i := 0; ; {
-		m := previous.next
-		differs := (wordAt(p, i)&m.masks[0] ^ m.words[0]) | (wordAt(p, i+8)&m.masks[1] ^ m.words[1])
-		switch {
-		case differs == 0 && (m.size <= 16 || m.matchesAll(buf, i)):
-			i += m.size
-		case byteAt(p, i) == '}' && i > 0:
+		if guessing {
+			i, previous = follow(p, i, previous, spans)
+		}
+		if byteAt(p, i) == '}' && i > 0 {
 			return i + 1
-		default:
-			if m, i = s.learn(buf, i); m == nil {
-				return i
-			}
-			previous.next = m
 		}
-		previous = m
+		// After a wrong guess, the next must be right before guessing is tried again.
+		m := previous.next
+		if guessing = m.matches(buf, i); guessing {
+			i += m.size
+		} else if m, i = s.learn(buf, i); m == nil {
+			return i
+		}
+		previous.next, previous = m, m
 
-		// Plain strings and plain numbers are settled here; the rest start over in value.
 		var span Span
-		if c := byteAt(p, i); c == '"' {
-			if end := skipPlain(p, i+1); byteAt(p, end) == '"' {
-				span, i = NewSpan(i+1, end, FormPlain), end+1
-			}
-		} else if c-'1' < 9 {
-			end := skipDigits(p, i+1)
-			if byteAt(p, end) == '.' && byteAt(p, end+1)-'0' < 10 {
-				end = skipDigits(p, end+2)
-			}
-			if byteAt(p, end)|0x20 != 'e' {
-				span, i = NewSpan(i, end, FormNumber), end
-			}
-		}
-		if span == 0 {
-			if span, i = s.value(p, i, 1); i < 0 {
-				return -1
-			}
+		if span, i = s.value(p, i, 1); i < 0 {
+			return -1
 		}
 		if uint(m.slot) < uint(len(spans)) {
 			if spans[m.slot] != 0 {
@@ -136,8 +126,36 @@ func (s *Scanner) Object(buf []byte, spans []Span) int {
 	}
 }
 
-func (m *lead) matchesAll(buf []byte, i int) bool {
-	return i+m.size <= len(buf) && string(buf[i:i+m.size]) == string(m.text)
+// followPortably scans members from i on for as long as each has the lead that
+// was guessed, a plain string or number, and a name not yet seen. It returns
+// where it stopped, and the last lead that it followed.
+func followPortably(p unsafe.Pointer, i int, previous *lead, spans []Span) (int, *lead) {
+	for {
+		m := previous.next
+		if m.mask != m.want || unsafe.String((*byte)(unsafe.Add(p, i)), m.size) != string(m.text) {
+			return i, previous
+		}
+		start, end := i+m.size, 0
+		var span Span
+		if byteAt(p, start) == '"' {
+			if end = skipPlain(p, start+1); byteAt(p, end) == '"' {
+				span, end = NewSpan(start+1, end, FormPlain), end+1
+			}
+		} else if end = plainNumberEnd(p, start); end > 0 && byteAt(p, end)|0x20 != 'e' {
+			span = NewSpan(start, end, FormNumber)
+		}
+		wanted := uint(m.slot) < uint(len(spans))
+		if span == 0 || wanted && spans[m.slot] != 0 {
+			return i, previous
+		}
+		if i, previous = end, m; wanted {
+			spans[m.slot] = span
+		}
+	}
+}
+
+func (m *lead) matches(buf []byte, i int) bool {
+	return len(m.text) > 0 && i+m.size <= len(buf) && buf[i+2] == m.text[2] && string(buf[i:i+m.size]) == string(m.text)
 }
 
 // learn reads the lead at start the slow way. At the end of the object, or on
@@ -178,18 +196,13 @@ func (s *Scanner) learn(buf []byte, start int) (*lead, int) {
 }
 
 func (m *lead) set(text []byte, slot int) {
-	*m = lead{size: len(text), slot: slot, next: &noLead, text: m.text[:0], words: noLead.words}
-	if len(text) > longestLead {
-		return
+	*m = lead{size: len(text), slot: slot, next: &noLead, text: m.text[:0], want: noLead.want}
+	if len(text) <= longestLead {
+		m.text = append(m.text, text...)
 	}
-	m.text = append(m.text, text...)
-	var head, mask [16]byte
-	for i := range copy(head[:], text) {
-		mask[i] = 0xff
-	}
-	for i := range m.words {
-		m.words[i] = binary.LittleEndian.Uint64(head[8*i:])
-		m.masks[i] = binary.LittleEndian.Uint64(mask[8*i:])
+	if copy(m.head[:], text) == len(text) {
+		m.mask = 1<<len(text) - 1
+		m.want = m.mask
 	}
 }
 

@@ -74,8 +74,8 @@ func (s *Scanner) literal(p unsafe.Pointer, i int, word string) int {
 	return i + len(word)
 }
 
-func (s *Scanner) number(p unsafe.Pointer, start int) int {
-	i := start
+// plainNumberEnd scans a number up to its exponent, or returns 0.
+func plainNumberEnd(p unsafe.Pointer, i int) int {
 	if byteAt(p, i) == '-' {
 		i++
 	}
@@ -85,12 +85,21 @@ func (s *Scanner) number(p unsafe.Pointer, start int) int {
 	case c-'1' < 9:
 		i = skipDigits(p, i)
 	default:
-		return s.fail(i, "expected a value")
+		return 0
 	}
-	if byteAt(p, i) == '.' {
-		if i = s.digits(p, i+1); i < 0 {
-			return -1
-		}
+	if byteAt(p, i) != '.' {
+		return i
+	}
+	if byteAt(p, i+1)-'0' >= 10 {
+		return 0
+	}
+	return skipDigits(p, i+1)
+}
+
+func (s *Scanner) number(p unsafe.Pointer, start int) int {
+	i := plainNumberEnd(p, start)
+	if i == 0 {
+		return s.fail(start, "expected a value")
 	}
 	if byteAt(p, i)|0x20 != 'e' {
 		return i
@@ -98,14 +107,10 @@ func (s *Scanner) number(p unsafe.Pointer, start int) int {
 	if c := byteAt(p, i+1); c == '+' || c == '-' {
 		i++
 	}
-	return s.digits(p, i+1)
-}
-
-func (s *Scanner) digits(p unsafe.Pointer, i int) int {
-	if end := skipDigits(p, i); end > i {
+	if end := skipDigits(p, i+1); end > i+1 {
 		return end
 	}
-	return s.fail(i, "expected a digit")
+	return s.fail(i+1, "expected a digit")
 }
 
 // text scans the string whose inside begins at start.

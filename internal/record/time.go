@@ -130,13 +130,6 @@ func (f TimeFormat) Spell(t Time) string { return f.Value(t, new([]byte)).String
 
 // Parse reads a time. One too far ahead to hold is EndOfTime. Errors are bad_time faults.
 func (f TimeFormat) Parse(v Value) (Time, error) {
-	if v.form == FormNumber && f.Unit != "" && f.Layout == "" {
-		if n, ok := parseShort(v.bytes()); ok && n.exp == 0 && n.coef >= 0 {
-			if nanos, fits := scaleUp(n.coef, f.Unit.places()); fits && nanos < lastSecond*1e9 {
-				return Time(nanos), nil
-			}
-		}
-	}
 	if v.IsNil() {
 		return 0, Faultf(BadTime, "the time is missing")
 	}

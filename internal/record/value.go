@@ -37,6 +37,9 @@ const (
 	formArray
 	formObject
 	formDecimal // a computed number: size is the coefficient
+	// FormCell is FormNumber if it is spelled as one, and otherwise FormPlain.
+	// Only a Span has this form, since keys and sums need not tell the two apart.
+	FormCell
 )
 
 var kinds = [16]Kind{
@@ -65,6 +68,21 @@ func SpanOf(text []byte, start int) Span {
 
 // In returns the span's value.
 func (s Span) In(text []byte) Value {
+	v := s.untyped(text)
+	if v.form == FormCell {
+		v.form = formOfCell(v.bytes())
+	}
+	return v
+}
+
+func formOfCell(text []byte) Form {
+	if IsNumber(text) {
+		return FormNumber
+	}
+	return FormPlain
+}
+
+func (s Span) untyped(text []byte) Value {
 	data := unsafe.Add(unsafe.Pointer(unsafe.SliceData(text)), s.start())
 	return Value{data: (*byte)(data), size: int64(s.size()), form: s.form()}
 }

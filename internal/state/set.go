@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -97,12 +98,12 @@ func (t *set) pageOf(slot uint64) *memberPage {
 	return &t.pages[slot&(1<<refBits-1)>>offsetBits-1]
 }
 
-func (t *set) warm(items []Item) (sum uint64) {
+func (t *set) warm(items []Item, addresses []uintptr) {
 	t.reserve(len(items))
 	for i := range items {
-		sum += t.slots[items[i].Hash<<refBits>>t.shift]
+		addresses[i] = uintptr(unsafe.Pointer(&t.slots[items[i].Hash<<refBits>>t.shift]))
 	}
-	return sum
+	prefetchToRead(addresses)
 }
 
 // find returns the position of a key's slot, or of the empty one where it belongs.

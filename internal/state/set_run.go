@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -54,9 +55,11 @@ func (s *Shard) spillSet(c *Commit) {
 	for i, slot := range slots {
 		const warmed = 64
 		if i%warmed == 0 {
+			s.addresses = s.addresses[:0]
 			for _, coming := range slots[i:min(i+warmed, len(slots))] {
-				s.warmed += uint64(t.pageOf(coming).data[uint16(coming)])
+				s.addresses = append(s.addresses, uintptr(unsafe.Pointer(&t.pageOf(coming).data[uint16(coming)])))
 			}
+			prefetchToRead(s.addresses)
 		}
 		if key, at := t.member(slot); at >= t.horizon {
 			if len(page) == 0 {

@@ -37,7 +37,7 @@ type Shard struct {
 
 	missing       []*Entry
 	keyBuf, value []byte
-	warmed        uint64 // keeps the warming loads from being optimised away
+	addresses     []uintptr // to prefetch
 }
 
 // An Item is a record with its route. Resolve fills in Entry.
@@ -59,28 +59,27 @@ type touch struct {
 
 // Resolve finds, loads or makes the entries of a batch.
 func (s *Shard) Resolve(items []Item) {
+	s.addresses = slices.Grow(s.addresses[:0], len(items))[:len(items)]
 	if s.step.codec == nil {
-		s.warmed += s.set.warm(items)
+		s.set.warm(items, s.addresses)
 		return
 	}
 	for i := range items {
 		it := &items[i]
 		it.entryHash = entryHash(it.Hash, placeOf(it.Sub, cellPage))
 	}
-	s.warmed += s.cells.warm(items)
+	s.cells.warm(items, s.addresses)
 	for i := range items {
 		it := &items[i]
 		p := placeOf(it.Sub, cellPage)
 		if it.Entry = s.cells.find(it.Key, it.entryHash, p); it.Entry == nil {
 			it.Entry = s.create(it.Key, it.entryHash, p)
 		}
+		s.addresses[i] = it.Entry.valueAddress()
 	}
+	// Another core changed these values last.
+	prefetchToWrite(s.addresses)
 	s.loadMissing()
-	var sum uint64
-	for i := range items {
-		sum += warmValue(items[i].Entry)
-	}
-	s.warmed += sum
 }
 
 func (s *Shard) create(key []byte, hash uint32, p place) *Entry {

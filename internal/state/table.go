@@ -159,29 +159,29 @@ func (t *table) remove(e *Entry) {
 	*e = Entry{}
 }
 
-// warm reads what finding the items will read, in loops whose loads do not
-// depend on each other, so that their cache misses overlap.
-func (t *table) warm(items []Item) (sum uint64) {
-	if len(t.slots) == 0 {
-		return 0
+// warm fetches what finding the items will read, all at once, so that the cache misses overlap.
+func (t *table) warm(items []Item, addresses []uintptr) {
+	const staysInCache = 4096
+	if t.count < staysInCache {
+		return
 	}
 	mask := uint32(len(t.slots) - 1)
 	for i := range items {
-		sum += t.slots[items[i].entryHash&mask]
+		addresses[i] = uintptr(unsafe.Pointer(&t.slots[items[i].entryHash&mask]))
 	}
+	prefetchToRead(addresses)
 	for i := range items {
-		if slot := t.slots[items[i].entryHash&mask]; slot != 0 {
-			e := t.entry(slot)
-			sum += uint64(e.Due) + uint64(e.size)
+		hash := items[i].entryHash
+		at := hash & mask
+		for t.slots[at] != 0 && uint32(t.slots[at]>>32) != hash {
+			at = (at + 1) & mask
+		}
+		if slot := t.slots[at]; slot != 0 {
+			addresses[i] = uintptr(unsafe.Pointer(t.entry(slot)))
 		}
 	}
-	return sum
+	prefetchToRead(addresses)
 }
 
-// warmValue reads the first byte behind an entry's value.
-func warmValue(e *Entry) uint64 {
-	if data := (*[2]*byte)(unsafe.Pointer(&e.Value))[1]; data != nil {
-		return uint64(*data)
-	}
-	return 0
-}
+// valueAddress returns what an entry's value points to.
+func (e *Entry) valueAddress() uintptr { return (*[2]uintptr)(unsafe.Pointer(&e.Value))[1] }

@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package format
+
+func findSeparators(text []byte, separator byte, positions []int32, limit int) (count, stop int) {
+	return findSeparatorsPortably(text, separator, positions, limit)
+}

@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package record
+
+import "unsafe"
+
+func follow(p unsafe.Pointer, i int, previous *lead, spans []Span) (int, *lead) {
+	return followPortably(p, i, previous, spans)
+}

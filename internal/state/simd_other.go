@@ -1,0 +1,6 @@
+//go:build !amd64 || purego
+
+package state
+
+func prefetchToRead([]uintptr)  {}
+func prefetchToWrite([]uintptr) {}

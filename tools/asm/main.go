@@ -1,0 +1,41 @@
+// Command asm writes Weir's amd64 assembly: `asm [avo flags] PACKAGE`. Each
+// function has a portable twin in Go, which a test holds it to.
+package main
+
+import (
+	"flag"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	flag.Parse()
+	build.ConstraintExpr("!purego")
+	map[string]func(){"record": followLeads, "format": findSeparators, "state": prefetch}[flag.Arg(0)]()
+	build.Generate()
+}
+
+// repeated returns a constant of 32 equal bytes.
+func repeated(name string, b byte) operand.Mem {
+	constant := build.GLOBL(name, build.RODATA|build.NOPTR)
+	for i := range 4 {
+		build.DATA(8*i, operand.U64(uint64(b)*0x0101010101010101))
+	}
+	return constant
+}
+
+func load(from operand.Mem) reg.VecVirtual {
+	v := build.YMM()
+	build.VMOVDQU(from, v)
+	return v
+}
+
+func parameter(name string) reg.GPVirtual {
+	r := build.GP64()
+	build.Load(build.Param(name), r)
+	return r
+}
+
+func to(label string) operand.LabelRef { return operand.LabelRef(label) }
