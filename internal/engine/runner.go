@@ -145,10 +145,10 @@ func (n *runner) Next(result error) (*record.Record, *component.Cell, bool) {
 		return nil, n.beginTimer(e, r.Watermark, r.Tick, recordPlace(it.Index)), true
 	}
 
+	shard.Begin(n.next, r.Watermark)
 	n.next++
 	n.active, n.entry, n.earliest, n.emittedBefore = true, e, r.Watermark, len(c.Emitted)
 	c.Base, c.Place, c.Key, c.Sub, c.Now, c.Watermark = r, recordPlace(it.Index), it.Key, it.Sub, r.Time, r.Watermark
-	shard.Begin(it, r.Watermark)
 	if e == nil {
 		return r, nil, true
 	}
@@ -200,7 +200,7 @@ func (n *runner) beginTimer(e *state.Entry, watermark record.Time, tick int32, p
 
 	e.Due = component.NoTimer
 	n.active, n.entry, n.dueBefore, n.emittedBefore = true, e, component.NoTimer, len(c.Emitted)
-	n.shard.Begin(nil, watermark)
+	n.shard.BeginTimer(watermark)
 	n.committer.noteChange()
 	return &e.Cell
 }

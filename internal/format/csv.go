@@ -25,6 +25,8 @@ type column struct {
 	lead []byte // `,"name":`
 	slot int
 	kind string // from `types`, or empty
+	// untyped says that only the default rules apply, with no decimal comma.
+	untyped bool
 }
 
 func (t *table) decode(data []byte, line int64, into *component.Decoded) {
@@ -82,8 +84,9 @@ func (t *table) simpleRecord(text []byte, bounds []int32, arena *record.Arena, l
 	}
 	row, spans := text[:end], arena.Spans()
 	for _, i := range t.wanted {
+		// A cell that cannot be null or have space around it is typed when it is used.
 		col, start, end := &t.columns[i], int(bounds[i])+1, int(bounds[i+1])
-		if col.kind == "" && t.nulls == nil && t.separator != ';' && start < end && row[start] != ' ' && row[end-1] != ' ' && string(row[start:end]) != "NULL" {
+		if c := row[start:end]; col.untyped && len(c) > 0 && c[0] != ' ' && c[len(c)-1] != ' ' && string(c) != "NULL" {
 			spans[col.slot] = record.NewSpan(start, end, record.FormCell)
 		} else if spans[col.slot], _ = t.read(row, cell{start: start, end: end}, col, true); spans[col.slot] == 0 {
 			return nil, 0

@@ -107,6 +107,7 @@ func (t *table) setColumns(r *Reading, names []string) {
 				col.kind = typed.Value
 			}
 		}
+		col.untyped = col.kind == "" && t.nulls == nil && t.separator != ';'
 		if col.slot >= 0 {
 			t.wanted = append(t.wanted, i)
 		}

@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"slices"
 	"unsafe"
 )
 
@@ -38,21 +39,39 @@ func (a *Arena) Buffer() []byte { return a.bytes.room(2<<10, 64<<10)[:0] }
 
 // Spans returns zeroed spans for one record.
 func (a *Arena) Spans() []Span {
-	spans := a.spans.take(len(a.schema.names), 2048)
-	clear(spans)
+	n := len(a.schema.names)
+	if len(a.spans.free) < n {
+		a.moreSpans(n)
+	}
+	spans := a.spans.free[:n:n]
+	a.spans.free = a.spans.free[n:]
 	return spans
+}
+
+func (a *Arena) moreSpans(n int) {
+	a.spans.advance(n, 512)
+	clear(a.spans.free)
+}
+
+func (a *Arena) newRecord() *Record {
+	if len(a.records.free) == 0 {
+		a.records.advance(1, 256)
+	}
+	r := &a.records.free[0]
+	a.records.free = a.records.free[1:]
+	return r
 }
 
 // Copy returns a record that shares all of r's content.
 func (a *Arena) Copy(r *Record) *Record {
-	c := &a.records.take(1, 256)[0]
+	c := a.newRecord()
 	*c = *r
 	return c
 }
 
 // Indexed returns a record for a JSON object whose spans are known.
 func (a *Arena) Indexed(object []byte, spans []Span, origin *Origin, line int64) *Record {
-	r := &a.records.take(1, 256)[0]
+	r := a.newRecord()
 	r.body, r.spans, r.Origin, r.Line = object, spans, origin, line
 	r.Extra, r.Fault, r.isRow = nil, nil, false
 	return r
@@ -139,7 +158,7 @@ func (a *Arena) Clone(r *Record) *Record {
 	c := a.Copy(r)
 	c.body = append(a.Buffer(), r.body...)
 	a.Keep(c.body)
-	c.spans = append(a.spans.take(len(r.spans), 2048)[:0], r.spans...)
+	c.spans = slices.Clone(r.spans)
 	if r.Extra != nil {
 		c.Extra = &Extra{Key: bytes.Clone(r.Extra.Key), Meta: bytes.Clone(r.Extra.Meta)}
 	}
@@ -180,10 +199,4 @@ func (s *slab[T]) advance(n, blockSize int) {
 	}
 	s.free = s.blocks[s.next]
 	s.next++
-}
-
-func (s *slab[T]) take(n, blockSize int) []T {
-	piece := s.room(n, blockSize)[:n:n]
-	s.free = s.free[n:]
-	return piece
 }

@@ -15,6 +15,7 @@ type Editor struct {
 	splices []splice // of members that exist, by position
 	added   []splice
 	err     error
+	schema  *Schema
 
 	converted Record
 	buf       []byte
@@ -23,9 +24,10 @@ type Editor struct {
 
 // A splice changes one top-level member. A missing value removes it.
 type splice struct {
-	slot    int
-	at      Span
-	name    string
+	slot int
+	at   Span
+	// name is the slot whose name it has.
+	name    int
 	renamed bool
 	value   Value
 }
@@ -66,15 +68,16 @@ func (e *Editor) Rename(from, to *Field) bool {
 	if i := slices.IndexFunc(e.splices, func(s splice) bool { return s.slot == from.slot && s.value.Exists() }); i >= 0 {
 		return false // its place has been given to another value
 	}
-	s := e.spliceAt(from.slot, from.name)
-	s.name, s.renamed, s.value = to.name, true, e.record.at(s.at)
+	e.schema = from.schema
+	s := e.spliceAt(from.slot)
+	s.name, s.renamed, s.value = to.slot, true, e.record.at(s.at)
 	return true
 }
 
 func (e *Editor) isNested(f *Field) bool { return f.rootSlot >= 0 && e.record.spans[f.slot] == 0 }
 
 func (e *Editor) change(f *Field, v Value) {
-	if !f.InPayload() {
+	if e.schema = f.schema; !f.InPayload() {
 		if extra, err := e.extra.With(f, v); err != nil {
 			e.err = err
 		} else {
@@ -83,10 +86,10 @@ func (e *Editor) change(f *Field, v Value) {
 		return
 	}
 	if !e.isNested(f) {
-		e.spliceAt(f.slot, f.name).value = v
+		e.spliceAt(f.slot).value = v
 		return
 	}
-	s := e.spliceAt(f.rootSlot, f.path[0].name)
+	s := e.spliceAt(f.rootSlot)
 	if !v.Exists() && !descend(s.value, f.path[1:]).Exists() {
 		return
 	}
@@ -99,7 +102,7 @@ func (e *Editor) change(f *Field, v Value) {
 }
 
 // spliceAt finds or starts the splice of a slot.
-func (e *Editor) spliceAt(slot int, name string) *splice {
+func (e *Editor) spliceAt(slot int) *splice {
 	at, list := e.record.spans[slot], &e.splices
 	for i := range e.splices {
 		if s := &e.splices[i]; s.slot == slot && !s.renamed {
@@ -122,7 +125,7 @@ func (e *Editor) spliceAt(slot int, name string) *splice {
 		(*list)[i] = (*list)[i-1]
 	}
 	s := &(*list)[i]
-	s.slot, s.at, s.name, s.value = slot, at, name, e.record.at(at)
+	s.slot, s.at, s.name, s.value = slot, at, slot, e.record.at(at)
 	s.renamed = false
 	return s
 }
@@ -153,8 +156,8 @@ func (e *Editor) appendPayload(dst []byte) []byte {
 				end = skipGaps(body, end)
 			}
 		case s.renamed:
-			dst = Text(s.name).AppendJSON(append(dst, body[copied:memberStart(body, start)]...))
-			dst = s.value.AppendJSON(append(dst, ':'))
+			dst = append(dst, body[copied:memberStart(body, start)]...)
+			dst = s.value.AppendJSON(append(dst, e.schema.spelled[s.name]...))
 		default:
 			dst = s.value.AppendJSON(append(dst, body[copied:start]...))
 		}
@@ -163,7 +166,7 @@ func (e *Editor) appendPayload(dst []byte) []byte {
 	dst = trimSpace(append(dst, body[copied:len(body)-1]...))
 	for i := range e.added {
 		if s := &e.added[i]; s.value.Exists() {
-			dst = s.value.AppendJSON(AppendName(dst, s.name))
+			dst = s.value.AppendJSON(append(AppendComma(dst), e.schema.spelled[s.name]...))
 		}
 	}
 	return append(dst, '}')

@@ -12,9 +12,11 @@ import (
 // A Schema gives a slot to each top-level name that a pipeline reads or writes.
 // It is filled while the pipeline is built and read-only afterwards.
 type Schema struct {
-	names  []string
-	slots  map[string]int
-	fields []*Field
+	names []string
+	// spelled has each name as it starts a member: `"name":`.
+	spelled []string
+	slots   map[string]int
+	fields  []*Field
 }
 
 // NewSchema returns an empty schema.
@@ -38,6 +40,7 @@ func (s *Schema) add(name string) int {
 	if !ok {
 		slot = len(s.names)
 		s.slots[name], s.names = slot, append(s.names, name)
+		s.spelled = append(s.spelled, string(Text(name).AppendJSON(nil))+":")
 	}
 	return slot
 }
@@ -61,7 +64,8 @@ func (s *Schema) NeverFound() []string {
 
 // A Field names a value in a record.
 type Field struct {
-	name string
+	schema *Schema
+	name   string
 	// slot is that of the whole name, which is tried first, and rootSlot that of
 	// the first part of a path. Either may be -1.
 	slot, rootSlot int
@@ -93,14 +97,14 @@ func (s *Schema) Field(name string) (*Field, error) {
 		}
 		return f, nil
 	}
-	f := &Field{name: name, slot: -1, rootSlot: -1, path: path}
+	f := &Field{schema: s, name: name, slot: -1, rootSlot: -1, path: path}
 	s.fields = append(s.fields, f)
 	return f, nil
 }
 
 // Literal returns the top-level field with exactly this name.
 func (s *Schema) Literal(name string) *Field {
-	f := &Field{name: name, slot: s.add(name), rootSlot: -1}
+	f := &Field{schema: s, name: name, slot: s.add(name), rootSlot: -1}
 	s.fields = append(s.fields, f)
 	return f
 }
@@ -172,7 +176,7 @@ func (f *Field) span(r *Record) Span {
 // shortNumber reads a field that is spelled as most numbers are.
 func (f *Field) shortNumber(r *Record) (Number, bool) {
 	if span := f.span(r); span.form() == FormNumber || span.form() == FormCell {
-		return parseShort(span.untyped(r.body).bytes())
+		return parseShort(r.body[span.start() : span.start()+span.size()])
 	}
 	return Number{}, false
 }

@@ -1,6 +1,9 @@
 package record
 
-import "bytes"
+import (
+	"bytes"
+	"unsafe"
+)
 
 // An encoded key sorts as its parts do, null first, and holds no zero byte.
 // A part is keyNull alone, or its text and keyEnd.
@@ -17,12 +20,24 @@ type Key []*Field
 // Append appends r's encoded key. It also returns the first field that is
 // missing or null, if there is one.
 func (k Key) Append(dst []byte, r *Record) (key []byte, absent *Field) {
-	for _, f := range k {
-		const ownText = 1<<FormPlain | 1<<FormNumber | 1<<FormCell
-		if span := f.span(r); 1<<span.form()&ownText != 0 {
-			dst = append(appendShort(dst, r.body[span.start():], span.size()), keyEnd)
-			continue
+	for i, f := range k {
+		// Most parts are short and are their own text, and are copied as one block of fixed size.
+		const ownText, block = 1<<FormPlain | 1<<FormNumber | 1<<FormCell, 16
+		span := f.span(r)
+		start, size := span.start(), span.size()
+		if uint(ownText)>>span.form()&1 == 0 || size > block || start+block > cap(r.body) || len(dst)+block >= cap(dst) {
+			return k[i:].appendSlowly(dst, r)
 		}
+		to := unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), len(dst))
+		*(*[block]byte)(to) = *(*[block]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), start))
+		*(*byte)(unsafe.Add(to, size)) = keyEnd
+		dst = dst[:len(dst)+size+1]
+	}
+	return dst, nil
+}
+
+func (k Key) appendSlowly(dst []byte, r *Record) (key []byte, absent *Field) {
+	for _, f := range k {
 		v := f.Get(r)
 		if v.IsNil() && absent == nil {
 			absent = f
@@ -30,17 +45,6 @@ func (k Key) Append(dst []byte, r *Record) (key []byte, absent *Field) {
 		dst = AppendKeyPart(dst, v)
 	}
 	return dst, absent
-}
-
-// appendShort appends the first n bytes of text, moving 16 at once if both slices have them to spare.
-func appendShort(dst, text []byte, n int) []byte {
-	const width = 16
-	if n > width || cap(text) < width || cap(dst)-len(dst) < width {
-		return append(dst, text[:n]...)
-	}
-	moved := [width]byte(text[:width])
-	*(*[width]byte)(dst[len(dst) : len(dst)+width]) = moved
-	return dst[:len(dst)+n]
 }
 
 // AppendRequired is Append for steps that reject a record without its whole key.
@@ -54,10 +58,12 @@ func (k Key) AppendRequired(dst []byte, r *Record) ([]byte, error) {
 
 // AppendKeyPart appends one value to an encoded key.
 func AppendKeyPart(dst []byte, v Value) []byte {
-	switch v.Kind() {
-	case KindMissing, KindNull:
+	switch {
+	case v.IsNil():
 		return append(dst, keyNull)
-	case KindText:
+	case v.form == FormPlain:
+		dst = append(dst, v.bytes()...)
+	case v.Kind() == KindText:
 		for _, c := range v.Bytes() {
 			if c <= keyEscape {
 				dst, c = append(dst, keyEscape), c+keyShift

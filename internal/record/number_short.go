@@ -7,56 +7,70 @@ import (
 )
 
 // parseShort reads the common case: a minus sign, and up to 19 digits or one
-// less and a point. It takes up to eight characters at a time.
+// less and a point. It is quickest if text has capacity for a whole word.
 func parseShort(text []byte) (Number, bool) {
+	size := len(text)
+	if uint(size-1) < 8 && cap(text) >= 8 {
+		if coef, places, ok := parseWord(alignRight(binary.LittleEndian.Uint64(text[:8]), size)); ok {
+			return Number{coef: int64(coef), exp: -int32(places)}, true
+		}
+	} else if uint(size-9) < 8 {
+		high, low := alignRight(binary.LittleEndian.Uint64(text), size-8), binary.LittleEndian.Uint64(text[size-8:])
+		if nonDigits(high)|nonDigits(low) == 0 {
+			return Number{coef: int64(wordValue(high)*1e8 + wordValue(low))}, true
+		}
+	}
+	return parseShortSlowly(text)
+}
+
+// alignRight puts the first size bytes of a word, from 1 to 8, behind zero digits.
+func alignRight(word uint64, size int) uint64 {
+	const zeros = '0' * eachByte
+	return (word^zeros)<<(-8*size&63) ^ zeros
+}
+
+// parseWord reads eight characters, of which any but the last may be a point.
+func parseWord(word uint64) (coef uint64, places int, ok bool) {
+	other := nonDigits(word)
+	if other == 0 {
+		return wordValue(word), 0, true
+	}
+	at := bits.TrailingZeros64(other) & 56
+	before := uint64(1)<<at - 1
+	closed := word&^(before<<8|0xff) | word&before<<8 | '0'
+	return wordValue(closed), 7 - at>>3, byte(word>>at) == '.' && at < 56 && nonDigits(closed) == 0
+}
+
+// wordValue reads eight digits.
+func wordValue(word uint64) uint64 {
+	word = (word & (0x0f * eachByte)) * (10<<8 + 1) >> 8
+	word = (word & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
+	return (word & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
+}
+
+func parseShortSlowly(text []byte) (Number, bool) {
 	negative := len(text) > 1 && text[0] == '-'
 	if negative {
 		text = text[1:]
 	}
-	size := len(text)
-	if size == 0 || size > 19 || text[size-1] == '.' {
+	if len(text) == 0 || len(text) > 19 {
 		return Number{}, false
 	}
-	// The first word has the odd characters, behind zeros.
-	taken := (size-1)%8 + 1
-	word := firstBytes(text)<<(64-8*taken) | '0'*eachByte>>1>>(8*taken-1)
 	var coef uint64
 	exp := 0
-	for {
-		scale := uint64(1e8)
-		if other := nonDigits(word); other != 0 {
-			at := uint(bits.TrailingZeros64(other)) & 56
-			before := uint64(1)<<at - 1
-			isPoint := byte(word>>at) == '.'
-			word = word&^(before<<8|0xff) | word&before<<8 | '0'
-			if !isPoint || exp != 0 || nonDigits(word) != 0 {
-				return Number{}, false
-			}
-			exp, scale = taken-7+int(at>>3)-size, 1e7
+	for i, c := range text {
+		switch {
+		case c-'0' < 10:
+			coef = coef*10 + uint64(c-'0')
+		case c == '.' && exp == 0 && i+1 < len(text):
+			exp = i + 1 - len(text)
+		default:
+			return Number{}, false
 		}
-		word = (word & (0x0f * eachByte)) * (10<<8 + 1) >> 8
-		word = (word & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
-		coef = coef*scale + (word&0x0000ffff0000ffff)*(10000<<32+1)>>32
-		if taken == size {
-			break
-		}
-		word, taken = binary.LittleEndian.Uint64(text[taken:]), taken+8
 	}
 	n := Number{coef: int64(coef), exp: int32(exp)}
 	if negative {
 		n.coef = -n.coef
 	}
 	return n, coef <= math.MaxInt64
-}
-
-// firstBytes returns the start of text as a word. What lies past its end is unspecified.
-func firstBytes(text []byte) uint64 {
-	size := uint(len(text))
-	switch {
-	case size >= 8:
-		return binary.LittleEndian.Uint64(text)
-	case size >= 4:
-		return uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[size-4:]))<<(8*(size-4)&63)
-	}
-	return uint64(text[0]) | uint64(text[size/2])<<8 | uint64(text[size-1])<<16
 }

@@ -111,7 +111,7 @@ func (f TimeFormat) Value(t Time, scratch *[]byte) Value {
 		return borrow(*scratch, FormPlain)
 	}
 	places := f.Unit.places()
-	if unit := int64(powersOfTen[places]); int64(t)%unit == 0 {
+	if unit := int64(powersOfTen[places]); int64(t)/unit*unit == int64(t) {
 		return Int(int64(t) / unit).Value()
 	}
 	return Scaled(int64(t), -places).Value()

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -96,14 +95,6 @@ func (t *set) member(slot uint64) ([]byte, record.Time) {
 
 func (t *set) pageOf(slot uint64) *memberPage {
 	return &t.pages[slot&(1<<refBits-1)>>offsetBits-1]
-}
-
-func (t *set) warm(items []Item, addresses []uintptr) {
-	t.reserve(len(items))
-	for i := range items {
-		addresses[i] = uintptr(unsafe.Pointer(&t.slots[items[i].Hash<<refBits>>t.shift]))
-	}
-	prefetchToRead(addresses)
 }
 
 // find returns the position of a key's slot, or of the empty one where it belongs.

@@ -53,13 +53,9 @@ func (s *Shard) spillSet(c *Commit) {
 	var page []byte
 	var base record.Time
 	for i, slot := range slots {
-		const warmed = 64
-		if i%warmed == 0 {
-			s.addresses = s.addresses[:0]
-			for _, coming := range slots[i:min(i+warmed, len(slots))] {
-				s.addresses = append(s.addresses, uintptr(unsafe.Pointer(&t.pageOf(coming).data[uint16(coming)])))
-			}
-			prefetchToRead(s.addresses)
+		if i+3*stride < len(slots) {
+			coming := uintptr(unsafe.Pointer(&t.pageOf(slots[i+3*stride]).data[uint16(slots[i+3*stride])]))
+			prefetch(coming, coming, coming)
 		}
 		if key, at := t.member(slot); at >= t.horizon {
 			if len(page) == 0 {

@@ -27,6 +27,9 @@ type Shard struct {
 	partial bool
 	err     error
 
+	// The current batch, and how many of its items have their entries.
+	items    []Item
+	resolved int
 	// The current event.
 	item      *Item
 	watermark record.Time
@@ -37,49 +40,12 @@ type Shard struct {
 
 	missing       []*Entry
 	keyBuf, value []byte
-	addresses     []uintptr // to prefetch
-}
-
-// An Item is a record with its route. Resolve fills in Entry.
-type Item struct {
-	Record    *record.Record
-	Entry     *Entry
-	Key       []byte
-	Sub       component.Sub
-	Hash      uint64
-	Index     int32
-	entryHash uint32
 }
 
 // A touch is an entry that the current event may have changed, and its timer before.
 type touch struct {
 	entry *Entry
 	due   record.Time
-}
-
-// Resolve finds, loads or makes the entries of a batch.
-func (s *Shard) Resolve(items []Item) {
-	s.addresses = slices.Grow(s.addresses[:0], len(items))[:len(items)]
-	if s.step.codec == nil {
-		s.set.warm(items, s.addresses)
-		return
-	}
-	for i := range items {
-		it := &items[i]
-		it.entryHash = entryHash(it.Hash, placeOf(it.Sub, cellPage))
-	}
-	s.cells.warm(items, s.addresses)
-	for i := range items {
-		it := &items[i]
-		p := placeOf(it.Sub, cellPage)
-		if it.Entry = s.cells.find(it.Key, it.entryHash, p); it.Entry == nil {
-			it.Entry = s.create(it.Key, it.entryHash, p)
-		}
-		s.addresses[i] = it.Entry.valueAddress()
-	}
-	// Another core changed these values last.
-	prefetchToWrite(s.addresses)
-	s.loadMissing()
 }
 
 func (s *Shard) create(key []byte, hash uint32, p place) *Entry {
@@ -90,7 +56,7 @@ func (s *Shard) create(key []byte, hash uint32, p place) *Entry {
 	return e
 }
 
-// entry is Resolve for one address.
+// entry finds, loads or makes the entry at one address.
 func (s *Shard) entry(key []byte, p place) *Entry {
 	hash := entryHash(Hash(key), p)
 	e := s.cells.find(key, hash, p)
@@ -163,9 +129,6 @@ func appendStored(dst []byte, cell *component.Cell) []byte {
 	}
 	return cell.Value.AppendState(dst)
 }
-
-// Begin starts an event. item is nil for a timer.
-func (s *Shard) Begin(item *Item, watermark record.Time) { s.item, s.watermark = item, watermark }
 
 // Settle ends an event that was given e, whose timer was due before. New timers
 // are raised to earliest.

@@ -2,12 +2,6 @@
 
 package state
 
-// prefetchToRead asks for the 64 bytes at each address, which need not be valid.
-//
-//go:noescape
-func prefetchToRead(addresses []uintptr)
-
-// prefetchToWrite asks to own the 128 bytes at each address.
-//
-//go:noescape
-func prefetchToWrite(addresses []uintptr)
+// prefetch asks to read 64 bytes at each of two addresses, and to own 128 at a
+// third. The addresses need not be valid.
+func prefetch(first, second, toChange uintptr)

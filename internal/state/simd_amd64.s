@@ -4,40 +4,19 @@
 
 #include "textflag.h"
 
-// func prefetchToRead(addresses []uintptr)
+// func prefetch(first uintptr, second uintptr, toChange uintptr)
 // Requires: MMX+
-TEXT ·prefetchToRead(SB), NOSPLIT, $0-24
-	MOVQ  addresses_base+0(FP), CX
-	MOVQ  addresses_len+8(FP), DX
-	TESTQ DX, DX
-	JEQ   done
-
-next:
-	MOVQ       (CX), AX
+TEXT ·prefetch(SB), NOSPLIT, $0-24
+	MOVQ       first+0(FP), AX
 	PREFETCHT0 (AX)
 	PREFETCHT0 63(AX)
-	ADDQ       $0x08, CX
-	DECQ       DX
-	JNE        next
+	MOVQ       second+8(FP), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 63(AX)
+	MOVQ       toChange+16(FP), AX
 
-done:
-	RET
-
-// func prefetchToWrite(addresses []uintptr)
-TEXT ·prefetchToWrite(SB), NOSPLIT, $0-24
-	MOVQ  addresses_base+0(FP), CX
-	MOVQ  addresses_len+8(FP), DX
-	TESTQ DX, DX
-	JEQ   done
-
-next:
-	MOVQ (CX), AX
+	// PREFETCHW offset(AX), which the assembler does not know.
 	LONG $0x00480d0f
 	LONG $0x40480d0f
 	LONG $0x7f480d0f
-	ADDQ $0x08, CX
-	DECQ DX
-	JNE  next
-
-done:
 	RET

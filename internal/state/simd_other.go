@@ -2,5 +2,4 @@
 
 package state
 
-func prefetchToRead([]uintptr)  {}
-func prefetchToWrite([]uintptr) {}
+func prefetch(_, _, _ uintptr) {}

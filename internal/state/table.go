@@ -159,29 +159,13 @@ func (t *table) remove(e *Entry) {
 	*e = Entry{}
 }
 
-// warm fetches what finding the items will read, all at once, so that the cache misses overlap.
-func (t *table) warm(items []Item, addresses []uintptr) {
-	const staysInCache = 4096
-	if t.count < staysInCache {
-		return
-	}
+// likely returns the first entry with a hash, without reading it.
+func (t *table) likely(hash uint32) *Entry {
 	mask := uint32(len(t.slots) - 1)
-	for i := range items {
-		addresses[i] = uintptr(unsafe.Pointer(&t.slots[items[i].entryHash&mask]))
-	}
-	prefetchToRead(addresses)
-	for i := range items {
-		hash := items[i].entryHash
-		at := hash & mask
-		for t.slots[at] != 0 && uint32(t.slots[at]>>32) != hash {
-			at = (at + 1) & mask
-		}
-		if slot := t.slots[at]; slot != 0 {
-			addresses[i] = uintptr(unsafe.Pointer(t.entry(slot)))
+	for i := hash & mask; t.slots[i] != 0; i = (i + 1) & mask {
+		if uint32(t.slots[i]>>32) == hash {
+			return t.entry(t.slots[i])
 		}
 	}
-	prefetchToRead(addresses)
+	return nil
 }
-
-// valueAddress returns what an entry's value points to.
-func (e *Entry) valueAddress() uintptr { return (*[2]uintptr)(unsafe.Pointer(&e.Value))[1] }

@@ -7,32 +7,18 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// prefetch asks for cache lines, to read or to own. It has no result, so its twin does nothing.
+// prefetch asks for cache lines. It has no result, so its twin does nothing.
 func prefetch() {
-	for name, fetch := range []func(offset int){
-		func(offset int) { build.PREFETCHT0(operand.Mem{Base: reg.RAX, Disp: offset}) },
-		prefetchToOwn,
-	} {
-		build.TEXT([]string{"prefetchToRead", "prefetchToWrite"}[name], build.NOSPLIT, "func(addresses []uintptr)")
-		next, count := build.GP64(), build.GP64()
-		build.Load(build.Param("addresses").Base(), next)
-		build.Load(build.Param("addresses").Len(), count)
-		build.TESTQ(count, count)
-		build.JEQ(to("done"))
-		build.Label("next")
-		build.MOVQ(operand.Mem{Base: next}, reg.RAX)
-		for _, offset := range [][]int{{0, 63}, {0, 64, 127}}[name] {
-			fetch(offset)
-		}
-		build.ADDQ(operand.U8(8), next)
-		build.DECQ(count)
-		build.JNE(to("next"))
-		build.Label("done")
-		build.RET()
+	build.TEXT("prefetch", build.NOSPLIT, "func(first, second, toChange uintptr)")
+	for _, name := range []string{"first", "second"} {
+		address := parameter(name)
+		build.PREFETCHT0(operand.Mem{Base: address})
+		build.PREFETCHT0(operand.Mem{Base: address, Disp: 63})
 	}
-}
-
-// prefetchToOwn is PREFETCHW offset(AX), which Go's assembler does not know.
-func prefetchToOwn(offset int) {
-	build.Instruction(&ir.Instruction{Opcode: "LONG", Operands: []operand.Op{operand.U32(0x480d0f | offset<<24)}, Inputs: []operand.Op{reg.RAX}})
+	build.Load(build.Param("toChange"), reg.RAX)
+	build.Comment("PREFETCHW offset(AX), which the assembler does not know.")
+	for _, offset := range []uint32{0, 64, 127} {
+		build.Instruction(&ir.Instruction{Opcode: "LONG", Operands: []operand.Op{operand.U32(0x480d0f | offset<<24)}, Inputs: []operand.Op{reg.RAX}})
+	}
+	build.RET()
 }

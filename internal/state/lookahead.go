@@ -1,0 +1,85 @@
+package state
+
+import (
+	"unsafe"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// An Item is a record with its route.
+type Item struct {
+	Record *record.Record
+	// Entry is set by the time that the item before has begun.
+	Entry *Entry
+	Key   []byte
+	Sub   component.Sub
+	Hash  uint64
+	Index int32
+}
+
+// Reaching a record's state takes three reads that each depend on the last and
+// each miss the cache: slot, entry, value. They are started for later records,
+// a stride apart, while the present one is being processed.
+const stride = 4
+
+// Resolve begins a batch. If its state may be in Pebble, all of it is loaded now, in key order.
+func (s *Shard) Resolve(items []Item) {
+	s.items, s.resolved = items, 0
+	switch {
+	case s.step.codec == nil:
+		s.set.reserve(len(items))
+	case s.partial:
+		s.resolveTo(len(items))
+		s.loadMissing()
+	default:
+		s.resolveTo(min(stride, len(items)))
+	}
+}
+
+func (s *Shard) resolveTo(end int) {
+	for ; s.resolved < end; s.resolved++ {
+		it := &s.items[s.resolved]
+		p := placeOf(it.Sub, cellPage)
+		hash := entryHash(it.Hash, p)
+		if it.Entry = s.cells.find(it.Key, hash, p); it.Entry == nil {
+			it.Entry = s.create(it.Key, hash, p)
+		}
+	}
+}
+
+// Begin starts the event for the batch's item number i, after those before it.
+func (s *Shard) Begin(i int, watermark record.Time) {
+	const staysInCache = 4096
+	items := s.items
+	s.item, s.watermark = &items[i], watermark
+	if s.step.codec == nil {
+		if t := &s.set; i+3*stride < len(items) {
+			slot := uintptr(unsafe.Pointer(&t.slots[items[i+3*stride].Hash<<refBits>>t.shift]))
+			prefetch(slot, slot, slot)
+		}
+		return
+	}
+	if i+stride >= len(items) {
+		return
+	}
+	s.resolveTo(i + stride + 1)
+	// The value is wanted for writing, and another core may have changed it last.
+	value := (*[2]uintptr)(unsafe.Pointer(&items[i+stride].Entry.Value))[1]
+	if value == 0 {
+		value = uintptr(unsafe.Pointer(s))
+	}
+	slot, entry := value, value
+	if t := &s.cells; t.count >= staysInCache && i+3*stride < len(items) {
+		slot = uintptr(unsafe.Pointer(&t.slots[items[i+3*stride].entryHash()&uint32(len(t.slots)-1)]))
+		if likely := t.likely(items[i+2*stride].entryHash()); likely != nil {
+			entry = uintptr(unsafe.Pointer(likely))
+		}
+	}
+	prefetch(slot, entry, value)
+}
+
+func (it *Item) entryHash() uint32 { return entryHash(it.Hash, placeOf(it.Sub, cellPage)) }
+
+// BeginTimer starts a timer's event.
+func (s *Shard) BeginTimer(watermark record.Time) { s.item, s.watermark = nil, watermark }
