@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -17,11 +18,19 @@ type keyedStage struct {
 	// runners has one for each shard, and a last that only holds routing faults.
 	runners []*runner
 	keys    []byte
+	routes  []routed
 	merged  []component.Emission
 	// ticks counts the timers that have emitted in a draining batch.
 	ticks int32
 	// lastTimer is the one whose emissions were merged last.
 	lastTimer *timer
+}
+
+// A routed is a record's Sub, and where its key ends in keys.
+type routed struct {
+	sub    component.Sub
+	index  int32
+	keyEnd int
 }
 
 // A timer is a firing's place in the order.
@@ -85,37 +94,40 @@ func (k *keyedStage) push(b *batch, p part) error {
 	}
 }
 
+// route deals the records to the shards. Keys are hashed in a pass of their own,
+// because reading one back just after writing it stalls the processor.
 func (k *keyedStage) route(records []*record.Record) error {
 	shards, route := k.runners[:len(k.runners)-1], k.node.Keyed.Route
 	faults := k.runners[len(shards)]
 	faults.restart()
-	for _, n := range shards {
-		n.items = n.items[:0]
-	}
-	keys := k.keys[:0]
+	keys, routes := k.keys[:0], slices.Grow(k.routes[:0], len(records))
 	for i, r := range records {
 		extended, sub, err := route(keys, r)
-		if err != nil {
-			e := &faults.context.Emitter
-			e.Place = recordPlace(int32(i))
-			if err := k.out.refuse(e, len(e.Emitted), r, err); err != nil {
-				return err
-			}
+		if err == nil {
+			keys, routes = extended, append(routes, routed{sub, int32(i), len(extended)})
 			continue
 		}
-		key := extended[len(keys):]
-		keys = extended
+		e := &faults.context.Emitter
+		e.Place = recordPlace(int32(i))
+		if err := k.out.refuse(e, len(e.Emitted), r, err); err != nil {
+			return err
+		}
+	}
+	k.keys, k.routes = keys, routes
+
+	for _, n := range shards {
+		n.items = slices.Grow(n.items[:0], len(routes))
+	}
+	start := 0
+	for i := range routes {
+		r := &routes[i]
+		key := keys[start:r.keyEnd]
+		start = r.keyEnd
 		hash := state.Hash(key)
 		n := shards[state.ShardOf(hash, len(shards))]
-		if len(n.items) == cap(n.items) {
-			n.items = append(n.items, state.Item{})
-		} else {
-			n.items = n.items[:len(n.items)+1]
-		}
-		it := &n.items[len(n.items)-1]
-		it.Record, it.Key, it.Sub, it.Hash, it.Index = r, key, sub, hash, int32(i)
+		n.items = n.items[:len(n.items)+1]
+		n.items[len(n.items)-1].Set(records[r.index], r.index, key, hash, r.sub)
 	}
-	k.keys = keys
 	return nil
 }
 

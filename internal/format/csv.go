@@ -16,7 +16,7 @@ type table struct {
 	separator byte
 	columns   []column
 	// wanted lists the columns that the pipeline names.
-	wanted []int
+	wanted []wantedColumn
 	nulls  *[]string
 }
 
@@ -25,9 +25,16 @@ type column struct {
 	lead []byte // `,"name":`
 	slot int
 	kind string // from `types`, or empty
+}
+
+type wantedColumn struct {
+	column, slot int
 	// untyped says that only the default rules apply, with no decimal comma.
 	untyped bool
 }
+
+// needsLook marks the bytes that start NULL or space before a cell.
+var needsLook = [256]bool{'N': true, ' ': true}
 
 func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 	size, allValid := len(data), utf8.Valid(data)
@@ -83,14 +90,17 @@ func (t *table) simpleRecord(text []byte, bounds []int32, arena *record.Arena, l
 		return nil, 0
 	}
 	row, spans := text[:end], arena.Spans()
-	for _, i := range t.wanted {
-		// A cell that cannot be null or have space around it is typed when it is used.
-		col, start, end := &t.columns[i], int(bounds[i])+1, int(bounds[i+1])
-		if c := row[start:end]; col.untyped && len(c) > 0 && c[0] != ' ' && c[len(c)-1] != ' ' && string(c) != "NULL" {
-			spans[col.slot] = record.NewSpan(start, end, record.FormCell)
-		} else if spans[col.slot], _ = t.read(row, cell{start: start, end: end}, col, true); spans[col.slot] == 0 {
-			return nil, 0
+	for _, w := range t.wanted {
+		// A cell that cannot be null, nor have space around it, is typed only when it is used.
+		around := bounds[w.column : w.column+2]
+		start, end := int(around[0])+1, int(around[1])
+		span := record.NewSpan(start, end, record.FormCell)
+		if !w.untyped || start >= end || needsLook[row[start]] || row[end-1] == ' ' {
+			if span, _ = t.read(row, cell{start: start, end: end}, &t.columns[w.column], true); span == 0 {
+				return nil, 0
+			}
 		}
+		spans[w.slot] = span
 	}
 	return arena.Row(row, spans, t.origin, line), length
 }
@@ -115,8 +125,8 @@ func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64
 		return arena.Unparsed(row, fault, t.origin, line)
 	}
 	spans, quotesMeanText, inPlace := arena.Spans(), !allQuoted(cells), true
-	for _, i := range t.wanted {
-		col := &t.columns[i]
+	for _, w := range t.wanted {
+		i, col := w.column, &t.columns[w.column]
 		if i >= len(cells) {
 			spans[col.slot] = record.NewSpan(0, 0, record.FormNull)
 			continue

@@ -107,9 +107,8 @@ func (t *table) setColumns(r *Reading, names []string) {
 				col.kind = typed.Value
 			}
 		}
-		col.untyped = col.kind == "" && t.nulls == nil && t.separator != ';'
 		if col.slot >= 0 {
-			t.wanted = append(t.wanted, i)
+			t.wanted = append(t.wanted, wantedColumn{i, col.slot, col.kind == "" && t.nulls == nil && t.separator != ';'})
 		}
 		t.columns = append(t.columns, col)
 	}

@@ -47,44 +47,67 @@ block:
 	VPANDN    Y2, Y1, Y2
 	VPMOVMSKB Y1, DI
 	VPMOVMSKB Y2, R8
-	BLSMSKL   R8, R9
-	ANDL      R9, DI
+	VMOVDQU   32(AX)(BX*1), Y1
+	VPMINUB   Y6, Y1, Y2
+	VPCMPEQB  Y2, Y1, Y2
+	VPCMPEQB  Y4, Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  Y5, Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  Y0, Y1, Y1
+	VPANDN    Y2, Y1, Y2
+	VPMOVMSKB Y1, R9
+	VPMOVMSKB Y2, R10
+	SHLQ      $0x20, R9
+	SHLQ      $0x20, R10
+	ORQ       R9, DI
+	ORQ       R10, R8
+	BLSMSKQ   R8, R9
+	ANDQ      R9, DI
 	LEAQ      (CX)(SI*4), R10
-	POPCNTL   DI, R9
+	POPCNTQ   DI, R9
 	ADDQ      R9, SI
 
 	// Writing several positions whether or not there are so many saves a branch that cannot be predicted.
 write:
-	TZCNTL DI, R9
-	BLSRL  DI, DI
+	TZCNTQ DI, R9
+	BLSRQ  DI, DI
 	ADDL   BX, R9
 	MOVL   R9, (R10)
-	TZCNTL DI, R9
-	BLSRL  DI, DI
+	TZCNTQ DI, R9
+	BLSRQ  DI, DI
 	ADDL   BX, R9
 	MOVL   R9, 4(R10)
-	TZCNTL DI, R9
-	BLSRL  DI, DI
+	TZCNTQ DI, R9
+	BLSRQ  DI, DI
 	ADDL   BX, R9
 	MOVL   R9, 8(R10)
-	TZCNTL DI, R9
-	BLSRL  DI, DI
+	TZCNTQ DI, R9
+	BLSRQ  DI, DI
 	ADDL   BX, R9
 	MOVL   R9, 12(R10)
-	TZCNTL DI, R9
-	BLSRL  DI, DI
+	TZCNTQ DI, R9
+	BLSRQ  DI, DI
 	ADDL   BX, R9
 	MOVL   R9, 16(R10)
-	TZCNTL DI, R9
-	BLSRL  DI, DI
+	TZCNTQ DI, R9
+	BLSRQ  DI, DI
 	ADDL   BX, R9
 	MOVL   R9, 20(R10)
-	ADDQ   $0x18, R10
-	TESTL  DI, DI
+	TZCNTQ DI, R9
+	BLSRQ  DI, DI
+	ADDL   BX, R9
+	MOVL   R9, 24(R10)
+	TZCNTQ DI, R9
+	BLSRQ  DI, DI
+	ADDL   BX, R9
+	MOVL   R9, 28(R10)
+	ADDQ   $0x20, R10
+	TESTQ  DI, DI
 	JNE    write
-	TZCNTL R8, R9
+	TZCNTQ R8, R9
 	JCC    done
-	ADDQ   $0x20, BX
+	ADDQ   $0x40, BX
 	CMPQ   SI, DX
 	JLE    block
 

@@ -160,8 +160,8 @@ func (n Number) Value() Value {
 
 // Append appends n in full: no exponent, and no zeros at the end of a fraction.
 func (n Number) Append(dst []byte) []byte {
-	if n.big == nil && n.exp == 0 || n.Sign() == 0 {
-		return strconv.AppendInt(dst, n.coef, 10)
+	if n.big == nil && n.exp == 0 && n.coef >= 0 || n.Sign() == 0 {
+		return appendUint(dst, uint64(n.coef))
 	}
 	if n.Sign() < 0 {
 		dst = append(dst, '-')
@@ -172,7 +172,7 @@ func (n Number) Append(dst []byte) []byte {
 	if n.big != nil {
 		digits, exp = appendCoefficient(buf[:0], n.big), int(n.big.Exponent)
 	} else {
-		digits = strconv.AppendUint(buf[:0], magnitude(n.coef), 10)
+		digits = appendUint(buf[:0], magnitude(n.coef))
 	}
 	for exp < 0 && digits[len(digits)-1] == '0' {
 		digits, exp = digits[:len(digits)-1], exp+1
@@ -204,8 +204,8 @@ func appendCoefficient(dst []byte, d *apd.Decimal) []byte {
 		return d.Coeff.Append(dst, 10)
 	}
 	high, low := bits.Div64(c.hi, c.lo, powersOfTen[lowDigits])
-	dst = appendZeros(strconv.AppendUint(dst, high, 10), lowDigits-max(digitCount(low), 1))
-	return strconv.AppendUint(dst, low, 10)
+	dst = appendZeros(appendUint(dst, high), lowDigits-max(digitCount(low), 1))
+	return appendUint(dst, low)
 }
 
 func appendZeros(dst []byte, count int) []byte {

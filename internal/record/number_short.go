@@ -74,3 +74,22 @@ func parseShortSlowly(text []byte) (Number, bool) {
 	}
 	return n, coef <= math.MaxInt64
 }
+
+// appendUint is strconv.AppendUint, eight digits at a time, with no branch on how many there are.
+func appendUint(dst []byte, n uint64) []byte {
+	if n >= 1e8 {
+		return binary.LittleEndian.AppendUint64(appendUint(dst, n/1e8), digitsOf(n%1e8)|'0'*eachByte)
+	}
+	digits := digitsOf(n)
+	zeros := bits.TrailingZeros64(digits|1<<56) & 56
+	return binary.LittleEndian.AppendUint64(dst, (digits|'0'*eachByte)>>zeros)[:len(dst)+8-zeros>>3]
+}
+
+// digitsOf spreads a number below 10^8 over a word, a digit to a byte, by halving three times.
+func digitsOf(n uint64) uint64 {
+	word := n/10000 | n%10000<<32
+	high := word * 10486 >> 20 & 0x0000007f0000007f
+	word = high | (word-100*high)<<16
+	high = word * 103 >> 10 & 0x000f000f000f000f
+	return high | (word-10*high)<<8
+}

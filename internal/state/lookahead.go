@@ -16,6 +16,14 @@ type Item struct {
 	Sub   component.Sub
 	Hash  uint64
 	Index int32
+	// entryHash finds its cell.
+	entryHash uint32
+}
+
+// Set fills in an item for the record at an index of its batch.
+func (it *Item) Set(r *record.Record, index int32, key []byte, hash uint64, sub component.Sub) {
+	it.Record, it.Index, it.Key, it.Hash, it.Sub = r, index, key, hash, sub
+	it.entryHash = entryHash(hash, place{id: sub.ID, kind: sub.Kind})
 }
 
 // Reaching a record's state takes three reads that each depend on the last and
@@ -41,16 +49,14 @@ func (s *Shard) resolveTo(end int) {
 	for ; s.resolved < end; s.resolved++ {
 		it := &s.items[s.resolved]
 		p := placeOf(it.Sub, cellPage)
-		hash := entryHash(it.Hash, p)
-		if it.Entry = s.cells.find(it.Key, hash, p); it.Entry == nil {
-			it.Entry = s.create(it.Key, hash, p)
+		if it.Entry = s.cells.find(it.Key, it.entryHash, p); it.Entry == nil {
+			it.Entry = s.create(it.Key, it.entryHash, p)
 		}
 	}
 }
 
 // Begin starts the event for the batch's item number i, after those before it.
 func (s *Shard) Begin(i int, watermark record.Time) {
-	const staysInCache = 4096
 	items := s.items
 	s.item, s.watermark = &items[i], watermark
 	if s.step.codec == nil {
@@ -70,16 +76,14 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 		value = uintptr(unsafe.Pointer(s))
 	}
 	slot, entry := value, value
-	if t := &s.cells; t.count >= staysInCache && i+3*stride < len(items) {
-		slot = uintptr(unsafe.Pointer(&t.slots[items[i+3*stride].entryHash()&uint32(len(t.slots)-1)]))
-		if likely := t.likely(items[i+2*stride].entryHash()); likely != nil {
+	if t := &s.cells; i+3*stride < len(items) {
+		slot = uintptr(unsafe.Pointer(&t.slots[items[i+3*stride].entryHash&uint32(len(t.slots)-1)]))
+		if likely := t.likely(items[i+2*stride].entryHash); likely != nil {
 			entry = uintptr(unsafe.Pointer(likely))
 		}
 	}
 	prefetch(slot, entry, value)
 }
-
-func (it *Item) entryHash() uint32 { return entryHash(it.Hash, placeOf(it.Sub, cellPage)) }
 
 // BeginTimer starts a timer's event.
 func (s *Shard) BeginTimer(watermark record.Time) { s.item, s.watermark = nil, watermark }

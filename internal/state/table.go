@@ -76,8 +76,7 @@ const entriesPerPage = 256
 
 func entryHash(keyHash uint64, p place) uint32 {
 	const golden = 0x9e3779b97f4a7c15
-	mixed := (uint64(p.id) ^ uint64(p.id)>>29 + uint64(p.page)<<8 + uint64(p.kind)) * golden
-	return uint32(keyHash) ^ uint32(mixed>>32)
+	return uint32(keyHash ^ (uint64(p.id)^uint64(p.id)>>29+uint64(p.page)<<8+uint64(p.kind))*golden>>32)
 }
 
 func (t *table) entry(slot uint64) *Entry {
@@ -102,7 +101,9 @@ func (t *table) find(key []byte, hash uint32, p place) *Entry {
 
 // insert adds an empty entry, which must not exist.
 func (t *table) insert(key []byte, hash uint32, p place) *Entry {
-	if t.count >= len(t.slots)/2 {
+	// A sparse index saves mispredicted branches, and while it is small costs little.
+	const small = 1 << 15
+	if t.count >= len(t.slots)/2 || t.count >= len(t.slots)/8 && len(t.slots) < small {
 		old := t.slots
 		t.slots = make([]uint64, max(2*len(old), 64))
 		for _, slot := range old {
