@@ -248,3 +248,19 @@ func (n Number) Round(places int32, mode Rounding) Number {
 	reduced, _ := new(apd.Decimal).Reduce(kept.big)
 	return fromBig(reduced)
 }
+
+// Exponent returns a power of ten of which n is a whole multiple.
+func (n Number) Exponent() int32 {
+	if n.big != nil {
+		return n.big.Exponent
+	}
+	return n.exp
+}
+
+// InUnits returns n as a count of 10^exp, if that fits. exp is at most n's Exponent.
+func (n Number) InUnits(exp int32) (int64, bool) {
+	if n.big != nil || n.exp == exp {
+		return n.coef, n.big == nil
+	}
+	return scaleUp(n.coef, n.exp-exp)
+}
