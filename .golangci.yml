@@ -44,6 +44,7 @@ linters:
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/expr
             - github.com/weir-stream/weir/internal/format
+            - github.com/weir-stream/weir/internal/step/window/measure
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         connectors:
           list-mode: lax

@@ -4,6 +4,7 @@ package builtin
 import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/file"
+	"github.com/weir-stream/weir/internal/step/check"
 	"github.com/weir-stream/weir/internal/step/dedup"
 	"github.com/weir-stream/weir/internal/step/diff"
 	"github.com/weir-stream/weir/internal/step/explode"
@@ -14,6 +15,7 @@ import (
 	"github.com/weir-stream/weir/internal/step/order"
 	"github.com/weir-stream/weir/internal/step/reshape"
 	"github.com/weir-stream/weir/internal/step/retime"
+	"github.com/weir-stream/weir/internal/step/sample"
 	"github.com/weir-stream/weir/internal/step/spread"
 	"github.com/weir-stream/weir/internal/step/window"
 )
@@ -40,7 +42,9 @@ func Registry() *component.Registry {
 			dedup.Spec,
 			diff.Spec,
 			spread.Spec,
+			check.Spec,
 			window.Spec,
+			sample.Spec,
 		},
 		Outputs: []component.Spec[component.Output]{
 			file.Output,

@@ -1,0 +1,106 @@
+package window
+
+import (
+	"encoding/binary"
+	"strconv"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/step/window/measure"
+)
+
+// The kinds of cell, with what their Sub.ID is. The numbers are part of the state
+// format, and order the timers of one key that are due together.
+const (
+	windowCell  uint8 = iota // a row to come, by its end
+	paneCell                 // records that sliding windows share, by their start
+	sessionCell              // a key's latest session
+	cutCell                  // a session that reached its greatest length, by its first time
+	sliceCell                // records that are yet to join a session, by their end
+	memoryCell               // a key's history and alarms
+	rollCell                 // marks that the expected keys have a window, by its start
+)
+
+// A window is the value of a windowCell, paneCell or rollCell. A sliding window's
+// own cell has no records: they are in its panes.
+type window struct {
+	measure.Pane
+	spelling record.Spelling
+	// silence counts the windows since the key last had a record, should this one stay empty.
+	silence int32
+	// reported says that the row has gone out, and the window is kept only to be corrected.
+	reported bool
+}
+
+func (w *window) AppendState(dst []byte) []byte {
+	dst = binary.AppendVarint(binary.AppendUvarint(dst, uint64(w.spelling)), int64(w.silence))
+	return w.Pane.AppendState(record.AppendBool(dst, w.reported))
+}
+
+func (c *config) decodeWindow(w *window, r *record.Reader) error {
+	w.spelling, w.silence, w.reported = record.Spelling(r.Uint()), int32(r.Int()), r.Bool()
+	return c.plan.Decode(&w.Pane, r)
+}
+
+func (c *config) Decode(sub component.Sub, r *record.Reader) (component.Value, error) {
+	switch sub.Kind {
+	case windowCell, paneCell, rollCell:
+		w := new(window)
+		return w, c.decodeWindow(w, r)
+	case sessionCell, cutCell, sliceCell:
+		s := &session{first: r.Time(), last: r.Time(), floor: r.Time()}
+		return s, c.decodeWindow(&s.window, r)
+	case memoryCell:
+		return decodeMemory(r), nil
+	}
+	return nil, record.ErrDamaged
+}
+
+func (c *config) Describe(dst, key []byte, sub component.Sub, v component.Value) []byte {
+	at := record.Time(sub.ID)
+	switch v := v.(type) {
+	case *memory:
+		return v.describe(dst)
+	case *session:
+		if v.Records == 0 || sub.Kind == sliceCell && c.session.longest > 0 {
+			return strconv.AppendInt(record.AppendName(dst, "waiting_records"), v.Records, 10)
+		}
+		return c.describeMeasures(c.appendBounds(dst, v.first, v.last), &v.Pane, v.first, v.last)
+	case *window:
+		switch {
+		case sub.Kind == rollCell:
+			return c.format.Append(record.AppendName(dst, "expecting_from"), at)
+		case sub.Kind == paneCell:
+			end := c.grid.(steady).paneAfter(at)
+			dst = c.format.Append(record.AppendName(c.format.Append(record.AppendName(dst, "pane_start"), at), "pane_end"), end)
+			return c.describeMeasures(dst, &v.Pane, at, end)
+		case v.reported:
+			dst = record.Bool(true).AppendJSON(record.AppendName(dst, "reported"))
+		}
+		start := c.grid.startOf(key, at)
+		if dst = c.appendBounds(dst, start, at); c.sliding == nil {
+			dst = c.describeMeasures(dst, &v.Pane, start, at)
+		}
+	}
+	return dst
+}
+
+func (c *config) describeMeasures(dst []byte, p *measure.Pane, start, end record.Time) []byte {
+	meter := c.plan.NewMeter()
+	_ = meter.Evaluate(measure.Window{Pane: p, Start: start, End: end}) // nothing that can fail runs without a context
+	return append(c.appendMeasures(append(record.AppendName(dst, "measures"), '{'), meter, measure.Always), '}')
+}
+
+func (c *config) appendBounds(dst []byte, start, end record.Time) []byte {
+	dst = c.format.Append(record.AppendName(dst, "window_start"), start)
+	return c.format.Append(record.AppendName(dst, "window_end"), end)
+}
+
+func (c *config) appendMeasures(dst []byte, meter *measure.Meter, show measure.Show) []byte {
+	for i := range c.measures {
+		if m := &c.measures[i]; m.Value.Show() == show && meter.Values[i] != nil {
+			dst = append(record.AppendName(dst, m.Name), meter.Values[i]...)
+		}
+	}
+	return dst
+}

@@ -1,0 +1,215 @@
+package measure
+
+import (
+	"encoding/binary"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Pane sums up some of one key's records. The zero Pane is empty. With one
+// source, all that a record updates lies in its first two cache lines.
+type Pane struct {
+	Records int64
+	first   totals
+	rest    []totals
+}
+
+// totalsOf returns a source's totals.
+func (p *Pane) totalsOf(index, sources int) *totals {
+	if index == 0 {
+		return &p.first
+	}
+	if p.rest == nil {
+		p.rest = make([]totals, sources-1)
+	}
+	return &p.rest[index-1]
+}
+
+// needs says what a source's measures use. Its order is part of the state format.
+type needs uint16
+
+const (
+	needsSum needs = 1 << iota
+	needsSquares
+	needsRange
+	needsHeld
+	needsBuckets
+	needsEnds
+	needsProducts
+	needsDistinct
+	needsFrequent
+	needsExamples
+
+	// needsExtras is all that totals keep behind a pointer.
+	needsExtras = ^(needsSum | needsSquares | needsRange)
+)
+
+func (n needs) String() string {
+	text := "count"
+	for i, name := range []string{"sum", "squares", "range", "values", "buckets", "ends", "products", "distinct sketch", "frequent sketch", "examples"} {
+		if n&(1<<i) != 0 {
+			text += ", " + name
+		}
+	}
+	return text
+}
+
+// totals sums up one source's readings, exactly.
+type totals struct {
+	count        int64
+	sum, squares record.Sum
+	bounds       *[2]record.Number
+	*extras
+}
+
+// extras is what the less common measures keep.
+type extras struct {
+	held  held
+	parts []accumulator
+}
+
+// An accumulator is a summary of bounded size. What it holds must depend only on
+// what it was given, never on when it was stored.
+type accumulator interface {
+	add(in *reading)
+	// merge adds what another of its type has, and keeps none of that one's memory.
+	merge(other accumulator)
+	appendState(dst []byte) []byte
+	decode(r *record.Reader)
+}
+
+func newExtras(s *source) *extras {
+	x := new(extras)
+	for need := needsBuckets; need <= s.needs; need <<= 1 {
+		switch s.needs & need {
+		case needsBuckets:
+			x.parts = append(x.parts, new(buckets))
+		case needsEnds:
+			x.parts = append(x.parts, new(ends))
+		case needsProducts:
+			x.parts = append(x.parts, new(products))
+		case needsDistinct:
+			x.parts = append(x.parts, new(distinctSketch))
+		case needsFrequent:
+			x.parts = append(x.parts, new(frequentSketch))
+		case needsExamples:
+			x.parts = append(x.parts, &examples{limit: s.examples})
+		}
+	}
+	return x
+}
+
+// partOf returns the accumulator of a type that the measure's kind needs.
+func partOf[T accumulator](v *view) (part T) {
+	for _, a := range v.parts {
+		if part, ok := a.(T); ok {
+			return part
+		}
+	}
+	return part
+}
+
+func (t *totals) widen(n record.Number) {
+	switch {
+	case t.bounds == nil:
+		t.bounds = &[2]record.Number{n, n}
+	case n.Cmp(t.bounds[0]) < 0:
+		t.bounds[0] = n
+	case n.Cmp(t.bounds[1]) > 0:
+		t.bounds[1] = n
+	}
+}
+
+func (t *totals) merge(other *totals, s *source) {
+	t.count += other.count
+	t.sum.Merge(&other.sum)
+	t.squares.Merge(&other.squares)
+	if other.bounds != nil {
+		t.widen(other.bounds[0])
+		t.widen(other.bounds[1])
+	}
+	if other.extras == nil {
+		return
+	}
+	if t.extras == nil {
+		t.extras = newExtras(s)
+	}
+	t.held.merge(&other.held)
+	for i, part := range t.parts {
+		part.merge(other.parts[i])
+	}
+}
+
+// AppendState appends the pane's stored form.
+func (p *Pane) AppendState(dst []byte) []byte {
+	dst = p.first.appendState(binary.AppendUvarint(binary.AppendVarint(dst, p.Records), uint64(1+len(p.rest))))
+	for i := range p.rest {
+		dst = p.rest[i].appendState(dst)
+	}
+	return dst
+}
+
+func (t *totals) appendState(dst []byte) []byte {
+	if dst = binary.AppendVarint(dst, t.count); t.count == 0 {
+		return dst
+	}
+	dst = appendSums(dst, &t.sum, &t.squares)
+	if dst = record.AppendBool(dst, t.bounds != nil); t.bounds != nil {
+		dst = t.bounds[1].AppendBinary(t.bounds[0].AppendBinary(dst))
+	}
+	if t.extras != nil {
+		dst = t.held.appendState(dst)
+		for _, part := range t.parts {
+			dst = part.appendState(dst)
+		}
+	}
+	return dst
+}
+
+func appendSums(dst []byte, sums ...*record.Sum) []byte {
+	for _, sum := range sums {
+		dst = sum.Number().AppendBinary(dst)
+	}
+	return dst
+}
+
+func decodeSums(r *record.Reader, sums ...*record.Sum) {
+	for _, sum := range sums {
+		sum.Add(r.Number())
+	}
+}
+
+// Decode reads what AppendState wrote into an empty pane.
+func (p *Plan) Decode(into *Pane, r *record.Reader) error {
+	into.Records = r.Int()
+	stored := r.Uint()
+	if stored > uint64(max(len(p.sources), 1)) {
+		return record.ErrDamaged
+	}
+	for i := range int(stored) {
+		t := into.totalsOf(i, len(p.sources))
+		if t.count = r.Int(); t.count == 0 {
+			continue
+		} else if len(p.sources) == 0 {
+			return record.ErrDamaged
+		}
+		if decodeSums(r, &t.sum, &t.squares); r.Bool() {
+			t.bounds = &[2]record.Number{r.Number(), r.Number()}
+		}
+		if s := p.sources[i]; s.needs&needsExtras != 0 {
+			t.extras = newExtras(s)
+			t.held.decode(r)
+			for _, part := range t.parts {
+				part.decode(r)
+			}
+		}
+	}
+	return nil
+}
+
+// decodeEach calls read as many times as a stored count says, or until the bytes run out.
+func decodeEach(r *record.Reader, read func()) {
+	for n := r.Uint(); n > 0 && r.Err() == nil; n-- {
+		read()
+	}
+}

@@ -1,0 +1,87 @@
+package window
+
+import (
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// longestLull is how many windows in a row the expected keys are reported for
+// while no key at all has a record. Without it, one timestamp from 1970 would
+// ask for decades of empty rows.
+const longestLull = 10_000
+
+// expectedKeys holds the spelling of each encoded key.
+type expectedKeys map[string]record.Spelling
+
+func newExpectedKeys(list *component.Node, fields record.Key) (expectedKeys, error) {
+	if list == nil {
+		return nil, nil
+	}
+	keys := expectedKeys{}
+	for _, item := range list.List() {
+		parts := []*component.Node{item}
+		if item.Kind == component.ListNode {
+			parts = item.Items
+		}
+		if len(parts) != len(fields) || item.Kind == component.MapNode {
+			return nil, item.At.Errorf("each key in `expect` needs one value for each of the key fields %v", fields.Labels())
+		}
+		var key []byte
+		var spelling record.Spelling
+		for i, part := range parts {
+			v := record.JSON(part.AppendJSON(nil))
+			if key = record.AppendKeyPart(key, v); v.Kind() != record.KindText {
+				spelling |= 1 << i
+			}
+		}
+		keys[string(key)] = spelling
+	}
+	return keys, nil
+}
+
+// await makes sure that a key gets a row for the window that ends at end.
+func await(c *component.Context, key []byte, end record.Time, spelling record.Spelling, silence int32) {
+	if cell := c.State.Cell(key, component.Sub{Kind: windowCell, ID: int64(end)}); cell.Value == nil {
+		cell.Value, cell.Due = &window{spelling: spelling, silence: silence}, end-1
+	}
+}
+
+// callRoll gives every expected key a window, the first time that any key has a record in it.
+// end is that window's end for the current key; in another zone it may differ.
+func (r *reporter) callRoll(c *component.Context, end record.Time) {
+	start := r.grid.startOf(c.Key, end)
+	roll := c.State.Cell(nil, component.Sub{Kind: rollCell, ID: int64(start)})
+	if roll.Value != nil {
+		return
+	}
+	roll.Value, roll.Due = new(window), end-1
+	for key, spelling := range r.expected {
+		own := end
+		if r.calendar != nil {
+			own = r.calendar.after([]byte(key), max(c.Now, c.Watermark))
+		}
+		await(c, []byte(key), own, spelling, 0)
+	}
+}
+
+// isReached reports whether the stream's time has come to a window that has no records.
+func (r *reporter) isReached(c *component.Context, end record.Time) bool {
+	return !c.Finishing || r.grid.startOf(c.Key, end) <= c.Latest
+}
+
+// watchSilence follows a window's row with the next window, if that should have a row even when it is empty.
+func (r *reporter) watchSilence(c *component.Context, w *window, end record.Time) {
+	limit, silence := r.emptyRows, w.silence+1
+	if _, expected := r.expected[string(c.Key)]; expected {
+		limit = max(limit, longestLull)
+	}
+	if w.Records > 0 {
+		silence = 1
+	}
+	if int(silence) > limit {
+		return
+	}
+	if next := r.grid.after(c.Key, end); next > end && r.isReached(c, next) {
+		await(c, c.Key, next, w.spelling, silence)
+	}
+}
