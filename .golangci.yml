@@ -36,12 +36,21 @@ linters:
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/disk
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        js:
+          list-mode: lax
+          files: ["**/internal/js/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/js
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/record
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         steps:
           list-mode: lax
           files: ["**/internal/step/**", "!$test"]
           allow:
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record
+            - github.com/weir-stream/weir/internal/js
             - github.com/weir-stream/weir/internal/expr
             - github.com/weir-stream/weir/internal/format
             - github.com/weir-stream/weir/internal/step/window/measure

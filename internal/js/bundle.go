@@ -1,0 +1,152 @@
+// Package js runs users' JavaScript and TypeScript: esbuild bundles it, and goja
+// runs it with no way to reach files, the network or the environment.
+//
+// A Program is compiled once and shared. A Runtime serves one goroutine.
+package js
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/weir-stream/weir/internal/component"
+)
+
+// A source is code as the user wrote it, in the pipeline or in a file.
+type source struct {
+	code string
+	// at is where the code starts.
+	at component.Position
+	// path is empty for code in the pipeline.
+	path string
+}
+
+var fileName = regexp.MustCompile(`^[^\n;=(){}'"]+\.[cm]?[jt]s$`)
+
+// readSource takes a setting that is either code or the name of a file of code.
+func readSource(text component.Text, b *component.Build) (source, error) {
+	if !fileName.MatchString(text.Value) {
+		return source{code: text.Value, at: text.At}, nil
+	}
+	path := b.Path(text.Value)
+	code, err := os.ReadFile(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return source{}, text.At.Errorf("cannot read the script %s: %v", path, pathErr.Err)
+	}
+	b.Files.Reads(path, text.At)
+	return source{strings.TrimPrefix(string(code), "\ufeff"), component.Position{File: path, Line: 1, Column: 1}, path}, err
+}
+
+var leadingImports = regexp.MustCompile(`^(?:(?:\s|//.*\n|/\*(?s:.*?)\*/)*import\b[\s\w$*,{}]*(?:"[^"\n]*"|'[^'\n]*')[ \t]*;?)*`)
+
+// wrap encloses all but the code's leading imports, and keeps every line's number.
+func (s source) wrap(opening, closing string) string {
+	imports := leadingImports.FindString(s.code)
+	return imports + ";" + opening + s.code[len(imports):] + "\n" + closing
+}
+
+// Names in a bundle.
+const (
+	entryFile     = "weir-entry"
+	exportsName   = "weirExports"
+	hostName      = "weirHost"
+	builtinModule = "weir-builtin"
+)
+
+// A bundle is a function, in one piece of JavaScript, that takes the host's
+// globals and returns the entry's default export.
+type bundle struct {
+	code      string
+	sourceMap []byte
+}
+
+func (s source) bundle(entry string, globals []string, dir string) (bundle, error) {
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return bundle{}, err
+	}
+	root = component.RealPath(root)
+	stdin := &api.StdinOptions{Sourcefile: entryFile, ResolveDir: root, Loader: api.LoaderJS}
+	if s.path != "" {
+		stdin.ResolveDir = filepath.Dir(component.RealPath(s.path))
+	}
+	if strings.HasSuffix(s.path, "ts") {
+		stdin.Loader = api.LoaderTS
+	}
+	stdin.Contents = entry
+	banner := "(function (" + hostName + ") {"
+	for _, name := range globals {
+		banner += fmt.Sprintf("const %s = %s.%[1]s;", name, hostName)
+	}
+	result := api.Build(api.BuildOptions{
+		Stdin: stdin, AbsWorkingDir: root, Outfile: "bundle.js", Bundle: true, LogLevel: api.LogLevelSilent,
+		Format: api.FormatIIFE, GlobalName: exportsName, Platform: api.PlatformBrowser, Target: api.ES2022,
+		Supported: map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false},
+		Banner:    map[string]string{"js": banner},
+		Footer:    map[string]string{"js": "return " + exportsName + ".default ?? " + exportsName + "; })"},
+		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, LegalComments: api.LegalCommentsNone,
+		Plugins: []api.Plugin{{Name: "moment", Setup: supplyMoment}},
+	})
+	if len(result.Errors) > 0 {
+		return bundle{}, s.explain(result.Errors[0], dir)
+	}
+	var out bundle
+	for _, file := range result.OutputFiles {
+		if strings.HasSuffix(file.Path, ".map") {
+			out.sourceMap = file.Contents
+		} else {
+			out.code = string(file.Contents)
+		}
+	}
+	return out, nil
+}
+
+// supplyMoment stands in for the moment packages unless they are installed.
+func supplyMoment(build api.PluginBuild) {
+	type lookingOnDisk struct{}
+	build.OnResolve(api.OnResolveOptions{Filter: `^moment(-timezone)?$`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+		if args.PluginData != nil {
+			return api.OnResolveResult{}, nil
+		}
+		installed := build.Resolve(args.Path, api.ResolveOptions{ResolveDir: args.ResolveDir, Kind: args.Kind, PluginData: lookingOnDisk{}})
+		if len(installed.Errors) == 0 {
+			return api.OnResolveResult{Path: installed.Path}, nil
+		}
+		return api.OnResolveResult{Path: "moment", Namespace: builtinModule}, nil
+	})
+	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: builtinModule}, func(api.OnLoadArgs) (api.OnLoadResult, error) {
+		return api.OnLoadResult{Contents: new("module.exports = " + hostName + ".moment();")}, nil
+	})
+}
+
+func (s source) explain(message api.Message, dir string) error {
+	at, text := s.at, message.Text
+	if l := message.Location; l != nil {
+		at = s.locate(l.File, l.Line, dir)
+		if strings.HasPrefix(strings.TrimSpace(l.LineText), "import ") && strings.HasPrefix(text, "Unexpected") {
+			text += "; imports must come before everything else"
+		}
+	}
+	if strings.HasPrefix(text, "Could not resolve") {
+		text += "; start a file's name with ./, or install the package with npm beside the script. Node's own modules are not available"
+	}
+	return at.Errorf("%s", text)
+}
+
+// locate turns a line of one of the bundle's sources into a place that the user knows.
+func (s source) locate(file string, line int, dir string) component.Position {
+	if filepath.Base(file) != entryFile {
+		return component.Position{File: filepath.Join(dir, file), Line: line, Column: 1}
+	}
+	at := s.at
+	if at.Line > 0 {
+		at.Line += min(line-1, strings.Count(strings.TrimRight(s.code, "\n"), "\n"))
+	}
+	return at
+}

@@ -1,0 +1,86 @@
+package js
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// evaluate calls the function that code gives, and returns its result or its error.
+func evaluate(t *testing.T, files map[string]string, code string, args ...string) string {
+	t.Helper()
+	b := &component.Build{Dir: t.TempDir(), Files: new(component.Files)}
+	for name, text := range files {
+		if err := os.MkdirAll(filepath.Dir(b.Path(name)), 0o777); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(b.Path(name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var values []record.Value
+	for _, arg := range args {
+		values = append(values, record.JSON([]byte(arg)))
+	}
+	var f *Function
+	var result []byte
+	program, err := CompileFunction(component.Text{Value: code, At: component.Position{File: "p.yaml", Line: 10, Column: 1}}, b)
+	if err == nil {
+		f, err = NewFunction(program)
+	}
+	if err == nil {
+		result, err = f.Call(nil, values...)
+	}
+	if err != nil {
+		return strings.ReplaceAll(err.Error(), b.Dir+string(filepath.Separator), "")
+	}
+	return string(result)
+}
+
+func TestFunctions(t *testing.T) {
+	files := map[string]string{
+		"twice.ts":                   "import {add} from './lib/add';\nexport default (x: number): number => add(x, x);",
+		"lib/add.js":                 "export function add(a, b) {\n  if (a < 0) throw new Error('negative');\n  return a + b;\n}",
+		"common.js":                  "module.exports = x => require('half')(x);",
+		"node_modules/half/index.js": "module.exports = x => x / 2;",
+	}
+	for _, c := range []struct{ code, arg, want string }{
+		{"x => x", `{"a":[1,2.5,null,"é\n"],"__proto__":12345678901234567890}`, `{"a":[1,2.5,null,"é\n"],"__proto__":12345678901234567890}`},
+		{"x => [typeof x[0], typeof x[1]]", "[9007199254740991,9007199254740992]", `["number","bigint"]`},
+		{"async x => await x + 1", "1", "2"},
+		{"twice.ts", "4", "8"},
+		{"twice.ts", "-4", "lib/add.js:2: Error: negative"},
+		{"common.js", "4", "2"},
+		{"gone.js", "4", "p.yaml:10:1: cannot read the script gone.js"},
+		{"x => {\n  x.a.b;\n}", "{}", "p.yaml:11: TypeError"},
+		{"x => {\n  x +;\n}", "{}", `p.yaml:11:1: Unexpected ";"`},
+		{"7", "1", "expected a function"},
+		{"() => require('fs')", "1", "Node's own modules are not available"},
+		{"() => [typeof process, typeof fetch, typeof setTimeout]", "1", `["undefined","undefined","undefined"]`},
+		{"() => { globalThis.n = 1 }", "1", "TypeError"},
+		{"() => { Math.n = 1 }", "1", "TypeError"},
+		{"() => ({a: [{'b c': 0 / 0}]})", "1", `result.a[0]["b c"] is NaN, which cannot be written`},
+		{"() => { const a = {}; a.b = a; return a }", "1", "result.b is a cycle"},
+		{"() => [new Map([[1, new Set('ab')]]), new Date(0), 1e21, 1e-7, {a: undefined}]", "1", `[{"1":["a","b"]},"1970-01-01T00:00:00.000Z",1e+21,1e-7,{}]`},
+		{"function f() { return f() }", "1", "nested over 10000 deep"},
+		{"() => new Promise(() => {})", "1", "nothing will settle"},
+		{"() => 'x'.repeat(1e10)", "1", "repeat would make something too long"},
+		{"x => { const y = structuredClone(x); y.a.push(2); return [x, y] }", `{"a":[1]}`, `[{"a":[1]},{"a":[1,2]}]`},
+		{"x => Decimal(x).plus(0.2).times('3')", "0.1", "0.9"},
+		{"x => ['half_even', 'half_up', 'floor'].map(mode => new Decimal(x).round(2, mode))", "2.665", "[2.66,2.67,2.66]"},
+		{"x => [Decimal(x).toFixed(2, 'up'), Decimal(1).div(3).gt('0.333'), `${Decimal(x)}`]", "5", `["5.00",true,"5"]`},
+		{"x => Decimal(x).round(2)", "1", "a number of places and a mode"},
+		{"x => Decimal(x) + 1", "1", "operators would make a Decimal inexact"},
+		{"x => Decimal(x).div(0)", "1", "division by zero"},
+		{"x => Decimal(x.absent)", "{}", `"undefined" is not a number`},
+	} {
+		if got := evaluate(t, files, c.code, c.arg); !strings.Contains(got, c.want) || json.Valid([]byte(c.want)) && got != c.want {
+			t.Errorf("%s\n got %s\nwant %s", c.code, got, c.want)
+		}
+	}
+}
