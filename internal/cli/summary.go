@@ -61,6 +61,10 @@ func remarksOn(f engine.Figures) string {
 			remarks += "; " + group.verb + list
 		}
 	}
+	separator := "; audit "
+	for _, name := range slices.Sorted(maps.Keys(f.Audit)) {
+		remarks, separator = remarks+separator+name+" = "+string(f.Audit[name]), ", "
+	}
 	return printable(remarks)
 }
 

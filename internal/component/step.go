@@ -1,6 +1,7 @@
 package component
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -16,10 +17,19 @@ type Step struct {
 
 	// Lag holds the next step's watermark back, for a step that emits into the past.
 	Lag time.Duration
+	// Report may be nil. It is called at any time, from any goroutine.
+	Report func() Report
 	// Groups says that the step sets $meta.group, by which statistics are kept.
 	Groups bool
 	// Expected is how many keys a later step's set may prepare for. It is never a limit.
 	Expected int64
+}
+
+// A Report is what a step adds to the summary.
+type Report struct {
+	// Audit holds the user's own figures, each a JSON value.
+	Audit    map[string]json.RawMessage
+	Warnings []string
 }
 
 // A Transform turns one record into any number. Workers see records in no
@@ -103,6 +113,8 @@ type Context struct {
 	// AtFinish it is Latest.
 	Now       record.Time
 	Watermark record.Time
+	// WallClock is when the batch began. No result may depend on it if the stream has `time`.
+	WallClock record.Time
 	// Finishing says that input is over and timers are firing to empty the step.
 	// A timer set now fires too, so an operator must stop setting them.
 	Finishing bool

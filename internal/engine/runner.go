@@ -64,6 +64,7 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	default:
 		n.end = record.BeginningOfTime
 	}
+	n.context.WallClock = b.now
 	if n.context.Finishing = draining; draining {
 		n.context.Latest = p.marks.latest
 	}

@@ -1,5 +1,7 @@
 package engine
 
+import "encoding/json"
+
 // A Summary accounts for every record of one run, so far.
 type Summary struct {
 	Read     int64 `json:"read"`
@@ -31,6 +33,8 @@ type Figures struct {
 	Rejected map[string]int64 `json:"rejected"`
 	// Counts are the component's own, such as suspects or skipped files.
 	Counts map[string]int64 `json:"counts,omitempty"`
+	// Audit holds the figures that a script keeps.
+	Audit map[string]json.RawMessage `json:"audit,omitempty"`
 	// Open counts the windows, sessions or keys held at the last commit.
 	Open map[string]int64 `json:"open,omitempty"`
 }
@@ -66,7 +70,12 @@ func (e *Engine) Summary() Summary {
 		s.Inputs, s.Read = append(s.Inputs, f), s.Read+f.In
 	}
 	for i, step := range e.plan.Steps {
-		s.Steps = append(s.Steps, figures(l.steps[i], step.Name, step.Kind, step.Sides))
+		f := figures(l.steps[i], step.Name, step.Kind, step.Sides)
+		if step.Report != nil {
+			report := step.Report()
+			f.Audit, s.Warnings = report.Audit, append(s.Warnings, report.Warnings...)
+		}
+		s.Steps = append(s.Steps, f)
 	}
 	for i, output := range e.plan.Outputs {
 		f := figures(l.outputs[i], output.Name, output.Kind, nil)
