@@ -14,12 +14,15 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Unpack returns a stream's text, decompressed and without a byte-order mark.
+// Unpack returns a stream's text, decompressed, in UTF-8 and without a byte-order mark.
 // Closing the result does not close raw.
 func (r *Reading) Unpack(raw io.Reader) (io.ReadCloser, error) {
 	unpacked, err := decompress(raw)
 	if err != nil {
 		return nil, err
+	}
+	if r.encoding != nil && r.encoding != unicode.UTF8 {
+		return readCloser{transform.NewReader(unpacked, unicode.BOMOverride(r.encoding.NewDecoder())), unpacked}, nil
 	}
 	text := bufio.NewReaderSize(unpacked, peekSize)
 	// A decoder copies all text twice, so it is used only where there is something to decode.

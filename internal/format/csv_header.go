@@ -2,6 +2,8 @@ package format
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,51 +11,96 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// newTable reads the header of a CSV stream, and returns its length.
-func (r *Reading) newTable(origin *record.Origin, head []byte) (layout, int, error) {
-	start := 0
-	for start < len(head) && isBlank(head[start:start+lineEnd(head[start:])]) {
-		start += lineEnd(head[start:]) + 1
+// newHeadReader also returns the length of a line that declares the separator.
+func (r *Reading) newHeadReader(head []byte) (h *headReader, start int) {
+	h = &headReader{text: head, separators: []byte(",;\t|"), known: map[string]bool{}}
+	for _, name := range slices.Concat(r.schema.Names(), r.columns.names) {
+		h.known[looseName(name)] = true
 	}
-	start = min(start, len(head))
-	t := &table{separator: r.separatorByte, nulls: r.nulls}
-	if t.separator == 0 {
-		t.separator = likelySeparator(head[start:])
+	declared, start := declaredSeparator(head)
+	if separator := cmp.Or(r.separatorByte, declared); separator != 0 {
+		h.separators = []byte{separator}
 	}
-	length, problem := rowEnd(head[start:], t.separator)
-	header := bytes.TrimSuffix(head[start:start+length], []byte{'\r'})
-	switch line := bytes.Count(head[:start], []byte{'\n'}) + 1; {
-	case problem != wellQuoted:
-		return nil, 0, fmt.Errorf("line %d: the header has a misplaced quote", line)
-	case length > record.MaxSize:
-		return nil, 0, fmt.Errorf("line %d: the header is over %d MiB", line, record.MaxSize>>20)
-	case !utf8.Valid(header) || bytes.IndexByte(header, 0) >= 0:
-		return nil, 0, fmt.Errorf("line %d: the header is not UTF-8 text", line)
-	}
-	var names []string
-	for _, c := range splitRow(nil, header, t.separator) {
-		names = append(names, strings.TrimSpace(string(c.text(header))))
-	}
-	t.setColumns(r, columnNames(names, r.schema.Names()))
-	withRows := *origin
-	t.origin, withRows.Rows = &withRows, t
-	return t, min(start+length+1, len(head)), nil
+	return h, start
 }
 
-// likelySeparator picks the one that splits the header into the most cells.
-func likelySeparator(text []byte) byte {
-	best, most := byte(','), 0
-	for _, separator := range []byte(",;\t|") {
-		if end, problem := rowEnd(text, separator); problem == wellQuoted {
-			if cells := len(splitRow(nil, text[:end], separator)); cells > most {
-				best, most = separator, cells
-			}
+// readHeader finds the header of a CSV stream, and returns where its rows start.
+func (r *Reading) readHeader(origin *record.Origin, head streamHead) (layout, int, error) {
+	h, start := r.newHeadReader(head.text)
+	if r.headerLine > 0 {
+		if start = lineStart(head.text, r.headerLine); start < 0 && head.starved {
+			return nil, 0, component.ErrNotYet
+		} else if start < 0 {
+			return nil, 0, fmt.Errorf("`header` is line %d, which is not within the first %d KiB", r.headerLine, headSize>>10)
 		}
 	}
-	return best
+	row, found := h.rowAt(start)
+	names := r.columns.names
+	switch {
+	case r.headerLine > 0:
+	case len(names) > 0:
+		if !slices.EqualFunc(row.cells, names, func(a, b string) bool { return looseName(a) == looseName(b) }) {
+			return r.newTable(origin, r.columns, h.separatorFor(row, len(names)), head.text[start:]), start, nil
+		}
+	default:
+		first := row
+		if row = h.header(first); row.start > first.start {
+			r.log.Info("the lines above the header were skipped", "file", origin.Source, "header", lineAt(head.text, row.start))
+		}
+	}
+	if head.starved && (!found || row.end == len(head.text) || row.filled == 1 && row.known == 0 && lineAt(head.text, len(head.text)) <= preambleRows) {
+		return nil, 0, component.ErrNotYet // it may be a title
+	}
+	if err := r.checkHeader(row, head); found && err != nil {
+		return nil, 0, fmt.Errorf("line %d: %w", lineAt(head.text, row.start), err)
+	}
+	if len(names) == 0 {
+		names = row.cells
+	}
+	end := min(row.end+1, len(head.text))
+	if !found {
+		names, end = []string{""}, len(head.text)
+	}
+	return r.newTable(origin, columnList{names: names}, cmp.Or(row.separator, ','), head.text[end:]), end, nil
+}
+
+func lineAt(text []byte, offset int) int { return bytes.Count(text[:offset], []byte{'\n'}) + 1 }
+
+// separatorFor prefers the separator that gives a row without a header the listed number of cells.
+func (h *headReader) separatorFor(row headRow, cells int) byte {
+	for _, separator := range h.separators {
+		if len(h.split(row.start, separator).cells) == cells {
+			return separator
+		}
+	}
+	return cmp.Or(row.separator, h.separators[0])
+}
+
+func (r *Reading) checkHeader(row headRow, head streamHead) error {
+	switch text := head.text[row.start:row.end]; {
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		return errors.New("the header is not UTF-8 text; if this is a text file, name its `encoding`, such as windows-1252 or utf-16le")
+	case row.problem != wellQuoted:
+		return errors.New("the header has a misplaced quote")
+	case len(text) > record.MaxSize || len(row.cells) > maxHeaderCells:
+		return fmt.Errorf("the header is over %d MiB or %d columns", record.MaxSize>>20, maxHeaderCells)
+	case r.headerLine == 0 && row.known == 0 && 2*row.numeric > row.filled:
+		return fmt.Errorf("this looks like data, not a header; name the `columns`, or set `header: %d` if it is one", lineAt(head.text, row.start))
+	}
+	return nil
+}
+
+// newTable returns the layout of rows with these columns. sample is the first of them.
+func (r *Reading) newTable(origin *record.Origin, list columnList, separator byte, _ []byte) *table {
+	t := &table{separator: separator, nulls: r.nulls}
+	t.setColumns(r, columnNames(list.names, r.schema.Names()))
+	withRows := *origin
+	t.origin, withRows.Rows = &withRows, t
+	return t
 }
 
 // columnNames makes a header's names distinct, and gives the pipeline's spelling

@@ -110,7 +110,7 @@ func (r *Reader) start() error {
 		r.source = returnsAsLineFeeds{r.source}
 		replaceReturns(r.held)
 	}
-	layout, header, err := r.reading.layoutOf(r.origin, r.held)
+	layout, header, err := r.reading.layoutOf(r.origin, streamHead{r.held, starved, r.ended})
 	if err != nil {
 		return err
 	}
