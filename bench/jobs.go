@@ -20,6 +20,8 @@ func jobs() []job {
 		{name: "filter", workload: "filter", shape: plain},
 		{name: "diff", workload: "diff", shape: plain},
 		{name: "dedup", workload: "dedup", shape: plain},
+		{name: "script", workload: "script", shape: plain},
+		{name: "moment", workload: "moment", shape: plain},
 	}
 	for _, s := range untunedShapes {
 		list = append(list,

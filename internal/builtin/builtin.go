@@ -16,6 +16,7 @@ import (
 	"github.com/weir-stream/weir/internal/step/reshape"
 	"github.com/weir-stream/weir/internal/step/retime"
 	"github.com/weir-stream/weir/internal/step/sample"
+	"github.com/weir-stream/weir/internal/step/script"
 	"github.com/weir-stream/weir/internal/step/spread"
 	"github.com/weir-stream/weir/internal/step/window"
 )
@@ -44,6 +45,7 @@ func Registry() *component.Registry {
 			spread.Spec,
 			check.Spec,
 			window.Spec,
+			script.Spec,
 			sample.Spec,
 		},
 		Outputs: []component.Spec[component.Output]{

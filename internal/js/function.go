@@ -76,12 +76,12 @@ func (f *Function) attempt(dst []byte) ([]byte, error) {
 	}
 	rt.Now = f.Now
 	rt.Begin()
-	result, err := rt.Await(f.program, f.call, values...)
+	result, err := rt.Await(f.call, values...)
 	if err != nil {
 		return dst, err
 	}
 	f.writer.Start(dst, "result")
-	if err := rt.Do(f.program, func() { f.writer.Value(result) }); err != nil {
+	if err := rt.Do(func() { f.writer.Value(result) }); err != nil {
 		return dst, err
 	}
 	return f.writer.Buffer, nil

@@ -17,6 +17,8 @@ import (
 // A Runtime is a sandbox. After an *Overrun it must be thrown away.
 type Runtime struct {
 	VM *goja.Runtime
+	// Program is the one whose lines errors name. Load sets it.
+	Program *Program
 	// Now is what Date and moment take for the present.
 	Now record.Time
 	// Seed is asked, once in each call that uses Math.random, what to draw from.
@@ -78,6 +80,7 @@ func (rt *Runtime) Moments() *moment.Library {
 
 // Load runs a program's top level with its globals, and returns what it exports.
 func (rt *Runtime) Load(p *Program, globals map[string]goja.Value) (exported goja.Value, err error) {
+	rt.Program = p
 	host := rt.VM.NewObject()
 	for name, value := range globals {
 		rt.Define(host, name, value)
@@ -92,7 +95,7 @@ func (rt *Runtime) Load(p *Program, globals map[string]goja.Value) (exported goj
 	defer func() { rt.Seed = seed }()
 	rt.Seed = func() uint64 { return 0 }
 	rt.Begin()
-	return rt.Call(p, load, host)
+	return rt.Call(load, host)
 }
 
 // Begin starts the time of a call, and its own series of random numbers.
@@ -101,53 +104,53 @@ func (rt *Runtime) Begin() {
 	rt.watch.calls.Add(1)
 }
 
-// Call runs a function of p under guard. Its error is a *record.Fault or an *Overrun.
-func (rt *Runtime) Call(p *Program, f goja.Callable, args ...goja.Value) (goja.Value, error) {
+// Call runs a function under guard. Its error is a *record.Fault or an *Overrun.
+func (rt *Runtime) Call(f goja.Callable, args ...goja.Value) (goja.Value, error) {
 	rt.unhandled = rt.unhandled[:0]
 	rt.watch.enter()
 	result, err := f(nil, args...)
 	rt.watch.leave()
 	if err != nil {
-		return nil, rt.explain(p, err)
+		return nil, rt.explain(err)
 	}
 	return result, nil
 }
 
 // Do is Call for Go code that may throw, or run the user's getters.
-func (rt *Runtime) Do(p *Program, task func()) error {
+func (rt *Runtime) Do(task func()) error {
 	rt.task = task
-	_, err := rt.Call(p, rt.inside)
+	_, err := rt.Call(rt.inside)
 	return err
 }
 
 // Await is Call for a function that may make promises. All of them run first.
-func (rt *Runtime) Await(p *Program, f goja.Callable, args ...goja.Value) (goja.Value, error) {
-	result, err := rt.Call(p, f, args...)
+func (rt *Runtime) Await(f goja.Callable, args ...goja.Value) (goja.Value, error) {
+	result, err := rt.Call(f, args...)
 	if err != nil {
 		return nil, err
 	}
 	if len(rt.unhandled) > 0 {
 		reason := rt.unhandled[0].Result()
-		return nil, rt.Do(p, func() { panic(reason) })
+		return nil, rt.Do(func() { panic(reason) })
 	}
 	if object, ok := result.(*goja.Object); ok && object.ExportType() == promiseType {
 		promise := object.Export().(*goja.Promise)
 		if promise.State() == goja.PromiseStatePending {
-			return nil, record.Faultf(record.ScriptError, "%s: the script awaits a promise that nothing will settle", p.Place())
+			return nil, record.Faultf(record.ScriptError, "%s: the script awaits a promise that nothing will settle", rt.Program.Place())
 		}
 		result = promise.Result()
 	}
 	return result, nil
 }
 
-func (rt *Runtime) explain(p *Program, err error) error {
+func (rt *Runtime) explain(err error) error {
 	if stop, ok := errors.AsType[*goja.InterruptedError](err); ok {
 		overrun := stop.Value().(Overrun)
-		overrun.Place = p.placeOf(stop.Stack())
+		overrun.Place = rt.Program.placeOf(stop.Stack())
 		return &overrun
 	}
 	if deep, ok := errors.AsType[*goja.StackOverflowError](err); ok {
-		return record.Faultf(record.ScriptError, "%s: RangeError: calls are nested over %d deep", p.placeOf(deep.Stack()), maxCallDepth)
+		return record.Faultf(record.ScriptError, "%s: RangeError: calls are nested over %d deep", rt.Program.placeOf(deep.Stack()), maxCallDepth)
 	}
 	thrown, ok := errors.AsType[*goja.Exception](err)
 	if !ok {
@@ -160,13 +163,13 @@ func (rt *Runtime) explain(p *Program, err error) error {
 	_, err = rt.inside(nil)
 	rt.watch.leave()
 	if _, stopped := errors.AsType[*goja.InterruptedError](err); stopped {
-		return rt.explain(p, err)
+		return rt.explain(err)
 	}
 	const longest = 2000
 	if len(text) > longest {
 		text = strings.ToValidUTF8(text[:longest], "") + "..."
 	}
-	return record.Faultf(record.ScriptError, "%s: %s", p.placeOf(thrown.Stack()), text)
+	return record.Faultf(record.ScriptError, "%s: %s", rt.Program.placeOf(thrown.Stack()), text)
 }
 
 // Show spells a value for a person: data as JSON, and anything else as JavaScript does.
