@@ -130,23 +130,28 @@ func (s shape) columns() string {
 // file returns the shape's file, writing it if it is not there.
 func (s shape) file(dir string, records int) (string, error) {
 	path := filepath.Join(dir, fmt.Sprintf("%s-%d%s", s.name, records, s.extension))
+	return path, writeOnce(path, func(file *os.File) error {
+		if !strings.HasSuffix(path, ".gz") {
+			return s.write(file, records)
+		}
+		z := gzip.NewWriter(file)
+		return errors.Join(s.write(z, records), z.Close())
+	})
+}
+
+// writeOnce writes a file unless it is there.
+func writeOnce(path string, write func(*os.File) error) error {
 	if _, err := os.Stat(path); err == nil {
-		return path, nil
+		return nil
 	}
 	file, err := os.Create(path + ".part")
 	if err != nil {
-		return "", err
+		return err
 	}
-	if strings.HasSuffix(path, ".gz") {
-		z := gzip.NewWriter(file)
-		err = errors.Join(s.write(z, records), z.Close())
-	} else {
-		err = s.write(file, records)
+	if err := errors.Join(write(file), file.Close()); err != nil {
+		return err
 	}
-	if err := errors.Join(err, file.Close()); err != nil {
-		return "", err
-	}
-	return path, os.Rename(path+".part", path)
+	return os.Rename(path+".part", path)
 }
 
 func (s shape) write(to io.Writer, records int) error {

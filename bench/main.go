@@ -59,7 +59,7 @@ func (b *bench) run(only string) error {
 			}
 		}
 	}
-	return nil
+	return b.timeLarge(pattern)
 }
 
 // A result is one run.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -45,26 +46,55 @@ func (c *clock) note() component.Note {
 	return component.Note{Key: c.name, Value: stored}
 }
 
-// observe takes a record's time. Times that repeat or stray cannot be
-// predicted, so the usual path has no branch on them.
+// observe takes a record's time.
 func (c *clock) observe(t, now record.Time) {
-	if c.suspect != unset {
-		c.trusted, c.suspect = max(c.trusted, min(c.suspect, t)), unset
-	}
-	// Unsigned, the distance between two times cannot overflow.
 	c.latest = max(c.latest, t)
-	if newest := max(c.trusted, t); c.trusted == unset || uint64(newest-c.trusted) > uint64(c.timing.MaxJump) {
+	c.trusted, c.suspect = max(c.trusted, min(c.suspect, t)), unset
+	if c.trusted == unset || t > c.trusted.Add(c.timing.MaxJump) {
 		c.suspect = t
 	} else {
-		c.trusted = newest
+		c.trusted = max(c.trusted, t)
 	}
 	c.follow(now)
 }
 
 func (c *clock) follow(now record.Time) {
-	if lateness := c.timing.Lateness; lateness != nil {
-		c.watermark = max(c.watermark, max(min(c.trusted, now), unset+record.Time(*lateness))-record.Time(*lateness))
+	if c.timing.Lateness != nil {
+		c.watermark = max(c.watermark, min(c.trusted, now).Add(-*c.timing.Lateness))
 	}
+}
+
+// observeSteady observes and stamps records, from the tick after tick, up to the
+// first that has a fault or could be a jump, and counts them. Times that repeat
+// or stray cannot be predicted, so it has no branch on them.
+func (c *clock) observeSteady(records []*record.Record, tick int32, now record.Time, m *marks) (count int) {
+	if c.suspect != unset || c.trusted == unset {
+		return 0
+	}
+	limit, ceiling, lateness := c.trusted.Add(c.timing.MaxJump), unset, record.Time(0)
+	if c.timing.Lateness != nil {
+		if ceiling, lateness = now, record.Time(*c.timing.Lateness); min(c.trusted, now) < unset+lateness {
+			return 0
+		}
+	}
+	trusted, watermark, changes := c.trusted, c.watermark, len(m.changes)
+	room := slices.Grow(m.changes, len(records))[:changes+len(records)]
+	for _, r := range records {
+		if r.Fault != nil || r.Time > limit {
+			break
+		}
+		count++
+		trusted = max(trusted, r.Time)
+		moved := max(watermark, min(trusted, ceiling)-lateness)
+		r.Tick, r.Watermark = tick+int32(count), moved
+		room[changes] = mark{r.Tick, moved}
+		if moved > watermark {
+			changes++
+		}
+		watermark = moved
+	}
+	c.trusted, c.latest, c.watermark, m.changes = trusted, max(c.latest, trusted), watermark, room[:changes]
+	return count
 }
 
 // followWallClock is the clock of a stream whose times are arrival times.

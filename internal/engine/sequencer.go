@@ -129,8 +129,18 @@ func (s *sequencer) dropMerged(w *worker, lane int) {
 func (s *sequencer) stamp(w *worker, records []*record.Record, input int) {
 	clock, now := s.clock, w.batch.now
 	timed := s.engine.plan.Inputs[input].Timing.Field != nil
-	tick := int32(len(w.records) + len(w.faulty))
-	for _, r := range records {
+	s.engine.ledger.inputs[input].in.Add(int64(len(records)))
+	for len(records) > 0 {
+		tick := int32(len(w.records) + len(w.faulty))
+		if timed {
+			steady := clock.observeSteady(records, tick, now, &w.marks)
+			w.records, records, tick = append(w.records, records[:steady]...), records[steady:], tick+int32(steady)
+			if len(records) == 0 {
+				return
+			}
+		}
+		r := records[0]
+		records = records[1:]
 		tick++
 		switch r.Tick = tick; {
 		case r.Fault != nil:
@@ -145,7 +155,6 @@ func (s *sequencer) stamp(w *worker, records []*record.Record, input int) {
 		r.Watermark = clock.watermark
 		w.records = append(w.records, r)
 	}
-	s.engine.ledger.inputs[input].in.Add(int64(len(records)))
 }
 
 // saveUnmerged stores the records that were read but wait for another lane, so

@@ -58,12 +58,9 @@ type mark struct {
 func (m *marks) start(watermark record.Time) { m.changes = append(m.changes[:0], mark{-1, watermark}) }
 
 func (m *marks) advance(tick int32, watermark record.Time) {
-	// Adding and then keeping or not compiles to no branch, and this one cannot be predicted.
-	kept := len(m.changes)
 	if watermark > m.final() {
-		kept++
+		m.changes = append(m.changes, mark{tick, watermark})
 	}
-	m.changes = append(m.changes, mark{tick, watermark})[:kept]
 }
 
 func (m *marks) final() record.Time { return m.changes[len(m.changes)-1].watermark }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -17,7 +18,9 @@ type table struct {
 	columns   []column
 	// wanted lists the columns that the pipeline names.
 	wanted []wantedColumn
-	nulls  *[]string
+	// untyped says that only the default rules apply to them, with no decimal comma.
+	untyped bool
+	nulls   *[]string
 }
 
 type column struct {
@@ -27,14 +30,7 @@ type column struct {
 	kind string // from `types`, or empty
 }
 
-type wantedColumn struct {
-	column, slot int
-	// untyped says that only the default rules apply, with no decimal comma.
-	untyped bool
-}
-
-// needsLook marks the bytes that start NULL or space before a cell.
-var needsLook = [256]bool{'N': true, ' ': true}
+type wantedColumn struct{ column, slot int }
 
 func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 	size, allValid := len(data), utf8.Valid(data)
@@ -90,19 +86,35 @@ func (t *table) simpleRecord(text []byte, bounds []int32, arena *record.Arena, l
 		return nil, 0
 	}
 	row, spans := text[:end], arena.Spans()
-	for _, w := range t.wanted {
-		// A cell that cannot be null, nor have space around it, is typed only when it is used.
-		around := bounds[w.column : w.column+2]
-		start, end := int(around[0])+1, int(around[1])
-		span := record.NewSpan(start, end, record.FormCell)
-		if !w.untyped || start >= end || needsLook[row[start]] || row[end-1] == ' ' {
-			if span, _ = t.read(row, cell{start: start, end: end}, &t.columns[w.column], true); span == 0 {
+	if !t.untyped || !locate(spans, t.wanted, row, bounds) {
+		for _, w := range t.wanted {
+			c := cell{start: int(bounds[w.column]) + 1, end: int(bounds[w.column+1])}
+			if spans[w.slot], _ = t.read(row, c, &t.columns[w.column], true); spans[w.slot] == 0 {
 				return nil, 0
 			}
 		}
-		spans[w.slot] = span
 	}
 	return arena.Row(row, spans, t.origin, line), length
+}
+
+// locate fills spans with cells that are typed only when they are used. It
+// reports false if any might be null or have space around it.
+func locate(spans []record.Span, wanted []wantedColumn, row []byte, bounds []int32) bool {
+	// The row has a bound for every column, each within it, so neither index needs checking.
+	text, first := unsafe.Pointer(&row[0]), unsafe.Pointer(&bounds[0])
+	for i := range wanted {
+		w := &wanted[i]
+		around := (*[2]int32)(unsafe.Add(first, 4*w.column))
+		start, end := int(around[0])+1, int(around[1])
+		if start == end || *(*byte)(unsafe.Add(text, end-1)) == ' ' {
+			return false
+		}
+		if c := *(*byte)(unsafe.Add(text, start)); c == ' ' || c == 'N' {
+			return false
+		}
+		spans[w.slot] = record.NewSpan(start, end, record.FormCell)
+	}
+	return true
 }
 
 func isEmptyRow(row []byte, cells []cell) bool {

@@ -143,6 +143,7 @@ func looseName(name string) string {
 }
 
 func (t *table) setColumns(r *Reading, names []string) {
+	t.untyped = len(r.types) == 0 && t.nulls == nil && t.separator != ';'
 	for i, name := range names {
 		col := column{name: name, slot: slices.Index(r.schema.Names(), name)}
 		col.lead = append(record.Text(name).AppendJSON([]byte{','}), ':')
@@ -155,7 +156,7 @@ func (t *table) setColumns(r *Reading, names []string) {
 			}
 		}
 		if col.slot >= 0 {
-			t.wanted = append(t.wanted, wantedColumn{i, col.slot, col.kind == "" && t.nulls == nil && t.separator != ';'})
+			t.wanted = append(t.wanted, wantedColumn{i, col.slot})
 		}
 		t.columns = append(t.columns, col)
 	}

@@ -173,14 +173,6 @@ func (f *Field) span(r *Record) Span {
 	return 0
 }
 
-// shortNumber reads a field that is spelled as most numbers are.
-func (f *Field) shortNumber(r *Record) (Number, bool) {
-	if span := f.span(r); span.form() == FormNumber || span.form() == FormCell {
-		return parseShort(r.body[span.start() : span.start()+span.size()])
-	}
-	return Number{}, false
-}
-
 func (r *Record) at(s Span) Value { return s.In(r.body) }
 
 func (f *Field) getAndNote(r *Record) Value {

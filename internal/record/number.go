@@ -1,11 +1,11 @@
 package record
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/cockroachdb/apd/v3"
@@ -192,9 +192,11 @@ func coefficientOf(d *apd.Decimal) (uint128, bool) {
 	if d.Coeff.BitLen() > 127 {
 		return uint128{}, false
 	}
-	var buf [16]byte
-	d.Coeff.FillBytes(buf[:])
-	return uint128{binary.BigEndian.Uint64(buf[:]), binary.BigEndian.Uint64(buf[8:])}, true
+	var c uint128
+	for _, word := range slices.Backward(d.Coeff.Bits()) {
+		c = uint128{c.hi<<(bits.UintSize-1)<<1 | c.lo>>(64-bits.UintSize), c.lo<<(bits.UintSize-1)<<1 | uint64(word)}
+	}
+	return c, true
 }
 
 func appendCoefficient(dst []byte, d *apd.Decimal) []byte {

@@ -4,41 +4,43 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"unsafe"
 )
 
-// parseShort reads the common case: a minus sign, and up to 19 digits or one
-// less and a point. It is quickest if text has capacity for a whole word.
-func parseShort(text []byte) (Number, bool) {
-	size := len(text)
-	if uint(size-1) < 8 && cap(text) >= 8 {
-		if coef, places, ok := parseWord(alignRight(binary.LittleEndian.Uint64(text[:8]), size)); ok {
-			return Number{coef: int64(coef), exp: -int32(places)}, true
-		}
-	} else if uint(size-9) < 8 {
-		high, low := alignRight(binary.LittleEndian.Uint64(text), size-8), binary.LittleEndian.Uint64(text[size-8:])
+// shortNumber reads a field that is spelled as most numbers are, a word at a time where it can.
+func (f *Field) shortNumber(r *Record) (Number, bool) {
+	const numeric = 1<<FormNumber | 1<<FormCell
+	span := f.span(r)
+	if uint(numeric)>>span.form()&1 == 0 {
+		return Number{}, false
+	}
+	start, size := span.start(), span.size()
+	text := unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), start)
+	if size > 8 && size <= 16 {
+		high, low := alignRight(wordAt(text, 0), size-8), wordAt(text, size-8)
 		if nonDigits(high)|nonDigits(low) == 0 {
 			return Number{coef: int64(wordValue(high)*1e8 + wordValue(low))}, true
 		}
+	} else if size <= 8 && start+8 <= cap(r.body) {
+		word := alignRight(wordAt(text, 0), size)
+		other := nonDigits(word)
+		if other == 0 {
+			return Number{coef: int64(wordValue(word))}, true
+		}
+		// If the first other character is a point, the digits before it close up.
+		at := bits.TrailingZeros64(other) & 56
+		before := uint64(1)<<at - 1
+		if closed := word&^(before<<8|0xff) | word&before<<8 | '0'; byte(word>>at) == '.' && at < 56 && nonDigits(closed) == 0 {
+			return Number{coef: int64(wordValue(closed)), exp: int32(at>>3 - 7)}, true
+		}
 	}
-	return parseShortSlowly(text)
+	return parseShort(unsafe.Slice((*byte)(text), size))
 }
 
 // alignRight puts the first size bytes of a word, from 1 to 8, behind zero digits.
 func alignRight(word uint64, size int) uint64 {
 	const zeros = '0' * eachByte
 	return (word^zeros)<<(-8*size&63) ^ zeros
-}
-
-// parseWord reads eight characters, of which any but the last may be a point.
-func parseWord(word uint64) (coef uint64, places int, ok bool) {
-	other := nonDigits(word)
-	if other == 0 {
-		return wordValue(word), 0, true
-	}
-	at := bits.TrailingZeros64(other) & 56
-	before := uint64(1)<<at - 1
-	closed := word&^(before<<8|0xff) | word&before<<8 | '0'
-	return wordValue(closed), 7 - at>>3, byte(word>>at) == '.' && at < 56 && nonDigits(closed) == 0
 }
 
 // wordValue reads eight digits.
@@ -48,7 +50,8 @@ func wordValue(word uint64) uint64 {
 	return (word & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
 }
 
-func parseShortSlowly(text []byte) (Number, bool) {
+// parseShort reads a minus sign, and up to 19 digits or one less and a point.
+func parseShort(text []byte) (Number, bool) {
 	negative := len(text) > 1 && text[0] == '-'
 	if negative {
 		text = text[1:]

@@ -80,7 +80,7 @@ func plainNumberEnd(p unsafe.Pointer, i int) int {
 		i++
 	}
 	switch c := byteAt(p, i); {
-	case c == '0':
+	case c == '0' && byteAt(p, i+1)-'0' >= 10:
 		i++
 	case c-'1' < 9:
 		i = skipDigits(p, i)

@@ -18,13 +18,21 @@ type Sum struct {
 
 // Add adds n.
 func (s *Sum) Add(n Number) {
-	if n.big != nil || !s.add(uint128{lo: magnitude(n.coef)}, n.exp, n.coef < 0) {
+	// A total this far from the limit cannot overflow.
+	if n.exp == s.exp && n.big == nil && s.total.hi+1<<62 < 1<<63 {
+		s.total, _ = s.total.plus(uint128{uint64(n.coef >> 63), uint64(n.coef)})
+	} else if n.big != nil || !s.add(uint128{lo: magnitude(n.coef)}, n.exp, n.coef < 0) {
 		s.overflow(n)
 	}
 }
 
 // AddProduct adds n × m.
 func (s *Sum) AddProduct(n, m Number) {
+	const small = 1 << 31
+	if n.exp+m.exp == s.exp && n.big == nil && m.big == nil && uint64(n.coef|m.coef) < small && s.total.hi < 1<<62 {
+		s.total, _ = s.total.plus(uint128{lo: uint64(n.coef * m.coef)})
+		return
+	}
 	hi, lo := bits.Mul64(magnitude(n.coef), magnitude(m.coef))
 	if n.big != nil || m.big != nil || !s.add(uint128{hi, lo}, n.exp+m.exp, n.coef^m.coef < 0) {
 		s.overflow(n.Mul(m))

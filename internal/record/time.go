@@ -59,11 +59,10 @@ func (t Time) Add(d time.Duration) Time {
 
 // Floor returns the last multiple of d that is not after t.
 func (t Time) Floor(d time.Duration) Time {
-	past := t % Time(d)
-	if past < 0 {
-		past += Time(d)
+	if t >= 0 {
+		return t - Time(uint64(t)%uint64(d))
 	}
-	return t.Add(-time.Duration(past))
+	return t.Add(-((time.Duration(t)%d + d) % d))
 }
 
 func (t Time) String() string { return t.UTC().Format(time.RFC3339Nano) }

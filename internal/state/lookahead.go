@@ -10,7 +10,7 @@ import (
 // An Item is a record with its route.
 type Item struct {
 	Record *record.Record
-	// Entry is set by the time that the item before has begun.
+	// Entry is certain by the time that the item before has begun, and until then a guess.
 	Entry *Entry
 	Key   []byte
 	Sub   component.Sub
@@ -22,7 +22,7 @@ type Item struct {
 
 // Set fills in an item for the record at an index of its batch.
 func (it *Item) Set(r *record.Record, index int32, key []byte, hash uint64, sub component.Sub) {
-	it.Record, it.Index, it.Key, it.Hash, it.Sub = r, index, key, hash, sub
+	it.Record, it.Entry, it.Index, it.Key, it.Hash, it.Sub = r, nil, index, key, hash, sub
 	it.entryHash = entryHash(hash, place{id: sub.ID, kind: sub.Kind})
 }
 
@@ -69,7 +69,11 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 	if i+stride >= len(items) {
 		return
 	}
-	s.resolveTo(i + stride + 1)
+	if it := &items[i+stride]; s.resolved == i+stride && it.Entry != nil && it.Entry.isAt(it.Key, placeOf(it.Sub, cellPage)) {
+		s.resolved++
+	} else {
+		s.resolveTo(i + stride + 1)
+	}
 	// The value is wanted for writing, and another core may have changed it last.
 	value := (*[2]uintptr)(unsafe.Pointer(&items[i+stride].Entry.Value))[1]
 	if value == 0 {
@@ -78,8 +82,9 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 	slot, entry := value, value
 	if t := &s.cells; i+3*stride < len(items) {
 		slot = uintptr(unsafe.Pointer(&t.slots[items[i+3*stride].entryHash&uint32(len(t.slots)-1)]))
-		if likely := t.likely(items[i+2*stride].entryHash); likely != nil {
-			entry = uintptr(unsafe.Pointer(likely))
+		if it := &items[i+2*stride]; it.Entry == nil {
+			it.Entry = t.likely(it.entryHash)
+			entry = uintptr(unsafe.Pointer(it.Entry))
 		}
 	}
 	prefetch(slot, entry, value)

@@ -56,6 +56,10 @@ func (e *Entry) Sub() component.Sub { return component.Sub{Kind: e.kind, ID: e.i
 
 func (e *Entry) place() place { return place{e.id, e.page, e.kind} }
 
+func (e *Entry) isAt(key []byte, p place) bool {
+	return e.id == p.id && e.page == p.page && e.kind == p.kind && string(e.Key()) == string(key)
+}
+
 func (e *Entry) compare(other *Entry) int {
 	if order := bytes.Compare(e.Key(), other.Key()); order != 0 {
 		return order
@@ -91,7 +95,7 @@ func (t *table) find(key []byte, hash uint32, p place) *Entry {
 	mask := uint32(len(t.slots) - 1)
 	for i := hash & mask; t.slots[i] != 0; i = (i + 1) & mask {
 		if slot := t.slots[i]; uint32(slot>>32) == hash {
-			if e := t.entry(slot); e.id == p.id && e.page == p.page && e.kind == p.kind && string(e.Key()) == string(key) {
+			if e := t.entry(slot); e.isAt(key, p) {
 				return e
 			}
 		}

@@ -1,0 +1,29 @@
+package reshape_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/weirtest"
+)
+
+func TestSteps(t *testing.T) {
+	const input = `{"a":1.50,"b":"x","n":{"p":1,"q":2},"d.e":3}`
+	for steps, want := range map[string]string{
+		`set: {c: a * 2, a: c + 1}`:                  `{"a":4,"b":"x","n":{"p":1,"q":2},"d.e":3,"c":3}`,
+		`set: {n.r: b, z: missing}`:                  `{"a":1.50,"b":"x","n":{"p":1,"q":2,"r":"x"},"d.e":3,"z":null}`,
+		`set: {$meta.m: b, c: $meta.m}, keep: c`:     `{"c":"x"}`,
+		`keep: [d.e, n.q, missing, a, $meta.file]`:   `{"d.e":3,"n":{"q":2},"a":1.50,"file":"in.jsonl"}`,
+		`drop: [a, n.p, d.e, missing.x]`:             `{"b":"x","n":{"q":2}}`,
+		`rename: {a: b, b: a}`:                       `{"b":1.50,"a":"x","n":{"p":1,"q":2},"d.e":3}`,
+		`rename: {a: b}`:                             `{"b":1.50,"n":{"p":1,"q":2},"d.e":3}`,
+		`rename: {missing: a, n.p: p, b: n.b}`:       `{"a":1.50,"n":{"q":2,"b":"x"},"d.e":3,"p":1}`,
+		`rename: {n.p: a, a: z}`:                     `{"a":1,"b":"x","n":{"q":2},"d.e":3,"z":1.50}`,
+		`rename: {b: $key}, set: {k: $key}, keep: k`: `{"k":"x"}`,
+	} {
+		result := weirtest.Run(t, weirtest.Job{Pipeline: "steps: [" + steps + "]", Files: map[string]string{"in.jsonl": input}})
+		if got := strings.TrimSpace(result.Main()); got != want {
+			t.Errorf("%s\n got %s\nwant %s", steps, got, want)
+		}
+	}
+}
