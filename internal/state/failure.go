@@ -28,6 +28,13 @@ func (s *Store) fail(err error) {
 	})
 }
 
+// halt stops a goroutine of Pebble's for good, where going on would end a
+// process that may have other pipelines.
+func (s *Store) halt(cause error) {
+	s.fail(cause)
+	select {}
+}
+
 // guard runs a call into Pebble that may panic or never return.
 func (s *Store) guard(call func() error) error {
 	if err := s.Err(); err != nil {
@@ -73,7 +80,6 @@ type pebbleLogger struct{ store *Store }
 func (pebbleLogger) Infof(string, ...any)  {}
 func (pebbleLogger) Errorf(string, ...any) {}
 
-// Fatalf must not return, and must not end a process that may run other pipelines.
 func (l pebbleLogger) Fatalf(format string, args ...any) {
 	cause := fmt.Errorf(format, args...)
 	for _, arg := range args {
@@ -81,6 +87,5 @@ func (l pebbleLogger) Fatalf(format string, args ...any) {
 			cause = err
 		}
 	}
-	l.store.fail(cause)
-	select {}
+	l.store.halt(cause)
 }

@@ -21,9 +21,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
@@ -157,7 +159,7 @@ func (s *Store) makeFolder() error {
 
 func (s *Store) openDatabase(exists bool) error {
 	options := &pebble.Options{
-		FS:                 s.options.FS,
+		FS:                 vfs.OnDiskFull(s.options.FS, func() { s.halt(syscall.ENOSPC) }),
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		ErrorIfNotExists:   exists,
 		DisableWAL:         s.temporary,
