@@ -59,6 +59,7 @@ linters:
           list-mode: lax
           files: ["**/internal/connector/**", "!$test"]
           allow:
+            - github.com/weir-stream/weir/internal/connector/live
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/expr

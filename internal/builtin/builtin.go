@@ -4,6 +4,10 @@ package builtin
 import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/file"
+	"github.com/weir-stream/weir/internal/connector/http"
+	"github.com/weir-stream/weir/internal/connector/kafka"
+	"github.com/weir-stream/weir/internal/connector/mqtt"
+	"github.com/weir-stream/weir/internal/connector/postgres"
 	"github.com/weir-stream/weir/internal/step/check"
 	"github.com/weir-stream/weir/internal/step/dedup"
 	"github.com/weir-stream/weir/internal/step/diff"
@@ -27,6 +31,9 @@ func Registry() *component.Registry {
 		Inputs: []component.Spec[component.Input]{
 			file.Input,
 			file.Stdin,
+			kafka.Input,
+			mqtt.Input,
+			http.Input,
 		},
 		Steps: []component.Spec[component.Step]{
 			filter.Spec,
@@ -51,6 +58,10 @@ func Registry() *component.Registry {
 		Outputs: []component.Spec[component.Output]{
 			file.Output,
 			file.Stdout,
+			kafka.Output,
+			mqtt.Output,
+			http.Output,
+			postgres.Output,
 		},
 	}
 }

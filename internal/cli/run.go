@@ -44,6 +44,7 @@ func newRun(registry *component.Registry) *cobra.Command {
 	flags.StringVar(&r.pipeline.Rejects, "rejects", "", "write rejected records to `FILE`")
 	flags.StringVar(&r.summaryPath, "summary", "", "write the counts to `FILE` as JSON")
 	flags.BoolVar(&r.pipeline.Envelope, "envelope", false, `write {"key", "meta", "payload"} in place of each payload`)
+	flags.StringVar(&r.pipeline.Topics, "topics", "", "use `DIR`/TOPIC.jsonl, in envelope form, in place of each Kafka or MQTT topic")
 	flags.IntVar(&r.engine.Workers, "workers", 0, "use `N` workers (default: one for each core)")
 	flags.StringVar(&r.memory, "memory", "", "spill state to disk to stay within `SIZE` (default: a third of the machine or cgroup)")
 	flags.StringVar(&r.engine.StateDir, "state", "", "keep state in `DIR`, and go on from there")

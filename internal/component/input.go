@@ -18,6 +18,8 @@ type Input struct {
 	Broker bool
 	// Resumes marks an input whose records name, in Origin.Resume, the step to enter at.
 	Resumes bool
+	// Subscription is set by an input that reads a broker's topics.
+	Subscription *Subscription
 }
 
 // A Source yields records in order, a chunk at a time.

@@ -12,6 +12,8 @@ type Output struct {
 	// Open first repairs whatever the last run left undone, by its notes. ctx
 	// ends only when the run fails or has overstayed a request to stop.
 	Open func(ctx context.Context, env *Env) (Sink, error)
+	// Publication is set by an output that writes a broker's topic.
+	Publication *Publication
 }
 
 // A Sink takes records in order and makes them final at checkpoints.

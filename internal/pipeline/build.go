@@ -16,6 +16,8 @@ type builder struct {
 	names    []named
 	// replacedNames are inputs that the command line's files stand for.
 	replacedNames []string
+	// replacedBroker is the one input that they stand for, if it reads topics.
+	replacedBroker *entry
 	// times holds the `time` settings of the inputs' stream, then of each step's.
 	times []streamTime
 }
@@ -88,6 +90,9 @@ func (b *builder) buildInputs(doc *document) error {
 			return err
 		}
 		if input.Name, err = b.register(e, named{index: i}); err != nil {
+			return err
+		}
+		if err := b.standInForBroker(&input); err != nil {
 			return err
 		}
 		b.pipeline.Inputs = append(b.pipeline.Inputs, input)
@@ -164,6 +169,9 @@ func (b *builder) buildOutput(e *entry, timing component.Timing) (*Output, error
 		}
 	}
 	output.Output, _, err = buildComponent(specOf(b.Registry.Outputs, e.kind), e, context)
+	if err == nil && output.Publication != nil && b.Topics != "" {
+		err = b.writeTopicFile(output, timing)
+	}
 	output.ReadsFields = context.Schema.Uses() > uses
 	return output, err
 }

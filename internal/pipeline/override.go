@@ -43,8 +43,12 @@ func (b *builder) replaceInputs(old []*entry) []*entry {
 	if len(old) == 1 {
 		e.common = old[0].common
 		config := specOf(b.Registry.Inputs, e.kind).New()
+		unshared := []string{"path", "follow"}
+		if declares(specOf(b.Registry.Inputs, old[0].kind).New(), "topic") {
+			b.replacedBroker, unshared = old[0], append(unshared, "format")
+		}
 		for _, setting := range old[0].settings.Entries {
-			if declares(config, setting.Name) && !slices.Contains([]string{"path", "follow"}, setting.Name) {
+			if declares(config, setting.Name) && !slices.Contains(unshared, setting.Name) {
 				e.settings = with(e.settings, setting.Name, setting.Value)
 			}
 		}

@@ -81,6 +81,8 @@ type Options struct {
 	Output, Rejects string
 	// Reads and Writes are other files that the command uses, which outputs must keep clear of.
 	Reads, Writes []string
+	// Topics is a folder whose files stand for the topics of brokers.
+	Topics string
 	// Envelope makes every output write envelopes.
 	Envelope bool
 	// DefaultRejects gives the file for rejects when none is named, or "" for none.

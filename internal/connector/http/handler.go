@@ -1,0 +1,209 @@
+package http
+
+import (
+	"bytes"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// An answer is a response. Its exported fields are the body.
+type answer struct {
+	status    int
+	Accepted  int    `json:"accepted"`
+	Malformed int    `json:"malformed,omitempty"`
+	Duplicate bool   `json:"duplicate,omitempty"`
+	Message   string `json:"error,omitempty"`
+}
+
+func (a *answer) Error() string { return a.Message }
+
+func refusal(status int, format string, args ...any) *answer {
+	return &answer{status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+var (
+	errBusy     = refusal(http.StatusTooManyRequests, "the pipeline is behind; nothing was stored, so send this again shortly")
+	errUnsure   = refusal(http.StatusServiceUnavailable, "these records may yet be stored; send them again with the same Idempotency-Key")
+	errStopping = refusal(http.StatusServiceUnavailable, "Weir is stopping; nothing was stored, so send this again")
+)
+
+const (
+	// minHeld is the least room for bodies, beyond which senders are asked to wait.
+	minHeld = 32 << 20
+	// patience is how long requests may go without a commit before others are turned away.
+	patience = 2 * time.Second
+)
+
+func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	a := r.authorise(request)
+	if a == nil {
+		a = r.receive(request)
+	}
+	switch a.status {
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusMethodNotAllowed:
+		w.Header().Set("Allow", http.MethodPost)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(a.status)
+	_ = json.NewEncoder(w).Encode(a) // the sender has gone, and will try again
+}
+
+func (r *receiver) authorise(request *http.Request) *answer {
+	scheme, given, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	switch token, path := r.config.token, r.config.path.Value; {
+	case token != nil && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token.Value)) == 0):
+		return refusal(http.StatusUnauthorized, "give this input's token as Authorization: Bearer TOKEN")
+	// Any page that a user of this machine opens could post to a loopback address.
+	case token == nil && request.Header.Get("Origin") != "":
+		return refusal(http.StatusForbidden, "requests from web pages are taken only when the input has a token")
+	case path != "" && request.URL.Path != path:
+		return refusal(http.StatusNotFound, "post records to %s", path)
+	case request.Method != http.MethodPost:
+		return refusal(http.StatusMethodNotAllowed, "send records with POST")
+	}
+	return nil
+}
+
+func (r *receiver) receive(request *http.Request) *answer {
+	if r.overdue.Load() > 0 {
+		return errBusy
+	}
+	meter := &meter{held: &r.held, room: max(minHeld, 2*int64(r.config.maxSize))}
+	defer func() { r.held.Add(-meter.taken) }()
+	body, refused := r.readBody(request, meter)
+	if refused != nil {
+		return refused
+	}
+	path := bytes.ToValidUTF8([]byte(request.URL.Path), []byte("\ufffd"))
+	d := &delivery{body: body, committed: make(chan struct{})}
+	d.origin = &record.Origin{Source: "http", Meta: append(record.AppendQuoted([]byte(`{"path":`), path), '}')}
+	switch mediaType, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type")); {
+	case request.Header.Get("Ce-Specversion") != "" && !strings.HasPrefix(mediaType, "application/cloudevents"):
+		if d.body, refused = structuredEvent(request.Header, mediaType, body); refused != nil {
+			return refused
+		}
+	case strings.HasSuffix(mediaType, "ndjson") || strings.HasSuffix(mediaType, "jsonl") || strings.HasSuffix(mediaType, "jsonlines"):
+		d.isLines = true
+	}
+	if key := request.Header.Get("Idempotency-Key"); key != "" {
+		if d.key, refused = r.keys.claim(key, d.body); refused != nil {
+			return refused
+		}
+	}
+	return r.await(d)
+}
+
+func (r *receiver) readBody(request *http.Request, meter *meter) ([]byte, *answer) {
+	limit := int64(r.config.maxSize)
+	tooLarge := func() *answer {
+		return refusal(http.StatusRequestEntityTooLarge, "the body is over %s; send fewer records at a time", humanize.IBytes(uint64(limit)))
+	}
+	if request.ContentLength > limit {
+		return nil, tooLarge()
+	}
+	var err error
+	switch encoding := strings.ToLower(request.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+		meter.from = request.Body
+	case "gzip", "x-gzip":
+		meter.from, err = gzip.NewReader(io.LimitReader(request.Body, 2*limit+1<<10))
+	default:
+		return nil, refusal(http.StatusUnsupportedMediaType, "Content-Encoding can be gzip, or be left out")
+	}
+	// A length that is only claimed earns little memory.
+	body := bytes.NewBuffer(make([]byte, 0, min(max(request.ContentLength, 0), 256<<10)+bytes.MinRead))
+	if err == nil {
+		_, err = body.ReadFrom(io.LimitReader(meter, limit+1))
+	}
+	switch {
+	case errors.Is(err, errBusy):
+		return nil, errBusy
+	case err != nil:
+		return nil, refusal(http.StatusBadRequest, "cannot read the body: %v", err)
+	case int64(body.Len()) > limit:
+		return nil, tooLarge()
+	}
+	return body.Bytes(), nil
+}
+
+// A meter counts what it reads against the room that all requests share.
+type meter struct {
+	from        io.Reader
+	held        *atomic.Int64
+	taken, room int64
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.from.Read(p)
+	if m.taken += int64(n); m.held.Add(int64(n)) > m.room {
+		return n, errBusy
+	}
+	return n, err
+}
+
+// await hands a delivery to the engine, and answers once its fate is known.
+func (r *receiver) await(d *delivery) *answer {
+	withdraw := func() bool {
+		if !d.taken.CompareAndSwap(false, true) {
+			return false
+		}
+		d.body = nil
+		r.keys.release(d.key)
+		return true
+	}
+	select {
+	case r.waiting <- d:
+		r.env.Wake()
+	default:
+		withdraw()
+		return errBusy
+	}
+	select {
+	case <-d.committed:
+	case <-r.closed:
+	case <-time.After(patience):
+		if withdraw() {
+			return errBusy
+		}
+		r.overdue.Add(1)
+		defer r.overdue.Add(-1)
+		select {
+		case <-d.committed:
+		case <-r.closed:
+		}
+	}
+	select {
+	case <-d.committed:
+		return d.answer()
+	default:
+	}
+	if withdraw() {
+		return errStopping
+	}
+	return errUnsure
+}
+
+func (d *delivery) answer() *answer {
+	a := &answer{status: http.StatusOK, Accepted: d.readable, Malformed: d.unreadable, Message: d.firstFault}
+	if d.readable == 0 && d.unreadable > 0 {
+		a.status = http.StatusBadRequest
+	}
+	return a
+}

@@ -1,0 +1,104 @@
+// Package kafka reads and writes Kafka topics.
+package kafka
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/live"
+)
+
+// A cluster is how to reach Kafka.
+type cluster struct {
+	brokers []string
+	tls     *live.TLS
+	sasl    *credentials
+}
+
+func (c *cluster) Settings() []component.Setting {
+	return []component.Setting{
+		{Name: "brokers", Into: &c.brokers, Default: "localhost:9092", Doc: "Some of the cluster's brokers, as `host:port`."},
+		{Name: "tls", Into: &c.tls, Doc: "`true`, or the files to use."},
+		{Name: "sasl", Into: &c.sasl, Doc: "How to sign in."},
+	}
+}
+
+type credentials struct{ mechanism, user, password string }
+
+func (c *credentials) Settings() []component.Setting {
+	return []component.Setting{
+		{Name: "mechanism", Into: &c.mechanism, Required: true, OneOf: []string{"plain", "scram-sha-256", "scram-sha-512"}, Doc: "The one that the brokers offer."},
+		{Name: "user", Into: &c.user, Required: true, Doc: "The user's name."},
+		{Name: "password", Into: &c.password, Required: true, Doc: "Write it as `${env:NAME}`."},
+	}
+}
+
+func (c *credentials) build() sasl.Mechanism {
+	switch auth := (scram.Auth{User: c.user, Pass: c.password}); c.mechanism {
+	case "scram-sha-256":
+		return auth.AsSha256Mechanism()
+	case "scram-sha-512":
+		return auth.AsSha512Mechanism()
+	}
+	return plain.Auth{User: c.user, Pass: c.password}.AsMechanism()
+}
+
+func (c *cluster) String() string { return "Kafka at " + strings.Join(c.brokers, ",") }
+
+// options returns what every client of the cluster needs.
+func (c *cluster) options(b *component.Build) ([]kgo.Opt, error) {
+	var seeds []string
+	for _, list := range c.brokers {
+		seeds = append(seeds, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
+	}
+	options := []kgo.Opt{
+		kgo.SeedBrokers(seeds...), kgo.ClientID("weir"), kgo.DisableClientMetrics(), kgo.MetadataMinAge(250 * time.Millisecond),
+		// Failures come back soon, to live.Retry, which tells the user.
+		kgo.RetryTimeout(3 * time.Second),
+		kgo.RetryBackoffFn(func(failures int) time.Duration {
+			return min(time.Duration(failures+1)*50*time.Millisecond, time.Second)
+		}),
+	}
+	if c.sasl != nil {
+		options = append(options, kgo.SASL(c.sasl.build()))
+	}
+	config, err := c.tls.Load(b)
+	if config != nil {
+		options = append(options, kgo.DialTLSConfig(config))
+	}
+	return options, err
+}
+
+func checkTopic(topic component.Text) error {
+	if valid, _ := regexp.MatchString(`^[A-Za-z0-9._-]{1,249}$`, topic.Value); !valid || strings.Trim(topic.Value, ".") == "" {
+		return topic.At.Errorf("%q is not a Kafka topic, which has only letters, digits, dots, - and _", topic.Value)
+	}
+	return nil
+}
+
+// classify marks the errors that need a person.
+func classify(err error) error {
+	if _, ok := errors.AsType[*kadm.AuthError](err); ok {
+		return live.Permanentf("%w", err)
+	}
+	for _, permanent := range []error{
+		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState, kerr.UnsupportedVersion,
+		kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed,
+		kerr.InvalidTopicException, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTransactionTimeout, kerr.MessageTooLarge, kerr.RecordListTooLarge,
+	} {
+		if errors.Is(err, permanent) {
+			return live.Permanentf("%w", err)
+		}
+	}
+	return err
+}

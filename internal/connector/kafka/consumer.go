@@ -1,0 +1,187 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/live"
+)
+
+// A consumer fetches for all of an input's partitions. It never waits for room:
+// the merge may need any partition next, so those that are ahead are paused.
+type consumer struct {
+	config *inputConfig
+	env    *component.Env
+	client *kgo.Client
+	admin  *kadm.Client
+	// notePrefixes says, by topic, where positions are kept.
+	notePrefixes map[string]string
+	stop         context.CancelFunc
+	background   sync.WaitGroup
+	closing      sync.Once
+
+	// mu guards what follows, and every partition.
+	mu         sync.Mutex
+	partitions map[partitionID]*partition
+	// unmirrored holds committed positions that the group has not been told.
+	unmirrored kadm.Offsets
+	err        error
+}
+
+type partitionID struct {
+	topic  string
+	number int32
+}
+
+const (
+	// queuedBytes is shared among the partitions.
+	queuedBytes = 16 << 20
+	watchEvery  = time.Second
+)
+
+func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, options []kgo.Opt) ([]component.Source, error) {
+	running, stop := context.WithCancel(context.Background())
+	client, err := kgo.NewClient(append(options,
+		kgo.WithContext(running), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		// Transaction markers have offsets, so a partition's end is reached only by reading them.
+		kgo.KeepControlRecords(),
+		// A partition that is resumed waits for the fetch in progress.
+		kgo.FetchMaxWait(50*time.Millisecond), kgo.FetchMaxBytes(4<<20), kgo.MaxDecompressBatchBytes(256<<20),
+	)...)
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("%s: %w", &config.cluster, err)
+	}
+	c := &consumer{config: config, env: env, client: client, admin: kadm.NewClient(client), stop: stop,
+		partitions: map[partitionID]*partition{}, notePrefixes: map[string]string{}}
+	for _, topic := range config.topics {
+		c.notePrefixes[topic] = live.ClaimKey(env, "position/"+topic)
+	}
+	var sources []component.Source
+	// The client's own context also ends a dial or handshake that ctx would not.
+	defer context.AfterFunc(ctx, stop)()
+	err = live.Retry(ctx, env, config.String(), func() (err error) {
+		sources, err = c.discover(ctx, config.start)
+		return classify(err)
+	})
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	c.background.Go(func() { c.fetch(running) })
+	c.background.Go(func() { c.watch(running) })
+	return sources, nil
+}
+
+func (c *consumer) fetch(ctx context.Context) {
+	for {
+		fetches := c.client.PollFetches(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		var failure error
+		c.mu.Lock()
+		limit := max(queuedBytes/len(c.partitions), c.env.ChunkSize)
+		fetches.EachPartition(func(f kgo.FetchTopicPartition) {
+			if p := c.partitions[partitionID{f.Topic, f.Partition}]; p != nil {
+				p.receive(&f.FetchPartition, limit)
+			}
+			if f.Err != nil {
+				failure = f.Err
+				c.failIfFinal(f.Topic, f.Partition, f.Err)
+			}
+		})
+		c.mu.Unlock()
+		if c.env.Wake(); failure != nil && fetches.NumRecords() == 0 {
+			c.env.Log.Warn("a fetch failed", "server", c.config.String(), "error", failure)
+			live.Sleep(ctx, time.Second)
+		}
+	}
+}
+
+func (c *consumer) failIfFinal(topic string, number int32, err error) {
+	_, truncated := errors.AsType[*kgo.ErrDataLoss](err)
+	_, oversized := errors.AsType[*kgo.ErrDecompressTooLarge](err)
+	_, permanent := errors.AsType[live.Permanent](classify(err))
+	switch {
+	case truncated || errors.Is(err, kerr.OffsetOutOfRange):
+		c.err = fmt.Errorf("%s: partition %d of %s no longer has the next message to read (%w); %s", c.config, number, topic, err, lostAdvice)
+	case permanent || oversized:
+		c.err = fmt.Errorf("%s: partition %d of %s: %w", c.config, number, topic, err)
+	}
+}
+
+// watch finds new partitions, learns where each ends, and keeps the group informed.
+func (c *consumer) watch(ctx context.Context) {
+	for live.Sleep(ctx, watchEvery) {
+		err := live.Retry(ctx, c.env, c.config.String(), func() error {
+			sources, err := c.discover(ctx, "earliest")
+			for _, source := range sources {
+				c.env.AddSource(source)
+			}
+			if err != nil {
+				c.doubtEnds()
+			}
+			return classify(err)
+		})
+		if err != nil && ctx.Err() == nil {
+			c.mu.Lock()
+			c.err = err
+			c.mu.Unlock()
+			c.env.Wake()
+			return
+		}
+		c.crossGaps(ctx)
+		c.mirror(ctx)
+		c.env.Wake()
+	}
+}
+
+// doubtEnds keeps the time for which the cluster is away from counting as idleness.
+func (c *consumer) doubtEnds() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.partitions {
+		p.inDoubt = true
+	}
+	c.env.Wake()
+}
+
+// mirror is for other people's tools, so its failure does not stop the run.
+func (c *consumer) mirror(ctx context.Context) {
+	c.mu.Lock()
+	offsets := c.unmirrored
+	c.unmirrored = nil
+	c.mu.Unlock()
+	if len(offsets) == 0 {
+		return
+	}
+	err := c.admin.CommitAllOffsets(ctx, c.config.group, offsets)
+	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable {
+		c.env.Warn("positions could not be copied to the group %s, so lag tools will not see them: %v", c.config.group, err)
+	} else if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.unmirrored.Each(func(newer kadm.Offset) { offsets.Add(newer) })
+		c.unmirrored = offsets
+	}
+}
+
+func (c *consumer) close() {
+	c.closing.Do(func() {
+		// Ending the client's context cuts short whatever waits on a broker.
+		defer time.AfterFunc(300*time.Millisecond, c.stop).Stop()
+		c.mirror(c.client.Context())
+		c.stop()
+		c.background.Wait()
+		c.client.Close()
+	})
+}

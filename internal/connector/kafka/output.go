@@ -1,0 +1,116 @@
+package kafka
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Output declares the `kafka` output.
+var Output = component.Spec[component.Output]{
+	Kind:    "kafka",
+	Summary: "Writes a Kafka topic, exactly once.",
+	Doc: "Messages are written in transactions, so readers need `isolation.level=read_committed`. " +
+		"A key goes to the partition that the Java client would choose. A record over the topic's `max.message.bytes` is rejected as `too_large`.",
+	Example: `
+outputs:
+  - kafka: {brokers: "kafka-1:9092", topic: usage, key: user_id}`,
+	New: func() component.Builder[component.Output] { return new(outputConfig) },
+}
+
+type outputConfig struct {
+	cluster
+	live.Writing
+	topic                          component.Text
+	key, headers                   *record.Field
+	timestamp, compression, prefix string
+}
+
+func (c *outputConfig) Settings() []component.Setting {
+	return slices.Concat([]component.Setting{
+		{Name: "topic", Into: &c.topic, Main: true, Required: true, Doc: "The topic."},
+		{Name: "key", Into: &c.key, Doc: "The field that gives each message's key. The default is `$key`."},
+		{Name: "headers", Into: &c.headers, Doc: "The field whose object gives each message's headers. The default is `$meta.headers`."},
+		{Name: "timestamp", Into: &c.timestamp, Default: "now", OneOf: []string{"now", "record"},
+			Doc: "Each message's timestamp. Brokers expire messages by it, so with `record` old data may be deleted as soon as it is written."},
+		{Name: "compression", Into: &c.compression, Default: "snappy", OneOf: []string{"none", "snappy", "lz4", "zstd", "gzip"}, Doc: "How batches are compressed."},
+		{Name: "transaction_prefix", Into: &c.prefix, Default: "weir-",
+			Doc: "The start of the transactional id, and of the group that records how far the output has got. Access rules must allow both."},
+	}, c.cluster.Settings(), c.Writing.Settings())
+}
+
+func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
+	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
+		options, err := c.options(b)
+		if err != nil {
+			return nil, err
+		}
+		return live.OpenOutbox(ctx, env, live.Route{
+			Destination: newProducer(c, options, env.Durable), Name: b.Name, Target: c.topic.Value, Server: c.String() + ", topic " + c.topic.Value,
+			Forget: func(stream string) string { return "delete the consumer group " + c.prefix + stream },
+		})
+	}
+	return component.Output{Open: open, Publication: &component.Publication{Topic: c.topic.Value, Key: c.key}}, checkTopic(c.topic)
+}
+
+// appendMessage appends a message as the outbox stores it: the timestamp in
+// milliseconds plus one (0 for the time of sending), the key, the number of
+// headers, their names and values, and then the value.
+func (c *outputConfig) appendMessage(dst []byte, r *record.Record) []byte {
+	var timestamp int64
+	if c.timestamp == "record" {
+		timestamp = max(r.Time.UTC().UnixMilli(), 0) + 1
+	}
+	key, headers := r.Key(), record.Value{}
+	if c.key != nil {
+		key = c.key.Get(r)
+	}
+	if c.headers != nil {
+		headers = c.headers.Get(r)
+	} else if r.Extra != nil {
+		headers = record.JSON(r.Extra.Meta).Member("headers")
+	}
+	dst = appendNullable(binary.AppendVarint(dst, timestamp), bytesOf(key))
+	if headers.Kind() != record.KindObject {
+		return c.AppendBody(append(dst, 0), r)
+	}
+	dst = binary.AppendUvarint(dst, uint64(headers.Len()))
+	for name, v := range headers.Members() {
+		dst = appendNullable(record.AppendBytes(dst, name.Bytes()), bytesOf(v))
+	}
+	return c.AppendBody(dst, r)
+}
+
+func readMessage(stored []byte, now time.Time, into *kgo.Record) {
+	r := record.NewReader(stored)
+	into.Timestamp = now
+	if timestamp := r.Int(); timestamp != 0 {
+		into.Timestamp = time.UnixMilli(timestamp - 1)
+	}
+	into.Key = readNullable(r)
+	for range r.Uint() {
+		into.Headers = append(into.Headers, kgo.RecordHeader{Key: string(r.Bytes()), Value: readNullable(r)})
+	}
+	into.Value = r.Rest()
+}
+
+func appendNullable(dst, b []byte) []byte {
+	if dst = record.AppendBool(dst, b != nil); b == nil {
+		return dst
+	}
+	return record.AppendBytes(dst, b)
+}
+
+func readNullable(r *record.Reader) []byte {
+	if !r.Bool() {
+		return nil
+	}
+	return r.Bytes()
+}

@@ -1,0 +1,129 @@
+package kafka
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A partition is a Source.
+type partition struct {
+	*consumer
+	partitionID
+	position
+	noteKey string
+	origin  *record.Origin
+	// noted says that the engine has been given a position in this run.
+	noted bool
+
+	// queue holds what was fetched and not yet read, and queued its size.
+	queue  [][]*kgo.Record
+	queued int
+	// resumeAt is the size at which fetching resumes, or 0 if it is not paused.
+	resumeAt int
+	// fetched is the offset after the queue, and end the last stable one known.
+	fetched, fetchedAtLastLook, end int64
+	// inDoubt says that the cluster cannot be asked whether end is still right.
+	inDoubt bool
+}
+
+func newPartition(c *consumer, id partitionID, topicID kadm.TopicID) *partition {
+	return &partition{
+		consumer: c, partitionID: id, position: position{topicID: topicID},
+		noteKey: fmt.Sprintf("%s/%d", c.notePrefixes[id.topic], id.number),
+		origin:  live.TopicOrigin(fmt.Sprintf("%s/%d", id.topic, id.number), id.topic, fmt.Sprintf(`,"partition":%d`, id.number)),
+	}
+}
+
+func sizeOf(message *kgo.Record) int {
+	const overhead = 160
+	size := overhead + len(message.Key) + len(message.Value)
+	for _, header := range message.Headers {
+		size += len(header.Key) + len(header.Value)
+	}
+	return size
+}
+
+func (p *partition) asSet() map[string][]int32 { return map[string][]int32{p.topic: {p.number}} }
+
+func (p *partition) receive(f *kgo.FetchPartition, limit int) {
+	if p.end = max(p.end, f.LastStableOffset); len(f.Records) == 0 {
+		return
+	}
+	p.queue, p.fetched = append(p.queue, f.Records), max(p.fetched, f.Records[len(f.Records)-1].Offset+1)
+	for _, message := range f.Records {
+		p.queued += sizeOf(message)
+	}
+	if p.queued > limit && p.resumeAt == 0 {
+		p.resumeAt = limit
+		p.client.PauseFetchPartitions(p.asSet())
+	}
+}
+
+func (p *partition) Read(c *component.Chunk) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.err != nil:
+		return p.err
+	case len(p.queue) > 0:
+		messages := p.take()
+		p.next = messages[len(messages)-1].Offset + 1
+		c.Decode = func(_ []byte, into *component.Decoded) { p.decode(messages, into) }
+	case !p.noted:
+	case p.fetched < p.end || p.inDoubt:
+		return component.ErrNotYet
+	default:
+		return component.ErrCaughtUp
+	}
+	next := p.next
+	p.noted, c.Notes = true, []component.Note{{Key: p.noteKey, Value: p.encode()}}
+	c.Committed = func() error {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.unmirrored.AddOffset(p.topic, p.number, next, -1)
+		return nil
+	}
+	return nil
+}
+
+// take removes a chunk's worth from the queue.
+func (p *partition) take() []*kgo.Record {
+	first, size, n := p.queue[0], 0, 0
+	for ; n < len(first) && size < p.env.ChunkSize; n++ {
+		size += sizeOf(first[n])
+	}
+	if p.queue[0] = first[n:]; n == len(first) {
+		p.queue[0], p.queue = nil, p.queue[1:]
+	}
+	if p.queued -= size; p.queued < p.resumeAt {
+		p.resumeAt = 0
+		p.client.ResumeFetchPartitions(p.asSet())
+	}
+	return first[:n]
+}
+
+func (p *partition) decode(messages []*kgo.Record, into *component.Decoded) {
+	extras := make([]record.Extra, len(messages))
+	for i, message := range messages {
+		switch {
+		case message.Attrs.IsControl():
+		case message.Value == nil:
+			p.env.Count("tombstones", 1)
+		default:
+			extras[i] = extraOf(message, into.Arena)
+			p.config.Parse(live.Message{Body: message.Value, Origin: p.origin, Line: message.Offset, Extra: &extras[i]}, into)
+		}
+	}
+	p.config.Unpack(into)
+}
+
+func (p *partition) Close() error {
+	p.close()
+	return nil
+}

@@ -1,0 +1,218 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A position is the note "position/TOPIC/PARTITION".
+type position struct {
+	// next is the offset to read next.
+	next int64
+	// ordinal keeps a partition's place among the input's sources when others are added.
+	ordinal uint64
+	topicID kadm.TopicID
+}
+
+func (p position) encode() []byte {
+	return record.AppendBytes(binary.AppendUvarint(binary.AppendVarint(nil, p.next), p.ordinal), p.topicID[:])
+}
+
+func decodePosition(stored []byte) (position, error) {
+	r := record.NewReader(stored)
+	p := position{next: r.Int(), ordinal: r.Uint()}
+	copy(p.topicID[:], r.Bytes())
+	return p, r.Err()
+}
+
+const lostAdvice = "records may have been lost. To go on from what the topic has, run once with `lost: skip`"
+
+// discover notes where each partition ends, and begins reading those that are new.
+func (c *consumer) discover(ctx context.Context, start string) ([]component.Source, error) {
+	topics, err := c.admin.ListTopics(ctx, c.config.topics...)
+	if err != nil {
+		return nil, err
+	}
+	var found []*partition
+	for _, name := range c.config.topics {
+		// Later on, a broker that has just started may not know the topic yet.
+		if err := topics[name].Err; errors.Is(err, kerr.UnknownTopicOrPartition) && len(c.partitions) == 0 {
+			return nil, live.Permanentf("there is no topic %s; create it, or check its name", name)
+		} else if err != nil {
+			return nil, fmt.Errorf("topic %s: %w", name, err)
+		}
+		for _, detail := range topics[name].Partitions.Sorted() {
+			// Only this function adds partitions, so it may look without the lock.
+			id := partitionID{name, detail.Partition}
+			if p := c.partitions[id]; p == nil {
+				found = append(found, newPartition(c, id, topics[name].ID))
+			} else if isRecreated(p.topicID, topics[name].ID) {
+				return nil, recreatedError(name)
+			}
+		}
+	}
+	ends, err := c.admin.ListCommittedOffsets(ctx, c.config.topics...)
+	if err = cmp.Or(err, ends.Error()); err != nil {
+		return nil, err
+	}
+	if err := c.place(ctx, found, start, ends); err != nil {
+		return nil, err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var sources []component.Source
+	for _, p := range found {
+		p.ordinal, p.fetched = uint64(len(c.partitions)), p.next
+		c.partitions[p.partitionID], sources = p, append(sources, p)
+		c.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{p.topic: {p.number: kgo.NoResetOffset().At(p.next)}})
+	}
+	ends.Each(func(end kadm.ListedOffset) {
+		if p := c.partitions[partitionID{end.Topic, end.Partition}]; p != nil {
+			p.end, p.inDoubt = max(p.end, end.Offset), false
+		}
+	})
+	return sources, nil
+}
+
+func isRecreated(was, is kadm.TopicID) bool {
+	return was != is && was != kadm.TopicID{} && is != kadm.TopicID{}
+}
+
+func recreatedError(topic string) error {
+	return live.Permanentf("%s is not the topic that this state folder has been reading: it was deleted and made again, or this is another cluster; %s", topic, lostAdvice)
+}
+
+// place decides where to start reading partitions, and puts them in their lasting order.
+func (c *consumer) place(ctx context.Context, found []*partition, start string, ends kadm.ListedOffsets) error {
+	if len(found) == 0 {
+		return nil
+	}
+	firsts, err := c.admin.ListStartOffsets(ctx, c.config.topics...)
+	if err = cmp.Or(err, firsts.Error()); err != nil {
+		return err
+	}
+	lasts, err := c.admin.ListEndOffsets(ctx, c.config.topics...)
+	if err = cmp.Or(err, lasts.Error()); err != nil {
+		return err
+	}
+	var group kadm.OffsetResponses
+	if start == "group" {
+		group, err = c.admin.FetchOffsets(kadm.RequireStable(ctx), c.config.group)
+		if err = cmp.Or(err, group.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return err
+		}
+	}
+	known := map[string]bool{}
+	for _, p := range found {
+		first, hasFirst := firsts.Lookup(p.topic, p.number)
+		last, hasLast := lasts.Lookup(p.topic, p.number)
+		end, hasEnd := ends.Lookup(p.topic, p.number)
+		if !hasFirst || !hasLast || !hasEnd {
+			return fmt.Errorf("partition %d of %s has no leader", p.number, p.topic)
+		}
+		stored, err := c.env.Notes.Get(p.noteKey)
+		if err != nil {
+			return live.Permanentf("%w", err)
+		}
+		p.next, p.ordinal = first.Offset, math.MaxUint64
+		switch committed, ok := group.Lookup(p.topic, p.number); {
+		case stored != nil:
+			known[p.topic] = true
+			if err := p.resume(stored, first.Offset); err != nil {
+				return err
+			}
+		case known[p.topic]: // a partition that was added while Weir was stopped is read whole
+		case start == "latest":
+			p.next = end.Offset
+		case ok && committed.At >= 0:
+			p.next = committed.At
+		}
+		if nearest := min(max(p.next, first.Offset), last.Offset); nearest != p.next {
+			problem := fmt.Sprintf("partition %d of %s was to be read from offset %d, but now runs from %d to %d", p.number, p.topic, p.next, first.Offset, last.Offset)
+			if c.config.lost == "stop" {
+				return live.Permanentf("%s; %s", problem, lostAdvice)
+			}
+			c.env.Warn("%s; went on from %d", problem, nearest)
+			p.next = nearest
+		}
+	}
+	slices.SortStableFunc(found, func(a, b *partition) int { return cmp.Compare(a.ordinal, b.ordinal) })
+	return nil
+}
+
+func (p *partition) resume(stored []byte, first int64) error {
+	was, err := decodePosition(stored)
+	if err != nil {
+		return live.Permanentf("%w", err)
+	}
+	p.next, p.ordinal = was.next, was.ordinal
+	if isRecreated(was.topicID, p.topicID) {
+		if p.config.lost == "stop" {
+			return recreatedError(p.topic)
+		}
+		p.env.Warn("%s is a new topic of the same name, so it was read from its start", p.topic)
+		p.next = first
+	}
+	return nil
+}
+
+// crossGaps finds partitions that seem to be behind only because compaction has
+// removed their last messages. The client passes such a gap without saying so,
+// and the merge would wait for ever.
+func (c *consumer) crossGaps(ctx context.Context) {
+	stalled := map[*partition]int64{}
+	c.mu.Lock()
+	for _, p := range c.partitions {
+		if p.fetched < p.end && p.fetched == p.fetchedAtLastLook && len(p.queue) == 0 {
+			stalled[p] = p.fetched
+		}
+		p.fetchedAtLastLook = p.fetched
+	}
+	c.mu.Unlock()
+	for p, offset := range stalled {
+		if end, ok := c.emptyUntil(ctx, p, offset); ok {
+			c.mu.Lock()
+			p.fetched = max(p.fetched, end)
+			c.mu.Unlock()
+		}
+	}
+}
+
+// emptyUntil returns the offset up to which a partition has nothing to read after offset.
+func (c *consumer) emptyUntil(ctx context.Context, p *partition, offset int64) (int64, bool) {
+	leader, _, err := c.client.PartitionLeader(p.topic, p.number)
+	if err != nil || leader < 0 {
+		return 0, false
+	}
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = p.number, offset, 1<<20
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel, request.MaxBytes = 1, 1<<20
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.topic, TopicID: p.topicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+	response, err := request.RequestWith(ctx, c.client.Broker(int(leader)))
+	if err != nil || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		return 0, false
+	}
+	raw := &response.Topics[0].Partitions[0]
+	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: p.topic, Partition: p.number}
+	fetched, next := kgo.ProcessFetchPartition(options, raw, kgo.DefaultDecompressor(), nil)
+	if len(raw.RecordBatches) == 0 {
+		next = raw.LastStableOffset
+	}
+	return next, fetched.Err == nil && len(fetched.Records) == 0
+}

@@ -1,0 +1,212 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A producer is a live.Destination. Each transaction also commits, as the offset
+// of a group of its own, the number of messages that the stream has delivered.
+type producer struct {
+	config  *outputConfig
+	options []kgo.Opt
+	// maxBatch is the topic's limit, in bytes.
+	maxBatch atomic.Int32
+
+	// id names both the transactions and the group.
+	id            string
+	client        *kgo.Client
+	disconnect    context.CancelFunc
+	inTransaction bool
+}
+
+const (
+	defaultMaxBatch = 1_000_000
+	// batchOverhead is room for the headers of a batch and of its one message.
+	batchOverhead = 256
+	// stallLimit is how long a step of a transaction may take before all of it is tried again.
+	stallLimit = 30 * time.Second
+)
+
+func newProducer(config *outputConfig, options []kgo.Opt, durable bool) *producer {
+	p := &producer{config: config}
+	p.maxBatch.Store(defaultMaxBatch)
+	// A one-shot run is one transaction. This is the longest that brokers allow by default.
+	timeout := 15 * time.Minute
+	if durable {
+		timeout = time.Minute
+	}
+	// Up to version 4, a group joins a transaction in the same way on every broker.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(int16(kmsg.TxnOffsetCommit), 4)
+	codecs := map[string]kgo.CompressionCodec{
+		"none": kgo.NoCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(), "gzip": kgo.GzipCompression(),
+	}
+	p.options = append(options,
+		kgo.MaxVersions(versions), kgo.TransactionTimeout(timeout), kgo.ConcurrentTransactionsBackoff(3*time.Millisecond),
+		kgo.DefaultProduceTopic(config.topic.Value), kgo.AllowAutoTopicCreation(), kgo.ProducerBatchCompression(codecs[config.compression]),
+		kgo.ProducerBatchMaxBytesFn(func(string) int32 { return p.maxBatch.Load() }),
+		// The outbox bounds what is sent between flushes.
+		kgo.MaxBufferedRecords(1<<30),
+	)
+	return p
+}
+
+func (p *producer) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
+	message := p.config.appendMessage(dst, r)
+	if size, limit := len(message)-len(dst), int(p.maxBatch.Load())-batchOverhead; size > limit {
+		return nil, record.Faultf(record.TooLarge, "the message has %d bytes and topic %s takes %d; raise its max.message.bytes", size, p.config.topic.Value, limit)
+	}
+	return message, nil
+}
+
+func (p *producer) Connect(ctx context.Context, stream string) (delivered uint64, err error) {
+	defer func() { err = classify(err) }()
+	_ = p.Close() // it cannot fail
+	p.id = p.config.prefix + stream
+	connected, disconnect := context.WithCancel(ctx)
+	p.disconnect = disconnect
+	if p.client, err = kgo.NewClient(slices.Concat(p.options, []kgo.Opt{kgo.WithContext(connected), kgo.TransactionalID(p.id)})...); err != nil {
+		return 0, live.Permanentf("%w", err)
+	}
+	defer p.limitStall()()
+	if err := p.learnLimit(connected); err != nil {
+		return 0, err
+	}
+	// This fences any earlier producer of the stream, and settles its transaction.
+	if _, _, err := p.client.ProducerID(connected); err != nil {
+		return 0, fmt.Errorf("cannot begin transactions: %w", err)
+	}
+	offsets, err := kadm.NewClient(p.client).FetchOffsets(kadm.RequireStable(connected), p.id)
+	if err = cmp.Or(err, offsets.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return 0, err
+	}
+	offsets.Each(func(o kadm.OffsetResponse) { delivered = max(delivered, uint64(max(o.At, 0))) })
+	return delivered, nil
+}
+
+// limitStall ends the client, which would otherwise retry in silence, unless the result is called in time.
+func (p *producer) limitStall() func() bool { return time.AfterFunc(stallLimit, p.disconnect).Stop }
+
+// learnLimit keeps the default if the topic is yet to be made or its settings may not be read.
+func (p *producer) learnLimit(ctx context.Context) error {
+	if err := p.client.Ping(ctx); err != nil {
+		return err
+	}
+	topics, _ := kadm.NewClient(p.client).DescribeTopicConfigs(ctx, p.config.topic.Value)
+	for _, topic := range topics {
+		for _, setting := range topic.Configs {
+			if limit, err := strconv.Atoi(setting.MaybeValue()); setting.Key == "max.message.bytes" && err == nil {
+				p.maxBatch.Store(int32(min(max(limit, 512), 2*record.MaxSize)))
+			}
+		}
+	}
+	return nil
+}
+
+func (p *producer) Send(_ context.Context, _ uint64, messages [][]byte) error {
+	defer p.limitStall()()
+	if !p.inTransaction {
+		if err := p.client.BeginTransaction(); err != nil {
+			return classify(err)
+		}
+		p.inTransaction = true
+	}
+	ctx, now, records := p.client.Context(), time.Now(), make([]kgo.Record, len(messages))
+	var failure atomic.Pointer[error]
+	done := func(_ *kgo.Record, err error) {
+		if err != nil {
+			kept := err // so that err is on the heap only after a failure
+			failure.CompareAndSwap(nil, &kept)
+		}
+	}
+	for i, message := range messages {
+		readMessage(message, now, &records[i])
+		p.client.Produce(ctx, &records[i], done)
+	}
+	if err := p.client.Flush(ctx); err != nil {
+		return fmt.Errorf("no answer within %s", stallLimit)
+	}
+	if err := failure.Load(); err != nil {
+		return classify(*err)
+	}
+	return nil
+}
+
+func (p *producer) Commit(_ context.Context, delivered uint64) error {
+	defer p.limitStall()()
+	ctx := p.client.Context()
+	if err := p.addPosition(ctx, delivered); err != nil {
+		return classify(err)
+	}
+	p.inTransaction = false
+	return classify(p.client.EndTransaction(ctx, kgo.TryCommit))
+}
+
+// addPosition is what the client does for a group that it has joined.
+func (p *producer) addPosition(ctx context.Context, delivered uint64) error {
+	producerID, epoch, err := p.client.ProducerID(ctx)
+	if err != nil {
+		return err
+	}
+	add := kmsg.NewPtrAddOffsetsToTxnRequest()
+	add.TransactionalID, add.Group, add.ProducerID, add.ProducerEpoch = p.id, p.id, producerID, epoch
+	added, err := add.RequestWith(ctx, p.client)
+	if err != nil {
+		return err
+	}
+	if err := kerr.ErrorForCode(added.ErrorCode); err != nil {
+		return err
+	}
+	position := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+	position.Offset = int64(delivered)
+	commit := kmsg.NewPtrTxnOffsetCommitRequest()
+	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = p.id, p.id, producerID, epoch
+	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: p.config.topic.Value, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{position}}}
+	committed, err := commit.RequestWith(ctx, p.client)
+	if err != nil {
+		return err
+	}
+	for _, topic := range committed.Topics {
+		for _, partition := range topic.Partitions {
+			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+		}
+	}
+	return err
+}
+
+// Close aborts an open transaction if it can, because readers of the topic wait for one to end.
+func (p *producer) Close() error {
+	if p.disconnect != nil {
+		p.disconnect()
+	}
+	if p.client == nil {
+		return nil
+	}
+	p.client.Close()
+	if p.inTransaction {
+		ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
+		defer cancel()
+		if fencer, err := kgo.NewClient(slices.Concat(p.options, []kgo.Opt{kgo.WithContext(ctx), kgo.TransactionalID(p.id)})...); err == nil {
+			_, _, _ = fencer.ProducerID(ctx) // failing that, the transaction times out
+			fencer.Close()
+		}
+	}
+	p.client, p.inTransaction = nil, false
+	return nil
+}

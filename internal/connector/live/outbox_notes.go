@@ -1,0 +1,82 @@
+package live
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// An outbox's notes:
+//
+//	next/STREAM        the number of the next message
+//	held/STREAM/FIRST  an S2 block: the first message's number, then each message with its length
+const (
+	nextPrefix = "next/"
+	heldPrefix = "held/"
+)
+
+func (o *outbox) heldKey(p parcel) string {
+	return fmt.Sprintf("%s%s/%016x", heldPrefix, o.stream, p.first)
+}
+
+func (o *outbox) notes(p parcel) []component.Note {
+	packed := binary.AppendUvarint(make([]byte, 0, o.openSize+binary.MaxVarintLen64), p.first)
+	for _, message := range p.messages {
+		packed = record.AppendBytes(packed, message)
+	}
+	return []component.Note{
+		{Key: o.heldKey(p), Value: s2.Encode(nil, packed)},
+		{Key: nextPrefix + o.stream, Value: binary.AppendUvarint(nil, p.end())},
+	}
+}
+
+// restore takes up where the last run left off, and returns the notes that name the stream.
+func (o *outbox) restore() (notes []component.Note, err error) {
+	if o.stream, notes, err = o.identity.Resolve(); err != nil {
+		return nil, err
+	}
+	next, err := o.env.Notes.Get(nextPrefix + o.stream)
+	if err != nil {
+		return nil, err
+	}
+	o.open.first, _ = binary.Uvarint(next)
+	held, err := o.env.Notes.List(heldPrefix + o.stream + "/")
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range held {
+		packed, err := s2.Decode(nil, note.Value)
+		if err != nil {
+			return nil, fmt.Errorf("the messages held for %s: %w", o.Server, err)
+		}
+		r := record.NewReader(packed)
+		p := parcel{first: r.Uint()}
+		for r.More() && r.Err() == nil {
+			p.messages = append(p.messages, r.Bytes())
+		}
+		if err := r.Err(); err != nil {
+			return nil, fmt.Errorf("the messages held for %s: %w", o.Server, err)
+		}
+		o.held = append(o.held, p)
+	}
+	o.env.Claim(heldPrefix + o.stream)
+	return notes, nil
+}
+
+// warnOfOrphans reports messages whose output has left the pipeline. Every outbox has been restored.
+func (o *outbox) warnOfOrphans() error {
+	held, err := o.env.Notes.List(heldPrefix)
+	for _, note := range held {
+		if o.env.Claim(note.Key[:strings.LastIndexByte(note.Key, '/')]) {
+			const warning = "the state folder holds undelivered records of an output that is no longer in the pipeline; put it back to deliver them"
+			o.env.Log.Warn(warning)
+			o.env.Warn(warning)
+		}
+	}
+	return err
+}

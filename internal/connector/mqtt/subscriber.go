@@ -1,0 +1,193 @@
+package mqtt
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/eclipse/paho.golang/packets"
+	"github.com/zeebo/xxh3"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/live"
+)
+
+// A subscriber is a Source. One goroutine keeps its session connected and fills
+// its inbox; the engine empties the inbox, and acknowledges after each commit.
+type subscriber struct {
+	config   *inputConfig
+	env      *component.Env
+	identity *live.Identity
+	// ctx outlasts a request to stop, so that the last commit can be acknowledged.
+	ctx        context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	clientID   string
+	// subscribed lists the filters whose retained messages this state folder has had.
+	subscribed []string
+
+	mu sync.Mutex
+	// room is signalled when the inbox is emptied.
+	room  *sync.Cond
+	inbox inbox
+	// current is nil while there is no connection.
+	current *connection
+	// unacknowledged has, by packet id, the hash of each message that was taken and not yet acknowledged.
+	unacknowledged map[uint16]uint64
+	// caughtUp is false until the broker has sent what it kept, and arrivals counts towards that.
+	caughtUp bool
+	arrivals int
+	closing  bool
+	err      error
+}
+
+// An inbox is what has arrived since the last Read.
+type inbox struct {
+	messages []*packets.Publish
+	receipts []receipt
+	notes    []component.Note
+	size     int
+}
+
+// A receipt is an acknowledgement that is owed. A packet id means nothing on another connection.
+type receipt struct {
+	on *connection
+	id uint16
+}
+
+func newSubscriber(config *inputConfig, env *component.Env, identity *live.Identity) *subscriber {
+	s := &subscriber{config: config, env: env, identity: identity, unacknowledged: map[uint16]uint64{}}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.room = sync.NewCond(&s.mu)
+	return s
+}
+
+func (s *subscriber) Read(c *component.Chunk) error {
+	if s.clientID == "" {
+		return s.begin(c)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	taken := s.inbox
+	switch {
+	case s.err != nil:
+		return s.err
+	case taken.size > 0:
+	case s.caughtUp:
+		return component.ErrCaughtUp
+	default:
+		return component.ErrNotYet
+	}
+	s.inbox = inbox{}
+	s.room.Signal()
+	if len(taken.messages) > 0 {
+		c.Decode = func(_ []byte, into *component.Decoded) { s.config.decode(taken.messages, into) }
+	}
+	receipts := taken.receipts
+	// The broker sends only so much unacknowledged, and some allow far less than they are asked to.
+	c.Notes, c.Urgent = taken.notes, len(receipts) > 0
+	c.Committed = func() error {
+		s.acknowledge(receipts)
+		return nil
+	}
+	return nil
+}
+
+// begin connects once the client id is committed, so that no session is ever left behind.
+func (s *subscriber) begin(c *component.Chunk) (err error) {
+	if s.clientID, c.Notes, err = s.identity.Resolve(); err != nil {
+		return err
+	}
+	if s.clientID = "weir" + s.clientID; s.config.clientID != "" {
+		s.clientID = s.config.clientID
+	}
+	c.Urgent, c.Committed = true, func() error {
+		s.background.Go(s.stayConnected)
+		s.background.Go(s.watchBacklog)
+		return nil
+	}
+	return s.restoreFilters()
+}
+
+// take puts a message in the inbox, once there is room.
+func (s *subscriber) take(on *connection, message *packets.Publish) {
+	const overhead = 64
+	hash := xxh3.HashSeed(message.Payload, xxh3.HashString(message.Topic))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.inbox.size >= s.env.ChunkSize && !s.closing {
+		s.room.Wait()
+	}
+	if s.closing {
+		return
+	}
+	// An id is not used again until it is acknowledged, so this is the same message.
+	earlier, waiting := s.unacknowledged[message.PacketID]
+	switch {
+	case message.QoS > 0 && message.Duplicate && waiting && earlier == hash:
+		s.env.Count("redelivered", 1)
+	case len(message.Payload) == 0:
+		s.env.Count("empty", 1)
+	case s.config.patternOf(message.Topic) == nil:
+		s.env.Count("other_topics", 1)
+	default:
+		s.inbox.messages = append(s.inbox.messages, message)
+	}
+	if message.QoS > 0 {
+		s.unacknowledged[message.PacketID] = hash
+		s.inbox.receipts = append(s.inbox.receipts, receipt{on, message.PacketID})
+	}
+	if s.inbox.size == 0 {
+		s.env.Wake()
+	}
+	s.inbox.size += len(message.Payload) + len(message.Topic) + overhead
+	s.arrivals++
+}
+
+func (s *subscriber) acknowledge(receipts []receipt) {
+	acknowledgements, list := make([]packets.Puback, len(receipts)), make([]packets.Packet, 0, len(receipts))
+	s.mu.Lock()
+	current := s.current
+	for i, r := range receipts {
+		if r.on == current {
+			delete(s.unacknowledged, r.id)
+			acknowledgements[i].PacketID = r.id
+			list = append(list, &acknowledgements[i])
+		}
+	}
+	s.mu.Unlock()
+	if len(list) > 0 {
+		_ = current.send(list...) // the reading goroutine will find the connection closed
+	}
+}
+
+// watchBacklog decides when the broker has nothing more stored, which MQTT does
+// not say: when it has had room to send for a while, and has sent only a trickle.
+func (s *subscriber) watchBacklog() {
+	const period, trickle = 200 * time.Millisecond, 10
+	var watched *connection
+	for live.Sleep(s.ctx, period) {
+		s.mu.Lock()
+		if !s.caughtUp && s.current != nil && s.current == watched && s.arrivals < trickle && s.inbox.size < s.env.ChunkSize {
+			s.caughtUp = true
+			s.env.Wake()
+		}
+		watched, s.arrivals = s.current, len(s.unacknowledged)
+		s.mu.Unlock()
+	}
+}
+
+func (s *subscriber) Close() error {
+	s.mu.Lock()
+	current := s.current
+	s.inbox, s.closing = inbox{}, true
+	s.room.Signal()
+	s.mu.Unlock()
+	// Closing a socket that has unread data can lose the last acknowledgements, so the broker closes first.
+	defer time.AfterFunc(300*time.Millisecond, s.stop).Stop()
+	if current == nil || current.send(&packets.Disconnect{}) != nil {
+		s.stop()
+	}
+	s.background.Wait()
+	return nil
+}
