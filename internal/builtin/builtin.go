@@ -30,6 +30,7 @@ func Registry() *component.Registry {
 	return &component.Registry{
 		Inputs: []component.Spec[component.Input]{
 			file.Input,
+			file.Folder,
 			file.Stdin,
 			kafka.Input,
 			mqtt.Input,

@@ -31,8 +31,8 @@ func placeOf(home, path string) place {
 // noteIndex finds notes by either name of their file.
 type noteIndex struct{ byAbsolute, byRelative map[string]component.Note }
 
-func indexNotes(notes component.Notes) (noteIndex, error) {
-	all, err := notes.List("")
+func indexNotes(notes component.Notes, prefix string) (noteIndex, error) {
+	all, err := notes.List(prefix)
 	index := noteIndex{map[string]component.Note{}, map[string]component.Note{}}
 	for _, note := range all {
 		var p place
@@ -74,7 +74,7 @@ type consumed struct {
 }
 
 func openHistory(env *component.Env, home string, paths []string) (*history, error) {
-	index, err := indexNotes(env.Notes)
+	index, err := indexNotes(env.Notes, "")
 	if err != nil {
 		return nil, err
 	}

@@ -150,12 +150,16 @@ func (s *source) Read(c *component.Chunk) error {
 		s.paths = s.paths[1:]
 	}
 	f := s.current
+	stale := f.skipped || f.resumed
 	err := f.next(c)
 	if err != nil && !errors.Is(err, io.EOF) {
 		if errors.Is(err, component.ErrNotYet) {
 			return err
 		}
 		return describe(f.path, err)
+	}
+	if c.File.Source = f.path; err != nil {
+		c.File.Facts, c.File.Skipped = append(facts(format.FileOrigin(f.path), "read"), '}'), stale
 	}
 	if f.tracked {
 		c.Notes = append(c.Notes, s.history.note(f, err != nil))
@@ -169,7 +173,7 @@ func (s *source) Read(c *component.Chunk) error {
 
 // open makes path the current file, placed after whatever earlier runs consumed of it.
 func (s *source) open(path string) (err error) {
-	if s.current, err = openPath(s.ctx, path, s.env, &s.config.Reading); err != nil || !s.current.tracked {
+	if s.current, err = openPath(s.ctx, path, s.env, &s.config.Reading, nil); err != nil || !s.current.tracked {
 		return err
 	}
 	f := s.current
@@ -196,7 +200,7 @@ func (s *source) open(path string) (err error) {
 	if err := f.close(); err != nil {
 		return err
 	}
-	s.current, err = openPath(s.ctx, path, s.env, &s.config.Reading)
+	s.current, err = openPath(s.ctx, path, s.env, &s.config.Reading, nil)
 	return err
 }
 

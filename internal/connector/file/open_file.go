@@ -28,7 +28,8 @@ type openFile struct {
 	tracked, resumed, skipped bool
 }
 
-func openPath(ctx context.Context, path string, env *component.Env, reading *format.Reading) (*openFile, error) {
+// openPath opens a file. The text of a regular one passes through filter, if that is not nil.
+func openPath(ctx context.Context, path string, env *component.Env, reading *format.Reading, filter func(io.Reader) io.Reader) (*openFile, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,11 @@ func openPath(ctx context.Context, path string, env *component.Env, reading *for
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	f.reader, f.closers = reading.NewReader(text, format.FileOrigin(path), env.ChunkSize), []io.Closer{text, file}
+	var filtered io.Reader = text
+	if filter != nil {
+		filtered = filter(text)
+	}
+	f.reader, f.closers = reading.NewReader(filtered, format.FileOrigin(path), env.ChunkSize), []io.Closer{text, file}
 	if f.tracked = env.Durable; f.tracked {
 		f.reader.Track()
 	}

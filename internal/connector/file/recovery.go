@@ -44,7 +44,7 @@ func tailHash(file io.ReaderAt, size int64) (uint64, error) {
 // resume opens the file where the last commit left it.
 func (s *sink) resume(p place) error {
 	files := s.env.FS
-	index, err := indexNotes(s.env.Notes)
+	index, err := indexNotes(s.env.Notes, "")
 	if err != nil {
 		return err
 	}
