@@ -17,7 +17,9 @@ type Env struct {
 	// their notes, as do all outputs of one kind, so that renaming one loses nothing.
 	Notes Notes
 	// FS is for files that are written, so that tests can lose what was not synced.
-	FS     disk.FS
+	FS disk.FS
+	// Fence must be asked about a path that is not opened through FS and did not come from Build.Path.
+	Fence  *Fence
 	Stdin  io.Reader
 	Stdout io.Writer
 	Log    *slog.Logger

@@ -8,14 +8,42 @@ import (
 // Files collects the files that a pipeline uses, so that no output lands on an
 // input or on another output.
 type Files struct {
+	// Fence is nil unless the pipeline is confined.
+	Fence *Fence
+
 	read, written []Text
+	refusal       error
 }
 
+func (f *Files) admit(path string, written Text) bool {
+	err := f.Fence.Check(path)
+	if err != nil && f.refusal == nil {
+		f.refusal = written.At.Errorf("cannot use %s: %v", written.Value, ErrFenced)
+	}
+	return err == nil
+}
+
+// Refusal returns the error for the first path that was beyond the fence.
+func (f *Files) Refusal() error { return f.refusal }
+
+// Written lists the files that will be written.
+func (f *Files) Written() []Text { return f.written }
+
 // Reads declares a file, or a glob pattern of files, that will be read.
-func (f *Files) Reads(pattern string, at Position) { f.read = append(f.read, Text{pattern, at}) }
+func (f *Files) Reads(pattern string, at Position) {
+	if f.read = append(f.read, Text{pattern, at}); f.Fence != nil {
+		matches, _ := filepath.Glob(pattern)
+		for _, match := range matches {
+			f.admit(match, Text{pattern, at})
+		}
+	}
+}
 
 // Writes declares a file that will be written.
-func (f *Files) Writes(path string, at Position) { f.written = append(f.written, Text{path, at}) }
+func (f *Files) Writes(path string, at Position) {
+	f.written = append(f.written, Text{path, at})
+	f.admit(path, Text{path, at})
+}
 
 // Check refuses an output that is also an input or another output.
 func (f *Files) Check() error {

@@ -59,10 +59,18 @@ type Build struct {
 	Inspecting bool
 }
 
-// Path resolves a path that the user wrote.
+// Path resolves a path that the user wrote. For one beyond the fence it returns
+// a path that cannot be opened, and the pipeline is refused.
 func (b *Build) Path(path string) string {
-	if filepath.IsAbs(path) {
-		return path
+	resolved := path
+	if !filepath.IsAbs(path) {
+		resolved = filepath.Join(b.Dir, path)
 	}
-	return filepath.Join(b.Dir, path)
+	if b.Files != nil && !b.Files.admit(resolved, Text{path, b.At}) {
+		return nowhere
+	}
+	return resolved
 }
+
+// No system call takes a path with a zero byte.
+const nowhere = "\x00"

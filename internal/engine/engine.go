@@ -9,6 +9,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,8 @@ type Options struct {
 	// Memory is the process's budget in bytes, past which state spills to disk.
 	Memory    int64
 	ChunkSize int
+	// StoreMemory is the part of Memory by which the store sizes its buffers, where several runs share a process.
+	StoreMemory int64
 
 	FS     disk.FS
 	Stdin  io.Reader
@@ -45,6 +48,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Now is the wall clock.
 	Now func() time.Time
+	// Taps watch streams, which are named as in `from`.
+	Taps map[string]Tap
 
 	// CommitEvery and SpillEvery, if set, commit or spill after that many
 	// batches, so that tests reach these paths with little data.
@@ -83,6 +88,7 @@ type Engine struct {
 	running context.Context
 	fail    context.CancelCauseFunc
 	claims  sync.Map
+	opening opening
 }
 
 // New prepares a run.
@@ -106,7 +112,7 @@ func New(plan *pipeline.Pipeline, options Options) *Engine {
 		options.Now = time.Now
 	}
 	options.Once = options.Once || options.Finish
-	return &Engine{plan: plan, options: options, ledger: newLedger(plan)}
+	return &Engine{plan: plan, options: options, ledger: newLedger(plan), opening: opening{started: make(chan struct{})}}
 }
 
 func (e *Engine) durable() bool { return e.options.StateDir != "" }
@@ -139,6 +145,9 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 	if err := e.open(reading, writing); err != nil {
 		return err
 	}
+	if err := e.announceStart(); err != nil {
+		return err
+	}
 	var workers sync.WaitGroup
 	for range e.options.Workers {
 		w := newWorker(e)
@@ -166,7 +175,7 @@ func (e *Engine) attempt(f func() error) {
 }
 
 func (e *Engine) open(reading, writing context.Context) (err error) {
-	storeOptions := state.Options{FS: e.options.FS, Memory: e.options.Memory}
+	storeOptions := state.Options{FS: e.options.FS, Memory: cmp.Or(e.options.StoreMemory, e.options.Memory)}
 	switch {
 	case e.durable():
 		if e.store, err = state.Open(e.options.StateDir, storeOptions); err != nil {
@@ -205,6 +214,7 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 
 func (e *Engine) close() error {
 	var errs []error
+	e.opening.set(nil)
 	e.feed.admitArrivals()
 	for _, l := range e.feed.lanes {
 		errs = append(errs, l.source.Close())
@@ -224,7 +234,8 @@ func (e *Engine) close() error {
 // env returns what an input or output may use. Its notes are under namespace.
 func (e *Engine) env(namespace, name string, account *account) *component.Env {
 	return &component.Env{
-		Durable: e.durable(), Once: e.options.Once, Notes: e.store.Notes(namespace), FS: e.options.FS,
+		Durable: e.durable(), Once: e.options.Once, Notes: e.store.Notes(namespace),
+		FS: e.plan.Files.Fence.Around(e.options.FS), Fence: e.plan.Files.Fence,
 		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
 		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.hurry, Count: account.count, Warn: e.ledger.warn,
 		Claim: func(name string) bool {

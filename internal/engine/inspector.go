@@ -4,9 +4,11 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
+	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/state"
 )
@@ -17,6 +19,8 @@ type Inspector struct {
 	store    *state.Store
 	manifest *manifest
 	registry *component.Registry
+	// built holds each *inspectedStep by name.
+	built sync.Map
 }
 
 // Inspect opens a state folder that no run is using.
@@ -29,7 +33,7 @@ func Inspect(dir string, registry *component.Registry) (*Inspector, error) {
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	return &Inspector{store, m, registry}, nil
+	return &Inspector{store: store, manifest: m, registry: registry}, nil
 }
 
 const inspectorMemory = 256 << 20
@@ -40,8 +44,23 @@ func (in *Inspector) Close() error { return in.store.Close() }
 // Steps names the steps that have state.
 func (in *Inspector) Steps() []string { return in.manifest.stepNames() }
 
+// Sealed reports whether the state had been finished when it was opened.
+func (in *Inspector) Sealed() bool { return in.manifest.sealed() }
+
+// Conflicts says, by step, how a pipeline would reinterpret or orphan the state.
+func (in *Inspector) Conflicts(plan *pipeline.Pipeline) map[string][]string {
+	conflicts := map[string][]string{}
+	for _, name := range in.Steps() {
+		if differences := in.manifest.differences(plan, name); len(differences) > 0 {
+			conflicts[name] = differences
+		}
+	}
+	return conflicts
+}
+
 type inspectedStep struct {
 	*state.View
+	name   string
 	keyed  *component.Keyed
 	format record.TimeFormat
 }
@@ -51,11 +70,16 @@ func (in *Inspector) step(name string) (*inspectedStep, error) {
 	if saved == nil {
 		return nil, component.Usagef("%s has no state for a step %q%s", in.store.Dir(), name, component.Suggest(name, in.Steps()))
 	}
+	if step, ok := in.built.Load(name); ok {
+		return step.(*inspectedStep), nil
+	}
 	keyed, format, err := saved.Inspect(name, in.registry)
 	if err != nil {
 		return nil, err
 	}
-	return &inspectedStep{in.store.View(name, keyed), keyed, format}, nil
+	step := &inspectedStep{in.store.View(name, keyed), name, keyed, format}
+	in.built.Store(name, step)
+	return step, nil
 }
 
 // Overview returns the row that sums up a step.
@@ -78,7 +102,9 @@ func (in *Inspector) Overview(name string) ([]byte, error) {
 		err = step.Each(nil, nil, func(*state.Stored) bool { members++; return true })
 		row = strconv.AppendInt(record.AppendName(row, "keys"), members, 10)
 	}
-	if stored := in.manifest.notes[clockNote]; stored != nil {
+	// Not the manifest's copy, which a running engine leaves behind.
+	stored, noteErr := in.store.Notes(engineNotes).Get(clockNote)
+	if err = errors.Join(err, noteErr); stored != nil {
 		if watermark := record.NewReader(stored).Time(); watermark != unset {
 			row = step.format.Append(record.AppendName(row, "watermark"), watermark)
 		}
@@ -96,23 +122,28 @@ func (in *Inspector) Rows(name string, parts []record.Value, visit func(row []by
 	var row []byte
 	var visitErr error
 	err = step.Each(encodeKey(parts), nil, func(s *state.Stored) bool {
-		row = record.Text(name).AppendJSON(append(row[:0], `{"step":`...))
-		row = AppendKey(record.AppendName(row, "key"), s.Key, step.keyed.KeyNames)
-		switch {
-		case s.Member:
-			row = step.format.Append(record.AppendName(row, "seen"), s.Time)
-		case s.Value == nil:
-			row = strconv.AppendInt(record.AppendName(row, "held_values"), int64(s.ListItems), 10)
-		default:
-			row = step.keyed.Codec.Describe(row, s.Key, s.Sub, s.Value)
-		}
-		if s.Due != component.NoTimer && s.Due != component.AtFinish && step.keyed.Deadlines {
-			row = step.format.Append(record.AppendName(row, "deadline"), s.Due)
-		}
-		visitErr = visit(append(row, '}'))
+		row = step.appendRow(row[:0], s)
+		visitErr = visit(row)
 		return visitErr == nil
 	})
 	return errors.Join(err, visitErr)
+}
+
+func (s *inspectedStep) appendRow(row []byte, stored *state.Stored) []byte {
+	row = record.Text(s.name).AppendJSON(append(row, `{"step":`...))
+	row = AppendKey(record.AppendName(row, "key"), stored.Key, s.keyed.KeyNames)
+	switch {
+	case stored.Member:
+		row = s.format.Append(record.AppendName(row, "seen"), stored.Time)
+	case stored.Value == nil:
+		row = strconv.AppendInt(record.AppendName(row, "held_values"), int64(stored.ListItems), 10)
+	default:
+		row = s.keyed.Codec.Describe(row, stored.Key, stored.Sub, stored.Value)
+	}
+	if stored.Due != component.NoTimer && stored.Due != component.AtFinish && s.keyed.Deadlines {
+		row = s.format.Append(record.AppendName(row, "deadline"), stored.Due)
+	}
+	return append(row, '}')
 }
 
 // Delete removes all that a step holds under one whole key, and counts the pieces.

@@ -47,7 +47,9 @@ func newLedger(plan *pipeline.Pipeline) *ledger {
 		}
 		return list
 	}
-	return &ledger{inputs: accounts(len(plan.Inputs)), steps: accounts(len(plan.Steps)), outputs: accounts(len(plan.Outputs))}
+	l := &ledger{inputs: accounts(len(plan.Inputs)), steps: accounts(len(plan.Steps)), outputs: accounts(len(plan.Outputs))}
+	l.watermark.Store(int64(unset))
+	return l
 }
 
 func (l *ledger) warn(format string, args ...any) {

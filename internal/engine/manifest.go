@@ -50,11 +50,7 @@ func (m *manifest) stepNames() []string { return slices.Sorted(maps.Keys(m.steps
 func (m *manifest) check(plan *pipeline.Pipeline, dir string) error {
 	var problems []string
 	for _, name := range m.stepNames() {
-		differences := []string{"the pipeline no longer has a step of this name that holds state"}
-		if i := slices.IndexFunc(plan.Steps, func(s pipeline.Step) bool { return s.Name == name && s.Saved != nil }); i >= 0 {
-			differences = m.steps[name].Differences(plan.Steps[i].Saved)
-		}
-		if len(differences) > 0 {
+		if differences := m.differences(plan, name); len(differences) > 0 {
 			problems = append(problems, fmt.Sprintf("step %s does not match its state in %s:\n  %s\n"+
 				"Undo the change, or discard that step's state with:\n  weir state reset --state %s %s",
 				name, dir, strings.Join(differences, "\n  "), shellWord(dir), shellWord(name)))
@@ -64,6 +60,13 @@ func (m *manifest) check(plan *pipeline.Pipeline, dir string) error {
 		return component.Usagef("%s", strings.Join(problems, "\n"))
 	}
 	return nil
+}
+
+func (m *manifest) differences(plan *pipeline.Pipeline, step string) []string {
+	if i := slices.IndexFunc(plan.Steps, func(s pipeline.Step) bool { return s.Name == step && s.Saved != nil }); i >= 0 {
+		return m.steps[step].Differences(plan.Steps[i].Saved)
+	}
+	return []string{"the pipeline no longer has a step of this name that holds state"}
 }
 
 func shellWord(text string) string {

@@ -27,7 +27,7 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 	w.resumes = slices.ContainsFunc(plan.Inputs, func(input pipeline.Input) bool { return input.Resumes })
 
 	// Rejects come in the order of their input records, then of the pipeline.
-	var rejectSink stage = &rejectSampler{e.ledger}
+	var rejectSink stage = fork(w.tapped([]stage{&rejectSampler{e.ledger}}, RejectsStream, -1))
 	if e.rejects != nil {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}
@@ -40,7 +40,7 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 	for i, node := range slices.Backward(e.steps) {
 		w.connect(node.From, node.Name, w.stepStage(i, node, rejectPorts[1+i]), true, true)
 	}
-	return w.ofInputs, rejectPorts[0]
+	return w.tappedInputs(w.ofInputs), rejectPorts[0]
 }
 
 func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
@@ -53,7 +53,7 @@ func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
 		if node.Lag > 0 && len(stages) > 0 {
 			stages = []stage{&holdBack{lag: node.Lag, next: stages, arena: record.NewArena(nil)}}
 		}
-		out.sides = append(out.sides, stages)
+		out.sides = append(out.sides, w.tapped(stages, node.sideName(component.Side(side)), -1))
 	}
 	out.sides = append(out.sides, []stage{rejects})
 	out.sorted = make([][]*record.Record, len(out.sides))

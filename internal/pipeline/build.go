@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"log/slog"
 	"os"
 
@@ -36,6 +37,7 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 		return nil, err
 	}
 	b := &builder{Options: options, pipeline: &Pipeline{Schema: record.NewSchema()}}
+	b.files.Fence, b.pipeline.Files, b.pipeline.Registry = options.Fence, &b.files, options.Registry
 	for _, path := range options.Reads {
 		b.files.Reads(path, commandLine)
 	}
@@ -63,7 +65,7 @@ func buildComponent[T any](spec component.Spec[T], e *entry, context *component.
 	if err = component.Decode(settings, builder, context.Schema); err == nil {
 		built, err = builder.Build(context)
 	}
-	return built, builder, err
+	return built, builder, cmp.Or(context.Files.Refusal(), err)
 }
 
 func (b *builder) context(e *entry, timing component.Timing) *component.Build {

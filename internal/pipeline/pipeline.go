@@ -26,6 +26,9 @@ type Pipeline struct {
 	Statistics *Output
 	// Live says that some input never ends.
 	Live bool
+	// Registry and Files are what it was built from, and the files that it uses.
+	Registry *component.Registry
+	Files    *component.Files
 }
 
 // An Input is a built input.
@@ -74,6 +77,8 @@ type Options struct {
 	Dir       string
 	LookupEnv func(name string) (string, bool)
 	Log       *slog.Logger
+	// Fence, if set, confines the pipeline's files. Dir must then be absolute.
+	Fence *component.Fence
 
 	// Files, Output and Rejects replace the file's inputs, outputs and rejects.
 	// They are relative to the working directory, and - is a standard stream.

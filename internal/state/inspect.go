@@ -52,6 +52,9 @@ func (v *View) Each(prefix, from []byte, visit func(*Stored) bool) error {
 		return err
 	}
 	return v.eachMemberPage(func(_, page []byte, horizon record.Time) (bool, error) {
+		if !bytes.Contains(page, prefix) {
+			return true, nil
+		}
 		err := eachMember(page, func(key []byte, at record.Time) bool {
 			if at >= horizon && bytes.HasPrefix(key, prefix) && bytes.Compare(key, from) >= 0 {
 				more = visit(&Stored{Key: key, Member: true, Time: at, Cell: component.Cell{Due: component.NoTimer}})

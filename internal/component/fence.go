@@ -1,0 +1,75 @@
+package component
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/weir-stream/weir/internal/disk"
+)
+
+// PrivateDir names the folders in which a server keeps its token and its pipelines' state.
+const PrivateDir = ".weir"
+
+// ErrFenced is why a path on the wrong side of a Fence cannot be used.
+var ErrFenced = errors.New("it is outside the server's root folder, or private to the server")
+
+// A Fence keeps a pipeline that came over the network to one folder. A nil Fence allows everything.
+//
+// Build.Path and Env.FS apply it. A component calls Check itself only for a path
+// that it finds while running, such as a name in a folder.
+type Fence struct {
+	// Root is the folder, as RealPath gives it. Any PrivateDir in it is out of bounds.
+	Root string
+	// Own is a folder that may be used although it is private, or "".
+	Own string
+}
+
+// Check refuses a path that leads, by any links, to the wrong side of the fence.
+func (f *Fence) Check(path string) error {
+	if f == nil {
+		return nil
+	}
+	if resolved, ok := follow(path); ok && f.holds(resolved) {
+		return nil
+	}
+	return &fs.PathError{Op: "cannot use", Path: path, Err: ErrFenced}
+}
+
+func (f *Fence) holds(path string) bool {
+	if rest, err := filepath.Rel(f.Own, path); f.Own != "" && err == nil && filepath.IsLocal(rest) {
+		return true
+	}
+	rest, err := filepath.Rel(f.Root, path)
+	// Some file systems ignore letter case.
+	return err == nil && filepath.IsLocal(rest) && !slices.Contains(strings.Split(strings.ToLower(rest), string(filepath.Separator)), PrivateDir)
+}
+
+// follow resolves an absolute path as the system would on creating it. Unlike
+// RealPath it does not tidy `link/..` away, and gives up on a link to nothing.
+func follow(path string) (string, bool) {
+	if !filepath.IsAbs(path) {
+		return "", false
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved, true
+	}
+	path = strings.TrimRight(path, string(filepath.Separator))
+	dir, name := filepath.Split(path)
+	if info, err := os.Lstat(path); name == ".." || err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return "", false
+	}
+	dir, ok := follow(dir)
+	return filepath.Join(dir, name), ok
+}
+
+// Around returns a file system that stays within the fence.
+func (f *Fence) Around(files disk.FS) disk.FS {
+	if f == nil {
+		return files
+	}
+	return disk.Guarded(files, f.Check)
+}

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// ErrNotOpen is the result of inspecting a run that has not started, has ended or has no state folder.
+var ErrNotOpen = errors.New("the run has no state folder open")
+
+// An opening lends the store to other goroutines between a run's start and its end.
+type opening struct {
+	started chan struct{}
+
+	mu        sync.RWMutex
+	inspector *Inspector
+}
+
+func (e *Engine) announceStart() error {
+	defer close(e.opening.started)
+	if !e.durable() {
+		return nil
+	}
+	m, err := readManifest(e.store)
+	if err == nil {
+		e.opening.set(&Inspector{store: e.store, manifest: m, registry: e.plan.Registry})
+	}
+	return err
+}
+
+func (o *opening) set(inspector *Inspector) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.inspector = inspector
+}
+
+// Started is closed once the state, inputs and outputs are open. It never is if that fails.
+func (e *Engine) Started() <-chan struct{} { return e.opening.started }
+
+// Inspect lends the committed state, only to be read, while the run goes on. The
+// run cannot end until read returns. It may be called from any goroutine.
+func (e *Engine) Inspect(read func(*Inspector) error) error {
+	e.opening.mu.RLock()
+	defer e.opening.mu.RUnlock()
+	if e.opening.inspector == nil {
+		return ErrNotOpen
+	}
+	if err := e.store.Err(); err != nil {
+		return err
+	}
+	return read(e.opening.inspector)
+}
+
+// Vitals say how a run is keeping up.
+type Vitals struct {
+	// Watermark is that of the inputs. It is zero until it has moved.
+	Watermark time.Time
+	// CommitTime is how long the last commit took.
+	CommitTime time.Duration
+}
+
+// Vitals may be called at any time, from any goroutine.
+func (e *Engine) Vitals() (v Vitals) {
+	if watermark := record.Time(e.ledger.watermark.Load()); watermark != unset {
+		v.Watermark = watermark.UTC()
+	}
+	e.ledger.mu.Lock()
+	defer e.ledger.mu.Unlock()
+	v.CommitTime = e.ledger.commitTime
+	return v
+}
+
+// sideName names a step's stream as `from` does.
+func (n *stepNode) sideName(side component.Side) string {
+	if side == component.Main {
+		return n.Name
+	}
+	return n.Name + "." + n.Sides[side-1]
+}
