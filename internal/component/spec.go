@@ -72,5 +72,13 @@ func (b *Build) Path(path string) string {
 	return resolved
 }
 
+// Fence returns the pipeline's fence, or nil.
+func (b *Build) Fence() *Fence {
+	if b.Files == nil {
+		return nil
+	}
+	return b.Files.Fence
+}
+
 // No system call takes a path with a zero byte.
 const nowhere = "\x00"

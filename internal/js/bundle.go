@@ -66,7 +66,7 @@ type bundle struct {
 	sourceMap []byte
 }
 
-func (s source) bundle(entry string, globals []string, dir string) (bundle, error) {
+func (s source) bundle(entry string, globals []string, dir string, fence *component.Fence) (bundle, error) {
 	root, err := filepath.Abs(dir)
 	if err != nil {
 		return bundle{}, err
@@ -84,7 +84,7 @@ func (s source) bundle(entry string, globals []string, dir string) (bundle, erro
 	for _, name := range globals {
 		banner += fmt.Sprintf("const %s = %s.%[1]s;", name, hostName)
 	}
-	result := api.Build(api.BuildOptions{
+	result := api.Build(fenced(fence, api.BuildOptions{
 		Stdin: stdin, AbsWorkingDir: root, Outfile: "bundle.js", Bundle: true, LogLevel: api.LogLevelSilent,
 		Format: api.FormatIIFE, GlobalName: exportsName, Platform: api.PlatformBrowser, Target: api.ES2022,
 		Supported: map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false},
@@ -92,7 +92,7 @@ func (s source) bundle(entry string, globals []string, dir string) (bundle, erro
 		Footer:    map[string]string{"js": "return " + exportsName + ".default ?? " + exportsName + "; })"},
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, LegalComments: api.LegalCommentsNone,
 		Plugins: []api.Plugin{{Name: "moment", Setup: supplyMoment}},
-	})
+	}))
 	if len(result.Errors) > 0 {
 		return bundle{}, s.explain(result.Errors[0], dir)
 	}

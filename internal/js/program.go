@@ -60,7 +60,7 @@ func CompileFunction(text component.Text, b *component.Build) (*Program, error) 
 }
 
 func compile(s source, entry string, globals []string, b *component.Build) (*Program, error) {
-	bundled, err := s.bundle(entry, globals, b.Dir)
+	bundled, err := s.bundle(entry, globals, b.Dir, b.Fence())
 	if err != nil {
 		return nil, err
 	}

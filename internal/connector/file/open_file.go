@@ -30,6 +30,9 @@ type openFile struct {
 
 // openPath opens a file. The text of a regular one passes through filter, if that is not nil.
 func openPath(ctx context.Context, path string, env *component.Env, reading *format.Reading, filter func(io.Reader) io.Reader) (*openFile, error) {
+	if err := env.Fence.Check(path); err != nil {
+		return nil, err
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err

@@ -99,7 +99,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		c.format.Zone = c.zone
 	}
 	b.Files.Reads(c.file, c.path.At)
-	tables := &watcher{config: c, log: b.Log, live: b.Live}
+	tables := &watcher{config: c, log: b.Log, live: b.Live, fence: b.Fence()}
 	if !b.Inspecting {
 		err := c.defaultFields(b.Schema)
 		if err == nil {

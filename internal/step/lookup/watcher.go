@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -15,8 +16,9 @@ import (
 // so that it needs no goroutine, and no record after a change gets the old table.
 type watcher struct {
 	*config
-	log  *slog.Logger
-	live bool
+	log   *slog.Logger
+	live  bool
+	fence *component.Fence
 
 	table atomic.Pointer[table]
 	// stale says that it is time to look at the file.
@@ -61,7 +63,7 @@ func (w *watcher) refresh(out *component.Emitter) {
 		return
 	}
 	var t *table
-	if err == nil {
+	if err = cmp.Or(w.fence.Check(w.file), err); err == nil {
 		t, err = w.load()
 	}
 	if after, _ := os.Stat(w.file); !isSame(info, after) {
