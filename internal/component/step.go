@@ -19,6 +19,8 @@ type Step struct {
 	Lag time.Duration
 	// Report may be nil. It is called at any time, from any goroutine.
 	Report func() Report
+	// Unused names the setting that a side stream lacks, and would stay empty without.
+	Unused map[Side]string
 	// Groups says that the step sets $meta.group, by which statistics are kept.
 	Groups bool
 	// Expected is how many keys a later step's set may prepare for. It is never a limit.

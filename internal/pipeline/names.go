@@ -106,6 +106,9 @@ func (b *builder) resolve(ref *component.Node, from *From) error {
 	if hasSide && number == 0 {
 		return ref.At.Errorf("%s has no side stream %q%s", name, side, component.Suggest(side, sides))
 	}
+	if setting := b.pipeline.Steps[matches[0].index].Unused[component.Side(number)]; setting != "" {
+		return ref.At.Errorf("%s would always be empty; set `%s` on %s", ref.Text, setting, name)
+	}
 	from.Streams = append(from.Streams, Stream{matches[0].index, component.Side(number)})
 	return nil
 }
