@@ -35,7 +35,22 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	}
 	c.expected, err = newExpectedKeys(c.expect, c.key)
 	keyed.KeyNames, keyed.Shape = c.key.Labels(), map[string]string{"measures": c.plan.Shape()}
-	return component.Step{Keyed: keyed}, err
+	report := func() component.Report { return component.Report{Warnings: c.plan.Warnings()} }
+	return component.Step{Keyed: keyed, Report: report, Unused: c.unusedSides()}, err
+}
+
+func (c *config) unusedSides() map[component.Side]string {
+	unused := map[component.Side]string{}
+	if len(c.checks) == 0 {
+		unused[failedSide], unused[warnedSide] = "checks", "checks"
+	}
+	if c.alarms == nil {
+		unused[alarmsSide] = "alarms: {}"
+	}
+	if c.corrections == 0 {
+		unused[correctionsSide] = "corrections"
+	}
+	return unused
 }
 
 func (c *config) checkKind(b *component.Build) error {

@@ -74,16 +74,13 @@ func (o *sessionOperator) Process(c *component.Context, r *record.Record, cell *
 	if joinTime(c.Sub) < c.Watermark {
 		return o.processPassed(c, r)
 	}
+	if r.Time < c.Watermark && o.isClosedAt(c, r.Time) {
+		return o.lateAfterClose(c)
+	}
 	slice, _ := cell.Value.(*session)
 	if slice == nil {
 		slice = &session{window: window{spelling: o.key.Spelling(r)}}
 		cell.Value, cell.Due = slice, joinTime(c.Sub)
-	}
-	if r.Time < c.Watermark && o.isClosedAt(c, r.Time) {
-		if slice.Records == 0 {
-			cell.Value = nil
-		}
-		return o.lateAfterClose(c)
 	}
 	if slice.cover(r.Time, r.Time, slice.spelling); o.longest == 0 {
 		o.meter.Add(c, &slice.Pane, r.Time)
@@ -108,12 +105,14 @@ func (o *sessionOperator) lateAfterClose(c *component.Context) error {
 // processPassed takes a record whose slice has already joined.
 func (o *sessionOperator) processPassed(c *component.Context, r *record.Record) error {
 	cell, s := o.latest(c)
-	reach := r.Time.Add(o.gap)
+	first, last := r.Time, r.Time
+	if s.Records > 0 {
+		first, last = min(first, s.first), max(last, s.last)
+	}
+	tooEarly := r.Time < s.floor || s.Records > 0 && (r.Time.Add(o.gap) <= s.first || s.last >= o.cutTime(first))
 	switch {
-	case r.Time < s.floor, s.Records > 0 && o.longest > 0 && s.last >= r.Time.Add(o.longest):
+	case tooEarly, last.Add(o.gap) <= c.Watermark && !o.continues(c, first, last):
 		return o.lateAfterClose(c)
-	case s.Records > 0 && reach <= s.first, s.Records == 0 && reach <= c.Watermark && o.continuation(c, r.Time, r.Time) == nil:
-		return o.late(c, reach)
 	case s.Records > 0 && r.Time >= o.cutTime(s.first):
 		s = o.cut(c, s)
 	}
@@ -141,14 +140,11 @@ func (o *sessionOperator) cutTime(first record.Time) record.Time {
 	return first.Add(o.longest)
 }
 
-// continuation returns the slice that will extend a session with these bounds, if there is one.
-func (o *sessionOperator) continuation(c *component.Context, first, last record.Time) *session {
+// continues reports whether a slice that is yet to join will extend a session with these bounds.
+func (o *sessionOperator) continues(c *component.Context, first, last record.Time) bool {
 	end := last.Floor(o.gap).Add(o.gap).Add(o.gap)
 	next, _ := c.State.Peek(c.Key, component.Sub{Kind: sliceCell, ID: int64(end)}).(*session)
-	if next == nil || next.first >= min(last.Add(o.gap), o.cutTime(first)) {
-		return nil
-	}
-	return next
+	return next != nil && next.first < min(last.Add(o.gap), o.cutTime(first))
 }
 
 // cut sets a full session aside until its row is due, and returns the one that follows it.
@@ -166,7 +162,7 @@ func (o *sessionOperator) Timer(c *component.Context, cell *component.Cell) erro
 		return o.join(c, s)
 	case s.Records == 0 || c.Sub.Kind == cutCell:
 		cell.Value = nil
-	case o.continuation(c, s.first, s.last) != nil:
+	case o.continues(c, s.first, s.last):
 		return nil // that slice sets the timer again
 	case c.Finishing:
 		cell.Value = nil

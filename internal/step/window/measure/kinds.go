@@ -200,6 +200,8 @@ func (t kindTable) declareSeries() {
 	t.add("freshness", "The time from the latest value to the window's end.", of(presence, needsEnds, freshness, nil), "time_column")
 	t.add("longest_gap", "The longest time between neighbouring values.", of(presence, needsHeld, longestGap, nil), "time_column", "edges")
 	t["freshness"].fieldless, t["longest_gap"].fieldless = true, true
+	t.add("javascript", "What `function` returns, given the values (or whole records) in order of time, and `{start, end, times}`.",
+		kind{fieldless: true, reads: wholeValues, needs: needsHeld, timed: true, write: custom}, "function", "time_column", "nulls")
 	t.add("examples", "The first few records, or values of a field. It is shown only on failure unless `show` says otherwise.",
 		kind{fieldless: true, reads: wholeValues, needs: needsExamples, empty: "[]", write: exampleList}, "limit")
 }

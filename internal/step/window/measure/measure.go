@@ -8,8 +8,10 @@ package measure
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/js"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -30,8 +32,10 @@ type Measure struct {
 	definition string
 	trailID    uint64
 	// accepts is the test of the measures that count matches.
-	accepts predicate
-	index   int
+	accepts    predicate
+	index      int
+	program    *js.Program
+	firstError *atomic.Pointer[record.Fault]
 }
 
 // wholeRecord stands for the record where a measure takes a field.

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/js"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -17,12 +18,15 @@ type Meter struct {
 	Values [][]byte
 	text   []byte
 	window Window
+	// functions holds the `javascript` measures that have been used, and err a failure of one that must stop the run.
+	functions map[*Measure]*js.Function
+	err       error
 }
 
 // NewMeter returns a meter.
 func (p *Plan) NewMeter() *Meter {
 	m := &Meter{
-		plan: p, sources: p.sources, readings: make([]reading, len(p.sources)),
+		plan: p, sources: p.sources, readings: make([]reading, len(p.sources)), functions: map[*Measure]*js.Function{},
 		views: make([]view, len(p.sources)+1), Values: make([][]byte, len(p.measures)),
 	}
 	for i := range m.views {
@@ -151,7 +155,7 @@ func (m *Meter) Evaluate(w Window) error {
 		if measure.source != nil {
 			v = &m.views[measure.source.index]
 		}
-		if m.Values[i] = nil; w.Context != nil || measure.kind.needs&needsHeld == 0 || v.extras == nil || len(v.held.lists) == 0 {
+		if m.Values[i] = nil; w.Context != nil || !measure.needsContext(v) {
 			m.text = measure.appendResult(m.text, v)
 			m.Values[i] = m.text[start:]
 		}
@@ -159,7 +163,12 @@ func (m *Meter) Evaluate(w Window) error {
 	if w.History != nil {
 		w.History.keepOnly(m.plan.measures)
 	}
-	return nil
+	return m.err
+}
+
+// needsContext reports whether the result can be had only while the step runs.
+func (m *Measure) needsContext(v *view) bool {
+	return m.function != nil || m.kind.remembers || m.kind.needs&needsHeld != 0 && v.extras != nil && len(v.held.lists) > 0
 }
 
 func (m *Measure) appendResult(dst []byte, v *view) []byte {

@@ -21,6 +21,7 @@ type options struct {
 	inclusiveLow, inclusiveHigh bool
 	onlyMostFrequent            bool
 	regex                       component.Text
+	function                    *component.Text
 	direction, method           string
 	strict, edges               bool
 	epsilon                     record.Number
@@ -65,6 +66,7 @@ func (o *options) settings() []component.Setting {
 		{Name: "history", Into: &o.history, Default: "30", Positive: true, Doc: "How many of the key's earlier windows to compare with."},
 		{Name: "warm_up", Into: &o.warmUp, Positive: true,
 			Doc: "The result is null with fewer earlier windows than this. The default is 5 for `anomaly_score`, and otherwise 1."},
+		{Name: "function", Into: &o.function, Required: true, Doc: "A JavaScript function, or a file whose default export is one."},
 		{Name: "limit", Into: &o.limit, Default: "3", Positive: true, Doc: "How many to keep."},
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/expr"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A Plan is a step's measures and the sources that they share.
@@ -28,7 +30,7 @@ func NewPlan(measures component.Map[Measure], b *component.Build) (*Plan, error)
 	p := &Plan{clock: newClock(b.Timing.Format())}
 	for i := range measures {
 		m := &measures[i].Value
-		m.name, m.index = measures[i].Name, i
+		m.name, m.index, m.firstError = measures[i].Name, i, new(atomic.Pointer[record.Fault])
 		if err := p.add(m, b); err != nil {
 			return nil, err
 		}
@@ -47,6 +49,9 @@ func NewPlan(measures component.Map[Measure], b *component.Build) (*Plan, error)
 
 func (p *Plan) add(m *Measure, b *component.Build) error {
 	if err := m.check(); err != nil {
+		return err
+	}
+	if err := m.compile(b); err != nil {
 		return err
 	}
 	if m.kind.variant != nil {
