@@ -33,7 +33,8 @@ func (b *bench) contenders(j job) []contender {
 	for _, peer := range []struct{ name, file, requirement string }{
 		{"duckdb", "duckdb.sql", "duckdb"},
 		{"clickhouse", "clickhouse.sql", "chdb"},
-		{"streamdaq", "streamdaq_job.py", "streamdaq"},
+		// Pathway, streamdaq's engine, cannot be imported with the newest OpenTelemetry.
+		{"streamdaq", "streamdaq_job.py", "streamdaq opentelemetry-sdk<1.40"},
 		{"node", "node.js", ""},
 	} {
 		program := filepath.Join(workloads, j.workload, peer.file)
@@ -75,12 +76,14 @@ func (b *bench) weirRunner(j job, durable bool) func(input, output string) (resu
 
 // python returns an interpreter that has the newest release of a package, installing it once.
 func (b *bench) python(requirement string) (string, error) {
-	env := filepath.Join(b.dir, "python-"+requirement)
+	packages := strings.Fields(requirement)
+	env := filepath.Join(b.dir, "python-"+packages[0])
 	python, ready := filepath.Join(env, "bin", "python"), filepath.Join(env, "ready")
 	if _, err := os.Stat(ready); err == nil {
 		return python, nil
 	}
-	for _, cmd := range []*exec.Cmd{exec.Command("python3", "-m", "venv", env), exec.Command(python, "-m", "pip", "install", "--quiet", requirement)} {
+	install := append([]string{"-m", "pip", "install", "--quiet"}, packages...)
+	for _, cmd := range []*exec.Cmd{exec.Command("python3", "-m", "venv", env), exec.Command(python, install...)} {
 		if text, err := cmd.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("installing %s: %w\n%s", requirement, err, text)
 		}

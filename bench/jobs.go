@@ -17,6 +17,12 @@ func jobs() []job {
 	list := []job{
 		{name: "window", workload: "window", shape: plain, approximate: statistics},
 		{name: "window-csv", workload: "window", shape: plainCSV, approximate: statistics},
+		{name: "sliding", workload: "sliding", shape: plain, approximate: statistics},
+		{name: "session", workload: "session", shape: plain},
+		{name: "median", workload: "median", shape: plain, approximate: []string{"median"}},
+		{name: "distinct", workload: "distinct", shape: plain},
+		{name: "quality", workload: "quality", shape: plain, approximate: []string{"mean_temperature"}, fraction: 10},
+		{name: "sample", workload: "sample", shape: plain},
 		{name: "filter", workload: "filter", shape: plain},
 		{name: "diff", workload: "diff", shape: plain},
 		{name: "dedup", workload: "dedup", shape: plain},

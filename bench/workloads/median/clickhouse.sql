@@ -1,0 +1,4 @@
+SELECT intDiv(MILLIS(timestamp), 60000) * 60000 AS window_start, window_start + 60000 AS window_end, plant, unit_id,
+    quantileExactInclusive(0.5)(temperature) AS median
+FROM records
+GROUP BY window_start, plant, unit_id
