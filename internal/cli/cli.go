@@ -79,6 +79,7 @@ func newRoot(registry *component.Registry) *cobra.Command {
 	root.AddCommand(
 		newRun(registry),
 		newCheck(registry),
+		newInit(),
 		newState(registry),
 		newExplain(registry),
 		newSchema(registry),

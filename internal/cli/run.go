@@ -24,7 +24,7 @@ type runCommand struct {
 	engine   engine.Options
 
 	summaryPath, memory, profilePath string
-	quiet                            bool
+	quiet, failOnChecks              bool
 }
 
 func newRun(registry *component.Registry) *cobra.Command {
@@ -50,6 +50,7 @@ func newRun(registry *component.Registry) *cobra.Command {
 	flags.StringVar(&r.engine.StateDir, "state", "", "keep state in `DIR`, and go on from there")
 	flags.BoolVar(&r.engine.Finish, "finish", false, "at the end of input, close all windows and seal the state")
 	flags.BoolVar(&r.engine.Once, "once", false, "stop when live inputs are caught up")
+	flags.BoolVar(&r.failOnChecks, "fail-on-checks", false, "exit with status 1 if any check failed; warnings do not count")
 	flags.BoolVarP(&r.quiet, "quiet", "q", false, "show no progress, and no summary unless something needs attention")
 	flags.StringVar(&r.profilePath, "cpu-profile", "", "write a Go CPU profile to `FILE`")
 	_ = cmd.MarkFlagDirname("state") // the flag exists
@@ -139,6 +140,9 @@ func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary
 		if err := os.WriteFile(r.summaryPath, append(text, '\n'), 0o666); err != nil {
 			return fmt.Errorf("cannot write the summary: %w", err)
 		}
+	}
+	if failed := failedChecks(summary); r.failOnChecks && failed != "" {
+		return errors.New("checks failed: " + failed)
 	}
 	if unattended {
 		return exitStatus(statusRejects)

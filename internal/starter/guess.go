@@ -1,0 +1,154 @@
+package starter
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A clock is one way to read a column as times, and how well it has done.
+type clock struct {
+	format           record.TimeFormat
+	read, failed     int
+	earliest, latest record.Time
+}
+
+// Numbers are taken for times only within these years, which no two units share.
+var (
+	plausibleFrom  = record.TimeOf(time.Date(1995, 1, 1, 0, 0, 0, 0, time.UTC))
+	plausibleUntil = record.TimeOf(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))
+)
+
+// clocksFor returns the readings worth trying on a column that starts with v, best first.
+func clocksFor(v record.Value) (clocks []*clock) {
+	if _, isNumber, _ := v.Number(); isNumber {
+		for _, unit := range record.Units {
+			clocks = append(clocks, &clock{format: record.TimeFormat{Unit: record.Unit(unit)}})
+		}
+		return clocks
+	}
+	clocks = append(clocks, new(clock))
+	for _, date := range []string{"%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y"} {
+		for _, timeOfDay := range []string{" %H:%M:%S", " %H:%M", ""} {
+			clocks = append(clocks, &clock{format: record.TimeFormat{Layout: date + timeOfDay}})
+		}
+	}
+	return clocks
+}
+
+func (c *clock) observe(v record.Value) {
+	if patience := 20; c.failed > patience+c.read {
+		return
+	}
+	t, err := c.format.Parse(v)
+	if err != nil || c.format.Unit != "" && (t < plausibleFrom || t > plausibleUntil) {
+		c.failed++
+		return
+	}
+	if c.read++; c.read == 1 {
+		c.earliest, c.latest = t, t
+	}
+	c.earliest, c.latest = min(c.earliest, t), max(c.latest, t)
+}
+
+var (
+	timeName = regexp.MustCompile(`(?i:time|date|epoch|(^|[^a-z])(ts|t|at|when|created|updated)$)|[a-z]At$`)
+	keyName  = regexp.MustCompile(`(?i:(^|[^a-z])(id|key|name)$|device|sensor|meter$|host|user|customer|account|tenant)|[a-z]I[dD]$`)
+)
+
+// clock returns the best way to read the column as times, or nil.
+func (c *column) clock() *clock {
+	best := slices.MaxFunc(c.clocks, func(a, b *clock) int { return a.read - b.read })
+	// Counters and identifiers can be as large as times are, so a number also needs a telling name.
+	if !nearlyAll(best.read, c.values) || best.format.Unit != "" && !timeName.MatchString(c.name) {
+		return nil
+	}
+	return best
+}
+
+// timeColumn returns the column of times that tells most records apart, or nil.
+func (p *Profile) timeColumn() (best *column) {
+	for _, c := range p.columns {
+		if c.clock() != nil && nearlyAll(c.values, p.records) && (best == nil || len(c.distinct) > len(best.distinct)) {
+			best = c
+		}
+	}
+	return best
+}
+
+// keyColumns returns the columns that could be keys, the likeliest first.
+func (p *Profile) keyColumns() (keys []*column) {
+	for _, c := range p.columns {
+		repeats := len(c.distinct) > 1 && len(c.distinct)*2 <= c.values
+		if repeats && nearlyAll(c.values, p.records) && c.clock() == nil && !c.isQuantity() {
+			keys = append(keys, c)
+		}
+	}
+	// A key with too few records of its own makes poor windows, whatever its name.
+	rank := func(c *column) (rank int) {
+		if len(c.distinct)*10 <= c.values {
+			rank += 2 * mostRecords
+		}
+		if keyName.MatchString(c.name) {
+			rank += mostRecords
+		}
+		return rank + len(c.distinct)
+	}
+	slices.SortStableFunc(keys, func(a, b *column) int { return rank(b) - rank(a) })
+	return keys
+}
+
+// idColumn returns a column that seems to identify each record, or nil.
+func (p *Profile) idColumn() *column {
+	for _, c := range p.columns {
+		if strings.HasSuffix(strings.ToLower(c.name), "id") && c.values == p.records && nearlyAll(len(c.distinct), c.values) {
+			return c
+		}
+	}
+	return nil
+}
+
+func (c *column) isQuantity() bool {
+	return c.numbers*2 > c.values && nearlyAll(c.values-c.notNumbers, c.values) && c.clock() == nil && (c.fractions > 0 || !keyName.MatchString(c.name))
+}
+
+func (c *column) isEnumeration() bool {
+	return len(c.categories) == len(c.distinct) && c.values >= 5*len(c.distinct) && !c.isQuantity() && c.clock() == nil
+}
+
+// windowFor returns a round length in which each key has about ten records or more.
+func windowFor(c *clock, keys int) string {
+	const wanted = 10
+	needed := (float64(c.latest) - float64(c.earliest)) / float64(c.read) * float64(keys) * wanted
+	for _, length := range []struct {
+		name string
+		time.Duration
+	}{{"1m", time.Minute}, {"10m", 10 * time.Minute}, {"1h", time.Hour}, {"6h", 6 * time.Hour}, {"1d", 24 * time.Hour}} {
+		if needed <= float64(length.Duration) {
+			return length.name
+		}
+	}
+	return "7d"
+}
+
+// bounds returns round numbers well clear of those seen. Values that were never negative are expected to stay so.
+func (c *column) bounds() (low, high record.Number) {
+	margin := c.greatest.Sub(c.least)
+	if margin.Sign() == 0 {
+		margin = c.least.Abs().Add(record.Int(1))
+	}
+	margin = margin.Mul(record.Scaled(5, -1))
+	whole, fraction, _ := strings.Cut(margin.String(), ".")
+	places := 1 - len(whole)
+	if whole == "0" {
+		places = 1 + len(fraction) - len(strings.TrimLeft(fraction, "0"))
+	}
+	low, high = c.least.Sub(margin).Round(int32(places), record.Floor), c.greatest.Add(margin).Round(int32(places), record.Ceiling)
+	if c.least.Sign() >= 0 && low.Sign() < 0 {
+		low = record.Number{}
+	}
+	return low, high
+}

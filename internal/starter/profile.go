@@ -1,0 +1,146 @@
+// Package starter looks at a data file and suggests a first pipeline for it.
+package starter
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/format"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// How much of a file is looked at.
+const (
+	mostRecords = 50_000
+	mostBytes   = 64 << 20
+	mostFields  = 100
+	deepestPath = 3
+	// A field with up to mostCategories values, none longer than longestCategory, may be an enumeration.
+	mostCategories, longestCategory = 8, 40
+)
+
+// A Profile describes the start of a file.
+type Profile struct {
+	records, unreadable int
+	// columns are in the order in which they first appear.
+	columns []*column
+	byName  map[string]*column
+}
+
+// A column is what was seen of one field.
+type column struct {
+	name string
+	// path is the names that lead to a nested field, or the name alone.
+	path []string
+	// values counts those that are not null or empty. Of them, numbers are spelled as
+	// numbers, and notNumbers would be rejected where a number is needed.
+	values, numbers, notNumbers, fractions int
+	least, greatest                        record.Number
+	distinct                               map[uint64]struct{}
+	// categories holds the JSON of the different values, unless there are too many or they are too long.
+	categories []string
+	clocks     []*clock
+}
+
+var errEnough = errors.New("enough has been read")
+
+// Read profiles the start of a file in any format that Weir reads.
+func Read(path string) (*Profile, error) {
+	var reading format.Reading
+	if err := reading.Prepare(&component.Build{Schema: record.NewSchema()}); err != nil {
+		return nil, err
+	}
+	p := &Profile{byName: map[string]*column{}}
+	var scratch []byte
+	size := 0
+	err := reading.ReadFile(path, func(r *record.Record) error {
+		if r.Fault != nil {
+			p.unreadable++
+		} else {
+			payload := r.Payload(&scratch)
+			p.records, size = p.records+1, size+len(payload)
+			p.observe(nil, record.JSON(payload))
+		}
+		if p.records+p.unreadable == mostRecords || size > mostBytes {
+			return errEnough
+		}
+		return nil
+	})
+	switch pathErr, unopened := errors.AsType[*fs.PathError](err); {
+	case unopened:
+		return nil, component.Usagef("cannot read %s: %v", path, pathErr.Err)
+	case err != nil && !errors.Is(err, errEnough):
+		return nil, fmt.Errorf("%s: %w", path, err)
+	case len(p.columns) == 0:
+		return nil, component.Usagef("%s has no records with values to learn from; it should be JSON Lines, or CSV with a header", path)
+	}
+	return p, nil
+}
+
+func (p *Profile) observe(parents []string, object record.Value) {
+	for member, v := range object.Members() {
+		path := append(parents[:len(parents):len(parents)], member.String())
+		name := strings.Join(path, ".")
+		switch {
+		case !isNameable(path), v.IsNil(), v.Kind() == record.KindArray, len(v.Bytes()) == 0:
+		case v.Kind() == record.KindObject:
+			if len(path) < deepestPath {
+				p.observe(path, v)
+			}
+		case p.byName[name] != nil:
+			p.byName[name].observe(v)
+		case len(p.columns) < mostFields:
+			c := &column{name: name, path: path, distinct: map[uint64]struct{}{}, clocks: clocksFor(v)}
+			p.columns, p.byName[name] = append(p.columns, c), c
+			c.observe(v)
+		}
+	}
+}
+
+// isNameable reports whether a pipeline would read the joined path as this field, and as nothing else.
+func isNameable(path []string) bool {
+	for _, part := range path {
+		if part == "" || part == "*" || part[0] == '$' || readsEnvironment(part) || len(path) > 1 && strings.ContainsAny(part, ".[") {
+			return false
+		}
+	}
+	return true
+}
+
+// readsEnvironment reports whether a pipeline would take text from the data for a variable. There is no way to quote one.
+func readsEnvironment(text string) bool { return strings.Contains(text, "${env:") }
+
+func (c *column) observe(v record.Value) {
+	c.values++
+	seen := len(c.distinct)
+	if c.distinct[xxh3.Hash(v.Bytes())] = struct{}{}; len(c.distinct) > seen && seen < mostCategories && len(v.Bytes()) <= longestCategory && !readsEnvironment(v.String()) {
+		c.categories = append(c.categories, string(v.AppendJSON(nil)))
+	}
+	for _, clock := range c.clocks {
+		clock.observe(v)
+	}
+	n, present, err := v.Number()
+	if err != nil {
+		c.notNumbers++
+	}
+	if !present || v.Kind() != record.KindNumber {
+		return
+	}
+	if c.numbers++; c.numbers == 1 || n.Cmp(c.least) < 0 {
+		c.least = n
+	}
+	if c.numbers == 1 || n.Cmp(c.greatest) > 0 {
+		c.greatest = n
+	}
+	if _, whole := n.Int64(); !whole {
+		c.fractions++
+	}
+}
+
+// nearlyAll allows for the odd bad value, which is what checks are for.
+func nearlyAll(part, whole int) bool { return part*100 >= whole*95 }

@@ -1,0 +1,71 @@
+package starter_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/starter"
+	"github.com/weir-stream/weir/internal/weirtest"
+)
+
+// start returns the pipeline for some data, having seen that the data passes it.
+func start(t *testing.T, data string) string {
+	t.Helper()
+	p := weirtest.NewProject(t, weirtest.Job{Files: map[string]string{"data": data}})
+	profile, err := starter.Read(p.Path("data"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Pipeline = profile.Pipeline("data")
+	result := p.Run(context.Background(), engine.Options{Workers: 1})
+	if result.Err != nil || result.Rejects() != "" || result.Main() == "" || len(result.Summary.Steps[0].Counts)+len(result.Summary.Warnings) > 0 {
+		t.Fatalf("%s\ngives %v, %.300s, %+v", p.Pipeline, result.Err, result.Rejects(), result.Summary)
+	}
+	return p.Pipeline
+}
+
+func lines(header string, line func(i int) string) string {
+	for i := range 200 {
+		header += line(i) + "\n"
+	}
+	return header
+}
+
+func TestGuesses(t *testing.T) {
+	for _, c := range []struct {
+		data string
+		want []string
+	}{
+		{lines("", func(i int) string {
+			return fmt.Sprintf(`{"id":"e%d","total":%d,"ts":%d,"device":{"id":%d},"state":"s%d","bar":%d.5}`, i, 1700000000+i, 1700000040000+i*1000, i%4, i%7, i%50-10)
+		}), []string{"field: ts", "unit: ms", "key: device.id", "# or: state", "dedup: {key: id}", "tumbling: 1m", "bar_min >= -40 && bar_max <= 70"}},
+		{lines("Read at;kWh\n", func(i int) string { return fmt.Sprintf("03/%02d/2024 %02d:00;1,%d", 5+i/24, i%24, i) }),
+			[]string{`field: "Read at"`, `layout: "%m/%d/%Y %H:%M"`, "tumbling: 1d", "{mean: kWh"}},
+		{lines("price,size\n", func(i int) string { return fmt.Sprintf("0.0%d,%s", i%9, []string{"S", "M", ""}[i%3]) }),
+			[]string{"No field looks like a time", "price >= 0 && price <= 0.12", `size in ["M", "S"]`, "# size_present:"}},
+		{"{\"a\":\"x\"}\n{\"b\":\"y\"}\n", []string{"has_fields"}},
+	} {
+		pipeline := start(t, c.data)
+		for _, want := range c.want {
+			if !strings.Contains(pipeline, want) {
+				t.Errorf("%s\nlacks %s", pipeline, want)
+			}
+		}
+	}
+}
+
+func TestTextFromTheDataStaysText(t *testing.T) {
+	for _, odd := range []string{"a\nb: c", "it's \"x\"", "#,]}", "null", "in", "${env:HOME}", "a.b", "日本", "\u2028\x00\U000e0001", `back\slash`, "%d", "records", "*"} {
+		quoted, _ := json.Marshal(odd)
+		for _, time := range []string{"", `"at":"2024-01-01",`} {
+			pipeline := start(t, lines("", func(i int) string { return fmt.Sprintf(`{%s%s:%d.5,"v":%[2]s,"n":{%[2]s:true}}`, time, quoted, i) }))
+			if strings.Contains(pipeline, "${env:") {
+				t.Errorf("%s\nreads the environment", pipeline)
+			}
+		}
+	}
+}
