@@ -50,6 +50,9 @@ type Options struct {
 	Now func() time.Time
 	// Taps watch streams, which are named as in `from`.
 	Taps map[string]Tap
+	// Wait, if set, is called in place of waiting for input, and returns how long
+	// that took. With one worker, all earlier input has then been written.
+	Wait func() time.Duration
 
 	// CommitEvery and SpillEvery, if set, commit or spill after that many
 	// batches, so that tests reach these paths with little data.

@@ -175,6 +175,10 @@ func (f *feed) read(ctx context.Context, w *worker) error {
 		if f.engine.committer.due() {
 			return nil
 		}
+		if wait := f.engine.options.Wait; wait != nil {
+			f.quiet += wait()
+			return nil
+		}
 		if tick == nil {
 			tick = time.After(f.engine.committer.patience())
 		}
