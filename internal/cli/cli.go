@@ -80,6 +80,7 @@ func newRoot(registry *component.Registry) *cobra.Command {
 		newRun(registry),
 		newCheck(registry),
 		newInit(),
+		newTest(registry),
 		newState(registry),
 		newExplain(registry),
 		newSchema(registry),

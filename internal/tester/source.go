@@ -1,0 +1,162 @@
+package tester
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/format"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A source stands in for an input.
+type source struct {
+	input    *pipeline.Input
+	settings component.Config
+	chunks   []component.Chunk
+	// announced says that the engine knows of the chunks, so that it merges them by time with other inputs'.
+	announced bool
+}
+
+func (s *source) Read(c *component.Chunk) error {
+	switch {
+	case len(s.chunks) == 0:
+		s.announced = false
+		return component.ErrCaughtUp
+	case !s.announced:
+		s.announced = true
+		return component.ErrNotYet
+	}
+	*c, s.chunks = s.chunks[0], s.chunks[1:]
+	return nil
+}
+
+func (*source) Close() error { return nil }
+
+// A reading is the settings of an input that turns bytes into records.
+type reading interface {
+	Unpack(io.Reader) (io.ReadCloser, error)
+	NewReader(io.Reader, *record.Origin, int) *format.Reader
+}
+
+func (t *trial) give(a *action) error {
+	var names []string
+	for _, s := range t.sources {
+		names = append(names, s.input.Name)
+	}
+	for _, target := range a.targets {
+		i, err := choose("input", target, names)
+		if err != nil {
+			return err
+		}
+		s, given := t.sources[i], target.Value
+		if given.Kind == component.ScalarNode {
+			err = t.giveText(s, given, a.envelope)
+		} else {
+			t.giveRecords(s, given.Items, a.envelope)
+		}
+		if err != nil {
+			return given.At.Errorf("%v", err)
+		}
+		if t.test.now == nil {
+			t.followRecords(s)
+		}
+	}
+	return nil
+}
+
+// giveRecords takes an item that is text as a line of JSON, which need not be valid.
+func (t *trial) giveRecords(s *source, items []*component.Node, envelopes bool) {
+	origin, first := &record.Origin{Source: "test"}, t.given+1
+	t.given += int64(len(items))
+	s.chunks = append(s.chunks, component.Chunk{Decode: func(_ []byte, into *component.Decoded) {
+		for i, item := range items {
+			text := []byte(item.Text)
+			if item.Kind != component.ScalarNode {
+				text = item.AppendJSON(nil)
+			}
+			r := into.Arena.Parse(text, origin, first+int64(i))
+			if envelopes && r.Fault == nil {
+				r = format.OpenEnvelope(r, into.Arena)
+			}
+			into.Add(r)
+		}
+	}})
+}
+
+// giveText takes a block of text, or the files that match a pattern, as the input would read them.
+func (t *trial) giveText(s *source, given *component.Node, envelopes bool) error {
+	settings, isReading := s.settings.(reading)
+	if !isReading || envelopes {
+		plain, written := new(format.Reading), record.Bool(envelopes).AppendJSON([]byte(`{"envelope":`))
+		err := component.Decode(component.NodeOf(record.JSON(append(written, '}')), given.At), plain, t.plan.Schema)
+		if err := errors.Join(err, plain.Prepare(&component.Build{Schema: t.plan.Schema})); err != nil {
+			return err
+		}
+		settings = plain
+	}
+	if strings.Contains(given.Text, "\n") {
+		return s.add(settings, []byte(given.Text), &record.Origin{Source: "test"})
+	}
+	paths, err := filepath.Glob(t.file.beside(given.Text))
+	if len(paths) == 0 {
+		return errors.New("no file matches " + t.file.beside(given.Text))
+	}
+	for _, path := range paths {
+		var text []byte
+		if text, err = os.ReadFile(path); err != nil {
+			return err
+		}
+		// A test must not depend on the folder from which it is run.
+		if relative, err := filepath.Rel(filepath.Dir(t.file.path), path); err == nil {
+			path = relative
+		}
+		if err := s.add(settings, text, format.FileOrigin(path)); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (s *source) add(settings reading, raw []byte, origin *record.Origin) error {
+	const chunkSize = 256 << 10
+	text, err := settings.Unpack(bytes.NewReader(raw))
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	for reader := settings.NewReader(text, origin, chunkSize); ; {
+		var c component.Chunk
+		if err := reader.Next(&c); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		s.chunks = append(s.chunks, c)
+	}
+}
+
+// followRecords moves the clock up to the latest time among a source's records.
+func (t *trial) followRecords(s *source) {
+	timing := &s.input.Timing
+	for _, c := range s.chunks {
+		if timing.Field == nil || c.Decode == nil {
+			continue
+		}
+		decoded := component.Decoded{Arena: record.NewArena(t.plan.Schema), Lines: record.NewScanner(t.plan.Schema, true)}
+		c.Decode(bytes.Clone(c.Data), &decoded)
+		for _, r := range decoded.Records {
+			if r.Fault != nil {
+				continue
+			}
+			if at, err := timing.Format().Parse(timing.Field.Peek(r)); err == nil && at < record.TimeOf(lateStart) {
+				t.now.Store(max(t.now.Load(), int64(at)))
+			}
+		}
+	}
+}
