@@ -80,7 +80,9 @@ func stillOpen(steps []engine.Figures) string {
 	open := map[string]int64{}
 	for _, step := range steps {
 		for noun, n := range step.Open {
-			open[noun] += n
+			if n > 0 {
+				open[noun] += n
+			}
 		}
 	}
 	if len(open) == 0 {
