@@ -17,24 +17,34 @@ func newFilter(keys int) filter {
 	return make(filter, (keys/keysPerBlock>>halvings+1)<<halvings)
 }
 
-// locate mixes the hash again, because its top bits are alike within a shard.
-func (f filter) locate(hash uint64) (block *[2]uint64, first, second uint64) {
-	hi, lo := bits.Mul64(hash, 0x9e3779b97f4a7c15)
-	index, _ := bits.Mul64(lo, uint64(len(f)))
-	first = 1<<(hi&63) | 1<<(hi>>6&63) | 1<<(hi>>12&63) | 1<<(hi>>18&63)
-	second = 1<<(hi>>24&63) | 1<<(hi>>30&63) | 1<<(hi>>36&63) | 1<<(hi>>42&63)
-	return &f[index], first, second
+// The hash is mixed again, because its top bits are alike within a shard.
+const filterMix = 0x9e3779b97f4a7c15
+
+func (f filter) block(hash uint64) *[2]uint64 {
+	index, _ := bits.Mul64(hash*filterMix, uint64(len(f)))
+	return &f[index]
+}
+
+// A probe is a key's bits within its block.
+type probe struct{ first, second uint64 }
+
+func probeOf(hash uint64) probe {
+	h, _ := bits.Mul64(hash, filterMix)
+	return probe{
+		1<<(h&63) | 1<<(h>>6&63) | 1<<(h>>12&63) | 1<<(h>>18&63),
+		1<<(h>>24&63) | 1<<(h>>30&63) | 1<<(h>>36&63) | 1<<(h>>42&63),
+	}
 }
 
 func (f filter) add(hash uint64) {
-	block, first, second := f.locate(hash)
-	block[0] |= first
-	block[1] |= second
+	block, p := f.block(hash), probeOf(hash)
+	block[0] |= p.first
+	block[1] |= p.second
 }
 
-func (f filter) mayHave(hash uint64) bool {
-	block, first, second := f.locate(hash)
-	return first&^block[0]|second&^block[1] == 0
+func (f filter) mayHave(hash uint64, p probe) bool {
+	block := f.block(hash)
+	return p.first&^block[0]|p.second&^block[1] == 0
 }
 
 func (f filter) halved() filter {

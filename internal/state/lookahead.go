@@ -61,8 +61,12 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 	s.item, s.watermark = &items[i], watermark
 	if s.step.codec == nil {
 		if t := &s.set; i+3*stride < len(items) {
-			slot := uintptr(unsafe.Pointer(&t.slots[items[i+3*stride].Hash<<refBits>>t.shift]))
+			hash := items[i+3*stride].Hash
+			slot := uintptr(unsafe.Pointer(&t.slots[hash<<refBits>>t.shift]))
 			prefetch(slot, slot, slot)
+			for _, r := range t.runs {
+				prefetch(uintptr(unsafe.Pointer(r.filter.block(hash))), slot, slot)
+			}
 		}
 		return
 	}

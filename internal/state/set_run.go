@@ -140,9 +140,9 @@ func (st *Step) dropUnfinishedRuns() error {
 }
 
 func (s *Shard) inRuns(key []byte, hash uint64) bool {
-	t, store := &s.set, s.step.store
+	t, store, probe := &s.set, s.step.store, probeOf(hash)
 	for _, r := range t.runs {
-		if !r.filter.mayHave(hash) || r.newest < t.horizon || ShardOf(hash, r.shards) != r.shard {
+		if !r.filter.mayHave(hash, probe) || r.newest < t.horizon || ShardOf(hash, r.shards) != r.shard {
 			continue
 		}
 		var err error

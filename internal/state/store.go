@@ -158,13 +158,15 @@ func (s *Store) makeFolder() error {
 }
 
 func (s *Store) openDatabase(exists bool) error {
+	// Pebble takes its two memtables out of the cache.
+	memtable := min(max(s.options.Memory/32, 1<<20), 32<<20)
 	options := &pebble.Options{
 		FS:                 vfs.OnDiskFull(s.options.FS, func() { s.halt(syscall.ENOSPC) }),
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		ErrorIfNotExists:   exists,
 		DisableWAL:         s.temporary,
-		MemTableSize:       uint64(min(max(s.options.Memory/32, 1<<20), 32<<20)),
-		CacheSize:          min(max(s.options.Memory/16, 1<<20), 512<<20),
+		MemTableSize:       uint64(memtable),
+		CacheSize:          2*memtable + min(max(s.options.Memory/16, 1<<20), 512<<20),
 		Logger:             pebbleLogger{s},
 		EventListener: &pebble.EventListener{
 			BackgroundError: s.fail,
