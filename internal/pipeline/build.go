@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/expr"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -121,6 +120,9 @@ func (b *builder) buildSteps(doc *document) error {
 		if step.Step, config, err = buildComponent(spec, e, b.context(e, time.Timing)); err != nil {
 			return err
 		}
+		if err := applyWhen(&step.Step, e, b.context(e, time.Timing)); err != nil {
+			return err
+		}
 		if step.Name, err = b.register(e, named{isStep: true, index: i, holdsKeys: step.Keyed != nil}); err != nil {
 			return err
 		}
@@ -162,13 +164,8 @@ func (b *builder) buildOutput(e *entry, timing component.Timing) (*Output, error
 	output, context := &Output{Name: e.name(), Kind: e.kind}, b.context(e, timing)
 	uses := context.Schema.Uses()
 	var err error
-	if when := e.common.Get("when"); when != nil {
-		if when.Kind != component.ScalarNode {
-			return nil, when.At.Errorf("`when` takes an expression")
-		}
-		if output.When, err = expr.Compile(component.Text{Value: when.Text, At: when.At}, context); err != nil {
-			return nil, err
-		}
+	if output.When, err = compileWhen(e, context); err != nil {
+		return nil, err
 	}
 	output.Output, _, err = buildComponent(specOf(b.Registry.Outputs, e.kind), e, context)
 	if err == nil && output.Publication != nil && b.Topics != "" {

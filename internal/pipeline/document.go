@@ -42,7 +42,7 @@ type entry struct {
 // What may stand beside the kind.
 var (
 	inputWords   = []string{"name", "time", "envelope"}
-	stepWords    = []string{"name", "from"}
+	stepWords    = []string{"name", "from", "when"}
 	outputWords  = []string{"name", "from", "when", "envelope"}
 	rejectsWords = []string{"name"}
 )

@@ -15,7 +15,7 @@ func Schema(registry *component.Registry) map[string]any {
 	timing := settingsSchema(new(component.Timing).Settings())
 	beside := map[string]object{
 		"input":  {"name": name, "time": timing, "envelope": envelope},
-		"step":   {"name": name, "from": from},
+		"step":   {"name": name, "from": from, "when": text("An expression: records for which it is not true go past the step unchanged.")},
 		"output": {"name": name, "from": from, "envelope": envelope, "when": text("An expression: only records for which it is true are written.")},
 	}
 	kinds := map[string][]string{}
