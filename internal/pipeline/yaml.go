@@ -145,14 +145,18 @@ func (c *converter) convertMap(at component.Position, pairs []*ast.MappingValueN
 	return result, nil
 }
 
-var envReference = regexp.MustCompile(`\$\{env:([^}]*)\}`)
+var envReference = regexp.MustCompile(`\$\$\{env:|\$\{env:([^}]*)\}`)
 
 // expandEnv returns n with each ${env:NAME} replaced. A value is only ever part
-// of one scalar, so it cannot change the pipeline's structure.
+// of one scalar, so it cannot change the pipeline's structure. $${env: stands
+// for those characters themselves.
 func expandEnv(n *component.Node, lookup func(string) (string, bool)) (*component.Node, error) {
 	expanded := *n
 	var err error
 	expanded.Text = envReference.ReplaceAllStringFunc(n.Text, func(reference string) string {
+		if strings.HasPrefix(reference, "$$") {
+			return reference[1:]
+		}
 		name := envReference.FindStringSubmatch(reference)[1]
 		value, ok := lookup(name)
 		if !ok {

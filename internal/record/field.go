@@ -89,6 +89,9 @@ func (s *Schema) Field(name string) (*Field, error) {
 	if name == "" {
 		return nil, errors.New("a field's name cannot be empty")
 	}
+	if literal, ok := unquoteField(name); ok {
+		return s.Literal(literal), nil
+	}
 	path := splitPath(name)
 	if len(path) == 0 || path[0].name != "$key" && path[0].name != "$meta" {
 		f := s.Literal(name)
@@ -100,6 +103,14 @@ func (s *Schema) Field(name string) (*Field, error) {
 	f := &Field{schema: s, name: name, slot: -1, rootSlot: -1, path: path}
 	s.fields = append(s.fields, f)
 	return f, nil
+}
+
+// unquoteField reads $env["a.b"], which is a top-level name whatever it holds, as it is in expressions.
+func unquoteField(name string) (string, bool) {
+	quoted, opens := strings.CutPrefix(name, "$env[")
+	quoted, closes := strings.CutSuffix(quoted, "]")
+	literal, err := strconv.Unquote(quoted)
+	return literal, opens && closes && err == nil
 }
 
 // Literal returns the top-level field with exactly this name.
