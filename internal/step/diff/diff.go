@@ -49,11 +49,16 @@ type config struct {
 	modulusText           *component.Text
 	maxRate               *record.Number
 	per, expire           time.Duration
+	missingKey            string
+	previous              component.Map[*record.Field]
 
 	modulus *expr.Expr
 	format  record.TimeFormat
 	// The fields that the step adds. last is nil without `time`.
 	last, suspect, reset *record.Field
+	// carried has the field for each entry of previous.
+	carried   []*record.Field
+	recordKey record.Key
 }
 
 func (c *config) Settings() []component.Setting {
@@ -69,6 +74,10 @@ func (c *config) Settings() []component.Setting {
 		{Name: "max_rate", Into: &c.maxRate, Positive: true, Doc: "A rise of more than this for each `per` is suspect, as a fall is."},
 		{Name: "per", Into: &c.per, Default: "1s", Positive: true, Doc: "The time that `max_rate` is for."},
 		{Name: "expire", Into: &c.expire, Positive: true, Doc: "A key is forgotten this long after its last reading. The default is never."},
+		{Name: "previous", Into: &c.previous, ShapesState: true,
+			Doc: "Fields to add, each with the field whose value in the key's previous record it takes: `{last_status: status}`."},
+		{Name: "missing_key", Into: &c.missingKey, Default: "reject", OneOf: []string{"reject", "record_key"},
+			Doc: "With `record_key`, a record may lack some of the key's fields, and one that has none of them belongs to the series of its `$key`."},
 	}
 }
 
@@ -86,8 +95,23 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	if b.Timing.Field != nil {
 		c.last = b.Schema.Literal("last_" + b.Timing.Field.Label())
 	}
+	for _, entry := range c.previous {
+		field, err := b.Schema.Field(entry.Name)
+		if err != nil {
+			return component.Step{}, entry.At.Errorf("%v", err)
+		}
+		c.carried = append(c.carried, field)
+	}
+	if c.missingKey == "record_key" {
+		field, _ := b.Schema.Field("$key") // it is a good name
+		c.recordKey = record.Key{field}
+	}
 	return component.Step{Keyed: &component.Keyed{
 		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+			if c.recordKey != nil {
+				key, err := c.appendLooseKey(dst, r)
+				return key, component.Sub{}, err
+			}
 			key, err := c.key.AppendRequired(dst, r)
 			return key, component.Sub{}, err
 		},
@@ -98,6 +122,21 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		Deadlines:   true,
 		WaitsOnTime: c.expire > 0,
 	}}, nil
+}
+
+// appendLooseKey takes absent fields as null, and adds the record's own key if all are.
+func (c *config) appendLooseKey(dst []byte, r *record.Record) ([]byte, error) {
+	key, absent := c.key.Append(dst, r)
+	switch {
+	case len(c.key) == 0:
+		return record.AppendKeyPart(dst, r.Key()), nil
+	case absent == nil || slices.ContainsFunc(c.key, func(f *record.Field) bool { return !f.Get(r).IsNil() }):
+		return key, nil
+	}
+	if key, lacking := c.recordKey.Append(key, r); lacking == nil {
+		return key, nil
+	}
+	return dst, record.Faultf(record.MissingKey, "the record has no key, and none of the key fields, such as %s", absent.Name())
 }
 
 func (c *config) check(b *component.Build) error {

@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"bytes"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -28,7 +30,7 @@ func newOperator(c *config) *operator {
 func (o *operator) Process(c *component.Context, r *record.Record, cell *component.Cell) error {
 	s, known := cell.Value.(*series)
 	if !known {
-		s = newSeries(len(o.counters))
+		s = o.newSeries()
 	} else if r.Time < s.seen && o.last != nil {
 		return record.Faultf(record.OutOfOrder, "this reading is from %s, and the key's last from %s; add an `order` step before this one",
 			o.format.Spell(r.Time), o.format.Spell(s.seen))
@@ -48,7 +50,8 @@ func (o *operator) Process(c *component.Context, r *record.Record, cell *compone
 	} else if err := o.emit(c, r, s, known); err != nil {
 		return err
 	}
-	if o.update(c, s, r.Time) || known {
+	o.remember(s, r)
+	if o.update(c, s, r.Time) || known || len(o.previous) > 0 {
 		if cell.Value = s; o.expire > 0 {
 			cell.Due = r.Time.Add(o.expire)
 		}
@@ -91,6 +94,11 @@ func (o *operator) emit(c *component.Context, r *record.Record, s *series, known
 	if known && o.last != nil {
 		o.editor.Set(o.last, o.format.Value(since, &o.timeText))
 	}
+	for i, rest := 0, s.previous; len(rest) > 0; i++ {
+		var value []byte
+		value, rest, _ = bytes.Cut(rest, []byte{0})
+		o.editor.Set(o.carried[i], record.JSON(value))
+	}
 	if len(o.suspects) > 0 {
 		o.editor.Set(o.suspect, record.JSON(append(o.suspects, ']')))
 	}
@@ -102,6 +110,13 @@ func (o *operator) emit(c *component.Context, r *record.Record, s *series, known
 		c.Pass(suspectSide, out)
 	}
 	return err
+}
+
+func (o *operator) remember(s *series, r *record.Record) {
+	s.previous = s.previous[:0]
+	for i := range o.previous {
+		s.previous = append(o.previous[i].Value.Get(r).AppendJSON(s.previous), 0)
+	}
 }
 
 // appendToList adds a field's name to a JSON array that is empty or lacks its end.

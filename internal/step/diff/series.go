@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -14,6 +15,8 @@ type series struct {
 	counters    []counter
 	// only holds the usual single counter, to save an allocation and a cache miss.
 	only [1]counter
+	// previous holds the values for `previous` as JSON, each ended by a zero byte.
+	previous []byte
 }
 
 type counter struct {
@@ -28,10 +31,20 @@ type reading struct {
 	at    record.Time
 }
 
-func newSeries(counters int) *series {
-	s := new(series)
-	if s.counters = s.only[:]; counters > 1 {
-		s.counters = make([]counter, counters)
+func (c *config) newSeries() *series {
+	var s *series
+	if len(c.previous) == 0 {
+		s = new(series)
+	} else {
+		// A time fits beside its series, in the same allocation.
+		roomy := new(struct {
+			series
+			room [16]byte
+		})
+		s, roomy.previous = &roomy.series, roomy.room[:0]
+	}
+	if s.counters = s.only[:]; len(c.counters) > 1 {
+		s.counters = make([]counter, len(c.counters))
 	}
 	return s
 }
@@ -51,11 +64,14 @@ func (s *series) AppendState(dst []byte) []byte {
 			appendReading(c.suspect)
 		}
 	}
+	if len(s.previous) > 0 {
+		dst = record.AppendBytes(dst, s.previous)
+	}
 	return dst
 }
 
 func (c *config) Decode(_ component.Sub, r *record.Reader) (component.Value, error) {
-	s := newSeries(len(c.counters))
+	s := c.newSeries()
 	s.seen = r.Time()
 	s.based = s.seen - r.Time()
 	for i := range s.counters {
@@ -65,6 +81,11 @@ func (c *config) Decode(_ component.Sub, r *record.Reader) (component.Value, err
 		}
 		if r.Bool() {
 			stored.suspect = &reading{r.Number(), s.seen - r.Time()}
+		}
+	}
+	if len(c.previous) > 0 {
+		if s.previous = append(s.previous, r.Bytes()...); bytes.Count(s.previous, []byte{0}) != len(c.previous) {
+			return nil, record.ErrDamaged
 		}
 	}
 	return s, nil

@@ -26,10 +26,14 @@ func newShare(field *record.Field, total record.Number, precision *int) share {
 	return s
 }
 
-// next returns the part that ends when elapsed of span has passed.
-func (s *share) next(elapsed, span int64) record.Number {
+// next returns the part that lies between two points of span. If alone, it is rounded by itself.
+func (s *share) next(from, to, span int64, alone bool) record.Number {
 	before := s.given
-	s.given = s.upTo(elapsed, span)
+	if alone && to < span {
+		s.given = before.Add(s.upTo(to-from, span))
+	} else {
+		s.given = s.upTo(to, span)
+	}
 	return s.given.Sub(before)
 }
 
