@@ -25,7 +25,9 @@ type Function struct {
 type implementation func(args []record.Value) (record.Value, error)
 
 // Functions lists the functions by topic.
-func Functions() []Function { return slices.Concat(numberFunctions, textFunctions, timeFunctions) }
+func Functions() []Function {
+	return slices.Concat(numberFunctions, mathFunctions, textFunctions, timeFunctions)
+}
 
 // Name returns the function's name.
 func (f Function) Name() string { return f.Usage[:strings.IndexByte(f.Usage, '(')] }
