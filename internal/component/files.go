@@ -3,6 +3,8 @@ package component
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 )
 
 // Files collects the files that a pipeline uses, so that no output lands on an
@@ -13,6 +15,10 @@ type Files struct {
 
 	read, written []Text
 	refusal       error
+
+	// These are the same with links resolved, for Has, which is called while the pipeline runs.
+	resolve         sync.Once
+	patterns, paths []string
 }
 
 func (f *Files) admit(path string, written Text) bool {
@@ -43,6 +49,23 @@ func (f *Files) Reads(pattern string, at Position) {
 func (f *Files) Writes(path string, at Position) {
 	f.written = append(f.written, Text{path, at})
 	f.admit(path, Text{path, at})
+}
+
+// Has reports whether a path, which need not exist, is one that was declared.
+func (f *Files) Has(path string) bool {
+	f.resolve.Do(func() {
+		for _, in := range f.read {
+			f.patterns = append(f.patterns, RealPath(in.Value))
+		}
+		for _, out := range f.written {
+			f.paths = append(f.paths, RealPath(out.Value))
+		}
+	})
+	path = RealPath(path)
+	return slices.Contains(f.paths, path) || slices.ContainsFunc(f.patterns, func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, path)
+		return matched || pattern == path
+	})
 }
 
 // Check refuses an output that is also an input or another output.

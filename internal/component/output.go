@@ -28,6 +28,12 @@ type Sink interface {
 	Close() error
 }
 
+// A FileEnder is a Sink that is told, between writes, when an input file has
+// ended. That is known only in a pipeline with a single source.
+type FileEnder interface {
+	EndFile(source string) error
+}
+
 // A Writer is one worker's way into a Sink.
 type Writer interface {
 	// Encode prepares records. It runs alongside other workers' calls.

@@ -240,6 +240,9 @@ func (f *feed) accept(w *worker, l *lane) error {
 		return component.Usagef("the state in %s was sealed by --finish and takes no new input; use a new state folder", e.options.StateDir)
 	}
 	c.lane, w.batch.chunk, f.statuses[l.index] = l, c, behind
+	if c.File.Facts != nil && len(f.lanes) == 1 {
+		w.batch.endedFile = c.File.Source
+	}
 	l.backlog.Add(1)
 	e.ledger.bytesDone.Add(c.Done - l.done)
 	e.ledger.bytesTotal.Add(c.Total - l.total)

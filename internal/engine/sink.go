@@ -91,6 +91,11 @@ func (s *sinkStage) push(b *batch, p part) error {
 		return fmt.Errorf("a reject or a statistics record could not be written: %w", e.Emitted[0].Record.Fault)
 	}
 	if s.hasTurn = !p.last; p.last {
+		if ender, ok := node.sink.(component.FileEnder); ok && b.endedFile != "" {
+			if err := ender.EndFile(b.endedFile); err != nil {
+				return err
+			}
+		}
 		if b.commit != nil && b.commit.coversSinks {
 			if err := b.commit.addCheckpoint(node); err != nil {
 				return err

@@ -14,6 +14,8 @@ type batch struct {
 
 	// chunk is what was read for it, if anything.
 	chunk *chunk
+	// endedFile is the source of the file whose last records are in this batch, if that is known.
+	endedFile string
 	// statuses are the lanes' as of that read, and quiet is how long all have been caught up.
 	statuses []laneStatus
 	quiet    time.Duration

@@ -146,7 +146,7 @@ func compileRegex(source component.Text) (*regexp.Regexp, error) {
 func (c *folderConfig) preparePlaces(b *component.Build) error {
 	resolve := func(given, standard string) string {
 		if given == "" {
-			return filepath.Join(c.dir, standard)
+			given = filepath.Join(c.path.Value, standard)
 		}
 		return b.Path(given)
 	}

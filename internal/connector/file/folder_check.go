@@ -72,7 +72,7 @@ func (k *checker) run(ctx context.Context, c *check, buffer *[]byte) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errUnsettled):
 		c.err = errUnsettled
-	case ofSystem && !errors.Is(err, fs.ErrPermission):
+	case ofSystem && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, component.ErrFenced):
 		c.err = err
 	default:
 		c.flaw = err

@@ -54,6 +54,9 @@ func (m *mover) target(d drop, v move) string {
 // make reports whether there was anything to move.
 func (m *mover) make(d drop, v move) (moved bool, err error) {
 	from, to := m.config.pathOf(d), m.target(d, v)
+	if err := errors.Join(m.env.Fence.Check(filepath.Dir(from)), m.env.Fence.Check(filepath.Dir(to))); err != nil {
+		return false, err
+	}
 	switch info, err := os.Stat(from); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:

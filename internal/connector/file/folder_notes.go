@@ -37,10 +37,9 @@ func openNotebook(notes component.Notes, p place) (*notebook, error) {
 	index, err := indexNotes(notes, folders)
 	key, _ := index.find(p, new(place))
 	key = strings.TrimPrefix(key, folders)
-	value, _ := json.Marshal(p) // it holds only text
 	return &notebook{
 		notes: notes, prefix: "in/" + key + "\x00", uncommitted: map[string]*component.Note{},
-		unsent: []component.Note{{Key: folders + key, Value: value}},
+		unsent: []component.Note{noteOf(folders+key, p)},
 	}, err
 }
 
@@ -79,7 +78,7 @@ func (n *notebook) list(kind string) ([]component.Note, error) {
 func (n *notebook) set(key string, v any) {
 	note := component.Note{Key: n.prefix + key}
 	if v != nil {
-		note.Value, _ = json.Marshal(v) // notes hold only text and numbers
+		note = noteOf(note.Key, v)
 	}
 	n.unsent = append(n.unsent, note)
 }

@@ -33,11 +33,13 @@ type inputConfig struct {
 	format.Reading
 	paths    []component.Text
 	replaced string
+	follow   bool
 }
 
 func (c *inputConfig) Settings() []component.Setting {
 	return append([]component.Setting{
 		{Name: "path", Into: &c.paths, Main: true, Required: true, Doc: "Files, or patterns with `*`, `?` and `[...]`."},
+		{Name: "follow", Into: &c.follow, Doc: "Keep reading each file as it grows, through rotation and truncation. The input is then live."},
 		{Name: "replaced", Into: &c.replaced, Default: "stop", OneOf: []string{"stop", "new"},
 			Doc: "What a durable run does when the part of a file that it has read has changed. That may be a correction, " +
 				"which would be counted twice, so it stops; `new` reads the file from its start."},
@@ -49,6 +51,10 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 	for _, path := range c.paths {
 		pattern := b.Path(path.Value)
 		if _, err := os.Lstat(pattern); err != nil && isPattern(path.Value) {
+			if c.follow {
+				return component.Input{}, path.At.Errorf("`follow` takes files by name, since a pattern could match one again once it is rotated; " +
+					"list them, or use the `folder` input for files that keep arriving")
+			}
 			if pattern = path.Value; !filepath.IsAbs(pattern) {
 				pattern = filepath.Join(literal(b.Dir), pattern)
 			}
@@ -62,6 +68,9 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		b.Files.Reads(pattern, path.At)
 	}
 	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
+		if c.follow {
+			return openFollowers(c, env, b)
+		}
 		s := &source{config: c, ctx: ctx, env: env}
 		err := s.list(patterns)
 		if err == nil && env.Durable {
@@ -69,7 +78,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		}
 		return []component.Source{s}, err
 	}
-	return component.Input{Open: open}, c.Prepare(b)
+	return component.Input{Open: open, Live: c.follow}, c.Prepare(b)
 }
 
 func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }

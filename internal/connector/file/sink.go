@@ -2,7 +2,6 @@ package file
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"io"
 	"path/filepath"
@@ -28,6 +27,8 @@ type sink struct {
 	// copiesAtOpen tells whether path is certain to be the file being written.
 	copiesAtOpen int
 	repaired     []component.Note
+	// begun is set by the first checkpoint.
+	begun bool
 
 	current *handle
 	// hidden lists the copies that no commit has named, which Close removes.
@@ -121,9 +122,11 @@ func (s *sink) Checkpoint(last bool) (component.Checkpoint, error) {
 	if s.note.Tail, err = tailHash(h.file, h.size); err != nil {
 		return checkpoint, writeError(s.name, err)
 	}
-	value, _ := json.Marshal(s.note) // it holds only text and numbers
-	checkpoint.Notes = append(s.closedOthers(), component.Note{Key: s.noteKey, Value: value})
-	return checkpoint, nil
+	checkpoint.Notes = append(s.closedOthers(), noteOf(s.noteKey, s.note))
+	if !s.begun {
+		s.begun, err = true, refuseOrphans(s.env)
+	}
+	return checkpoint, err
 }
 
 func (s *sink) Close() error {
@@ -147,9 +150,10 @@ type handle struct {
 	flushed            int64
 }
 
+// Starting to write pages out early leaves little for the next sync to wait for.
+const flushEvery = 8 << 20
+
 func (h *handle) Write(p []byte) (int, error) {
-	// Starting to write pages out early leaves little for the next sync to wait for.
-	const flushEvery = 8 << 20
 	n, err := h.file.WriteAt(p, h.size)
 	if h.size += int64(n); err == nil && h.size-h.flushed >= flushEvery {
 		disk.StartFlush(h.file, h.flushed, h.size-h.flushed)

@@ -1,0 +1,193 @@
+package file
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/format"
+)
+
+// A follower reads whatever is written under one path, for ever.
+//
+// Its position is a length and a hash, never an inode. When the path no longer
+// starts with what was read, it looks beside it for the file that does, finishes
+// that and any rotated since, and then starts on the path again.
+type follower struct {
+	path   string
+	config *inputConfig
+	env    *component.Env
+
+	note followed
+	key  string
+	// noted says that a position has been stored.
+	noted bool
+
+	// rotated lists the files to finish before the path itself.
+	rotated []string
+	text    *growingText
+	reader  *format.Reader
+	// fresh says that the next file is known to be new, even if it starts like the last.
+	fresh bool
+	// replaced is when the path was first seen to be another file, with the old one quiet.
+	replaced time.Time
+}
+
+// followed is a follower's note. A `file` input without `follow` can read it too.
+type followed struct {
+	place
+	format.Position
+	// Since is when a file that had no records yet was first followed, in Unix nanoseconds.
+	Since int64 `json:"since,omitempty"`
+}
+
+// rotationGrace is how long a writer may take to move on to the new file.
+const rotationGrace = time.Second
+
+func openFollowers(c *inputConfig, env *component.Env, b *component.Build) (sources []component.Source, _ error) {
+	index, err := indexNotes(env.Notes, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, given := range c.paths {
+		f := &follower{path: b.Path(given.Value), config: c, env: env}
+		here := placeOf(b.Home, f.path)
+		if f.key, f.noted = index.find(here, &f.note); !env.Claim(f.key) {
+			return nil, component.Usagef("%s is read twice; read it once, and give that input to several steps with `from`", f.path)
+		}
+		if f.note.place = here; !f.noted {
+			f.note.Since = time.Now().UnixNano()
+		}
+		if !exists(f.path) {
+			env.Warn("%s is not there yet", f.path)
+		}
+		if err := f.trace(); err != nil {
+			return nil, describe(f.path, err)
+		}
+		sources = append(sources, f)
+	}
+	return sources, nil
+}
+
+func (f *follower) Read(c *component.Chunk) error {
+	var err error
+	if f.noted {
+		err = f.next(c)
+	}
+	if errors.Is(err, component.ErrCaughtUp) || errors.Is(err, component.ErrNotYet) {
+		return err
+	} else if err != nil {
+		return describe(f.path, err)
+	}
+	c.Notes, f.noted = append(c.Notes, noteOf(f.key, f.note)), true
+	return nil
+}
+
+func (f *follower) next(c *component.Chunk) error {
+	for {
+		if f.text == nil {
+			if err := f.advance(); err != nil {
+				return err
+			}
+		}
+		c.Data = c.Data[:0]
+		switch err := f.reader.Next(c); {
+		case err == nil:
+			f.note.Position, f.replaced = f.reader.Position(), time.Time{}
+			return nil
+		case errors.Is(err, component.ErrNotYet):
+			if err := f.watch(); err != nil {
+				return err
+			}
+		case f.text.truncated:
+			f.env.Count("truncations", 1)
+			if err := errors.Join(f.Close(), f.trace()); err != nil {
+				return err
+			}
+		case errors.Is(err, io.EOF):
+			if err := f.Close(); err != nil {
+				return err
+			}
+		default:
+			return err
+		}
+	}
+}
+
+// watch is called at the end of what there is. It returns nil once the file is known to be finished.
+func (f *follower) watch() error {
+	info, err := os.Stat(f.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && (os.SameFile(info, f.text.info) || info.Size() == 0):
+		// Until the new file has something, its writer may still be using the old one.
+		return component.ErrCaughtUp
+	case err != nil:
+		return err
+	case f.replaced.IsZero():
+		f.replaced = time.Now()
+	}
+	if time.Since(f.replaced) < rotationGrace {
+		return component.ErrNotYet
+	}
+	f.env.Count("rotations", 1)
+	f.text.finished, f.replaced = true, time.Time{}
+	// If the old file is not beside the new, the new may be a longer copy of it.
+	f.rotated, f.fresh, err = f.rotatedAfter(f.text.info)
+	return err
+}
+
+// advance opens the next file: where the last one ended if it starts with the same text, as a copy does.
+func (f *follower) advance() error {
+	path := f.path
+	if len(f.rotated) > 0 {
+		path, f.rotated = f.rotated[0], f.rotated[1:]
+	}
+	err := format.ErrChanged
+	if !f.fresh {
+		err = f.open(path, f.note.Position)
+	}
+	if errors.Is(err, format.ErrChanged) {
+		err = f.open(path, format.Position{})
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && path == f.path:
+		return component.ErrCaughtUp
+	case err == nil:
+		f.fresh = false
+	}
+	return err
+}
+
+// open returns format.ErrChanged if the file does not start as the position says.
+func (f *follower) open(path string, at format.Position) (err error) {
+	if err := f.env.Fence.Check(path); err != nil {
+		return err
+	}
+	if f.text, err = openGrowing(path, &f.config.Reading); err != nil {
+		return err
+	}
+	f.text.finished = path != f.path
+	f.reader = f.config.NewReader(f.text, format.FileOrigin(f.path), f.env.ChunkSize)
+	if f.reader.Track(); at.Offset == 0 {
+		return nil
+	}
+	if err = f.reader.Resume(at); err == nil {
+		return nil
+	}
+	// A file too short or too odd to compare is not the one that was read.
+	if _, ofSystem := errors.AsType[*fs.PathError](err); !ofSystem {
+		err = format.ErrChanged
+	}
+	return errors.Join(err, f.Close())
+}
+
+func (f *follower) Close() (err error) {
+	if f.text != nil {
+		err = f.text.close()
+	}
+	f.text, f.reader = nil, nil
+	return err
+}

@@ -1,0 +1,200 @@
+package file
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A template is an output's path with placeholders.
+type template struct {
+	// root is the folder before the first placeholder, and text is the rest.
+	root, text string
+	pieces     []piece
+	zone       *time.Location
+}
+
+// A piece is literal text, or else a placeholder: a field, or one of the words below.
+type piece struct {
+	literal string
+	word    string
+	field   *record.Field
+}
+
+const (
+	groupWord = "group"
+	inputWord = "input"
+	seqWord   = "seq"
+	// seqMark stands for the number in a key, which is a path in all other respects.
+	seqMark = "\x00"
+)
+
+var (
+	timeLayouts = map[string]string{"date": time.DateOnly, "month": "2006-01", "hour": "15"}
+	pathToken   = regexp.MustCompile(`\{\{|\}\}|\{[^{}/]+\}|[^{}]+|.`)
+)
+
+func isTemplate(path string) bool { return strings.Contains(path, "{") }
+
+func parseTemplate(path component.Text, zone *time.Location, b *component.Build) (*template, error) {
+	text := filepath.ToSlash(path.Value)
+	start := strings.LastIndex(text[:strings.Index(text, "{")], "/") + 1
+	t := &template{root: b.Path(text[:start] + "."), text: text[start:], zone: zone}
+	if slices.ContainsFunc(strings.Split(t.text, "/"), func(s string) bool { return s == "" || s == "." || s == ".." }) {
+		return nil, path.At.Errorf("after its first placeholder, a path must lead straight down to a file")
+	}
+	for _, token := range pathToken.FindAllString(t.text, -1) {
+		name := strings.Trim(token, "{}")
+		switch {
+		case token == "{{" || token == "}}":
+			t.pieces = append(t.pieces, piece{literal: token[1:]})
+		case name == token:
+			t.pieces = append(t.pieces, piece{literal: token})
+		case name == "":
+			return nil, path.At.Errorf("%s has a stray brace; write a placeholder as {name}, and a brace as {{ or }}", path.Value)
+		case name == groupWord || name == inputWord || name == seqWord || timeLayouts[name] != "":
+			t.pieces = append(t.pieces, piece{word: name})
+		default:
+			field, err := b.Schema.Field(strings.TrimPrefix(name, "."))
+			if err != nil {
+				return nil, path.At.Errorf("%v", err)
+			}
+			t.pieces = append(t.pieces, piece{field: field})
+		}
+	}
+	return t, nil
+}
+
+func (t *template) has(word string) bool {
+	return slices.ContainsFunc(t.pieces, func(p piece) bool { return p.word == word })
+}
+
+// numbered returns the path of a key's nth file. Without {seq}, the first has no number.
+func numbered(key string, n int64) string {
+	if strings.Contains(key, seqMark) {
+		return strings.ReplaceAll(key, seqMark, fmt.Sprintf("%06d", n))
+	} else if n == 1 {
+		return key
+	}
+	stem := withoutExtensions(key)
+	return fmt.Sprintf("%s-%d%s", stem, n, key[len(stem):])
+}
+
+// fileExtensions leaves a number such as .001, which is often all that tells files apart.
+var fileExtensions = regexp.MustCompile(`(?i)(\.[a-z]+)?(\.(gz|gzip|zst|zstd))?$`)
+
+func withoutExtensions(name string) string { return name[:fileExtensions.FindStringIndex(name)[0]] }
+
+// A namer gives one worker's records their keys.
+type namer struct {
+	*template
+	// What follows is kept because neighbouring records mostly agree on it.
+	groups map[*record.Extra][]byte
+	origin *record.Origin
+	input  []byte
+	minute record.Time
+	times  [][]byte // by piece
+}
+
+// reset is called for each batch, since records' memory is reused.
+func (n *namer) reset() {
+	clear(n.groups)
+	n.origin, n.input = nil, appendName(n.input[:0], nil)
+}
+
+func (n *namer) appendKey(dst []byte, r *record.Record) []byte {
+	for i := range n.pieces {
+		switch p := &n.pieces[i]; {
+		case p.literal != "":
+			dst = append(dst, p.literal...)
+		case p.field != nil:
+			dst = appendValue(dst, p.field.Get(r))
+		case p.word == seqWord:
+			dst = append(dst, seqMark...)
+		case p.word == groupWord:
+			dst = append(dst, n.groupOf(r)...)
+		case p.word == inputWord:
+			dst = append(dst, n.inputOf(r)...)
+		default:
+			dst = append(dst, n.timesOf(r)[i]...)
+		}
+	}
+	return dst
+}
+
+func (n *namer) groupOf(r *record.Record) []byte {
+	name, known := n.groups[r.Extra]
+	if !known {
+		name = appendValue(nil, r.Meta(groupWord))
+		n.groups[r.Extra] = name
+	}
+	return name
+}
+
+func (n *namer) inputOf(r *record.Record) []byte {
+	if r.Origin != n.origin {
+		name := ""
+		if n.origin = r.Origin; r.Origin != nil {
+			name = strings.ToValidUTF8(withoutExtensions(filepath.Base(r.Origin.Source)), "\ufffd")
+		}
+		n.input = appendName(n.input[:0], []byte(name))
+	}
+	return n.input
+}
+
+func (n *namer) timesOf(r *record.Record) [][]byte {
+	if n.times == nil || r.Time < n.minute || r.Time >= n.minute.Add(time.Minute) {
+		if n.minute = r.Time.Floor(time.Minute); n.times == nil {
+			n.times = make([][]byte, len(n.pieces))
+		}
+		for i, p := range n.pieces {
+			n.times[i] = n.minute.UTC().In(n.zone).AppendFormat(n.times[i][:0], timeLayouts[p.word])
+		}
+	}
+	return n.times
+}
+
+func appendValue(dst []byte, v record.Value) []byte {
+	if v.IsNil() {
+		return appendName(dst, nil)
+	}
+	return appendName(dst, v.Bytes())
+}
+
+// appendName appends text so that it stays within one name on any system. It can
+// neither separate folders nor start with a dot, so it is never ".." or hidden.
+func appendName(dst, text []byte) []byte {
+	const hex = "0123456789ABCDEF"
+	if len(text) == 0 {
+		return append(dst, '_')
+	}
+	for i, c := range text {
+		atEnd := i == 0 || i == len(text)-1
+		if c < 0x80 && (c < ' ' || atEnd && (c == '.' || c == ' ') || mustEscape[c]) {
+			dst = append(dst, '%', hex[c>>4], hex[c&15])
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
+var mustEscape = [0x80]bool{'/': true, '\\': true, ':': true, '*': true, '?': true, '"': true, '<': true, '>': true, '|': true, '%': true, 0x7f: true}
+
+// isTooLong leaves room for a number within what file systems allow.
+func isTooLong(key []byte) bool {
+	const longestName, longestKey = 240, 1000
+	for name := range bytes.SplitSeq(key, []byte{'/'}) {
+		if len(name) > longestName {
+			return true
+		}
+	}
+	return len(key) > longestKey
+}
