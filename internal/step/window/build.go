@@ -93,7 +93,7 @@ func (c *config) chooseKind(keyed *component.Keyed) {
 			key, _ := c.key.Append(dst, r)
 			return key, component.Sub{Kind: paneCell, ID: int64(g.paneAt(r.Time))}, nil
 		}
-		newOperator = func(r *reporter) component.Operator { return &slidingOperator{r, g} }
+		newOperator = newSlidingOperator
 	case c.calendar != nil:
 		c.key = c.calendar.prepare(c.key, c.offset)
 		c.grid, keyed.Route = c.calendar, c.calendar.route

@@ -19,10 +19,11 @@ const (
 	sliceCell                // records that are yet to join a session, by their end
 	memoryCell               // a key's history and alarms
 	rollCell                 // marks that the expected keys have a window, by its start
+	blockCell                // merged panes, by their start; this and each kind after it is one size of block
 )
 
-// A window is the value of a windowCell, paneCell or rollCell. A sliding window's
-// own cell has no records: they are in its panes.
+// A window is the value of a windowCell, paneCell, rollCell or blockCell. A sliding
+// window's own cell has no records: they are in its panes.
 type window struct {
 	measure.Pane
 	spelling record.Spelling
@@ -44,16 +45,14 @@ func (c *config) decodeWindow(w *window, r *record.Reader) error {
 
 func (c *config) Decode(sub component.Sub, r *record.Reader) (component.Value, error) {
 	switch sub.Kind {
-	case windowCell, paneCell, rollCell:
-		w := new(window)
-		return w, c.decodeWindow(w, r)
 	case sessionCell, cutCell, sliceCell:
 		s := &session{first: r.Time(), last: r.Time(), floor: r.Time()}
 		return s, c.decodeWindow(&s.window, r)
 	case memoryCell:
 		return decodeMemory(r), nil
 	}
-	return nil, record.ErrDamaged
+	w := new(window)
+	return w, c.decodeWindow(w, r)
 }
 
 func (c *config) Describe(dst, key []byte, sub component.Sub, v component.Value) []byte {
@@ -70,6 +69,8 @@ func (c *config) Describe(dst, key []byte, sub component.Sub, v component.Value)
 		switch {
 		case sub.Kind == rollCell:
 			return c.format.Append(record.AppendName(dst, "expecting_from"), at)
+		case sub.Kind >= blockCell:
+			return c.format.Append(record.AppendName(dst, "merged_panes_from"), at)
 		case sub.Kind == paneCell:
 			end := c.grid.(steady).paneAfter(at)
 			dst = c.format.Append(record.AppendName(c.format.Append(record.AppendName(dst, "pane_start"), at), "pane_end"), end)

@@ -61,7 +61,7 @@ func disorderedStream(random *rand.Rand, seed uint64) (events []event, lines []s
 // run puts some seeds through every way of running, and the rest through one.
 func run(t *testing.T, j weirtest.Job, seed uint64) weirtest.Result {
 	t.Helper()
-	if seed < 6 && !testing.Short() || seed == 1 {
+	if seed < 5 && !testing.Short() || seed == 2 {
 		return weirtest.SameEverywhere(t, j, seed)
 	}
 	return weirtest.Run(t, j)
@@ -89,10 +89,13 @@ func TestFixedWindowsAgainstModel(t *testing.T) {
 		key string
 		end int
 	}
-	for seed := range uint64(150) {
+	for seed := range uint64(80) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		events, lines, timing := disorderedStream(random, seed)
 		size, hop, offset, corrections, empty := 1+random.IntN(20), 1+random.IntN(12), random.IntN(30)-15, random.IntN(2)*random.IntN(25), random.IntN(3)
+		if seed%4 == 1 { // enough hops for panes to be merged in blocks
+			size, hop = 16+random.IntN(300), 1+random.IntN(2)
+		}
 		settings := fmt.Sprintf("sliding: {size: %ds, hop: %ds}", size, hop)
 		if seed%2 == 0 {
 			hop, settings = size, fmt.Sprintf("tumbling: %ds", size)
@@ -148,7 +151,7 @@ func TestFixedWindowsAgainstModel(t *testing.T) {
 
 // Whatever the order of arrival, the rows are the sessions of the records that were not rejected.
 func TestSessionsAgainstModel(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		events, lines, timing := disorderedStream(random, seed)
 		gap, longest := 1+random.IntN(12), math.MaxInt

@@ -11,9 +11,27 @@ import (
 type slidingOperator struct {
 	*reporter
 	steady
+	blocks []steady
+}
+
+func newSlidingOperator(r *reporter) component.Operator {
+	g := r.grid.(steady)
+	return &slidingOperator{r, g, blockGrids(g)}
 }
 
 func (o *slidingOperator) Process(c *component.Context, r *record.Record, cell *component.Cell) error {
+	pane, _ := cell.Value.(*window)
+	if pane == nil || r.Time < c.Watermark {
+		return o.processNewOrLate(c, r, cell)
+	}
+	err := o.meter.Read(r)
+	if err == nil {
+		o.meter.Add(c, &pane.Pane, r.Time)
+	}
+	return err
+}
+
+func (o *slidingOperator) processNewOrLate(c *component.Context, r *record.Record, cell *component.Cell) error {
 	firstEnd, lastEnd := o.firstEndAfter(r.Time), o.lastStart(r.Time).Add(o.size)
 	final := lastEnd.Add(o.corrections)
 	if lastEnd <= r.Time {
@@ -29,6 +47,7 @@ func (o *slidingOperator) Process(c *component.Context, r *record.Record, cell *
 		if err := o.correctClosed(c, r, firstEnd, lastEnd); err != nil {
 			return err
 		}
+		o.forgetBlocks(c, r.Time)
 		firstEnd = o.firstEndAfter(c.Watermark)
 	}
 	pane, _ := cell.Value.(*window)
@@ -56,25 +75,12 @@ func (o *slidingOperator) correctClosed(c *component.Context, r *record.Record, 
 	return nil
 }
 
-// gather merges a window's panes into w, and reports whether the next window has any of them.
-func (o *slidingOperator) gather(c *component.Context, w *window, end record.Time) (shared bool) {
-	start := end.Add(-o.size)
-	for at := start; at < end; at = max(o.paneAfter(at), at+1) {
-		if pane, ok := c.State.Peek(c.Key, component.Sub{Kind: paneCell, ID: int64(at)}).(*window); ok {
-			if w.Records == 0 {
-				w.spelling = pane.spelling
-			}
-			o.meter.Merge(&w.Pane, &pane.Pane)
-			shared = at >= start.Add(o.hop)
-		}
-	}
-	return shared
-}
-
 func (o *slidingOperator) Timer(c *component.Context, cell *component.Cell) error {
 	w, end := cell.Value.(*window), record.Time(c.Sub.ID)
-	if cell.Value = nil; c.Sub.Kind != windowCell {
+	if cell.Value = nil; c.Sub.Kind == paneCell {
 		o.meter.Release(c, &w.Pane)
+	}
+	if c.Sub.Kind != windowCell {
 		return nil
 	}
 	if o.gather(c, w, end) {
