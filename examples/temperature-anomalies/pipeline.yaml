@@ -1,6 +1,8 @@
 # Raises an alarm when six hours of temperatures stand out from the 30 days before.
-# It reads any CSV file with the columns timestamp and value: see docs/quality.md.
+# It reads any file with the columns timestamp and value: see docs/quality.md.
 time: {field: timestamp}
+inputs:
+  - file: readings.csv
 steps:
   - window:
       tumbling: 6h
