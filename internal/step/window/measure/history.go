@@ -109,10 +109,10 @@ type mass struct{ place, share float64 }
 const mostMasses = 100
 
 func numberDrift(v *view, m *Measure) (record.Number, bool) {
-	sorted := v.sorted()
-	masses := make([]mass, min(len(sorted), mostMasses))
-	for i := range masses {
-		masses[i] = mass{sorted[(2*i+1)*len(sorted)/(2*len(masses))].Float64(), 1 / float64(len(masses))}
+	size := min(v.count, mostMasses)
+	masses := make([]mass, size)
+	for i := range size {
+		masses[i] = mass{v.sortedAt((2*i + 1) * v.count / (2 * size)).Float64(), 1 / float64(size)}
 	}
 	differences, known := v.compare(m, masses)
 	widest, running := 0.0, 0.0

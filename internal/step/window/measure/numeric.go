@@ -48,9 +48,9 @@ func rootOf(square statistic) statistic {
 }
 
 func aboveMean(v *view, _ *Measure) (record.Number, bool) {
-	sorted, total := v.sorted(), v.sum.Number()
-	first := sort.Search(len(sorted), func(i int) bool { return sorted[i].Mul(record.Int(v.count)).Cmp(total) > 0 })
-	return record.Int(int64(len(sorted) - first)), true
+	total := v.sum.Number()
+	first := sort.Search(int(v.count), func(i int) bool { return v.sortedAt(int64(i)).Mul(record.Int(v.count)).Cmp(total) > 0 })
+	return record.Int(v.count - int64(first)), true
 }
 
 // A ranking returns the reading that has a rank, from 0.

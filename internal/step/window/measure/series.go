@@ -44,13 +44,13 @@ func valuesInOrder(dst []byte, v *view, _ *Measure) []byte {
 // deltas returns the differences between neighbours, which the caller may reorder.
 func (v *view) deltas() []record.Number {
 	series := v.series()
-	v.numbers = v.numbers[:0]
+	v.differences = v.differences[:0]
 	before := series[0].number()
 	for _, p := range series[1:] {
 		n := p.number()
-		v.numbers, before = append(v.numbers, n.Sub(before)), n
+		v.differences, before = append(v.differences, n.Sub(before)), n
 	}
-	return v.numbers
+	return v.differences
 }
 
 func deltaList(dst []byte, v *view, m *Measure) []byte {

@@ -1,0 +1,71 @@
+package measure
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A numberList holds numbers as counts of one unit for as long as they fit,
+// which takes a third of the memory and sorts several times as fast.
+type numberList struct {
+	units []int64
+	exp   int32
+	// decimals takes over from units once a number does not fit.
+	decimals []record.Number
+}
+
+func (l *numberList) reset(size int) {
+	*l = numberList{units: slices.Grow(l.units[:0], size), exp: math.MaxInt16}
+}
+
+func (l *numberList) addStored(chunk []byte) {
+	for r := record.NewReader(chunk); r.More(); {
+		n := r.Number()
+		if l.decimals == nil && l.addUnits(n) {
+			continue
+		}
+		for _, units := range l.units {
+			l.decimals = append(l.decimals, record.Scaled(units, l.exp))
+		}
+		l.units, l.decimals = l.units[:0], append(l.decimals, n)
+	}
+}
+
+func (l *numberList) addUnits(n record.Number) bool {
+	if exp := n.Exponent(); exp < l.exp && !l.rescale(exp) {
+		return false
+	}
+	units, fits := n.InUnits(l.exp)
+	if fits {
+		l.units = append(l.units, units)
+	}
+	return fits
+}
+
+// rescale moves to a smaller unit, if all the numbers fit it.
+func (l *numberList) rescale(exp int32) bool {
+	for _, units := range l.units {
+		if _, fits := record.Scaled(units, l.exp).InUnits(exp); !fits {
+			return false
+		}
+	}
+	for i, units := range l.units {
+		l.units[i], _ = record.Scaled(units, l.exp).InUnits(exp)
+	}
+	l.exp = exp
+	return true
+}
+
+func (l *numberList) sort() {
+	slices.Sort(l.units)
+	slices.SortFunc(l.decimals, record.Number.Cmp)
+}
+
+func (l *numberList) at(rank int64) record.Number {
+	if l.decimals != nil {
+		return l.decimals[rank]
+	}
+	return record.Scaled(l.units[rank], l.exp)
+}
