@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unsafe"
-
-	"github.com/zeebo/xxh3"
 )
 
 // Padding is the number of zero bytes that must end a buffer given to a
@@ -26,16 +24,17 @@ type Scanner struct {
 	// lines makes a line feed end the record instead of being space.
 	lines bool
 	root  lead
-	// known caches leads by hash; the first half holds those that open an object,
+	// known caches leads by hash. The first half holds those that open an object,
 	// so that a stale guess never takes one kind for the other.
 	known [2 * leadsPerKind]*lead
+	leads int
 
 	problem   string
 	problemAt int
 }
 
 const (
-	leadsPerKind = 512
+	leadsPerKind = 1024
 	longestLead  = 256
 )
 
@@ -96,17 +95,18 @@ func skipDigits(p unsafe.Pointer, i int) int {
 // Fault says why. If a wanted name comes twice, the first is blanked out in buf.
 func (s *Scanner) Object(buf []byte, spans []Span) int {
 	p := unsafe.Pointer(unsafe.SliceData(buf))
-	previous, guessing := &s.root, true
+	previous := &s.root
 	for i := 0; ; {
-		if guessing {
-			i, previous = follow(p, i, previous, spans)
-		}
+		i, previous = follow(p, i, previous, spans)
 		if byteAt(p, i) == '}' && i > 0 {
 			return i + 1
 		}
-		// After a wrong guess, the next must be right before guessing is tried again.
-		m := previous.next
-		if guessing = m.matches(buf, i); guessing {
+		// Either the guess was wrong, and another is tried, or the value is unusual.
+		m := s.recall(p, i)
+		if m != nil && m != previous.next {
+			previous.next = m
+			continue
+		} else if m != nil {
 			i += m.size
 		} else if m, i = s.learn(buf, i); m == nil {
 			return i
@@ -154,20 +154,52 @@ func followPortably(p unsafe.Pointer, i int, previous *lead, spans []Span) (int,
 	}
 }
 
-func (m *lead) matches(buf []byte, i int) bool {
-	return len(m.text) > 0 && i+m.size <= len(buf) && buf[i+2] == m.text[2] && string(buf[i:i+m.size]) == string(m.text)
+// recall returns the known lead at i, if it has a plain name and little or no space.
+func (s *Scanner) recall(p unsafe.Pointer, i int) *lead {
+	name := i + 2
+	if byteAt(p, i+1) == ' ' {
+		name++
+	}
+	if byteAt(p, i) == 0 || byteAt(p, name-1) != '"' {
+		return nil
+	}
+	end := skipPlain(p, name) + len(`":`)
+	if byteAt(p, end) == ' ' {
+		end++
+	}
+	text := unsafe.Slice((*byte)(unsafe.Add(p, i)), end-i)
+	if m := *s.placeOf(text, i == 0); m != nil && string(m.text) == string(text) {
+		return m
+	}
+	return nil
+}
+
+// placeOf returns a lead's place in known. Padding follows text.
+func (s *Scanner) placeOf(text []byte, opens bool) **lead {
+	p, size := unsafe.Pointer(&text[0]), len(text)
+	first, last := wordAt(p, 0), wordAt(p, max(size-8, 0))
+	if size < 8 {
+		first <<= 64 - 8*size
+		last = 0
+	}
+	hi, lo := bits.Mul64(first^0x9e3779b97f4a7c15, last^0xc2b2ae3d27d4eb4f+uint64(size))
+	index := (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32 % leadsPerKind
+	if !opens {
+		index += leadsPerKind
+	}
+	return &s.known[index]
 }
 
 // learn reads the lead at start the slow way. At the end of the object, or on
 // an error, it returns nil and Object's result.
 func (s *Scanner) learn(buf []byte, start int) (*lead, int) {
 	p := unsafe.Pointer(unsafe.SliceData(buf))
-	i, kind := s.skipSpace(p, start), leadsPerKind
+	i := s.skipSpace(p, start)
 	switch c := byteAt(p, i); {
 	case start == 0 && (c != '{' || i != 0):
 		return nil, s.fail(0, "a record must be a JSON object")
 	case start == 0:
-		if i, kind = s.skipSpace(p, 1), 0; byteAt(p, i) == '}' {
+		if i = s.skipSpace(p, 1); byteAt(p, i) == '}' {
 			return nil, i + 1
 		}
 	case c == '}':
@@ -184,12 +216,14 @@ func (s *Scanner) learn(buf []byte, start int) (*lead, int) {
 	i = s.skipSpace(p, i)
 
 	text := buf[start:i]
-	cached := &s.known[kind+int(xxh3.Hash(text)%leadsPerKind)]
-	if *cached == nil {
-		*cached = new(lead)
-	}
+	cached := s.placeOf(text, start == 0)
 	m := *cached
-	if string(m.text) != string(text) {
+	if m == nil || string(m.text) != string(text) {
+		// A lead that loses its place here can still be guessed, until there have been too many.
+		if m == nil || s.leads < len(s.known) {
+			m, s.leads = new(lead), s.leads+1
+			*cached = m
+		}
 		m.set(text, s.schema.slotOf(name.In(buf).Bytes()))
 	}
 	return m, i

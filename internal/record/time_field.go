@@ -1,11 +1,21 @@
 package record
 
-// A TimeField reads records' times from a field.
+import (
+	"encoding/binary"
+	"time"
+)
+
+// A TimeField reads records' times from a field, for one goroutine.
 type TimeField struct {
 	Field  *Field
 	Format TimeFormat
 	// nanos is the length of the unit, and limit the count at which times end. Both are 0 for text.
 	nanos, limit uint64
+
+	// date and offset are the two ends of the last ISO time that was parsed in full, and midnight began its day.
+	date     [len("2006-01-02T")]byte
+	offset   string
+	midnight Time
 }
 
 // NewTimeField returns the reader of a field.
@@ -18,12 +28,54 @@ func NewTimeField(field *Field, format TimeFormat) TimeField {
 	return t
 }
 
-// Read is Format.Parse of the field, with a short cut for whole numbers.
+// Read is Format.Parse of the field, with short cuts for whole numbers and for ISO times on the same day as the last.
 func (t *TimeField) Read(r *Record) (Time, error) {
 	if t.nanos != 0 {
 		if n, ok := t.Field.shortNumber(r); ok && n.exp == 0 && uint64(n.coef) < t.limit {
 			return Time(uint64(n.coef) * t.nanos), nil
 		}
 	}
-	return t.Format.Parse(t.Field.Get(r))
+	v := t.Field.Get(r)
+	if v.form != FormPlain || t.Format.Layout != "" {
+		return t.Format.Parse(v)
+	}
+	text := v.bytes()
+	sinceMidnight, offset, isISO := splitISO(text)
+	if isISO && string(text[:len(t.date)]) == string(t.date[:]) && string(offset) == t.offset {
+		return t.midnight + sinceMidnight, nil
+	}
+	at, err := t.Format.Parse(v)
+	// In a named zone, a day's times may have two offsets.
+	hasOneOffset := len(offset) > 0 || t.Format.Zone == nil || t.Format.Zone == time.UTC
+	if isISO && err == nil && hasOneOffset && at > (firstSecond+2*86400)*1e9 && at < (lastSecond-2*86400)*1e9 {
+		t.midnight = at - sinceMidnight
+		if copy(t.date[:], text); t.offset != string(offset) {
+			t.offset = string(offset)
+		}
+	}
+	return at, err
+}
+
+// splitISO reads the time of day in text shaped like 2006-01-02T15:04:05.999Z, and returns what follows it.
+func splitISO(text []byte) (sinceMidnight Time, offset []byte, ok bool) {
+	const start, end = len("2006-01-02T"), len("2006-01-02T15:04:05")
+	if len(text) < end || text[4] != '-' || text[7] != '-' || text[start-1] != 'T' && text[start-1] != ' ' {
+		return 0, nil, false
+	}
+	// With its colons turned to zeros, the time of day is one number.
+	const colons, places = (':' ^ '0') * (1<<16 | 1<<40), 0xff<<16 | 0xff<<40
+	word := binary.LittleEndian.Uint64(text[start:]) ^ colons
+	clock := wordValue(word)
+	hour, minute, second := clock/1e6, clock/1e3%1e3, clock%1e3
+	if nonDigits(word) != 0 || word&places != '0'*eachByte&places || hour > 23 || minute > 59 || second > 59 {
+		return 0, nil, false
+	}
+	nanos, i := (hour*3600+minute*60+second)*1e9, end
+	if i+1 < len(text) && text[i] == '.' {
+		for i++; i < len(text) && i <= end+9 && text[i]-'0' < 10; i++ {
+			nanos += uint64(text[i]-'0') * powersOfTen[end+9-i]
+		}
+	}
+	offset = text[i:]
+	return Time(nanos), offset, len(offset) == 0 || offset[0] == 'Z' || offset[0] == '+' || offset[0] == '-'
 }
