@@ -59,6 +59,9 @@ func (b *bench) run(only string) error {
 			}
 		}
 	}
+	if err := b.timeFolders(pattern); err != nil {
+		return err
+	}
 	return b.timeLarge(pattern)
 }
 
