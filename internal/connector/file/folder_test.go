@@ -180,3 +180,17 @@ func TestTheTEDATutorialFile(t *testing.T) {
   - dedup: [id, imsi, start]`), map[string]string{"in/CDR_RGN1_20140205085500.csv": string(text)})
 	expectRows(t, statistics(t, s.once(), "group", "read", "accepted", "duplicate"), "RGN1 10 8 2")
 }
+
+func TestTheCallRecordsExample(t *testing.T) {
+	s := newSite(t, "", nil)
+	s.must(os.CopyFS(s.Dir, os.DirFS("../../../examples/call-records")))
+	pipeline, err := os.ReadFile(s.Path("pipeline.yaml"))
+	s.must(err)
+	s.Pipeline = strings.Replace(string(pipeline), "statistics.csv", "statistics.jsonl", 1)
+	got := s.once()
+	expectRows(t, statistics(t, got, "status", "missing", "group", "accepted", "rejected", "duplicate", "filtered"),
+		"archived <nil> home 1 0 1 1", "archived <nil> roaming 1 0 0 0", "duplicate <nil> <nil> 0 0 0 0", "failed <nil> <nil> 0 0 0 0", "archived 3 home 1 1 0 0")
+	if !strings.HasSuffix(got.Files["home/2026-03-02-000001.csv"], ",128,A-1003\n") {
+		t.Errorf("files: %q", got.Files)
+	}
+}
