@@ -42,6 +42,13 @@ type Codec interface {
 	Describe(dst, key []byte, sub Sub, v Value) []byte
 }
 
+// A Locator is a Codec whose values keep their parts elsewhere in memory. The
+// engine fetches those into the cache a few records ahead, a level at a time.
+type Locator interface {
+	// Locate returns addresses, which need not be valid, at a depth from 0 to 2.
+	Locate(v Value, depth int) (toRead, alsoToRead, toChange uintptr)
+}
+
 // State reaches the state that Route did not pick. Keys other than Context.Key
 // are for Serial steps. A storage failure stops the run after the current call.
 type State interface {

@@ -92,6 +92,18 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 		}
 	}
 	prefetch(slot, entry, value)
+	if s.step.locator != nil {
+		s.fetchParts(items[i+1 : i+stride])
+	}
+}
+
+// fetchParts reaches deeper into a value the sooner its record comes.
+func (s *Shard) fetchParts(coming []Item) {
+	for i := range coming {
+		if v := coming[i].Entry.Value; v != nil {
+			prefetch(s.step.locator.Locate(v, len(coming)-1-i))
+		}
+	}
 }
 
 // BeginTimer starts a timer's event.

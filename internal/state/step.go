@@ -19,7 +19,9 @@ type Step struct {
 	store  *Store
 	prefix []byte
 	codec  component.Codec
-	retain time.Duration
+	// locator is the codec again, if it is one.
+	locator component.Locator
+	retain  time.Duration
 	// counts is the number of cells of each kind at the last flush.
 	counts [256]int64
 }
@@ -33,6 +35,7 @@ func ShardOf(hash uint64, n int) int { return int(hash >> 32 * uint64(n) >> 32) 
 // OpenStep returns a step's state, split into shards.
 func (s *Store) OpenStep(name string, keyed *component.Keyed, shards int) (*Step, error) {
 	step := &Step{store: s, prefix: stepPrefix(name), codec: keyed.Codec, retain: keyed.Retain}
+	step.locator, _ = keyed.Codec.(component.Locator)
 	stored := false
 	err := s.scan(step.key(valueTable), nil, func(_, _ []byte) (bool, error) {
 		stored = true
