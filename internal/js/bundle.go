@@ -53,10 +53,9 @@ func (s source) wrap(opening, closing string) string {
 
 // Names in a bundle.
 const (
-	entryFile     = "weir-entry"
-	exportsName   = "weirExports"
-	hostName      = "weirHost"
-	builtinModule = "weir-builtin"
+	entryFile   = "weir-entry"
+	exportsName = "weirExports"
+	hostName    = "weirHost"
 )
 
 // A bundle is a function, in one piece of JavaScript, that takes the host's
@@ -81,7 +80,7 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 	}
 	stdin.Contents = entry
 	banner := "(function (" + hostName + ") {"
-	for _, name := range globals {
+	for _, name := range append([]string{"require"}, globals...) {
 		banner += fmt.Sprintf("const %s = %s.%[1]s;", name, hostName)
 	}
 	result := api.Build(fenced(fence, api.BuildOptions{
@@ -107,7 +106,7 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 	return out, nil
 }
 
-// supplyMoment stands in for the moment packages unless they are installed.
+// supplyMoment leaves the moment packages to the runtime unless they are installed.
 func supplyMoment(build api.PluginBuild) {
 	type lookingOnDisk struct{}
 	build.OnResolve(api.OnResolveOptions{Filter: `^moment(-timezone)?$`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
@@ -118,10 +117,7 @@ func supplyMoment(build api.PluginBuild) {
 		if len(installed.Errors) == 0 {
 			return api.OnResolveResult{Path: installed.Path}, nil
 		}
-		return api.OnResolveResult{Path: "moment", Namespace: builtinModule}, nil
-	})
-	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: builtinModule}, func(api.OnLoadArgs) (api.OnLoadResult, error) {
-		return api.OnLoadResult{Contents: new("module.exports = " + hostName + ".moment();")}, nil
+		return api.OnResolveResult{Path: args.Path, External: true}, nil
 	})
 }
 

@@ -113,7 +113,7 @@ func (p *Program) placeOf(stack []goja.StackFrame) string {
 			continue
 		}
 		file, _, line, _, ok := lines.Source(at.Line, at.Column-1)
-		if ok && !strings.Contains(file, "node_modules/") && !strings.HasPrefix(file, builtinModule) {
+		if ok && !strings.Contains(file, "node_modules/") {
 			return spellPlace(p.source.locate(file, line, p.dir))
 		}
 	}

@@ -34,6 +34,7 @@ type Runtime struct {
 	date, newMap, newSet goja.Value
 	plain, decimals      *goja.Object
 	inside               goja.Callable
+	small                [2048]goja.Value
 	task                 func()
 }
 
@@ -78,6 +79,14 @@ func (rt *Runtime) Moments() *moment.Library {
 	return rt.moments
 }
 
+// require gives the packages that were left out of a bundle.
+func (rt *Runtime) require(call goja.FunctionCall) goja.Value {
+	if name := call.Argument(0).String(); name != "moment" && name != "moment-timezone" {
+		rt.Throw("cannot load %q; require takes a name written out in full, so that it is found before the run", name)
+	}
+	return rt.Moments().Module
+}
+
 // Load runs a program's top level with its globals, and returns what it exports.
 func (rt *Runtime) Load(p *Program, globals map[string]goja.Value) (exported goja.Value, err error) {
 	rt.Program = p
@@ -85,7 +94,7 @@ func (rt *Runtime) Load(p *Program, globals map[string]goja.Value) (exported goj
 	for name, value := range globals {
 		rt.Define(host, name, value)
 	}
-	rt.Define(host, "moment", rt.Func(func(goja.FunctionCall) goja.Value { return rt.Moments().Module }))
+	rt.Define(host, "require", rt.Func(rt.require))
 	loader, err := rt.VM.RunProgram(p.compiled)
 	if err != nil {
 		return nil, err

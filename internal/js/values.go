@@ -20,6 +20,17 @@ var primitives goja.Runtime
 // Primitive returns a Go bool, number, string or *big.Int as a value that any runtime can use.
 func Primitive(v any) goja.Value { return primitives.ToValue(v) }
 
+// Integer is Primitive, without its allocations for a small number.
+func (rt *Runtime) Integer(n int64) goja.Value {
+	if uint64(n) >= uint64(len(rt.small)) {
+		return Primitive(n)
+	}
+	if rt.small[n] == nil {
+		rt.small[n] = Primitive(n)
+	}
+	return rt.small[n]
+}
+
 // maxExact is the greatest integer that a number tells apart from its neighbours.
 const maxExact = 1<<53 - 1
 
@@ -27,7 +38,7 @@ const maxExact = 1<<53 - 1
 func (rt *Runtime) Value(v record.Value) goja.Value {
 	switch v.Kind() {
 	case record.KindNumber:
-		return number(v)
+		return rt.number(v)
 	case record.KindText:
 		return Primitive(v.String())
 	case record.KindBool:
@@ -50,10 +61,10 @@ func (rt *Runtime) Value(v record.Value) goja.Value {
 	return goja.Undefined()
 }
 
-func number(v record.Value) goja.Value {
+func (rt *Runtime) number(v record.Value) goja.Value {
 	n, _, err := v.Number()
 	if whole, ok := n.Int64(); ok && err == nil && -maxExact <= whole && whole <= maxExact {
-		return Primitive(whole)
+		return rt.Integer(whole)
 	}
 	text := v.Bytes()
 	if err == nil && !bytes.ContainsAny(text, ".eE") {

@@ -23,7 +23,11 @@ type Library struct {
 	date, iso8601      goja.Value
 	layouts            map[string][]token
 	units              map[string]unit
-	text               []byte
+	// Records that come together mostly want the same layout, and often the same text.
+	lastLayout     string
+	lastTokens     []token
+	text, lastText []byte
+	lastValue      goja.Value
 }
 
 // NoProperties is a goja.DynamicObject whose properties are all its prototype's.
@@ -191,6 +195,9 @@ func classOf(v goja.Value) string {
 func (l *Library) create(args []goja.Value) (m Moment, p parts) {
 	call := goja.FunctionCall{Arguments: args}
 	input, layout := call.Argument(0), call.Argument(1)
+	if len(args) == 1 && goja.IsNumber(input) {
+		return at(input.ToFloat()), p
+	}
 	hasLayout := goja.IsString(layout) || classOf(layout) != ""
 	switch class := classOf(input); {
 	case input.ExportType() == momentType:
@@ -277,6 +284,13 @@ func (l *Library) parse(text string, layouts goja.Value, strict bool) (best Mome
 const mostRemembered = 1000
 
 func (l *Library) tokens(layout string) []token {
+	if layout != l.lastLayout {
+		l.lastTokens, l.lastLayout = l.compile(layout), layout
+	}
+	return l.lastTokens
+}
+
+func (l *Library) compile(layout string) []token {
 	tokens, ok := l.layouts[layout]
 	if ok {
 		return tokens

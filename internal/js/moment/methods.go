@@ -1,6 +1,7 @@
 package moment
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"time"
@@ -199,9 +200,11 @@ func (l *Library) addComparisons() {
 
 func (l *Library) addSpellings() {
 	const invalid = "Invalid date"
-	spell := func(m *Moment, layout string) string {
-		l.text = m.appendFormatted(l.text[:0], l.tokens(layout))
-		return string(l.text)
+	spell := func(m *Moment, layout string) goja.Value {
+		if l.text = m.appendFormatted(l.text[:0], l.tokens(layout)); l.lastValue == nil || !bytes.Equal(l.text, l.lastText) {
+			l.lastValue, l.lastText = l.vm.ToValue(string(l.text)), append(l.lastText[:0], l.text...)
+		}
+		return l.lastValue
 	}
 	l.query("format", invalid, func(m *Moment, call goja.FunctionCall) any {
 		switch {

@@ -5,6 +5,9 @@
 package tree
 
 import (
+	"cmp"
+	"unsafe"
+
 	"github.com/dop251/goja"
 
 	"github.com/weir-stream/weir/internal/js"
@@ -29,6 +32,26 @@ type Value struct {
 
 // IsZero reports whether v is nothing.
 func (v *Value) IsZero() bool { return v.value == nil && v.node == nil }
+
+// Locate returns, for fetching ahead, the addresses of the root's node, of its
+// places, or of the primitives in its first two.
+func (v *Value) Locate(depth int) (toRead, alsoToRead, toChange uintptr) {
+	n := v.node
+	if n == nil {
+		own := uintptr(unsafe.Pointer(v))
+		return own, own, own
+	}
+	if depth == 0 || len(n.places) == 0 {
+		at := uintptr(unsafe.Pointer(n))
+		return at, at, at
+	}
+	places, names := uintptr(unsafe.Pointer(&n.places[0])), uintptr(unsafe.Pointer(unsafe.SliceData(n.names)))
+	if depth == 1 {
+		return names, names, places
+	}
+	held := func(i int) uintptr { return cmp.Or((*[2]uintptr)(unsafe.Pointer(&n.places[i].value))[1], places) }
+	return held(0), held(min(1, len(n.places)-1)), places
+}
 
 // A node is a container or, for a Date, a Decimal or a moment, a leaf.
 // Places keep their positions during a call, so deleting one leaves a gap.

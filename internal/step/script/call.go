@@ -60,6 +60,8 @@ func (o *operator) begin(r *record.Record, cell *component.Cell) goja.Value {
 	if o.stored != nil {
 		o.now = o.stored.progress
 		o.data.Open(o.stored.data)
+		// This saves comparing each new value with the old.
+		o.data.Changed = o.now.unsent
 	} else {
 		o.now = progress{first: at, last: at, deadline: noDeadline}
 		o.data.Open(tree.Value{})

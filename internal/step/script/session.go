@@ -198,7 +198,7 @@ var progressProperties = []string{"count", "firstEvent", "lastEvent"}
 func (m *sessionMeta) Get(name string) goja.Value {
 	switch name {
 	case "count":
-		return js.Primitive(m.now.count)
+		return m.rt.Integer(m.now.count)
 	case "firstEvent":
 		return js.Primitive(string(moment.AppendISO(nil, m.now.first)))
 	case "lastEvent":

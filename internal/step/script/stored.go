@@ -78,6 +78,11 @@ func (codec) Decode(sub component.Sub, r *record.Reader) (value component.Value,
 	return s, err
 }
 
+// Locate implements component.Locator.
+func (codec) Locate(v component.Value, depth int) (toRead, alsoToRead, toChange uintptr) {
+	return v.(*session).data.Locate(depth)
+}
+
 func (codec) Describe(dst, _ []byte, sub component.Sub, v component.Value) []byte {
 	switch sub.Kind {
 	case storeKind:
