@@ -1,7 +1,7 @@
 # Only Go is needed, but for bench and lint-peers, which use Python and Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test race lint lint-peers fuzz docs bench
+.PHONY: assembly build test race lint lint-peers lint-js test-js fuzz docs bench
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -23,6 +23,17 @@ lint-peers:
 	.cache/lint/bin/pip install --quiet --requirement tools/requirements.txt
 	.cache/lint/bin/ruff check --config tools/ruff.toml .
 	git ls-files 'bench/*.py' | xargs -n 1 .cache/lint/bin/mypy --strict --ignore-missing-imports --cache-dir .cache/mypy
+
+tools/node_modules: tools/package.json
+	cd tools && npm install --no-package-lock --no-audit --no-fund && touch node_modules
+
+lint-js: tools/node_modules
+	tools/node_modules/.bin/eslint --config tools/eslint.config.js $$(git ls-files 'bench/*.js' 'internal/js/*.js' 'internal/step/script/*.js' tools/eslint.config.js)
+	tools/node_modules/.bin/tsc --project tools/tsconfig.json
+
+# Compares scripts with Node, and the built-in moment with the package.
+test-js: tools/node_modules
+	WEIR_TEST_NODE=1 NODE_PATH=$(CURDIR)/tools/node_modules go test -run 'SameAs(Node|ThePackage)' ./internal/js/... ./internal/step/script
 
 FUZZTIME ?= 30s
 fuzz:

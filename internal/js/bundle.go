@@ -55,6 +55,7 @@ func (s source) wrap(opening, closing string) string {
 const (
 	entryFile   = "weir-entry"
 	exportsName = "weirExports"
+	momentName  = "weirMoment"
 	hostName    = "weirHost"
 )
 
@@ -71,16 +72,12 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 		return bundle{}, err
 	}
 	root = component.RealPath(root)
-	stdin := &api.StdinOptions{Sourcefile: entryFile, ResolveDir: root, Loader: api.LoaderJS}
+	stdin := &api.StdinOptions{Sourcefile: entryFile, ResolveDir: root, Loader: loaderFor(s.path), Contents: entry}
 	if s.path != "" {
 		stdin.ResolveDir = filepath.Dir(component.RealPath(s.path))
 	}
-	if strings.HasSuffix(s.path, "ts") {
-		stdin.Loader = api.LoaderTS
-	}
-	stdin.Contents = entry
 	banner := "(function (" + hostName + ") {"
-	for _, name := range append([]string{"require"}, globals...) {
+	for _, name := range append([]string{"require", momentName}, globals...) {
 		banner += fmt.Sprintf("const %s = %s.%[1]s;", name, hostName)
 	}
 	result := api.Build(fenced(fence, api.BuildOptions{
@@ -90,7 +87,7 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 		Banner:    map[string]string{"js": banner},
 		Footer:    map[string]string{"js": "return " + exportsName + ".default ?? " + exportsName + "; })"},
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, LegalComments: api.LegalCommentsNone,
-		Plugins: []api.Plugin{{Name: "moment", Setup: supplyMoment}},
+		Plugins: []api.Plugin{{Name: "moment", Setup: supplyMoment}, {Name: "variables", Setup: refuseVariables}},
 	}))
 	if len(result.Errors) > 0 {
 		return bundle{}, s.explain(result.Errors[0], dir)
@@ -104,6 +101,13 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 		}
 	}
 	return out, nil
+}
+
+func loaderFor(path string) api.Loader {
+	if strings.HasSuffix(path, "ts") {
+		return api.LoaderTS
+	}
+	return api.LoaderJS
 }
 
 // supplyMoment leaves the moment packages to the runtime unless they are installed.

@@ -46,6 +46,9 @@ func TestFunctions(t *testing.T) {
 	files := map[string]string{
 		"twice.ts":                   "import {add} from './lib/add';\nexport default (x: number): number => add(x, x);",
 		"lib/add.js":                 "export function add(a, b) {\n  if (a < 0) throw new Error('negative');\n  return a + b;\n}",
+		"counter.ts":                 "const one = 1;\nlet count = 0;\nexport default () => (count += one);",
+		"seen.js":                    "const seen = new Set();\nmodule.exports = { note(x) { seen.add(x) } };",
+		"table.js":                   "const table = {};\n[1, 2].forEach(n => { table[n] = -n });\nexport default n => { const copy = (table => (table.x = 1, table))({}); return table[n] + copy.x };",
 		"common.js":                  "module.exports = x => require('half')(x);",
 		"node_modules/half/index.js": "module.exports = x => x / 2;",
 	}
@@ -56,6 +59,12 @@ func TestFunctions(t *testing.T) {
 		{"twice.ts", "4", "8"},
 		{"twice.ts", "-4", "lib/add.js:2: Error: negative"},
 		{"common.js", "4", "2"},
+		{"require('./counter').default", "1", "counter.ts:2:1: a function changes the file's variable count"},
+		{"require('./seen').note", "1", "seen.js:1:1: a function changes the file's variable seen"},
+		{"require('./table').default", "2", "-1"},
+		{"() => JSON.parse('['.repeat(2e7))", "1", "SyntaxError"},
+		{"() => JSON.parse(`[${'1,'.repeat(1e4)}2]`, (_, v) => v).length", "1", "10001"},
+		{"() => [[1, 'a'], [1, 'b']].sort((a, b) => -(a[0] - b[0])).join()", "1", `"1,a,1,b"`},
 		{"gone.js", "4", "p.yaml:10:1: cannot read the script gone.js"},
 		{"x => {\n  x.a.b;\n}", "{}", "p.yaml:11: TypeError"},
 		{"x => {\n  x +;\n}", "{}", `p.yaml:11:1: Unexpected ";"`},

@@ -79,12 +79,10 @@ func (rt *Runtime) Moments() *moment.Library {
 	return rt.moments
 }
 
-// require gives the packages that were left out of a bundle.
+// require is reached only by a call that esbuild could not follow.
 func (rt *Runtime) require(call goja.FunctionCall) goja.Value {
-	if name := call.Argument(0).String(); name != "moment" && name != "moment-timezone" {
-		rt.Throw("cannot load %q; require takes a name written out in full, so that it is found before the run", name)
-	}
-	return rt.Moments().Module
+	rt.Throw("cannot load %.60q; require takes the name of an installed package or a file, written out in full", call.Argument(0).String())
+	return nil
 }
 
 // Load runs a program's top level with its globals, and returns what it exports.
@@ -95,6 +93,9 @@ func (rt *Runtime) Load(p *Program, globals map[string]goja.Value) (exported goj
 		rt.Define(host, name, value)
 	}
 	rt.Define(host, "require", rt.Func(rt.require))
+	if p.usage.mentions[momentName] > 1 {
+		rt.Define(host, momentName, rt.Moments().Module)
+	}
 	loader, err := rt.VM.RunProgram(p.compiled)
 	if err != nil {
 		return nil, err

@@ -27,6 +27,14 @@
   bound(Array.prototype, 'fill', (array) => array.length * itemSize);
   bound(Array, 'from', (_, items) => items?.length * itemSize);
 
+  // goja takes a comparison's -0 for "less", so that -(a - b) would reorder ties.
+  for (const name of ['sort', 'toSorted']) {
+    const original = Array.prototype[name];
+    Array.prototype[name] = function (compare) {
+      return original.call(this, typeof compare === 'function' ? (a, b) => +compare(a, b) + 0 : compare);
+    };
+  }
+
   // What one record left in a global would be seen only by the records of the
   // same worker. Prototypes are closed and not frozen, because a frozen property
   // cannot be overridden by assignment, as in `error.name = 'Late'`.

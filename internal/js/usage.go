@@ -25,37 +25,49 @@ const ownMentions = 2
 
 func survey(program *ast.Program, globals []string) *usage {
 	u := &usage{globals: globals, mentions: map[string]int{}, members: map[string][]string{}}
-	u.walk(reflect.ValueOf(program.Body))
+	walk(reflect.ValueOf(program.Body), u.visit)
 	return u
 }
 
-// walk visits every node. goja has no visitor, hence the reflection.
-func (u *usage) walk(v reflect.Value) {
+// walk gives visit each node of a syntax tree, and goes inside those for which it
+// returns true. A node in a field of interface type can be replaced. goja has no
+// visitor, hence the reflection.
+func walk(v reflect.Value, visit func(node reflect.Value) bool) {
 	switch v.Kind() {
-	case reflect.Interface:
-		if await, ok := v.Interface().(*ast.AwaitExpression); ok && u.callsHost(await.Argument) {
-			u.needless = append(u.needless, v)
-		} else if ok {
-			u.waits = true
-		}
-		u.walk(v.Elem())
-	case reflect.Pointer:
-		if !v.IsNil() {
-			u.note(v.Interface())
-			u.walk(v.Elem())
+	case reflect.Interface, reflect.Pointer:
+		if !v.IsNil() && visit(v) {
+			walk(reflect.Indirect(v.Elem()), visit)
 		}
 	case reflect.Slice:
 		for i := range v.Len() {
-			u.walk(v.Index(i))
+			walk(v.Index(i), visit)
 		}
 	case reflect.Struct:
 		for field, value := range v.Fields() {
 			// A declaration list repeats nodes that are in the body.
 			if field.IsExported() && field.Name != "DeclarationList" {
-				u.walk(value)
+				walk(value, visit)
 			}
 		}
 	}
+}
+
+// visit also puts the built-in moment in place of each call that requires it.
+func (u *usage) visit(place reflect.Value) bool {
+	switch node := place.Interface().(type) {
+	case *ast.AwaitExpression:
+		if u.callsHost(node.Argument) {
+			u.needless = append(u.needless, place)
+		} else {
+			u.waits = true
+		}
+	case *ast.CallExpression:
+		if requiresMoment(node) {
+			place.Set(reflect.ValueOf(&ast.Identifier{Name: momentName, Idx: node.Idx0()}))
+		}
+	}
+	u.note(place.Interface())
+	return true
 }
 
 func (u *usage) note(node any) {
@@ -111,6 +123,16 @@ func (u *usage) noteMember(of ast.Expression, name string) {
 			u.members[global] = append(u.members[global], name)
 		}
 	}
+}
+
+// requiresMoment recognises what esbuild makes of a package that it was told to leave out.
+func requiresMoment(call *ast.CallExpression) bool {
+	callee, ok := call.Callee.(*ast.Identifier)
+	if !ok || callee.Name != "__require" || len(call.ArgumentList) != 1 {
+		return false
+	}
+	name, ok := call.ArgumentList[0].(*ast.StringLiteral)
+	return ok && (name.Value == "moment" || name.Value == "moment-timezone")
 }
 
 // callsHost recognises `global(...)` and `global.method(...)`.

@@ -120,6 +120,8 @@ func (m *Moment) set(u unit, value int) {
 		m.shift(change, 0, 0)
 	case daysOfYear, weekdays, isoWeekdays:
 		m.shift(0, change, 0)
+	case minutes, seconds, milliseconds:
+		m.shift(0, 0, change*unitLengths[u])
 	default:
 		m.setWall(m.millis + m.offset + change*unitLengths[u])
 	}
@@ -186,7 +188,8 @@ func (m *Moment) add(s span, sign float64) {
 		m.valid = false
 		return
 	}
-	m.shift(int64(sign*math.Round(s.months)), int64(sign*math.Round(s.days)), int64(math.Floor(sign*s.millis)))
+	wall := float64(m.millis + m.offset)
+	m.shift(int64(sign*math.Round(s.months)), int64(sign*math.Round(s.days)), int64(wall+sign*s.millis)-int64(wall))
 }
 
 // bounds returns the wall times at which the unit around m starts and the next one does.

@@ -1,6 +1,7 @@
 package moment
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,7 +11,9 @@ import (
 
 // A token is a part of a layout: a letter repeated, or literal text.
 type token struct {
-	letter  byte
+	letter byte
+	// shown is letter, or a shortcut for the whole token.
+	shown   byte
 	width   int
 	ordinal bool
 	literal string
@@ -36,7 +39,7 @@ func tokenise(layout string) []token {
 			tokens = append(tokens, token{literal: text[1 : len(text)-1]})
 		case strings.IndexByte("MDdYywWQhHkmsSzZeEaAxXN", letter) >= 0 || (letter == 'g' || letter == 'G') && len(text) > 1:
 			letters, ordinal := strings.CutSuffix(text, "o")
-			tokens = append(tokens, token{letter: letter, width: len(letters), ordinal: ordinal})
+			tokens = append(tokens, token{letter: letter, shown: cmp.Or(shortcuts[text], letter), width: len(letters), ordinal: ordinal})
 		default:
 			tokens = append(tokens, token{literal: strings.ReplaceAll(text, `\`, "")})
 		}
@@ -49,11 +52,27 @@ var tokenUnits = [128]unit{
 	'H': hours, 'h': hours, 'k': hours, 'a': hours, 'A': hours, 'm': minutes, 's': seconds, 'S': milliseconds, 'g': weekYears, 'G': isoWeekYears,
 }
 
+// The commonest tokens have letters of their own for formatting, so that they share one calculation.
+const (
+	fullYear = iota + 1
+	paddedMonth
+	paddedDate
+)
+
+var shortcuts = map[string]byte{"YYYY": fullYear, "MM": paddedMonth, "DD": paddedDate}
+
 func (m *Moment) appendFormatted(dst []byte, tokens []token) []byte {
+	year, month, date := m.wall().Date()
 	for i := range tokens {
-		switch t := &tokens[i]; t.letter {
+		switch t := &tokens[i]; t.shown {
 		case 0:
 			dst = append(dst, t.literal...)
+		case fullYear:
+			dst = appendPadded(dst, year, 4)
+		case paddedMonth:
+			dst = appendPadded(dst, int(month), 2)
+		case paddedDate:
+			dst = appendPadded(dst, date, 2)
 		case 'X':
 			dst = strconv.AppendInt(dst, m.unix(), 10)
 		case 'x':
@@ -126,7 +145,12 @@ func ordinalSuffix(n int) string {
 }
 
 func appendPadded(dst []byte, n, width int) []byte {
-	if n < 0 {
+	switch {
+	case width == 2 && uint(n) < 100:
+		return append(dst, byte('0'+n/10), byte('0'+n%10))
+	case width == 4 && uint(n) < 10_000:
+		return appendPadded(appendPadded(dst, n/100, 2), n%100, 2)
+	case n < 0:
 		dst, n = append(dst, '-'), -n
 	}
 	for bound := 10; width > 1; bound, width = bound*10, width-1 {

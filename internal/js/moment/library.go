@@ -23,6 +23,9 @@ type Library struct {
 	date, iso8601      goja.Value
 	layouts            map[string][]token
 	units              map[string]unit
+	// A method is mostly called on the moment that was made last.
+	newest       *goja.Object
+	newestMoment *Moment
 	// Records that come together mostly want the same layout, and often the same text.
 	lastLayout     string
 	lastTokens     []token
@@ -60,8 +63,7 @@ func New(vm *goja.Runtime, now func() int64) *Library {
 		layouts: map[string][]token{}, units: map[string]unit{},
 	}
 	l.Module = vm.ToValue(func(call goja.FunctionCall) goja.Value {
-		m, _ := l.create(call.Arguments)
-		return l.Object(m)
+		return l.Object(l.moment(call.Arguments))
 	}).(*goja.Object)
 	l.define(l.Module, "prototype", l.moments)
 	l.define(l.Module, "ISO_8601", l.iso8601)
@@ -112,13 +114,14 @@ func (l *Library) refuse(object *goja.Object, prefix, names string) {
 func (l *Library) Object(m Moment) *goja.Object {
 	object := l.vm.NewDynamicObject(&m)
 	must(object.SetPrototype(l.moments))
+	l.newest, l.newestMoment = object, &m
 	return object
 }
 
 func (l *Library) addFunctions() {
 	add := func(names string, f func(goja.FunctionCall) goja.Value) { l.define(l.Module, names, f) }
 	add("utc", func(call goja.FunctionCall) goja.Value {
-		m, _ := l.create(call.Arguments)
+		m := l.moment(call.Arguments)
 		m.setOffset(0, false)
 		return l.Object(m)
 	})
@@ -191,13 +194,22 @@ func classOf(v goja.Value) string {
 	return ""
 }
 
+// moment is create, made quick for the present and for a number.
+func (l *Library) moment(args []goja.Value) Moment {
+	switch {
+	case len(args) == 0:
+		return at(float64(l.now()))
+	case len(args) == 1 && goja.IsNumber(args[0]):
+		return at(args[0].ToFloat())
+	}
+	m, _ := l.create(args)
+	return m
+}
+
 // create takes the arguments of moment(): an input, then any layout, locale and strictness.
 func (l *Library) create(args []goja.Value) (m Moment, p parts) {
 	call := goja.FunctionCall{Arguments: args}
 	input, layout := call.Argument(0), call.Argument(1)
-	if len(args) == 1 && goja.IsNumber(input) {
-		return at(input.ToFloat()), p
-	}
 	hasLayout := goja.IsString(layout) || classOf(layout) != ""
 	switch class := classOf(input); {
 	case input.ExportType() == momentType:

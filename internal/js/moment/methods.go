@@ -10,6 +10,9 @@ import (
 )
 
 func (l *Library) self(v goja.Value) *Moment {
+	if object, _ := v.(*goja.Object); object != nil && object == l.newest {
+		return l.newestMoment
+	}
 	m, ok := v.Export().(*Moment)
 	if !ok {
 		l.throw("expected a moment")
@@ -167,7 +170,7 @@ func (l *Library) offset(v goja.Value) int64 {
 
 func (l *Library) addComparisons() {
 	order := func(m *Moment, with, period goja.Value) (order int, valid bool) {
-		other, _ := l.create([]goja.Value{with})
+		other := l.moment([]goja.Value{with})
 		return m.compare(other.millis, l.period(period)), other.valid
 	}
 	for name, orders := range map[string][]int{"isBefore": {-1}, "isSame": {0}, "isAfter": {1}, "isSameOrBefore": {-1, 0}, "isSameOrAfter": {0, 1}} {
@@ -186,7 +189,7 @@ func (l *Library) addComparisons() {
 		return fromValid && toValid && (from > 0 || from == 0 && ends[0] != '(') && (to < 0 || to == 0 && ends[1] != ')')
 	})
 	l.query("diff", math.NaN(), func(m *Moment, call goja.FunctionCall) any {
-		other, _ := l.create([]goja.Value{call.Argument(0)})
+		other := l.moment([]goja.Value{call.Argument(0)})
 		if !other.valid {
 			return math.NaN()
 		}

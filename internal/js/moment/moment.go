@@ -66,11 +66,13 @@ func (m *Moment) setInstant(millis int64) {
 	}
 }
 
-// setWall moves the clock. As in moment-timezone, the new offset is the one in
-// force at the instant that the old offset would give.
+// setWall moves the clock, and keeps the offset if the zone still allows it.
 func (m *Moment) setWall(wall int64) {
-	m.setInstant(wall - m.offset)
-	m.millis = wall - m.offset
+	before := m.offset
+	if m.setInstant(wall - before); m.offset != before {
+		m.offset = before
+		m.placeIn(m.zone)
+	}
 }
 
 // placeIn keeps what the clock shows and changes the zone. A repeated time is the

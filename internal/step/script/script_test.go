@@ -1,0 +1,159 @@
+package script_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/weirtest"
+)
+
+// keyed returns a job whose script is on line 5 of a pipeline, over records of one key a second apart.
+func keyed(script, settings string, records int) weirtest.Job {
+	var input strings.Builder
+	for n := 1; n <= records; n++ {
+		fmt.Fprintf(&input, `{"k":7,"n":%d,"price":1.50,"big":12345678901234567890,"o":{"p":0.10}}`+"\n", n)
+	}
+	return weirtest.Job{
+		Pipeline: "time: {field: n, unit: s, lateness: 0s}\nsteps:\n- script:\n    on_transform: |\n      " + strings.ReplaceAll(script, "\n", "\n      ") +
+			"\n    key: k\n    " + settings,
+		Files: map[string]string{"in.jsonl": input.String()},
+	}
+}
+
+func details(rejects string) (all string) {
+	for line := range strings.Lines(rejects) {
+		all += record.JSON([]byte(strings.TrimSpace(line))).Member("detail").String() + "\n"
+	}
+	return all
+}
+
+func TestSessions(t *testing.T) {
+	for _, c := range []struct{ name, script, settings, want, reject string }{
+		{name: "the key is text", script: "session.data.k = session.key", want: `{"k":"7"}`},
+		{name: "values that were left alone keep their spelling", script: "if (payload.o.p && payload.n === 1) { payload.n = payload.big + 1n; push(payload) }",
+			want: `{"k":7,"n":12345678901234567891,"price":1.50,"big":12345678901234567890,"o":{"p":0.10}}`},
+		{name: "the same value again is no change", script: "session.data.a = 1; if (payload.n === 1) session.push()", want: `{"a":1}`},
+		{name: "a change that ends where it began is one", script: "session.data.a = payload.n % 2; if (payload.n === 1) session.push()", want: `{"a":1} {"a":1}`},
+		{name: "a change to an object after its push", script: "if (payload.n === 3) { const o = session.data.o = {}; session.push(); o.a = 1 }",
+			want: `{"o":{}} {"o":{"a":1}}`},
+		{name: "a new object that was pushed", script: "if (payload.n === 3) { session.data.o = {}; session.push() }", want: `{"o":{}}`},
+		{name: "a change to a date", script: "const d = session.data.d ??= new Date(0); if (payload.n === 1) session.push(); else d.setTime(5)",
+			want: `{"d":"1970-01-01T00:00:00.000Z"} {"d":"1970-01-01T00:00:00.005Z"}`},
+		{name: "metadata is not data", script: "if (payload.n === 1) { session.data.a = 1; session.push() } session.meta.n = payload.n", want: `{"a":1}`},
+		{name: "a cleared session has nothing to send", script: "session.data.a = 1; session.clear()"},
+		{name: "discard", script: "session.data.a = 1", settings: "at_finish: discard"},
+		{name: "clearTimeout", script: "session.data.n = session.meta.count; session.setTimeout(new Date()); session.clearTimeout()", want: `{"n":3}`},
+		{name: "a timeout that does nothing keeps the session", script: "session.data.n = session.meta.count; session.setTimeout(new Date())",
+			settings: "on_timeout: (session.data.at ??= []).push([Date.now(), +session.timeoutAt, typeof payload])",
+			want:     `{"n":3,"at":[[1000,1000,"undefined"],[2000,2000,"undefined"],[3000,3000,"undefined"]]}`},
+		{name: "a deadline fires once at the finish", script: "session.setTimeout(new Date(1e6))",
+			settings: "on_timeout: session.data.at = Date.now(); session.setTimeout(Date.now() + 1)", want: `{"at":1000000}`},
+		{name: "a deadline that would fire for ever", script: "session.data.n = payload.n; session.setTimeout(new Date(1e6))",
+			settings: "on_timeout: session.setTimeout(session.timeoutAt)", want: `{"n":3}`, reject: "pipeline.yaml:7: TypeError: the new deadline"},
+		{name: "a bad deadline", script: "session.setTimeout(new Date('soon'))", reject: "setTimeout takes the time of the deadline"},
+		{name: "NaN costs its record", script: "session.data.sum = (session.data.sum ?? 0) + (payload.n === 2 ? payload.absent : 1)",
+			want: `{"sum":2}`, reject: "session.data.sum is NaN"},
+		{name: "infinity can be kept but not written", script: "session.data = {n: payload.n, low: Infinity}",
+			reject: `session.data.low is Infinity, which cannot be written as JSON; the session held {"n":3,"low":"Infinity"}`},
+		{name: "a function", script: "session.data.a = [{f() {}}]", reject: "session.data.a[0].f is a function, which cannot be stored"},
+		{name: "a pattern", script: "session.data.a = new Map([['r', /x/]])", reject: "session.data.a.r is an object of type RegExp"},
+		{name: "a new cycle", script: "const a = session.data.a = {}; a.b = [a]", reject: "session.data.a.b[0] is a cycle"},
+		{name: "a cycle in stored data", script: "const a = session.data.a ??= {}; if (payload.n === 2) a.up = session.data",
+			want: `{"a":{}}`, reject: "session.data.a.up is a cycle"},
+		{name: "a getter that changes the session", script: "session.data.a = {get b() { session.data.c = {} }}", reject: "cannot be changed while it is being stored"},
+		{name: "too large", script: "session.data.n = payload.n; if (payload.n === 3) for (let i = 0, s = 'x'.repeat(1e6); i < 80; i++) session.data[i] = s",
+			want: `{"n":2}`, reject: "has grown past the 64 MiB"},
+		{name: "doubling", script: "let a = []; for (let i = 0; i < 60; i++) a = [a, a, 'x'.repeat(1e4)]; session.data.a = a", reject: "has grown past the 64 MiB"},
+		{name: "too deep a stack", script: "session.data.n = payload.n;\nconst f = () => f();\nif (payload.n === 3) f()", want: `{"n":2}`, reject: "pipeline.yaml:6: RangeError"},
+		{name: "too deep after an await", script: "await null; session.data.n = payload.n; const f = () => f(); if (payload.n !== 2) f()", want: `{"n":2}`, reject: "RangeError"},
+		{name: "a rejection that nothing awaits", script: "session.data.n = payload.n;\nif (payload.n === 3) (async () => { throw new Error('lost') })()",
+			want: `{"n":2}`, reject: "pipeline.yaml:6: Error: lost"},
+		{name: "a promise that never settles", script: "await new Promise(() => {})", reject: "nothing will settle"},
+		{name: "a global", script: "total = 1", reject: "total is not defined"},
+		{name: "not a record", script: "push([1])", reject: "a record is an object, not [1]"},
+		{name: "store gives copies and is undone", script: "const v = await store.get('v') ?? []; v.push(payload.n); await store.set('v', v); v.push(0);\n" +
+			"if (payload.n === 2) throw 'no'; session.data.v = await store.get('v')", want: `{"v":[1,3]}`, reject: "no"},
+		{name: "state and the session copy from each other", script: "state.list = session.data.list ?? []; state.list.push(payload.n); session.data = {list: state.list}",
+			want: `{"list":[1,2,3]}`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			result := weirtest.Run(t, keyed(c.script, c.settings, 3))
+			if got := strings.Join(strings.Fields(result.Main()), " "); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+			if got := details(result.Rejects()); !strings.Contains(got, c.reject) || c.reject == "" && got != "" {
+				t.Errorf("rejected %q, want %q", got, c.reject)
+			}
+		})
+	}
+}
+
+func TestMetadata(t *testing.T) {
+	job := keyed("session.meta.n = payload.n; if (payload.n === 2) session.push(true, 'EARLY'); if (payload.n === 3) session.flush()", "", 3)
+	job.Pipeline += "\n- set: {key: $key, count: $meta.count, last: $meta.lastEvent, type: $meta.flushType, n: $meta.n}"
+	want := `{"key":"7","count":1,"last":"1970-01-01T00:00:01.000Z","type":"EARLY","n":1}` + "\n" +
+		`{"key":"7","count":3,"last":"1970-01-01T00:00:03.000Z","type":"FLUSH","n":3}` + "\n"
+	if got := weirtest.Run(t, job).Main(); got != want {
+		t.Errorf("got %swant %s", got, want)
+	}
+}
+
+func TestAudit(t *testing.T) {
+	job := keyed("audit.count('seen'); audit.sum('due', 0.1); audit.set('last', {n: payload.n}); if (payload.n === 200) throw 1", "", 200)
+	job.Pipeline = strings.Replace(job.Pipeline, "key: k", "key: n", 1)
+	result := weirtest.NewProject(t, job).Run(context.Background(), engine.Options{Workers: 4, ChunkSize: 500})
+	if got, _ := json.Marshal(result.Summary.Steps[0].Audit); string(got) != `{"due":19.9,"last":{"n":199},"seen":199}` {
+		t.Errorf("got %s, %v", got, result.Err)
+	}
+}
+
+func TestRunawaysStopTheRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	for script, want := range map[string]string{
+		"for (;;) try { for (;;); } catch {}":              "ran for over 100ms in one call, twice, on the record at",
+		"for (;;) await null":                              "ran for over 100ms",
+		"throw {toJSON() { for (;;); }}":                   "ran for over 100ms",
+		"for (const all = [];;) all.push('x'.repeat(1e5))": "took over 256 MiB",
+	} {
+		limit := "time_limit: 100ms"
+		if strings.Contains(want, "MiB") {
+			limit = "time_limit: 30s"
+		}
+		job := keyed("if (payload.n === 2) { "+script+" }", limit, 3)
+		err := weirtest.NewProject(t, job).Run(context.Background(), engine.Options{Workers: 2}).Err
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "pipeline.yaml:5: ") || !strings.Contains(err.Error(), "in.jsonl:2") {
+			t.Errorf("%s: got %v, want %s", script, err, want)
+		}
+	}
+}
+
+// Allocations stand in for time, which a test cannot hold to a bar.
+func TestCostFollowsWhatIsTouched(t *testing.T) {
+	const records = 3000
+	allocations := func(size int) (total uint64) {
+		job := keyed(fmt.Sprintf(`const d = session.data;
+if (payload.n === 1) { d.list = Array.from({length: %d}, (_, i) => ({i})); d.names = {...d.list}; d.map = new Map(d.list.entries()) }
+d.list.push({i: d.list[5].i++}); d.names['n' + payload.n] = 1; delete d.names['n' + (payload.n - 1)]; d.map.get(3).i++;
+session.data = {...d};
+if (payload.n %% 2 === 0) throw 0`, size), "at_finish: discard", records)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		result := weirtest.Run(t, job)
+		runtime.ReadMemStats(&after)
+		if result.Summary.Rejected != records/2 {
+			t.Fatal(details(result.Rejects())[:300])
+		}
+		return after.Mallocs - before.Mallocs
+	}
+	if small, large := allocations(10), allocations(2000); large > 2*small {
+		t.Errorf("%d allocations with a small session, and %d with a large one", small, large)
+	}
+}
