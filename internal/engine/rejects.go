@@ -3,15 +3,18 @@ package engine
 import (
 	"bytes"
 	"encoding/base64"
+	"path/filepath"
 	"strconv"
 	"unicode/utf8"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 )
 
 // reject emits the row that reports r. The row keeps the fault, for the summary.
-func reject(e *component.Emitter, side component.Side, r *record.Record, fault *record.Fault, step string) {
+// timing is that of the step's stream, and nil for an input.
+func reject(e *component.Emitter, side component.Side, r *record.Record, fault *record.Fault, step string, timing *component.Timing) {
 	row := append(e.Buffer(), '{')
 	text := func(name, value string) {
 		row = record.AppendQuoted(record.AppendName(row, name), bytes.ToValidUTF8([]byte(value), []byte("\ufffd")))
@@ -31,7 +34,7 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 			text("base64", base64.StdEncoding.EncodeToString(original))
 		}
 	} else {
-		row = r.AppendPayload(record.AppendName(row, "record"))
+		row = r.AppendPayload(record.AppendName(appendContext(row, r, timing), "record"))
 	}
 	row = append(row, '}')
 
@@ -40,6 +43,73 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 	rejected := e.Arena.Indexed(row, nil, r.Origin, r.Line)
 	rejected.Time, rejected.Watermark, rejected.Tick, rejected.Fault = r.Time, r.Watermark, r.Tick, fault
 	e.Pass(side, rejected)
+}
+
+// appendContext adds what a record needs to re-enter the pipeline, where its
+// payload and its source do not say.
+func appendContext(row []byte, r *record.Record, timing *component.Timing) []byte {
+	if needsTime(r, timing) {
+		row = record.TimeFormat{}.Append(record.AppendName(row, "time"), r.Time)
+	}
+	if key := r.Key(); !key.IsNil() {
+		row = key.AppendJSON(record.AppendName(row, "key"))
+	}
+	meta := record.JSON(r.AppendMeta(nil))
+	isOfSource := meta.Len() == 2 && r.Origin != nil && meta.Member("path").String() == filepath.ToSlash(r.Origin.Source)
+	if meta.Len() > 0 && !isOfSource {
+		row = meta.AppendJSON(record.AppendName(row, "meta"))
+	}
+	return row
+}
+
+// needsTime is false if the record's field has its time, so that mending the field mends the time.
+func needsTime(r *record.Record, timing *component.Timing) bool {
+	switch {
+	case timing == nil:
+		return r.Origin != nil && r.Origin.Resume != "" && r.Time != unset
+	case timing.Field == nil:
+		return false
+	case !r.IsIndexed():
+		return true
+	}
+	at, err := timing.Format().Parse(timing.Field.Peek(r))
+	return err != nil || at != r.Time
+}
+
+// reenter readies a mended reject to enter at the step or output that refused
+// it. It reports false for one that an input refused, which enters at the start.
+func reenter(plan *pipeline.Pipeline, r *record.Record, now record.Time) bool {
+	name := r.Origin.Resume
+	var matches []*component.Timing
+	for i := range plan.Steps {
+		if plan.Steps[i].Name == name {
+			matches = append(matches, &plan.Steps[i].Timing)
+		}
+	}
+	// An input refuses a whole record only for its time, and may share its name with an output.
+	if why := r.Origin.Refused; len(matches) == 0 && (why == record.BadTime || why == record.Future) {
+		r.Origin = &record.Origin{Source: r.Origin.Source, Meta: r.Origin.Meta}
+		return false
+	}
+	for i := range plan.Outputs {
+		if plan.Outputs[i].Name == name {
+			matches = append(matches, &plan.Outputs[i].Timing)
+		}
+	}
+	switch {
+	case len(matches) != 1:
+		r.Fault = record.Faultf(record.BadValue, "the record is to re-enter at %q, and the pipeline has %d steps or outputs of that name; "+
+			"set the row's `step` to the name of one, or to null for the start", name, len(matches))
+	case r.Time != unset:
+	case matches[0].Field == nil:
+		r.Time = now
+	default:
+		times := newTimeReader(matches[0])
+		if r.Time, r.Fault = times.read(r, now); r.Fault != nil {
+			r.Time = unset
+		}
+	}
+	return true
 }
 
 // A rejectSampler gives the summary the first few rejects.

@@ -116,7 +116,7 @@ func (s *sinkStage) push(b *batch, p part) error {
 }
 
 func (s *sinkStage) reject(r *record.Record, fault *record.Fault) {
-	reject(&s.emitter, 0, r, fault, s.node.Name)
+	reject(&s.emitter, 0, r, fault, s.node.Name, &s.node.Timing)
 }
 
 func (s *sinkStage) filter(records []*record.Record) []*record.Record {

@@ -12,6 +12,7 @@ import (
 // outlets are where a step's emissions go: its sides, and last its rejects.
 type outlets struct {
 	name    string
+	timing  *component.Timing
 	account *account
 	// schema is nil if nothing downstream reads a field.
 	schema *record.Schema
@@ -44,7 +45,7 @@ func (o *outlets) refuse(e *component.Emitter, before int, r *record.Record, err
 	switch {
 	case ok:
 		e.Emitted = e.Emitted[:before]
-		reject(e, component.Side(len(o.sides)-1), r, fault, o.name)
+		reject(e, component.Side(len(o.sides)-1), r, fault, o.name, o.timing)
 		return nil
 	case r.Origin != nil:
 		return fmt.Errorf("step %s, at %s:%d: %w", o.name, r.Origin.Source, r.Line, err)

@@ -44,7 +44,7 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 }
 
 func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
-	out := &outlets{name: node.Name, account: node.account}
+	out := &outlets{name: node.Name, timing: &node.Timing, account: node.account}
 	if w.indexed[index] {
 		out.schema = w.engine.plan.Schema
 	}
@@ -105,16 +105,4 @@ func (w *wiring) selection(inputs []int) func(*record.Record) bool {
 		return nil
 	}
 	return func(r *record.Record) bool { return slices.Contains(inputs, int(r.Input)) && r.Origin.Resume == "" }
-}
-
-// resumePoints lists where mended rejects can re-enter.
-func resumePoints(plan *pipeline.Pipeline) []string {
-	var names []string
-	for _, step := range plan.Steps {
-		names = append(names, step.Name)
-	}
-	for _, output := range plan.Outputs {
-		names = append(names, output.Name)
-	}
-	return names
 }

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -95,8 +95,7 @@ func (w *worker) decode(c *chunk) {
 		r.Input = uint16(input)
 		switch {
 		case r.Fault != nil:
-		case resumes && r.Origin.Resume != "":
-			w.checkResumed(r)
+		case resumes && r.Origin.Resume != "" && reenter(w.engine.plan, r, now):
 		case times.Field != nil:
 			r.Time, r.Fault = times.read(r, now)
 		default:
@@ -105,20 +104,16 @@ func (w *worker) decode(c *chunk) {
 	}
 }
 
-// checkResumed looks at a record that enters part way, whose source has set its time.
-func (w *worker) checkResumed(r *record.Record) {
-	plan, name := w.engine.plan, r.Origin.Resume
-	if !slices.Contains(resumePoints(plan), name) {
-		r.Fault = record.Faultf(record.BadValue, "the pipeline has no step or output %q at which this record could re-enter", name)
-	}
-}
-
 func (w *worker) rejectFaulty() error {
 	e := w.engine
 	w.rejected.Arena.Reset()
 	w.rejected.Emitted, w.rows = w.rejected.Emitted[:0], w.rows[:0]
 	for _, r := range w.faulty {
-		reject(&w.rejected, 0, r, r.Fault, e.plan.Inputs[r.Input].Name)
+		name := e.plan.Inputs[r.Input].Name
+		if r.Origin != nil {
+			name = cmp.Or(r.Origin.Resume, name)
+		}
+		reject(&w.rejected, 0, r, r.Fault, name, nil)
 	}
 	for i, emission := range w.rejected.Emitted {
 		w.rows = append(w.rows, emission.Record)

@@ -12,23 +12,32 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/weir-stream/weir/internal/format/parquet"
 )
 
 // Unpack returns a stream's text, decompressed, in UTF-8 and without a byte-order mark.
-// Closing the result does not close raw.
+// A Parquet file's text is JSON Lines. Closing the result does not close raw.
 func (r *Reading) Unpack(raw io.Reader) (io.ReadCloser, error) {
 	unpacked, err := decompress(raw)
 	if err != nil {
 		return nil, err
 	}
-	if r.encoding != nil && r.encoding != unicode.UTF8 {
-		return readCloser{transform.NewReader(unpacked, unicode.BOMOverride(r.encoding.NewDecoder())), unpacked}, nil
-	}
 	text := bufio.NewReaderSize(unpacked, peekSize)
-	// A decoder copies all text twice, so it is used only where there is something to decode.
-	if first, err := text.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+	first, err := text.Peek(1)
+	if len(first) > 0 && first[0] == parquet.Magic[0] {
+		first, err = text.Peek(len(parquet.Magic))
+	}
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
 		return nil, errors.Join(err, unpacked.Close())
-	} else if len(first) == 0 || first[0] < 0xef {
+	case string(first) == parquet.Magic:
+		defer unpacked.Close()
+		return openParquet(raw, text)
+	case r.encoding != nil && r.encoding != unicode.UTF8:
+		return readCloser{transform.NewReader(text, unicode.BOMOverride(r.encoding.NewDecoder())), unpacked}, nil
+	case len(first) == 0 || first[0] < 0xef:
+		// A decoder copies all text twice, so it is used only where there is something to decode.
 		return readCloser{text, unpacked}, nil
 	}
 	return readCloser{transform.NewReader(text, unicode.BOMOverride(transform.Nop)), unpacked}, nil
@@ -68,6 +77,8 @@ func decompress(raw io.Reader) (io.ReadCloser, error) {
 		return readCloser{explained{z, zstdPacked}, z.IOReadCloser()}, nil
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
+	case len(magic) > 0 && (bytes.HasPrefix(gzipMagic, magic) || bytes.HasPrefix(zstdMagic, magic)):
+		return nil, damaged("compressed", io.ErrUnexpectedEOF)
 	}
 	return io.NopCloser(buffered), nil
 }

@@ -3,24 +3,31 @@ package format
 import (
 	"bytes"
 	"slices"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A table is the layout of a CSV stream. Its records stay rows, with the wanted
-// cells located, until something needs their JSON.
+// A table is the layout of CSV or fixed-width rows. Its records stay rows, with
+// the wanted cells located, until something needs their JSON.
 type table struct {
-	origin    *record.Origin
+	origin *record.Origin
+	// separator is 0 for fixed width.
 	separator byte
 	columns   []column
 	// wanted lists the columns that the pipeline names.
 	wanted []wantedColumn
-	// untyped says that only the default rules apply to them, with no decimal comma.
+	// untyped says that only the default rules apply to them.
 	untyped bool
 	nulls   *[]string
+	// mark is from the setting if markIsSet, and otherwise from the first rows.
+	mark      decimalMark
+	markIsSet bool
+
+	places []place
+	// length is that of a fixed-width line, if it is known. lastPlace is where the last column ends.
+	length, lastPlace int
 }
 
 type column struct {
@@ -33,38 +40,20 @@ type column struct {
 type wantedColumn struct{ column, slot int }
 
 func (t *table) decode(data []byte, line int64, into *component.Decoded) {
-	size, allValid := len(data), utf8.Valid(data)
-	data = record.Pad(data)
-	cells := make([]cell, 0, len(t.columns)+1)
-	bounds := newBounds(len(t.columns))
-	for start := 0; start < size; line++ {
-		if allValid {
-			if r, length := t.simpleRecord(data[start:], bounds, into.Arena, line); r != nil {
+	rows, bounds := t.newCursor(data, line), newBounds(len(t.columns))
+	rows.data = record.Pad(data)
+	for rows.start < rows.size {
+		if rows.allValid && t.separator != 0 {
+			if r, length := t.simpleRecord(rows.data[rows.start:], bounds, into.Arena, rows.line); r != nil {
 				into.Add(r)
-				start += length
+				rows.start, rows.line = rows.start+length, rows.line+1
 				continue
 			}
 		}
-		var length int
-		var problem quoteProblem
-		cells, length, problem = splitFirstRow(cells[:0], data[start:size], t.separator)
-		row, first := bytes.TrimSuffix(data[start:start+length], []byte{'\r'}), line
-		start += length + 1
-		line += int64(bytes.Count(row, []byte{'\n'}))
-
-		var fault *record.Fault
-		switch {
-		case problem != wellQuoted:
-			fault = record.Faultf(record.Malformed, "a quoted cell is not closed, or text follows its closing quote; write a quote inside one as \"\"")
-		case len(row) > record.MaxSize:
-			fault = record.Oversized()
-		case !allValid && !utf8.Valid(row):
-			fault = record.Faultf(record.Malformed, "the row is not UTF-8; name its `encoding`")
-		}
-		if fault != nil {
-			into.Add(into.Arena.Unparsed(row, fault, t.origin, first))
-		} else if !isEmptyRow(row, cells) {
-			into.Add(t.record(row, cells, into.Arena, first))
+		if row := rows.next(); row.fault != nil {
+			into.Add(into.Arena.Unparsed(row.text, row.fault, t.origin, row.line))
+		} else if !row.isEmpty() {
+			into.Add(t.record(row.text, row.cells, into.Arena, row.line))
 		}
 	}
 }
@@ -86,7 +75,7 @@ func (t *table) simpleRecord(text []byte, bounds []int32, arena *record.Arena, l
 		return nil, 0
 	}
 	row, spans := text[:end], arena.Spans()
-	if !t.untyped || !locate(spans, t.wanted, row, bounds) {
+	if !t.isUntyped(row) || !locate(spans, t.wanted, row, bounds) {
 		for _, w := range t.wanted {
 			c := cell{start: int(bounds[w.column]) + 1, end: int(bounds[w.column+1])}
 			if spans[w.slot], _ = t.read(row, c, &t.columns[w.column], true); spans[w.slot] == 0 {
@@ -117,24 +106,13 @@ func locate(spans []record.Span, wanted []wantedColumn, row []byte, bounds []int
 	return true
 }
 
-func isEmptyRow(row []byte, cells []cell) bool {
-	for _, c := range cells {
-		if c.end > c.start && (row[c.start] > ' ' || !isBlank(row[c.start:c.end])) {
-			return false
-		}
-	}
-	return true
-}
-
 func allQuoted(cells []cell) bool {
 	return cells[0].quoted && !slices.ContainsFunc(cells, func(c cell) bool { return !c.quoted })
 }
 
 func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64) *record.Record {
 	if len(cells) > len(t.columns) {
-		fault := record.Faultf(record.Malformed, "the row has %d cells and the header %d; put a cell that holds %q in quotes",
-			len(cells), len(t.columns), t.separator)
-		return arena.Unparsed(row, fault, t.origin, line)
+		return arena.Unparsed(row, t.check(row, cells), t.origin, line)
 	}
 	spans, quotesMeanText, inPlace := arena.Spans(), !allQuoted(cells), true
 	for _, w := range t.wanted {
@@ -146,37 +124,37 @@ func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64
 		span, converted := t.read(row, cells[i], col, quotesMeanText)
 		spans[col.slot] = span
 		if span == 0 && !converted.Exists() {
-			fault := record.Faultf(record.BadValue, "%s: %s is not a %s", col.name, record.TextBytes(cells[i].text(row)).Excerpt(), col.kind)
-			return arena.Unparsed(row, fault, t.origin, line)
+			return arena.Unparsed(row, t.check(row, cells), t.origin, line)
 		}
 		inPlace = inPlace && span != 0
 	}
 	if inPlace {
 		return arena.Row(row, spans, t.origin, line)
 	}
-	object := t.AppendJSON(arena.Buffer(), row, spans)
+	object := t.appendCells(arena.Buffer(), row, cells, spans)
 	arena.Keep(object)
 	return arena.Indexed(object, spans, t.origin, line)
 }
 
-// AppendJSON implements record.Rows. Cells that a short row lacks are null.
-func (t *table) AppendJSON(dst, row []byte, spans []record.Span) []byte {
-	var buf [64]cell
-	cells := splitRow(buf[:0], row, t.separator)
-	base, quotesMeanText := len(dst), !allQuoted(cells)
-	for i := range t.columns {
-		col, v := &t.columns[i], record.Null()
-		if i < len(cells) {
-			var span record.Span
-			if span, v = t.read(row, cells[i], col, quotesMeanText); span != 0 {
-				v = span.In(row)
-			}
-		}
-		dst = append(dst, col.lead...)
-		start := len(dst)
-		if dst = v.AppendJSON(dst); spans != nil && col.slot >= 0 {
-			spans[col.slot] = record.SpanOf(dst[base:], start-base)
-		}
+// check returns what keeps a row from being a record, if anything.
+func (t *table) check(row []byte, cells []cell) *record.Fault {
+	if len(cells) > len(t.columns) {
+		return record.Faultf(record.Malformed, "the row has %d cells for %d columns; put a cell that holds %q in quotes",
+			len(cells), len(t.columns), t.separator)
 	}
-	return append(dst, '}')
+	for _, w := range t.wanted {
+		if w.column >= len(cells) {
+			break
+		}
+		c, col := cells[w.column], &t.columns[w.column]
+		if span, v := t.read(row, c, col, !allQuoted(cells)); span != 0 || v.Exists() {
+			continue
+		}
+		text := record.TextBytes(c.text(row))
+		if n, ok := parseLocal(text.Bytes()); ok && n.mark == 0 && col.kind != booleanCell {
+			return record.Faultf(record.BadValue, "%s: %s could have a decimal mark or a thousands mark; set `decimal` to \",\" or \".\"", col.name, text.Excerpt())
+		}
+		return record.Faultf(record.BadValue, "%s: %s is not a %s", col.name, text.Excerpt(), col.kind)
+	}
+	return nil
 }

@@ -37,11 +37,17 @@ func (t *table) read(row []byte, c cell, col *column, quotesMeanText bool) (reco
 		}
 		return 0, record.Value{}
 	case col.kind == numberCell || col.kind == "" && !isText && len(text) > 0 && text[0] <= '9':
-		if record.IsNumber(text) {
+		switch isNumber := record.IsNumber(text); {
+		case isNumber && t.mayBeThousands(text) && t.markIsSet:
+			return 0, respell(text, t.mark)
+		case isNumber && t.mayBeThousands(text) && col.slot >= 0:
+			return 0, record.Value{}
+		case isNumber:
 			return record.NewSpan(c.start, c.end, record.FormNumber), record.Value{}
-		}
-		if v := t.respelledNumber(text, col); v.Exists() || col.kind == numberCell {
-			return 0, v
+		case col.kind == numberCell || t.markIsSet || t.separator != ',' && bytes.IndexByte(text, ',') > 0:
+			if v := t.localNumber(text, col); v.Exists() || col.kind == numberCell {
+				return 0, v
+			}
 		}
 	}
 	switch {
@@ -58,23 +64,4 @@ func (t *table) isNull(text []byte) bool {
 		return len(text) == 0 || string(text) == "NULL"
 	}
 	return slices.Contains(*t.nulls, string(text))
-}
-
-// respelledNumber reads a number that is not spelled as JSON spells it.
-func (t *table) respelledNumber(text []byte, col *column) record.Value {
-	if t.separator == ';' && bytes.IndexByte(text, ',') >= 0 {
-		if text = bytes.Replace(text, []byte{','}, []byte{'.'}, 1); record.IsNumber(text) {
-			return record.JSON(text)
-		}
-	}
-	if col.kind != numberCell {
-		return record.Value{}
-	}
-	switch n, present, err := record.TextBytes(text).Number(); {
-	case err != nil:
-		return record.Value{}
-	case present:
-		return n.Value()
-	}
-	return record.Null()
 }

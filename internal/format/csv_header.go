@@ -28,14 +28,59 @@ func (r *Reading) newHeadReader(head []byte) (h *headReader, start int) {
 	return h, start
 }
 
+// tableLayout returns the layout of CSV or fixed-width text, and where its rows start.
+func (r *Reading) tableLayout(origin *record.Origin, head streamHead) (layout, int, error) {
+	if !r.fixed && len(r.rowTypes) == 0 {
+		return r.readHeader(origin, head)
+	}
+	h, start := r.newHeadReader(head.text)
+	if r.headerLine > 0 {
+		header, err := r.headerStart(head)
+		if err != nil {
+			return nil, 0, err
+		}
+		start = min(header+lineEnd(head.text[header:])+1, len(head.text))
+	}
+	switch {
+	case len(r.rowTypes) == 0:
+		return r.newTable(origin, r.columns, 0, head.sample(start)), start, nil
+	case r.fixed:
+		return r.newMixedTable(origin, 0, head.sample(start)), start, nil
+	}
+	// The first row may be too short to show the separator.
+	widest, _ := h.rowAt(start)
+	for i, row, more := 0, widest, true; more && i < preambleRows; i++ {
+		if row, more = h.rowAt(row.end + 1); more && len(widest.cells) < 2 {
+			widest = row
+		}
+	}
+	if head.starved && len(widest.cells) < 2 && len(h.separators) > 1 {
+		return nil, 0, component.ErrNotYet
+	}
+	return r.newMixedTable(origin, cmp.Or(widest.separator, h.separators[0]), head.sample(start)), start, nil
+}
+
+// headerStart finds the line that `header` names.
+func (r *Reading) headerStart(head streamHead) (int, error) {
+	start := lineStart(head.text, r.headerLine)
+	switch {
+	case head.starved && (start < 0 || bytes.IndexByte(head.text[start:], '\n') < 0):
+		return 0, component.ErrNotYet
+	case start < 0 && head.ended && isBlank(head.text):
+		return len(head.text), nil
+	case start < 0:
+		return 0, fmt.Errorf("`header` is line %d, but the file is shorter, or that is past its first %d KiB", r.headerLine, headSize>>10)
+	}
+	return start, nil
+}
+
 // readHeader finds the header of a CSV stream, and returns where its rows start.
 func (r *Reading) readHeader(origin *record.Origin, head streamHead) (layout, int, error) {
 	h, start := r.newHeadReader(head.text)
 	if r.headerLine > 0 {
-		if start = lineStart(head.text, r.headerLine); start < 0 && head.starved {
-			return nil, 0, component.ErrNotYet
-		} else if start < 0 {
-			return nil, 0, fmt.Errorf("`header` is line %d, which is not within the first %d KiB", r.headerLine, headSize>>10)
+		var err error
+		if start, err = r.headerStart(head); err != nil {
+			return nil, 0, err
 		}
 	}
 	row, found := h.rowAt(start)
@@ -44,7 +89,7 @@ func (r *Reading) readHeader(origin *record.Origin, head streamHead) (layout, in
 	case r.headerLine > 0:
 	case len(names) > 0:
 		if !slices.EqualFunc(row.cells, names, func(a, b string) bool { return looseName(a) == looseName(b) }) {
-			return r.newTable(origin, r.columns, h.separatorFor(row, len(names)), head.text[start:]), start, nil
+			return r.newTable(origin, r.columns, h.separatorFor(row, len(names)), head.sample(start)), start, nil
 		}
 	default:
 		first := row
@@ -65,14 +110,15 @@ func (r *Reading) readHeader(origin *record.Origin, head streamHead) (layout, in
 	if !found {
 		names, end = []string{""}, len(head.text)
 	}
-	return r.newTable(origin, columnList{names: names}, cmp.Or(row.separator, ','), head.text[end:]), end, nil
+	return r.newTable(origin, columnList{names: names}, cmp.Or(row.separator, ','), head.sample(end)), end, nil
 }
 
 func lineAt(text []byte, offset int) int { return bytes.Count(text[:offset], []byte{'\n'}) + 1 }
 
 // separatorFor prefers the separator that gives a row without a header the listed number of cells.
 func (h *headReader) separatorFor(row headRow, cells int) byte {
-	for _, separator := range h.separators {
+	// The comma comes last, as the likeliest to be part of a cell.
+	for _, separator := range slices.Backward(h.separators) {
 		if len(h.split(row.start, separator).cells) == cells {
 			return separator
 		}
@@ -95,9 +141,18 @@ func (r *Reading) checkHeader(row headRow, head streamHead) error {
 }
 
 // newTable returns the layout of rows with these columns. sample is the first of them.
-func (r *Reading) newTable(origin *record.Origin, list columnList, separator byte, _ []byte) *table {
-	t := &table{separator: separator, nulls: r.nulls}
+func (r *Reading) newTable(origin *record.Origin, list columnList, separator byte, sample []byte) *table {
+	t := &table{separator: separator, nulls: r.nulls, places: list.places, length: list.length, markIsSet: r.decimal != ""}
+	for _, p := range t.places {
+		t.lastPlace = max(t.lastPlace, p.to)
+	}
 	t.setColumns(r, columnNames(list.names, r.schema.Names()))
+	if t.markIsSet {
+		t.mark = decimalMark(r.decimal[0])
+	} else if (separator != ',' || len(r.types) > 0) && bytes.IndexByte(sample, ',') >= 0 {
+		t.mark = t.markOf(sample)
+	}
+	t.untyped = len(r.types) == 0 && t.nulls == nil && !t.markIsSet && t.mark != ','
 	withRows := *origin
 	t.origin, withRows.Rows = &withRows, t
 	return t
@@ -143,7 +198,6 @@ func looseName(name string) string {
 }
 
 func (t *table) setColumns(r *Reading, names []string) {
-	t.untyped = len(r.types) == 0 && t.nulls == nil && t.separator != ';'
 	for i, name := range names {
 		col := column{name: name, slot: slices.Index(r.schema.Names(), name)}
 		col.lead = append(record.Text(name).AppendJSON([]byte{','}), ':')

@@ -57,6 +57,9 @@ func (r headRow) splitsBetterThan(other headRow) bool {
 
 func (h *headReader) split(start int, separator byte) headRow {
 	length, problem := rowEnd(h.text[start:], separator)
+	if problem != wellQuoted {
+		length = lineEnd(h.text[start:])
+	}
 	r := headRow{start: start, end: start + length, separator: separator, problem: problem}
 	row := bytes.TrimSuffix(h.text[start:r.end], []byte{'\r'})
 	if problem != wellQuoted || isBlank(row) {

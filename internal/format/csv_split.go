@@ -53,16 +53,31 @@ func nextCell(text []byte, i int, separator byte) (c cell, end int, problem quot
 	return c, i, problem
 }
 
-// rowEnd finds the line feed that ends the first row of text, or len(text). A
-// row with a bad quote is taken to be its first line, so it costs no other row.
+// rowEnd finds the line feed that ends the first row of text, or len(text), or
+// where its problem came to light.
 func rowEnd(text []byte, separator byte) (end int, problem quoteProblem) {
 	for end = -1; problem == wellQuoted && (end < 0 || end < len(text) && text[end] != '\n'); {
 		_, end, problem = nextCell(text, end+1, separator)
 	}
-	if problem != wellQuoted {
-		end = lineEnd(text)
-	}
 	return end, problem
+}
+
+// badQuotes is how far a row with a bad quote ran. That row is taken to be its
+// first line, so that it costs no other. It was inside quotes at every line end
+// on the way, so a later row that is inside quotes at one of those would go the
+// same way, and need not be followed.
+type badQuotes int
+
+func (b *badQuotes) reach(end int) { *b = max(*b, badQuotes(end)) }
+
+// clip returns the text in which to look for the row that begins at start.
+func (b badQuotes) clip(data []byte, start int) []byte {
+	if start < int(b) {
+		if end := start + lineEnd(data[start:]); end < int(b) {
+			return data[start:min(end+1, len(data))]
+		}
+	}
+	return data[start:]
 }
 
 // splitFirstRow is rowEnd and splitRow in one pass.
@@ -70,7 +85,7 @@ func splitFirstRow(cells []cell, text []byte, separator byte) (_ []cell, end int
 	for end = -1; end < 0 || end < len(text) && text[end] != '\n'; {
 		var c cell
 		if c, end, problem = nextCell(text, end+1, separator); problem != wellQuoted {
-			return cells, lineEnd(text), problem
+			return cells, end, problem
 		}
 		if len(cells) <= maxCells {
 			cells = append(cells, c)
@@ -116,20 +131,28 @@ func lineEnd(text []byte) int {
 }
 
 func (t *table) cut(data []byte, final bool) int {
-	whole := 0
-	for {
+	lines := bytes.LastIndexByte(data, '\n') + 1
+	if t.separator == 0 {
+		return lines
+	}
+	var bad badQuotes
+	for whole := 0; ; {
 		// Lines with no quote in them are rows.
-		quote := bytes.IndexByte(data[whole:], '"')
+		quote := bytes.IndexByte(data[whole:lines], '"')
 		if quote < 0 {
-			quote = len(data) - whole
+			return lines
 		}
 		whole += bytes.LastIndexByte(data[whole:whole+quote], '\n') + 1
-		end, problem := rowEnd(data[whole:], t.separator)
-		if whole+end == len(data) || problem == neverClosed && (!final || whole > 0) {
-			if final && whole == 0 && lineEnd(data) < len(data) {
-				return lineEnd(data) + 1
-			}
+		text := bad.clip(data[:lines], whole)
+		end, problem := rowEnd(text, t.separator)
+		switch isOpen := problem == neverClosed && whole+lineEnd(text) >= int(bad); {
+		case isOpen && final && whole == 0:
+			return lines
+		case isOpen:
 			return whole
+		case problem != wellQuoted:
+			bad.reach(whole + end)
+			end = lineEnd(text)
 		}
 		whole += end + 1
 	}

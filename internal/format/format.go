@@ -1,4 +1,4 @@
-// Package format reads and writes records as JSON Lines and CSV, compressed or not.
+// Package format reads and writes records as JSON, CSV, fixed-width text and Parquet, compressed or not.
 package format
 
 import (
@@ -10,15 +10,19 @@ import (
 )
 
 const (
-	jsonLines = "jsonl"
-	csv       = "csv"
+	jsonLines     = "jsonl"
+	csv           = "csv"
+	jsonDocuments = "json"
+	fixedWidth    = "fixed"
+	parquetFile   = "parquet"
+	rejectRows    = "rejects"
 
 	gzipped    = "gzip"
 	zstdPacked = "zstd"
 )
 
 var (
-	formatByExtension      = map[string]string{".jsonl": jsonLines, ".ndjson": jsonLines, ".json": jsonLines, ".csv": csv, ".tsv": csv}
+	formatByExtension      = map[string]string{".jsonl": jsonLines, ".ndjson": jsonLines, ".json": jsonLines, ".csv": csv, ".tsv": csv, ".parquet": parquetFile}
 	compressionByExtension = map[string]string{".gz": gzipped, ".gzip": gzipped, ".zst": zstdPacked, ".zstd": zstdPacked}
 )
 

@@ -21,11 +21,14 @@ type Reader struct {
 	chunkSize int
 
 	layout layout
+	// terminator ends a record, at least one that is too large to be looked into.
+	terminator byte
 	// held is text that has been read and not yet consumed.
 	held  []byte
 	ended bool
 	// oversized is the start of a record that is being skipped, or nil.
-	oversized []byte
+	oversized     []byte
+	oversizedLine int64
 
 	position Position
 	hash     *xxh3.Hasher
@@ -45,7 +48,7 @@ const headSize = 64 << 10
 
 // NewReader returns a reader of UTF-8 text, as Unpack gives.
 func (r *Reading) NewReader(text io.Reader, origin *record.Origin, chunkSize int) *Reader {
-	return &Reader{reading: r, source: text, origin: origin, chunkSize: chunkSize, lastByte: '\n'}
+	return &Reader{reading: r, source: text, origin: origin, chunkSize: chunkSize, terminator: '\n', lastByte: '\n'}
 }
 
 // Track makes positions carry a hash, so that a later run can Resume from one.
@@ -116,6 +119,13 @@ func (r *Reader) start() error {
 	}
 	r.consume(r.held[:header])
 	r.layout, r.held = layout, r.held[header:]
+	if document, ok := layout.(*documentLayout); ok {
+		var text io.Reader = bytes.NewReader(r.held)
+		if !r.ended {
+			text = io.MultiReader(text, r.source)
+		}
+		r.source, r.held, r.ended, r.terminator = newFramer(text, document.target), nil, false, recordEnd
+	}
 	return nil
 }
 
@@ -139,18 +149,42 @@ func (r *Reader) Resume(at Position) error {
 			return ErrChanged
 		}
 		n := min(int64(len(r.held)), at.Offset-r.position.Offset)
+		if c, ok := r.layout.(carrier); ok {
+			if n, err = r.replay(c, at.Offset-r.position.Offset); err != nil {
+				return err
+			}
+		}
 		r.consume(r.held[:n])
 		r.held = r.held[:copy(r.held, r.held[n:])]
 	}
 	if r.held, _, err = r.fill(r.held, 1); err != nil {
 		return err
 	}
-	lastRecordGrew := r.lastByte != '\n' && len(r.held) > 0 && r.held[0] != '\n' && r.held[0] != '\r'
+	lastRecordGrew := r.lastByte != '\n' && r.lastByte != r.terminator && len(r.held) > 0 && r.held[0] != '\n' && r.held[0] != '\r'
 	if r.Position() != at || lastRecordGrew {
 		return ErrChanged
 	}
 	return nil
 }
+
+// replay shows a carrier the next whole records within limit, and returns their length.
+func (r *Reader) replay(c carrier, limit int64) (n int64, err error) {
+	for size := headSize; n == 0; size = min(2*size, longestChunk) {
+		var starved bool
+		if r.held, starved, err = r.fill(r.held, size); err != nil {
+			return 0, err
+		}
+		text := r.held[:min(int64(len(r.held)), int64(size), limit)]
+		if n = int64(r.layout.cut(text, size == longestChunk)); int64(len(text)) == limit || n == 0 && (size == longestChunk || starved || len(text) < size) {
+			n = int64(len(text))
+		}
+	}
+	c.follow(r.held[:n], r.position.Lines+1)
+	return n, nil
+}
+
+// longestChunk is how far the end of a record is looked for.
+const longestChunk = record.MaxSize + headSize
 
 // Next fills in a chunk's Data and Decode, or returns io.EOF.
 func (r *Reader) Next(c *component.Chunk) error {
@@ -160,7 +194,7 @@ func (r *Reader) Next(c *component.Chunk) error {
 	if r.oversized != nil {
 		return r.skipOversized(c)
 	}
-	for size := r.chunkSize; ; size = min(2*size, record.MaxSize+headSize) {
+	for size := r.chunkSize; ; size = min(2*size, longestChunk) {
 		// Text left from the last chunk is at most part of one record, unless it is the head.
 		n := min(len(r.held), size-len(c.Data))
 		c.Data, r.held = append(c.Data, r.held[:n]...), r.held[n:]
@@ -168,7 +202,7 @@ func (r *Reader) Next(c *component.Chunk) error {
 		if c.Data = data; err != nil {
 			return err
 		}
-		atEnd, tooLong := r.ended && len(r.held) == 0, len(data) >= record.MaxSize+headSize
+		atEnd, tooLong := r.ended && len(r.held) == 0, len(data) >= longestChunk
 		end := r.layout.cut(data, atEnd || tooLong)
 		switch {
 		case atEnd && len(data) == 0:
@@ -176,7 +210,7 @@ func (r *Reader) Next(c *component.Chunk) error {
 		case atEnd:
 			end = len(data)
 		case end == 0 && tooLong:
-			r.oversized = data[:record.MaxSize+1]
+			r.oversized, r.oversizedLine = data[:record.MaxSize+1], r.position.Lines+1
 			r.consume(data)
 			c.Data = nil
 			return r.skipOversized(c)
@@ -190,22 +224,24 @@ func (r *Reader) Next(c *component.Chunk) error {
 			r.held = append(bytes.Clone(data[end:]), r.held...)
 		}
 		layout, line := r.layout, r.position.Lines+1
+		if c, ok := layout.(carrier); ok {
+			layout = c.follow(data[:end], line)
+		}
 		c.Data, c.Decode = data[:end], func(data []byte, into *component.Decoded) { layout.decode(data, line, into) }
 		r.consume(c.Data)
 		return nil
 	}
 }
 
-// skipOversized discards the rest of a line, and then gives the chunk that rejects it.
+// skipOversized discards the rest of a record, and then gives the chunk that rejects it.
 func (r *Reader) skipOversized(c *component.Chunk) error {
-	line := r.position.Lines + 1
 	for {
 		var starved bool
 		var err error
 		if r.held, starved, err = r.fill(r.held, headSize); err != nil {
 			return err
 		}
-		if end := bytes.IndexByte(r.held, '\n') + 1; end > 0 {
+		if end := bytes.IndexByte(r.held, r.terminator) + 1; end > 0 {
 			r.consume(r.held[:end])
 			r.held = r.held[end:]
 			break
@@ -217,10 +253,14 @@ func (r *Reader) skipOversized(c *component.Chunk) error {
 			return component.ErrNotYet
 		}
 	}
-	start, origin := r.oversized, r.origin
+	start, origin, line := r.oversized, r.origin, r.oversizedLine
 	r.oversized = nil
+	fault := record.Oversized()
+	if _, isTable := r.layout.(*table); !isTable && start[0] == '{' {
+		fault.Detail += ", or name the array that holds them in `records`"
+	}
 	c.Decode = func(_ []byte, into *component.Decoded) {
-		into.Add(into.Arena.Unparsed(start, record.Oversized(), origin, line))
+		into.Add(into.Arena.Unparsed(start, fault, origin, line))
 	}
 	return nil
 }

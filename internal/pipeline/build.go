@@ -116,6 +116,7 @@ func (b *builder) buildSteps(doc *document) error {
 			return err
 		}
 		time := b.timeOf(step.From)
+		step.Timing = time.Timing
 		var config component.Config
 		if step.Step, config, err = buildComponent(spec, e, b.context(e, time.Timing)); err != nil {
 			return err
@@ -161,7 +162,7 @@ func (b *builder) buildOutputs(doc *document) error {
 }
 
 func (b *builder) buildOutput(e *entry, timing component.Timing) (*Output, error) {
-	output, context := &Output{Name: e.name(), Kind: e.kind}, b.context(e, timing)
+	output, context := &Output{Name: e.name(), Kind: e.kind, Timing: timing}, b.context(e, timing)
 	uses := context.Schema.Uses()
 	var err error
 	if output.When, err = compileWhen(e, context); err != nil {

@@ -44,6 +44,8 @@ type Step struct {
 	component.Step
 	From  From
 	Sides []string
+	// Timing is that of the stream that reaches it.
+	Timing component.Timing
 	// Saved is set for a step that holds state.
 	Saved *Saved
 }
@@ -54,6 +56,8 @@ type Output struct {
 	component.Output
 	From From
 	When *expr.Expr
+	// Timing is that of the stream that reaches it.
+	Timing component.Timing
 	// ReadsFields says that records must reach it with their fields indexed.
 	ReadsFields bool
 }

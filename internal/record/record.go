@@ -44,6 +44,8 @@ type Origin struct {
 	Rows Rows
 	// Resume names the step at which mended rejects re-enter the pipeline.
 	Resume string
+	// Refused is why they were rejected.
+	Refused Reason
 }
 
 // Rows turns a table's row into JSON, which is put off until something needs it.
@@ -60,6 +62,9 @@ type Extra struct {
 	// Meta is a JSON object, or nil. Its members hide those of Origin.Meta.
 	Meta []byte
 }
+
+// IsIndexed reports whether the record can be read by field.
+func (r *Record) IsIndexed() bool { return r.spans != nil }
 
 // AppendPayload appends the payload as a JSON object.
 func (r *Record) AppendPayload(dst []byte) []byte {

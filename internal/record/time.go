@@ -94,6 +94,24 @@ func (u Unit) places() int32 {
 	return 0
 }
 
+// Recent times, in seconds: from 2001 to 2038.
+const (
+	recentStart = 1_000_000_000
+	recentEnd   = 2_150_000_000
+)
+
+// likelyMeant returns the longer unit, if any, in which a time would be recent.
+func (u Unit) likelyMeant(nanos int64) Unit {
+	for _, name := range Units {
+		if places := Unit(name).places() - u.places(); places > 0 {
+			if seconds := nanos / int64(powersOfTen[9-places]); seconds >= recentStart && seconds < recentEnd {
+				return Unit(name)
+			}
+		}
+	}
+	return ""
+}
+
 // A TimeFormat says how a stream spells its times.
 type TimeFormat struct {
 	Unit Unit
@@ -167,7 +185,9 @@ func (f TimeFormat) parse(v Value) (Time, error) {
 		return f.parseText(text)
 	}
 	nanos, fits := n.Mul(Scaled(1, f.Unit.places())).Round(0, Floor).Int64()
-	switch {
+	switch meant := f.Unit.likelyMeant(nanos); {
+	case fits && meant != "":
+		return 0, fmt.Errorf("is in January 1970 as %s, but %s as %s; check `unit`", f.Unit, Time(nanos*int64(powersOfTen[meant.places()-f.Unit.places()])).UTC().Format(time.DateOnly), meant)
 	case fits:
 		return unixTime(nanos/1e9, nanos%1e9), nil
 	case n.Sign() > 0:

@@ -9,8 +9,8 @@ import (
 type TimeField struct {
 	Field  *Field
 	Format TimeFormat
-	// nanos is the length of the unit, and limit the count at which times end. Both are 0 for text.
-	nanos, limit uint64
+	// nanos is the length of the unit. The counts from least to least+span need no check. All are 0 for text.
+	nanos, least, span uint64
 
 	// date and offset are the two ends of the last ISO time that was parsed in full, and midnight began its day.
 	date     [len("2006-01-02T")]byte
@@ -23,7 +23,8 @@ func NewTimeField(field *Field, format TimeFormat) TimeField {
 	t := TimeField{Field: field, Format: format}
 	if format.Unit != "" && format.Layout == "" {
 		t.nanos = powersOfTen[format.Unit.places()]
-		t.limit = lastSecond * 1e9 / t.nanos
+		t.least = recentEnd * 1e6 / t.nanos
+		t.span = lastSecond*1e9/t.nanos - t.least
 	}
 	return t
 }
@@ -31,7 +32,7 @@ func NewTimeField(field *Field, format TimeFormat) TimeField {
 // Read is Format.Parse of the field, with short cuts for whole numbers and for ISO times on the same day as the last.
 func (t *TimeField) Read(r *Record) (Time, error) {
 	if t.nanos != 0 {
-		if n, ok := t.Field.shortNumber(r); ok && n.exp == 0 && uint64(n.coef) < t.limit {
+		if n, ok := t.Field.shortNumber(r); ok && n.exp == 0 && uint64(n.coef)-t.least < t.span {
 			return Time(uint64(n.coef) * t.nanos), nil
 		}
 	}

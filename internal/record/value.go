@@ -243,7 +243,10 @@ func (v Value) unusualNumber() (n Number, present bool, err error) {
 	default:
 		err = errNotNumber
 	}
-	if err != nil {
+	if text := v.Bytes(); err != nil && bytes.IndexByte(text, ',') > 0 && len(bytes.Trim(text, "0123456789-,. ")) == 0 {
+		return n, false, Faultf(BadValue, "%s %v as it stands, since a comma may mark decimals or thousands; "+
+			"on a CSV input, set `decimal` to \",\" or \".\", and make a quoted column a number in `types`", v.Excerpt(), err)
+	} else if err != nil {
 		return n, false, Faultf(BadValue, "%s %v", v.Excerpt(), err)
 	}
 	return n, true, nil

@@ -108,7 +108,7 @@ func (c *folderConfig) Build(b *component.Build) (input component.Input, err err
 		source, err := openFolder(ctx, c, env, b.Home)
 		return []component.Source{source}, err
 	}
-	return component.Input{Open: open, Live: true}, nil
+	return component.Input{Resumes: c.Resumes(), Open: open, Live: true}, nil
 }
 
 func (c *folderConfig) prepareNames(b *component.Build) (err error) {

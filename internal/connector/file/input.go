@@ -78,7 +78,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		}
 		return []component.Source{s}, err
 	}
-	return component.Input{Open: open, Live: c.follow}, c.Prepare(b)
+	return component.Input{Open: open, Live: c.follow, Resumes: c.Resumes()}, c.Prepare(b)
 }
 
 func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }

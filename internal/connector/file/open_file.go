@@ -87,13 +87,20 @@ func (f *openFile) close() error {
 	return errors.Join(errs...)
 }
 
+// A countingReader is a format.File.
 type countingReader struct {
-	io.Reader
+	format.File
 	count *atomic.Int64
 }
 
 func (r countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
+	n, err := r.File.Read(p)
+	r.count.Add(int64(n))
+	return n, err
+}
+
+func (r countingReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.File.ReadAt(p, offset)
 	r.count.Add(int64(n))
 	return n, err
 }

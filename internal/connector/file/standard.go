@@ -33,7 +33,7 @@ func (c *stdinConfig) Build(b *component.Build) (component.Input, error) {
 		text := startPump(ctx, func() (io.ReadCloser, error) { return io.NopCloser(env.Stdin), nil }, &c.Reading, env.Wake)
 		return []component.Source{stdinSource{c.NewReader(text, &record.Origin{Source: "stdin"}, env.ChunkSize)}}, nil
 	}
-	return component.Input{Open: open}, c.Prepare(b)
+	return component.Input{Resumes: c.Resumes(), Open: open}, c.Prepare(b)
 }
 
 type stdinSource struct{ reader *format.Reader }

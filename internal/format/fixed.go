@@ -1,0 +1,59 @@
+package format
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// splitFixed returns the cells of a fixed-width row. Places count characters,
+// so that they are the same in the file's own encoding.
+func (t *table) splitFixed(cells []cell, row []byte) []cell {
+	offset := func(characters int) int { return min(characters, len(row)) }
+	if utf8.RuneCount(row) != len(row) {
+		starts := make([]int, 0, t.lastPlace+1)
+		for i := range string(row) {
+			if starts = append(starts, i); len(starts) > t.lastPlace {
+				break
+			}
+		}
+		offset = func(characters int) int {
+			if characters < len(starts) {
+				return starts[characters]
+			}
+			return len(row)
+		}
+	}
+	for _, p := range t.places {
+		c := cell{start: offset(p.from), end: offset(p.to)}
+		// Some programs pad with NULs.
+		for c.end > c.start && row[c.end-1] == 0 {
+			c.end--
+		}
+		cells = append(cells, c)
+	}
+	return cells
+}
+
+// checkLength refuses a row that does not fit the places. It may be short, since
+// editors trim spaces, but not so that it ends inside a right-aligned value.
+func (t *table) checkLength(row []byte, cells []cell) *record.Fault {
+	length := utf8.RuneCount(row)
+	if t.length > 0 && length > t.length && utf8.RuneCount(bytes.TrimRight(row, " \t\x00\x1a")) > t.length {
+		return record.Faultf(record.Malformed, "the line has %d characters, and `columns` has widths for %d", length, t.length)
+	}
+	if length >= t.lastPlace {
+		return nil
+	}
+	for i, p := range t.places {
+		text, col := row[cells[i].start:cells[i].end], &t.columns[i]
+		if length <= p.from || length >= p.to || isBlank(text) || col.kind == textCell {
+			continue
+		}
+		if text[0] == ' ' || text[0] == '0' && leadingDigits(text) == len(text) {
+			return record.Faultf(record.Malformed, "the line ends inside %s, so it may have been cut short; if that column is text, say so in `types`", col.name)
+		}
+	}
+	return nil
+}

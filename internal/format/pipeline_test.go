@@ -1,0 +1,111 @@
+package format_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/weirtest"
+)
+
+func TestReadersResumeAnywhere(t *testing.T) {
+	var mixed, document, want strings.Builder
+	for i := range 300 {
+		if i%40 == 0 {
+			fmt.Fprintf(&mixed, "H,\"s\n%d\"\n", i/40)
+		}
+		fmt.Fprintf(&mixed, "D,%d\n", i)
+		fmt.Fprintf(&document, "{\"type\": \"D\",\n \"caller\": %d, \"switch\": \"s\\n%d\"},\n", i, i/40)
+		fmt.Fprintf(&want, "{\"type\":\"D\",\"caller\":%d,\"switch\":\"s\\n%d\"}\n", i, i/40)
+	}
+	for settings, text := range map[string]string{callTypes: mixed.String(), "records: d": `{"d":[` + document.String() + "]}\n"} {
+		job := weirtest.Job{Pipeline: "inputs: [file: {path: in, " + settings + "}]", Files: map[string]string{"in": text}}
+		if got := weirtest.SameEverywhere(t, job, 1); got.Main() != want.String() {
+			t.Errorf("%s: got %.300s%.300s", settings, got.Main(), got.Rejects())
+		}
+	}
+}
+
+func writeCSV(t *testing.T, settings, in string) weirtest.Result {
+	return weirtest.SameEverywhere(t, weirtest.Job{
+		Pipeline: "outputs: [file: {path: out/o.csv" + settings + "}]",
+		Files:    map[string]string{"in.jsonl": in},
+	}, 1)
+}
+
+func TestCSVOutput(t *testing.T) {
+	for _, c := range []struct{ name, settings, in, want string }{
+		{"new columns", "", "{\"a\":1}\n{\"b\":\"x\\ny\",\"a\":2}\n{\"c\":[1,2]}\n", "a,b,c\n1,,\n2,\"x\ny\",\n,,\"[1,2]\"\n"},
+		{"listed columns", ", columns: [b, z], separator: ;", `{"a":1,"b":true}`, "b;z\ntrue;\n"},
+		{"formulas", "", `{"=h":"=1+1","b":"@x","c":"+cmd|' /C'!A0","d":"-2+3","e":" =1","f":"\t1"}`,
+			"'=h,b,c,d,e,f\n'=1+1,'@x,'+cmd|' /C'!A0,'-2+3,\"' =1\",\"'\t1\"\n"},
+		{"formulas left alone", ", escape_formulas: false", `{"a":"=1+1"}`, "a\n=1+1\n"},
+		{"numbers and phone numbers", "", `{"a":-5,"b":"+4670123","c":"+1 (555) 010-99","d":"007"}`, "a,b,c,d\n-5,+4670123,+1 (555) 010-99,007\n"},
+	} {
+		if got := writeCSV(t, c.settings, c.in).Files["o.csv"]; got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestCSVRoundTrip(t *testing.T) {
+	const records = `{"id":1,"a":"7","b":"","c":"NULL","d":null}
+{"id":2,"a":" x ","b":"\"q\", \r\n;","c":1.50,"d":"1,5"}
+{"id":3,"a":"007","b":"東京|\\","c":12345678901234567890123,"d":"+4670123"}
+`
+	for _, settings := range []string{"", ", separator: ;", ", separator: tab", ", separator: '|'"} {
+		back := weirtest.Run(t, weirtest.Job{Pipeline: "{}", Files: map[string]string{"in.csv": writeCSV(t, settings, records).Files["o.csv"]}})
+		if back.Main() != records {
+			t.Errorf("%s: got\n%s%s", settings, back.Main(), back.Rejects())
+		}
+	}
+}
+
+func TestMendedRejectsEnterWhereTheyLeft(t *testing.T) {
+	const steps = `
+time: {field: at}
+steps:
+  - dedup: {key: id}
+  - set: {$meta.batch: id * 10, $key: id}
+  - drop: at
+  - lookup: {table: plans.csv, key: plan, effective: since}
+  - set: {file: $meta.file, batch: $meta.batch, key: $key}
+`
+	p := weirtest.NewProject(t, weirtest.Job{Pipeline: steps, Files: map[string]string{
+		"plans.csv": "plan,since,price\na,,1\n",
+		"in.jsonl": `{"id":1,"at":"2024-01-01","plan":"a"}
+{"id":2,"at":"2024-01-02","plan":"b"}
+{"id":3,"at":"soon","plan":"a"}
+{"id":4,"at":"2024-01-04","plan":"a"
+{"id":1,"at":"soon","plan":"a"}
+`}})
+	options := engine.Options{Workers: 2, StateDir: p.Path("state")}
+	first := p.Run(context.Background(), options)
+	p.Write("mended", strings.NewReplacer(`"at":"soon"`, `"at":"2024-01-03"`, `\"a\""`, `\"a\"}"`).Replace(first.Rejects())+
+		`{"reason":"bad_value","step":"gone","record":{"id":5}}`+"\n"+`{"id":6}`)
+	p.Write("plans.csv", "plan,since,price\na,,1\nb,2024-01-01,2\nb,2024-02-01,3\n")
+	p.Pipeline += "inputs: [file: {path: mended, format: rejects}]"
+	second := p.Run(context.Background(), options)
+	const want = `{"id":1,"plan":"a","price":1,"file":"in.jsonl","batch":10,"key":1}
+{"id":2,"plan":"b","price":2,"file":"in.jsonl","batch":20,"key":2}
+{"id":3,"plan":"a","price":1,"file":"in.jsonl","batch":30,"key":3}
+{"id":4,"plan":"a","price":1,"file":"in.jsonl","batch":40,"key":4}
+`
+	if second.Err != nil || second.Main() != want {
+		t.Errorf("got %v\n%s%s", second.Err, second.Main(), second.Rejects())
+	}
+	again := strings.Split(strings.TrimPrefix(second.Rejects(), first.Rejects()), "\n")
+	if len(again) != 3 || !strings.Contains(again[0], `"step":"gone","source":"mended","line":5`) || !strings.Contains(again[1], "no `record`") {
+		t.Errorf("rejected again: %q", again)
+	}
+}
+
+func TestAMendedRowIsReadByTheColumns(t *testing.T) {
+	const text = `{"reason":"malformed","step":"file","record":"x;1,5"}`
+	check(t, "rejects.jsonl", map[string]reading{
+		"with":    {settings: "format: rejects, columns: [a, b]", text: text, want: `1:{"a":"x","b":1.5}`},
+		"without": {settings: "format: rejects", text: text, want: `1:malformed`, detail: "`columns`"},
+	})
+}

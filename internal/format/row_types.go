@@ -1,0 +1,249 @@
+package format
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A rowType is one entry of `record_types`.
+type rowType struct {
+	columns columnList
+	carry   []component.Text
+	emit    *bool
+}
+
+func (t *rowType) Settings() []component.Setting {
+	return []component.Setting{
+		{Name: "columns", Into: &t.columns, Main: true, Doc: "As the input's `columns`, including the one that holds the type. Without it, rows of this type are skipped."},
+		{Name: "carry", Into: &t.carry, Doc: "Columns to add to the rows below, until the next row of this type."},
+		{Name: "emit", Into: &t.emit, Doc: "Whether these rows are records. The default is true, unless they `carry`."},
+	}
+}
+
+func (t *rowType) isEmitted() bool {
+	if t.emit != nil {
+		return *t.emit
+	}
+	return len(t.columns.names) > 0 && len(t.carry) == 0
+}
+
+// checkRowTypes also reports whether they are of fixed width.
+func checkRowTypes(types component.Map[rowType]) (fixed bool, err error) {
+	fixed = slices.ContainsFunc(types, func(e component.Entry[rowType]) bool { return len(e.Value.columns.places) > 0 })
+	for i, e := range types {
+		t := e.Value
+		switch {
+		case len(t.columns.names) == 0 && t.isEmitted():
+			return false, e.At.Errorf("the record type %s needs `columns`", e.Name)
+		case len(t.columns.names) > 0 && fixed != (len(t.columns.places) > 0):
+			return false, t.columns.at.Errorf("give widths for every record type, or for none")
+		}
+		for _, name := range t.carry {
+			if !slices.Contains(t.columns.names, name.Value) {
+				return false, name.At.Unknown("column", name.Value, t.columns.names)
+			}
+			for j, other := range types {
+				if j != i && (slices.Contains(other.Value.columns.names, name.Value) && other.Value.isEmitted() ||
+					slices.ContainsFunc(other.Value.carry, func(c component.Text) bool { return c.Value == name.Value })) {
+					return false, name.At.Errorf("%s is also a column of the record type %s; give one of them another name", name.Value, other.Name)
+				}
+			}
+		}
+	}
+	return fixed, nil
+}
+
+// A mixedTable is the layout of rows whose columns depend on their type.
+type mixedTable struct {
+	// rows finds the rows, whatever their type.
+	rows  *table
+	types []tableOfType
+	// position is that of the type's cell or first character, from 0.
+	position int
+	// above holds, by type, what the last row of that type carries. It is replaced, never changed.
+	above   []carried
+	carries bool
+}
+
+type tableOfType struct {
+	code string
+	*table
+	settings *rowType
+}
+
+// carried is a row's `,"name":value` members, or why it has none.
+type carried struct {
+	members []byte
+	// faultyLine is that of a row that could not be read.
+	faultyLine int64
+}
+
+func (r *Reading) newMixedTable(origin *record.Origin, separator byte, sample []byte) *mixedTable {
+	m := &mixedTable{rows: &table{origin: origin, separator: separator}, position: r.typeAt - 1, above: make([]carried, len(r.rowTypes))}
+	for i := range r.rowTypes {
+		e := &r.rowTypes[i]
+		m.types = append(m.types, tableOfType{e.Name, r.newTable(origin, e.Value.columns, separator, sample), &e.Value})
+		m.carries = m.carries || len(e.Value.carry) > 0
+	}
+	return m
+}
+
+func (m *mixedTable) cut(data []byte, final bool) int { return m.rows.cut(data, final) }
+
+// follow implements carrier.
+func (m *mixedTable) follow(data []byte, line int64) layout {
+	before := *m
+	if m.carries {
+		m.each(data, line, true, m.remember)
+	}
+	return &before
+}
+
+// each calls take for the rows, with their type's index or -1. With skim set
+// it may leave out rows that carry nothing.
+func (m *mixedTable) each(data []byte, line int64, skim bool, take func(int, *textRow)) {
+	rows := m.rows.newCursor(data, line)
+	for rows.start < rows.size {
+		if skim && m.skipPlainRow(rows) {
+			continue
+		}
+		if row := rows.next(); row.fault != nil || !row.isEmpty() {
+			index := m.typeOf(row.text)
+			if index >= 0 && m.rows.separator == 0 && row.fault == nil {
+				row.cells = m.types[index].splitFixed(row.cells[:0], row.text)
+				row.fault = m.types[index].checkLength(row.text, row.cells)
+			}
+			take(index, row)
+		}
+	}
+}
+
+// skipPlainRow passes a one-line row that carries nothing without splitting it.
+func (m *mixedTable) skipPlainRow(rows *rowCursor) bool {
+	text := rows.data[rows.start:rows.size]
+	text = text[:lineEnd(text)]
+	if index := m.typeOf(text); index >= 0 && len(m.types[index].settings.carry) > 0 || bytes.IndexByte(text, '"') >= 0 {
+		return false
+	}
+	rows.start, rows.line = rows.start+len(text)+1, rows.line+1
+	return true
+}
+
+// code returns the row's type cell or, for fixed width, the text from there on.
+func (m *mixedTable) code(row []byte) []byte {
+	if m.rows.separator == 0 {
+		characters := 0
+		for i := range string(row) {
+			if characters++; characters > m.position {
+				return row[i:]
+			}
+		}
+		return nil
+	}
+	var c cell
+	problem := wellQuoted
+	for i, end := 0, -1; i <= m.position; i++ {
+		if end >= len(row) {
+			return nil
+		}
+		if c, end, problem = nextCell(row, end+1, m.rows.separator); problem != wellQuoted {
+			return nil
+		}
+	}
+	return bytes.TrimSuffix(c.text(row), []byte{'\r'})
+}
+
+func (m *mixedTable) typeOf(row []byte) int {
+	code, found := m.code(row), -1
+	for i := range m.types {
+		known := m.types[i].code
+		if string(code) == known {
+			return i
+		}
+		if m.rows.separator == 0 && len(code) > len(known) && string(code[:len(known)]) == known && (found < 0 || len(known) > len(m.types[found].code)) {
+			found = i
+		}
+	}
+	return found
+}
+
+// remember notes what a row carries. A row of no known type changes nothing.
+func (m *mixedTable) remember(index int, row *textRow) {
+	if index < 0 || len(m.types[index].settings.carry) == 0 {
+		return
+	}
+	t, now := m.types[index], carried{members: []byte{}}
+	if row.fault != nil || t.check(row.text, row.cells) != nil {
+		now.faultyLine = row.line
+	} else {
+		object := record.JSON(t.appendCells(nil, row.text, row.cells, nil))
+		for _, name := range t.settings.carry {
+			col := &t.columns[slices.Index(t.settings.columns.names, name.Value)]
+			now.members = object.Member(col.name).AppendJSON(append(append(now.members, ','), col.lead[1:]...))
+		}
+	}
+	m.above = slices.Clone(m.above)
+	m.above[index] = now
+}
+
+// decode changes m, so a Reader calls it only on what follow returned.
+func (m *mixedTable) decode(data []byte, line int64, into *component.Decoded) {
+	m.each(data, line, false, func(index int, row *textRow) {
+		fault := row.fault
+		switch m.remember(index, row); {
+		case fault != nil:
+		case index < 0:
+			fault = m.unknownType(row.text)
+		case m.types[index].settings.isEmitted():
+			into.Add(m.record(index, row, into.Arena))
+		case len(m.types[index].settings.carry) > 0:
+			fault = m.types[index].check(row.text, row.cells)
+		}
+		if fault != nil {
+			into.Add(into.Arena.Unparsed(row.text, fault, m.rows.origin, row.line))
+		}
+	})
+}
+
+func (m *mixedTable) unknownType(row []byte) *record.Fault {
+	var codes []string
+	longest := 0
+	for _, t := range m.types {
+		codes, longest = append(codes, t.code), max(longest, len(t.code))
+	}
+	code := m.code(row)
+	if m.rows.separator == 0 {
+		code = code[:min(len(code), longest)]
+	}
+	return record.Faultf(record.Malformed, "the row's type is %s, and `record_types` has %s", record.TextBytes(code).Excerpt(), strings.Join(codes, ", "))
+}
+
+func (m *mixedTable) record(index int, row *textRow, arena *record.Arena) *record.Record {
+	t := m.types[index]
+	if !m.carries {
+		return t.record(row.text, row.cells, arena, row.line)
+	}
+	if fault := t.check(row.text, row.cells); fault != nil {
+		return arena.Unparsed(row.text, fault, t.origin, row.line)
+	}
+	object := t.appendCells(arena.Buffer(), row.text, row.cells, nil)
+	object = object[:len(object)-1]
+	for i, above := range m.above {
+		if i == index {
+			continue
+		}
+		if object = append(object, above.members...); above.faultyLine > 0 {
+			fault := record.Faultf(record.Malformed, "the %s row above it, on line %d, cannot be read", m.types[i].code, above.faultyLine)
+			return arena.Unparsed(row.text, fault, t.origin, row.line)
+		}
+	}
+	r, err := arena.Build(append(object, '}'), &record.Record{Origin: t.origin, Line: row.line})
+	if err != nil {
+		return arena.Unparsed(row.text, record.Oversized(), t.origin, row.line)
+	}
+	return r
+}

@@ -1,0 +1,69 @@
+package format
+
+import (
+	"bytes"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A textRow is one row of a table, and its cells unless it has a fault.
+type textRow struct {
+	text  []byte
+	cells []cell
+	line  int64
+	fault *record.Fault
+}
+
+func (r *textRow) isEmpty() bool {
+	if len(r.cells) == 0 {
+		return isBlank(r.text)
+	}
+	return !slices.ContainsFunc(r.cells, func(c cell) bool {
+		return c.end > c.start && (r.text[c.start] > ' ' || !isBlank(r.text[c.start:c.end]))
+	})
+}
+
+// A rowCursor goes through the rows of a chunk.
+type rowCursor struct {
+	table *table
+	// data is padded after size.
+	data        []byte
+	start, size int
+	line        int64
+	allValid    bool
+	bad         badQuotes
+	row         textRow
+}
+
+func (t *table) newCursor(data []byte, line int64) *rowCursor {
+	return &rowCursor{table: t, data: data, size: len(data), line: line, allValid: utf8.Valid(data)}
+}
+
+// next returns a row that is valid until the next call.
+func (c *rowCursor) next() *textRow {
+	t, row, text := c.table, &c.row, c.bad.clip(c.data[:c.size], c.start)
+	length, problem := 0, wellQuoted
+	if t.separator == 0 {
+		length = lineEnd(text)
+	} else if row.cells, length, problem = splitFirstRow(row.cells[:0], text, t.separator); problem != wellQuoted {
+		c.bad.reach(c.start + length)
+		length = lineEnd(text)
+	}
+	row.text, row.line, row.fault = bytes.TrimSuffix(text[:length], []byte{'\r'}), c.line, nil
+	c.start, c.line = c.start+length+1, c.line+1+int64(bytes.Count(row.text, []byte{'\n'}))
+	switch {
+	case len(row.text) > record.MaxSize:
+		row.fault = record.Oversized()
+	case problem != wellQuoted:
+		row.fault = record.Faultf(record.Malformed, "a quoted cell is not closed, or text follows its closing quote; write a quote inside one as \"\"")
+	case !c.allValid && !utf8.Valid(row.text):
+		row.fault = record.Faultf(record.Malformed, "the row is not UTF-8; name its `encoding`, such as windows-1252")
+	case t.separator == 0:
+		if row.cells = t.splitFixed(row.cells[:0], row.text); !isBlank(row.text) {
+			row.fault = t.checkLength(row.text, row.cells)
+		}
+	}
+	return row
+}
