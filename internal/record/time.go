@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 	_ "time/tzdata" // zones work on machines that have no zone database
 
@@ -164,7 +165,9 @@ func (f TimeFormat) parse(v Value) (Time, error) {
 	text := v.Bytes()
 	if f.Layout != "" {
 		t, err := timefmt.ParseInLocation(string(text), f.Layout, unzoned)
-		if err != nil {
+		if err == nil && f.rolledOver(string(text), t) {
+			return 0, errNoSuchDay
+		} else if err != nil {
 			// Weir's own steps write RFC 3339, whatever the layout.
 			t, err = time.Parse(time.RFC3339, string(text))
 		}
@@ -194,6 +197,26 @@ func (f TimeFormat) parse(v Value) (Time, error) {
 		return EndOfTime, nil
 	}
 	return BeginningOfTime, nil
+}
+
+// rolledOver reports whether t came from a day that its month lacks, which the
+// library carries into the next: 31 February as 2 March. It finds out by
+// putting 28 wherever the text has that day's number.
+func (f TimeFormat) rolledOver(text string, t time.Time) bool {
+	const shortestMonth, longestMonth = 28, 31
+	if t.Day() > longestMonth-shortestMonth {
+		return false
+	}
+	day := t.AddDate(0, 0, -t.Day()).Day() + t.Day()
+	for i := 0; day <= longestMonth && i+2 <= len(text); i++ {
+		if text[i:i+2] == strconv.Itoa(day) {
+			other, err := timefmt.ParseInLocation(text[:i]+"28"+text[i+2:], f.Layout, unzoned)
+			if err == nil && other.Day() == shortestMonth && other.AddDate(0, 0, day-shortestMonth).Equal(t) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // unzoned marks a parsed time whose text gave no offset.

@@ -30,6 +30,8 @@ func TestTimeSpellings(t *testing.T) {
 		{record.TimeFormat{Layout: "%d/%m/%Y"}, `"2024-02-01T00:00:00Z"`, "2024-02-01T00:00:00Z"},
 		{record.TimeFormat{Layout: "%d/%m/%Y"}, `"02/13/2024"`, "does not fit the layout"},
 		{record.TimeFormat{Layout: "%d/%m/%Y"}, `"31/02/2024"`, "not a date on the calendar"},
+		{record.TimeFormat{Layout: "%Y%m%d%H%M"}, `202403023131`, "does not fit the layout"},
+		{record.TimeFormat{Layout: "%Y%m%d%H%M"}, `202403021031`, "2024-03-02T10:31:00Z"},
 		{record.TimeFormat{Zone: paris}, `"2024-07-01 12:00"`, "2024-07-01T10:00:00Z"},
 		{record.TimeFormat{Zone: paris}, `"2024-10-27 02:30"`, "occurs twice"},
 		{record.TimeFormat{Unit: "ms"}, `1710410400000`, "2024-03-14T10:00:00Z"},
