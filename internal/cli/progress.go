@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,8 +16,7 @@ import (
 // showProgress keeps one line up to date on a terminal, unless records are going there too.
 func showProgress(plan *pipeline.Pipeline, progress func() engine.Progress) (stop func()) {
 	isTerminal := func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-	usesStdout := slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return o.Kind == "stdout" })
-	if !isTerminal(os.Stderr) || usesStdout && isTerminal(os.Stdout) {
+	if !isTerminal(os.Stderr) || writesStdout(plan) && isTerminal(os.Stdout) {
 		return func() {}
 	}
 	const clearLine = "\r\x1b[K"

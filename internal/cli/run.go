@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,6 +79,9 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	r.engine.StateDir = r.stateDir(args[0], plan.Live)
+	if err := r.checkFiles(plan); err != nil {
+		return err
+	}
 	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
 
 	stopProfile, err := startProfile(r.profilePath)
@@ -91,10 +95,31 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	err = run.Run(cmd.Context())
 	stopProgress()
+	if errors.Is(err, component.ErrReaderGone) && len(plan.Outputs) > 1 {
+		err = errors.New("the reader of one output went away, so the others are not complete")
+	}
 	if err := errors.Join(err, stopProfile()); err != nil {
 		return err
 	}
 	return r.report(cmd, plan, run.Summary(), time.Since(start))
+}
+
+// checkFiles finds, before anything is written, what the pipeline file cannot show.
+func (r *runCommand) checkFiles(plan *pipeline.Pipeline) error {
+	if r.summaryPath != "" {
+		dir := filepath.Dir(component.RealPath(r.summaryPath))
+		if _, err := os.Stat(dir); err != nil {
+			return component.Usagef("cannot write the summary: there is no folder %s", filepath.Dir(r.summaryPath))
+		}
+		if r.engine.StateDir != "" && strings.HasPrefix(dir+string(filepath.Separator), component.RealPath(r.engine.StateDir)+string(filepath.Separator)) {
+			return component.Usagef("--summary cannot be in the state folder")
+		}
+	}
+	return plan.Files.CheckStreams(slices.ContainsFunc(plan.Inputs, func(i pipeline.Input) bool { return i.Kind == "stdin" }), writesStdout(plan))
+}
+
+func writesStdout(plan *pipeline.Pipeline) bool {
+	return slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return o.Kind == "stdout" })
 }
 
 const defaultRejects = "rejects.jsonl"
@@ -140,6 +165,9 @@ func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary
 		if err := os.WriteFile(r.summaryPath, append(text, '\n'), 0o666); err != nil {
 			return fmt.Errorf("cannot write the summary: %w", err)
 		}
+	}
+	if r.engine.Finish && summary.Suspended {
+		return errors.New("stopped before finishing; run the same command again")
 	}
 	if failed := failedChecks(summary); r.failOnChecks && failed != "" {
 		return errors.New("checks failed: " + failed)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,7 +27,7 @@ func newState(registry *component.Registry) *cobra.Command {
 		Use:   "state",
 		Short: "Look at, edit, back up and restore a state folder",
 		Long: "Look at, edit, back up and restore a state folder. Results are JSON Lines.\n" +
-			"A KEY is one word for each key field; \\N stands for null.",
+			"A KEY is one word for each key field; \\N stands for null. Put -- before one that starts with a minus.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -119,12 +120,17 @@ func (s *stateCommand) delete(args []string) error {
 		return err
 	}
 	if deleted == 0 {
-		return nothingUnder(args)
+		return fmt.Errorf("%w; delete takes a whole key", nothingUnder(args))
 	}
 	return s.print(fmt.Appendf(nil, `{"step":%s,"deleted":%d}`, record.Text(args[0]).AppendJSON(nil), deleted))
 }
 
 func (s *stateCommand) reset(steps []string) error {
+	for _, step := range steps {
+		if !slices.Contains(s.Steps(), step) {
+			return s.Reset(step) // which says what there is instead
+		}
+	}
 	for _, step := range steps {
 		if err := s.Reset(step); err != nil {
 			return err

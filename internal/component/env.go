@@ -13,6 +13,9 @@ type Env struct {
 	Durable bool
 	// Once says that a live source ends when it has caught up.
 	Once bool
+	// StateDir is that folder, and Finish says that the run will seal it.
+	StateDir string
+	Finish   bool
 	// Notes holds what earlier runs committed. All inputs of one kind share
 	// their notes, as do all outputs of one kind, so that renaming one loses nothing.
 	Notes Notes

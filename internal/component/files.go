@@ -88,6 +88,18 @@ func (f *Files) Check() error {
 	return nil
 }
 
+// CheckStreams refuses a standard stream that the shell has tied to a file that is also used the other way.
+func (f *Files) CheckStreams(readsStdin, writesStdout bool) error {
+	redirected := Files{read: slices.Clone(f.read), written: slices.Clone(f.written)}
+	if readsStdin {
+		redirected.Reads("/dev/stdin", Position{})
+	}
+	if writesStdout {
+		redirected.Writes("/dev/stdout", Position{})
+	}
+	return redirected.Check()
+}
+
 func covers(pattern, path string) bool {
 	if matched, _ := filepath.Match(RealPath(pattern), RealPath(path)); matched || sameFile(pattern, path) {
 		return true

@@ -11,6 +11,24 @@ import (
 	"github.com/weir-stream/weir/internal/weirtest"
 )
 
+// Pebble alone would take this for a crash, and go back to an earlier commit.
+func TestLostLogIsNoticed(t *testing.T) {
+	project := weirtest.NewProject(t, weirtest.Job{Pipeline: billing, Files: map[string]string{"in1.jsonl": meterReadings(0, 60), "in2.jsonl.gz": "\x1f\x8bbroken"}})
+	options := engine.Options{StateDir: project.Path("state"), CommitEvery: 1, ChunkSize: 500}
+	if project.Run(context.Background(), options).Err == nil {
+		t.Fatal("the run should fail, leaving its commits in the log")
+	}
+	logs, _ := filepath.Glob(project.Path("state/db/*.log"))
+	for _, log := range logs {
+		if err := os.Truncate(log, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := project.Run(context.Background(), options).Err; err == nil || !strings.Contains(err.Error(), "last commits are missing") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // Whatever is done to one file of a state folder, a run gives the right output or refuses.
 func TestDamageIsNeverBelieved(t *testing.T) {
 	want := weirtest.Run(t, billingJob())

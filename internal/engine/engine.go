@@ -237,7 +237,7 @@ func (e *Engine) close() error {
 // env returns what an input or output may use. Its notes are under namespace.
 func (e *Engine) env(namespace, name string, account *account) *component.Env {
 	return &component.Env{
-		Durable: e.durable(), Once: e.options.Once, Notes: e.store.Notes(namespace),
+		Durable: e.durable(), StateDir: e.options.StateDir, Finish: e.options.Finish, Once: e.options.Once, Notes: e.store.Notes(namespace),
 		FS: e.plan.Files.Fence.Around(e.options.FS), Fence: e.plan.Files.Fence,
 		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
 		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.hurry, Count: account.count, Warn: e.ledger.warn,

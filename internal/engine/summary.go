@@ -1,5 +1,7 @@
 package engine
 
+import "slices"
+
 import "encoding/json"
 
 // A Summary accounts for every record of one run, so far.
@@ -86,8 +88,16 @@ func (e *Engine) Summary() Summary {
 	defer l.mu.Unlock()
 	s.Suspended = e.durable() && !l.finished
 	s.Warnings = append(s.Warnings, l.warnings...)
-	for _, name := range e.plan.Schema.NeverFound() {
+	absent := e.plan.Schema.NeverFound()
+	for _, name := range absent {
 		s.Warnings = append(s.Warnings, "no record had the field "+name+"; check its spelling")
+	}
+	for i, step := range e.plan.Steps {
+		for _, name := range e.plan.Schema.NeverFoundBy(i + 1) {
+			if !slices.Contains(absent, name) {
+				s.Warnings = append(s.Warnings, "no record still had the field "+name+" when it reached "+step.Name)
+			}
+		}
 	}
 	for _, sample := range l.samples {
 		s.FirstRejects = append(s.FirstRejects, sample.row)

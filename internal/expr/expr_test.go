@@ -30,7 +30,7 @@ func TestValues(t *testing.T) {
 	for source, want := range map[string]string{
 		`units * price`: "0.3", `0.1 + 0.2 == 0.3`: "true", `-units + 1_000`: "997", `0x10 % 7`: "2", `2 ** 64 - 1`: "18446744073709551615", `2 ** -2`: "0.25",
 		`18446744073709551617 - 18446744073709551616`: "1", `1 / 3`: "0." + strings.Repeat("3", 34), `"é" + name`: `"éZürich"`, `len("é") + 0.10`: "1.1",
-		`text + 1`: "8", `text == 7`: "true", `code == 7`: "false", `text == "7.0"`: "false", `7.0 == 7`: "true", `"10" > "9"`: "true", `name > "Bern"`: "true",
+		`text + 1`: "8", `text + code`: "14", `string(text) + code`: `"7007"`, `text + "1"`: `"71"`, `text + na`: "null", `na > text`: "false", `text == 7`: "true", `code == 7`: "false", `text == "7.0"`: "false", `7.0 == 7`: "true", `"10" > "9"`: "true", `name > "Bern"`: "true",
 		`missing + 1`: "null", `na * 2`: "null", `missing > 0`: "false", `missing <= 0`: "false", `missing == nil`: "true", `none != 1`: "true", `none ?? 5`: "5",
 		`flag && units > 2`: "true", `not missing`: "true", `units > 5 && 1 / 0 > 1`: "false", `units > 2 ? "many" : "few"`: `"many"`, `1 < units < 3`: "false",
 		`count + 1`: "3", `$env["odd-name"] * 2`: "8", `a.b`: "1", `deep.list[1].x`: `"y"`, `deep.list[-1]`: `{"x":"y"}`, `deep["k.k"]`: "2", `none?.x`: "null",

@@ -56,6 +56,10 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 			}
 			return right(r)
 		}, nil
+	case "+":
+		if isText(n) {
+			op = concatenate
+		}
 	case "matches":
 		pattern, err := regexpOf(n.Right)
 		if err != nil {
@@ -164,13 +168,20 @@ func numbers(a, b record.Value) (x, y record.Number, present bool, err error) {
 	return x, y, hasX && hasY, err
 }
 
-// compare orders two values: as text if both are text and not both numeric,
-// otherwise as numbers. Nil has no order.
+// areWords reports whether two values are text, and cannot both be numbers or missing ones.
+func areWords(a, b record.Value) bool {
+	if a.Kind() != record.KindText || b.Kind() != record.KindText {
+		return false
+	}
+	return !a.MayBeNumber() || !b.MayBeNumber() || len(a.Bytes())+len(b.Bytes()) == 0
+}
+
+// compare orders two values as words or as numbers. Nil has no order.
 func compare(a, b record.Value) (order int, ordered bool, err error) {
 	if a.IsNil() || b.IsNil() {
 		return 0, false, nil
 	}
-	if a.Kind() == record.KindText && b.Kind() == record.KindText && (!isNumeric(a) || !isNumeric(b)) {
+	if areWords(a, b) {
 		return bytes.Compare(a.Bytes(), b.Bytes()), true, nil
 	}
 	x, y, present, err := numbers(a, b)
@@ -202,9 +213,30 @@ func arithmetic(op func(a, b record.Number) (record.Number, error)) operator {
 
 var add = arithmetic(func(a, b record.Number) (record.Number, error) { return a.Add(b), nil })
 
-func plus(a, b record.Value) (record.Value, error) {
+// isText reports whether an operand is written so that it can only be text.
+func isText(node ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.StringNode, *ast.SliceNode:
+		return true
+	case *ast.BinaryNode:
+		return n.Operator == "+" && (isText(n.Left) || isText(n.Right))
+	case *ast.BuiltinNode:
+		return n.Name == "string"
+	}
+	return false
+}
+
+// concatenate is + where one operand is meant as text, so that digits are joined, not added.
+func concatenate(a, b record.Value) (record.Value, error) {
 	if a.Kind() == record.KindText && b.Kind() == record.KindText {
 		return record.Text(string(a.Bytes()) + string(b.Bytes())), nil
+	}
+	return plus(a, b)
+}
+
+func plus(a, b record.Value) (record.Value, error) {
+	if areWords(a, b) {
+		return concatenate(a, b)
 	}
 	sum, err := add(a, b)
 	if err != nil && (a.Kind() == record.KindText || b.Kind() == record.KindText) {

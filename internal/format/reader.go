@@ -137,7 +137,7 @@ func (r *Reader) Resume(at Position) error {
 	if err := r.start(); err != nil || at.Offset == 0 {
 		return err
 	}
-	if at.Offset < r.position.Offset {
+	if at.Offset < r.position.Offset && at.Lines == 0 {
 		return nil // only an unfinished header was read, so no record was
 	}
 	var err error

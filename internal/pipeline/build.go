@@ -18,8 +18,8 @@ type builder struct {
 	replacedNames []string
 	// replacedBroker is the one input that they stand for, if it reads topics.
 	replacedBroker *entry
-	// times holds the `time` settings of the inputs' stream, then of each step's.
-	times []streamTime
+	// The timing of each input's stream, and of each step's.
+	inputTimes, stepTimes []streamTime
 }
 
 // Build checks a parsed pipeline file and builds its components. Every mistake
@@ -79,14 +79,19 @@ func (b *builder) buildInputs(doc *document) error {
 	if err != nil {
 		return err
 	}
-	var times []streamTime
-	for i, e := range b.replaceInputs(entries) {
+	if entries, err = b.replaceInputs(entries); err != nil {
+		return err
+	}
+	for i, e := range entries {
 		input := Input{Kind: e.kind}
 		own, err := b.decodeTime(doc.time, e.common.Get("time"))
 		if err != nil {
 			return err
 		}
-		input.Timing, times = own.Timing, append(times, own)
+		if own.Field == nil {
+			own.untimed = e.name()
+		}
+		input.Timing, b.inputTimes = own.Timing, append(b.inputTimes, own)
 		if input.Input, _, err = buildComponent(specOf(b.Registry.Inputs, e.kind), e, b.context(e, own.Timing)); err != nil {
 			return err
 		}
@@ -99,8 +104,7 @@ func (b *builder) buildInputs(doc *document) error {
 		b.pipeline.Inputs = append(b.pipeline.Inputs, input)
 		b.pipeline.Live = b.pipeline.Live || input.Live
 	}
-	b.times = []streamTime{sharedTime(times)}
-	b.pipeline.Timing = b.times[0].Timing
+	b.pipeline.Timing = sharedTime(b.inputTimes).Timing
 	return nil
 }
 
@@ -111,6 +115,7 @@ func (b *builder) buildSteps(doc *document) error {
 	}
 	for i, e := range entries {
 		spec := specOf(b.Registry.Steps, e.kind)
+		b.pipeline.Schema.SetReader(i + 1)
 		step := Step{Kind: e.kind, Sides: spec.Sides}
 		if step.From, err = b.resolveFrom(e); err != nil {
 			return err
@@ -131,13 +136,17 @@ func (b *builder) buildSteps(doc *document) error {
 			if step.Keyed.WaitsOnTime && b.pipeline.Live && time.Field != nil && time.Lateness == nil {
 				return e.at.Errorf("%s would wait for ever on a live input; set `time.lateness`, such as 5s", step.Name)
 			}
+			if step.Keyed.WaitsOnTime && !b.pipeline.Live && time.Field != nil && time.untimed != "" {
+				return e.at.Errorf("%s needs every record's time, and the input %s has none; give it `time`", step.Name, time.untimed)
+			}
 			step.Saved = save(e, config, step.Keyed, time)
 		}
 		if step.Retime != nil {
-			time = streamTime{*step.Retime, e.settings}
+			time = streamTime{Timing: *step.Retime, settings: e.settings, clock: step.Name}
 		}
-		b.pipeline.Steps, b.times = append(b.pipeline.Steps, step), append(b.times, time)
+		b.pipeline.Steps, b.stepTimes = append(b.pipeline.Steps, step), append(b.stepTimes, time)
 	}
+	b.pipeline.Schema.SetReader(0)
 	return nil
 }
 

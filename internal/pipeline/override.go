@@ -29,16 +29,22 @@ func fileEntry(stream string, paths ...string) *entry {
 
 // replaceInputs returns the one input that reads Options.Files. If it replaces
 // a single input, it is read in the same way: same format, types and time.
-func (b *builder) replaceInputs(old []*entry) []*entry {
+func (b *builder) replaceInputs(old []*entry) ([]*entry, error) {
 	if len(b.Files) == 0 {
 		if len(old) == 0 {
-			return []*entry{fileEntry("stdin", "-")}
+			return []*entry{fileEntry("stdin", "-")}, nil
 		}
-		return old
+		return old, nil
 	}
 	e := fileEntry("stdin", b.Files...)
 	for _, replaced := range old {
 		b.replacedNames = append(b.replacedNames, replaced.name())
+		if spellTime(replaced) != spellTime(old[0]) {
+			return nil, replaced.at.Errorf("the inputs differ in `time`, so files on the command line cannot stand for them all")
+		}
+		if time := replaced.common.Get("time"); time != nil {
+			e.common = *with(&e.common, "time", time)
+		}
 	}
 	if len(old) == 1 {
 		e.common = old[0].common
@@ -53,7 +59,14 @@ func (b *builder) replaceInputs(old []*entry) []*entry {
 			}
 		}
 	}
-	return []*entry{e}
+	return []*entry{e}, nil
+}
+
+func spellTime(e *entry) string {
+	if time := e.common.Get("time"); time != nil {
+		return string(time.AppendJSON(nil))
+	}
+	return ""
 }
 
 func (b *builder) replaceOutputs(outputs []*entry) []*entry {

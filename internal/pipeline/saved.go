@@ -23,6 +23,9 @@ type Saved struct {
 func save(e *entry, config component.Config, keyed *component.Keyed, time streamTime) *Saved {
 	saved := &Saved{Kind: e.kind, Shape: component.Shape(config), Settings: e.settings.AppendJSON(nil)}
 	maps.Copy(saved.Shape, keyed.Shape)
+	if time.clock != "" {
+		saved.Shape["the name of its time step"] = time.clock
+	}
 	if time.settings != nil {
 		saved.Time = time.settings.AppendJSON(nil)
 		for name, value := range component.Shape(&time.Timing) {

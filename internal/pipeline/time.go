@@ -1,11 +1,17 @@
 package pipeline
 
-import "github.com/weir-stream/weir/internal/component"
+import (
+	"cmp"
+
+	"github.com/weir-stream/weir/internal/component"
+)
 
 // A streamTime is a stream's timing, with the settings that it came from (nil for arrival time).
 type streamTime struct {
 	component.Timing
 	settings *component.Node
+	// clock names the `time` step whose watermark it has, and untimed an input whose records have no time.
+	clock, untimed string
 }
 
 // decodeTime gives an input its own `time`, or the pipeline's. Its own takes
@@ -50,10 +56,23 @@ func sharedTime(inputs []streamTime) streamTime {
 	return shared
 }
 
-// timeOf returns the timing of the first of an entry's streams.
+// timeOf returns the timing of the first of an entry's streams that has times.
 func (b *builder) timeOf(from From) streamTime {
-	if len(from.Inputs) > 0 {
-		return b.times[0]
+	var times []streamTime
+	for _, input := range from.Inputs {
+		t := b.inputTimes[input]
+		t.Lateness = b.pipeline.Timing.Lateness
+		times = append(times, t)
 	}
-	return b.times[from.Streams[0].Step+1]
+	for _, stream := range from.Streams {
+		times = append(times, b.stepTimes[stream.Step])
+	}
+	first, untimed := times[0], ""
+	for _, t := range times {
+		if untimed = cmp.Or(untimed, t.untimed); first.Field == nil {
+			first = t
+		}
+	}
+	first.untimed = untimed
+	return first
 }

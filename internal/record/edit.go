@@ -29,7 +29,9 @@ type splice struct {
 	// name is the slot whose name it has.
 	name    int
 	renamed bool
-	value   Value
+	// holes says that value has holes in its lists.
+	holes bool
+	value Value
 }
 
 // Start begins the changes to r.
@@ -98,7 +100,7 @@ func (e *Editor) change(f *Field, v Value) {
 		e.err = Faultf(BadValue, "%s cannot be set, because %s is %s", f.name, f.path[0].name, s.value.Excerpt())
 		return
 	}
-	s.value = JSON(changed)
+	s.value, s.holes = JSON(changed), s.holes || !v.Exists() && f.path[len(f.path)-1].name == ""
 }
 
 // spliceAt finds or starts the splice of a slot.
@@ -126,7 +128,7 @@ func (e *Editor) spliceAt(slot int) *splice {
 	}
 	s := &(*list)[i]
 	s.slot, s.at, s.name, s.value = slot, at, slot, e.record.at(at)
-	s.renamed = false
+	s.renamed, s.holes = false, false
 	return s
 }
 
@@ -146,6 +148,9 @@ func (e *Editor) appendPayload(dst []byte) []byte {
 	body, copied := e.record.body, 0
 	for i := range e.splices {
 		s := &e.splices[i]
+		if s.holes && s.value.Exists() {
+			s.value = JSON(appendClosedUp(nil, s.value))
+		}
 		start, end := s.at.quoted()
 		switch {
 		case !s.value.Exists():
@@ -177,65 +182,4 @@ func trimSpace(text []byte) []byte {
 		return text
 	}
 	return bytes.TrimRight(text, " \t\r\n")
-}
-
-// appendChanged appends container with the value at path replaced by v, or
-// removed if v is missing. Objects on the way are made as needed.
-func appendChanged(dst []byte, container Value, path []pathPart, v Value) ([]byte, bool) {
-	if len(path) == 0 {
-		return v.AppendJSON(dst), true
-	}
-	part, removed, ok := path[0], len(path) == 1 && !v.Exists(), true
-	if part.name == "" {
-		index := part.index
-		if index < 0 {
-			index += container.Len()
-		}
-		dst = append(dst, '[')
-		for item := range container.Elements() {
-			if index != 0 {
-				dst = item.AppendJSON(AppendComma(dst))
-			} else if !removed {
-				dst, ok = appendChanged(AppendComma(dst), item, path[1:], v)
-			}
-			index--
-		}
-		return append(dst, ']'), ok && container.Index(part.index).Exists()
-	}
-	if !container.IsNil() && container.form != formObject {
-		return dst, false
-	}
-	dst = append(dst, '{')
-	old, written := container.Member(part.name), removed
-	for name, member := range container.Members() {
-		if string(name.Bytes()) != part.name {
-			dst = AppendMember(dst, name, member)
-		} else if !written {
-			dst, ok = appendChanged(AppendName(dst, part.name), old, path[1:], v)
-			written = true
-		}
-	}
-	if !written {
-		dst, ok = appendChanged(AppendName(dst, part.name), old, path[1:], v)
-	}
-	return append(dst, '}'), ok
-}
-
-// With returns r's key and metadata with one of them, $key or $meta.NAME, set
-// to v, or removed if v is missing.
-func (x *Extra) With(f *Field, v Value) (*Extra, error) {
-	var changed Extra
-	if x != nil {
-		changed = *x
-	}
-	target := &changed.Meta
-	if f.path[0].name == "$key" {
-		target = &changed.Key
-	}
-	text, ok := appendChanged(nil, JSON(*target), f.path[1:], v)
-	if !ok || target == &changed.Meta && text[0] != '{' {
-		return nil, Faultf(BadValue, "%s cannot be set to %s", f.name, v.Excerpt())
-	}
-	*target = text
-	return &changed, nil
 }

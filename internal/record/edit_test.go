@@ -107,6 +107,10 @@ func TestKeysSortAsTheirPartsAndNeverRunTogether(t *testing.T) {
 	if !slices.IsSortedFunc(keys, bytes.Compare) {
 		t.Errorf("the keys are out of order: %q", keys)
 	}
+	half, _ := encode(`{"a":"\ud800"}`)
+	if other, _ := encode(`{"a":"\ud801"}`); bytes.Equal(half, other) {
+		t.Errorf("two halves of surrogate pairs are one key: %q", half)
+	}
 	number, _ := encode(`{"a":7,"b":"é"}`)
 	if text, _ := encode(`{"b":"\u00e9","a":"7"}`); !bytes.Equal(number, text) {
 		t.Errorf("two spellings of one key differ: %q and %q", number, text)

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,7 @@ type Schema struct {
 	spelled []string
 	slots   map[string]int
 	fields  []*Field
+	reader  int
 }
 
 // NewSchema returns an empty schema.
@@ -45,25 +47,33 @@ func (s *Schema) add(name string) int {
 	return slot
 }
 
+// SetReader numbers, from 1, the step that reads the fields made from now on.
+func (s *Schema) SetReader(step int) { s.reader = step }
+
 // NeverFound lists the fields that were looked for in some record and found in none.
 func (s *Schema) NeverFound() []string {
-	var names []string
+	return s.neverFound(func(*Field) bool { return true })
+}
+
+// NeverFoundBy is NeverFound for the records that reached one step.
+func (s *Schema) NeverFoundBy(step int) []string {
+	return s.neverFound(func(f *Field) bool { return f.reader == step })
+}
+
+func (s *Schema) neverFound(counts func(*Field) bool) []string {
+	histories := map[string]uint32{}
 	for _, f := range s.fields {
-		if f.history.Load() == lookedFor {
-			names = append(names, f.name)
+		if counts(f) {
+			histories[f.name] = max(histories[f.name], f.history.Load())
 		}
 	}
-	for _, f := range s.fields {
-		if f.history.Load() == found {
-			names = slices.DeleteFunc(names, func(name string) bool { return name == f.name })
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	maps.DeleteFunc(histories, func(_ string, history uint32) bool { return history != lookedFor })
+	return slices.Sorted(maps.Keys(histories))
 }
 
 // A Field names a value in a record.
 type Field struct {
+	reader int
 	schema *Schema
 	name   string
 	// slot is that of the whole name, which is tried first, and rootSlot that of
@@ -100,7 +110,7 @@ func (s *Schema) Field(name string) (*Field, error) {
 		}
 		return f, nil
 	}
-	f := &Field{schema: s, name: name, slot: -1, rootSlot: -1, path: path}
+	f := &Field{schema: s, reader: s.reader, name: name, slot: -1, rootSlot: -1, path: path}
 	s.fields = append(s.fields, f)
 	return f, nil
 }
@@ -115,7 +125,7 @@ func unquoteField(name string) (string, bool) {
 
 // Literal returns the top-level field with exactly this name.
 func (s *Schema) Literal(name string) *Field {
-	f := &Field{schema: s, name: name, slot: s.add(name), rootSlot: -1}
+	f := &Field{schema: s, reader: s.reader, name: name, slot: s.add(name), rootSlot: -1}
 	s.fields = append(s.fields, f)
 	return f
 }

@@ -64,7 +64,11 @@ func AppendKeyPart(dst []byte, v Value) []byte {
 	case v.form == FormPlain:
 		dst = append(dst, v.bytes()...)
 	case v.Kind() == KindText:
-		for _, c := range v.Bytes() {
+		text := v.bytes()
+		if v.form == FormEscaped {
+			text = appendUnescaped(make([]byte, 0, 64), text, true)
+		}
+		for _, c := range text {
 			if c <= keyEscape {
 				dst, c = append(dst, keyEscape), c+keyShift
 			}

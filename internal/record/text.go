@@ -63,8 +63,9 @@ func AppendQuoted(dst, text []byte) []byte {
 // unescaped maps the letter after a backslash to the byte it stands for.
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// appendUnescaped decodes the inside of a valid JSON string.
-func appendUnescaped(dst, text []byte) []byte {
+// appendUnescaped decodes the inside of a valid JSON string. Half of a surrogate
+// pair becomes U+FFFD, followed by its number if distinct is set.
+func appendUnescaped(dst, text []byte, distinct bool) []byte {
 	for {
 		i := bytes.IndexByte(text, '\\')
 		if i < 0 {
@@ -82,7 +83,9 @@ func appendUnescaped(dst, text []byte) []byte {
 				r, text = pair, text[6:]
 			}
 		}
-		dst = utf8.AppendRune(dst, r)
+		if dst = utf8.AppendRune(dst, r); distinct && utf16.IsSurrogate(r) {
+			dst = strconv.AppendInt(dst, int64(r), 16)
+		}
 	}
 }
 

@@ -173,7 +173,7 @@ func (v Value) Bytes() []byte {
 	case FormNumber, FormPlain, FormRaw, formArray, formObject:
 		return v.bytes()
 	case FormEscaped:
-		return appendUnescaped(make([]byte, 0, v.size), v.bytes())
+		return appendUnescaped(make([]byte, 0, v.size), v.bytes(), false)
 	default:
 		return v.AppendJSON(nil)
 	}
@@ -250,6 +250,16 @@ func (v Value) unusualNumber() (n Number, present bool, err error) {
 		return n, false, Faultf(BadValue, "%s %v", v.Excerpt(), err)
 	}
 	return n, true, nil
+}
+
+// MayBeNumber reports whether Number would succeed, without the cost of its error.
+func (v Value) MayBeNumber() bool {
+	text := bytes.TrimSpace(v.Bytes())
+	if meansNoNumber(text) {
+		return true
+	}
+	_, err := ParseNumber(text)
+	return err == nil
 }
 
 func meansNoNumber(text []byte) bool {

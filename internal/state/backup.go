@@ -2,6 +2,7 @@ package state
 
 import (
 	"bufio"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -41,13 +42,10 @@ func (s *Store) Backup(w io.Writer) error {
 
 // Restore makes a new state folder from a backup. The folder appears only when it is whole.
 func Restore(backup io.Reader, dir string, options Options) error {
-	files, partial := options.FS, filepath.Clean(dir)+".restoring"
+	files, partial := options.FS, filepath.Clean(dir)+".restoring-"+rand.Text()
 	if names, err := files.List(dir); len(names) > 0 {
 		return component.Usagef("%s is not empty; restore into a new folder, or move that one away first", dir)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := files.RemoveAll(partial); err != nil {
 		return err
 	}
 	s, err := Open(partial, options)
@@ -81,8 +79,11 @@ func (s *Store) restore(backup io.Reader) error {
 	if err := readBackup(r, c); err != nil {
 		return fmt.Errorf("the backup is damaged or cut short: %w", err)
 	}
-	if c.write(pebble.Sync); c.err != nil {
-		return c.err
+	c.write(pebble.NoSync)
+	serial, err := s.get([]byte{serialSpace})
+	s.serial.Store(record.NewReader(serial).Uint())
+	if err := errors.Join(err, c.Apply()); err != nil {
+		return err
 	}
 	return s.Tidy(false)
 }

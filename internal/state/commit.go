@@ -75,9 +75,12 @@ func (c *Commit) DeleteStep(name string) { c.deletePrefix(stepPrefix(name), 1<<5
 
 // Apply stores the commit and, in a state folder, waits until it would survive a power cut.
 func (c *Commit) Apply() error {
-	c.set([]byte{serialSpace}, binary.AppendUvarint(nil, c.store.serial.Load()))
-	c.write(&pebble.WriteOptions{Sync: !c.store.temporary})
-	return c.err
+	serial := c.store.serial.Add(1)
+	c.set([]byte{serialSpace}, binary.AppendUvarint(nil, serial))
+	if c.write(&pebble.WriteOptions{Sync: !c.store.temporary}); c.err != nil || c.store.temporary {
+		return c.err
+	}
+	return c.store.writeWitness(serial)
 }
 
 func (c *Commit) write(options *pebble.WriteOptions) {

@@ -40,6 +40,7 @@ const (
 	formatPrefix = "weir state "
 	lockFile     = "LOCK"
 	databaseDir  = "db"
+	witnessFile  = "COMMITTED"
 )
 
 // Options says how to open a Store.
@@ -58,7 +59,8 @@ type Store struct {
 	temporary bool
 	lock      io.Closer
 	db        *pebble.DB
-	// serial numbers journal pages and runs.
+	witness   disk.File
+	// serial numbers commits, journal pages and runs.
 	serial atomic.Uint64
 	// deleted estimates the bytes deleted since opening.
 	deleted atomic.Int64
@@ -99,18 +101,21 @@ func (s *Store) open() error {
 		}
 		return fmt.Errorf("the state folder %s is in use by another process; stop that one first", s.dir)
 	}
-	if err := s.openDatabase(exists); err != nil {
-		return err
-	}
-	serial, err := s.get([]byte{serialSpace})
+	committed := s.readWitness()
 	switch {
-	case err != nil:
-		return err
 	case exists:
-		s.serial.Store(record.NewReader(serial).Uint())
-		return nil
-	case serial != nil:
-		return s.damaged(errors.New("its " + formatFile + " file is missing"))
+		err = s.verify(committed)
+	case committed > 0:
+		err = s.damaged(errors.New("its " + formatFile + " file is missing"))
+	}
+	if err == nil {
+		err = s.openDatabase(false)
+	}
+	if err == nil {
+		s.witness, err = files.OpenReadWrite(filepath.Join(s.dir, witnessFile), disk.Category)
+	}
+	if err != nil || exists {
+		return err
 	}
 	return disk.WriteFile(files, filepath.Join(s.dir, formatFile), fmt.Appendln(nil, formatPrefix+strconv.Itoa(FormatVersion)))
 }
@@ -157,13 +162,13 @@ func (s *Store) makeFolder() error {
 	return files.Chmod(s.dir, 0o700)
 }
 
-func (s *Store) openDatabase(exists bool) error {
+func (s *Store) openDatabase(readOnly bool) error {
 	// Pebble takes its two memtables out of the cache.
 	memtable := min(max(s.options.Memory/32, 1<<20), 32<<20)
 	options := &pebble.Options{
 		FS:                 vfs.OnDiskFull(s.options.FS, func() { s.halt(syscall.ENOSPC) }),
 		FormatMajorVersion: pebble.FormatTableFormatV6,
-		ErrorIfNotExists:   exists,
+		ReadOnly:           readOnly,
 		DisableWAL:         s.temporary,
 		MemTableSize:       uint64(memtable),
 		CacheSize:          2*memtable + min(max(s.options.Memory/16, 1<<20), 512<<20),
@@ -221,6 +226,9 @@ func (s *Store) Close() error {
 	var err error
 	if s.db != nil && s.Err() == nil {
 		err = s.guard(s.db.Close)
+	}
+	if s.witness != nil {
+		err = errors.Join(err, s.witness.Close())
 	}
 	if s.lock != nil {
 		err = errors.Join(err, s.lock.Close())

@@ -105,7 +105,7 @@ func (c *folderConfig) Build(b *component.Build) (input component.Input, err err
 		c.duplicates = []string{"content", "name"}
 	}
 	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
-		source, err := openFolder(ctx, c, env, b.Home)
+		source, err := openFolder(ctx, c, env)
 		return []component.Source{source}, err
 	}
 	return component.Input{Resumes: c.Resumes(), Open: open, Live: true}, nil

@@ -41,7 +41,7 @@ type folderSource struct {
 // owners holds, by path, the source that is dealing with a file, since two inputs may share a folder.
 var owners sync.Map
 
-func openFolder(ctx context.Context, c *folderConfig, env *component.Env, home string) (s *folderSource, err error) {
+func openFolder(ctx context.Context, c *folderConfig, env *component.Env) (s *folderSource, err error) {
 	for _, dir := range []string{c.dir, c.reprocess} {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return nil, describe(dir, err)
@@ -52,7 +52,7 @@ func openFolder(ctx context.Context, c *folderConfig, env *component.Env, home s
 		watcher: watcher{config: c, busy: map[drop]bool{}, unsettled: map[drop]*sighting{}},
 		mover:   mover{config: c, env: env, touched: map[string]bool{}},
 	}
-	if s.notes, err = openNotebook(env.Notes, placeOf(home, c.dir)); err != nil {
+	if s.notes, err = openNotebook(env.Notes, placeOf(env, c.dir)); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(s.repeatMoves(), s.resumeReading()); err != nil {

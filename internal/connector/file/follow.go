@@ -54,7 +54,7 @@ func openFollowers(c *inputConfig, env *component.Env, b *component.Build) (sour
 	}
 	for _, given := range c.paths {
 		f := &follower{path: b.Path(given.Value), config: c, env: env}
-		here := placeOf(b.Home, f.path)
+		here := placeOf(env, f.path)
 		if f.key, f.noted = index.find(here, &f.note); !env.Claim(f.key) {
 			return nil, component.Usagef("%s is read twice; read it once, and give that input to several steps with `from`", f.path)
 		}

@@ -8,21 +8,22 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/format"
 )
 
 // A place names a file in two ways, so that it is still known after either the
-// pipeline file or the whole project has been moved.
+// state folder or the whole project has been moved.
 type place struct {
 	Absolute string `json:"absolute"`
-	// Relative is to the pipeline's folder.
+	// Relative is to the state folder.
 	Relative string `json:"relative"`
 }
 
-func placeOf(home, path string) place {
+func placeOf(env *component.Env, path string) place {
 	p := place{Absolute: component.RealPath(path)}
 	var err error
-	if p.Relative, err = filepath.Rel(component.RealPath(home), p.Absolute); err != nil {
+	if p.Relative, err = filepath.Rel(component.RealPath(env.StateDir), p.Absolute); err != nil {
 		p.Relative = p.Absolute
 	}
 	return place{filepath.ToSlash(p.Absolute), filepath.ToSlash(p.Relative)}
@@ -65,22 +66,22 @@ type history struct {
 type consumed struct {
 	place
 	format.Position
-	// Size and Modified are set once the file has been read to its end.
-	Size     int64 `json:"size,omitempty"`
-	Modified int64 `json:"modified,omitempty"`
+	// Size and Changed are set once the file has been read to its end.
+	Size    int64 `json:"size,omitempty"`
+	Changed int64 `json:"changed,omitempty"`
 
 	key   string
 	known bool
 }
 
-func openHistory(env *component.Env, home string, paths []string) (*history, error) {
+func openHistory(env *component.Env, paths []string) (*history, error) {
 	index, err := indexNotes(env.Notes, "")
 	if err != nil {
 		return nil, err
 	}
 	h := &history{files: map[string]*consumed{}}
 	for _, path := range paths {
-		c, p := new(consumed), placeOf(home, path)
+		c, p := new(consumed), placeOf(env, path)
 		c.key, c.known = index.find(p, c)
 		if c.place, h.files[path] = p, c; !env.Claim(c.key) {
 			return nil, component.Usagef("%s is read twice; read it once, and give that input to several steps with `from`", path)
@@ -93,16 +94,16 @@ func (h *history) find(path string) (*consumed, bool) { return h.files[path], h.
 
 // isSurelySame spares reading a finished file again just to find that it has not changed.
 func (c *consumed) isSurelySame(info fs.FileInfo) bool {
-	return c.Modified != 0 && c.Size == info.Size() && c.Modified == info.ModTime().UnixNano()
+	return c.Changed != 0 && c.Size == info.Size() && c.Changed == disk.ChangeTime(info).UnixNano()
 }
 
 func (h *history) note(f *openFile, finished bool) component.Note {
 	// A change soon after the last one might not move a coarse file clock.
 	const clockResolution = 2 * time.Second
 	c := h.files[f.path]
-	c.Position, c.Size, c.Modified = f.reader.Position(), 0, 0
-	if finished && f.opened.Sub(f.info.ModTime()) > clockResolution {
-		c.Size, c.Modified = f.info.Size(), f.info.ModTime().UnixNano()
+	c.Position, c.Size, c.Changed = f.reader.Position(), 0, 0
+	if finished && f.opened.Sub(disk.ChangeTime(f.info)) > clockResolution {
+		c.Size, c.Changed = f.info.Size(), disk.ChangeTime(f.info).UnixNano()
 	}
 	value, _ := json.Marshal(c) // it holds only text and numbers
 	return component.Note{Key: c.key, Value: value}

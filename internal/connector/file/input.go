@@ -74,7 +74,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		s := &source{config: c, ctx: ctx, env: env}
 		err := s.list(patterns)
 		if err == nil && env.Durable {
-			s.history, err = openHistory(env, b.Home, s.paths)
+			s.history, err = openHistory(env, s.paths)
 		}
 		return []component.Source{s}, err
 	}
@@ -112,7 +112,7 @@ func (s *source) list(patterns []string) error {
 		case !wild:
 			_, err := os.Stat(pattern)
 			return describe(pattern, err)
-		case s.env.Durable:
+		case s.env.Durable && (!s.env.Finish || s.hasHistory()):
 			s.env.Warn("no file matches %s", pattern)
 		default:
 			return fmt.Errorf("no file matches %s", pattern)
@@ -123,7 +123,12 @@ func (s *source) list(patterns []string) error {
 		})...)
 	}
 	slices.Sort(s.paths)
-	s.paths = slices.Compact(s.paths)
+	listed := map[string]bool{}
+	s.paths = slices.DeleteFunc(s.paths, func(path string) (repeated bool) {
+		path = component.RealPath(path)
+		repeated, listed[path] = listed[path], true
+		return repeated
+	})
 	for _, path := range s.paths {
 		info, err := os.Stat(path)
 		if err != nil {
@@ -135,6 +140,12 @@ func (s *source) list(patterns []string) error {
 		s.total += info.Size()
 	}
 	return nil
+}
+
+// hasHistory tells files that were read and then cleared away from a misspelt pattern.
+func (s *source) hasHistory() bool {
+	notes, _ := s.env.Notes.List("") // openHistory reports an error
+	return len(notes) > 0
 }
 
 // describe says which file an error is about, once.

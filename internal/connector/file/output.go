@@ -58,20 +58,25 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 	if isTemplate(c.path.Value) {
 		return c.buildTree(b)
 	}
-	open := func(_ context.Context, env *component.Env) (component.Sink, error) {
+	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
 		switch info, err := os.Stat(path); {
-		case err != nil || info.Mode().IsRegular():
-			return openSink(env, &c.Writing, b.Home, path)
+		case err != nil || info.Mode().IsRegular() && !isDescriptor(path):
+			return openSink(env, &c.Writing, path)
 		case info.IsDir():
 			return nil, fmt.Errorf("cannot write %s: it is a folder", path)
 		}
-		device, err := os.OpenFile(path, os.O_WRONLY, 0)
+		device, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return nil, writeError(path, err)
 		}
-		return &pipeSink{c.NewStream(pipeWriter{device, path}, false, env.Warn), device}, nil
+		return &pipeSink{c.NewStream(pipeWriter{ctx, device, path}, false, env.Warn), device}, nil
 	}
 	return component.Output{Open: open}, c.Prepare(path)
+}
+
+// isDescriptor reports whether a path stands for a file that the shell has opened, which must not be replaced.
+func isDescriptor(path string) bool {
+	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
 }
 
 func (c *outputConfig) buildTree(b *component.Build) (component.Output, error) {

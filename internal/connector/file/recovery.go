@@ -54,9 +54,7 @@ func (s *sink) resume(p place) error {
 			return err
 		}
 	}
-	if err := s.repairOthers(index); err != nil {
-		return err
-	}
+	s.env.Claim(s.noteKey)
 	size := int64(0)
 	if info, err := files.Stat(s.path); err == nil {
 		size = info.Size()
@@ -91,22 +89,20 @@ func (s *sink) resume(p place) error {
 	return disk.SyncDir(files, filepath.Dir(s.path))
 }
 
-// repairOthers also cuts back files that a crashed run wrote and this one does
-// not, since their uncommitted records are about to be written elsewhere.
-func (s *sink) repairOthers(index noteIndex) error {
-	for _, note := range index.byAbsolute {
+// warnOfAbandoned names files that a crashed run was writing and that no output
+// of this run has claimed. They are not cut back: they may have a new owner.
+func warnOfAbandoned(env *component.Env) error {
+	notes, err := env.Notes.List("")
+	for _, note := range notes {
 		var other written
-		if note.Key != s.noteKey && json.Unmarshal(note.Value, &other) == nil && other.Open {
-			if err := other.repair(s.env.FS, filepath.FromSlash(other.Absolute)); err != nil {
-				return err
-			}
-			other.Open = false
-			value, _ := json.Marshal(other)
-			s.repaired = append(s.repaired, component.Note{Key: note.Key, Value: value})
+		if json.Unmarshal(note.Value, &other) != nil || !other.Open || !env.Claim(note.Key) {
+			continue
+		}
+		if info, err := env.FS.Stat(filepath.FromSlash(other.Absolute)); err == nil && info.Size() > other.Size {
+			env.Warn("a crashed run committed only the first %d bytes of %s; what it wrote after them is being written again", other.Size, other.Absolute)
 		}
 	}
-	s.env.Claim(s.noteKey)
-	return nil
+	return err
 }
 
 // repair does what a crash may have left undone, and undoes what no commit covered.
@@ -145,16 +141,4 @@ func (w *written) describes(files disk.FS, path string) (bool, error) {
 	}
 	tail, readErr := tailHash(file, w.Size)
 	return readErr == nil && tail == w.Tail, file.Close()
-}
-
-// closedOthers returns, once, the notes of the repaired files that no output of this run writes.
-func (s *sink) closedOthers() []component.Note {
-	var notes []component.Note
-	for _, note := range s.repaired {
-		if s.env.Claim(note.Key) {
-			notes = append(notes, note)
-		}
-	}
-	s.repaired = nil
-	return notes
 }

@@ -26,7 +26,6 @@ type sink struct {
 	noteKey    string
 	// copiesAtOpen tells whether path is certain to be the file being written.
 	copiesAtOpen int
-	repaired     []component.Note
 	// begun is set by the first checkpoint.
 	begun bool
 
@@ -35,13 +34,13 @@ type sink struct {
 	hidden []string
 }
 
-func openSink(env *component.Env, writing *format.Writing, home, name string) (component.Sink, error) {
+func openSink(env *component.Env, writing *format.Writing, name string) (component.Sink, error) {
 	s := &sink{env: env, name: name, path: component.RealPath(name), Stream: writing.NewStream(nil, true, env.Warn)}
 	err := disk.MakeDir(env.FS, filepath.Dir(s.path), 0o777)
 	switch {
 	case err != nil:
 	case env.Durable:
-		err = s.resume(placeOf(home, name))
+		err = s.resume(placeOf(env, name))
 	default:
 		err = s.startCopy(hiddenPath(s.path, rand.Text()))
 	}
@@ -122,9 +121,9 @@ func (s *sink) Checkpoint(last bool) (component.Checkpoint, error) {
 	if s.note.Tail, err = tailHash(h.file, h.size); err != nil {
 		return checkpoint, writeError(s.name, err)
 	}
-	checkpoint.Notes = append(s.closedOthers(), noteOf(s.noteKey, s.note))
+	checkpoint.Notes = []component.Note{noteOf(s.noteKey, s.note)}
 	if !s.begun {
-		s.begun, err = true, refuseOrphans(s.env)
+		s.begun, err = true, errors.Join(warnOfAbandoned(s.env), refuseOrphans(s.env))
 	}
 	return checkpoint, err
 }

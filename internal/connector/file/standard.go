@@ -63,8 +63,8 @@ outputs:
 type stdoutConfig struct{ format.Writing }
 
 func (c *stdoutConfig) Build(*component.Build) (component.Output, error) {
-	open := func(_ context.Context, env *component.Env) (component.Sink, error) {
-		return &pipeSink{Stream: c.NewStream(pipeWriter{env.Stdout, "standard output"}, false, env.Warn)}, nil
+	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
+		return &pipeSink{Stream: c.NewStream(pipeWriter{ctx, env.Stdout, "standard output"}, false, env.Warn)}, nil
 	}
 	return component.Output{Open: open}, c.Prepare("")
 }
@@ -89,15 +89,26 @@ func (s *pipeSink) Close() error {
 	return s.closer.Close()
 }
 
+// A pipeWriter gives up on a reader that has stopped reading, once the run has to end.
 type pipeWriter struct {
-	io.Writer
+	ctx  context.Context
+	to   io.Writer
 	name string
 }
 
 func (w pipeWriter) Write(p []byte) (int, error) {
-	n, err := w.Writer.Write(p)
-	if errors.Is(err, syscall.EPIPE) {
-		return n, component.ErrReaderGone
+	done := make(chan error, 1)
+	go func() {
+		_, err := w.to.Write(p)
+		done <- err
+	}()
+	select {
+	case <-w.ctx.Done():
+		return 0, fmt.Errorf("stopped while waiting for the reader of %s", w.name)
+	case err := <-done:
+		if errors.Is(err, syscall.EPIPE) {
+			return 0, component.ErrReaderGone
+		}
+		return len(p), writeError(w.name, err)
 	}
-	return n, writeError(w.name, err)
 }

@@ -70,7 +70,7 @@ func openTree(env *component.Env, config *outputConfig, template *template, b *c
 	if err != nil {
 		return nil, err
 	}
-	here := placeOf(b.Home, t.final(t.text))
+	here := placeOf(t.env, t.final(t.text))
 	key, known := index.find(here, &t.head)
 	if !known {
 		t.head.Tag = randomTag()

@@ -10,12 +10,13 @@ import (
 func TestSteps(t *testing.T) {
 	const input = `{"a":1.50,"b":"x","n":{"p":1,"q":2},"d.e":3}`
 	for steps, want := range map[string]string{
-		`set: {c: a * 2, a: c + 1}`:                  `{"a":4,"b":"x","n":{"p":1,"q":2},"d.e":3,"c":3}`,
-		`set: {n.r: b, z: missing}`:                  `{"a":1.50,"b":"x","n":{"p":1,"q":2,"r":"x"},"d.e":3,"z":null}`,
-		`set: {$meta.m: b, c: $meta.m}, keep: c`:     `{"c":"x"}`,
-		`keep: [d.e, n.q, missing, a, $meta.file]`:   `{"d.e":3,"n":{"q":2},"a":1.50,"file":"in.jsonl"}`,
-		`drop: [a, n.p, d.e, missing.x]`:             `{"b":"x","n":{"q":2}}`,
-		`rename: {a: b, b: a}`:                       `{"b":1.50,"a":"x","n":{"p":1,"q":2},"d.e":3}`,
+		`set: {c: a * 2, a: c + 1}`:                `{"a":4,"b":"x","n":{"p":1,"q":2},"d.e":3,"c":3}`,
+		`set: {n.r: b, z: missing}`:                `{"a":1.50,"b":"x","n":{"p":1,"q":2,"r":"x"},"d.e":3,"z":null}`,
+		`set: {$meta.m: b, c: $meta.m}, keep: c`:   `{"c":"x"}`,
+		`keep: [d.e, n.q, missing, a, $meta.file]`: `{"d.e":3,"n":{"q":2},"a":1.50,"file":"in.jsonl"}`,
+		`drop: [a, n.p, d.e, missing.x]`:           `{"b":"x","n":{"q":2}}`,
+		`rename: {a: b, b: a}`:                     `{"b":1.50,"a":"x","n":{"p":1,"q":2},"d.e":3}`,
+		`set: {l: "[1, 2, 3, 4]"}, drop: ["l[0]"], rename: {"l[0]": f, "l[1]": g}, keep: [l, f, g]`: `{"l":[4],"f":2,"g":3}`,
 		`rename: {a: b}`:                             `{"b":1.50,"n":{"p":1,"q":2},"d.e":3}`,
 		`rename: {missing: a, n.p: p, b: n.b}`:       `{"a":1.50,"n":{"q":2,"b":"x"},"d.e":3,"p":1}`,
 		`rename: {n.p: a, a: z}`:                     `{"a":1,"b":"x","n":{"q":2},"d.e":3,"z":1.50}`,
