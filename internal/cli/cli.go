@@ -79,6 +79,7 @@ func newRoot(registry *component.Registry) *cobra.Command {
 	root.AddCommand(
 		newRun(registry),
 		newCheck(registry),
+		newConvert(registry),
 		newInit(),
 		newTest(registry),
 		newState(registry),

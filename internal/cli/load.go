@@ -12,18 +12,50 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/dialect"
+	"github.com/weir-stream/weir/internal/dialect/streamdaq"
 	"github.com/weir-stream/weir/internal/pipeline"
 )
 
 const maxPipelineSize = 4 << 20
 
-// load reads and builds a pipeline file.
-func load(path string, options pipeline.Options) (*pipeline.Pipeline, error) {
+// A loader reads pipeline files, in any dialect. Its zero value takes no flags and shows no notes.
+type loader struct {
+	brokers, extensions []string
+	cmd                 *cobra.Command
+}
+
+func (l *loader) addFlags(cmd *cobra.Command) {
+	l.cmd = cmd
+	cmd.Flags().StringSliceVar(&l.brokers, "brokers", nil, "use the Kafka cluster at `HOST:PORT,...` for every Kafka input and output")
+	cmd.Flags().StringArrayVar(&l.extensions, "files", nil, "load extensions for streamdaq tasks from `PATH`, a JavaScript module or a folder of them")
+}
+
+// read returns the pipeline that a file holds or stands for.
+func (l *loader) read(path string) (*component.Node, error) {
 	text, err := readPipelineFile(path)
 	if err != nil {
 		return nil, err
 	}
-	root, err := pipeline.ParseYAML(path, text)
+	extensions, err := streamdaq.LoadExtensions(l.extensions...)
+	if err != nil {
+		return nil, err
+	}
+	translation, err := dialect.Read(path, text, dialect.Options{Brokers: l.brokers, Extensions: extensions})
+	if err != nil {
+		return nil, err
+	}
+	if l.cmd != nil {
+		for _, note := range translation.Notes {
+			l.cmd.PrintErrln(note)
+		}
+	}
+	return translation.Pipeline, nil
+}
+
+// load reads and builds a pipeline file.
+func (l *loader) load(path string, options pipeline.Options) (*pipeline.Pipeline, error) {
+	root, err := l.read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -54,14 +86,15 @@ func completePipeline(_ *cobra.Command, args []string, _ string) ([]string, cobr
 }
 
 func newCheck(registry *component.Registry) *cobra.Command {
-	return &cobra.Command{
+	var l loader
+	cmd := &cobra.Command{
 		Use:               "check PIPELINE...",
 		Short:             "Check pipelines without running them",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completePipeline,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			for _, path := range paths {
-				plan, err := load(path, pipeline.Options{Registry: registry})
+				plan, err := l.load(path, pipeline.Options{Registry: registry})
 				if err != nil {
 					return err
 				}
@@ -72,6 +105,8 @@ func newCheck(registry *component.Registry) *cobra.Command {
 			return nil
 		},
 	}
+	l.addFlags(cmd)
+	return cmd
 }
 
 func outline(plan *pipeline.Pipeline) string {

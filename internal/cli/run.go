@@ -23,6 +23,7 @@ import (
 type runCommand struct {
 	pipeline pipeline.Options
 	engine   engine.Options
+	loader   loader
 
 	summaryPath, memory, profilePath string
 	quiet, failOnChecks              bool
@@ -40,6 +41,7 @@ func newRun(registry *component.Registry) *cobra.Command {
 		ValidArgsFunction: completePipeline,
 		RunE:              r.run,
 	}
+	r.loader.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&r.pipeline.Output, "output", "o", "", "write the last step's records to `FILE`, in place of the outputs")
 	flags.StringVar(&r.pipeline.Rejects, "rejects", "", "write rejected records to `FILE`")
@@ -74,7 +76,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 	if r.summaryPath != "" {
 		r.pipeline.Writes = []string{r.summaryPath}
 	}
-	plan, err := load(args[0], r.pipeline)
+	plan, err := r.loader.load(args[0], r.pipeline)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 func newTest(registry *component.Registry) *cobra.Command {
-	t := &tester.Tester{Registry: registry, Load: load}
+	var l loader
+	t := &tester.Tester{Registry: registry, Load: l.load}
 	var only string
 	cmd := &cobra.Command{
 		Use:   "test [PATH...]",
@@ -32,6 +33,7 @@ func newTest(registry *component.Registry) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&t.Update, "update", false, "rewrite the expectations that are not met")
 	cmd.Flags().StringVar(&only, "run", "", "run only the tests whose names match `REGEXP`")
+	l.addFlags(cmd)
 	return cmd
 }
 
