@@ -112,7 +112,7 @@ func (r *receiver) fill(c *component.Chunk, d *delivery) (err error) {
 
 func (d *delivery) decode(reading *live.Reading, into *component.Decoded) {
 	message := live.Message{Body: d.body, Origin: d.origin, Line: 1, CountLines: true}
-	if d.isLines {
+	if d.isLines || len(d.body) == 0 {
 		reading.ParseLines(message, into)
 	} else {
 		reading.Parse(message, into)

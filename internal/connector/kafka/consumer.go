@@ -54,7 +54,9 @@ func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, 
 		// Transaction markers have offsets, so a partition's end is reached only by reading them.
 		kgo.KeepControlRecords(),
 		// A partition that is resumed waits for the fetch in progress.
-		kgo.FetchMaxWait(50*time.Millisecond), kgo.FetchMaxBytes(4<<20), kgo.MaxDecompressBatchBytes(256<<20),
+		kgo.FetchMaxWait(50*time.Millisecond),
+		// These count compressed bytes, and a small message takes many times that in memory.
+		kgo.FetchMaxBytes(1<<20), kgo.FetchMaxPartitionBytes(256<<10), kgo.MaxDecompressBatchBytes(256<<20),
 	)...)
 	if err != nil {
 		stop()

@@ -33,6 +33,8 @@ type producer struct {
 	client        *kgo.Client
 	disconnect    context.CancelFunc
 	inTransaction bool
+	// records is reused once the client has done with it.
+	records []kgo.Record
 }
 
 const (
@@ -127,7 +129,8 @@ func (p *producer) Send(_ context.Context, _ uint64, messages [][]byte) error {
 		}
 		p.inTransaction = true
 	}
-	ctx, now, records := p.client.Context(), time.Now(), make([]kgo.Record, len(messages))
+	ctx, now, records := p.client.Context(), time.Now(), slices.Grow(p.records, len(messages))[:len(messages)]
+	p.records = nil
 	var failure atomic.Pointer[error]
 	done := func(_ *kgo.Record, err error) {
 		if err != nil {
@@ -145,6 +148,8 @@ func (p *producer) Send(_ context.Context, _ uint64, messages [][]byte) error {
 	if err := failure.Load(); err != nil {
 		return classify(*err)
 	}
+	clear(records)
+	p.records = records[:0]
 	return nil
 }
 

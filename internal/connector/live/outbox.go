@@ -56,6 +56,8 @@ type outbox struct {
 	// open gathers what has been written since the last checkpoint.
 	open     parcel
 	openSize int
+	// packed and compressed are buffers for notes.
+	packed, compressed []byte
 	// published is closed when the last checkpoint's delivery has ended. Until then the fields below are its own.
 	published chan struct{}
 
@@ -112,7 +114,7 @@ func (o *outbox) Checkpoint(bool) (c component.Checkpoint, err error) {
 		if o.held = append(o.held, o.open); o.env.Durable {
 			c.Notes = append(c.Notes, o.notes(o.open)...)
 		}
-		o.open, o.openSize = parcel{first: o.open.end()}, 0
+		o.open, o.openSize = parcel{o.open.end(), make([][]byte, 0, len(o.open.messages)*9/8)}, 0
 	}
 	published, end := make(chan struct{}), o.open.first
 	o.published = published
@@ -205,13 +207,14 @@ func (o *outbox) awaitDelivery() {
 
 // screen sends messages ahead of their commit, and returns the faults of those that are refused.
 func (o *outbox) screen(messages [][]byte) (faults []*record.Fault, err error) {
-	if o.awaitDelivery(); o.ctx.Err() != nil {
-		return nil, o.ctx.Err()
-	}
+	o.awaitDelivery()
 	err = o.deliver([]parcel{o.open}, func() (err error) {
 		faults, err = o.screener.Screen(o.ctx, messages)
 		return err
 	})
+	if errors.Is(err, context.Canceled) {
+		o.env.Warn("%s could not be reached; the next run takes up from the last commit", o.Server)
+	}
 	return faults, err
 }
 

@@ -25,12 +25,13 @@ func (o *outbox) heldKey(p parcel) string {
 }
 
 func (o *outbox) notes(p parcel) []component.Note {
-	packed := binary.AppendUvarint(make([]byte, 0, o.openSize+binary.MaxVarintLen64), p.first)
+	o.packed = binary.AppendUvarint(o.packed[:0], p.first)
 	for _, message := range p.messages {
-		packed = record.AppendBytes(packed, message)
+		o.packed = record.AppendBytes(o.packed, message)
 	}
+	o.compressed = s2.Encode(o.compressed, o.packed)
 	return []component.Note{
-		{Key: o.heldKey(p), Value: s2.Encode(nil, packed)},
+		{Key: o.heldKey(p), Value: o.compressed},
 		{Key: nextPrefix + o.stream, Value: binary.AppendUvarint(nil, p.end())},
 	}
 }

@@ -103,53 +103,64 @@ func (p *publisher) Connect(ctx context.Context, stream string) (_ uint64, err e
 	return p.delivered, nil
 }
 
-// Send publishes as many as the broker allows at once, and waits for their acknowledgements.
+// Send keeps as many messages unacknowledged as the broker allows.
 func (p *publisher) Send(_ context.Context, first uint64, messages [][]byte) error {
-	const mostAtOnce = 1000
-	window := uint16(math.MaxUint16)
+	window := mostInFlight
 	if limit := p.connection.accepted.Properties.ReceiveMaximum; limit != nil {
-		window = max(*limit, 1)
+		window = min(window, max(int(*limit), 1))
 	}
 	p.delivered = first
-	for group := range slices.Chunk(messages, int(min(window, mostAtOnce))) {
-		list := make([]packets.Packet, len(group))
-		for i, message := range group {
-			topic, payload, _ := bytes.Cut(message, []byte{0})
-			id := packets.User{Key: "weir-id", Value: p.stream + "-" + strconv.FormatUint(p.delivered+uint64(i), 10)}
-			list[i] = &packets.Publish{
-				Topic: string(topic), Payload: payload, QoS: 1, PacketID: uint16(i + 1), Retain: p.config.retain,
-				Properties: &packets.Properties{User: []packets.User{id}},
+	for sent, acknowledged := 0, 0; acknowledged < len(messages); acknowledged++ {
+		// Acknowledgements that have come are read first, so that more is sent with each write.
+		if sent < len(messages) && (sent == acknowledged || p.connection.reader.Buffered() == 0) {
+			var list []packets.Packet
+			for ; sent < min(len(messages), acknowledged+window); sent++ {
+				list = append(list, p.packet(first+uint64(sent), messages[sent]))
+			}
+			if err := p.connection.send(list...); err != nil {
+				return err
 			}
 		}
-		if err := p.connection.send(list...); err != nil {
+		if err := p.awaitAcknowledgement(); err != nil {
 			return err
 		}
-		if err := p.awaitAcknowledgements(len(group)); err != nil {
-			return err
-		}
+		p.delivered++
 	}
 	return nil
 }
 
-func (p *publisher) awaitAcknowledgements(count int) error {
-	for id := uint16(1); int(id) <= count; {
+const mostInFlight = 1000
+
+func packetID(number uint64) uint16 { return uint16(number%math.MaxUint16 + 1) }
+
+func (p *publisher) packet(number uint64, message []byte) *packets.Publish {
+	topic, payload, _ := bytes.Cut(message, []byte{0})
+	id := packets.User{Key: "weir-id", Value: p.stream + "-" + strconv.FormatUint(number, 10)}
+	return &packets.Publish{
+		Topic: string(topic), Payload: payload, QoS: 1, PacketID: packetID(number), Retain: p.config.retain,
+		Properties: &packets.Properties{User: []packets.User{id}},
+	}
+}
+
+// awaitAcknowledgement waits for that of the oldest message, which MQTT says comes first.
+func (p *publisher) awaitAcknowledgement() error {
+	for {
 		packet, err := p.connection.receive()
 		if err != nil {
 			return err
 		}
 		switch reply, ok := packet.(*packets.Puback); {
 		case !ok:
-		case reply.PacketID != id:
-			return errors.New("the broker acknowledged messages out of order")
 		case reply.ReasonCode == packets.PubackNotAuthorized || reply.ReasonCode == packets.PubackTopicNameInvalid:
 			return live.Permanentf("cannot publish to %s: %s", p.config.topic.Value, reply.Reason())
 		case reply.ReasonCode >= packets.PubackUnspecifiedError:
 			return errors.New(reply.Reason())
+		case reply.PacketID != packetID(p.delivered):
+			return errors.New("the broker acknowledged messages out of order")
 		default:
-			id, p.delivered = id+1, p.delivered+1
+			return nil
 		}
 	}
-	return nil
 }
 
 func (*publisher) Commit(context.Context, uint64) error { return nil }

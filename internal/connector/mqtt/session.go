@@ -129,6 +129,7 @@ func (s *subscriber) confirm(reply *packets.Suback) error {
 	defer s.mu.Unlock()
 	s.inbox.notes = []component.Note{{Key: s.filtersKey(), Value: []byte(strings.Join(filters, "\x00"))}}
 	s.inbox.size++
+	s.confirmed = s.current
 	s.env.Wake()
 	return nil
 }

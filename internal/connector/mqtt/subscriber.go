@@ -32,6 +32,8 @@ type subscriber struct {
 	inbox inbox
 	// current is nil while there is no connection.
 	current *connection
+	// confirmed is the last connection on which the broker has confirmed the subscription.
+	confirmed *connection
 	// unacknowledged has, by packet id, the hash of each message that was taken and not yet acknowledged.
 	unacknowledged map[uint16]uint64
 	// caughtUp is false until the broker has sent what it kept, and arrivals counts towards that.
@@ -172,7 +174,7 @@ func (s *subscriber) watchBacklog() {
 			s.caughtUp = true
 			s.env.Wake()
 		}
-		watched, s.arrivals = s.current, len(s.unacknowledged)
+		watched, s.arrivals = s.confirmed, len(s.unacknowledged)
 		s.mu.Unlock()
 	}
 }
