@@ -7,7 +7,7 @@ linters:
   default: standard
   enable: [depguard, errorlint, misspell, nilnesserr, revive, unconvert, usestdlibvars, wastedassign]
   settings:
-    misspell: {locale: UK, mode: restricted}
+    misspell: {locale: UK, mode: restricted, ignore-rules: [mosquitto]}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     # Imports point only downwards. Steps and connectors know nothing of state, the engine or each other.

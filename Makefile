@@ -1,7 +1,7 @@
 # Only Go is needed, but for bench and lint-peers, which use Python and Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test race lint lint-peers lint-js test-js fuzz docs bench
+.PHONY: assembly build test test-servers race lint lint-peers lint-js test-js fuzz docs bench bench-live
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -51,3 +51,10 @@ assembly:
 	cd tools && for package in record format state; do \
 		go run ./asm -out ../internal/$$package/simd_amd64.s $$package || exit; \
 	done
+
+# The connectors against real Kafka, Mosquitto and PostgreSQL.
+test-servers:
+	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance
+
+bench-live: build
+	internal/servertest/with-servers go run ./bench/live $(BENCH)

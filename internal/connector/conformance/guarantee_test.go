@@ -1,0 +1,236 @@
+//go:build linux
+
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// An endpoint is a topic, table or address, with the server behind it.
+type endpoint struct {
+	// entry is the input or output, as a pipeline has it.
+	entry       string
+	exactlyOnce bool
+	// ordered says that records keep their order, but for repeats.
+	ordered bool
+	// send returns once the server has taken messages.
+	send func(messages []string) error
+	// received returns what an output has delivered.
+	received func() []delivered
+	down, up func()
+}
+
+// A delivered record has an id if its output is at least once.
+type delivered struct{ id, payload string }
+
+type connectors map[string]func(*testing.T) endpoint
+
+var (
+	inputs  = connectors{"kafka": kafkaInput, "mqtt": mqttInput, "http": httpInput}
+	outputs = connectors{"kafka": kafkaOutput, "mqtt": mqttOutput, "http": httpOutput, "postgres": postgresOutput}
+)
+
+func (c connectors) each(t *testing.T, test func(*testing.T, endpoint)) {
+	for name, open := range c {
+		t.Run(name, func(t *testing.T) {
+			if !realServers { // which the tests share, and stop
+				t.Parallel()
+			}
+			test(t, open(t))
+		})
+	}
+}
+
+const perRound = 2000
+
+func round(number int) []string {
+	messages := make([]string, perRound)
+	for i := range messages {
+		messages[i] = fmt.Sprintf(`{"n":%d}`, number*perRound+i)
+	}
+	return messages
+}
+
+// tally counts how often each of the first total records is among payloads.
+func tally(t *testing.T, payloads []string, total int) (counts []int, inOrder bool) {
+	counts, next := make([]int, total), 0
+	for _, payload := range payloads {
+		var r struct{ N int }
+		if check(t, json.Unmarshal([]byte(payload), &r)); r.N >= total {
+			t.Fatalf("%s was never sent", payload)
+		}
+		if counts[r.N]++; r.N == next {
+			next++
+		}
+	}
+	return counts, next == total
+}
+
+func hasAll(t *testing.T, payloads []string, total int) bool {
+	counts, _ := tally(t, payloads, total)
+	return !slices.Contains(counts, 0)
+}
+
+func (e endpoint) verify(t *testing.T, payloads []string, total int) {
+	t.Helper()
+	counts, inOrder := tally(t, payloads, total)
+	for n, count := range counts {
+		if count == 0 || count > 1 && e.exactlyOnce {
+			t.Fatalf("record %d arrived %d times", n, count)
+		}
+	}
+	if e.ordered && !inOrder {
+		t.Error("the records are out of order")
+	}
+	t.Logf("%d records, %d repeats", total, len(payloads)-total)
+}
+
+// payloads returns what was delivered, and checks that an id always goes with the same record.
+func (e endpoint) payloads(t *testing.T) (list []string) {
+	ids, records := map[string]string{}, map[string]string{}
+	for _, d := range e.received() {
+		if list = append(list, d.payload); e.exactlyOnce {
+			continue
+		}
+		if id, seen := ids[d.payload]; d.id == "" || seen && id != d.id || !seen && records[d.id] != "" {
+			t.Fatalf("%s has the id %q, and had %q; that id was on %q", d.payload, d.id, id, records[d.id])
+		}
+		ids[d.payload], records[d.id] = d.id, d.payload
+	}
+	return list
+}
+
+// torment sends rounds of records while it kills Weir, at a different moment
+// each time, and restarts the server. It returns how many records it sent.
+func torment(t *testing.T, w *weir, from, server endpoint, progress func() int) int {
+	rounds := 12
+	if !realServers {
+		rounds = 6
+	}
+	w.start()
+	for number := range rounds {
+		sent := make(chan error, 1)
+		go func() { sent <- from.send(round(number)) }()
+		if number == 2 && server.down != nil {
+			// Weir must have work in hand when the server goes. An input's server first takes the round, while Weir is frozen.
+			if from.entry == server.entry {
+				w.signal(syscall.SIGSTOP)
+				sent <- <-sent
+				w.signal(syscall.SIGCONT)
+			} else {
+				time.Sleep(20 * time.Millisecond)
+			}
+			server.down()
+			server.up()
+		} else if number > 0 {
+			time.Sleep(time.Duration(number*number) * time.Millisecond / 2)
+			w.kill()
+			w.start()
+		}
+		check(t, <-sent)
+		// Without a wait now and then, Weir might be killed each time before it has connected.
+		if number%2 == 0 || number == 1 {
+			w.until("it has caught up", func() bool { return progress() >= (number+1)*perRound })
+		}
+	}
+	return rounds * perRound
+}
+
+// finish returns the output once it has every record. A killed run may leave lines that it had not committed.
+func finish(w *weir, total int) []string {
+	w.kill()
+	eventually(w.t, "every record has arrived", func() bool {
+		w.once()
+		return hasAll(w.t, w.read("out.jsonl"), total)
+	})
+	return w.read("out.jsonl")
+}
+
+func TestInputsSurviveKills(t *testing.T) {
+	inputs.each(t, func(t *testing.T, e endpoint) {
+		w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", e.entry)
+		w.once()
+		total := torment(t, w, e, e, func() int { return len(w.read("out.jsonl")) })
+		e.verify(t, finish(w, total), total)
+	})
+}
+
+func TestOutputsSurviveKills(t *testing.T) {
+	outputs.each(t, func(t *testing.T, e endpoint) {
+		from := httpInput(t)
+		w := newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry, e.entry)
+		total := torment(t, w, from, e, func() int { return len(e.received()) })
+		w.until("everything is delivered", func() bool { return hasAll(t, e.payloads(t), total) })
+		// The last of them may be from a run that was killed, so this one may not be ready for a signal.
+		w.kill()
+		w.once()
+		before := len(e.received())
+		w.once()
+		if e.verify(t, e.payloads(t), total); len(e.received()) != before {
+			t.Error("records were sent again after a clean stop")
+		}
+	})
+}
+
+func TestBadMessagesDoNotBlockAGoodOne(t *testing.T) {
+	inputs.each(t, func(t *testing.T, e endpoint) {
+		w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]\nrejects: {file: rejects.jsonl}", e.entry)
+		w.once()
+		w.start()
+		sent := make(chan error, 1)
+		go func() { sent <- e.send(append(slices.Repeat([]string{"{bad"}, 2000), `{"n":0}`)) }()
+		w.untilLines("rejects.jsonl", 1)
+		w.kill()
+		w.start()
+		check(t, <-sent)
+		e.verify(t, finish(w, 1), 1)
+
+		if n := len(w.read("rejects.jsonl")); n < 2000 || n > 2000 && e.exactlyOnce {
+			t.Errorf("%d rejects, want 2000", n)
+		}
+	})
+}
+
+func TestAnOutputThatIsDownLosesNothing(t *testing.T) {
+	outputs.each(t, func(t *testing.T, e endpoint) {
+		from := newSender(t)
+		w := newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry(), e.entry)
+		w.start()
+		check(t, from.send(round(0)))
+		w.until("the first records are delivered", func() bool { return len(e.received()) >= perRound })
+
+		e.down()
+		sent := make(chan error, 1)
+		go func() { sent <- from.send(slices.Concat(round(1), round(2))) }()
+		w.until("senders are turned away", func() bool { return from.status("") == 429 })
+		w.stop("could not be reached")
+		// It waits for the server at start-up too, and can be stopped while it does.
+		warnings := strings.Count(w.said(), "will keep trying")
+		w.start()
+		w.until("it reports the failure", func() bool { return strings.Count(w.said(), "will keep trying") > warnings })
+		w.stop()
+
+		w.start()
+		e.up()
+		check(t, <-sent)
+		w.until("everything is delivered", func() bool { return hasAll(t, e.payloads(t), 3*perRound) })
+		w.stop()
+		e.verify(t, e.payloads(t), 3*perRound)
+	})
+}
+
+func TestOneShotRunsDeliver(t *testing.T) {
+	outputs.each(t, func(t *testing.T, e endpoint) {
+		w := newWeir(t, "inputs: [{file: in.jsonl}]\noutputs: [%s]", e.entry)
+		w.write("in.jsonl", strings.Join(round(0), "\n"))
+		w.start()
+		w.end(0)
+		e.verify(t, e.payloads(t), perRound)
+	})
+}

@@ -1,0 +1,225 @@
+//go:build linux
+
+// Package conformance holds every connector to its guarantee, by running Weir
+// as a process and killing it and its server. With only Go, kfake stands for
+// Kafka and the tests of MQTT and PostgreSQL are left out; `make test-servers`
+// runs them all against real servers, and reads results with their own clients.
+package conformance
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/weir-stream/weir/internal/cli"
+	"github.com/weir-stream/weir/internal/servertest"
+)
+
+var realServers = servertest.KafkaJars() != ""
+
+func TestMain(m *testing.M) {
+	if os.Getenv("BE_WEIR") != "" {
+		os.Exit(cli.Main())
+	}
+	status := m.Run()
+	for _, s := range shared {
+		s.Close()
+	}
+	os.Exit(status)
+}
+
+// shared holds the real servers, which are started when a test first needs them.
+var shared = map[string]*servertest.Server{}
+
+func realServer(t *testing.T, name string, start func() (*servertest.Server, error)) *servertest.Server {
+	t.Helper()
+	if !realServers {
+		t.Skip("needs a real server; run make test-servers")
+	}
+	if shared[name] == nil {
+		shared[name] = must(start())(t)
+	}
+	check(t, shared[name].Start()) // a test that failed may have left it stopped
+	return shared[name]
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](v T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return v
+	}
+}
+
+var names atomic.Int32
+
+// newName returns a name for a topic or table that no other test has.
+func newName() string { return fmt.Sprintf("t%d", names.Add(1)) }
+
+func lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
+
+// A weir is a pipeline in a folder, and the process that is running it.
+type weir struct {
+	t       *testing.T
+	dir     string
+	process *exec.Cmd
+	exited  chan struct{}
+	transcript
+}
+
+// A transcript is what a process has printed so far.
+type transcript struct {
+	mu  sync.Mutex
+	log bytes.Buffer
+}
+
+func newWeir(t *testing.T, pipeline string, args ...any) *weir {
+	w := &weir{t: t, dir: t.TempDir()}
+	w.write("pipeline.yaml", fmt.Sprintf(pipeline, args...))
+	t.Cleanup(func() {
+		if w.kill(); t.Failed() {
+			t.Logf("Weir said:\n%s", w.said())
+		}
+	})
+	return w
+}
+
+func (w *weir) write(name, text string) {
+	check(w.t, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o666))
+}
+
+// read returns a file's whole lines.
+func (w *weir) read(name string) []string {
+	text, _ := os.ReadFile(filepath.Join(w.dir, name))
+	return lines(string(text[:bytes.LastIndexByte(text, '\n')+1]))
+}
+
+func (w *transcript) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.log.Write(p)
+}
+
+func (w *transcript) said() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.log.String()
+}
+
+func (w *weir) start(flags ...string) {
+	process, exited := exec.Command(must(os.Executable())(w.t), append([]string{"run", "pipeline.yaml"}, flags...)...), make(chan struct{})
+	process.Dir, process.Stderr = w.dir, &w.transcript
+	process.Env = append(os.Environ(), "BE_WEIR=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	check(w.t, process.Start())
+	w.process, w.exited = process, exited
+	go func() {
+		_ = process.Wait() // the status is in ProcessState
+		close(exited)
+	}()
+}
+
+func (w *weir) kill() {
+	if w.process != nil {
+		_ = w.process.Process.Kill() // it may have ended
+		<-w.exited
+		w.process = nil
+	}
+}
+
+func (w *weir) signal(s syscall.Signal) { check(w.t, w.process.Process.Signal(s)) }
+
+const patience = 90 * time.Second
+
+// end waits for the process to exit with a status, having said some things.
+func (w *weir) end(status int, phrases ...string) {
+	w.t.Helper()
+	select {
+	case <-w.exited:
+	case <-time.After(patience):
+		w.t.Fatal("Weir did not end")
+	}
+	if got := w.process.ProcessState.ExitCode(); got != status {
+		w.t.Fatalf("exit status %d, want %d", got, status)
+	}
+	w.process = nil
+	for _, phrase := range phrases {
+		if !strings.Contains(w.said(), phrase) {
+			w.t.Fatalf("Weir did not say %q", phrase)
+		}
+	}
+}
+
+func (w *weir) stop(phrases ...string) {
+	w.t.Helper()
+	w.signal(syscall.SIGTERM)
+	w.end(0, phrases...)
+}
+
+// once runs until the inputs are caught up.
+func (w *weir) once(phrases ...string) {
+	w.t.Helper()
+	w.start("--once")
+	w.end(0, phrases...)
+}
+
+// until waits for a condition while Weir runs.
+func (w *weir) until(what string, holds func() bool) {
+	w.t.Helper()
+	eventually(w.t, what, func() bool {
+		select {
+		case <-w.exited:
+			if !holds() {
+				w.t.Fatalf("Weir ended before %s", what)
+			}
+			return true
+		default:
+			return holds()
+		}
+	})
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func (w *weir) untilLines(name string, n int) {
+	w.t.Helper()
+	w.until(fmt.Sprintf("%s has %d lines", name, n), func() bool { return len(w.read(name)) >= n })
+}
+
+func (w *weir) keepsSecret(secret string) {
+	w.t.Helper()
+	if strings.Contains(w.said(), secret) {
+		w.t.Error("Weir showed a secret")
+	}
+}
+
+func wantLines(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if g, w := strings.Join(got, "\n"), strings.Join(want, "\n"); g != w {
+		t.Fatalf("got:\n%s\nwant:\n%s", g, w)
+	}
+}

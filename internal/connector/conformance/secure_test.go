@@ -1,0 +1,105 @@
+//go:build linux
+
+package conformance
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/weir-stream/weir/internal/servertest"
+)
+
+// writeCertificate makes cert.pem and key.pem, and returns TLS settings that serve and trust them.
+func writeCertificate(w *weir) *tls.Config {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(w.t)
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	template.Subject.CommonName = "test"
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(w.t)})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))(w.t)})
+	w.write("cert.pem", string(certPEM))
+	w.write("key.pem", string(keyPEM))
+	config := &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certPEM, keyPEM))(w.t)}, RootCAs: x509.NewCertPool()}
+	config.RootCAs.AppendCertsFromPEM(certPEM)
+	return config
+}
+
+// signIn reads {"n":0} through an input, but only when it has the right password and trusts the server.
+func signIn(w *weir, entry, refusal string) {
+	try := func(password, tls string) {
+		w.write("pipeline.yaml", "inputs: ["+strings.NewReplacer("PASSWORD", password, "TLS", tls).Replace(entry)+"]\noutputs: [{file: out.jsonl}]")
+		w.start("--once")
+	}
+	try("right-secret", "tls: true")
+	w.end(1, "unknown authority")
+	try("wrong-secret", "tls: {ca: cert.pem}")
+	w.until("the refusal is reported", func() bool { return strings.Contains(w.said(), refusal) })
+	w.kill()
+	try("right-secret", "tls: {ca: cert.pem}")
+	w.end(0)
+	wantLines(w.t, w.read("out.jsonl"), `{"n":0}`)
+	w.keepsSecret("-secret")
+}
+
+func TestKafkaOverTLSWithSASL(t *testing.T) {
+	w := newWeir(t, "")
+	secure, k := writeCertificate(w), &kafka{t: t}
+	// kfake hangs up on a wrong password, where Kafka says what is wrong.
+	mechanism, auth, refusal := "scram-sha-512", scram.Auth{User: "weir", Pass: "right-secret"}.AsSha512Mechanism(), "will keep trying"
+	if realServers {
+		k.address = servertest.FreeAddress()
+		mechanism, auth, refusal = "plain", plain.Auth{User: "weir", Pass: "right-secret"}.AsMechanism(), "SASL_AUTHENTICATION_FAILED"
+		w.write("both.pem", strings.Join(append(w.read("key.pem"), w.read("cert.pem")...), "\n"))
+		s := must(servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Listeners: []string{"SASL_SSL://" + k.address}, Settings: `
+sasl.enabled.mechanisms=PLAIN
+listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_weir="right-secret";
+ssl.keystore.type=PEM
+ssl.keystore.location=` + w.dir + "/both.pem"}))(t)
+		defer s.Close()
+		check(t, servertest.CreateTopic(s.Address, "secure", 1))
+	} else {
+		cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(secure), kfake.EnableSASL(),
+			kfake.Superuser("SCRAM-SHA-512", "weir", "right-secret"), kfake.SeedTopics(1, "secure")))(t)
+		defer cluster.Close()
+		k.address = cluster.ListenAddrs()[0]
+	}
+	client := k.client(kgo.DialTLSConfig(secure), kgo.SASL(auth))
+	check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "secure", Value: []byte(`{"n":0}`)}).FirstErr())
+	client.Close()
+	signIn(w, k.entry("secure", "TLS, sasl: {mechanism: "+mechanism+", user: weir, password: PASSWORD}"), refusal)
+}
+
+func TestWeirToWeirOverHTTPS(t *testing.T) {
+	address := servertest.FreeAddress()
+	receiver := newWeir(t, "inputs: [{http: {listen: %q, token: right-secret, tls: {cert: cert.pem, key: key.pem}}}]\noutputs: [{file: out.jsonl}]", address)
+	writeCertificate(receiver)
+	receiver.start()
+	w := newWeir(t, "")
+	w.write("in.jsonl", `{"n":0}`+"\n")
+	try := func(path, token string) {
+		w.write("pipeline.yaml", fmt.Sprintf(`{inputs: [{file: in.jsonl}], outputs: [{http: {url: "https://%s/%s", token: %s, tls: {ca: %s/cert.pem}}}]}`,
+			address, path, token, receiver.dir))
+		w.start("--state", "state")
+	}
+	try("path-secret", "wrong-secret")
+	w.end(1, "401 Unauthorized")
+	// What could not be delivered follows the output to its corrected address.
+	try("other", "right-secret")
+	w.end(0)
+	receiver.stop()
+	wantLines(t, receiver.read("out.jsonl"), `{"n":0}`)
+	w.keepsSecret("-secret")
+}

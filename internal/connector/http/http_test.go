@@ -1,0 +1,160 @@
+package http_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/weirtest"
+)
+
+// serve runs a pipeline until the test ends, and returns the URL at which it listens.
+func serve(t *testing.T, settings string) (*weirtest.Project, string) {
+	p := weirtest.NewProject(t, weirtest.Job{Pipeline: `inputs: [{http: {listen: "127.0.0.1:0", ` + settings + `}}]`})
+	address, done := make(chan string, 1), make(chan error, 1)
+	log := slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == "address" {
+			address <- a.Value.String()
+		}
+		return a
+	}}))
+	go func() { done <- p.Run(t.Context(), engine.Options{StateDir: p.Path("state"), Log: log}).Err }()
+	select {
+	case err := <-done:
+		t.Fatal(err)
+	case listening := <-address:
+		t.Cleanup(func() {
+			if err := <-done; err != nil {
+				t.Error(err)
+			}
+		})
+		return p, "http://" + listening
+	}
+	return nil, ""
+}
+
+func post(t *testing.T, url, body string, headers ...string) (int, string) {
+	request, _ := http.NewRequest(http.MethodPost, url, strings.NewReader(body))
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	answer, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(answer)
+}
+
+func gzipped(text string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return packed.String()
+}
+
+func TestRequests(t *testing.T) {
+	p, url := serve(t, "max_size: 10kB")
+	var want string
+	for _, c := range []struct {
+		body           string
+		headers        []string
+		status         int
+		answer, stored string
+	}{
+		{`{"a":1}`, nil, 200, `{"accepted":1}`, "{\"a\":1}\n"},
+		{"", nil, 200, `{"accepted":0}`, ""},
+		{`[{"a":2},{"a":3}]`, []string{"Content-Type", "application/cloudevents-batch+json"}, 200, `"accepted":2`, "{\"a\":2}\n{\"a\":3}\n"},
+		{gzipped("{\"a\":4}\noops\n"), []string{"Content-Encoding", "gzip", "Content-Type", "application/x-ndjson"}, 200, `"accepted":1,"malformed":1`, "{\"a\":4}\n"},
+		{`oops`, nil, 400, `"malformed":1`, ""},
+		{`{"n":5}`, []string{"Ce-Specversion", "1.0", "Ce-Id", "%C3%A9%22", "Content-Type", "application/json"}, 200, `"accepted":1`,
+			`{"id":"é\"","specversion":"1.0","datacontenttype":"application/json","data":{"n":5}}` + "\n"},
+		{`1,"id":"forged"`, []string{"Ce-Specversion", "1.0", "Content-Type", "application/json"}, 400, "not the JSON", ""},
+		{`{"a":6}`, []string{"Idempotency-Key", "k"}, 200, `"accepted":1`, "{\"a\":6}\n"},
+		{gzipped(`{"a":6}`), []string{"Idempotency-Key", "k", "Content-Encoding", "gzip"}, 200, `"duplicate":true`, ""},
+		{`{"a":7}`, []string{"Idempotency-Key", "k"}, 422, "another body", ""},
+		{strings.Repeat(" ", 10_001), nil, 413, "is over", ""},
+		{gzipped(strings.Repeat(" ", 1<<20)), []string{"Content-Encoding", "gzip"}, 413, "is over", ""},
+		{gzipped(`{"a":8}`)[:28], []string{"Content-Encoding", "gzip"}, 400, "cannot read", ""},
+		{`{"a":9}`, []string{"Content-Encoding", "br"}, 415, "gzip", ""},
+		{`{"a":10}`, []string{"Origin", "https://page.example"}, 403, "web pages", ""},
+	} {
+		status, answer := post(t, url, c.body, c.headers...)
+		stored, _ := os.ReadFile(p.Path("out/main.jsonl"))
+		if want += c.stored; status != c.status || !strings.Contains(answer, c.answer) || string(stored) != want {
+			t.Fatalf("%.40q: got %d %s, and the output is\n%s", c.body, status, answer, stored)
+		}
+	}
+}
+
+func TestTokenAndPath(t *testing.T) {
+	_, url := serve(t, "token: sesame, path: /usage")
+	for _, c := range []struct {
+		path, authorization string
+		status              int
+	}{{"/usage", "", 401}, {"/usage", "Bearer sesam", 401}, {"/other", "Bearer sesame", 404}, {"/usage", "bearer sesame", 200}} {
+		if status, answer := post(t, url+c.path, "{}", "Authorization", c.authorization); status != c.status {
+			t.Errorf("%+v: got %d %s", c, status, answer)
+		}
+	}
+}
+
+type request struct {
+	key, body string
+	at        time.Time
+}
+
+// deliver runs three records to a server that gives these statuses, and then 200.
+func deliver(t *testing.T, settings string, statuses ...int) (requests []request, result weirtest.Result) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if requests = append(requests, request{r.Header.Get("Idempotency-Key"), string(body), time.Now()}); len(requests) <= len(statuses) {
+			w.Header().Set("Retry-After", "1")
+			w.Header().Set("Location", "/elsewhere")
+			w.WriteHeader(statuses[len(requests)-1])
+		}
+	}))
+	result = weirtest.NewProject(t, weirtest.Job{
+		Pipeline: fmt.Sprintf("outputs: [{http: {url: %q, batch: 2, %s}}]", server.URL, settings),
+		Files:    map[string]string{"in.jsonl": "{\"n\":1}\n{\"n\":2}\n{\"n\":3}\n"},
+	}).Run(context.Background(), engine.Options{})
+	server.Close()
+	return requests, result
+}
+
+func TestOnlyTheBatchThatFailedIsSentAgain(t *testing.T) {
+	got, result := deliver(t, "format: json", 200, 429)
+	if result.Err != nil || len(got) != 3 {
+		t.Fatalf("got %v after %v", result.Err, got)
+	}
+	if got[0].body != `[{"n":1},{"n":2}]` || got[1].body != `[{"n":3}]` || got[2].body != got[1].body || got[2].key != got[1].key || got[0].key == got[1].key {
+		t.Errorf("got %v", got)
+	}
+	if got[2].at.Sub(got[1].at) < time.Second {
+		t.Error("Retry-After was not honoured")
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for status, phrase := range map[int]string{302: "302 Found", 400: "refused: drop"} {
+		if got, result := deliver(t, "", status); len(got) != 1 || result.Err == nil || !strings.Contains(result.Err.Error(), phrase) {
+			t.Errorf("%d: got %v after %v", status, result.Err, got)
+		}
+	}
+	if got, result := deliver(t, "refused: drop", 400); result.Err != nil || len(got) != 2 || result.Summary.Outputs[0].Counts["refused"] != 2 {
+		t.Errorf("got %+v after %v", result, got)
+	}
+}

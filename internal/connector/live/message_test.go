@@ -1,0 +1,80 @@
+package live
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// read returns each record's payload, or the reason for which it is rejected.
+func read(format, body string) (got []string) {
+	reading, into := Reading{format: format}, &component.Decoded{Arena: record.NewArena(record.NewSchema())}
+	reading.Parse(Message{Body: []byte(body), Origin: new(record.Origin)}, into)
+	reading.Unpack(into)
+	for _, r := range into.Records {
+		if r.Fault != nil {
+			got = append(got, string(r.Fault.Reason))
+		} else {
+			got = append(got, string(r.AppendPayload(nil)))
+		}
+	}
+	return got
+}
+
+func evb(measurements string) string { return `{"measurements":[` + measurements + `]}` }
+
+var messages = []struct {
+	name, format, body string
+	want               []string
+}{
+	{"object", "json", "\ufeff {\"a\":1.0}\n", []string{`{"a":1.0}`}},
+	{"indented", "json", "{\"a\":\n{\"b\":1}}", []string{`{"a": {"b":1}}`}},
+	{"list", "json", `[{"a":1}, 7, "{}", {"a":2}]`, []string{`{"a":1}`, "malformed", "malformed", `{"a":2}`}},
+	{"empty list", "json", `[]`, nil},
+	{"lines", "json", "{bad\n{\"a\":1}\r\n\n{\"a\":2}", []string{"malformed", `{"a":1}`, `{"a":2}`}},
+	{"part of a broken document is no record", "json", "{\n \"l\": [\n  {\"a\":1}\n", []string{"malformed"}},
+	{"scalar", "json", `21.5`, []string{"malformed"}},
+
+	{"fields are matched by name", "evb",
+		evb(`{"name":"P","type":"Points","tags":{"site":"n"},"fields":["time","bar"],"values":[[1,4.10],[2,null]]},` +
+			`{"name":"P","type":"Points","tags":{"new":"t"},"fields":["rpm","time"],"values":[[9,3]]}`),
+		[]string{`{"time":1,"bar":4.10,"site":"n","name":"P","type":"Points"}`, `{"time":2,"bar":null,"site":"n","name":"P","type":"Points"}`,
+			`{"rpm":9,"time":3,"new":"t","name":"P","type":"Points"}`}},
+	{"names that clash are all kept", "evb", evb(`{"name":"P","type":"T","tags":{"a":"x","type":"y"},"fields":["a","name"],"values":[[1,2]]}`),
+		[]string{`{"a":1,"name":2,"tag_a":"x","tag_type":"y","measurement_name":"P","type":"T"}`}},
+	{"a bad part costs only itself", "evb", evb(`7,{"fields":["a","a"],"values":[[1,2]]},{"fields":["a"],"values":[[],[1],[1,2],3]}`),
+		[]string{"malformed", "malformed", "malformed", `{"a":1}`, "malformed", "malformed"}},
+	{"not EVB", "evb", `{"a":1}`, []string{"malformed"}},
+}
+
+func TestMessages(t *testing.T) {
+	for _, m := range messages {
+		if got := read(m.format, m.body); !slices.Equal(got, m.want) {
+			t.Errorf("%s: got %q, want %q", m.name, got, m.want)
+		}
+	}
+}
+
+func TestEVBThatWouldFillMemoryIsRefused(t *testing.T) {
+	body := evb(`{"tags":{"t":"` + strings.Repeat("x", 1<<20) + `"},"fields":["a"],"values":[[1]` + strings.Repeat(",[1]", 100_000) + `]}`)
+	if got := read("evb", body); !slices.Equal(got, []string{"too_large"}) {
+		t.Errorf("got %d records", len(got))
+	}
+}
+
+func FuzzMessages(f *testing.F) {
+	for _, m := range messages {
+		f.Add(m.body)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		for _, got := range append(read("json", body), read("evb", body)...) {
+			if got[0] == '{' && (!json.Valid([]byte(got)) || strings.Contains(got, "\n")) {
+				t.Errorf("%q is not a line of JSON", got)
+			}
+		}
+	})
+}

@@ -1,0 +1,151 @@
+//go:build linux
+
+// Package servertest starts real servers on loopback, for tests and benchmarks.
+// The script with-servers installs them.
+package servertest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// KafkaJars returns the folder of Kafka's libraries, or "" if not run by with-servers.
+func KafkaJars() string { return os.Getenv("WEIR_KAFKA_JARS") }
+
+// A Server keeps its address and its data when it is stopped and started.
+type Server struct {
+	Address string
+	dir     string
+	command []string
+	user    *syscall.Credential
+	// ready is a client's command that succeeds once the server is up.
+	ready []string
+	// signal is what Stop sends.
+	signal  syscall.Signal
+	process *exec.Cmd
+	exited  chan struct{}
+}
+
+func newServer(signal syscall.Signal) (*Server, error) {
+	dir, err := os.MkdirTemp("", "weir-server")
+	return &Server{Address: FreeAddress(), dir: dir, signal: signal}, err
+}
+
+// Port returns the port of Address.
+func (s *Server) Port() string { return s.Address[strings.LastIndexByte(s.Address, ':')+1:] }
+
+func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *Server) prepare(command ...string) *exec.Cmd {
+	cmd := exec.Command(command[0], command[1:]...)
+	// A test that is killed, or times out, takes its servers with it.
+	cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: s.user, Pdeathsig: syscall.SIGKILL}
+	return cmd
+}
+
+// launch makes the server's files and data, and starts it for the first time.
+func (s *Server) launch(files map[string]string, initialise ...string) (_ *Server, err error) {
+	for name, text := range files {
+		err = errors.Join(err, os.WriteFile(s.path(name), []byte(text), 0o644))
+	}
+	if err == nil && len(initialise) > 0 {
+		if output, failure := s.prepare(initialise...).CombinedOutput(); failure != nil {
+			err = fmt.Errorf("%s: %w\n%s", initialise[0], failure, output)
+		}
+	}
+	if err == nil {
+		err = s.Start()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Start returns once the server answers.
+func (s *Server) Start() error {
+	if s.process != nil {
+		return nil
+	}
+	log, err := os.Create(s.path("log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	process, exited := s.prepare(s.command...), make(chan struct{})
+	process.Stdout, process.Stderr = log, log
+	if err := process.Start(); err != nil {
+		return err
+	}
+	s.process, s.exited = process, exited
+	go func() {
+		_ = process.Wait() // it ends by a signal
+		close(exited)
+	}()
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); {
+		if _, err = Run("", s.ready...); err == nil {
+			return nil
+		}
+		select {
+		case <-exited:
+			deadline = time.Now()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	text, _ := os.ReadFile(s.path("log"))
+	return fmt.Errorf("%s did not start: %w\n%s", s.command[0], err, text[max(0, len(text)-4000):])
+}
+
+// Stop ends the server as abruptly as it can without losing what it has acknowledged.
+func (s *Server) Stop() {
+	if s.process != nil {
+		_ = s.process.Process.Signal(s.signal) // it may have ended already
+		<-s.exited
+		s.process = nil
+	}
+}
+
+// Close stops the server and removes its data.
+func (s *Server) Close() {
+	s.Stop()
+	_ = os.RemoveAll(s.dir) // it is a temporary folder
+}
+
+var portsTried atomic.Int32
+
+// FreeAddress returns an unused loopback address. Its port is below those that
+// the system gives to clients, so none takes it while its server is stopped.
+func FreeAddress() string {
+	for {
+		address := "127.0.0.1:" + strconv.Itoa(12000+(os.Getpid()*101+int(portsTried.Add(1)))%20000)
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
+}
+
+// Run runs a client, and returns what it printed.
+func Run(input string, command ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
+	output, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w: %s", command[0], err, &stderr)
+	}
+	return string(output), err
+}
