@@ -58,27 +58,24 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 	}
 }
 
-// simpleRecord is record for the usual row: one cell for each column, and no
-// quotes or anything else that JSON would escape. It returns the line's length,
-// or nil for any other row. text ends in padding.
+// simpleRecord is record for a simpleRow. It returns the line's length, or nil for any other row.
 func (t *table) simpleRecord(text []byte, bounds []int32, arena *record.Arena, line int64) (*record.Record, int) {
-	separators, end := findSeparators(text, t.separator, bounds[1:], len(t.columns))
-	length := end + 1
-	if separators != len(t.columns)-1 || end > record.MaxSize {
+	length, quotes := t.simpleRow(text, bounds)
+	if length == 0 {
 		return nil, 0
 	}
-	if text[end] == '\r' {
-		length++
-	}
-	bounds[separators+1] = int32(end)
-	if text[length-1] != '\n' || text[0] <= ' ' || text[0] == t.separator && len(bytes.Trim(text[:end], string(t.separator)+" ")) == 0 {
+	row := text[:bounds[len(t.columns)]]
+	if c := text[0]; c <= ' ' || (c == t.separator || c == '"' && text[1] <= '"') && len(bytes.Trim(row, string(t.separator)+` "`)) == 0 {
 		return nil, 0
 	}
-	row, spans := text[:end], arena.Spans()
-	if !t.isUntyped(row) || !locate(spans, t.wanted, row, bounds) {
+	spans, quotesMeanText := arena.Spans(), quotes < 2*len(t.columns)
+	if !t.isUntyped(row) || !locate(spans, t.wanted, row, bounds, quotesMeanText) {
 		for _, w := range t.wanted {
 			c := cell{start: int(bounds[w.column]) + 1, end: int(bounds[w.column+1])}
-			if spans[w.slot], _ = t.read(row, c, &t.columns[w.column], true); spans[w.slot] == 0 {
+			if c.start < c.end && row[c.start] == '"' {
+				c = cell{start: c.start + 1, end: c.end - 1, quoted: true}
+			}
+			if spans[w.slot], _ = t.read(row, c, &t.columns[w.column], quotesMeanText); spans[w.slot] == 0 {
 				return nil, 0
 			}
 		}
@@ -87,18 +84,21 @@ func (t *table) simpleRecord(text []byte, bounds []int32, arena *record.Arena, l
 }
 
 // locate fills spans with cells that are typed only when they are used. It
-// reports false if any might be null or have space around it.
-func locate(spans []record.Span, wanted []wantedColumn, row []byte, bounds []int32) bool {
+// reports false if any needs a closer look: it might be null, or have space around it.
+func locate(spans []record.Span, wanted []wantedColumn, row []byte, bounds []int32, quotesMeanText bool) bool {
 	// The row has a bound for every column, each within it, so neither index needs checking.
 	text, first := unsafe.Pointer(&row[0]), unsafe.Pointer(&bounds[0])
 	for i := range wanted {
 		w := &wanted[i]
 		around := (*[2]int32)(unsafe.Add(first, 4*w.column))
 		start, end := int(around[0])+1, int(around[1])
-		if start == end || *(*byte)(unsafe.Add(text, end-1)) == ' ' {
+		if start == end {
 			return false
 		}
-		if c := *(*byte)(unsafe.Add(text, start)); c == ' ' || c == 'N' {
+		if c, last := *(*byte)(unsafe.Add(text, start)), *(*byte)(unsafe.Add(text, end-1)); c == '"' && quotesMeanText {
+			spans[w.slot] = record.NewSpan(start+1, end-1, record.FormPlain)
+			continue
+		} else if min(c, last) <= '"' || c == 'N' {
 			return false
 		}
 		spans[w.slot] = record.NewSpan(start, end, record.FormCell)

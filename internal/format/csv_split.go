@@ -1,6 +1,10 @@
 package format
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/weir-stream/weir/internal/record"
+)
 
 // A cell is a position in a row. Quotes around it, and space around those, are left out.
 type cell struct {
@@ -108,19 +112,41 @@ func newBounds(columns int) []int32 {
 	return bounds
 }
 
-// findSeparatorsPortably lists the separators before the first quote, backslash
-// or control character of text, which ends in padding, and returns where that
-// is. Once it has found more than limit it may stop anywhere.
-func findSeparatorsPortably(text []byte, separator byte, positions []int32, limit int) (count, stop int) {
+// findSeparatorsPortably lists the separators between the cells that start text,
+// which has padding behind it. It stops at a backslash, a control character or a
+// quote that does not simply open or close a cell, and counts the quotes before
+// that. Once it has found more than limit it may stop anywhere.
+func findSeparatorsPortably(text []byte, separator byte, positions []int32, limit int) (count, stop, quotes int) {
+	cellStart := 0
 	for i, c := range text {
-		if c == separator && count <= limit {
+		inside := quotes%2 == 1
+		switch closed := !inside && i > cellStart && text[i-1] == '"'; {
+		case c == separator && !inside && count <= limit:
 			positions[count] = int32(i)
-			count++
-		} else if c < ' ' || c == '"' || c == '\\' || c == separator {
-			return count, i
+			count, cellStart = count+1, i+1
+		case c == '"' && (inside || i == cellStart):
+			quotes++
+		case closed || c < ' ' || c == '"' || c == '\\' || c == separator && !inside:
+			return count, i, quotes
 		}
 	}
-	return count, len(text)
+	return count, len(text), quotes
+}
+
+// simpleRow finds the bounds of the usual row: one cell for each column, and
+// nothing that JSON would escape. It returns the line's length, or 0 for any other row.
+func (t *table) simpleRow(text []byte, bounds []int32) (length, quotes int) {
+	separators, end, quotes := findSeparators(text, t.separator, bounds[1:], len(t.columns))
+	if separators != len(t.columns)-1 || quotes%2 == 1 || end > record.MaxSize || end+1 >= len(text) {
+		return 0, 0
+	}
+	if bounds[separators+1] = int32(end); text[end] == '\r' {
+		end++
+	}
+	if text[end] != '\n' {
+		return 0, 0
+	}
+	return end + 1, quotes
 }
 
 func lineEnd(text []byte) int {
@@ -136,6 +162,7 @@ func (t *table) cut(data []byte, final bool) int {
 		return lines
 	}
 	var bad badQuotes
+	bounds, padded := newBounds(len(t.columns)), cap(data)-lines >= record.Padding && len(t.columns) > 0
 	for whole := 0; ; {
 		// Lines with no quote in them are rows.
 		quote := bytes.IndexByte(data[whole:lines], '"')
@@ -143,6 +170,15 @@ func (t *table) cut(data []byte, final bool) int {
 			return lines
 		}
 		whole += bytes.LastIndexByte(data[whole:whole+quote], '\n') + 1
+		for padded && whole < lines {
+			length, quotes := t.simpleRow(data[whole:lines], bounds)
+			if whole += length; quotes == 0 {
+				break
+			}
+		}
+		if whole == lines {
+			return lines
+		}
 		text := bad.clip(data[:lines], whole)
 		end, problem := rowEnd(text, t.separator)
 		switch isOpen := problem == neverClosed && whole+lineEnd(text) >= int(bad); {

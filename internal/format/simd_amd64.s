@@ -22,51 +22,62 @@ DATA controls<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA controls<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
 GLOBL controls<>(SB), RODATA|NOPTR, $32
 
-// func findSeparatorsAVX2(text *byte, separator byte, positions *int32, limit int) (count int, stop int)
+// func findSeparatorsAVX2(text *byte, separator byte, positions *int32, limit int) (count int, stop int, quotes int)
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·findSeparatorsAVX2(SB), NOSPLIT, $0-48
+TEXT ·findSeparatorsAVX2(SB), NOSPLIT, $0-56
 	MOVQ         text+0(FP), AX
 	MOVQ         positions+16(FP), CX
 	MOVQ         limit+24(FP), DX
 	VPBROADCASTB separator+8(FP), Y0
-	VMOVDQU      quotes<>+0(SB), Y4
-	VMOVDQU      backslashes<>+0(SB), Y5
-	VMOVDQU      controls<>+0(SB), Y6
+	VMOVDQU      quotes<>+0(SB), Y3
+	VMOVDQU      backslashes<>+0(SB), Y4
+	VMOVDQU      controls<>+0(SB), Y5
 	XORL         BX, BX
 	XORL         SI, SI
+	XORL         R12, R12
+	MOVL         $0x00000001, R13
+	XORL         R14, R14
 
 block:
-	VMOVDQU   (AX)(BX*1), Y1
-	VPMINUB   Y6, Y1, Y2
-	VPCMPEQB  Y2, Y1, Y2
-	VPCMPEQB  Y4, Y1, Y3
-	VPOR      Y3, Y2, Y2
-	VPCMPEQB  Y5, Y1, Y3
-	VPOR      Y3, Y2, Y2
-	VPCMPEQB  Y0, Y1, Y1
-	VPANDN    Y2, Y1, Y2
+	VMOVDQU   (AX)(BX*1), Y2
+	VMOVDQU   32(AX)(BX*1), Y6
+	VPCMPEQB  Y0, Y2, Y1
 	VPMOVMSKB Y1, DI
-	VPMOVMSKB Y2, R8
-	VMOVDQU   32(AX)(BX*1), Y1
-	VPMINUB   Y6, Y1, Y2
-	VPCMPEQB  Y2, Y1, Y2
-	VPCMPEQB  Y4, Y1, Y3
-	VPOR      Y3, Y2, Y2
-	VPCMPEQB  Y5, Y1, Y3
-	VPOR      Y3, Y2, Y2
-	VPCMPEQB  Y0, Y1, Y1
-	VPANDN    Y2, Y1, Y2
+	VPCMPEQB  Y0, Y6, Y1
 	VPMOVMSKB Y1, R9
-	VPMOVMSKB Y2, R10
 	SHLQ      $0x20, R9
-	SHLQ      $0x20, R10
 	ORQ       R9, DI
-	ORQ       R10, R8
-	BLSMSKQ   R8, R9
-	ANDQ      R9, DI
-	LEAQ      (CX)(SI*4), R10
-	POPCNTQ   DI, R9
-	ADDQ      R9, SI
+	VPCMPEQB  Y3, Y2, Y1
+	VPMOVMSKB Y1, R11
+	VPCMPEQB  Y3, Y6, Y1
+	VPMOVMSKB Y1, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R11
+	VPMINUB   Y5, Y2, Y1
+	VPCMPEQB  Y1, Y2, Y1
+	VPCMPEQB  Y4, Y2, Y2
+	VPOR      Y2, Y1, Y1
+	VPMOVMSKB Y1, R8
+	VPMINUB   Y5, Y6, Y1
+	VPCMPEQB  Y1, Y6, Y1
+	VPCMPEQB  Y4, Y6, Y2
+	VPOR      Y2, Y1, Y1
+	VPMOVMSKB Y1, R9
+	SHLQ      $0x20, R9
+	ORQ       R9, R8
+	MOVQ      R11, R9
+	ORQ       R12, R9
+	JNE       quotes
+	ANDNQ     R8, DI, R8
+
+masked:
+	MOVQ    DI, R13
+	SHRQ    $0x3f, R13
+	BLSMSKQ R8, R9
+	ANDQ    R9, DI
+	LEAQ    (CX)(SI*4), R10
+	POPCNTQ DI, R9
+	ADDQ    R9, SI
 
 	// Writing several positions whether or not there are so many saves a branch that cannot be predicted.
 write:
@@ -116,4 +127,48 @@ done:
 	VZEROUPPER
 	MOVQ SI, count+32(FP)
 	MOVQ BX, stop+40(FP)
+	MOVQ R12, quotes+48(FP)
 	RET
+
+	// A byte is inside quotes if an odd number lie at or before it.
+quotes:
+	MOVL  R12, R10
+	ANDL  $0x01, R10
+	XORQ  R11, R10
+	MOVQ  R10, R9
+	SHLQ  $0x01, R9
+	XORQ  R9, R10
+	MOVQ  R10, R9
+	SHLQ  $0x02, R9
+	XORQ  R9, R10
+	MOVQ  R10, R9
+	SHLQ  $0x04, R9
+	XORQ  R9, R10
+	MOVQ  R10, R9
+	SHLQ  $0x08, R9
+	XORQ  R9, R10
+	MOVQ  R10, R9
+	SHLQ  $0x10, R9
+	XORQ  R9, R10
+	MOVQ  R10, R9
+	SHLQ  $0x20, R9
+	XORQ  R9, R10
+	ANDNQ DI, R10, DI
+
+	// Stop at an opening quote that follows no separator, and at anything else after a closing one.
+	LEAQ    (R13)(DI*2), R9
+	ANDNQ   R11, R9, R9
+	ANDQ    R10, R9
+	ORQ     R9, R8
+	ANDNQ   R11, R10, R10
+	LEAQ    (R14)(R10*2), R9
+	ORQ     R9, R8
+	ANDNQ   R8, DI, R8
+	SHRQ    $0x3f, R10
+	MOVQ    R10, R14
+	BLSMSKQ R8, R9
+	ANDNQ   R9, R8, R9
+	ANDQ    R11, R9
+	POPCNTQ R9, R9
+	ADDQ    R9, R12
+	JMP     masked

@@ -2,6 +2,6 @@
 
 package format
 
-func findSeparators(text []byte, separator byte, positions []int32, limit int) (count, stop int) {
+func findSeparators(text []byte, separator byte, positions []int32, limit int) (count, stop, quotes int) {
 	return findSeparatorsPortably(text, separator, positions, limit)
 }

@@ -18,11 +18,16 @@ func TestFindSeparatorsAgreesWithItsPortableTwin(t *testing.T) {
 				text[i] = "\"\\\n\r\x1f\t"[random.IntN(6)]
 			}
 		}
+		for i := 1; i+9 < len(text); i += 1 + random.IntN(40) {
+			if end := i + 1 + random.IntN(7); text[i-1] == separator {
+				text[i], text[end], text[end+1], i = '"', '"', separator, end+1
+			}
+		}
 		text = record.Pad(text)
 		got, want := newBounds(limit)[1:], newBounds(limit)[1:]
-		count, stop := findSeparators(text, separator, got, limit)
-		wantCount, wantStop := findSeparatorsPortably(text, separator, want, limit)
-		if (count <= limit || wantCount <= limit) && (count != wantCount || stop != wantStop || !slices.Equal(got[:count], want[:count])) {
+		count, stop, quotes := findSeparators(text, separator, got, limit)
+		wantCount, wantStop, wantQuotes := findSeparatorsPortably(text, separator, want, limit)
+		if (count <= limit || wantCount <= limit) && (count != wantCount || stop != wantStop || quotes != wantQuotes || !slices.Equal(got[:count], want[:count])) {
 			t.Fatalf("%q: %v then %d, want %v then %d", text, got[:count], stop, want[:wantCount], wantStop)
 		}
 	}
