@@ -2,6 +2,7 @@ package js
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/evanw/esbuild/pkg/api"
 
@@ -15,7 +16,8 @@ func fenced(fence *component.Fence, options api.BuildOptions) api.BuildOptions {
 	}
 	// A tsconfig.json can extend any file, and errors quote what it holds.
 	options.TsconfigRaw = "{}"
-	options.Plugins = append(options.Plugins, api.Plugin{Name: "fence", Setup: func(build api.PluginBuild) {
+	// It goes first, because other plugins read files.
+	options.Plugins = slices.Insert(options.Plugins, 0, api.Plugin{Name: "fence", Setup: func(build api.PluginBuild) {
 		// Refusing a path before it is looked for does not reveal whether it exists.
 		build.OnResolve(api.OnResolveOptions{Filter: `^/|^[A-Za-z]:|\.\.`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			path := args.Path

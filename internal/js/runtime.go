@@ -154,9 +154,12 @@ func (rt *Runtime) Await(f goja.Callable, args ...goja.Value) (goja.Value, error
 }
 
 func (rt *Runtime) explain(err error) error {
-	if stop, ok := errors.AsType[*goja.InterruptedError](err); ok {
-		overrun := stop.Value().(Overrun)
-		overrun.Place = rt.Program.placeOf(stop.Stack())
+	// Whatever a call throws once its time is up must not become a result.
+	if fired := rt.watch.fired.Load(); fired != nil {
+		overrun := Overrun{Place: rt.Program.Place(), Limit: fired.Limit}
+		if stopped, ok := err.(interface{ Stack() []goja.StackFrame }); ok {
+			overrun.Place = rt.Program.placeOf(stopped.Stack())
+		}
 		return &overrun
 	}
 	if deep, ok := errors.AsType[*goja.StackOverflowError](err); ok {
@@ -172,7 +175,7 @@ func (rt *Runtime) explain(err error) error {
 	rt.watch.enter()
 	_, err = rt.inside(nil)
 	rt.watch.leave()
-	if _, stopped := errors.AsType[*goja.InterruptedError](err); stopped {
+	if err != nil && rt.watch.fired.Load() != nil {
 		return rt.explain(err)
 	}
 	const longest = 2000
@@ -184,6 +187,9 @@ func (rt *Runtime) explain(err error) error {
 
 // Show spells a value for a person: data as JSON, and anything else as JavaScript does.
 func (rt *Runtime) Show(v goja.Value) string {
+	if text, ok := v.(goja.String); ok && text.Length() > record.MaxSize {
+		return "text " + tooLarge
+	}
 	object, ok := v.(*goja.Object)
 	if !ok || object.ClassName() == "Error" {
 		return v.String()

@@ -41,6 +41,7 @@ func (o *Overrun) Error() string {
 type watch struct {
 	calls       atomic.Uint64
 	busy, armed atomic.Bool
+	fired       atomic.Pointer[Overrun]
 
 	vm    *goja.Runtime
 	limit time.Duration
@@ -56,8 +57,8 @@ const lookEvery = 20 * time.Millisecond
 var matchTimeout sync.Mutex
 
 func init() {
-	// goja cannot interrupt a match, and takes one that timed out for no match. This
-	// ends it after the watch has fired, so that the script never sees that answer.
+	// goja cannot interrupt a match. This ends one after the watch has fired, so
+	// that the script never sees the failure.
 	regexp2.DefaultMatchTimeout = matchFactor * DefaultLimit
 	// goja's Date has no zone but the process's, and results must not depend on the machine.
 	time.Local = time.UTC
@@ -95,15 +96,20 @@ func (w *watch) look(elapsed time.Duration) {
 	case call != w.seen || !w.busy.Load():
 		w.seen, w.age, w.heap = call, 0, heapSize()
 	case w.hasGrown():
-		w.vm.Interrupt(Overrun{})
+		w.fire(Overrun{})
 	default:
 		if w.age += min(elapsed, longestGap); w.age >= w.limit {
-			w.vm.Interrupt(Overrun{Limit: w.limit})
+			w.fire(Overrun{Limit: w.limit})
 		}
 	}
 	if w.armed.Store(false); w.busy.Load() {
 		w.arm()
 	}
+}
+
+func (w *watch) fire(o Overrun) {
+	w.fired.Store(&o)
+	w.vm.Interrupt(nil)
 }
 
 func (w *watch) hasGrown() bool {

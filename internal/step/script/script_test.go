@@ -117,20 +117,18 @@ func TestRunawaysStopTheRun(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
-	for script, want := range map[string]string{
-		"for (;;) try { for (;;); } catch {}":              "ran for over 100ms in one call, twice, on the record at",
-		"for (;;) await null":                              "ran for over 100ms",
-		"throw {toJSON() { for (;;); }}":                   "ran for over 100ms",
-		"for (const all = [];;) all.push('x'.repeat(1e5))": "took over 256 MiB",
+	// The long limit comes last, because it also lengthens the process's limit on a match.
+	for _, c := range []struct{ script, limit, want string }{
+		{"for (;;) try { for (;;); } catch {}", "100ms", "ran for over 100ms in one call, twice, on the record at"},
+		{"for (;;) await null", "100ms", "ran for over 100ms"},
+		{"throw {toJSON() { for (;;); }}", "100ms", "ran for over 100ms"},
+		{"/^(a+)+(?=c)/.test('a'.repeat(50))", "100ms", "ran for over 100ms"},
+		{"for (const all = [];;) all.push('x'.repeat(1e5))", "30s", "took over 256 MiB"},
 	} {
-		limit := "time_limit: 100ms"
-		if strings.Contains(want, "MiB") {
-			limit = "time_limit: 30s"
-		}
-		job := keyed("if (payload.n === 2) { "+script+" }", limit, 3)
+		job := keyed("if (payload.n === 2) { "+c.script+" }", "time_limit: "+c.limit, 3)
 		err := weirtest.NewProject(t, job).Run(context.Background(), engine.Options{Workers: 2}).Err
-		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "pipeline.yaml:5: ") || !strings.Contains(err.Error(), "in.jsonl:2") {
-			t.Errorf("%s: got %v, want %s", script, err, want)
+		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "pipeline.yaml:5: ") || !strings.Contains(err.Error(), "in.jsonl:2") {
+			t.Errorf("%s: got %v, want %s", c.script, err, c.want)
 		}
 	}
 }
