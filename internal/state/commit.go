@@ -36,6 +36,10 @@ func (s *Store) NewCommit() *Commit { return &Commit{store: s, piecemeal: s.temp
 
 func (c *Commit) set(key, value []byte) {
 	start := len(c.data)
+	if size := len(key) + len(value); size > cap(c.data)-start {
+		// Left to append, a large commit would be copied many times over.
+		c.data = slices.Grow(c.data, max(size, 2*start))
+	}
 	c.data = append(append(c.data, key...), value...)
 	c.add(change{start, start + len(key), len(c.data), false})
 }

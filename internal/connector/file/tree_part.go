@@ -48,15 +48,19 @@ func (p *part) failure(err error) error { return writeError(p.tree.final(p.path(
 
 // Write takes the stream's bytes.
 func (p *part) Write(data []byte) (int, error) {
-	const bufferSize = 256 << 10
+	const bufferSize = 32 << 10
+	if len(p.buffer) == 0 && len(data) >= bufferSize {
+		return len(data), p.writeOut(data)
+	}
 	if p.buffer = append(p.buffer, data...); len(p.buffer) < bufferSize {
 		return len(data), nil
 	}
-	return len(data), p.writeOut()
+	return len(data), p.writeOut(p.buffer)
 }
 
-func (p *part) writeOut() error {
-	if len(p.buffer) == 0 {
+// writeOut writes the buffer, or text that would have gone through it.
+func (p *part) writeOut(data []byte) error {
+	if len(data) == 0 {
 		return nil
 	}
 	file, err := p.tree.env.FS.OpenReadWrite(p.tree.staged(p.Stage), disk.Category)
@@ -64,14 +68,15 @@ func (p *part) writeOut() error {
 		return p.failure(err)
 	}
 	h := handle{file: file, name: p.tree.final(p.path()), size: p.Size, flushed: p.Size / flushEvery * flushEvery}
-	_, err = h.Write(p.buffer)
+	_, err = h.Write(data)
 	p.Size, p.buffer = h.size, p.buffer[:0]
 	return errors.Join(err, p.failure(file.Close()))
 }
 
 // flush leaves nothing in memory.
 func (p *part) flush() error {
-	err := errors.Join(p.stream.Flush(), p.writeOut())
+	err := p.stream.Flush()
+	err = errors.Join(err, p.writeOut(p.buffer))
 	p.buffer = nil
 	return err
 }
