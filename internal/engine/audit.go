@@ -16,8 +16,7 @@ import (
 // figures are exact for a file that spans commits and crashes.
 type audit struct {
 	turn *turn
-	// books are in order of opening. Two have one source only if a path was used
-	// again while the first file's records still waited to be merged.
+	// books are in order of opening, which for one input is the order of its records.
 	books []*book
 }
 
@@ -25,6 +24,7 @@ const auditNote = "audit"
 
 // A book is one file's account so far.
 type book struct {
+	Input  string `json:"input"`
 	Source string `json:"source"`
 	// Unsettled counts the records that have been decoded and not yet followed to their end.
 	Unsettled int64 `json:"unsettled,omitempty"`
@@ -69,25 +69,22 @@ func (a *audit) note() component.Note {
 	return component.Note{Key: auditNote, Value: stored}
 }
 
-// bookName is a source as JSON can store it.
-func bookName(source string) string { return strings.ToValidUTF8(source, "\ufffd") }
-
 // expect notes a chunk's records.
-func (a *audit) expect(part component.FilePart, records int) {
-	source := bookName(part.Source)
-	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Source == source && b.Facts == nil })
+func (a *audit) expect(input string, part component.FilePart, records int) {
+	source := strings.ToValidUTF8(part.Source, "\ufffd") // as JSON can store it
+	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Input == input && b.Source == source && b.Facts == nil })
 	if i < 0 && part.Skipped {
 		return
 	} else if i < 0 {
-		i, a.books = len(a.books), append(a.books, &book{Source: source, Groups: map[string]*totals{}})
+		i, a.books = len(a.books), append(a.books, &book{Input: input, Source: source, Groups: map[string]*totals{}})
 	}
 	a.books[i].Unsettled += int64(records)
 	a.books[i].Facts = part.Facts
 }
 
+// settle goes by order, not by source, since a mended reject names the file that it first came from.
 func (a *audit) settle(t *tally) {
-	source := bookName(t.origin.Source)
-	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Source == source && b.Unsettled > 0 })
+	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Input == t.input && b.Unsettled > 0 })
 	if i < 0 {
 		return // not from a file
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -13,12 +14,13 @@ import (
 // wired in beside the real stages; whatever comes of a record carries its tick.
 // A nil auditor does nothing.
 type auditor struct {
-	audit *audit
-	sink  stage
-	arena *record.Arena
+	audit  *audit
+	inputs []pipeline.Input
+	sink   stage
+	arena  *record.Arena
 
-	file    component.FilePart
-	decoded int
+	file           component.FilePart
+	input, decoded int
 	// fates is by tick, less one.
 	fates []fate
 
@@ -37,6 +39,7 @@ type fate struct {
 	// holders has a bit for each step with state that took the record and did not pass it on.
 	holders                      uint64
 	group                        int32
+	input                        uint16
 	written, rejected, duplicate bool
 }
 
@@ -54,8 +57,8 @@ func (f *fate) outcome() outcome {
 
 // A tally is the outcomes of some records of one file and group.
 type tally struct {
-	origin *record.Origin
-	group  string
+	origin       *record.Origin
+	input, group string
 	totals
 }
 
@@ -64,7 +67,7 @@ func newAuditor(e *Engine) *auditor {
 		return nil
 	}
 	return &auditor{
-		audit: e.audit, sink: newSinkStage(e.statistics, nil), arena: record.NewArena(e.plan.Schema), numbers: map[*record.Extra]int32{},
+		audit: e.audit, inputs: e.plan.Inputs, sink: newSinkStage(e.statistics, nil), arena: record.NewArena(e.plan.Schema), numbers: map[*record.Extra]int32{},
 	}
 }
 
@@ -143,7 +146,7 @@ func (a *auditor) groupOf(r *record.Record) int32 {
 // noteChunk is called before the chunk is merged, after which it may be another worker's.
 func (a *auditor) noteChunk(c *chunk) {
 	if a != nil {
-		a.file, a.decoded = c.File, len(c.Records)
+		a.file, a.input, a.decoded = c.File, c.lane.input, len(c.Records)
 	}
 }
 
@@ -156,7 +159,7 @@ func (a *auditor) begin(records, faulty []*record.Record) {
 	clear(a.numbers)
 	for _, list := range [][]*record.Record{records, faulty} {
 		for _, r := range list {
-			a.fates[r.Tick-1] = fate{origin: r.Origin, line: r.Line}
+			a.fates[r.Tick-1] = fate{origin: r.Origin, line: r.Line, input: r.Input}
 		}
 	}
 }
@@ -171,7 +174,7 @@ func (a *auditor) end(b *batch, marks *marks) error {
 		return err
 	}
 	if a.file.Source != "" {
-		a.audit.expect(a.file, a.decoded)
+		a.audit.expect(a.inputs[a.input].Name, a.file, a.decoded)
 		a.file = component.FilePart{}
 	}
 	for i := range a.tallies {
@@ -210,7 +213,7 @@ func (a *auditor) count() {
 		}
 		at := a.latest[f.group]
 		if at == 0 || a.tallies[at-1].origin != f.origin {
-			a.tallies = append(a.tallies, tally{origin: f.origin, group: a.groups[f.group]})
+			a.tallies = append(a.tallies, tally{origin: f.origin, input: a.inputs[f.input].Name, group: a.groups[f.group]})
 			at, a.latest[f.group] = len(a.tallies), len(a.tallies)
 		}
 		a.tallies[at-1].totals[f.outcome()]++

@@ -22,6 +22,8 @@ type move struct {
 	Under string `json:"under,omitempty"`
 	// Stamp tells the file from a later one of its name. Without one, whatever has the name is moved.
 	Stamp *stamp `json:"stamp,omitempty"`
+	// Changed tells an unread file from itself moved back to be judged again.
+	Changed int64 `json:"changed,omitempty"`
 }
 
 // A mover makes moves, from any goroutine.
@@ -38,6 +40,9 @@ type mover struct {
 // plan picks a place that no file has. Names never change, so that a file can go straight to reprocess.
 func (m *mover) plan(d drop, how status, s *stamp, contested bool, now time.Time) move {
 	v := move{Status: how, Stamp: s}
+	if info, err := os.Stat(m.config.pathOf(d)); err == nil && how != archived {
+		v.Changed = disk.ChangeTime(info).UnixNano()
+	}
 	if how == archived && m.config.dated {
 		v.Under = now.UTC().Format("20060102")
 	}
@@ -61,7 +66,7 @@ func (m *mover) make(d drop, v move) (moved bool, err error) {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return false, describe(from, err)
-	case exists(to):
+	case exists(to), v.Changed != 0 && v.Changed != disk.ChangeTime(info).UnixNano():
 		m.done(d, from, to) // a new file has the name, and any marker is its own
 		return false, nil
 	case v.Stamp != nil && stampOf(info) != *v.Stamp:

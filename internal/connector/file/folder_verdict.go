@@ -67,7 +67,7 @@ func (s *folderSource) finish(c *component.Chunk, how status, detail string, now
 		s.notes.set(readingNote+k.key(), nil)
 	}
 	if how == failed && begun {
-		v.Stamp = nil
+		v.Stamp, v.Changed = nil, 0
 	}
 	s.notes.set(moveNote+k.key(), v)
 	s.unmoved++

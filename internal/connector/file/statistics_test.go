@@ -54,3 +54,9 @@ statistics: {file: out/statistics.jsonl}`,
 	}, 2)
 	expectRows(t, statistics(t, got, "file", "accepted", "filtered"), "in1.jsonl 75 25", "in2.jsonl 30 10")
 }
+
+func TestMendedRejectsCountForTheFileThatBringsThem(t *testing.T) {
+	mended := `{"reason":"missing_key","detail":"","step":"dedup","source":"old.jsonl","line":3,"record":{"id":1}}` + "\n"
+	s := newSite(t, watching("settle: 0s, format: rejects", "steps: [dedup: id]"), map[string]string{"in/a": mended, "in/b": mended + mended})
+	expectRows(t, statistics(t, s.once(), "file", "accepted", "duplicate"), "a 1 0", "b 0 2")
+}
