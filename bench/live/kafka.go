@@ -106,22 +106,29 @@ func (k broker) follow(name string, c *contender, records int) (o outcome, err e
 }
 
 func (b *bench) kafka() error {
-	return withBroker([]string{"in", "weir", "streams"}, func(k broker) error {
+	return withBroker([]string{"in", "warm-up", "weir", "streams"}, func(k broker) error {
 		for n := range b.records {
 			k.produce(n, firstTimestamp+int64(n))
 		}
 		if err := k.client.Flush(context.Background()); err != nil {
 			return err
 		}
-		c, err := b.startWeir("kafka", k.entry("in"), diff, k.entry("weir"))
+		// Whoever goes first shares the machine with the broker's JIT compiler, so the first run does not count.
+		var weir outcome
+		for _, name := range []string{"warm-up", "weir"} {
+			c, err := b.startWeir(name, k.entry("in"), diff, k.entry(name))
+			if err == nil {
+				weir, err = k.follow(name, c, b.records)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if !b.peers {
+			return nil
+		}
+		c, err := b.startStreams(k)
 		if err != nil {
-			return err
-		}
-		weir, err := k.follow("weir", c, b.records)
-		if err != nil || !b.peers {
-			return err
-		}
-		if c, err = b.startStreams(k); err != nil {
 			return err
 		}
 		streams, err := k.follow("streams", c, b.records)

@@ -178,7 +178,7 @@ func (e *Engine) attempt(f func() error) {
 }
 
 func (e *Engine) open(reading, writing context.Context) (err error) {
-	storeOptions := state.Options{FS: e.options.FS, Memory: cmp.Or(e.options.StoreMemory, e.options.Memory)}
+	storeOptions := state.Options{FS: e.options.FS, Memory: cmp.Or(e.options.StoreMemory, e.options.Memory), Frequent: e.plan.Live}
 	switch {
 	case e.durable():
 		if e.store, err = state.Open(e.options.StateDir, storeOptions); err != nil {

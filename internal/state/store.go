@@ -48,6 +48,8 @@ type Options struct {
 	FS disk.FS
 	// Memory is the budget from which Pebble's buffers and the set's filters take shares.
 	Memory int64
+	// Frequent says that commits will be many and small, which large write buffers would not help.
+	Frequent bool
 	// MustExist refuses to make a new folder.
 	MustExist bool
 }
@@ -165,6 +167,9 @@ func (s *Store) makeFolder() error {
 func (s *Store) openDatabase(readOnly bool) error {
 	// Pebble takes its two memtables out of the cache.
 	memtable := min(max(s.options.Memory/32, 1<<20), 32<<20)
+	if s.options.Frequent {
+		memtable = min(memtable, 8<<20)
+	}
 	options := &pebble.Options{
 		FS:                 vfs.OnDiskFull(s.options.FS, func() { s.halt(syscall.ENOSPC) }),
 		FormatMajorVersion: pebble.FormatTableFormatV6,

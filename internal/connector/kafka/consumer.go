@@ -43,7 +43,7 @@ type partitionID struct {
 
 const (
 	// queuedBytes is shared among the partitions.
-	queuedBytes = 16 << 20
+	queuedBytes = 6 << 20
 	watchEvery  = time.Second
 )
 

@@ -74,7 +74,10 @@ func (p *partition) Read(c *component.Chunk) error {
 	case len(p.queue) > 0:
 		messages := p.take()
 		p.next = messages[len(messages)-1].Offset + 1
-		c.Decode = func(_ []byte, into *component.Decoded) { p.decode(messages, into) }
+		c.Decode = func(_ []byte, into *component.Decoded) {
+			p.decode(messages, into)
+			clear(messages) // a chunk that waits to be merged need not keep them
+		}
 	case !p.noted:
 	case p.fetched < p.end || p.inDoubt:
 		return component.ErrNotYet
