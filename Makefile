@@ -1,4 +1,4 @@
-# Only Go is needed, but for bench and lint-peers, which use Python and Node.
+# Only Go is needed, but for bench, lint-peers, lint-js and test-js, which use Python and Node.
 LINTER := .cache/bin/golangci-lint
 
 .PHONY: assembly build test test-servers race lint lint-peers lint-js test-js fuzz docs bench bench-live
