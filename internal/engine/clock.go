@@ -149,9 +149,6 @@ func newTimeReader(timing *component.Timing) timeReader {
 
 func (t *timeReader) read(r *record.Record, now record.Time) (record.Time, *record.Fault) {
 	at, err := t.Read(r)
-	if err == nil && at <= now {
-		return at, nil
-	}
 	if err != nil {
 		return 0, record.Faultf(record.BadTime, "%s: %v", t.Field.Name(), err)
 	}

@@ -97,7 +97,11 @@ func (w *worker) decode(c *chunk) {
 		case r.Fault != nil:
 		case resumes && r.Origin.Resume != "" && reenter(w.engine.plan, r, now):
 		case times.Field != nil:
-			r.Time, r.Fault = times.read(r, now)
+			if at, err := times.Read(r); err == nil && at <= now {
+				r.Time = at
+			} else {
+				r.Time, r.Fault = times.read(r, now)
+			}
 		default:
 			r.Time = now
 		}

@@ -1,9 +1,7 @@
 package format
 
 import (
-	"bytes"
 	"slices"
-	"unsafe"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -40,15 +38,11 @@ type column struct {
 type wantedColumn struct{ column, slot int }
 
 func (t *table) decode(data []byte, line int64, into *component.Decoded) {
-	rows, bounds := t.newCursor(data, line), newBounds(len(t.columns))
+	rows, simple := t.newCursor(data, line), newOutline(len(t.columns))
 	rows.data = record.Pad(data)
 	for rows.start < rows.size {
-		if rows.allValid && t.separator != 0 {
-			if r, length := t.simpleRecord(rows.data[rows.start:], bounds, into.Arena, rows.line); r != nil {
-				into.Add(r)
-				rows.start, rows.line = rows.start+length, rows.line+1
-				continue
-			}
+		if rows.allValid && t.separator != 0 && t.addSimpleRows(rows, simple, into) {
+			continue
 		}
 		if row := rows.next(); row.fault != nil {
 			into.Add(into.Arena.Unparsed(row.text, row.fault, t.origin, row.line))
@@ -56,54 +50,6 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 			into.Add(t.record(row.text, row.cells, into.Arena, row.line))
 		}
 	}
-}
-
-// simpleRecord is record for a simpleRow. It returns the line's length, or nil for any other row.
-func (t *table) simpleRecord(text []byte, bounds []int32, arena *record.Arena, line int64) (*record.Record, int) {
-	length, quotes := t.simpleRow(text, bounds)
-	if length == 0 {
-		return nil, 0
-	}
-	row := text[:bounds[len(t.columns)]]
-	if c := text[0]; c <= ' ' || (c == t.separator || c == '"' && text[1] <= '"') && len(bytes.Trim(row, string(t.separator)+` "`)) == 0 {
-		return nil, 0
-	}
-	spans, quotesMeanText := arena.Spans(), quotes < 2*len(t.columns)
-	if !t.isUntyped(row) || !locate(spans, t.wanted, row, bounds, quotesMeanText) {
-		for _, w := range t.wanted {
-			c := cell{start: int(bounds[w.column]) + 1, end: int(bounds[w.column+1])}
-			if c.start < c.end && row[c.start] == '"' {
-				c = cell{start: c.start + 1, end: c.end - 1, quoted: true}
-			}
-			if spans[w.slot], _ = t.read(row, c, &t.columns[w.column], quotesMeanText); spans[w.slot] == 0 {
-				return nil, 0
-			}
-		}
-	}
-	return arena.Row(row, spans, t.origin, line), length
-}
-
-// locate fills spans with cells that are typed only when they are used. It
-// reports false if any needs a closer look: it might be null, or have space around it.
-func locate(spans []record.Span, wanted []wantedColumn, row []byte, bounds []int32, quotesMeanText bool) bool {
-	// The row has a bound for every column, each within it, so neither index needs checking.
-	text, first := unsafe.Pointer(&row[0]), unsafe.Pointer(&bounds[0])
-	for i := range wanted {
-		w := &wanted[i]
-		around := (*[2]int32)(unsafe.Add(first, 4*w.column))
-		start, end := int(around[0])+1, int(around[1])
-		if start == end {
-			return false
-		}
-		if c, last := *(*byte)(unsafe.Add(text, start)), *(*byte)(unsafe.Add(text, end-1)); c == '"' && quotesMeanText {
-			spans[w.slot] = record.NewSpan(start+1, end-1, record.FormPlain)
-			continue
-		} else if min(c, last) <= '"' || c == 'N' {
-			return false
-		}
-		spans[w.slot] = record.NewSpan(start, end, record.FormCell)
-	}
-	return true
 }
 
 func allQuoted(cells []cell) bool {

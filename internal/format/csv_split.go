@@ -104,51 +104,6 @@ func splitFirstRow(cells []cell, text []byte, separator byte) (_ []cell, end int
 // maxCells bounds the memory that a row of nothing but separators can take.
 const maxCells = 1 << 20
 
-// newBounds returns room for findSeparators, after a bound that stands before the first cell.
-func newBounds(columns int) []int32 {
-	const overrun = 80
-	bounds := make([]int32, columns+overrun)
-	bounds[0] = -1
-	return bounds
-}
-
-// findSeparatorsPortably lists the separators between the cells that start text,
-// which has padding behind it. It stops at a backslash, a control character or a
-// quote that does not simply open or close a cell, and counts the quotes before
-// that. Once it has found more than limit it may stop anywhere.
-func findSeparatorsPortably(text []byte, separator byte, positions []int32, limit int) (count, stop, quotes int) {
-	cellStart := 0
-	for i, c := range text {
-		inside := quotes%2 == 1
-		switch closed := !inside && i > cellStart && text[i-1] == '"'; {
-		case c == separator && !inside && count <= limit:
-			positions[count] = int32(i)
-			count, cellStart = count+1, i+1
-		case c == '"' && (inside || i == cellStart):
-			quotes++
-		case closed || c < ' ' || c == '"' || c == '\\' || c == separator && !inside:
-			return count, i, quotes
-		}
-	}
-	return count, len(text), quotes
-}
-
-// simpleRow finds the bounds of the usual row: one cell for each column, and
-// nothing that JSON would escape. It returns the line's length, or 0 for any other row.
-func (t *table) simpleRow(text []byte, bounds []int32) (length, quotes int) {
-	separators, end, quotes := findSeparators(text, t.separator, bounds[1:], len(t.columns))
-	if separators != len(t.columns)-1 || quotes%2 == 1 || end > record.MaxSize || end+1 >= len(text) {
-		return 0, 0
-	}
-	if bounds[separators+1] = int32(end); text[end] == '\r' {
-		end++
-	}
-	if text[end] != '\n' {
-		return 0, 0
-	}
-	return end + 1, quotes
-}
-
 func lineEnd(text []byte) int {
 	if end := bytes.IndexByte(text, '\n'); end >= 0 {
 		return end
@@ -162,7 +117,7 @@ func (t *table) cut(data []byte, final bool) int {
 		return lines
 	}
 	var bad badQuotes
-	bounds, padded := newBounds(len(t.columns)), cap(data)-lines >= record.Padding && len(t.columns) > 0
+	simple, padded := newOutline(len(t.columns)), cap(data)-lines >= record.Padding && len(t.columns) > 0
 	for whole := 0; ; {
 		// Lines with no quote in them are rows.
 		quote := bytes.IndexByte(data[whole:lines], '"')
@@ -170,11 +125,8 @@ func (t *table) cut(data []byte, final bool) int {
 			return lines
 		}
 		whole += bytes.LastIndexByte(data[whole:whole+quote], '\n') + 1
-		for padded && whole < lines {
-			length, quotes := t.simpleRow(data[whole:lines], bounds)
-			if whole += length; quotes == 0 {
-				break
-			}
+		if padded {
+			whole += t.skipSimpleRows(data[whole:lines], simple)
 		}
 		if whole == lines {
 			return lines

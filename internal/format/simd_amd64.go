@@ -7,11 +7,11 @@ import "golang.org/x/sys/cpu"
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
 
 //go:noescape
-func findSeparatorsAVX2(text *byte, separator byte, positions *int32, limit int) (count, stop, quotes int)
+func findRowsAVX2(text *byte, size int, separator byte, columns int, into *int32, most int) (rows, end int)
 
-func findSeparators(text []byte, separator byte, positions []int32, limit int) (count, stop, quotes int) {
-	if hasAVX2 {
-		return findSeparatorsAVX2(&text[0], separator, &positions[0], limit)
+func findRows(text []byte, separator byte, columns int, into []int32, most int) (rows, end int) {
+	if hasAVX2 && len(text) > 0 {
+		return findRowsAVX2(&text[0], len(text), separator, columns, &into[0], most)
 	}
-	return findSeparatorsPortably(text, separator, positions, limit)
+	return findRowsPortably(text, separator, columns, into, most)
 }

@@ -22,153 +22,175 @@ DATA controls<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA controls<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
 GLOBL controls<>(SB), RODATA|NOPTR, $32
 
-// func findSeparatorsAVX2(text *byte, separator byte, positions *int32, limit int) (count int, stop int, quotes int)
+// func findRowsAVX2(text *byte, size int, separator byte, columns int, into *int32, most int) (rows int, end int)
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·findSeparatorsAVX2(SB), NOSPLIT, $0-56
+TEXT ·findRowsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         text+0(FP), AX
-	MOVQ         positions+16(FP), CX
-	MOVQ         limit+24(FP), DX
-	VPBROADCASTB separator+8(FP), Y0
-	VMOVDQU      quotes<>+0(SB), Y3
-	VMOVDQU      backslashes<>+0(SB), Y4
-	VMOVDQU      controls<>+0(SB), Y5
-	XORL         BX, BX
-	XORL         SI, SI
-	XORL         R12, R12
-	MOVL         $0x00000001, R13
+	MOVQ         into+32(FP), CX
+	VPBROADCASTB separator+16(FP), Y0
+	VMOVDQU      quotes<>+0(SB), Y4
+	VMOVDQU      backslashes<>+0(SB), Y5
+	VMOVDQU      controls<>+0(SB), Y6
+	XORL         DX, DX
 	XORL         R14, R14
 
+row:
+	MOVQ DX, end+56(FP)
+	CMPQ R14, most+40(FP)
+	JEQ  done
+	CMPQ DX, size+8(FP)
+	JGE  done
+	LEAL -1(DX), R8
+	MOVL R8, 4(CX)
+	XORL BX, BX
+	XORL R11, R11
+	XORL R13, R13
+	MOVL $0x00000001, R12
+
 block:
-	VMOVDQU   (AX)(BX*1), Y2
-	VMOVDQU   32(AX)(BX*1), Y6
-	VPCMPEQB  Y0, Y2, Y1
-	VPMOVMSKB Y1, DI
-	VPCMPEQB  Y0, Y6, Y1
-	VPMOVMSKB Y1, R9
-	SHLQ      $0x20, R9
-	ORQ       R9, DI
-	VPCMPEQB  Y3, Y2, Y1
-	VPMOVMSKB Y1, R11
-	VPCMPEQB  Y3, Y6, Y1
-	VPMOVMSKB Y1, R9
-	SHLQ      $0x20, R9
-	ORQ       R9, R11
-	VPMINUB   Y5, Y2, Y1
-	VPCMPEQB  Y1, Y2, Y1
-	VPCMPEQB  Y4, Y2, Y2
-	VPOR      Y2, Y1, Y1
-	VPMOVMSKB Y1, R8
-	VPMINUB   Y5, Y6, Y1
-	VPCMPEQB  Y1, Y6, Y1
-	VPCMPEQB  Y4, Y6, Y2
-	VPOR      Y2, Y1, Y1
-	VPMOVMSKB Y1, R9
-	SHLQ      $0x20, R9
-	ORQ       R9, R8
-	MOVQ      R11, R9
-	ORQ       R12, R9
+	VMOVDQU   (AX)(DX*1), Y1
+	VMOVDQU   32(AX)(DX*1), Y2
+	VPCMPEQB  Y0, Y1, Y3
+	VPMOVMSKB Y3, SI
+	VPCMPEQB  Y0, Y2, Y3
+	VPMOVMSKB Y3, R8
+	SHLQ      $0x20, R8
+	ORQ       R8, SI
+	VPCMPEQB  Y4, Y1, Y3
+	VPMOVMSKB Y3, R10
+	VPCMPEQB  Y4, Y2, Y3
+	VPMOVMSKB Y3, R8
+	SHLQ      $0x20, R8
+	ORQ       R8, R10
+	VPMINUB   Y6, Y1, Y3
+	VPCMPEQB  Y3, Y1, Y3
+	VPCMPEQB  Y5, Y1, Y1
+	VPOR      Y1, Y3, Y3
+	VPMOVMSKB Y3, DI
+	VPMINUB   Y6, Y2, Y3
+	VPCMPEQB  Y3, Y2, Y3
+	VPCMPEQB  Y5, Y2, Y1
+	VPOR      Y1, Y3, Y3
+	VPMOVMSKB Y3, R8
+	SHLQ      $0x20, R8
+	ORQ       R8, DI
+	MOVQ      R10, R8
+	ORQ       R11, R8
 	JNE       quotes
-	ANDNQ     R8, DI, R8
+	ANDNQ     DI, SI, DI
 
 masked:
-	MOVQ    DI, R13
-	SHRQ    $0x3f, R13
-	BLSMSKQ R8, R9
-	ANDQ    R9, DI
-	LEAQ    (CX)(SI*4), R10
-	POPCNTQ DI, R9
-	ADDQ    R9, SI
+	MOVQ    SI, R12
+	SHRQ    $0x3f, R12
+	BLSMSKQ DI, R8
+	ANDQ    R8, SI
+	LEAQ    8(CX)(BX*4), R9
+	POPCNTQ SI, R8
+	ADDQ    R8, BX
+	CMPQ    BX, columns+24(FP)
+	JGE     done
 
 	// Writing several positions whether or not there are so many saves a branch that cannot be predicted.
 write:
-	TZCNTQ DI, R9
-	BLSRQ  DI, DI
-	ADDL   BX, R9
-	MOVL   R9, (R10)
-	TZCNTQ DI, R9
-	BLSRQ  DI, DI
-	ADDL   BX, R9
-	MOVL   R9, 4(R10)
-	TZCNTQ DI, R9
-	BLSRQ  DI, DI
-	ADDL   BX, R9
-	MOVL   R9, 8(R10)
-	TZCNTQ DI, R9
-	BLSRQ  DI, DI
-	ADDL   BX, R9
-	MOVL   R9, 12(R10)
-	TZCNTQ DI, R9
-	BLSRQ  DI, DI
-	ADDL   BX, R9
-	MOVL   R9, 16(R10)
-	TZCNTQ DI, R9
-	BLSRQ  DI, DI
-	ADDL   BX, R9
-	MOVL   R9, 20(R10)
-	TZCNTQ DI, R9
-	BLSRQ  DI, DI
-	ADDL   BX, R9
-	MOVL   R9, 24(R10)
-	TZCNTQ DI, R9
-	BLSRQ  DI, DI
-	ADDL   BX, R9
-	MOVL   R9, 28(R10)
-	ADDQ   $0x20, R10
-	TESTQ  DI, DI
+	TZCNTQ SI, R8
+	BLSRQ  SI, SI
+	ADDL   DX, R8
+	MOVL   R8, (R9)
+	TZCNTQ SI, R8
+	BLSRQ  SI, SI
+	ADDL   DX, R8
+	MOVL   R8, 4(R9)
+	TZCNTQ SI, R8
+	BLSRQ  SI, SI
+	ADDL   DX, R8
+	MOVL   R8, 8(R9)
+	TZCNTQ SI, R8
+	BLSRQ  SI, SI
+	ADDL   DX, R8
+	MOVL   R8, 12(R9)
+	TZCNTQ SI, R8
+	BLSRQ  SI, SI
+	ADDL   DX, R8
+	MOVL   R8, 16(R9)
+	TZCNTQ SI, R8
+	BLSRQ  SI, SI
+	ADDL   DX, R8
+	MOVL   R8, 20(R9)
+	TZCNTQ SI, R8
+	BLSRQ  SI, SI
+	ADDL   DX, R8
+	MOVL   R8, 24(R9)
+	ADDQ   $0x1c, R9
+	TESTQ  SI, SI
 	JNE    write
-	TZCNTQ R8, R9
-	JCC    done
-	ADDQ   $0x40, BX
-	CMPQ   SI, DX
-	JLE    block
+	TZCNTQ DI, R8
+	LEAQ   (DX)(R8*1), DX
+	JCS    block
+
+	// The row counts if it has every column, its quotes are closed and its line ends here.
+	INCQ  BX
+	CMPQ  BX, columns+24(FP)
+	JNE   done
+	TESTL $0x00000001, R11
+	JNE   done
+	MOVL  R11, (CX)
+	MOVL  DX, 4(CX)(BX*4)
+	CMPB  (AX)(DX*1), $0x0d
+	JNE   lineFeed
+	INCQ  DX
+
+lineFeed:
+	CMPB (AX)(DX*1), $0x0a
+	JNE  done
+	INCQ DX
+	INCQ R14
+	LEAQ 8(CX)(BX*4), CX
+	JMP  row
 
 done:
-	ADDQ R9, BX
 	VZEROUPPER
-	MOVQ SI, count+32(FP)
-	MOVQ BX, stop+40(FP)
-	MOVQ R12, quotes+48(FP)
+	MOVQ R14, rows+48(FP)
 	RET
 
 	// A byte is inside quotes if an odd number lie at or before it.
 quotes:
-	MOVL  R12, R10
-	ANDL  $0x01, R10
-	XORQ  R11, R10
-	MOVQ  R10, R9
-	SHLQ  $0x01, R9
-	XORQ  R9, R10
-	MOVQ  R10, R9
-	SHLQ  $0x02, R9
-	XORQ  R9, R10
-	MOVQ  R10, R9
-	SHLQ  $0x04, R9
-	XORQ  R9, R10
-	MOVQ  R10, R9
-	SHLQ  $0x08, R9
-	XORQ  R9, R10
-	MOVQ  R10, R9
-	SHLQ  $0x10, R9
-	XORQ  R9, R10
-	MOVQ  R10, R9
-	SHLQ  $0x20, R9
-	XORQ  R9, R10
-	ANDNQ DI, R10, DI
+	MOVL  R11, R9
+	ANDL  $0x01, R9
+	XORQ  R10, R9
+	MOVQ  R9, R8
+	SHLQ  $0x01, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x02, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x04, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x08, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x10, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x20, R8
+	XORQ  R8, R9
+	ANDNQ SI, R9, SI
 
 	// Stop at an opening quote that follows no separator, and at anything else after a closing one.
-	LEAQ    (R13)(DI*2), R9
-	ANDNQ   R11, R9, R9
-	ANDQ    R10, R9
-	ORQ     R9, R8
-	ANDNQ   R11, R10, R10
-	LEAQ    (R14)(R10*2), R9
-	ORQ     R9, R8
+	LEAQ    (R12)(SI*2), R8
+	ANDNQ   R10, R8, R8
+	ANDQ    R9, R8
+	ORQ     R8, DI
+	ANDNQ   R10, R9, R9
+	LEAQ    (R13)(R9*2), R8
+	ORQ     R8, DI
+	ANDNQ   DI, SI, DI
+	SHRQ    $0x3f, R9
+	MOVQ    R9, R13
+	BLSMSKQ DI, R8
 	ANDNQ   R8, DI, R8
-	SHRQ    $0x3f, R10
-	MOVQ    R10, R14
-	BLSMSKQ R8, R9
-	ANDNQ   R9, R8, R9
-	ANDQ    R11, R9
-	POPCNTQ R9, R9
-	ADDQ    R9, R12
+	ANDQ    R10, R8
+	POPCNTQ R8, R8
+	ADDQ    R8, R11
 	JMP     masked

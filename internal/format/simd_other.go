@@ -2,6 +2,6 @@
 
 package format
 
-func findSeparators(text []byte, separator byte, positions []int32, limit int) (count, stop, quotes int) {
-	return findSeparatorsPortably(text, separator, positions, limit)
+func findRows(text []byte, separator byte, columns int, into []int32, most int) (rows, end int) {
+	return findRowsPortably(text, separator, columns, into, most)
 }

@@ -3,32 +3,37 @@ package format
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/weir-stream/weir/internal/record"
 )
 
-func TestFindSeparatorsAgreesWithItsPortableTwin(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
+func TestFindRowsAgreesWithItsPortableTwin(t *testing.T) {
+	random, found := rand.New(rand.NewPCG(1, 1)), 0
 	for range 20_000 {
-		separator, limit, stopOdds := ",\t"[random.IntN(2)], 1+random.IntN(120), 1+random.IntN(400)
-		text := make([]byte, random.IntN(300))
-		for i := range text {
-			if text[i] = []byte{separator, separator, 'a', ' ', 0xc3}[random.IntN(5)]; random.IntN(stopOdds) == 0 {
-				text[i] = "\"\\\n\r\x1f\t"[random.IntN(6)]
+		separator, columns, most := ",\t"[random.IntN(2)], 1+random.IntN(40), 1+random.IntN(5)
+		var text []byte
+		for range random.IntN(5) {
+			for range columns {
+				cell := []string{"", "7", "é x", `"a,b"`, `""`, strings.Repeat("z", random.IntN(70))}[random.IntN(6)]
+				text = append(append(text, cell...), separator)
 			}
+			text = append(text[:len(text)-1], []string{"\n", "\r\n"}[random.IntN(2)]...)
 		}
-		for i := 1; i+9 < len(text); i += 1 + random.IntN(40) {
-			if end := i + 1 + random.IntN(7); text[i-1] == separator {
-				text[i], text[end], text[end+1], i = '"', '"', separator, end+1
-			}
+		for range min(random.IntN(3), len(text)) {
+			text[random.IntN(len(text))] = "\"\\\n\r\x1f\t, "[random.IntN(8)]
 		}
-		text = record.Pad(text)
-		got, want := newBounds(limit)[1:], newBounds(limit)[1:]
-		count, stop, quotes := findSeparators(text, separator, got, limit)
-		wantCount, wantStop, wantQuotes := findSeparatorsPortably(text, separator, want, limit)
-		if (count <= limit || wantCount <= limit) && (count != wantCount || stop != wantStop || quotes != wantQuotes || !slices.Equal(got[:count], want[:count])) {
-			t.Fatalf("%q: %v then %d, want %v then %d", text, got[:count], stop, want[:wantCount], wantStop)
+		text = record.Pad(text)[:len(text)]
+		got, want := newOutline(columns).marks, newOutline(columns).marks
+		rows, end := findRows(text, separator, columns, got, most)
+		wantRows, wantEnd := findRowsPortably(text, separator, columns, want, most)
+		if used := rows * (columns + marksBeforeCells); rows != wantRows || end != wantEnd || !slices.Equal(got[:used], want[:used]) {
+			t.Fatalf("%q: %d rows to %d, %v; want %d to %d, %v", text, rows, end, got[:used], wantRows, wantEnd, want[:used])
 		}
+		found += rows
+	}
+	if found < 10_000 {
+		t.Errorf("only %d rows were simple", found)
 	}
 }

@@ -84,6 +84,19 @@ func (a *Arena) Row(row []byte, spans []Span, origin *Origin, line int64) *Recor
 	return r
 }
 
+// NewRow is Spans and Row in one call.
+func (a *Arena) NewRow(row []byte, origin *Origin, line int64) (*Record, []Span) {
+	n := len(a.schema.names)
+	if len(a.records.free) == 0 || len(a.spans.free) < n {
+		spans := a.Spans()
+		return a.Row(row, spans, origin, line), spans
+	}
+	r, spans := &a.records.free[0], a.spans.free[:n:n]
+	a.records.free, a.spans.free = a.records.free[1:], a.spans.free[n:]
+	r.body, r.spans, r.Origin, r.Line, r.Extra, r.Fault, r.isRow = row, spans, origin, line, nil, nil, true
+	return r, spans
+}
+
 // Unparsed returns a record that stands for text that could not be read.
 func (a *Arena) Unparsed(text []byte, fault *Fault, origin *Origin, line int64) *Record {
 	const keptOfOversized = 1 << 10

@@ -106,8 +106,13 @@ func (c *config) chooseKind(keyed *component.Keyed) {
 
 // routeEvery routes to cells that lie end to end, named by their ends.
 func (c *config) routeEvery(g steady, kind uint8) func([]byte, *record.Record) ([]byte, component.Sub, error) {
+	// Between these two, plain arithmetic neither overflows nor meets a negative time.
+	first, last, size := g.lastStart(0).Add(g.size), record.EndOfTime-record.Time(g.size), record.Time(g.size)
 	return func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 		key, _ := c.key.Append(dst, r)
+		if t := r.Time; t >= first && t < last {
+			return key, component.Sub{Kind: kind, ID: int64(t - (t-first)%size + size)}, nil
+		}
 		return key, component.Sub{Kind: kind, ID: int64(g.lastStart(r.Time).Add(g.size))}, nil
 	}
 }

@@ -6,25 +6,23 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// findSeparators is format.findSeparatorsPortably.
-func findSeparators() {
+// findRows is format.findRowsPortably. It takes 64 bytes at a time, as one bit each.
+func findRows() {
 	quotes, backslashes, controls := repeated("quotes", '"'), repeated("backslashes", '\\'), repeated("controls", ' '-1)
 
-	build.TEXT("findSeparatorsAVX2", build.NOSPLIT, "func(text *byte, separator byte, positions *int32, limit int) (count, stop, quotes int)")
-	text, positions, limit := parameter("text"), parameter("positions"), parameter("limit")
-	separator, w, x := build.YMM(), build.YMM(), build.YMM()
-	address, _ := build.Param("separator").Resolve()
-	build.VPBROADCASTB(address.Addr, separator)
+	build.TEXT("findRowsAVX2", build.NOSPLIT, "func(text *byte, size int, separator byte, columns int, into *int32, most int) (rows, end int)")
+	argument := func(name string) operand.Mem {
+		resolved, _ := build.Param(name).Resolve()
+		return resolved.Addr
+	}
+	text, row := parameter("text"), parameter("into")
+	separator, low, high, w, x := build.YMM(), build.YMM(), build.YMM(), build.YMM(), build.YMM()
+	build.VPBROADCASTB(argument("separator"), separator)
 	quote, backslash, control := load(quotes), load(backslashes), load(controls)
 	i, count, found, stops, scratch, next := build.GP64(), build.GP64(), build.GP64(), build.GP64(), build.GP64(), build.GP64()
-	build.XORL(i.As32(), i.As32())
-	build.XORL(count.As32(), count.As32())
 	quoted, quotesSeen, afterSeparator, afterQuote := build.GP64(), build.GP64(), build.GP64(), build.GP64()
-	build.XORL(quotesSeen.As32(), quotesSeen.As32())
-	build.MOVL(operand.U32(1), afterSeparator.As32())
-	build.XORL(afterQuote.As32(), afterQuote.As32())
-	low, high := build.YMM(), build.YMM()
-	// mask sets a bit for each of the block's 64 bytes that test marks in w.
+	rows := build.GP64()
+	// mask sets a bit for each byte that test marks in w.
 	mask := func(into reg.GPVirtual, test func(v reg.VecVirtual)) {
 		test(low)
 		build.VPMOVMSKB(w, into.As32())
@@ -33,6 +31,21 @@ func findSeparators() {
 		build.SHLQ(operand.U8(32), scratch)
 		build.ORQ(scratch, into)
 	}
+	build.XORL(i.As32(), i.As32())
+	build.XORL(rows.As32(), rows.As32())
+
+	build.Label("row")
+	build.Store(i, build.Return("end"))
+	build.CMPQ(rows, argument("most"))
+	build.JEQ(to("done"))
+	build.CMPQ(i, argument("size"))
+	build.JGE(to("done"))
+	build.LEAL(operand.Mem{Base: i, Disp: -1}, scratch.As32())
+	build.MOVL(scratch.As32(), operand.Mem{Base: row, Disp: 4})
+	build.XORL(count.As32(), count.As32())
+	build.XORL(quotesSeen.As32(), quotesSeen.As32())
+	build.XORL(afterQuote.As32(), afterQuote.As32())
+	build.MOVL(operand.U32(1), afterSeparator.As32())
 
 	build.Label("block")
 	build.VMOVDQU(operand.Mem{Base: text, Index: i, Scale: 1}, low)
@@ -55,13 +68,15 @@ func findSeparators() {
 	build.SHRQ(operand.U8(63), afterSeparator)
 	build.BLSMSKQ(stops, scratch)
 	build.ANDQ(scratch, found)
-	build.LEAQ(operand.Mem{Base: positions, Index: count, Scale: 4}, next)
+	build.LEAQ(operand.Mem{Base: row, Index: count, Scale: 4, Disp: 8}, next)
 	build.POPCNTQ(found, scratch)
 	build.ADDQ(scratch, count)
+	build.CMPQ(count, argument("columns"))
+	build.JGE(to("done"))
 
 	build.Comment("Writing several positions whether or not there are so many saves a branch that cannot be predicted.")
 	build.Label("write")
-	const unrolled = 8
+	const unrolled = 7
 	for n := range unrolled {
 		build.TZCNTQ(found, scratch)
 		build.BLSRQ(found, found)
@@ -71,19 +86,32 @@ func findSeparators() {
 	build.ADDQ(operand.U8(4*unrolled), next)
 	build.TESTQ(found, found)
 	build.JNE(to("write"))
-
 	build.TZCNTQ(stops, scratch)
-	build.JCC(to("done"))
-	build.ADDQ(operand.U8(64), i)
-	build.CMPQ(count, limit)
-	build.JLE(to("block"))
+	build.LEAQ(operand.Mem{Base: i, Index: scratch, Scale: 1}, i)
+	build.JCS(to("block"))
+
+	build.Comment("The row counts if it has every column, its quotes are closed and its line ends here.")
+	build.INCQ(count)
+	build.CMPQ(count, argument("columns"))
+	build.JNE(to("done"))
+	build.TESTL(operand.U32(1), quotesSeen.As32())
+	build.JNE(to("done"))
+	build.MOVL(quotesSeen.As32(), operand.Mem{Base: row})
+	build.MOVL(i.As32(), operand.Mem{Base: row, Index: count, Scale: 4, Disp: 4})
+	build.CMPB(operand.Mem{Base: text, Index: i, Scale: 1}, operand.U8('\r'))
+	build.JNE(to("lineFeed"))
+	build.INCQ(i)
+	build.Label("lineFeed")
+	build.CMPB(operand.Mem{Base: text, Index: i, Scale: 1}, operand.U8('\n'))
+	build.JNE(to("done"))
+	build.INCQ(i)
+	build.INCQ(rows)
+	build.LEAQ(operand.Mem{Base: row, Index: count, Scale: 4, Disp: 8}, row)
+	build.JMP(to("row"))
 
 	build.Label("done")
-	build.ADDQ(scratch, i)
 	build.VZEROUPPER()
-	build.Store(count, build.Return("count"))
-	build.Store(i, build.Return("stop"))
-	build.Store(quotesSeen, build.Return("quotes"))
+	build.Store(rows, build.Return("rows"))
 	build.RET()
 
 	build.Comment("A byte is inside quotes if an odd number lie at or before it.")
@@ -92,9 +120,9 @@ func findSeparators() {
 	build.MOVL(quotesSeen.As32(), inside.As32())
 	build.ANDL(operand.U8(1), inside.As32())
 	build.XORQ(quoted, inside)
-	for shift := 1; shift < 64; shift *= 2 {
+	for shift := uint8(1); shift < 64; shift *= 2 {
 		build.MOVQ(inside, scratch)
-		build.SHLQ(operand.U8(uint8(shift)), scratch)
+		build.SHLQ(operand.U8(shift), scratch)
 		build.XORQ(scratch, inside)
 	}
 	build.ANDNQ(found, inside, found)

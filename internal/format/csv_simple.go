@@ -1,0 +1,129 @@
+package format
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Most rows are simple: a cell for each column, quotes only around whole cells,
+// and nothing that JSON would escape. They are found many at a time.
+
+// An outline describes simple rows. Each has its count of quotes, the position
+// before its first cell, and the position after each cell.
+type outline struct {
+	marks []int32
+	most  int
+}
+
+const marksBeforeCells = 2
+
+func newOutline(columns int) outline {
+	const size, overrun = 1024, 80
+	most := max(size/(columns+marksBeforeCells), 1)
+	return outline{make([]int32, most*(columns+marksBeforeCells)+overrun), most}
+}
+
+// findRowsPortably outlines up to most simple rows at the start of text, and
+// returns how many and where they end. text ends in a line feed or is followed
+// by zeros, and has capacity for record.Padding more bytes.
+func findRowsPortably(text []byte, separator byte, columns int, into []int32, most int) (rows, end int) {
+	cells, quotes, cellStart := 0, 0, 0
+	for i, c := range text {
+		inside := quotes%2 == 1
+		endsRow := c == '\n' || c == '\r' && i+1 < len(text) && text[i+1] == '\n'
+		switch closed := !inside && i > cellStart && text[i-1] == '"'; {
+		case i < end:
+		case rows == most:
+			return rows, end
+		case !inside && (c == separator && cells < columns-1 || endsRow && cells == columns-1):
+			into[marksBeforeCells+cells] = int32(i)
+			if cells, cellStart = cells+1, i+1; endsRow {
+				into[0], into[1], into = int32(quotes), int32(end-1), into[marksBeforeCells+columns:]
+				rows, end = rows+1, i+lineEnd(text[i:])+1
+				cells, quotes, cellStart = 0, 0, end
+			}
+		case c == '"' && (inside || i == cellStart):
+			quotes++
+		case closed || c < ' ' || c == '"' || c == '\\' || c == separator && !inside:
+			return rows, end
+		}
+	}
+	return rows, end
+}
+
+// skipSimpleRows returns the length of the simple rows that start text.
+func (t *table) skipSimpleRows(text []byte, o outline) (length int) {
+	for rows := o.most; rows == o.most; {
+		var end int
+		rows, end = findRows(text[length:], t.separator, len(t.columns), o.marks, o.most)
+		length += end
+	}
+	return length
+}
+
+// addSimpleRows adds the next simple rows as records, and reports whether there were any.
+func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) bool {
+	text, width := c.data[c.start:c.size], marksBeforeCells+len(t.columns)
+	rows, end := findRows(text, t.separator, len(t.columns), o.marks, o.most)
+	if end > record.MaxSize {
+		return false
+	}
+	for i := range rows {
+		marks := o.marks[i*width:][:width]
+		start, quotesMeanText := int(marks[1])+1, int(marks[0]) < 2*len(t.columns)
+		row := text[start:marks[width-1]]
+		r, spans := into.Arena.NewRow(row, t.origin, c.line+int64(i))
+		if !t.isUntyped(row) || !locate(spans, t.wanted, text, marks, quotesMeanText) {
+			if r = t.readSimpleRow(r, spans, row, marks, into.Arena); r == nil {
+				continue
+			}
+		}
+		into.Add(r)
+	}
+	c.start, c.line = c.start+end, c.line+int64(rows)
+	return rows > 0
+}
+
+// locate fills spans with cells that are typed only when they are used. It
+// reports false if any needs a closer look: it might be null, or have space around it,
+// or the whole row might be empty.
+func locate(spans []record.Span, wanted []wantedColumn, text []byte, marks []int32, quotesMeanText bool) bool {
+	// There is a mark for every column, each within text, and a span for every slot, so no index needs checking.
+	base, bounds, slots := int(marks[1])+1, unsafe.Pointer(&marks[1]), unsafe.Pointer(unsafe.SliceData(spans))
+	at := unsafe.Pointer(unsafe.SliceData(text))
+	for i := range wanted {
+		around := (*[2]int32)(unsafe.Add(bounds, 4*wanted[i].column))
+		start, end := int(around[0])+1, int(around[1])
+		span := record.NewSpan(start-base, end-base, record.FormCell)
+		if first := *(*byte)(unsafe.Add(at, start)); start == end || first <= '"' || first == 'N' || *(*byte)(unsafe.Add(at, end-1)) == ' ' {
+			if first != '"' || !quotesMeanText || end-start == len(`""`) {
+				return false
+			}
+			span = record.NewSpan(start+1-base, end-1-base, record.FormPlain)
+		}
+		*(*record.Span)(unsafe.Add(slots, 8*wanted[i].slot)) = span
+	}
+	return len(wanted) > 0
+}
+
+// readSimpleRow is the closer look. It returns r, another record in its place, or nil for an empty row.
+func (t *table) readSimpleRow(r *record.Record, spans []record.Span, row []byte, marks []int32, arena *record.Arena) *record.Record {
+	hasContent := slices.ContainsFunc(row, func(c byte) bool { return c > '"' && c != t.separator })
+	if !hasContent && (&textRow{text: row, cells: splitRow(nil, row, t.separator)}).isEmpty() {
+		return nil
+	}
+	base, quotesMeanText := int(marks[1])+1, int(marks[0]) < 2*len(t.columns)
+	for _, w := range t.wanted {
+		c := cell{start: int(marks[1+w.column]) + 1 - base, end: int(marks[2+w.column]) - base}
+		if c.start < c.end && row[c.start] == '"' {
+			c = cell{start: c.start + 1, end: c.end - 1, quoted: true}
+		}
+		if spans[w.slot], _ = t.read(row, c, &t.columns[w.column], quotesMeanText); spans[w.slot] == 0 {
+			return t.record(row, splitRow(make([]cell, 0, 64), row, t.separator), arena, r.Line)
+		}
+	}
+	return r
+}
