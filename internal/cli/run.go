@@ -150,10 +150,13 @@ func (r *runCommand) setLimits() error {
 	return nil
 }
 
-// limitHeap makes the collector work harder near the budget. A limit that the
+// limitHeap lets the collector rest far from the budget and work harder near it. A limit that the
 // buffers alone exceed would only make it run without end.
 func limitHeap(budget int64) {
 	const least = 96 << 20
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
 	debug.SetMemoryLimit(max(budget/8*7, least))
 }
 

@@ -11,8 +11,8 @@ import (
 // Most rows are simple: a cell for each column, quotes only around whole cells,
 // and nothing that JSON would escape. They are found many at a time.
 
-// An outline describes simple rows. Each has its count of quotes, the position
-// before its first cell, and the position after each cell.
+// An outline describes simple rows. Each has its count of quotes, then -1, then
+// the position in the row after each cell.
 type outline struct {
 	marks []int32
 	most  int
@@ -39,9 +39,9 @@ func findRowsPortably(text []byte, separator byte, columns int, into []int32, mo
 		case rows == most:
 			return rows, end
 		case !inside && (c == separator && cells < columns-1 || endsRow && cells == columns-1):
-			into[marksBeforeCells+cells] = int32(i)
+			into[marksBeforeCells+cells] = int32(i - end)
 			if cells, cellStart = cells+1, i+1; endsRow {
-				into[0], into[1], into = int32(quotes), int32(end-1), into[marksBeforeCells+columns:]
+				into[0], into[1], into = int32(quotes), -1, into[marksBeforeCells+columns:]
 				rows, end = rows+1, i+lineEnd(text[i:])+1
 				cells, quotes, cellStart = 0, 0, end
 			}
@@ -73,10 +73,13 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 	}
 	for i := range rows {
 		marks := o.marks[i*width:][:width]
-		start, quotesMeanText := int(marks[1])+1, int(marks[0]) < 2*len(t.columns)
-		row := text[start:marks[width-1]]
+		row, quotesMeanText := text[:marks[width-1]], int(marks[0]) < 2*len(t.columns)
+		if text = text[len(row):]; text[0] == '\r' {
+			text = text[1:]
+		}
+		text = text[1:]
 		r, spans := into.Arena.NewRow(row, t.origin, c.line+int64(i))
-		if !t.isUntyped(row) || !locate(spans, t.wanted, text, marks, quotesMeanText) {
+		if !t.isUntyped(row) || !locate(spans, t.wanted, row, marks, quotesMeanText) {
 			if r = t.readSimpleRow(r, spans, row, marks, into.Arena); r == nil {
 				continue
 			}
@@ -90,19 +93,19 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 // locate fills spans with cells that are typed only when they are used. It
 // reports false if any needs a closer look: it might be null, or have space around it,
 // or the whole row might be empty.
-func locate(spans []record.Span, wanted []wantedColumn, text []byte, marks []int32, quotesMeanText bool) bool {
-	// There is a mark for every column, each within text, and a span for every slot, so no index needs checking.
-	base, bounds, slots := int(marks[1])+1, unsafe.Pointer(&marks[1]), unsafe.Pointer(unsafe.SliceData(spans))
-	at := unsafe.Pointer(unsafe.SliceData(text))
+func locate(spans []record.Span, wanted []wantedColumn, row []byte, marks []int32, quotesMeanText bool) bool {
+	// There is a mark for every column, each within the line, and a span for every slot, so no index needs checking.
+	bounds, slots := unsafe.Pointer(&marks[1]), unsafe.Pointer(unsafe.SliceData(spans))
+	at := unsafe.Pointer(unsafe.SliceData(row))
 	for i := range wanted {
 		around := (*[2]int32)(unsafe.Add(bounds, 4*wanted[i].column))
 		start, end := int(around[0])+1, int(around[1])
-		span := record.NewSpan(start-base, end-base, record.FormCell)
+		span := record.NewSpan(start, end, record.FormCell)
 		if first := *(*byte)(unsafe.Add(at, start)); start == end || first <= '"' || first == 'N' || *(*byte)(unsafe.Add(at, end-1)) == ' ' {
 			if first != '"' || !quotesMeanText || end-start == len(`""`) {
 				return false
 			}
-			span = record.NewSpan(start+1-base, end-1-base, record.FormPlain)
+			span = record.NewSpan(start+1, end-1, record.FormPlain)
 		}
 		*(*record.Span)(unsafe.Add(slots, 8*wanted[i].slot)) = span
 	}
@@ -115,9 +118,9 @@ func (t *table) readSimpleRow(r *record.Record, spans []record.Span, row []byte,
 	if !hasContent && (&textRow{text: row, cells: splitRow(nil, row, t.separator)}).isEmpty() {
 		return nil
 	}
-	base, quotesMeanText := int(marks[1])+1, int(marks[0]) < 2*len(t.columns)
+	quotesMeanText := int(marks[0]) < 2*len(t.columns)
 	for _, w := range t.wanted {
-		c := cell{start: int(marks[1+w.column]) + 1 - base, end: int(marks[2+w.column]) - base}
+		c := cell{start: int(marks[1+w.column]) + 1, end: int(marks[2+w.column])}
 		if c.start < c.end && row[c.start] == '"' {
 			c = cell{start: c.start + 1, end: c.end - 1, quoted: true}
 		}

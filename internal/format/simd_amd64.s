@@ -31,17 +31,18 @@ TEXT ·findRowsAVX2(SB), NOSPLIT, $0-64
 	VMOVDQU      quotes<>+0(SB), Y4
 	VMOVDQU      backslashes<>+0(SB), Y5
 	VMOVDQU      controls<>+0(SB), Y6
-	XORL         DX, DX
 	XORL         R14, R14
 
 row:
+	MOVQ AX, DX
+	SUBQ text+0(FP), DX
 	MOVQ DX, end+56(FP)
 	CMPQ R14, most+40(FP)
 	JEQ  done
 	CMPQ DX, size+8(FP)
 	JGE  done
-	LEAL -1(DX), R8
-	MOVL R8, 4(CX)
+	MOVL $-1, 4(CX)
+	XORL DX, DX
 	XORL BX, BX
 	XORL R11, R11
 	XORL R13, R13
@@ -142,7 +143,7 @@ write:
 lineFeed:
 	CMPB (AX)(DX*1), $0x0a
 	JNE  done
-	INCQ DX
+	LEAQ 1(AX)(DX*1), AX
 	INCQ R14
 	LEAQ 8(CX)(BX*4), CX
 	JMP  row
