@@ -82,7 +82,7 @@ func (a *audit) expect(input string, part component.FilePart, records int) {
 	a.books[i].Facts = part.Facts
 }
 
-// settle goes by order, not by source, since a mended reject names the file that it first came from.
+// settle credits the oldest file of the input that has records outstanding.
 func (a *audit) settle(t *tally) {
 	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Input == t.input && b.Unsettled > 0 })
 	if i < 0 {
