@@ -27,7 +27,9 @@ type shape struct {
 	// hot gives nine records in ten the same keys.
 	hot                                      bool
 	wide, nested, shuffled, escaped, isoTime bool
-	quoted                                   bool
+	// rewrite, if set, makes the file from the plain one.
+	rewrite rewriter
+	quoted  bool
 }
 
 var (
@@ -131,6 +133,9 @@ func (s shape) columns() string {
 func (s shape) file(dir string, records int) (string, error) {
 	path := filepath.Join(dir, fmt.Sprintf("%s-%d%s", s.name, records, s.extension))
 	return path, writeOnce(path, func(file *os.File) error {
+		if s.rewrite != nil {
+			return s.rewrite.write(file, dir, records)
+		}
 		if !strings.HasSuffix(path, ".gz") {
 			return s.write(file, records)
 		}

@@ -9,6 +9,8 @@ type job struct {
 	approximate []string
 	// fraction divides the number of records, for a peer too slow for all of them.
 	fraction int
+	// unchecked marks an output that is not JSON Lines, which cannot be compared.
+	unchecked bool
 }
 
 // jobs lists everything that can be timed. Names with a slash are left out by default.
@@ -29,6 +31,7 @@ func jobs() []job {
 		{name: "script", workload: "script", shape: plain},
 		{name: "moment", workload: "moment", shape: plain},
 	}
+	list = append(list, formatJobs()...)
 	for _, s := range untunedShapes {
 		list = append(list,
 			job{name: "window/" + s.name, workload: "window", shape: s, approximate: statistics},

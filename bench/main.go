@@ -94,7 +94,7 @@ func (b *bench) time(j job) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
-			if results[i] = append(results[i], r); round > 0 {
+			if results[i] = append(results[i], r); round > 0 || j.unchecked {
 				continue
 			}
 			d, err := digestOf(output, j.approximate)

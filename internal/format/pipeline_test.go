@@ -109,3 +109,17 @@ func TestAMendedRowIsReadByTheColumns(t *testing.T) {
 		"without": {settings: "format: rejects", text: text, want: `1:malformed`, detail: "`columns`"},
 	})
 }
+
+func TestParquetFilesRollTheSameEverywhere(t *testing.T) {
+	var lines []string
+	for i := range 50 {
+		lines = append(lines, fmt.Sprintf("{\"n\":%d,\"a\":\"x\"}\n", i))
+	}
+	got := weirtest.SameEverywhere(t, weirtest.Job{
+		Pipeline: `outputs: [file: {path: "out/{seq}.parquet", roll: {count: 30}}]`,
+		Files:    map[string]string{"in.jsonl": strings.Join(lines, "")},
+	}, 1)
+	if got.Files["000001.parquet"] != strings.Join(lines[:30], "") || got.Files["000002.parquet"] != strings.Join(lines[30:], "") {
+		t.Errorf("got %v", got.Files)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/format/parquet"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -14,18 +15,23 @@ type Writing struct {
 	separator           component.Text
 	columns             []string
 	escapeFormulas      bool
+	types               component.Map[string]
 
 	separatorByte byte
+	// codec is the compression inside a Parquet file.
+	codec string
 }
 
 // Settings declares the settings that all outputs of bytes share.
 func (w *Writing) Settings() []component.Setting {
 	return []component.Setting{
-		{Name: "format", Into: &w.format, OneOf: []string{jsonLines, csv}, Doc: "The default follows the file's extension, and is otherwise `jsonl`."},
-		{Name: "compression", Into: &w.compression, OneOf: []string{gzipped, zstdPacked, "none"}, Doc: "The default follows the extension: `.gz` or `.zst`."},
+		{Name: "format", Into: &w.format, OneOf: []string{jsonLines, csv, parquetFile}, Doc: "The default follows the file's extension, and is otherwise `jsonl`."},
+		{Name: "compression", Into: &w.compression, OneOf: []string{gzipped, zstdPacked, "none"}, Doc: "The default follows the extension: `.gz` or `.zst`. Parquet is compressed inside, by default with Snappy."},
 		{Name: "envelope", Into: &w.envelope, Doc: "Write `{\"key\", \"meta\", \"payload\"}` in place of the payload."},
 		{Name: "separator", Into: &w.separator, Doc: "CSV: the character between cells, or `tab`. The default is a comma, or a tab for `.tsv`."},
-		{Name: "columns", Into: &w.columns, Doc: "CSV: exactly these columns. The summary names any field left out. The default is every field, in order of first appearance."},
+		{Name: "columns", Into: &w.columns, Doc: "CSV and Parquet: exactly these columns. The summary names any field left out. The default is every field, in order of first appearance."},
+		{Name: "types", Into: &w.types, OneOf: []string{parquet.Text, parquet.Decimal, parquet.Double},
+			Doc: "Parquet: the type of some columns, such as `{cost: decimal}`, in place of the narrowest that holds the file's values."},
 		{Name: "escape_formulas", Into: &w.escapeFormulas, Default: "true", Doc: "CSV: put `'` before text that a spreadsheet would run as a formula."},
 	}
 }
@@ -38,6 +44,13 @@ func (w *Writing) Prepare(name string) (err error) {
 	}
 	if w.format == "" {
 		w.format = jsonLines
+	}
+	if w.Converts() && compression != "" {
+		return component.Usagef("%s: Parquet is compressed inside; end the name in .parquet, and set `compression`", name)
+	} else if w.Converts() {
+		w.codec, w.compression = w.compression, ""
+	} else if len(w.types) > 0 {
+		return w.types[0].At.Errorf("an output's `types` are for Parquet")
 	}
 	switch w.compression {
 	case "":

@@ -60,10 +60,14 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
 		switch info, err := os.Stat(path); {
+		case c.Converts() && env.Durable:
+			return nil, c.cannotAdd()
 		case err != nil || info.Mode().IsRegular() && !isDescriptor(path):
 			return openSink(env, &c.Writing, path)
 		case info.IsDir():
 			return nil, fmt.Errorf("cannot write %s: it is a folder", path)
+		case c.Converts():
+			return nil, errNeedsFile
 		}
 		device, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
@@ -92,9 +96,18 @@ func (c *outputConfig) buildTree(b *component.Build) (component.Output, error) {
 		c.roll.every = time.Minute
 	}
 	open := func(_ context.Context, env *component.Env) (component.Sink, error) {
+		if c.Converts() && env.Durable && !template.has(seqWord) && !template.has(inputWord) {
+			return nil, c.cannotAdd()
+		}
 		return openTree(env, c, template, b)
 	}
 	return component.Output{Open: open}, c.Prepare(c.path.Value)
+}
+
+var errNeedsFile = component.Usagef("Parquet can be written only to a file; name one, as in -o out.parquet")
+
+func (c *outputConfig) cannotAdd() error {
+	return c.path.At.Errorf("a durable run adds to its output, and a Parquet file cannot be added to; put {seq} in the path, as in out/calls-{seq}.parquet")
 }
 
 // writeError names the user's file, not the hidden one that was being written.

@@ -84,6 +84,15 @@ func (s *sink) widen() error {
 	return errors.Join(s.Rewrite(io.NewSectionReader(old.file, 0, old.size)), old.file.Close())
 }
 
+// convert replaces the hidden copy of a one-shot run with one in its final format.
+func (s *sink) convert() error {
+	old := s.current
+	if err := s.startCopy(hiddenPath(s.path, rand.Text())); err != nil {
+		return err
+	}
+	return errors.Join(s.Convert(s.current, old.file, old.size, s.env.Warn), old.file.Close())
+}
+
 func (s *sink) Checkpoint(last bool) (component.Checkpoint, error) {
 	flush := s.Flush
 	if last {
@@ -92,6 +101,8 @@ func (s *sink) Checkpoint(last bool) (component.Checkpoint, error) {
 	err := flush()
 	if err == nil && s.Outgrown() {
 		err = writeError(s.name, s.widen())
+	} else if err == nil && s.Converts() {
+		err = writeError(s.name, s.convert())
 	}
 	if err != nil {
 		return component.Checkpoint{}, err

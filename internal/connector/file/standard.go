@@ -63,6 +63,9 @@ outputs:
 type stdoutConfig struct{ format.Writing }
 
 func (c *stdoutConfig) Build(*component.Build) (component.Output, error) {
+	if c.Converts() {
+		return component.Output{}, errNeedsFile
+	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
 		return &pipeSink{Stream: c.NewStream(pipeWriter{ctx, env.Stdout, "standard output"}, false, env.Warn)}, nil
 	}

@@ -170,6 +170,9 @@ func (t *tree) end(p *part) error {
 	t.mu.Unlock()
 	t.closed, p.Closed = append(t.closed, p), true
 	err := p.settle()
+	if err == nil && t.config.Converts() {
+		err = p.convert()
+	}
 	t.changed[p.Key] = &pathNote{Number: p.Number}
 	if t.appends {
 		t.changed[p.Key] = &pathNote{Size: p.Base + p.Size, Columns: p.Columns, Format: t.config.Signature()}

@@ -132,6 +132,17 @@ func (p *part) checkBase() error {
 	return nil
 }
 
+// convert gives a part that is complete its final format.
+func (p *part) convert() error {
+	t, size := p.tree, p.Size
+	staged, err := t.env.FS.Open(t.staged(p.Stage))
+	if err != nil {
+		return p.failure(err)
+	}
+	defer staged.Close()
+	return p.restage(func(io.Reader) error { return t.config.Convert(p, staged, size, t.env.Warn) })
+}
+
 // restage has write fill a new staged file, given all that the part's file would hold.
 func (p *part) restage(write func(old io.Reader) error) error {
 	t := p.tree

@@ -1,0 +1,4 @@
+steps:
+  - jq: "{id, kilobytes: (.bytes * 0.001)}"
+outputs:
+  - file: ${env:OUT}/out.jsonl

@@ -1,0 +1,2 @@
+outputs:
+  - file: "${env:OUT}/{seq}.parquet"

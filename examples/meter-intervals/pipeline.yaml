@@ -1,0 +1,19 @@
+# Turns meter registers, read at odd times and delivered in any order, into
+# consumption for each quarter of an hour.
+time: {field: read_at}
+inputs:
+  - file: readings.csv
+steps:
+  - order: {}
+  - lookup: {table: meters.csv, key: meter, effective: installed, fields: [serial, digits, multiplier]}
+  # A swapped meter has a new serial, and so a new baseline. Registers roll over at a power of ten.
+  - diff: {key: [meter, serial], counters: register, decrease: wrap, modulus: 10 ** digits}
+  - filter: register != nil
+  - set: {kwh: register * multiplier}
+  - spread: {counters: kwh, every: 15m, precision: 3, estimated: estimated}
+  - window:
+      key: meter
+      tumbling: 15m
+      measures:
+        kwh: {sum: kwh}
+        estimated_kwh: {sum: kwh, where: estimated}

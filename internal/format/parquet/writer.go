@@ -1,0 +1,248 @@
+package parquet
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"runtime"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Options say how to write a file.
+type Options struct {
+	// Columns, if set, are the only ones. LeftOut is then told of other fields.
+	Columns []string
+	LeftOut func(name string)
+	// Types holds Text, Decimal or Double for some columns.
+	Types map[string]string
+	// Compression is gzip, zstd or none. The default is Snappy.
+	Compression string
+}
+
+var codecs = map[string]compress.Codec{"": &parquet.Snappy, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd, "none": &parquet.Uncompressed}
+
+const (
+	// groupSize is the length of text that makes a row group, which is built in memory.
+	groupSize    = 16 << 20
+	groupsAtOnce = 4
+	// Fields past maxColumns go together, as JSON, in the column otherFields.
+	maxColumns  = 2000
+	otherFields = "_other"
+)
+
+// Convert writes valid JSON Lines as a Parquet file. It reads them twice, first for the columns' types.
+func Convert(to io.Writer, text io.ReaderAt, size int64, options Options) error {
+	groups, err := cutGroups(text, size)
+	if err != nil {
+		return err
+	}
+	t, err := surveyAll(groups, options)
+	if err != nil {
+		return err
+	}
+	root := orderedGroup{Group: parquet.Group{}}
+	converters := make([]converter, len(t.names))
+	for i, name := range t.names {
+		var leaf parquet.Node
+		leaf, converters[i] = t.surveys[i].columnType(options.Types[name])
+		root.Group[name] = parquet.Optional(leaf)
+		root.fields = append(root.fields, field{root.Group[name], name})
+	}
+	w := parquet.NewWriter(to, parquet.NewSchema("record", root), parquet.Compression(codecs[options.Compression]),
+		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(128<<10), parquet.DefaultEncoding(&parquet.Plain), parquet.MaxRowsPerRowGroup(math.MaxInt32))
+	writers := make([]*parquet.ConcurrentRowGroupWriter, min(len(groups), groupsAtOnce, runtime.GOMAXPROCS(0)))
+	for i := range writers {
+		writers[i] = w.BeginRowGroup()
+	}
+	for wave := range slices.Chunk(groups, max(len(writers), 1)) {
+		if err := inParallel(len(wave), func(i int) error { return t.write(writers[i], wave[i], converters) }); err != nil {
+			return err
+		}
+		for i := range wave {
+			if _, err := writers[i].Commit(); err != nil {
+				return err
+			}
+		}
+	}
+	return w.Close()
+}
+
+func cutGroups(text io.ReaderAt, size int64) (groups []*io.SectionReader, err error) {
+	buf := make([]byte, 4<<10)
+	for start, end := int64(0), int64(0); start < size; start = end {
+		for end = min(start+groupSize, size); end < size; {
+			n, err := text.ReadAt(buf[:min(int64(len(buf)), size-end)], end)
+			if n == 0 {
+				return nil, err
+			}
+			if i := bytes.IndexByte(buf[:n], '\n'); i >= 0 {
+				end += int64(i) + 1
+				break
+			}
+			end += int64(n)
+		}
+		groups = append(groups, io.NewSectionReader(text, start, end-start))
+	}
+	return groups, nil
+}
+
+// A table is the columns of a file.
+type table struct {
+	names   []string
+	index   map[string]int
+	surveys []survey
+	// closed says that no more columns are added, and gathers that the last then takes all other fields.
+	closed, gathers bool
+	// leftOut lists some of the fields that found no column.
+	leftOut []string
+}
+
+func newTable(names []string) *table {
+	t := &table{index: map[string]int{}}
+	for _, name := range names {
+		t.column(name)
+	}
+	t.closed = len(names) > 0
+	return t
+}
+
+// column returns the index of a name, which it adds if it can, or -1.
+func (t *table) column(name string) int {
+	i, known := t.index[name]
+	switch {
+	case known:
+		return i
+	case t.closed || len(t.names) == maxColumns:
+		if len(t.leftOut) < 20 && !slices.Contains(t.leftOut, name) {
+			t.leftOut = append(t.leftOut, name)
+		}
+		return -1
+	}
+	t.index[name], t.names, t.surveys = len(t.names), append(t.names, name), append(t.surveys, survey{})
+	return len(t.names) - 1
+}
+
+func surveyAll(groups []*io.SectionReader, options Options) (*table, error) {
+	parts := make([]*table, len(groups))
+	if err := inParallel(len(groups), func(i int) error {
+		parts[i] = newTable(options.Columns)
+		return parts[i].survey(groups[i])
+	}); err != nil {
+		return nil, err
+	}
+	t := newTable(options.Columns)
+	for _, part := range parts {
+		for i, name := range slices.Concat(part.names, part.leftOut) {
+			if at := t.column(name); at >= 0 && i < len(part.names) {
+				t.surveys[at].merge(part.surveys[i])
+			}
+		}
+	}
+	switch {
+	case len(t.names) == 0:
+		t.column("column1") // readers want at least one
+	case len(t.leftOut) > 0 && !t.closed:
+		// The groups may not have kept the same columns, so they are surveyed again.
+		names := slices.DeleteFunc(t.names, func(name string) bool { return name == otherFields })
+		t, err := surveyAll(groups, Options{Columns: names, LeftOut: func(string) {}})
+		if err == nil {
+			t.names, t.surveys, t.gathers = append(t.names, otherFields), append(t.surveys, survey{kinds: 1 << record.KindObject}), true
+		}
+		return t, err
+	}
+	for _, name := range t.leftOut {
+		options.LeftOut(name)
+	}
+	return t, nil
+}
+
+// eachRow gives take the members of each line by column, and as an unfinished object those that have none.
+func (t *table) eachRow(group *io.SectionReader, find func(name []byte) int, take func(cells []record.Value, others []byte) error) error {
+	lines := bufio.NewScanner(io.NewSectionReader(group, 0, group.Size()))
+	lines.Buffer(make([]byte, min(group.Size()+1, 256<<10)), math.MaxInt32)
+	var cells []record.Value
+	var others []byte
+	for lines.Scan() {
+		clear(cells)
+		others = append(others[:0], '{')
+		at := 0
+		for name, v := range record.JSON(lines.Bytes()).Members() {
+			if text := name.Bytes(); at >= len(t.names) || t.names[at] != string(text) {
+				at = find(text)
+			}
+			for len(cells) <= at {
+				cells = append(cells, record.Value{})
+			}
+			if at >= 0 {
+				cells[at] = v
+			} else if t.gathers {
+				others = record.AppendMember(others, name, v)
+			}
+			at++
+		}
+		if err := take(cells, others); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+func (t *table) survey(group *io.SectionReader) error {
+	return t.eachRow(group, func(name []byte) int { return t.column(string(name)) }, func(cells []record.Value, _ []byte) error {
+		for i, v := range cells {
+			if v.Exists() {
+				t.surveys[i].add(v)
+			}
+		}
+		return nil
+	})
+}
+
+func (t *table) write(w *parquet.ConcurrentRowGroupWriter, group *io.SectionReader, converters []converter) error {
+	const batchRows, batchBytes = 256, 1 << 20
+	columns := make([][]parquet.Value, len(t.names))
+	var scratch []byte
+	flush := func() error {
+		for i, column := range w.ColumnWriters() {
+			if _, err := column.WriteRowValues(columns[i]); err != nil {
+				return err
+			}
+			columns[i] = columns[i][:0]
+		}
+		scratch = scratch[:0]
+		return nil
+	}
+	find := func(name []byte) int {
+		if i, known := t.index[string(name)]; known {
+			return i
+		}
+		return -1
+	}
+	err := t.eachRow(group, find, func(cells []record.Value, others []byte) error {
+		for i := range columns {
+			var v record.Value
+			if t.gathers && i == len(columns)-1 && len(others) > 1 {
+				v = record.JSON(append(others, '}'))
+			} else if i < len(cells) {
+				v = cells[i]
+			}
+			if v.IsNil() {
+				columns[i] = append(columns[i], parquet.NullValue().Level(0, 0, i))
+			} else {
+				columns[i] = append(columns[i], converters[i](v, &scratch).Level(0, 1, i))
+			}
+		}
+		if len(columns[0]) < batchRows && len(scratch) < batchBytes {
+			return nil
+		}
+		return flush()
+	})
+	return errors.Join(err, flush(), w.Flush())
+}
