@@ -26,6 +26,8 @@ type Fence struct {
 	Root string
 	// Own is a folder that may be used although it is private, or "".
 	Own string
+	// Modules are the operator's files and folders, as RealPath gives them, that scripts may import from.
+	Modules []string
 }
 
 // Check refuses a path that leads, by any links, to the wrong side of the fence.
@@ -37,6 +39,15 @@ func (f *Fence) Check(path string) error {
 		return nil
 	}
 	return &fs.PathError{Op: "cannot use", Path: path, Err: ErrFenced}
+}
+
+// CheckImport is Check for a script's import.
+func (f *Fence) CheckImport(path string) error {
+	err := f.Check(path)
+	for i := 0; err != nil && i < len(f.Modules); i++ {
+		err = (&Fence{Root: f.Modules[i]}).Check(path)
+	}
+	return err
 }
 
 func (f *Fence) holds(path string) bool {

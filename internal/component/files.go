@@ -37,7 +37,7 @@ func (f *Files) Written() []Text { return f.written }
 
 // Reads declares a file, or a glob pattern of files, that will be read.
 func (f *Files) Reads(pattern string, at Position) {
-	if f.read = append(f.read, Text{pattern, at}); f.Fence != nil {
+	if f.read = append(f.read, Text{pattern, at}); f.Fence != nil && f.refusal == nil {
 		matches, _ := filepath.Glob(pattern)
 		for _, match := range matches {
 			f.admit(match, Text{pattern, at})

@@ -19,15 +19,15 @@ func fenced(fence *component.Fence, options api.BuildOptions) api.BuildOptions {
 	// It goes first, because other plugins read files.
 	options.Plugins = slices.Insert(options.Plugins, 0, api.Plugin{Name: "fence", Setup: func(build api.PluginBuild) {
 		// Refusing a path before it is looked for does not reveal whether it exists.
-		build.OnResolve(api.OnResolveOptions{Filter: `^/|^[A-Za-z]:|\.\.`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+		build.OnResolve(api.OnResolveOptions{Filter: `^[./]|^[A-Za-z]:|\.\.`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			path := args.Path
 			if !filepath.IsAbs(path) {
 				path = filepath.Join(args.ResolveDir, path)
 			}
-			return api.OnResolveResult{}, fence.Check(path)
+			return api.OnResolveResult{}, fence.CheckImport(path)
 		})
 		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-			return api.OnLoadResult{}, fence.Check(args.Path)
+			return api.OnLoadResult{}, fence.CheckImport(args.Path)
 		})
 	}})
 	return options

@@ -74,6 +74,9 @@ func (m *mover) make(d drop, v move) (moved bool, err error) {
 		m.done(d, from, to)
 		return false, nil
 	default:
+		if err := m.env.Fence.Check(to); err != nil {
+			return false, err
+		}
 		if err := rename(from, to); err != nil {
 			return false, err
 		}

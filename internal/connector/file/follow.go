@@ -166,6 +166,9 @@ func (f *follower) open(path string, at format.Position) (err error) {
 	if err := f.env.Fence.Check(path); err != nil {
 		return err
 	}
+	if err := f.env.Fence.Check(path); err != nil {
+		return err
+	}
 	if f.text, err = openGrowing(path, &f.config.Reading); err != nil {
 		return err
 	}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 )
@@ -48,8 +46,12 @@ func (c *config) Build(b *component.Build) (component.Output, error) {
 	if len(c.columns) > 0 {
 		c.columns = slices.Concat(c.columns, c.key)
 	}
+	settings, err := c.connector(b)
+	if err != nil {
+		return component.Output{}, err
+	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
-		connection, err := pgx.ParseConfig(c.url.Value)
+		connection, err := settings()
 		if err != nil {
 			// The parser's own message quotes the URL.
 			return nil, c.url.At.Errorf("`url` is not like postgres://USER@HOST:PORT/DATABASE, or names a file that cannot be read")

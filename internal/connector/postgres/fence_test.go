@@ -1,0 +1,34 @@
+package postgres
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/component"
+)
+
+func TestAFencedConnectionIgnoresTheOperatorsSettings(t *testing.T) {
+	home := t.TempDir()
+	if err := os.WriteFile(filepath.Join(home, ".pgpass"), []byte("*:*:*:*:from-file\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, value := range map[string]string{
+		"HOME": home, "PGPASSWORD": "from-env", "PGDATABASE": "private", "PGOPTIONS": "-c x=y", "PGSSLROOTCERT": filepath.Join(home, "absent"),
+	} {
+		t.Setenv(name, value)
+	}
+	root := component.RealPath(t.TempDir())
+	c := &config{url: component.Text{Value: "postgres://weir@127.0.0.1?sslmode=require&application_name=a%20b"}}
+	connect, err := c.connector(&component.Build{Dir: root, Files: &component.Files{Fence: &component.Fence{Root: root}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := connect()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got.Password != "" || got.Database != "" || len(got.RuntimeParams) != 1 || got.RuntimeParams["application_name"] != "a b" {
+		t.Errorf("password %q, database %q, parameters %v", got.Password, got.Database, got.RuntimeParams)
+	}
+}
