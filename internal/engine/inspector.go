@@ -173,6 +173,14 @@ func (in *Inspector) Reset(name string) error {
 	return in.apply(commit)
 }
 
+// Unseal lets state that was finished take input again. What it has read stays read.
+func (in *Inspector) Unseal() error {
+	commit := in.store.NewCommit()
+	commit.SetNotes(engineNotes, component.Note{Key: sealedNote})
+	delete(in.manifest.notes, sealedNote)
+	return in.apply(commit)
+}
+
 func (in *Inspector) apply(commit *state.Commit) error {
 	if err := commit.Apply(); err != nil {
 		return err

@@ -90,7 +90,10 @@ func (in *Inspector) Page(ctx context.Context, q Query) (Page, error) {
 		return page, errors.Join(err, ctx.Err())
 	}
 	members, err := step.firstMembers(ctx, prefix, from.key, q.Limit+1)
-	for i := 0; i < len(members) && add(&members[i]); i++ {
+	for i := range members {
+		if !add(&members[i]) {
+			break
+		}
 	}
 	return page, err
 }

@@ -105,7 +105,7 @@ func (t *trial) tapSteps() {
 			if side > 0 {
 				name += "." + step.Sides[side-1]
 			}
-			if t.taps = append(t.taps, name); t.test.expects(name) && !slices.Contains(t.outputs, name) {
+			if t.taps = append(t.taps, name); (t.room != nil || t.test.expects(name)) && !slices.Contains(t.outputs, name) {
 				from := pipeline.From{Streams: []pipeline.Stream{{Step: i, Side: component.Side(side)}}}
 				t.plan.Outputs = append(t.plan.Outputs, pipeline.Output{Name: name, Kind: standIn, From: from, Output: t.stream(name).output()})
 			}
@@ -132,11 +132,12 @@ type stream struct {
 	envelopes []record.Value
 	// checkedAt is the last action that took from it.
 	checkedAt *action
+	room      *int
 }
 
 func (t *trial) stream(name string) *stream {
 	if t.streams[name] == nil {
-		t.streams[name] = new(stream)
+		t.streams[name] = &stream{room: t.room}
 	}
 	return t.streams[name]
 }
@@ -145,14 +146,29 @@ func (s *stream) output() component.Output {
 	return component.Output{Open: func(context.Context, *component.Env) (component.Sink, error) { return s, nil }}
 }
 
-func (s *stream) NewWriter() component.Writer                   { return s }
-func (*stream) Checkpoint(bool) (component.Checkpoint, error)   { return component.Checkpoint{}, nil }
-func (*stream) Close() error                                    { return nil }
-func (*stream) Write(func(*record.Record, *record.Fault)) error { return nil }
+func (s *stream) NewWriter() component.Writer                 { return s }
+func (*stream) Checkpoint(bool) (component.Checkpoint, error) { return component.Checkpoint{}, nil }
+func (*stream) Close() error                                  { return nil }
+
+func (s *stream) isFull() bool { return s.room != nil && *s.room < 0 }
+
+func (s *stream) Write(func(*record.Record, *record.Fault)) error {
+	if s.isFull() {
+		return errTooMuch
+	}
+	return nil
+}
 
 func (s *stream) Encode(records []*record.Record) {
 	for _, r := range records {
-		s.envelopes = append(s.envelopes, record.JSON(r.AppendEnvelope(nil)))
+		envelope := r.AppendEnvelope(nil)
+		if s.room != nil {
+			*s.room -= len(envelope)
+		}
+		if s.isFull() {
+			return
+		}
+		s.envelopes = append(s.envelopes, record.JSON(envelope))
 	}
 }
 

@@ -54,7 +54,7 @@ func (t *trial) give(a *action) error {
 		if err != nil {
 			return err
 		}
-		s, given := t.sources[i], target.Value
+		s, given, before := t.sources[i], target.Value, len(t.sources[i].chunks)
 		if given.Kind == component.ScalarNode {
 			err = t.giveText(s, given, a.envelope)
 		} else {
@@ -64,7 +64,7 @@ func (t *trial) give(a *action) error {
 			return given.At.Errorf("%v", err)
 		}
 		if t.test.now == nil {
-			t.followRecords(s)
+			t.followRecords(s.input, s.chunks[before:])
 		}
 	}
 	return nil
@@ -101,7 +101,7 @@ func (t *trial) giveText(s *source, given *component.Node, envelopes bool) error
 		settings = plain
 	}
 	if strings.Contains(given.Text, "\n") {
-		return s.add(settings, []byte(given.Text), &record.Origin{Source: "test"})
+		return s.add(settings, []byte(given.Text), &record.Origin{Source: "test"}, t.chunkSize())
 	}
 	paths, err := filepath.Glob(t.file.beside(given.Text))
 	if len(paths) == 0 {
@@ -116,15 +116,14 @@ func (t *trial) giveText(s *source, given *component.Node, envelopes bool) error
 		if relative, err := filepath.Rel(filepath.Dir(t.file.path), path); err == nil {
 			path = relative
 		}
-		if err := s.add(settings, text, format.FileOrigin(path)); err != nil {
+		if err := s.add(settings, text, format.FileOrigin(path), t.chunkSize()); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-func (s *source) add(settings reading, raw []byte, origin *record.Origin) error {
-	const chunkSize = 256 << 10
+func (s *source) add(settings reading, raw []byte, origin *record.Origin, chunkSize int) error {
 	text, err := settings.Unpack(bytes.NewReader(raw))
 	if err != nil {
 		return err
@@ -141,10 +140,10 @@ func (s *source) add(settings reading, raw []byte, origin *record.Origin) error 
 	}
 }
 
-// followRecords moves the clock up to the latest time among a source's records.
-func (t *trial) followRecords(s *source) {
-	timing := &s.input.Timing
-	for _, c := range s.chunks {
+// followRecords moves the clock up to the latest time among some records of an input.
+func (t *trial) followRecords(input *pipeline.Input, chunks []component.Chunk) {
+	timing := &input.Timing
+	for _, c := range chunks {
 		if timing.Field == nil || c.Decode == nil {
 			continue
 		}

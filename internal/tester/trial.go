@@ -32,6 +32,8 @@ type trial struct {
 	*rig
 	running *run
 	streams map[string]*stream
+	// room is set in a preview, which looks at every stream. It is how many more bytes they may hold.
+	room *int
 
 	log         strings.Builder
 	failures    []string
