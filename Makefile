@@ -1,7 +1,7 @@
 # Only Go is needed, but for bench, lint-peers, lint-js and test-js, which use Python and Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test test-servers race lint lint-peers lint-js test-js fuzz docs bench bench-live
+.PHONY: assembly build test test-servers race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -28,12 +28,18 @@ tools/node_modules: tools/package.json
 	cd tools && npm install --no-package-lock --no-audit --no-fund && touch node_modules
 
 lint-js: tools/node_modules
-	tools/node_modules/.bin/eslint --config tools/eslint.config.js $$(git ls-files 'bench/*.js' 'internal/js/*.js' 'internal/step/script/*.js' tools/eslint.config.js)
+	tools/node_modules/.bin/eslint --config tools/eslint.config.js $$(git ls-files 'bench/*.js' 'internal/js/*.js' 'internal/server/*.js' 'internal/step/script/*.js' tools/eslint.config.js)
 	tools/node_modules/.bin/tsc --project tools/tsconfig.json
+	tools/node_modules/.bin/tsc --project tools/tsconfig.console.json
 
 # Compares scripts with Node, and the built-in moment with the package.
 test-js: tools/node_modules
 	WEIR_TEST_NODE=1 NODE_PATH=$(CURDIR)/tools/node_modules go test -run 'SameAs(Node|ThePackage)' ./internal/js/... ./internal/step/script
+
+# Drives the console in a browser.
+CHROMIUM ?= chromium
+test-console:
+	WEIR_TEST_BROWSER=$(CHROMIUM) go test -count=1 -run '^TestConsole' ./internal/server
 
 FUZZTIME ?= 30s
 fuzz:
@@ -54,7 +60,7 @@ assembly:
 
 # The connectors against real Kafka, Mosquitto and PostgreSQL.
 test-servers:
-	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance
+	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/server
 
 bench-live: build
 	internal/servertest/with-servers go run ./bench/live $(BENCH)

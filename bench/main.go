@@ -20,6 +20,7 @@ type bench struct {
 	records   int
 	rounds    int
 	peers     []string
+	server    bool
 	durable   bool
 }
 
@@ -30,6 +31,7 @@ func main() {
 	flag.IntVar(&b.records, "records", 5_000_000, "records in each input")
 	flag.IntVar(&b.rounds, "rounds", 5, "times to run each contender")
 	flag.BoolVar(&b.durable, "state", true, "also time Weir with --state")
+	flag.BoolVar(&b.server, "serve", false, "measure the server instead; its jobs are query, console and idle")
 	peers := flag.String("peers", "duckdb,clickhouse,node,streamdaq", "peers to time, where a job has them")
 	only := flag.String("jobs", "^[^/]*$", "regular expression for the jobs to run; . runs all")
 	flag.Parse()
@@ -50,6 +52,9 @@ func (b *bench) run(only string) error {
 	}
 	if err := os.MkdirAll(b.dir, 0o777); err != nil {
 		return err
+	}
+	if b.server {
+		return b.serve(pattern)
 	}
 	fmt.Println("| Job | Contender | Seconds | Thousand records/s | Peak MB | Against the fastest peer |\n|---|---|--:|--:|--:|--:|")
 	for _, j := range jobs() {

@@ -8,4 +8,16 @@ module.exports = [
     languageOptions: { sourceType: 'commonjs', globals: { console: 'readonly', process: 'readonly' } },
     rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
   },
+  {
+    // The console's names and types are checked by tsc, which needs only the tags that it cannot infer.
+    files: ['internal/server/console/**'],
+    languageOptions: { sourceType: 'module' },
+    rules: {
+      'no-undef': 'off',
+      ...Object.fromEntries(['no-undefined-types', 'require-jsdoc', 'require-param', 'require-param-description', 'require-returns', 'require-returns-description']
+        .map((rule) => [`jsdoc/${rule}`, 'off'])),
+      'no-restricted-properties': ['error', ...['innerHTML', 'outerHTML', 'insertAdjacentHTML', 'srcdoc']
+        .map((property) => ({ property, message: 'Records must stay text: build elements with h().' }))],
+    },
+  },
 ];

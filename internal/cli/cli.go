@@ -83,6 +83,8 @@ func newRoot(registry *component.Registry) *cobra.Command {
 		newInit(),
 		newTest(registry),
 		newState(registry),
+		newServe(registry),
+		newStatus(),
 		newExplain(registry),
 		newSchema(registry),
 		&cobra.Command{

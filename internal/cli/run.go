@@ -24,6 +24,7 @@ type runCommand struct {
 	pipeline pipeline.Options
 	engine   engine.Options
 	loader   loader
+	watch    watch
 
 	summaryPath, memory, profilePath string
 	quiet, failOnChecks              bool
@@ -56,12 +57,13 @@ func newRun(registry *component.Registry) *cobra.Command {
 	flags.BoolVar(&r.failOnChecks, "fail-on-checks", false, "exit with status 1 if any check failed; warnings do not count")
 	flags.BoolVarP(&r.quiet, "quiet", "q", false, "show no progress, and no summary unless something needs attention")
 	flags.StringVar(&r.profilePath, "cpu-profile", "", "write a Go CPU profile to `FILE`")
+	r.watch.addFlags(cmd)
 	_ = cmd.MarkFlagDirname("state") // the flag exists
 	return cmd
 }
 
-func (r *runCommand) run(cmd *cobra.Command, args []string) error {
-	if err := r.setLimits(); err != nil {
+func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
+	if r.engine.Memory, err = setLimits(r.engine.Workers, r.memory); err != nil {
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
@@ -76,6 +78,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 	if r.summaryPath != "" {
 		r.pipeline.Writes = []string{r.summaryPath}
 	}
+	r.watch.prepare(&r.pipeline)
 	plan, err := r.loader.load(args[0], r.pipeline)
 	if err != nil {
 		return err
@@ -90,8 +93,11 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	run, start := engine.New(plan, r.engine), time.Now()
-	stopProgress := func() {}
+	run, stopWatching, err := r.watch.start(cmd, args[0], plan, r.engine)
+	if err != nil {
+		return err
+	}
+	start, stopProgress := time.Now(), func() {}
 	if !r.quiet {
 		stopProgress = showProgress(plan, run.Progress)
 	}
@@ -100,7 +106,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 	if errors.Is(err, component.ErrReaderGone) && len(plan.Outputs) > 1 {
 		err = errors.New("the reader of one output went away, so the others are not complete")
 	}
-	if err := errors.Join(err, stopProfile()); err != nil {
+	if err := errors.Join(err, stopProfile(), stopWatching(err)); err != nil {
 		return err
 	}
 	return r.report(cmd, plan, run.Summary(), time.Since(start))
@@ -134,20 +140,21 @@ func (r *runCommand) stateDir(pipelinePath string, live bool) string {
 	return strings.TrimSuffix(pipelinePath, filepath.Ext(pipelinePath)) + ".state"
 }
 
-func (r *runCommand) setLimits() error {
+// setLimits checks --workers and --memory, and returns the budget.
+func setLimits(workers int, memory string) (budget int64, _ error) {
 	const mostWorkers = 1024
-	if r.engine.Workers < 0 || r.engine.Workers > mostWorkers {
-		return component.Usagef("--workers takes a number from 1 to %d", mostWorkers)
+	if workers < 0 || workers > mostWorkers {
+		return 0, component.Usagef("--workers takes a number from 1 to %d", mostWorkers)
 	}
-	if r.memory == "" {
-		r.engine.Memory = engine.DefaultMemory()
-	} else if size, err := component.ParseSize(r.memory); err != nil || size < 1e6 {
-		return component.Usagef("--memory takes a size of at least 1MB, such as 512MB or 4GiB, not %q", r.memory)
+	if memory == "" {
+		budget = engine.DefaultMemory()
+	} else if size, err := component.ParseSize(memory); err != nil || size < 1e6 {
+		return 0, component.Usagef("--memory takes a size of at least 1MB, such as 512MB or 4GiB, not %q", memory)
 	} else {
-		r.engine.Memory = int64(size)
+		budget = int64(size)
 	}
-	limitHeap(r.engine.Memory)
-	return nil
+	limitHeap(budget)
+	return budget, nil
 }
 
 // limitHeap lets the collector rest far from the budget and work harder near it. A limit that the

@@ -13,20 +13,21 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/server"
 )
 
-// A stateCommand is one use of `weir state` on an open folder.
+// A stateCommand is one use of `weir state` on an open folder or a server.
 type stateCommand struct {
-	*engine.Inspector
+	stateStore
 	out *bufio.Writer
 }
 
 func newState(registry *component.Registry) *cobra.Command {
-	var dir string
+	var place statePlace
 	cmd := &cobra.Command{
 		Use:   "state",
 		Short: "Look at, edit, back up and restore a state folder",
-		Long: "Look at, edit, back up and restore a state folder. Results are JSON Lines.\n" +
+		Long: "Look at, edit, back up and restore a state folder, or query a running server. Results are JSON Lines.\n" +
 			"A KEY is one word for each key field; \\N stands for null. Put -- before one that starts with a minus.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -34,18 +35,22 @@ func newState(registry *component.Registry) *cobra.Command {
 	add := func(use, short string, args cobra.PositionalArgs, run func(*stateCommand, []string) error) {
 		sub := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
 			if run == nil {
-				return restore(args[0], dir)
+				return restore(args[0], place.dir)
 			}
-			inspector, err := engine.Inspect(dir, registry)
+			inspector, err := place.open(cmd.Context(), registry)
 			if err != nil {
 				return err
 			}
 			s := &stateCommand{inspector, bufio.NewWriter(cmd.OutOrStdout())}
 			return errors.Join(run(s, args), s.out.Flush(), inspector.Close())
 		}}
-		sub.Flags().StringVar(&dir, "state", "", "the state folder, `DIR`")
-		_ = sub.MarkFlagRequired("state") // the flag exists
-		_ = sub.MarkFlagDirname("state")
+		sub.Flags().StringVar(&place.dir, "state", "", "the state folder, `DIR`")
+		if _ = sub.MarkFlagDirname("state"); run == nil {
+			_ = sub.MarkFlagRequired("state") // the flag exists
+		} else {
+			place.add(sub)
+			sub.Flags().StringVar(&place.pipeline, "pipeline", "", "the server's pipeline, `NAME`, if it has several")
+		}
 		cmd.AddCommand(sub)
 	}
 	add("list", "List the steps that have state", cobra.NoArgs, (*stateCommand).list)
@@ -76,23 +81,13 @@ func (s *stateCommand) list([]string) error {
 	return nil
 }
 
-func keyParts(words []string) []record.Value {
-	parts := make([]record.Value, len(words))
-	for i, word := range words {
-		if parts[i] = record.Text(word); word == `\N` {
-			parts[i] = record.Null()
-		}
-	}
-	return parts
-}
-
 func nothingUnder(args []string) error {
 	return fmt.Errorf("step %s holds nothing under the key [%s]", args[0], strings.Join(args[1:], ", "))
 }
 
 func (s *stateCommand) get(args []string) error {
 	found := false
-	err := s.Rows(args[0], keyParts(args[1:]), func(row []byte) error {
+	err := s.Rows(args[0], server.KeyParts(args[1:]), func(row []byte) error {
 		found = true
 		return s.print(row)
 	})
@@ -115,7 +110,7 @@ func (s *stateCommand) export(steps []string) error {
 }
 
 func (s *stateCommand) delete(args []string) error {
-	deleted, err := s.Delete(args[0], keyParts(args[1:]))
+	deleted, err := s.Delete(args[0], server.KeyParts(args[1:]))
 	if err != nil {
 		return err
 	}

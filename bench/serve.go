@@ -1,0 +1,243 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// serve measures the server. It has no peers, so it is apart from the jobs.
+func (b *bench) serve(only *regexp.Regexp) error {
+	input, err := plain.file(b.dir, b.records)
+	if err != nil {
+		return err
+	}
+	for _, m := range []struct {
+		name    string
+		measure func(root, input string) error
+	}{{"query", b.timeQueries}, {"console", b.timeConsole}, {"idle", b.weighIdle}} {
+		if !only.MatchString(m.name) {
+			continue
+		}
+		root := filepath.Join(b.dir, "served")
+		if err := errors.Join(os.RemoveAll(root), os.Mkdir(root, 0o777)); err != nil {
+			return err
+		}
+		if err := errors.Join(m.measure(root, input), os.RemoveAll(root)); err != nil {
+			return fmt.Errorf("%s: %w", m.name, err)
+		}
+	}
+	return nil
+}
+
+// A served is a weir that is listening.
+type served struct {
+	cmd *exec.Cmd
+	url string
+}
+
+func (b *bench) listen(args ...string) (*served, error) {
+	s := &served{cmd: exec.Command(b.weir, append(args, "--listen", "0", "--no-auth")...)}
+	output, err := s.cmd.StdoutPipe()
+	if s.cmd.Stderr = s.cmd.Stdout; err != nil {
+		return nil, err
+	}
+	if err := s.cmd.Start(); err != nil {
+		return nil, err
+	}
+	said := ""
+	for lines := bufio.NewScanner(output); lines.Scan(); said += lines.Text() {
+		if link, ok := strings.CutPrefix(lines.Text(), "console: "); ok {
+			s.url = link
+			go func() { _, _ = io.Copy(io.Discard, output) }()
+			return s, nil
+		}
+	}
+	return nil, errors.Join(errors.New(said), s.cmd.Wait())
+}
+
+func (s *served) stop() {
+	_ = s.cmd.Process.Kill() // it may have ended
+	_ = s.cmd.Wait()
+}
+
+func (s *served) call(method, path, body string) ([]byte, error) {
+	request, err := http.NewRequest(method, s.url+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, fmt.Errorf("%s %s: %s", method, path, text)
+	}
+	return text, err
+}
+
+func (s *served) await(path, piece string) error {
+	for range 600 {
+		if text, err := s.call(http.MethodGet, path, ""); err != nil || bytes.Contains(text, []byte(piece)) {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return fmt.Errorf("%s never had %s", path, piece)
+}
+
+const runningTotals = `
+time: {field: timestamp, unit: ms}
+inputs: [{file: "*.jsonl"}]
+steps: [{window: {key: [user_id, sensor_id], tumbling: 1d, measures: {bytes: {sum: bytes}}}}]`
+
+// timeQueries asks for keys' running totals, one every 2 ms, while the pipeline reads the input over and over.
+func (b *bench) timeQueries(root, input string) error {
+	const path, copies, queries = "api/pipelines/totals", 100, 3000
+	s, err := b.listen("serve", "--root", root)
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	err = os.Link(input, filepath.Join(root, "first.jsonl"))
+	_, putErr := s.call(http.MethodPut, path, runningTotals)
+	err = errors.Join(err, putErr, s.await(path, `"suspended"`))
+	for i := range copies {
+		err = errors.Join(err, os.Link(input, filepath.Join(root, fmt.Sprintf("more%d.jsonl", i))))
+	}
+	if _, resumeErr := s.call(http.MethodPost, path+"/resume", ""); err != nil || resumeErr != nil {
+		return errors.Join(err, resumeErr)
+	}
+
+	start, took := time.Now(), make([]time.Duration, queries)
+	for i := range took {
+		time.Sleep(2 * time.Millisecond)
+		asked := time.Now()
+		rows, err := s.call(http.MethodGet, fmt.Sprintf("%s/state/window?key=u%07d&key=sensor_%d", path, rand.N(20_000), 1+rand.N(3)), "")
+		if took[i] = time.Since(asked); !bytes.Contains(rows, []byte(`"bytes":`)) {
+			return errors.Join(err, fmt.Errorf("a key had no total: %s", rows))
+		}
+	}
+	metrics, err := s.call(http.MethodGet, "metrics", "")
+	if sampleOf(metrics, `weir_pipeline_status{pipeline="totals",status="running"}`) != 1 {
+		return errors.Join(err, errors.New("the pipeline ended before the queries did"))
+	}
+	slices.Sort(took)
+	fmt.Printf("query: median %s, p99 %s, slowest %s, while reading %.0f thousand records/s\n", took[queries/2], took[queries*99/100], took[queries-1],
+		sampleOf(metrics, `weir_records_read_total{pipeline="totals"}`)/time.Since(start).Seconds()/1e3)
+	return nil
+}
+
+func sampleOf(metrics []byte, name string) float64 {
+	_, rest, _ := strings.Cut(string(metrics), "\n"+name+" ")
+	text, _, _ := strings.Cut(rest, "\n")
+	value, _ := strconv.ParseFloat(text, 64)
+	return value
+}
+
+const checkedWindows = `
+time: {field: timestamp, unit: ms, lateness: 1s}
+steps:
+  - window:
+      key: [plant, unit_id]
+      tumbling: 60s
+      measures: {n: count, mean: {mean: temperature}}
+      checks: {enough: n >= 50}`
+
+// timeConsole compares a run that does not listen with one that is asked all that the flow and quality views together ask.
+func (b *bench) timeConsole(root, input string) error {
+	file, state := filepath.Join(root, "p.yaml"), filepath.Join(root, "state")
+	if err := os.WriteFile(file, []byte(checkedWindows), 0o666); err != nil {
+		return err
+	}
+	args := []string{"run", file, input, "-q", "-o", os.DevNull, "--state", state}
+	var took [2][]time.Duration
+	for range b.rounds {
+		for i, run := range []func() error{exec.Command(b.weir, args...).Run, func() error { return b.runWatched(args) }} {
+			if err := os.RemoveAll(state); err != nil {
+				return err
+			}
+			start := time.Now()
+			if err := run(); err != nil {
+				return err
+			}
+			took[i] = append(took[i], time.Since(start))
+		}
+	}
+	slices.Sort(took[0])
+	slices.Sort(took[1])
+	alone, watched := took[0][b.rounds/2].Seconds(), took[1][b.rounds/2].Seconds()
+	fmt.Printf("console: %.3f s unwatched, %.3f s watched, %.1f%% of throughput lost\n", alone, watched, 100*(1-alone/watched))
+	return nil
+}
+
+func (b *bench) runWatched(args []string) error {
+	s, err := b.listen(args...)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	tailed := make(chan int)
+	go func() {
+		lines, _ := s.call(http.MethodGet, "api/pipelines/p/tail/file", "") // it is cut off when the run ends
+		tailed <- len(lines)
+	}()
+	go func() {
+		for ctx.Err() == nil {
+			for _, path := range []string{"api/pipelines", "api/pipelines/p", "api/pipelines/p/quality/window?limit=15"} {
+				_, _ = s.call(http.MethodGet, path, "") // the run may have ended
+			}
+			time.Sleep(time.Second)
+		}
+	}()
+	if err := s.cmd.Wait(); <-tailed > 0 || err != nil {
+		return err
+	}
+	return errors.New("the tail had no records")
+}
+
+// weighIdle starts pipelines that each watch a folder, gives each a record, and lets them rest.
+func (b *bench) weighIdle(root, _ string) error {
+	const pipelines, rest = 100, 3 * time.Second
+	s, err := b.listen("serve", "--root", root)
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	for i := range pipelines {
+		name := fmt.Sprint("p", i)
+		_, err := s.call(http.MethodPut, "api/pipelines/"+name, "inputs: [{folder: {path: "+name+", settle: 0s}}]"+checkedWindows)
+		draft, record := filepath.Join(root, "draft"), `{"timestamp":1,"plant":"a","unit_id":1,"temperature":20}`
+		if err := errors.Join(err, os.WriteFile(draft, []byte(record), 0o666), os.Rename(draft, filepath.Join(root, name, "1.jsonl"))); err != nil {
+			return err
+		}
+	}
+	for i := range pipelines {
+		if err := s.await(fmt.Sprint("api/pipelines/p", i), `"windows":1`); err != nil {
+			return err
+		}
+	}
+	before, err := s.call(http.MethodGet, "metrics", "")
+	time.Sleep(rest)
+	after, laterErr := s.call(http.MethodGet, "metrics", "")
+	const cpu = "process_cpu_seconds_total"
+	fmt.Printf("idle: %d pipelines in %.0f MB, using %.0f%% of one core\n", pipelines,
+		sampleOf(after, "process_resident_memory_bytes")/1e6, 100*(sampleOf(after, cpu)-sampleOf(before, cpu))/rest.Seconds())
+	return errors.Join(err, laterErr)
+}

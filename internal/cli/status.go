@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/weir-stream/weir/internal/server"
+	"github.com/weir-stream/weir/internal/server/fleet"
+)
+
+// A serverFlags says which running server a command is for.
+type serverFlags struct{ address, root string }
+
+func (s *serverFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.address, "server", "", "ask the server at `ADDR`, or at the link that it printed (default: the one in --root, or "+server.DefaultAddress+")")
+	cmd.Flags().StringVar(&s.root, "root", "", "find the server's address and token in its root folder, `DIR`; WEIR_TOKEN comes first")
+	_ = cmd.MarkFlagDirname("root") // the flag exists
+}
+
+func newStatus() *cobra.Command {
+	var where serverFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status [PIPELINE]",
+		Short: "Show what a running server's pipelines are doing",
+		Long:  "Show what a running server's pipelines are doing, or one pipeline's steps.\nThe exit status is 1 if the server cannot be reached or a pipeline has failed.",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := server.Dial(where.address, where.root)
+			if err != nil {
+				return err
+			}
+			list := make([]fleet.Description, 1)
+			if len(args) == 0 {
+				list, err = client.Pipelines(cmd.Context())
+			} else {
+				err = client.Call(cmd.Context(), http.MethodGet, server.PipelinePath(args[0]), nil, &list[0])
+			}
+			if err != nil {
+				return err
+			}
+			return printStatus(cmd.OutOrStdout(), client.URL, list, asJSON)
+		},
+	}
+	where.add(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "write a JSON line for each pipeline")
+	return cmd
+}
+
+func printStatus(w io.Writer, url string, list []fleet.Description, asJSON bool) (err error) {
+	var text strings.Builder
+	for _, d := range list {
+		if d.Status == fleet.Failed {
+			err = exitStatus(statusFailed)
+		}
+		if asJSON {
+			_ = json.NewEncoder(&text).Encode(d) // it came from JSON
+		}
+	}
+	if !asJSON {
+		text.WriteString(formatStatus(url, list))
+	}
+	if _, writeErr := io.WriteString(w, text.String()); writeErr != nil {
+		return writeErr
+	}
+	return err
+}
+
+func formatStatus(url string, list []fleet.Description) string {
+	if len(list) == 0 {
+		return url + " is up, and has no pipelines\n"
+	}
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "PIPELINE\tSTATUS\tREAD\tWRITTEN\tREJECTED\tLAG\tSTATE")
+	for _, d := range list {
+		lag := "-"
+		if d.LagSeconds != nil && d.Status == fleet.Running {
+			lag = time.Duration(*d.LagSeconds * float64(time.Second)).Round(time.Second).String()
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable(d.Name), d.Status,
+			humanize.Comma(d.Read), humanize.Comma(d.Written), humanize.Comma(d.Rejected), lag, humanize.Bytes(uint64(d.StateBytes)))
+	}
+	_ = table.Flush() // it writes to memory
+	for _, d := range list {
+		for _, node := range d.Nodes {
+			fmt.Fprintf(table, "  %s\t%s in, %s out%s\n", printable(node.Name), humanize.Comma(node.In), humanize.Comma(node.Out), remarksOn(node.Figures))
+		}
+		if _ = table.Flush(); d.Error != "" {
+			fmt.Fprintln(&text, printable(d.Name+" failed: "+d.Error))
+		}
+	}
+	return text.String()
+}

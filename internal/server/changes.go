@@ -1,0 +1,90 @@
+package server
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/server/fleet"
+)
+
+func (a *api) addChanges() {
+	add(a, operation(http.MethodPut, pipelinePath, "put-pipeline", "Create a pipeline, or replace one and hand its state over"), a.putPipeline)
+	addFor(a, operation(http.MethodGet, "/source", "get-source", "Show a pipeline's file, without its secrets"), getSource)
+	addFor(a, operation(http.MethodDelete, "", "delete-pipeline", "Stop a pipeline and delete its state; its outputs stay"),
+		func(_ context.Context, p *fleet.Pipeline, _ *Named) (*struct{}, error) { return nil, p.Delete() })
+
+	action := func(verb, summary string, act func(*fleet.Pipeline, context.Context) error) {
+		addFor(a, operation(http.MethodPost, "/"+verb, verb, summary), func(ctx context.Context, p *fleet.Pipeline, _ *Named) (*reply[fleet.Description], error) {
+			err := act(p, ctx)
+			return answer(p.Describe(), err)
+		})
+	}
+	action("pause", "Commit and stop", func(p *fleet.Pipeline, _ context.Context) error { return p.Pause() })
+	action("resume", "Go on from the last commit", func(p *fleet.Pipeline, _ context.Context) error { return p.Resume() })
+	action("finish", "Read what input there is, close all windows and seal the state", (*fleet.Pipeline).Finish)
+
+	addFor(a, operation(http.MethodDelete, "/state/{step}", "delete-key", "Delete what a step of a stopped pipeline holds under one key"), deleteKey)
+	addFor(a, operation(http.MethodPost, "/state/{step}/reset", "reset-step", "Delete all that a step of a stopped pipeline holds"), resetStep)
+}
+
+type putRequest struct {
+	Named
+	Reset   bool   `query:"reset" doc:"Discard the state of steps that have changed too much to keep it."`
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+type putReply struct {
+	Status int
+	Body   fleet.Description
+}
+
+func (a *api) putPipeline(_ context.Context, r *putRequest) (*putReply, error) {
+	p, outcome, err := a.fleet.Put(r.Name, fleet.Definition{Source: string(r.RawBody)}, r.Reset)
+	switch {
+	case err != nil:
+		return nil, err
+	case outcome.Created:
+		return &putReply{http.StatusCreated, p.Describe()}, nil
+	}
+	return &putReply{http.StatusOK, p.Describe()}, nil
+}
+
+// Source is a pipeline's file.
+type Source struct {
+	Source string `json:"source"`
+}
+
+func getSource(_ context.Context, p *fleet.Pipeline, _ *Named) (*reply[Source], error) {
+	return answer(Source{p.Definition().Shown()}, nil)
+}
+
+// Deletion counts the pieces of state that a key had.
+type Deletion struct {
+	Deleted int `json:"deleted"`
+}
+
+func deleteKey(_ context.Context, p *fleet.Pipeline, r *Keyed) (*reply[Deletion], error) {
+	var result Deletion
+	err := p.Edit(func(in *engine.Inspector) (err error) {
+		if err = r.check(in); err == nil {
+			result.Deleted, err = in.Delete(r.Step, KeyParts(r.Key))
+		}
+		return err
+	})
+	return answer(result, err)
+}
+
+type stepRequest struct {
+	Named
+	Step string `path:"step"`
+}
+
+func resetStep(_ context.Context, p *fleet.Pipeline, r *stepRequest) (*struct{}, error) {
+	return nil, p.Edit(func(in *engine.Inspector) error {
+		if err := (Keyed{Step: r.Step}).check(in); err != nil {
+			return err
+		}
+		return in.Reset(r.Step)
+	})
+}

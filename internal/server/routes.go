@@ -1,0 +1,159 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/server/console"
+	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/monitor"
+)
+
+const (
+	healthPath     = "/healthz"
+	readyPath      = "/readyz"
+	pipelinesPath  = "/api/pipelines"
+	pipelinePath   = pipelinesPath + "/{name}"
+	playgroundPath = "/api/playground"
+)
+
+// An api is the routes of one fleet. Its OpenAPI description comes from their types.
+type api struct {
+	huma    huma.API
+	fleet   *fleet.Fleet
+	version string
+	// tails and trials each hold a value for every one that is going on.
+	tails, trials chan struct{}
+}
+
+const (
+	maxTails  = 64
+	maxTrials = 2
+)
+
+func routes(pipelines *fleet.Fleet, options Options) http.Handler {
+	config := huma.DefaultConfig("Weir", options.Version)
+	// The library's documentation page comes from a CDN, and its hooks add $schema to every body.
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/api/openapi", "", "", nil
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+
+	mux := http.NewServeMux()
+	a := &api{
+		huma: humago.New(mux, config), fleet: pipelines, version: options.Version,
+		tails: make(chan struct{}, maxTails), trials: make(chan struct{}, maxTrials),
+	}
+	a.addProbes()
+	a.addReading()
+	a.addTail()
+	if !pipelines.ReadOnly() {
+		a.addChanges()
+		a.addPlayground()
+		a.addTasks()
+	}
+	mux.Handle("GET /metrics", metricsHandler(pipelines))
+	console.Register(mux)
+	return mux
+}
+
+// A reply is a response that has only a body.
+type reply[T any] struct{ Body T }
+
+func answer[T any](body T, err error) (*reply[T], error) { return &reply[T]{body}, err }
+
+// add registers a route, with the limits and the error statuses that all share.
+func add[In, Out any](a *api, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	op.MaxBodyBytes, op.BodyReadTimeout = maxBodySize, requestTimeout
+	_, op.SkipValidateBody = reflect.TypeFor[In]().FieldByName("RawBody")
+	if reflect.TypeFor[Out]() != reflect.TypeFor[huma.StreamResponse]() {
+		op.Middlewares = huma.Middlewares{limitTime}
+	}
+	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, huma.NewError(statusOf(err), err.Error())
+		}
+		return out, nil
+	})
+}
+
+// A Named is a request about one pipeline. It is exported so that its field can be filled in.
+type Named struct {
+	Name string `path:"name" doc:"The pipeline's name."`
+}
+
+func (n Named) pipelineName() string { return n.Name }
+
+// addFor registers a route under a pipeline's path.
+func addFor[In interface{ pipelineName() string }, Out any](a *api, op huma.Operation, handle func(context.Context, *fleet.Pipeline, *In) (*Out, error)) {
+	op.Path = pipelinePath + op.Path
+	add(a, op, func(ctx context.Context, in *In) (*Out, error) {
+		p, err := a.fleet.Get((*in).pipelineName())
+		if err != nil {
+			return nil, err
+		}
+		out, err := handle(ctx, p, in)
+		return out, p.Secrets().HideIn(err)
+	})
+}
+
+func operation(method, path, id, summary string) huma.Operation {
+	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary}
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func statusOf(err error) int {
+	if known, ok := errors.AsType[huma.StatusError](err); ok {
+		return known.GetStatus()
+	}
+	switch {
+	case is[monitor.NotFound](err):
+		return http.StatusNotFound
+	case is[fleet.Conflict](err):
+		return http.StatusConflict
+	case is[*component.UsageError](err), is[fleet.StartError](err):
+		return http.StatusUnprocessableEntity
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+// Health is the answer to a probe.
+type Health struct {
+	Status string `json:"status"`
+}
+
+// Info describes a server.
+type Info struct {
+	Version  string `json:"version"`
+	ReadOnly bool   `json:"read_only" doc:"It is one weir run, which cannot be changed from here."`
+}
+
+func (a *api) addProbes() {
+	probe := func(path, id, summary string, holds func() bool) {
+		op := operation(http.MethodGet, path, id, summary)
+		op.Security = []map[string][]string{{}}
+		add(a, op, func(context.Context, *struct{}) (*reply[Health], error) {
+			if !holds() {
+				return nil, huma.Error503ServiceUnavailable("pipelines are starting")
+			}
+			return answer(Health{"ok"}, nil)
+		})
+	}
+	probe(healthPath, "health", "Whether the server is up", func() bool { return true })
+	probe(readyPath, "readiness", "Whether pipelines have opened their state, inputs and outputs", a.fleet.Ready)
+	add(a, operation(http.MethodGet, "/api/server", "get-server", "Describe the server"), func(context.Context, *struct{}) (*reply[Info], error) {
+		return answer(Info{a.version, a.fleet.ReadOnly()}, nil)
+	})
+}

@@ -1,0 +1,72 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/monitor"
+)
+
+const (
+	jsonLines  = "application/x-ndjson"
+	drainEvery = 100 * time.Millisecond
+)
+
+type tailRequest struct {
+	Named
+	Stream string `path:"stream" doc:"An input, a step, STEP.SIDE or $rejects."`
+}
+
+func (a *api) addTail() {
+	op := operation(http.MethodGet, "/tail/{stream}", "tail", "Follow a stream's records as they pass")
+	op.Responses = map[string]*huma.Response{"200": {
+		Description: `JSON Lines: {"key", "meta", "payload"} for each record, and {"skipped": N} where there were too many to show.`,
+		Content:     map[string]*huma.MediaType{jsonLines: {}},
+	}}
+	addFor(a, op, func(_ context.Context, p *fleet.Pipeline, r *tailRequest) (*huma.StreamResponse, error) {
+		select {
+		case a.tails <- struct{}{}:
+		default:
+			return nil, huma.Error429TooManyRequests("too many tails are open; close one")
+		}
+		listener, err := p.Monitor.Listen(r.Stream)
+		if err != nil {
+			<-a.tails
+			return nil, err
+		}
+		return &huma.StreamResponse{Body: func(ctx huma.Context) {
+			defer func() { <-a.tails }()
+			defer listener.Close()
+			request, w := humago.Unwrap(ctx)
+			a.follow(request.Context(), w, p, listener)
+		}}, nil
+	})
+}
+
+// follow ends when the client goes or stops reading, or the pipeline is deleted.
+func (a *api) follow(ctx context.Context, w http.ResponseWriter, p *fleet.Pipeline, listener *monitor.Listener) {
+	w.Header().Set("Content-Type", jsonLines)
+	w.Header().Set("X-Accel-Buffering", "no")
+	control, ticker := http.NewResponseController(w), time.NewTicker(drainEvery)
+	defer ticker.Stop()
+	var lines []byte
+	for control.SetWriteDeadline(time.Now().Add(requestTimeout)) == nil {
+		lines = listener.Drain(lines[:0])
+		if _, err := w.Write(lines); err != nil || control.Flush() != nil {
+			return
+		}
+		if now, _ := a.fleet.Get(p.Name); now != p {
+			return
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
