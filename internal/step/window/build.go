@@ -30,6 +30,8 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	}
 	if c.empty != nil {
 		c.emptyRows = *c.empty
+	} else if c.alarms != nil {
+		c.emptyRows = c.alarms.raiseAfter // or a dead key would never raise one
 	} else if len(c.checks) > 0 {
 		c.emptyRows = 1
 	}

@@ -78,7 +78,7 @@ func (c *config) Settings() []component.Setting {
 		{Name: "measures", Into: &c.measures, Required: true, Doc: "Each measure's name with `count` or `{KIND: field, ...settings}`."},
 		{Name: "checks", Into: &c.checks, Doc: "Each check's name with an expression over the row, which passes only if it is true."},
 		{Name: "empty", Into: &c.empty,
-			Doc: "How many rows with a count of 0 a key gets after it falls silent. The default is 1 with `checks`, and otherwise 0."},
+			Doc: "How many rows with a count of 0 a key gets after it falls silent. The default is 0, but 1 with `checks`, and `raise_after` with `alarms`."},
 		{Name: "expect", Into: &c.expect, Doc: "Keys that get a row in every window, even if they never report. A key of several fields is a list."},
 		{Name: "alarms", Into: &c.alarms,
 			Doc: "Turns on the side stream `alarms`, which has a row when a key's check starts to fail and one when it recovers. `{}` takes the defaults."},

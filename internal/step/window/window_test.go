@@ -103,6 +103,12 @@ func TestAlarms(t *testing.T) {
 	}
 }
 
+func TestSilentKeyRaisesASlowAlarm(t *testing.T) {
+	result := weirtest.Run(t, job(promptly, "key: k, tumbling: 10s, measures: {n: count}, checks: {alive: n > 0}, alarms: {raise_after: 3}",
+		"t,k", "1,dead", "95,new"))
+	expectRows(t, result.Files["alarms.jsonl"], "30-40,k:dead,n:0,alive:false,alarm:raised,check:alive,level:fail")
+}
+
 func TestCorrectionIsNotLateForTheNextStep(t *testing.T) {
 	result := weirtest.Run(t, weirtest.Job{Files: map[string]string{"in.csv": "t,v\n1,5\n2,5\n50,1\n3,7\n"}, Pipeline: `
 time: {field: t, unit: s, lateness: 0s}
