@@ -121,13 +121,19 @@ func (c *config) routeEvery(g steady, kind uint8) func([]byte, *record.Record) (
 
 // compileChecks also refuses names that would clash in a row, and checks of fields that rows lack.
 func (c *config) compileChecks(b *component.Build) error {
-	readable := append(c.key.Labels(), "window_start", "window_end")
-	taken := slices.Clone(readable)
+	taken := []string{"window_start", "window_end"}
+	readable := append(c.key.Labels(), taken...)
 	if c.corrections > 0 {
 		taken = append(taken, "previous")
 	}
 	if c.alarms != nil {
 		taken = append(taken, "alarm", "check", "level")
+	}
+	for _, label := range c.key.Labels() {
+		if slices.Contains(taken, label) {
+			return b.At.Errorf("a row would have two fields named %s; `rename` the key field first", label)
+		}
+		taken = append(taken, label)
 	}
 	claim := func(name string, at component.Position) error {
 		if slices.Contains(taken, name) {
