@@ -54,6 +54,12 @@ func (m *Measure) DecodeNode(n *component.Node, schema *record.Schema) error {
 	if len(n.Entries) == 0 {
 		return n.At.Errorf("a measure is `count`, or a kind with its field, such as {sum: amount}")
 	}
+	for _, e := range n.Entries {
+		// streamdaq has the one name for the measure and for its list.
+		if e.Name == "percentiles" && e.Value.Kind != component.ScalarNode {
+			return e.At.Errorf("the list of percentiles is `at`, as in {percentiles: amount, at: [50, 99]}")
+		}
+	}
 	first := slices.IndexFunc(n.Entries, func(e component.Entry[*component.Node]) bool { return kinds[e.Name] != nil })
 	if first < 0 {
 		unknown := n.Entries[max(0, slices.IndexFunc(n.Entries, func(e component.Entry[*component.Node]) bool { return !isOption(e.Name) }))]

@@ -96,6 +96,8 @@ func (m *Measure) check() error {
 		return m.at.Errorf("each of `bounds` must be above the one before")
 	case m.history > longestHistory:
 		return m.at.Errorf("`history` can be at most %d windows; use longer windows", longestHistory)
+	case m.kindName == "anomaly_score" && m.history < 2:
+		return m.at.Errorf("`history` must be at least 2, because one window has no deviation")
 	case m.warmUp > m.history:
 		return m.at.Errorf("`warm_up` is more than `history`, so there would never be a result")
 	case m.limit > mostExamples:
