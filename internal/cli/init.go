@@ -19,7 +19,7 @@ func newInit() *cobra.Command {
 		Use:   "init FILE",
 		Short: "Write a starter pipeline for a data file",
 		Long: "Look at the start of a data file, and write a commented pipeline with its time field,\n" +
-			"a likely key, and checks that the data passes today.",
+			"a likely key, and checks that the data does not fail today.",
 		Example: "  weir init readings.csv -o quality.yaml\n  weir run quality.yaml",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

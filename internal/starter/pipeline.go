@@ -109,7 +109,7 @@ func (d *draft) writeWindow(times *column, columns []*column) {
 	}
 	records := d.name(nil, "records")
 	d.line("      tumbling: %s\n      measures:\n        %s: count", windowFor(times.clock(), groups), records)
-	checks := []string{fmt.Sprintf("%s: %s >= 1 # fails once when a key falls silent", d.name(nil, "reporting"), records)}
+	checks := []string{fmt.Sprintf("%s: {warn: %s >= 1} # when a key falls silent; use `fail` if none ever should", d.name(nil, "reporting"), records)}
 	measure := func(c *column, suffix, kind, settings string) string {
 		name := d.name(c, suffix)
 		d.line("        %s: {%s: %s%s}", name, kind, scalar(c.name), settings)

@@ -12,8 +12,7 @@ import (
 	"github.com/weir-stream/weir/internal/weirtest"
 )
 
-// start returns the pipeline for some data, having seen that the data passes it.
-func start(t *testing.T, data string) string {
+func runStarter(t *testing.T, data string) (pipeline string, result weirtest.Result) {
 	t.Helper()
 	p := weirtest.NewProject(t, weirtest.Job{Files: map[string]string{"data": data}})
 	profile, err := starter.Read(p.Path("data"))
@@ -21,11 +20,17 @@ func start(t *testing.T, data string) string {
 		t.Fatal(err)
 	}
 	p.Pipeline = profile.Pipeline("data")
-	result := p.Run(context.Background(), engine.Options{Workers: 1})
+	return p.Pipeline, p.Run(context.Background(), engine.Options{Workers: 1})
+}
+
+// start returns the pipeline for some data, having seen that the data passes it.
+func start(t *testing.T, data string) string {
+	t.Helper()
+	pipeline, result := runStarter(t, data)
 	if result.Err != nil || result.Rejects() != "" || result.Main() == "" || len(result.Summary.Steps[0].Counts)+len(result.Summary.Warnings) > 0 {
-		t.Fatalf("%s\ngives %v, %.300s, %+v", p.Pipeline, result.Err, result.Rejects(), result.Summary)
+		t.Fatalf("%s\ngives %v, %.300s, %+v", pipeline, result.Err, result.Rejects(), result.Summary)
 	}
-	return p.Pipeline
+	return pipeline
 }
 
 func lines(header string, line func(i int) string) string {
@@ -55,6 +60,14 @@ func TestGuesses(t *testing.T) {
 				t.Errorf("%s\nlacks %s", pipeline, want)
 			}
 		}
+	}
+}
+
+func TestKeysThatComeAndGoDoNotFail(t *testing.T) {
+	data := lines("ts,user\n", func(i int) string { return fmt.Sprintf("%d,u%d", 1700000000+60*i, i/50) })
+	_, result := runStarter(t, data)
+	if counts := result.Summary.Steps[0].Counts; len(counts) != 1 || counts["warned reporting"] != 3 {
+		t.Errorf("the counts are %v", counts)
 	}
 }
 
