@@ -14,12 +14,16 @@ type clock struct {
 	format           record.TimeFormat
 	read, failed     int
 	earliest, latest record.Time
+	// rises and falls count the times that are after and before the previous one.
+	rises, falls int
+	previous     record.Time
 }
 
-// Numbers are taken for times only within these years, which no two units share.
 var (
-	plausibleFrom  = record.TimeOf(time.Date(1995, 1, 1, 0, 0, 0, 0, time.UTC))
-	plausibleUntil = record.TimeOf(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))
+	// Numbers are taken for times only from here on, so that no two units fit.
+	plausibleFrom = record.TimeOf(time.Date(1995, 1, 1, 0, 0, 0, 0, time.UTC))
+	// A run rejects times in the future, such as those of expiry. The day allows for a local clock that is read as UTC.
+	plausibleUntil = record.TimeOf(time.Now().Add(24 * time.Hour))
 )
 
 // clocksFor returns the readings worth trying on a column that starts with v, best first.
@@ -44,15 +48,22 @@ func (c *clock) observe(v record.Value) {
 		return
 	}
 	t, err := c.format.Parse(v)
-	if err != nil || c.format.Unit != "" && (t < plausibleFrom || t > plausibleUntil) {
+	if err != nil || t > plausibleUntil || c.format.Unit != "" && t < plausibleFrom {
 		c.failed++
 		return
 	}
 	if c.read++; c.read == 1 {
 		c.earliest, c.latest = t, t
+	} else if t > c.previous {
+		c.rises++
+	} else if t < c.previous {
+		c.falls++
 	}
-	c.earliest, c.latest = min(c.earliest, t), max(c.latest, t)
+	c.earliest, c.latest, c.previous = min(c.earliest, t), max(c.latest, t), t
 }
+
+// followsRecords reports whether the times mostly run one way, as those of events do and dates of birth do not.
+func (c *clock) followsRecords() bool { return max(c.rises, c.falls) > 3*min(c.rises, c.falls) }
 
 var (
 	timeName = regexp.MustCompile(`(?i:time|date|epoch|(^|[^a-z])(ts|t|at|when|created|updated)$)|[a-z]At$`)
@@ -69,10 +80,16 @@ func (c *column) clock() *clock {
 	return best
 }
 
-// timeColumn returns the column of times that tells most records apart, or nil.
+// timeColumn returns the column of times that tells most records apart, preferring those that are in order, or nil.
 func (p *Profile) timeColumn() (best *column) {
+	rank := func(c *column) int {
+		if c.clock().followsRecords() {
+			return mostRecords + len(c.distinct)
+		}
+		return len(c.distinct)
+	}
 	for _, c := range p.columns {
-		if c.clock() != nil && nearlyAll(c.values, p.records) && (best == nil || len(c.distinct) > len(best.distinct)) {
+		if c.clock() != nil && nearlyAll(c.values, p.records) && (best == nil || rank(c) > rank(best)) {
 			best = c
 		}
 	}
@@ -83,7 +100,8 @@ func (p *Profile) timeColumn() (best *column) {
 func (p *Profile) keyColumns() (keys []*column) {
 	for _, c := range p.columns {
 		repeats := len(c.distinct) > 1 && len(c.distinct)*2 <= c.values
-		if repeats && nearlyAll(c.values, p.records) && c.clock() == nil && !c.isQuantity() {
+		clashes := c.name == "window_start" || c.name == "window_end"
+		if repeats && !clashes && nearlyAll(c.values, p.records) && c.clock() == nil && !c.isQuantity() {
 			keys = append(keys, c)
 		}
 	}

@@ -52,6 +52,9 @@ func TestGuesses(t *testing.T) {
 			[]string{`field: "Read at"`, `layout: "%m/%d/%Y %H:%M"`, "tumbling: 1d", "{mean: kWh"}},
 		{lines("price,size\n", func(i int) string { return fmt.Sprintf("0.0%d,%s", i%9, []string{"S", "M", ""}[i%3]) }),
 			[]string{"No field looks like a time", "price >= 0 && price <= 0.12", `size in ["M", "S"]`, "# size_present:"}},
+		{lines("born,expires,at,window_end\n", func(i int) string {
+			return fmt.Sprintf("%d-01-01,%d-01-01,2024-01-01T00:%02d:00Z,w%d", 1900+i*37%100, 2150+i/2, i/10, i%2)
+		}), []string{"field: at"}},
 		{"{\"a\":\"x\"}\n{\"b\":\"y\"}\n", []string{"has_fields"}},
 	} {
 		pipeline := start(t, c.data)
