@@ -15,6 +15,7 @@ type Timing struct {
 	MaxAhead, MaxJump time.Duration
 
 	unit, layout string
+	trustUnit    bool
 	zone         *time.Location
 }
 
@@ -25,6 +26,8 @@ func (t *Timing) Settings() []Setting {
 			Doc: "The field that holds each record's time."},
 		{Name: "unit", Into: &t.unit, OneOf: record.Units, ShapesState: true,
 			Doc: "What a numeric time counts since 1970. It is never guessed. Times that Weir writes use it too."},
+		{Name: "trust_unit", Into: &t.trustUnit,
+			Doc: "Accept a number that would be a recent time in a longer unit, as from a clock that does not count from 1970."},
 		{Name: "layout", Into: &t.layout,
 			Doc: "A strftime layout such as `%d/%m/%Y %H:%M`, for text that could be read two ways."},
 		{Name: "zone", Into: &t.zone, Default: "UTC",
@@ -43,5 +46,5 @@ func (t *Timing) Settings() []Setting {
 
 // Format returns how the stream spells times.
 func (t *Timing) Format() record.TimeFormat {
-	return record.TimeFormat{Unit: record.Unit(t.unit), Layout: t.layout, Zone: t.zone}
+	return record.TimeFormat{Unit: record.Unit(t.unit), TrustsUnit: t.trustUnit, Layout: t.layout, Zone: t.zone}
 }

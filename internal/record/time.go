@@ -116,6 +116,8 @@ func (u Unit) likelyMeant(nanos int64) Unit {
 // A TimeFormat says how a stream spells its times.
 type TimeFormat struct {
 	Unit Unit
+	// TrustsUnit accepts a number that looks as if it were in another unit.
+	TrustsUnit bool
 	// Layout is a strftime layout, or empty for any unambiguous spelling.
 	Layout string
 	// Zone applies to text without an offset. Nil is UTC.
@@ -189,7 +191,7 @@ func (f TimeFormat) parse(v Value) (Time, error) {
 	}
 	nanos, fits := n.Mul(Scaled(1, f.Unit.places())).Round(0, Floor).Int64()
 	switch meant := f.Unit.likelyMeant(nanos); {
-	case fits && meant != "":
+	case fits && meant != "" && !f.TrustsUnit:
 		return 0, fmt.Errorf("is in January 1970 as %s, but %s as %s; check `unit`", f.Unit, Time(nanos*int64(powersOfTen[meant.places()-f.Unit.places()])).UTC().Format(time.DateOnly), meant)
 	case fits:
 		return unixTime(nanos/1e9, nanos%1e9), nil
