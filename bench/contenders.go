@@ -29,6 +29,12 @@ func (b *bench) contenders(j job) []contender {
 	if b.durable {
 		list = append(list, contender{name: "weir --state", run: b.weirRunner(j, true)})
 	}
+	// A Normalizer plan for the same work shows what translation costs.
+	if plan := filepath.Join(workloads, j.workload, "plan.json"); j.plan {
+		list = append(list, contender{name: "weir plan.json", run: func(input, output string) (result, error) {
+			return measure(exec.Command(b.weir, "run", plan, input, "-o", filepath.Join(output, "out.jsonl")))
+		}})
+	}
 	// A peer takes part if the workload has its file.
 	for _, peer := range []struct{ name, file, requirement string }{
 		{"duckdb", "duckdb.sql", "duckdb"},

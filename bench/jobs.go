@@ -11,6 +11,8 @@ type job struct {
 	fraction int
 	// unchecked marks an output that is not JSON Lines, which cannot be compared.
 	unchecked bool
+	// plan also times the workload's plan.json.
+	plan bool
 }
 
 // jobs lists everything that can be timed. Names with a slash are left out by default.
@@ -27,6 +29,7 @@ func jobs() []job {
 		{name: "sample", workload: "sample", shape: plain},
 		{name: "filter", workload: "filter", shape: plain},
 		{name: "diff", workload: "diff", shape: plain},
+		{name: "normalizer", workload: "normalizer", shape: plain, plan: true},
 		{name: "dedup", workload: "dedup", shape: plain},
 		{name: "script", workload: "script", shape: plain},
 		{name: "moment", workload: "moment", shape: plain},

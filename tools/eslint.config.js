@@ -20,4 +20,5 @@ module.exports = [
         .map((property) => ({ property, message: 'Records must stay text: build elements with h().' }))],
     },
   },
+  { files: ['examples/**/*.js'], languageOptions: { sourceType: 'module' } },
 ];

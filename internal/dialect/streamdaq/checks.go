@@ -25,7 +25,7 @@ func (t *task) checkRows(flow draft.Flow, s source, list []*draft.Object) draft.
 	for i, name := range checkNames(list) {
 		class, p := typeOf(list[i], "check_class", "check class", instantClasses)
 		if test := t.rowTest(class, p); test != "" {
-			checks = append(checks, draft.Field(name), component.Scalar(test, list[i].At))
+			checks = append(checks, name, component.Scalar(test, list[i].At))
 			continue
 		}
 		value := "(payload[" + draft.Quote(p.Text("column")) + "] ?? null)"

@@ -148,11 +148,6 @@ func (x *Extensions) list() []*extension {
 	return x.all
 }
 
-// Paths lists the modules, in full, which translated tasks import.
-func (x *Extensions) Paths() []string {
-	return slices.Compact(draft.Each(x.list(), func(e *extension) string { return e.path }))
-}
-
 func (x *Extensions) names(kind string) (names []string) {
 	for _, e := range x.list() {
 		if e.kind == kind {

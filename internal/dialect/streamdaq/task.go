@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect/draft"
 )
 
@@ -109,7 +108,7 @@ func (t *task) translate() {
 	// a bad time should still get its instant checks, and each task needs its own watermark.
 	var inputTime, stepTime any
 	if windows != nil {
-		timing := windows.timing(source.isLive)
+		timing := windows.timing(source)
 		isRaw := source.transform == "" || source.isCompact && windows.column == "time"
 		inputTime = draft.If(isRaw && (len(instant) == 0 || source.kind == "kafka"), timing)
 		stepTime = draft.If(inputTime == nil || !t.isAlone || source.transform != "", timing)
@@ -143,7 +142,7 @@ func checkNames(checks []*draft.Object) (names []string) {
 	for _, check := range checks {
 		name := check.Text("name")
 		if slices.Contains(names, name) {
-			check.Fail(&component.UsageError{At: check.Where("name"), Message: fmt.Sprintf("there is already a check named %q", name)})
+			check.Fail(check.Where("name").Errorf("there is already a check named %q", name))
 		}
 		names = append(names, name)
 	}

@@ -58,12 +58,14 @@ func length(params *draft.Object, name string) record.Number {
 }
 
 // timing lets nothing in a finite input be late unless the task says how long to wait.
-func (w *windows) timing(isLive bool) draft.Pairs {
+func (w *windows) timing(s source) draft.Pairs {
 	lateness := draft.If(w.lateness != "", w.lateness)
-	if isLive && lateness == nil {
+	if s.isLive && lateness == nil {
 		lateness = "0s"
 	}
-	return draft.Pairs{"field", draft.Field(w.column), "unit", w.unit, "lateness", lateness}
+	// Lengths are in the column's own unit, so seconds that are taken for milliseconds give the same windows.
+	isAssumed := w.Value("time_unit") == nil && !s.isCompact
+	return draft.Pairs{"field", draft.Field(w.column), "unit", w.unit, "trust_unit", draft.If(isAssumed, true), "lateness", lateness}
 }
 
 // shape returns the settings that give the windows their bounds.
