@@ -35,6 +35,7 @@ type runner struct {
 	taken     int
 	timers    []timer
 	timerKeys []byte
+	passed    passing
 	err       error
 
 	// The event in progress.
@@ -44,6 +45,13 @@ type runner struct {
 	earliest      record.Time
 	emittedBefore int
 	timerRecord   record.Record
+}
+
+// A passing is where in a part the watermark went beyond a time, which many timers may share.
+type passing struct {
+	due    record.Time
+	tick   int32
+	before int
 }
 
 const timersPerDrain = 2048
@@ -68,6 +76,7 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	if n.context.Finishing = draining; draining {
 		n.context.Latest = p.marks.latest
 	}
+	n.passed.due = component.NoTimer
 	n.shard.Resolve(n.items)
 	return n.run()
 }
@@ -181,9 +190,11 @@ func (n *runner) afterRecords() *component.Cell {
 
 // beginPassedTimer fires a timer at the point where the watermark passed it.
 func (n *runner) beginPassedTimer(e *state.Entry) *component.Cell {
-	records := n.part.records
-	before := sort.Search(len(records), func(i int) bool { return records[i].Watermark > e.Due })
-	return n.beginTimer(e, e.Due, n.part.marks.passing(e.Due), timerPlace(before, len(n.timers)))
+	if records := n.part.records; n.passed.due != e.Due {
+		before := sort.Search(len(records), func(i int) bool { return records[i].Watermark > e.Due })
+		n.passed = passing{e.Due, n.part.marks.passing(e.Due), before}
+	}
+	return n.beginTimer(e, e.Due, n.passed.tick, timerPlace(n.passed.before, len(n.timers)))
 }
 
 func (n *runner) beginTimer(e *state.Entry, watermark record.Time, tick int32, place int64) *component.Cell {

@@ -171,7 +171,7 @@ func (e *Editor) appendPayload(dst []byte) []byte {
 	dst = trimSpace(append(dst, body[copied:len(body)-1]...))
 	for i := range e.added {
 		if s := &e.added[i]; s.value.Exists() {
-			dst = s.value.AppendJSON(append(AppendComma(dst), e.schema.spelled[s.name]...))
+			dst = s.value.AppendJSON(e.schema.spelled[s.name].Append(dst))
 		}
 	}
 	return append(dst, '}')

@@ -13,9 +13,8 @@ import (
 // A Schema gives a slot to each top-level name that a pipeline reads or writes.
 // It is filled while the pipeline is built and read-only afterwards.
 type Schema struct {
-	names []string
-	// spelled has each name as it starts a member: `"name":`.
-	spelled []string
+	names   []string
+	spelled []Name
 	slots   map[string]int
 	fields  []*Field
 	reader  int
@@ -42,7 +41,7 @@ func (s *Schema) add(name string) int {
 	if !ok {
 		slot = len(s.names)
 		s.slots[name], s.names = slot, append(s.names, name)
-		s.spelled = append(s.spelled, string(Text(name).AppendJSON(nil))+":")
+		s.spelled = append(s.spelled, NameOf(name))
 	}
 	return slot
 }

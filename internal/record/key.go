@@ -102,7 +102,11 @@ func (k Key) AppendMembers(dst, key []byte, s Spelling) []byte {
 		if part, key = NextKeyPart(key); s&(1<<i) != 0 && !part.IsNil() {
 			part = JSON(part.bytes())
 		}
-		dst = part.AppendJSON(AppendName(dst, f.Label()))
+		if f.InPayload() {
+			dst = part.AppendJSON(f.schema.spelled[f.slot].Append(dst))
+		} else {
+			dst = part.AppendJSON(AppendName(dst, f.Label()))
+		}
 	}
 	return dst
 }

@@ -111,6 +111,15 @@ func AppendName(dst []byte, name string) []byte {
 	return append(Text(name).AppendJSON(AppendComma(dst)), ':')
 }
 
+// A Name is a member's name that has been spelled once, to be written many times.
+type Name string
+
+// NameOf spells a name.
+func NameOf(name string) Name { return Name(Text(name).AppendJSON(nil)) + ":" }
+
+// Append is AppendName.
+func (n Name) Append(dst []byte) []byte { return append(AppendComma(dst), n...) }
+
 // AppendMember appends a member to an unfinished object.
 func AppendMember(dst []byte, name, v Value) []byte {
 	return v.AppendJSON(append(name.AppendJSON(AppendComma(dst)), ':'))

@@ -22,7 +22,7 @@ type timers struct {
 
 type queued struct {
 	due   record.Time
-	lead  uint64 // the key's first bytes, which settle most ties
+	lead  [2]uint64 // the key's first bytes, which settle most ties
 	entry *Entry
 }
 
@@ -30,8 +30,11 @@ func (a *queued) before(b *queued) bool {
 	if a.due != b.due {
 		return a.due < b.due
 	}
-	if a.lead != b.lead {
-		return a.lead < b.lead
+	if a.lead[0] != b.lead[0] {
+		return a.lead[0] < b.lead[0]
+	}
+	if a.lead[1] != b.lead[1] {
+		return a.lead[1] < b.lead[1]
 	}
 	return a.entry.compare(b.entry) < 0
 }
@@ -46,9 +49,9 @@ func (s *Shard) schedule(e *Entry) {
 		}
 		return
 	case at < 0:
-		var lead [8]byte
+		var lead [16]byte
 		copy(lead[:], e.Key())
-		s.queue = append(s.queue, queued{e.Due, binary.BigEndian.Uint64(lead[:]), e})
+		s.queue = append(s.queue, queued{e.Due, [2]uint64{binary.BigEndian.Uint64(lead[:]), binary.BigEndian.Uint64(lead[8:])}, e})
 		s.rise(len(s.queue) - 1)
 	case e.Due < s.queue[at].due:
 		s.queue[at].due = e.Due

@@ -21,6 +21,9 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 		Serial: c.expect != nil,
 	}
 	c.format, c.schema = b.Timing.Format(), b.Schema
+	for _, m := range c.measures {
+		c.measureNames = append(c.measureNames, record.NameOf(m.Name))
+	}
 	c.chooseKind(keyed)
 	if c.plan, err = measure.NewPlan(c.measures, b); err != nil {
 		return component.Step{}, err

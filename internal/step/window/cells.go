@@ -92,15 +92,17 @@ func (c *config) describeMeasures(dst []byte, p *measure.Pane, start, end record
 	return append(c.appendMeasures(append(record.AppendName(dst, "measures"), '{'), meter, measure.Always), '}')
 }
 
+var startName, endName = record.NameOf("window_start"), record.NameOf("window_end")
+
 func (c *config) appendBounds(dst []byte, start, end record.Time) []byte {
-	dst = c.format.Append(record.AppendName(dst, "window_start"), start)
-	return c.format.Append(record.AppendName(dst, "window_end"), end)
+	dst = c.format.Append(startName.Append(dst), start)
+	return c.format.Append(endName.Append(dst), end)
 }
 
 func (c *config) appendMeasures(dst []byte, meter *measure.Meter, show measure.Show) []byte {
 	for i := range c.measures {
 		if m := &c.measures[i]; m.Value.Show() == show && meter.Values[i] != nil {
-			dst = append(record.AppendName(dst, m.Name), meter.Values[i]...)
+			dst = append(c.measureNames[i].Append(dst), meter.Values[i]...)
 		}
 	}
 	return dst

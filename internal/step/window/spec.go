@@ -43,18 +43,19 @@ const (
 )
 
 type config struct {
-	key         record.Key
-	tumbling    time.Duration
-	sliding     *sliding
-	session     *sessions
-	calendar    *calendar
-	offset      time.Duration
-	measures    component.Map[measure.Measure]
-	checks      component.Map[expr.Check]
-	empty       *int
-	expect      *component.Node
-	alarms      *alarmRules
-	corrections time.Duration
+	key          record.Key
+	tumbling     time.Duration
+	sliding      *sliding
+	session      *sessions
+	calendar     *calendar
+	offset       time.Duration
+	measures     component.Map[measure.Measure]
+	measureNames []record.Name
+	checks       component.Map[expr.Check]
+	empty        *int
+	expect       *component.Node
+	alarms       *alarmRules
+	corrections  time.Duration
 
 	format record.TimeFormat
 	plan   *measure.Plan
