@@ -26,6 +26,7 @@ const ownMentions = 2
 func survey(program *ast.Program, globals []string) *usage {
 	u := &usage{globals: globals, mentions: map[string]int{}, members: map[string][]string{}}
 	walk(reflect.ValueOf(program.Body), u.visit)
+	u.markTemporaries(program)
 	return u
 }
 

@@ -24,8 +24,9 @@ type Library struct {
 	layouts            map[string][]token
 	units              map[string]unit
 	// A method is mostly called on the moment that was made last.
-	newest       *goja.Object
-	newestMoment *Moment
+	newest        *goja.Object
+	newestMoment  *Moment
+	newestIsSpare bool
 	// Records that come together mostly want the same layout, and often the same text.
 	lastLayout     string
 	lastTokens     []token
@@ -69,6 +70,7 @@ func New(vm *goja.Runtime, now func() int64) *Library {
 	l.define(l.Module, "ISO_8601", l.iso8601)
 	l.addFunctions()
 	l.addMethods()
+	l.addLastUses()
 	l.addDurations()
 	l.refuse(l.Module, "moment.", "locale lang localeData defineLocale updateLocale locales months monthsShort weekdays weekdaysShort weekdaysMin "+
 		"normalizeUnits relativeTimeThreshold relativeTimeRounding calendarFormat parseTwoDigitYear fn version RFC_2822 HTML5_FMT")
@@ -108,14 +110,6 @@ func (l *Library) refuse(object *goja.Object, prefix, names string) {
 		getter := l.vm.ToValue(func(goja.FunctionCall) goja.Value { l.unsupported(prefix + name); return nil })
 		must(object.DefineAccessorProperty(name, getter, nil, goja.FLAG_FALSE, goja.FLAG_FALSE))
 	}
-}
-
-// Object returns a moment that scripts can use.
-func (l *Library) Object(m Moment) *goja.Object {
-	object := l.vm.NewDynamicObject(&m)
-	must(object.SetPrototype(l.moments))
-	l.newest, l.newestMoment = object, &m
-	return object
 }
 
 func (l *Library) addFunctions() {
