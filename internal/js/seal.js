@@ -35,6 +35,20 @@
     };
   }
 
+  // goja ignores a locale and its options, so that a day asked for in one time
+  // zone would silently be UTC's.
+  for (const { prototype } of [Date, Number, BigInt]) {
+    for (const name of Object.getOwnPropertyNames(prototype).filter((own) => own.startsWith('toLocale'))) {
+      const original = prototype[name];
+      prototype[name] = function (locale, options) {
+        if (locale !== undefined || options !== undefined) {
+          throw new TypeError(`${name} takes no locale or options, as there is no Intl; use moment.tz(date, zone).format(layout) or toFixed`);
+        }
+        return original.call(this);
+      };
+    }
+  }
+
   // What one record left in a global would be seen only by the records of the
   // same worker. Prototypes are closed and not frozen, because a frozen property
   // cannot be overridden by assignment, as in `error.name = 'Late'`.
