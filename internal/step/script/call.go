@@ -58,7 +58,10 @@ func (o *operator) begin(r *record.Record, cell *component.Cell) goja.Value {
 	o.meta.open(r)
 	at := js.Millis(r.Time)
 	if o.stored != nil {
-		o.now = o.stored.progress
+		if o.now = o.stored.progress; o.now.count == 0 {
+			// A timeout cleared the session, so this record is its first.
+			o.now.first, o.now.last = at, at
+		}
 		o.data.Open(o.stored.data)
 		// This saves comparing each new value with the old.
 		o.data.Changed = o.now.unsent
