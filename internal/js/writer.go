@@ -123,6 +123,9 @@ func (w *Writer) container(object *goja.Object, class Class) {
 	}
 	index := 0
 	w.Runtime.Each(object, class, func(key, value goja.Value) {
+		if class == Map && !goja.IsString(key) && w.Runtime.Invoke(object, "has", Primitive(w.KeyName(key))).ToBoolean() {
+			w.RefuseTwinKey(w.KeyName(key))
+		}
 		if isList && w.Item(index) || !isList && !goja.IsUndefined(value) && w.Member(w.KeyName(key)) {
 			w.Value(value)
 		}
@@ -137,6 +140,14 @@ func (w *Writer) KeyName(key goja.Value) string {
 		return w.Runtime.Show(key)
 	}
 	return key.String()
+}
+
+// RefuseTwinKey throws for a Map that has a name both as text and as another
+// sort of key, since a reader of the object would keep only one of the two.
+func (w *Writer) RefuseTwinKey(name string) {
+	if !w.Lenient {
+		w.Runtime.Throw("%s has two keys that are both written as %.60q; make them all text", w.Path[:len(w.Path)-1], name)
+	}
 }
 
 var tooLarge = fmt.Sprintf("past the %d MiB that a record may have", record.MaxSize>>20)

@@ -65,5 +65,9 @@ func (n *node) memberName(w *js.Writer, i int) string {
 		key.WriteJSON(&spelling)
 		return string(spelling.Buffer)
 	}
-	return w.KeyName(n.places[i].value)
+	name := w.KeyName(n.places[i].value)
+	if !goja.IsString(n.places[i].value) && n.find(lookupName(js.Primitive(name))) >= 0 {
+		w.RefuseTwinKey(name)
+	}
+	return name
 }

@@ -77,6 +77,9 @@ func TestSessions(t *testing.T) {
 		{name: "a promise that never settles", script: "await new Promise(() => {})", reject: "nothing will settle"},
 		{name: "the first record after a timeout's clear", script: "session.data.first = session.meta.firstEvent; session.setTimeout(new Date(Date.now() + 500))",
 			settings: "on_timeout: if (Date.now() > 3000) session.flush(); else session.clear()", want: `{"first":"1970-01-01T00:00:03.000Z"}`},
+		{name: "keys of a new Map that are written alike", script: "push({m: new Map([[7, 1], ['7', 2]])})", reject: `record.m has two keys that are both written as "7"`},
+		{name: "keys of a stored Map that are written alike", script: "(session.data.m ??= new Map()).set(payload.n === 1 ? 7 : '7', 1)",
+			reject: `session.data.m has two keys that are both written as "7"`},
 		{name: "a global", script: "total = 1", reject: "total is not defined"},
 		{name: "not a record", script: "push([1])", reject: "a record is an object, not [1]"},
 		{name: "store gives copies and is undone", script: "const v = await store.get('v') ?? []; v.push(payload.n); await store.set('v', v); v.push(0);\n" +
