@@ -3,6 +3,8 @@ package script
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -29,15 +31,40 @@ func payloadFields(names []string, schema *record.Schema) (fields []*payloadFiel
 
 func (f *payloadField) read(r *record.Record) record.Value {
 	v := f.field.Get(r)
-	if r.Origin == nil || r.Origin.Rows == nil {
-		return v
+	if isRow(r) {
+		f.note(v)
 	}
+	return v
+}
+
+func isRow(r *record.Record) bool { return r.Origin != nil && r.Origin.Rows != nil }
+
+func (f *payloadField) note(v record.Value) {
 	if kind := v.Kind(); kind == record.KindNumber && !f.wasNumber.Load() {
 		f.wasNumber.Store(true)
 	} else if kind == record.KindText && !f.wasDigits.Load() && looksNumeric(v.Bytes()) {
 		f.wasDigits.Store(true)
 	}
-	return v
+}
+
+// otherColumns holds, by name, a *payloadField for each column that a script has
+// read without naming it, as in payload[name] or {...payload}.
+type otherColumns struct{ byName sync.Map }
+
+func (c *otherColumns) note(name string, v record.Value) {
+	f, ok := c.byName.Load(name)
+	if !ok {
+		f, _ = c.byName.LoadOrStore(name, &payloadField{name: name})
+	}
+	f.(*payloadField).note(v)
+}
+
+func (c *otherColumns) list() (fields []*payloadField) {
+	for _, f := range c.byName.Range {
+		fields = append(fields, f.(*payloadField))
+	}
+	slices.SortFunc(fields, func(a, b *payloadField) int { return strings.Compare(a.name, b.name) })
+	return fields
 }
 
 func looksNumeric(text []byte) bool {

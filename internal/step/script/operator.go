@@ -56,7 +56,7 @@ func (o *operator) load() error {
 	rt := js.NewRuntime(o.timeLimit)
 	rt.Seed = o.seed
 	o.sandbox = sandbox{
-		rt: rt, writer: js.Writer{Runtime: rt}, payload: newRecordView(rt, o.fields, false), meta: newRecordView(rt, nil, true),
+		rt: rt, writer: js.Writer{Runtime: rt}, payload: newRecordView(rt, o.step, false), meta: newRecordView(rt, o.step, true),
 		data: tree.NewEditor(rt, "session.data"), customMeta: tree.NewEditor(rt, "session.meta"),
 		state: tree.NewEditor(rt, "state"), snapshot: tree.NewEditor(rt, "the value for store"),
 		nextScript: rt.Func(func(goja.FunctionCall) goja.Value { return o.next() }),

@@ -17,6 +17,7 @@ type recordView struct {
 	rt     *js.Runtime
 	object *goja.Object
 	fields []*payloadField
+	others *otherColumns
 	isMeta bool
 
 	record *record.Record
@@ -34,8 +35,11 @@ type member struct {
 	deleted bool
 }
 
-func newRecordView(rt *js.Runtime, fields []*payloadField, isMeta bool) *recordView {
-	v := &recordView{rt: rt, fields: fields, isMeta: isMeta}
+func newRecordView(rt *js.Runtime, s *step, isMeta bool) *recordView {
+	v := &recordView{rt: rt, isMeta: isMeta}
+	if !isMeta {
+		v.fields, v.others = s.fields, &s.others
+	}
 	v.object = rt.VM.NewDynamicObject(v)
 	return v
 }
@@ -137,6 +141,8 @@ func (v *recordView) Get(name string) goja.Value {
 	}
 	if f != nil && m.original.Exists() {
 		f.read(v.record)
+	} else if !v.isMeta && m.original.Exists() && isRow(v.record) {
+		v.others.note(name, m.original)
 	}
 	return v.valueOf(m)
 }

@@ -63,6 +63,7 @@ type step struct {
 	build              *component.Build
 	transform, timeout *js.Program
 	fields             []*payloadField
+	others             otherColumns
 	audits             audits
 }
 
@@ -146,5 +147,5 @@ func (s *step) route(dst []byte, r *record.Record) ([]byte, component.Sub, error
 }
 
 func (s *step) report() component.Report {
-	return component.Report{Audit: s.audits.figures(), Warnings: mixedColumns(s.build.Name, s.fields)}
+	return component.Report{Audit: s.audits.figures(), Warnings: mixedColumns(s.build.Name, slices.Concat(s.fields, s.others.list()))}
 }

@@ -118,6 +118,18 @@ func TestAudit(t *testing.T) {
 	}
 }
 
+func TestMixedColumnsAreReportedHoweverTheyAreRead(t *testing.T) {
+	for _, script := range []string{"push({zip: payload.zip})", "for (const name of Object.keys(payload)) push({v: payload[name]})", "push({...payload})"} {
+		result := weirtest.Run(t, weirtest.Job{
+			Pipeline: fmt.Sprintf("inputs: [{file: in.csv}]\nsteps: [{script: %q}]", script),
+			Files:    map[string]string{"in.csv": "n,zip\n1,7\n2,007\n"},
+		})
+		if got := result.Summary.Warnings; len(got) != 1 || !strings.Contains(got[0], "types: {zip: text}") {
+			t.Errorf("%s: got %q", script, got)
+		}
+	}
+}
+
 func TestRunawaysStopTheRun(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
