@@ -29,7 +29,7 @@ func refuseVariables(build api.PluginBuild) {
 			return api.OnLoadResult{}, err
 		}
 		line := 1
-		if at := regexp.MustCompile(`\b(let|var|const)\s+` + regexp.QuoteMeta(name) + `\b`).FindIndex(code); at != nil {
+		if at := regexp.MustCompile(`\b(let|var|const|function|class)\s+` + regexp.QuoteMeta(name) + `\b`).FindIndex(code); at != nil {
 			line += strings.Count(string(code[:at[0]]), "\n")
 		}
 		return api.OnLoadResult{Errors: []api.Message{{
@@ -49,7 +49,8 @@ func changedVariable(code, path string) string {
 	if err != nil {
 		return ""
 	}
-	var variables []string
+	// Only a change to a member counts for holders: Rates.add(x) may be a static method.
+	var variables, holders []string
 	for _, statement := range program.Body {
 		var bindings []*ast.Binding
 		switch s := statement.(type) {
@@ -57,6 +58,10 @@ func changedVariable(code, path string) string {
 			bindings = s.List
 		case *ast.LexicalDeclaration:
 			bindings = s.List
+		case *ast.FunctionDeclaration:
+			holders = append(holders, nameOf(s.Function.Name))
+		case *ast.ClassDeclaration:
+			holders = append(holders, nameOf(s.Class.Name))
 		}
 		for _, binding := range bindings {
 			if name, ok := binding.Target.(*ast.Identifier); ok && !isOpaque(binding.Initializer) {
@@ -67,7 +72,9 @@ func changedVariable(code, path string) string {
 	changed := ""
 	eachLaterFunction(program, func(function reflect.Value) {
 		walk(function, func(node reflect.Value) bool {
-			if name := rootOf(changedBy(node.Interface())); changed == "" && slices.Contains(variables, name) {
+			target := changedBy(node.Interface())
+			name := rootOf(target)
+			if changed == "" && (slices.Contains(variables, name) || slices.Contains(holders, name) && nameOf(target) == "") {
 				changed = name
 			}
 			return true
