@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,6 +42,7 @@ var (
 	openMetric     = metric{"weir_state_open", "Windows, sessions or keys held at the last commit.", []string{"role", "node", "kind"}}
 	checkMetric    = metric{"weir_checks_failed_total", "Times that a check did not hold.", []string{"role", "node", "check", "level"}}
 	eventMetric    = metric{"weir_node_events_total", "A component's own counts, such as suspects or files.", []string{"role", "node", "event"}}
+	auditMetric    = metric{"weir_audit", "A figure that a script keeps with audit, if it is a number.", []string{"role", "node", "name"}}
 )
 
 // A collector reads the figures only when it is scraped.
@@ -108,6 +110,11 @@ func collectNode(node monitor.Node, emit emitFunc) {
 	each(droppedMetric, node.Dropped)
 	each(rejectedMetric, node.Rejected)
 	each(openMetric, node.Open)
+	for name, figure := range node.Audit {
+		if value, err := strconv.ParseFloat(string(figure), 64); err == nil {
+			emit(auditMetric, value, name)
+		}
+	}
 
 	// A window's checks start from 0, so that the first failure shows as a rise.
 	failures := map[[2]string]int64{}

@@ -210,3 +210,16 @@ func TestFilesThatEndLeaveAPipelineSuspended(t *testing.T) {
 	s.awaitStatus("a", fleet.Finished)
 	holds(t, s.read("totals.jsonl"), `"total":3`)
 }
+
+func TestAuditFiguresAreMetrics(t *testing.T) {
+	s := newSite(t)
+	s.write("in/1.jsonl", `{"due":0.1}`+"\n"+`{"due":0.2}`+"\n")
+	s.create("a", watching+`
+steps: [{script: "audit.count('seen'); audit.sum('due', payload.due); audit.set('plan', 'gold'); push(payload)"}]
+outputs: [{file: a.jsonl}]`)
+	metrics := s.await("/metrics", `weir_audit{name="seen",node="script",pipeline="a",role="step"} 2`)
+	holds(t, metrics, "# TYPE weir_audit gauge", `weir_audit{name="due",node="script",pipeline="a",role="step"} 0.3`+"\n")
+	if strings.Contains(metrics, `name="plan"`) {
+		t.Error("a figure that is text became a metric")
+	}
+}
