@@ -159,16 +159,25 @@ steps:
       measures: {n: count, mean: {mean: temperature}}
       checks: {enough: n >= 50}`
 
-// timeConsole compares a run that does not listen with one that is asked all that the flow and quality views together ask.
+// timeConsole compares a run that does not listen with one that is asked all that the flow and quality
+// views together ask. Starting and stopping are timed on no input, and taken off.
 func (b *bench) timeConsole(root, input string) error {
 	file, state := filepath.Join(root, "p.yaml"), filepath.Join(root, "state")
 	if err := os.WriteFile(file, []byte(checkedWindows), 0o666); err != nil {
 		return err
 	}
-	args := []string{"run", file, input, "-q", "-o", os.DevNull, "--state", state}
-	var took [2][]time.Duration
+	args := func(input string) []string {
+		return []string{"run", file, input, "-q", "-o", os.DevNull, "--state", state}
+	}
+	runs := []func() error{
+		func() error { return exec.Command(b.weir, args(input)...).Run() },
+		func() error { return b.runWatched(args(input), true) },
+		func() error { return exec.Command(b.weir, args(os.DevNull)...).Run() },
+		func() error { return b.runWatched(args(os.DevNull), false) },
+	}
+	took := make([][]float64, len(runs))
 	for range b.rounds {
-		for i, run := range []func() error{exec.Command(b.weir, args...).Run, func() error { return b.runWatched(args) }} {
+		for i, run := range runs {
 			if err := os.RemoveAll(state); err != nil {
 				return err
 			}
@@ -176,17 +185,17 @@ func (b *bench) timeConsole(root, input string) error {
 			if err := run(); err != nil {
 				return err
 			}
-			took[i] = append(took[i], time.Since(start))
+			took[i] = append(took[i], time.Since(start).Seconds())
 		}
 	}
-	slices.Sort(took[0])
-	slices.Sort(took[1])
-	alone, watched := took[0][b.rounds/2].Seconds(), took[1][b.rounds/2].Seconds()
-	fmt.Printf("console: %.3f s unwatched, %.3f s watched, %.1f%% of throughput lost\n", alone, watched, 100*(1-alone/watched))
+	median := func(run int) float64 { return slices.Sorted(slices.Values(took[run]))[b.rounds/2] }
+	alone, watched := median(0)-median(2), median(1)-median(3)
+	fmt.Printf("console: %.3f s unwatched and %.3f s watched, besides %.3f s and %.3f s to start and stop; %.1f%% of throughput lost\n",
+		alone, watched, median(2), median(3), 100*(1-alone/watched))
 	return nil
 }
 
-func (b *bench) runWatched(args []string) error {
+func (b *bench) runWatched(args []string, hasRecords bool) error {
 	s, err := b.listen(args...)
 	if err != nil {
 		return err
@@ -206,7 +215,7 @@ func (b *bench) runWatched(args []string) error {
 			time.Sleep(time.Second)
 		}
 	}()
-	if err := s.cmd.Wait(); <-tailed > 0 || err != nil {
+	if err := s.cmd.Wait(); <-tailed > 0 || !hasRecords || err != nil {
 		return err
 	}
 	return errors.New("the tail had no records")

@@ -81,7 +81,7 @@ func (s *serveCommand) configure(cmd *cobra.Command) (err error) {
 // spareThreads lets requests run beside the workers, whose number it returns. Go would
 // otherwise notice a request only when it next interrupts a busy worker, 10 ms or more later.
 func spareThreads(workers int) int {
-	const spare = 2
+	const spare = 1 // more would be woken whenever a worker yields, and slow the pipeline
 	cores := runtime.GOMAXPROCS(0)
 	runtime.GOMAXPROCS(cores + spare)
 	return cmp.Or(workers, cores)
