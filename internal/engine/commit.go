@@ -170,6 +170,10 @@ func (c *committer) busy() bool {
 	return c.inFlight != nil
 }
 
+// owesReplies reports whether a sender waits for a commit that has not begun. Until
+// it is answered it may hold back its records, so its silence is not idleness.
+func (c *committer) owesReplies() bool { return c.next != nil && len(c.next.replies) > 0 }
+
 // due reports whether the next batch should carry a commit.
 func (c *committer) due() bool {
 	return c.engine.durable() && c.changed.Load() && !c.busy() && (c.urgent.Load() || time.Now().UnixNano() >= c.notBefore.Load())

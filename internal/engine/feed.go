@@ -190,7 +190,7 @@ func (f *feed) read(ctx context.Context, w *worker) error {
 		case <-tick:
 		case <-ctx.Done():
 		}
-		if !slices.Contains(f.statuses, behind) {
+		if !slices.Contains(f.statuses, behind) && !f.engine.committer.owesReplies() {
 			f.quiet += f.engine.options.Now().Sub(start)
 		}
 		if !woken {

@@ -34,6 +34,8 @@ type partition struct {
 	down     bool
 	// committed counts the messages that have been acknowledged.
 	committed atomic.Int32
+	// stall, if set, makes the sender wait for each commit, and holds those up until it is closed.
+	stall chan struct{}
 }
 
 func (p *partition) Read(c *component.Chunk) error {
@@ -47,7 +49,13 @@ func (p *partition) Read(c *component.Chunk) error {
 	}
 	c.Data, p.messages = append(c.Data, p.messages[0]...), p.messages[1:]
 	c.Decode = func(data []byte, into *component.Decoded) { into.Add(into.Arena.Parse(data, new(record.Origin), 0)) }
-	c.Committed = func() error { p.committed.Add(1); return nil }
+	c.Urgent = p.stall != nil
+	c.Committed = func() error {
+		if p.committed.Add(1); p.stall != nil {
+			<-p.stall
+		}
+		return nil
+	}
 	return nil
 }
 
@@ -180,6 +188,19 @@ func TestAPartitionThatIsDownIsWaitedFor(t *testing.T) {
 	o.start()
 	o.set(down, false, `{"t":20}`)
 	o.expect(`{"window_start":0,"window_end":60,"n":2}`)
+}
+
+func TestASenderThatWaitsForACommitIsNotIdle(t *testing.T) {
+	t.Parallel()
+	p := &partition{messages: []string{`{"t":10}`}, stall: make(chan struct{})}
+	o := newTopic(t, timed, 10, p)
+	o.until("a commit is stuck", func() bool { return p.committed.Load() == 1 })
+	o.set(p, false, `{"t":11}`)
+	o.settle()
+	o.pass(200)
+	close(p.stall)
+	o.set(p, false, `{"t":20}`, `{"t":70}`)
+	o.expect(`{"window_start":0,"window_end":60,"n":3}`)
 }
 
 func TestWithoutTimesTheWallClockClosesWindows(t *testing.T) {
