@@ -32,6 +32,32 @@ type Message struct {
 	Extra  *record.Extra
 	// CountLines numbers the records from Line, where otherwise all would have it.
 	CountLines bool
+
+	// entries and faults count what has been parsed.
+	entries, faults int
+}
+
+// An entry of two bytes takes hundreds in memory, and a reject more, so their number is bounded.
+const (
+	maxFaults = 100_000
+	// A message may have maxEntries, or one for every smallEntry bytes if that is more.
+	maxEntries, smallEntry = 1_000_000, 16
+)
+
+// refuseIfCrowded replaces the entries of a message that has too many with one reject.
+func (m *Message) refuseIfCrowded(firstLine int64, into *component.Decoded) bool {
+	var fault *record.Fault
+	switch limit := max(maxEntries, len(m.Body)/smallEntry); {
+	case m.faults > maxFaults:
+		fault = record.Faultf(record.Malformed, "over %d entries of this message cannot be read, so none of it was taken; each must be a JSON object", maxFaults)
+	case m.entries > limit:
+		fault = record.Faultf(record.TooLarge, "this message has over %d entries, so none of it was taken; send fewer in each", limit)
+	default:
+		return false
+	}
+	into.Records = into.Records[:len(into.Records)-m.entries]
+	into.Add(into.Arena.Unparsed(m.Body, fault, m.Origin, firstLine))
+	return true
 }
 
 // Parse adds a message's objects. Unpack must follow, once for the whole chunk.
@@ -39,11 +65,15 @@ func (r *Reading) Parse(m Message, into *component.Decoded) {
 	body := bytes.TrimSpace(bytes.TrimPrefix(m.Body, []byte("\ufeff")))
 	switch isList := len(body) > 0 && body[0] == '['; {
 	case isList && json.Valid(body):
+		firstLine := m.Line
 		for element := range record.JSON(body).Elements() {
 			if element.Kind() == record.KindObject {
 				r.add(&m, element.Bytes(), into)
 			} else {
 				r.add(&m, element.AppendJSON(nil), into)
+			}
+			if m.refuseIfCrowded(firstLine, into) {
+				return
 			}
 		}
 	// An indented document, even a broken one, has no object at the start of a later line.
@@ -56,11 +86,15 @@ func (r *Reading) Parse(m Message, into *component.Decoded) {
 
 // ParseLines is Parse for a message that is known to be JSON Lines.
 func (r *Reading) ParseLines(m Message, into *component.Decoded) {
+	firstLine := m.Line
 	for line := range bytes.Lines(bytes.TrimPrefix(m.Body, []byte("\ufeff"))) {
 		if line = bytes.TrimSpace(line); len(line) > 0 {
 			r.add(&m, line, into)
 		} else if m.CountLines {
 			m.Line++
+		}
+		if m.refuseIfCrowded(firstLine, into) {
+			return
 		}
 	}
 }
@@ -72,6 +106,9 @@ func (r *Reading) add(m *Message, text []byte, into *component.Decoded) {
 	}
 	if parsed.Extra == nil {
 		parsed.Extra = m.Extra
+	}
+	if m.entries++; parsed.Fault != nil {
+		m.faults++
 	}
 	if into.Add(parsed); m.CountLines {
 		m.Line++
