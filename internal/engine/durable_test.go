@@ -133,3 +133,17 @@ func TestExpiredStateLeavesTheDisk(t *testing.T) {
 		t.Errorf("the tables went from %d bytes to %d", before, after)
 	}
 }
+
+// Opening a folder makes files too, and a cut may keep any of their names and lose the others.
+func TestPowerCutWhileReopening(t *testing.T) {
+	project := weirtest.NewProject(t, weirtest.Job{Pipeline: "steps: [dedup: id]", Files: map[string]string{"in.jsonl": `{"id":1}`}})
+	stored := weirtest.NewCrashFS()
+	want := project.Run(context.Background(), durably(project, stored))
+	for attempt := 0; attempt < 600; attempt += writeStride() {
+		files, _ := stored.WithSpace()
+		files.CrashAfter(1+attempt%30, rand.New(rand.NewPCG(uint64(attempt), 1)), func() {})
+		if project.Run(context.Background(), durably(project, files)); files.Survivor() != nil {
+			weirtest.Compare(t, fmt.Sprint("attempt ", attempt), want, project.Run(context.Background(), durably(project, files.Survivor())))
+		}
+	}
+}

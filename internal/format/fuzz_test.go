@@ -62,7 +62,7 @@ func FuzzCSV(f *testing.F) {
 	})
 }
 
-func standardRows(text string) (rows []string, comparable bool) {
+func standardRows(text string) (rows []string, isComparable bool) {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.FieldsPerRecord = -1
 	if _, err := csv.NewReader(strings.NewReader(text)).Read(); err != nil || !utf8.ValidString(text) || departs.MatchString(text) {

@@ -145,7 +145,7 @@ func (m *mixedTable) code(row []byte) []byte {
 		return nil
 	}
 	var c cell
-	problem := wellQuoted
+	var problem quoteProblem
 	for i, end := 0, -1; i <= m.position; i++ {
 		if end >= len(row) {
 			return nil

@@ -44,7 +44,8 @@ func (t *table) newCursor(data []byte, line int64) *rowCursor {
 // next returns a row that is valid until the next call.
 func (c *rowCursor) next() *textRow {
 	t, row, text := c.table, &c.row, c.bad.clip(c.data[:c.size], c.start)
-	length, problem := 0, wellQuoted
+	var length int
+	var problem quoteProblem
 	if t.separator == 0 {
 		length = lineEnd(text)
 	} else if row.cells, length, problem = splitFirstRow(row.cells[:0], text, t.separator); problem != wellQuoted {

@@ -47,7 +47,7 @@ type lead struct {
 	size       int
 	slot       int // in the schema, or -1
 	// width is that of the last value, and varies counts its changes.
-	width, varies int
+	width, varies int //nolint:unused // only the assembly uses them
 	next          *lead
 	text          []byte
 }
@@ -135,7 +135,8 @@ func followPortably(p unsafe.Pointer, i int, previous *lead, spans []Span) (int,
 		if m.mask != m.want || unsafe.String((*byte)(unsafe.Add(p, i)), m.size) != string(m.text) {
 			return i, previous
 		}
-		start, end := i+m.size, 0
+		start := i + m.size
+		var end int
 		var span Span
 		if byteAt(p, start) == '"' {
 			if end = skipPlain(p, start+1); byteAt(p, end) == '"' {

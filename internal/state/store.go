@@ -37,6 +37,7 @@ const FormatVersion = 1
 
 const (
 	formatFile   = "FORMAT"
+	creatingFile = "CREATING"
 	formatPrefix = "weir state "
 	lockFile     = "LOCK"
 	databaseDir  = "db"
@@ -103,23 +104,34 @@ func (s *Store) open() error {
 		}
 		return fmt.Errorf("the state folder %s is in use by another process; stop that one first", s.dir)
 	}
-	committed := s.readWitness()
-	switch {
-	case exists:
-		err = s.verify(committed)
-	case committed > 0:
-		err = s.damaged(errors.New("its " + formatFile + " file is missing"))
+	if exists {
+		err = s.verify(s.readWitness())
+	} else {
+		err = s.beginCreating()
 	}
 	if err == nil {
 		err = s.openDatabase(false)
 	}
+	if err == nil && !exists {
+		err = disk.Rename(files, filepath.Join(s.dir, creatingFile), filepath.Join(s.dir, formatFile))
+	}
 	if err == nil {
 		s.witness, err = files.OpenReadWrite(filepath.Join(s.dir, witnessFile), disk.Category)
 	}
-	if err != nil || exists {
-		return err
+	return err
+}
+
+// beginCreating marks the folder as having no commit yet. Pebble cannot open a
+// database whose creation was cut short, and the mark makes it safe to start again.
+func (s *Store) beginCreating() error {
+	files, database, mark := s.options.FS, filepath.Join(s.dir, databaseDir), filepath.Join(s.dir, creatingFile)
+	if _, err := files.Stat(mark); err == nil {
+		return files.RemoveAll(database)
 	}
-	return disk.WriteFile(files, filepath.Join(s.dir, formatFile), fmt.Appendln(nil, formatPrefix+strconv.Itoa(FormatVersion)))
+	if _, err := files.Stat(database); err == nil {
+		return s.damaged(errors.New("its " + formatFile + " file is missing"))
+	}
+	return disk.WriteFile(files, mark, fmt.Appendln(nil, formatPrefix+strconv.Itoa(FormatVersion)))
 }
 
 // checkFormat reports whether the folder holds state, and refuses state that this build cannot read.
@@ -157,7 +169,7 @@ func (s *Store) makeFolder() error {
 		return err
 	}
 	// These are what an interrupted start leaves, or an empty volume has.
-	leftovers := []string{lockFile, databaseDir, formatFile + ".new", "lost+found"}
+	leftovers := []string{lockFile, databaseDir, creatingFile, creatingFile + ".new", "lost+found"}
 	if !slices.Contains(names, databaseDir) && slices.ContainsFunc(names, func(n string) bool { return !slices.Contains(leftovers, n) }) {
 		return component.Usagef("%s holds other files and no state; give --state a folder of its own", s.dir)
 	}
@@ -171,7 +183,7 @@ func (s *Store) openDatabase(readOnly bool) error {
 		memtable = min(memtable, 8<<20)
 	}
 	options := &pebble.Options{
-		FS:                 vfs.OnDiskFull(s.options.FS, func() { s.halt(syscall.ENOSPC) }),
+		FS:                 vfs.OnDiskFull(markersLast{s.options.FS}, func() { s.halt(syscall.ENOSPC) }),
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		ReadOnly:           readOnly,
 		DisableWAL:         s.temporary,

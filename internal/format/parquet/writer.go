@@ -76,7 +76,8 @@ func Convert(to io.Writer, text io.ReaderAt, size int64, options Options) error 
 
 func cutGroups(text io.ReaderAt, size int64) (groups []*io.SectionReader, err error) {
 	buf := make([]byte, 4<<10)
-	for start, end := int64(0), int64(0); start < size; start = end {
+	var end int64
+	for start := int64(0); start < size; start = end {
 		for end = min(start+groupSize, size); end < size; {
 			n, err := text.ReadAt(buf[:min(int64(len(buf)), size-end)], end)
 			if n == 0 {
