@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	_ "time/tzdata" // zones work on machines that have no zone database
 
@@ -169,6 +170,8 @@ func (f TimeFormat) parse(v Value) (Time, error) {
 		t, err := timefmt.ParseInLocation(string(text), f.Layout, unzoned)
 		if err == nil && f.rolledOver(string(text), t) {
 			return 0, errNoSuchDay
+		} else if err == nil && f.lacksOffset(t) {
+			return 0, errors.New("names a zone other than UTC or GMT, and such names are ambiguous; give its offset, read with %z")
 		} else if err != nil {
 			// Weir's own steps write RFC 3339, whatever the layout.
 			t, err = time.Parse(time.RFC3339, string(text))
@@ -199,6 +202,15 @@ func (f TimeFormat) parse(v Value) (Time, error) {
 		return EndOfTime, nil
 	}
 	return BeginningOfTime, nil
+}
+
+// lacksOffset reports whether t's zone was only named, which the library takes for UTC whatever the name.
+func (f TimeFormat) lacksOffset(t time.Time) bool {
+	if t.Location() == unzoned || strings.Contains(f.Layout, "%z") || strings.Contains(f.Layout, ":z") {
+		return false
+	}
+	name, _ := t.Zone()
+	return name != "UTC" && name != "GMT"
 }
 
 // rolledOver reports whether t came from a day that its month lacks, which the

@@ -78,7 +78,8 @@ type rules struct {
 
 // nameOf returns the group for the text that `by` gave.
 func (g *rules) nameOf(text string) (string, error) {
-	if g.pattern != nil && text != "" {
+	captured := g.pattern != nil && text != ""
+	if captured {
 		match := g.pattern.FindStringSubmatch(text)
 		if match == nil || match[1] == "" {
 			return g.list.fallback(), nil
@@ -86,7 +87,8 @@ func (g *rules) nameOf(text string) (string, error) {
 		text = match[1]
 	}
 	name, listed := g.list.find(text)
-	if listed {
+	// What a pattern captures is a name, never a position in the list.
+	if listed && (!captured || name == text) {
 		return name, nil
 	}
 	problem := fmt.Sprintf("%s is not a group; the groups are %s", record.Text(text).Excerpt(), g.list)

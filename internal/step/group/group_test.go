@@ -27,6 +27,7 @@ func TestVariants(t *testing.T) {
 		`g`:                           "south 01 2 00 07",
 		`{by: g, groups: groups.cfg}`: "south south default north",
 		`{by: g, groups: groups.cfg, unknown: default}`:                      "south south default north default",
+		`{by: g, pattern: '(.+)', groups: groups.cfg, unknown: default}`:     "south default default north default",
 		`{by: g, groups: numbered.cfg}`:                                      "01 02 x",
 		`{by: g, groups: [a, b, "01"]}`:                                      "01 01 a",
 		`{by: $meta.file, pattern: '^in_([a-z]+)_', groups: groups.cfg}`:     "north north north default default",
