@@ -21,6 +21,8 @@ const maxPipelineSize = 4 << 20
 
 // A loader reads pipeline files, in any dialect. Its zero value takes no flags and shows no notes.
 type loader struct {
+	// oneOutput is set when -o replaces the outputs.
+	oneOutput           bool
 	brokers, extensions []string
 	cmd                 *cobra.Command
 }
@@ -41,7 +43,7 @@ func (l *loader) read(path string) (*component.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	translation, err := dialect.Read(path, text, dialect.Options{Brokers: l.brokers, Extensions: extensions})
+	translation, err := dialect.Read(path, text, dialect.Options{Brokers: l.brokers, OneOutput: l.oneOutput, Extensions: extensions})
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +57,7 @@ func (l *loader) read(path string) (*component.Node, error) {
 
 // load reads and builds a pipeline file.
 func (l *loader) load(path string, options pipeline.Options) (*pipeline.Pipeline, error) {
+	l.oneOutput = options.Output != ""
 	root, err := l.read(path)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,8 @@ import (
 type Options struct {
 	// Brokers, if any, replace those of every Kafka input and output.
 	Brokers []string
+	// OneOutput says that one file is to stand for all the outputs.
+	OneOutput bool
 	// Extensions may be nil.
 	Extensions *streamdaq.Extensions
 }
@@ -25,6 +27,9 @@ type Options struct {
 // Read returns the pipeline that a file holds or stands for. Its paths are relative to the file.
 func Read(path string, text []byte, options Options) (*draft.Translation, error) {
 	t, err := translate(path, text, options)
+	if err == nil && options.OneOutput && len(t.SinkTopics) > 1 {
+		return nil, component.Usagef("%s writes to the topics %s, and -o can stand for only one; use --topics DIR", path, strings.Join(t.SinkTopics, ", "))
+	}
 	if err == nil && len(options.Brokers) > 0 && !setBrokers(t.Pipeline, options.Brokers) {
 		t.Notes = append(t.Notes, path+": --brokers has no effect: nothing here uses Kafka")
 	}

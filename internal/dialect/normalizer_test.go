@@ -80,6 +80,13 @@ var functionCases = []struct{ class, properties, in, out, rejects string }{
 "generators": [{"filter": "f", "definitions": [{"apply": [{"field": "a", "content": {"type": "FIELDVALUE", "value": "w"}}]}]},
 {"filter": "f", "definitions": [{"apply": [{"field": "b", "content": {"type": "constant", "value": false}}]}]}]`,
 		`{"id":1,"v":[],"w":5} {"id":2} {"v":[]}`, `{"id":1,"a":5} {"id":1,"b":false} {"id":2} {"b":false}`, ``},
+	{"ClassificationMapper", `"dimension": "v", "newDimension": "v", "intervals": [5], "classification": ["a", "b"]`,
+		`{"v":""} {"v":"N/A"} {"v":"NaN"} {"v":"6"}`, `{"v":"unknown"} {"v":"unknown"} {"v":"unknown"} {"v":"b"}`, ``},
+	{"ArithmeticMapper", `"equations": [{"dimensions": ["a"], "equation": "floor(a/3*3) + (a/3*3 = a) + 2^-2", "as": "a"}]`,
+		`{"a":1234567} {"a":1700000000002}`, `{"a":1234568.25} {"a":1700000000003.25}`, ``},
+	{"SimpleArrayMapper", `"dimension": "v", "dimensionToIndex": {"a": 1}`, `{"v":"text"}`, ``, `"script_error"`},
+	{"ArrayFlattenMapper", `"flatDimension": "v"`, `{"v":{"a":1}}`, ``, `"script_error"`},
+	{"MapFlattenMapper", `"flatDimension": "v", "keyDimension": "k", "outputDimension": "o"`, `{"v":[{}]}`, ``, `"script_error"`},
 	{"debug.LogMapper", ``, `{"a":1}`, `{"a":1}`, ``},
 	{"FieldFilter", `"dimension": "v", "value": 1.0`, `{"v":1} {"v":1.00} {"v":"1.0"}`, `{"v":1.0}`, ``},
 	{"FieldFilter", `"value": "7", "__MATCH": false`, `7={"a":1} 8={"a":2}`, `{"a":2}`, ``},
@@ -121,22 +128,38 @@ func TestNormalizerStreams(t *testing.T) {
 
 func TestNormalizerMistakes(t *testing.T) {
 	for plan, want := range map[string]string{
-		planOf("FeildFilter", `"dimension": "a"`):                                                                          `source.json:2:15: unknown class "FeildFilter"; did you mean "FieldFilter"?`,
-		planOf("DiffCounterStoreMapper", `"counter": ["a"]`):                                                               `source.json:2:88: unknown property "counter"; did you mean "counters"?`,
-		planOf("DiffCounterStoreMapper", `"counters": "a"`):                                                                `"counters" takes a list`,
-		planOf("JqFlatMapper", `"jqQuery": "{"`):                                                                           `source.json:2:89: jq:`,
-		planOf("StringSplitterMapper", `"dimension": "a", "delimiter": "(?=x)", "fields": ["b"]`):                          `no look-around`,
-		planOf("TimeMapper", `"dimension": "t", "fromFormat": "milis", "toFormat": "ISO"`):                                 `did you mean "millis"?`,
-		planOf("TimeMapper", `"dimension": "t", "fromFormat": "pattern: G", "toFormat": "ISO"`):                            `G is not supported`,
-		planOf("ArithmeticMapper", `"equations": [{"dimensions": ["size"], "equation": "sise * 2", "as": "b"}]`):           `did you mean "size"?`,
-		planOf("ArithmeticMapper", `"equations": [{"dimensions": ["a"], "equation": "(a", "as": "b"}]`):                    `) is missing`,
-		`{"inputs": {"in": ["s"]}, "streams": {"s": {"sinks": [{"topic": "s", "type": "stream"}]}}}`:                       `is in a loop`,
-		`{"inputs": {"in": ["t"]}, "streams": {"s": {"sinks": [{"topic": "o"}]}}}`:                                         `unknown stream "t"`,
-		`{"inputs": {}, "streams": {"s": {"sinks": [{"topic": "o"}]}}}`:                                                    `nothing feeds the stream "s"`,
-		`{"inputs": {"in": ["s"]}, "streams": {"s": {"sink": []}}}`:                                                        `did you mean "sinks"?`,
-		`{"inputs": {"in": ["s"]}, "streams": {"s": {"sinks": [{"topic": "o", "filter": {"className": "FieldFilter"}}]}}}`: `a filter needs properties`,
+		planOf("FeildFilter", `"dimension": "a"`):                                                                                 `source.json:2:15: unknown class "FeildFilter"; did you mean "FieldFilter"?`,
+		planOf("DiffCounterStoreMapper", `"counter": ["a"]`):                                                                      `source.json:2:88: unknown property "counter"; did you mean "counters"?`,
+		planOf("DiffCounterStoreMapper", `"counters": "a"`):                                                                       `"counters" takes a list`,
+		planOf("JqFlatMapper", `"jqQuery": "{"`):                                                                                  `source.json:2:89: jq:`,
+		planOf("StringSplitterMapper", `"dimension": "a", "delimiter": "(?=x)", "fields": ["b"]`):                                 `no look-around`,
+		planOf("TimeMapper", `"dimension": "t", "fromFormat": "milis", "toFormat": "ISO"`):                                        `did you mean "millis"?`,
+		planOf("TimeMapper", `"dimension": "t", "fromFormat": "pattern: G", "toFormat": "ISO"`):                                   `G is not supported`,
+		planOf("ArithmeticMapper", `"equations": [{"dimensions": ["size"], "equation": "sise * 2", "as": "b"}]`):                  `did you mean "size"?`,
+		planOf("ArithmeticMapper", `"equations": [{"dimensions": ["a"], "equation": "(a", "as": "b"}]`):                           `) is missing`,
+		`{"inputs": {"in": ["s"]}, "streams": {"s": {"sinks": [{"topic": "s", "type": "stream"}]}}}`:                              `is in a loop`,
+		planOf("TimeMapper", `"dimension": "t", "fromFormat": "pattern: HH z", "toFormat": "ISO"`):                                `the names of zones`,
+		planOf("StringSplitterMapper", `"dimension": "a", "delimiter": "[a-z&&[^b]]", "fields": ["b"]`):                           `no && in a character class`,
+		planOf("StringSplitterMapper", `"dimension": "a", "delimiter": "a{,2}", "fields": ["b"]`):                                 `write {0,2}`,
+		`{"inputs": {"in": ["s"], "a": ["t"]}, "streams": {"s": {"sinks": [{"topic": "a"}]}, "t": {"sinks": [{"topic": "in"}]}}}`: `the topic "in" is in a loop`,
+		`{"inputs": {"in": ["t"]}, "streams": {"s": {"sinks": [{"topic": "o"}]}}}`:                                                `unknown stream "t"`,
+		`{"inputs": {}, "streams": {"s": {"sinks": [{"topic": "o"}]}}}`:                                                           `nothing feeds the stream "s"`,
+		`{"inputs": {"in": ["s"]}, "streams": {"s": {"sink": []}}}`:                                                               `did you mean "sinks"?`,
+		`{"inputs": {"in": ["s"]}, "streams": {"s": {"sinks": [{"topic": "o", "filter": {"className": "FieldFilter"}}]}}}`:        `a filter needs properties`,
 	} {
 		_, err := run(t, plan, nil)
 		expectError(t, err, want)
+	}
+}
+
+func TestConstantsKeepTheirSpelling(t *testing.T) {
+	for class, properties := range map[string]string{
+		"FieldMapper":   `"dimensions": [{"dimension": "v", "value": 2.0}]`,
+		"ReplaceMapper": `"replacements": [{"dimension": "v", "replacements": [{"from": null, "to": 2.0}]}]`,
+	} {
+		written, err := run(t, planOf(class, properties), topicOf(`{}`))
+		if err != nil || !strings.Contains(written["out.jsonl"], `{"v":2.0}`) {
+			t.Errorf("%s: got %q, %v", class, written, err)
+		}
 	}
 }

@@ -116,6 +116,7 @@ func TestInstantChecks(t *testing.T) {
 		`"Length", "params": {"column": "v", "must_be": "[2, 3]"}`:               `false true true false false`,
 		`"Value", "params": {"column": "v", "must_be": "== 1"}`:                  `true false false true false`,
 		`"InRowComparison", "params": {"columns": ["v", "w"], "operator": "lt"}`: `true false false false false`,
+		`"InRowComparison", "params": {"columns": ["v", "v"], "operator": "le"}`: `true true true true false`,
 	} {
 		written, err := run(t, taskOf(`"instant_checks": [{"name": "v.ok", "check_class": `+check+`}]`), rows)
 		if err != nil {
@@ -139,6 +140,8 @@ func TestTaskMistakes(t *testing.T) {
 		{windowsOf(`"window": {"type": "hopping"}`, checkOf("Mean", "", "null")), `unknown window type "hopping"`, false},
 		{windowsOf(`"groupby_column": "a"`, checkOf("Mean", "", "null")), `the field "window" is missing`, true},
 		{windowsOf(tumbling, `{"name": "a"}`), `the field "measure" is missing`, true},
+		{windowsOf(tumbling+`, "groupby_column": ["w", "w"]`, checkOf("Mean", "", "null")), `lists "w" twice`, false},
+		{windowsOf(`"windwo": {}`, ""), `did you mean "window"?`, true},
 		{taskOf(`"instant_checks": []`), `has no checks`, true},
 		{taskOf(`"instant_check": []`), `did you mean "instant_checks"?`, true},
 		{`{"name": "t", "instant_checks": [{}]}`, `the field "input" is missing`, true},

@@ -20,6 +20,8 @@ type Translation struct {
 	Pipeline *Node
 	// Notes name the settings that have no meaning in Weir, once each.
 	Notes []string
+	// SinkTopics are those that a Normalizer plan writes to.
+	SinkTopics []string
 }
 
 // A Draft is a pipeline being put together. It keeps the first mistake that it
@@ -119,6 +121,13 @@ func (f *Flow) Merge(other Flow) {
 		other.Step("filter", "true")
 	}
 	f.from = slices.Concat(f.from, other.from)
+}
+
+// Join brings merged flows into one step, since an output given on the command line takes only the last step.
+func (f *Flow) Join() {
+	if len(f.from) > 1 {
+		f.Step("filter", "true")
+	}
 }
 
 // Side returns the flow of a side stream of the step that was just added.

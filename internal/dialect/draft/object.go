@@ -178,8 +178,21 @@ func (o *Object) Regex(name string) *regexp.Regexp {
 		o.Errorf(o.Where(name), "%q: %v; Weir's regular expressions are RE2's, which have no look-around, back-references or possessive repeats", name, err)
 		return regexp.MustCompile("")
 	}
+	for _, token := range regexToken.FindAllString(pattern.String(), -1) {
+		if token[0] == '{' {
+			o.Errorf(o.Where(name), "%q: Weir would take %s for text; write {0%s", name, token, token[1:])
+		} else if token[0] == '[' && strings.Contains(regexEscape.ReplaceAllString(token, "_"), "&&") {
+			o.Errorf(o.Where(name), "%q: Weir has no && in a character class; list the characters that are wanted", name)
+		}
+	}
 	return pattern
 }
+
+var (
+	regexEscape = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\.`)
+	// regexToken finds escapes, character classes, and repeats with no lower bound.
+	regexToken = regexp.MustCompile(regexEscape.String() + `|\[\^?\]?(?:\\.|\[[^\]]*\]|[^\]])*\]|\{,\d*\}`)
+)
 
 // List returns the items of a list that must be there.
 func (o *Object) List(name string) []*Node {

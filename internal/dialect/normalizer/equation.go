@@ -19,7 +19,7 @@ const pi = "3.141592653589793"
 var (
 	equationToken = regexp.MustCompile(`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[\pL_][\pL\pN_]*|\*\*|[<>!]=|&&|\|\||\S`)
 	equationValue = regexp.MustCompile(`^\.?\d`)
-	smallPower    = regexp.MustCompile(`^\d{1,2}$`)
+	smallPower    = regexp.MustCompile(`^\(*-?\d{1,2}\)*$`)
 	constants     = map[string]string{"pi": pi, "euler": "2.718281828459045"}
 )
 
@@ -33,6 +33,19 @@ var operators = []map[string]string{
 	{"+": "%s + %s", "-": "%s - %s"},
 	{"*": "%s * %s", "/": "%s / %s", "%": "%s %% %s"},
 	{"^": "pow(%s, %s)", "**": "pow(%s, %s)"},
+}
+
+// comparisons is their place among the operators.
+const comparisons = 1
+
+var quotient = regexp.MustCompile(` / |\*\* \(+-`)
+
+// settled rounds away the error in a quotient's 34th digit, so that a/3*3 is a again for any a of up to 15 digits.
+func settled(value string) string {
+	if quotient.MatchString(value) {
+		return "round(" + value + ", 18)"
+	}
+	return value
 }
 
 // functions holds a format for each function's arguments.
@@ -101,7 +114,10 @@ func (e *equation) binary(level int) string {
 		format := operators[level][e.next()]
 		right := e.binary(level + 1)
 		if level == len(operators)-1 && smallPower.MatchString(right) {
-			format = "(%s ** %s)" // which is exact
+			format = "(%s ** %s)" // which keeps more digits
+		}
+		if level == comparisons {
+			left, right = settled(left), settled(right)
 		}
 		left = fmt.Sprintf(format, left, right)
 	}
@@ -141,7 +157,11 @@ func (e *equation) call(name string) string {
 	var args []any
 	for before := "("; len(args) < strings.Count(format, "%s"); before = "," {
 		e.expect(before)
-		args = append(args, e.binary(0))
+		arg := e.binary(0)
+		if name == "floor" || name == "ceil" || name == "round" {
+			arg = settled(arg)
+		}
+		args = append(args, arg)
 	}
 	e.expect(")")
 	return fmt.Sprintf(format, args...)

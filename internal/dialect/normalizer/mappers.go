@@ -94,9 +94,20 @@ func splitCounters(f *draft.Flow, p *draft.Object) {
 	drop(f, spanned, start)
 }
 
+var respelled = regexp.MustCompile(`\.\d*0\b|\d[eE]`)
+
+// literal spells a value so that 1.0, which filters tell from 1, stays 1.0.
+func literal(value *draft.Node) string {
+	text := draft.JSON(value)
+	if text[0] != '"' && respelled.MatchString(text) {
+		return "fromJSON(" + draft.Quote(text) + ")"
+	}
+	return text
+}
+
 func setConstants(f *draft.Flow, p *draft.Object) {
 	for _, constant := range p.Objects("dimensions") {
-		field, value := constant.Text("dimension"), draft.JSON(constant.Value("value"))
+		field, value := constant.Text("dimension"), literal(constant.Value("value"))
 		if constant.Bool("overwrite", false) {
 			set(f, "", field, value)
 		} else {
@@ -112,7 +123,7 @@ func replaceValues(f *draft.Flow, p *draft.Object) {
 		value := ""
 		for _, row := range table.Objects("replacements") {
 			test := equals(draft.Ref(field), row.Value("from"))
-			tests, value = append(tests, test), value+test+" ? "+draft.JSON(row.Value("to"))+" : "
+			tests, value = append(tests, test), value+test+" ? "+literal(row.Value("to"))+" : "
 		}
 		set(f, joined(tests, " || "), field, value+draft.Ref(field))
 	}
@@ -152,7 +163,7 @@ func changeCase(function string) mapper {
 func classify(f *draft.Flow, p *draft.Object) {
 	field, target, bounds, labels := p.Text("dimension"), p.Text("newDimension"), p.List("intervals"), p.List("classification")
 	ref := draft.Ref(field)
-	value := ref + " == nil"
+	value := ref + " + 0 == nil" // as for "", "N/A" and "NaN"
 	if p.Value("unknownValue") != nil {
 		value += " || " + ref + " == " + p.Number("unknownValue")
 	}
@@ -262,6 +273,7 @@ type pick struct {
 }
 
 func takeItems(f *draft.Flow, array string, picks []pick, deleted bool) {
+	require(f, array, "array")
 	ref := draft.Ref(array)
 	take := func(p pick) {
 		set(f, fmt.Sprintf("%s && len(%s) > %d", isType(ref, "array"), ref, p.index), p.field, fmt.Sprintf("%s[%d]", ref, p.index))

@@ -26,6 +26,8 @@ type stream struct {
 	feed    draft.Flow
 	waiting int
 	done    bool
+	// origins are the topics whose records reach it.
+	origins map[string]bool
 }
 
 type plan struct {
@@ -35,11 +37,13 @@ type plan struct {
 	// topics holds what is written to each, in the order of topicNames.
 	topics     map[string]*draft.Flow
 	topicNames []string
+	// upstream holds, for each topic that is written, every topic whose records reach it.
+	upstream map[string]map[string]bool
 }
 
 // Translate turns a plan into a pipeline.
 func Translate(root *draft.Node) (*draft.Translation, error) {
-	p := &plan{streams: map[string]*stream{}, topics: map[string]*draft.Flow{}}
+	p := &plan{streams: map[string]*stream{}, topics: map[string]*draft.Flow{}, upstream: map[string]map[string]bool{}}
 	top := p.Read(root, draft.Object{Noun: "key"})
 	top.Required("inputs")
 	top.Required("streams")
@@ -48,15 +52,21 @@ func Translate(root *draft.Node) (*draft.Translation, error) {
 	p.translateStreams()
 	for _, topic := range p.topicNames {
 		flow := p.topics[topic]
+		flow.Name = "all for " + topic
+		flow.Join()
 		flow.Name = "to " + topic
 		flow.Output("kafka", draft.Pairs{"topic", topic})
 	}
-	return p.Finish(root.At)
+	t, err := p.Finish(root.At)
+	if err == nil {
+		t.SinkTopics = p.topicNames
+	}
+	return t, err
 }
 
 func (p *plan) readStreams(streams *draft.Object) {
 	for _, e := range streams.Rest() {
-		s := &stream{Object: p.Read(e.Value, *streams), name: e.Name}
+		s := &stream{Object: p.Read(e.Value, *streams), name: e.Name, origins: map[string]bool{}}
 		s.Value("funcs")
 		s.Value("timestamper")
 		if s.sinks = s.Objects("sinks"); len(s.sinks) == 0 {
@@ -100,6 +110,7 @@ func (p *plan) readInputs(inputs *draft.Object) {
 		for _, name := range inputs.List(e.Name) {
 			if s := p.stream(name.Text, name.At); s != nil {
 				s.feed.Merge(flow)
+				s.origins[e.Name] = true
 			}
 		}
 	}
@@ -135,13 +146,13 @@ func (p *plan) translateStream(s *stream) {
 		translateFunction(&flow, s.name, function)
 	}
 	for _, sink := range s.sinks {
-		p.translateSink(flow, s.name, sink)
+		p.translateSink(flow, s, sink)
 	}
 }
 
-func (p *plan) translateSink(flow draft.Flow, streamName string, sink *draft.Object) {
+func (p *plan) translateSink(flow draft.Flow, s *stream, sink *draft.Object) {
 	topic := sink.Text("topic")
-	flow.Name, flow.At = streamName+" to "+topic, sink.At
+	flow.Name, flow.At = s.name+" to "+topic, sink.At
 	if field := sink.TextOr("partitionBy", recordKey); field != recordKey {
 		flow.StepWhen(present(field), "set", draft.Pairs{"$key", "string(" + draft.Ref(field) + ")"})
 	}
@@ -150,13 +161,31 @@ func (p *plan) translateSink(flow draft.Flow, streamName string, sink *draft.Obj
 	}
 	if target := p.target(sink); target != nil {
 		target.feed.Merge(flow)
+		maps.Copy(target.origins, s.origins)
 		target.waiting--
 		return
 	}
 	if p.topics[topic] == nil {
 		p.topics[topic], p.topicNames = new(draft.Flow), append(p.topicNames, topic)
+		p.upstream[topic] = map[string]bool{}
 	}
 	p.topics[topic].Merge(flow)
+	if p.link(s.origins, topic); p.upstream[topic][topic] {
+		sink.Errorf(sink.Where("topic"), "the topic %q is in a loop: what is written to it would be read and written to it again, for ever", topic)
+	}
+}
+
+// link records that the origins' records reach a topic, and so all that it feeds.
+func (p *plan) link(origins map[string]bool, topic string) {
+	reaching := maps.Clone(origins)
+	for origin := range origins {
+		maps.Copy(reaching, p.upstream[origin])
+	}
+	for name, upstream := range p.upstream {
+		if name == topic || upstream[topic] {
+			maps.Copy(upstream, reaching)
+		}
+	}
 }
 
 // open returns a function's class, without its package, and its properties.

@@ -16,6 +16,14 @@ func jq(f *draft.Flow, when, program string, args ...any) {
 	f.StepWhen(when, "jq", fmt.Sprintf(program, args...))
 }
 
+// require rejects the records in which a field is neither null nor of a type.
+func require(f *draft.Flow, field, kind string) {
+	name := f.Name
+	f.Name += " type"
+	jq(f, present(field)+" && not ("+isType(draft.Ref(field), kind)+")", "error(%s)", draft.Quote(field+" must be of the type "+kind))
+	f.Name = name
+}
+
 // path spells the way to a nested field.
 func path(names ...string) string {
 	return "." + strings.Join(draft.Each(names, draft.Quote), ".")
@@ -143,12 +151,14 @@ func groupNames(pattern *regexp.Regexp) []string {
 
 func flattenMap(f *draft.Flow, p *draft.Object) {
 	field := p.Text("flatDimension")
+	require(f, field, "map")
 	jq(f, present(field), "del(%s) + {%s: [%[1]s | to_entries[] | .value + {%[3]s: .key}]}",
 		path(field), draft.Quote(p.Text("outputDimension")), draft.Quote(p.Text("keyDimension")))
 }
 
 func flattenArray(f *draft.Flow, p *draft.Object) {
 	field := p.Text("flatDimension")
+	require(f, field, "array")
 	jq(f, has(field), `del(%s) + (%[1]s | if . == null then {} else .[] | if type == "object" then . else {%s: .} end end)`, path(field), draft.Quote(field))
 }
 
@@ -156,7 +166,11 @@ func flattenArray(f *draft.Flow, p *draft.Object) {
 func format(f *draft.Flow, p *draft.Object) {
 	conditions := map[string]string{}
 	for _, filter := range p.Objects("filters") {
-		conditions[filter.Text("name")] = condition(filter)
+		name := filter.Text("name")
+		if conditions[name] != "" {
+			filter.Errorf(filter.Where("name"), "there is already a filter named %q", name)
+		}
+		conditions[name] = condition(filter)
 	}
 	common := members("{}", draft.Each(draft.Optional(p, "commonFields", p.Texts), func(name string) mapping { return mapping{[]string{name}, name} }))
 	var merged draft.Flow

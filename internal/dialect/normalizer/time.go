@@ -3,6 +3,7 @@ package normalizer
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/weir-stream/weir/internal/dialect/draft"
@@ -58,6 +59,10 @@ func readSpelling(p *draft.Object, name string) timeSpelling {
 	parts, err := translateJoda(strings.TrimSpace(pattern))
 	if err != nil {
 		p.Errorf(p.Where(name), "%v", err)
+	}
+	namesZone := func(token string) bool { return token[0] == 'z' || strings.HasPrefix(token, "ZZZ") }
+	if name == "fromFormat" && slices.ContainsFunc(jodaToken.FindAllString(pattern, -1), namesZone) {
+		p.Errorf(p.Where(name), "z and ZZZ, the names of zones, cannot be read; use Z or ZZ for an offset, or 'UTC' in single quotes")
 	}
 	return timeSpelling{read: parts.read, write: parts.write}
 }

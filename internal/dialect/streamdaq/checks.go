@@ -3,6 +3,7 @@ package streamdaq
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -22,11 +23,15 @@ func (t *task) checkRows(flow draft.Flow, s source, list []*draft.Object) draft.
 	}
 	var checks draft.Pairs
 	var assessments []assessment
-	for i, name := range checkNames(list) {
+	names := checkNames(list)
+	for i, name := range names {
 		class, p := typeOf(list[i], "check_class", "check class", instantClasses)
 		if test := t.rowTest(class, p); test != "" {
 			checks = append(checks, name, component.Scalar(test, list[i].At))
 			continue
+		}
+		if other := slices.Index(names, p.Text("column")); other >= 0 && other != i {
+			t.Fail(list[other].Where("name").Errorf("this check would overwrite the column %q, which the check %q reads; give it another name", names[other], name))
 		}
 		value := "(payload[" + draft.Quote(p.Text("column")) + "] ?? null)"
 		if class == "Length" {
@@ -51,8 +56,13 @@ func (t *task) rowTest(class string, p *draft.Object) string {
 		operator := map[string]string{"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">", "ge": ">="}[p.Choice("operator", "", "lt", "le", "eq", "ne", "gt", "ge")]
 		if len(columns) != 2 {
 			p.Errorf(p.Where("columns"), `"columns" takes two names`)
+			return "false"
 		}
-		return strings.Join(columns, " "+operator+" ")
+		if operator == "==" || operator == "!=" {
+			return strings.Join(columns, " "+operator+" ")
+		}
+		// Only two numbers, or two texts, have an order.
+		return fmt.Sprintf(`type(%s) in ["number", "string"] && type(%[1]s) == type(%[2]s) && %[1]s %[3]s %[2]s`, counted(columns[0]), counted(columns[1]), operator)
 	}
 	column := draft.Ref(p.Text("column"))
 	switch class {
@@ -77,6 +87,11 @@ func (t *task) rowTest(class string, p *draft.Object) string {
 
 // numeric starts a condition that fails, in place of rejecting the row, where a value is not a number.
 func numeric(value string) string { return "type(" + value + `) == "number" && ` }
+
+// counted takes true for 1 and false for 0, as Python does.
+func counted(value string) string {
+	return fmt.Sprintf(`(type(%s) == "bool" ? (%[1]s ? 1 : 0) : %[1]s)`, value)
+}
 
 func between(value, low, high string, withLow, withHigh bool) string {
 	orEqual := map[bool]string{true: "="}
@@ -109,7 +124,7 @@ func (t *task) mustBe(o *draft.Object, r result, value string) string {
 	case aTruth:
 		guard, value = value+" != nil && ", "("+value+" ? 1 : 0)"
 	case anything:
-		value = fmt.Sprintf(`(type(%s) == "bool" ? (%[1]s ? 1 : 0) : %[1]s)`, value)
+		value = counted(value)
 		guard = numeric(value)
 	}
 	if m := comparisonForm.FindStringSubmatch(text); m != nil {

@@ -22,7 +22,9 @@ type windows struct {
 func (t *task) readWindows() *windows {
 	w := &windows{Object: t.Child("window_checks_config"), task: t}
 	if t.Value("window_checks_config") == nil || len(w.List("checks")) == 0 {
-		w.Rest()
+		for _, name := range []string{"windowby_column", "time_unit", "window", "groupby_column", "include_window_bounds"} {
+			w.Ignore(name, "the task has no window checks")
+		}
 		t.Ignore("wait_for_late", "the task has no window checks")
 		return nil
 	}
@@ -106,7 +108,13 @@ func (w *windows) groupBy() []string {
 	case column == nil:
 		return nil
 	case column.Kind == component.ListNode:
-		return w.Texts("groupby_column")
+		columns := w.Texts("groupby_column")
+		for i, name := range columns {
+			if slices.Contains(columns[:i], name) {
+				w.Fail(column.At.Errorf("groupby_column lists %q twice", name))
+			}
+		}
+		return columns
 	}
 	return []string{w.Text("groupby_column")}
 }

@@ -69,6 +69,15 @@ func under(base, path string) string {
 	return filepath.Join(base, path)
 }
 
+// path returns a setting without any quotes around it.
+func (a *application) path(name, fallback string) string {
+	text := a.TextOr(name, fallback)
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && strings.ContainsAny(text[:1], `"'`) {
+		return text[1:last]
+	}
+	return text
+}
+
 // firstFound returns the first path that exists, or else the last.
 func (a *application) firstFound(paths ...string) string {
 	found := slices.IndexFunc(paths, func(path string) bool {
@@ -85,14 +94,14 @@ func (a *application) findFolders() {
 		a.home = ".."
 	}
 	a.data = a.firstFound(under(a.home, "data"), a.home)
-	if given := a.TextOr("weir.dataDirectory", ""); given != "" {
+	if given := a.path("weir.dataDirectory", ""); given != "" {
 		a.data = under(a.home, given)
 	}
 }
 
 // findFile looks in each place where TEDA's manuals say that a file of settings goes, and beside config.cfg.
 func (a *application) findFile(name, fallback string) (path string, text []byte) {
-	given := a.TextOr(name, fallback)
+	given := a.path(name, fallback)
 	path = a.firstFound(under(a.home, given), under(a.data, given), strings.TrimPrefix(filepath.Clean(given), "config/"), under(a.home, given))
 	text, err := os.ReadFile(under(a.dir, path))
 	if err != nil {

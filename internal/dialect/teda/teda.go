@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect/draft"
 	"github.com/weir-stream/weir/internal/pipeline"
@@ -43,7 +46,7 @@ func Translate(path string, text []byte) (*draft.Translation, error) {
 	}
 	a := &application{Object: new(draft.Draft).Read(root, draft.Object{Noun: "parameter"}), dir: filepath.Dir(path)}
 	a.findFolders()
-	out := under(a.data, a.TextOr("ite.storage.directory.outputs", "./out"))
+	out := under(a.data, a.path("ite.storage.directory.outputs", "./out"))
 	flow := a.readFolders(root)
 	if a.group(&flow) {
 		a.deduplicate(&flow, out)
@@ -69,7 +72,7 @@ func Translate(path string, text []byte) (*draft.Translation, error) {
 
 func (a *application) readFolders(root *draft.Node) (merged draft.Flow) {
 	const single, listFile = "ite.ingest.directory.input", "ite.ingest.directory.inputListFile"
-	folders := []string{a.TextOr(single, "./in")}
+	folders := []string{a.path(single, "./in")}
 	if a.Value(listFile) != nil {
 		_, text := a.findFile(listFile, "")
 		if folders = slices.DeleteFunc(lines(text), func(line string) bool { return line == "" }); len(folders) == 0 {
@@ -78,12 +81,27 @@ func (a *application) readFolders(root *draft.Node) (merged draft.Flow) {
 		}
 		a.Ignore(single, "the list takes its place")
 	}
-	settings := append(a.scanSettings(), a.inputSettings(root)...)
+	settings, given := a.scanSettings(), a.inputSettings(root)
+	if a.Value("weir.input.path") != nil {
+		folders = folders[:1]
+		a.Ignore(single, "weir.input.path takes its place")
+		a.Ignore(listFile, "weir.input.path takes its place")
+	}
 	for _, folder := range folders {
 		path := under(a.data, strings.TrimSpace(folder))
-		merged.Merge(a.Input(filepath.Base(path), a.At, "folder", append(draft.Pairs{"path", path}, settings...)))
+		merged.Merge(a.Input(filepath.Base(path), a.At, "folder", overridden(append(draft.Pairs{"path", path}, settings...), given)))
 	}
 	return merged
+}
+
+// overridden returns the given settings, after those of the generated ones that they do not replace.
+func overridden(generated, given draft.Pairs) (settings draft.Pairs) {
+	for pair := range slices.Chunk(generated, 2) {
+		if !slices.Contains(given, pair[0]) {
+			settings = append(settings, pair...)
+		}
+	}
+	return append(settings, given...)
 }
 
 func (a *application) scanSettings() draft.Pairs {
@@ -99,6 +117,11 @@ func (a *application) scanSettings() draft.Pairs {
 	duplicates, remember := "none", a.retention("ite.ingest.deduplication.timeToKeep")
 	if a.isOn("ite.ingest.deduplication", true) {
 		duplicates = "name"
+	} else {
+		a.Ignore("ite.ingest.deduplication.timeToKeep", "ite.ingest.deduplication is off")
+	}
+	if sort == "off" {
+		a.Ignore(scan+"sort.attribute", "sort is off")
 	}
 	return draft.Pairs{
 		"regex", pattern, "poll", fmt.Sprint(sleep, "s"),
@@ -173,6 +196,9 @@ func (a *application) deduplicate(flow *draft.Flow, out string) {
 		return
 	}
 	given := a.expression(dedupKey, grouping, "the SPL code that set hashcode", "caller, start_time")
+	if isSum(given.Text) {
+		a.Errorf(given.At, "+ adds numbers, so different records would get one key; list the fields: a, b")
+	}
 	key := draft.OneOrList(strings.Fields(strings.ReplaceAll(given.Text, ",", " ")))
 	if flow.At = given.At; !fieldList.MatchString(given.Text) {
 		flow.Name, key = "dedup key", "$meta.dedup_key"
@@ -184,11 +210,21 @@ func (a *application) deduplicate(flow *draft.Flow, out string) {
 	duplicates.Output("file", filepath.Join(out, "rejected", "{input}.duplicates.csv"))
 }
 
+func isSum(expression string) bool {
+	tree, err := parser.Parse(expression)
+	if err != nil {
+		return false // building the step reports it
+	}
+	top, isBinary := tree.Node.(*ast.BinaryNode)
+	return isBinary && top.Operator == "+"
+}
+
 func (a *application) store(flow draft.Flow, out string) {
 	const storage = "ite.storage.type"
 	structure := a.Choice("ite.storage.outputDirectoryStructure", "allInOne", "allInOne", "perFile", "perDay")
 	switch flow.At = a.Where(storage); a.Choice(storage, "recordFile", "recordFile", "tableFile", "custom", "noFile") {
 	case "noFile":
+		a.Ignore("ite.storage.outputDirectoryStructure", "noFile writes no records")
 		flow.Name = "no file"
 		flow.Step("filter", "false")
 		return
