@@ -54,6 +54,8 @@ type Build struct {
 	// Files takes the files that the component reads and writes.
 	Files *Files
 	Log   *slog.Logger
+	// Claim reports whether this is the pipeline's first claim to something that only one component can have.
+	Claim func(name string) bool
 	// Inspecting says that the step will only decode and describe stored state,
 	// so it must not load scripts or tables.
 	Inspecting bool

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -14,6 +15,7 @@ type builder struct {
 	pipeline *Pipeline
 	files    component.Files
 	names    []named
+	claims   []string
 	// replacedNames are inputs that the command line's files stand for.
 	replacedNames []string
 	// replacedBroker is the one input that they stand for, if it reads topics.
@@ -70,8 +72,14 @@ func buildComponent[T any](spec component.Spec[T], e *entry, context *component.
 func (b *builder) context(e *entry, timing component.Timing) *component.Build {
 	return &component.Build{
 		Name: e.name(), At: e.at, Schema: b.pipeline.Schema, Timing: timing, Live: b.pipeline.Live,
-		Dir: e.dir, Home: b.Dir, Files: &b.files, Log: b.Log.With("component", e.name()),
+		Dir: e.dir, Home: b.Dir, Files: &b.files, Claim: b.claim, Log: b.Log.With("component", e.name()),
 	}
+}
+
+func (b *builder) claim(name string) bool {
+	taken := slices.Contains(b.claims, name)
+	b.claims = append(b.claims, name)
+	return !taken
 }
 
 func (b *builder) buildInputs(doc *document) error {

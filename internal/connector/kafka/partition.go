@@ -85,7 +85,15 @@ func (p *partition) Read(c *component.Chunk) error {
 		return component.ErrCaughtUp
 	}
 	next := p.next
-	p.noted, c.Notes = true, []component.Note{{Key: p.noteKey, Value: p.encode()}}
+	if !p.noted {
+		// All starting places are stored together: a partition that lacks one is taken for new, and read whole.
+		for _, other := range p.partitions {
+			if !other.noted && other != p {
+				c.Notes = append(c.Notes, component.Note{Key: other.noteKey, Value: other.encode()})
+			}
+		}
+	}
+	p.noted, c.Notes = true, append(c.Notes, component.Note{Key: p.noteKey, Value: p.encode()})
 	c.Committed = func() error {
 		p.mu.Lock()
 		defer p.mu.Unlock()

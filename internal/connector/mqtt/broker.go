@@ -47,7 +47,10 @@ func (b *broker) Settings() []component.Setting {
 	}
 }
 
-func (b *broker) prepare() error {
+func (b *broker) prepare(build *component.Build) error {
+	if b.clientID != "" && !build.Claim("mqtt "+b.url.Value+" "+b.clientID) {
+		return build.At.Errorf("the `client_id` %s is used twice, and each would end the other's session; give each its own", b.clientID)
+	}
 	u, err := url.Parse(b.url.Value)
 	if err == nil {
 		b.secure = u.Scheme == "mqtts" || u.Scheme == "ssl"

@@ -73,7 +73,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		return []component.Source{newSubscriber(c, env, identity)}, nil
 	}
 	subscription := &component.Subscription{Includes: func(topic string) bool { return c.patternOf(topic) != nil }, Unpack: c.unpack}
-	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription}, c.prepare()
+	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription}, c.prepare(b)
 }
 
 func (c *inputConfig) filters() (list []string) {

@@ -57,7 +57,7 @@ func (c *outputConfig) Build(b *component.Build) (_ component.Output, err error)
 		}
 		return live.OpenOutbox(ctx, env, live.Route{Destination: &publisher{config: c}, Name: b.Name, Target: c.address + " " + c.topic.Value, Server: c.String()})
 	}
-	return component.Output{Open: open, Publication: &component.Publication{Topic: c.topic.Value}}, c.prepare()
+	return component.Output{Open: open, Publication: &component.Publication{Topic: c.topic.Value}}, c.prepare(b)
 }
 
 // A publisher is a live.Destination. A stored message is its topic, a zero byte and its payload.
