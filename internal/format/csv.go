@@ -44,9 +44,15 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 		if rows.allValid && t.separator != 0 && t.addSimpleRows(rows, simple, into) {
 			continue
 		}
-		if row := rows.next(); row.fault != nil {
+		switch row := rows.next(); {
+		case row.fault != nil:
 			into.Add(into.Arena.Unparsed(row.text, row.fault, t.origin, row.line))
-		} else if !row.isEmpty() {
+		case row.isEmpty():
+		case rows.start > rows.size && t.separator != 0 && len(row.cells) < len(t.columns):
+			fault := record.Faultf(record.Malformed, "the last row has %d cells for %d columns and no line end; the file may have been cut short",
+				len(row.cells), len(t.columns))
+			into.Add(into.Arena.Unparsed(row.text, fault, t.origin, row.line))
+		default:
 			into.Add(t.record(row.text, row.cells, into.Arena, row.line))
 		}
 	}

@@ -79,7 +79,7 @@ func standardRows(text string) (rows []string, isComparable bool) {
 		}
 		switch {
 		case first || strings.Join(cells, "") == "":
-		case len(cells) > 3:
+		case len(cells) > 3, len(cells) < 3 && text[reader.InputOffset()-1] != '\n':
 			rows = append(rows, fmt.Sprintf("%d:malformed", line))
 		default:
 			rows = append(rows, fmt.Sprintf("%d:%q", line, append(cells, "", "")[:3]))

@@ -97,6 +97,9 @@ func TestFunctions(t *testing.T) {
 		{"x => Decimal(x).div(0)", "1", "division by zero"},
 		{"x => Decimal(x.absent)", "{}", `"undefined" is not a number`},
 	} {
+		if testing.Short() && strings.Contains(c.code, "2e7") {
+			continue // under the race detector it would outlast a call's time limit
+		}
 		if got := evaluate(t, files, c.code, c.arg); !strings.Contains(got, c.want) || json.Valid([]byte(c.want)) && got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.code, got, c.want)
 		}
