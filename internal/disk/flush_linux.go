@@ -12,7 +12,10 @@ var flushing = make(chan struct{}, 1)
 // Asking takes as long as the disk's queue is full, so it is done in the
 // background, or left for next time.
 func StartFlush(file File, offset, length int64) {
-	if file.Fd() == vfs.InvalidFd {
+	// The last pages are left out, since adding to one that is being written waits for the disk.
+	const largestPage = 2 << 20
+	end := (offset + length) &^ (largestPage - 1)
+	if file.Fd() == vfs.InvalidFd || end == 0 {
 		return
 	}
 	select {
@@ -24,7 +27,7 @@ func StartFlush(file File, offset, length int64) {
 	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	go func() {
 		if err == nil {
-			_ = unix.SyncFileRange(fd, 0, offset+length, unix.SYNC_FILE_RANGE_WRITE) // the next sync reports any error
+			_ = unix.SyncFileRange(fd, 0, end, unix.SYNC_FILE_RANGE_WRITE) // the next sync reports any error
 			_ = unix.Close(fd)
 		}
 		<-flushing

@@ -112,7 +112,7 @@ func (s *Shard) Flush(c *Commit, watermark record.Time, spill bool) {
 func (s *Shard) Held() int { return s.cells.count + s.set.members }
 
 // Changed returns how much the next Flush has to write, in cells.
-func (s *Shard) Changed() int { return len(s.dirty) + s.set.unjournaled/8 }
+func (s *Shard) Changed() int { return len(s.dirty) + s.set.unjournaled/2 }
 
 // Err returns the storage failure, if any, after which the shard's answers are wrong.
 func (s *Shard) Err() error { return s.err }
