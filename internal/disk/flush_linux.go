@@ -8,13 +8,13 @@ import (
 // flushing bounds the flushes in progress.
 var flushing = make(chan struct{}, 1)
 
-// StartFlush asks, without waiting, for a file's first bytes to be written out.
+// StartFlush asks, without waiting, for a file of this size to be written out.
 // Asking takes as long as the disk's queue is full, so it is done in the
 // background, or left for next time.
-func StartFlush(file File, offset, length int64) {
+func StartFlush(file File, size int64) {
 	// The last pages are left out, since adding to one that is being written waits for the disk.
 	const largestPage = 2 << 20
-	end := (offset + length) &^ (largestPage - 1)
+	end := size &^ (largestPage - 1)
 	if file.Fd() == vfs.InvalidFd || end == 0 {
 		return
 	}

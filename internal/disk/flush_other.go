@@ -3,4 +3,4 @@
 package disk
 
 // StartFlush does nothing where the system has no way to write out part of a file.
-func StartFlush(File, int64, int64) {}
+func StartFlush(File, int64) {}

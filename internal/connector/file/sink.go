@@ -166,7 +166,7 @@ const flushEvery = 8 << 20
 func (h *handle) Write(p []byte) (int, error) {
 	n, err := h.file.WriteAt(p, h.size)
 	if h.size += int64(n); err == nil && h.size-h.flushed >= flushEvery {
-		disk.StartFlush(h.file, h.flushed, h.size-h.flushed)
+		disk.StartFlush(h.file, h.size)
 		h.flushed = h.size
 	}
 	return n, writeError(h.name, err)
