@@ -34,6 +34,17 @@ type FileEnder interface {
 	EndFile(source string) error
 }
 
+// A LateRejecter is a Sink that delivers records some time after they are
+// written, and so may learn only then that its destination refuses one.
+type LateRejecter interface {
+	// AllowLateRejects is called after Open, unless the sink's records cannot be
+	// rejected. Publish may call store, which makes notes durable at once.
+	AllowLateRejects(store func([]Note) error)
+	// LateRejects hands over what has been refused. It is called between writes,
+	// and beforeCheckpoint says that the next call is to Checkpoint.
+	LateRejects(beforeCheckpoint bool, reject func(*record.Record, *record.Fault)) error
+}
+
 // A Writer is one worker's way into a Sink.
 type Writer interface {
 	// Encode prepares records. It runs alongside other workers' calls.

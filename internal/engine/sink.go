@@ -34,6 +34,13 @@ func (e *Engine) openSinks(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if late, ok := node.sink.(component.LateRejecter); ok {
+			late.AllowLateRejects(func(notes []component.Note) error {
+				commit := e.store.NewCommit()
+				commit.SetNotes(node.namespace(), notes...)
+				return commit.Apply()
+			})
+		}
 		e.outputs = append(e.outputs, node)
 	}
 	var err error
@@ -87,6 +94,12 @@ func (s *sinkStage) push(b *batch, p part) error {
 			return err
 		}
 	}
+	checkpoints := b.commit != nil && b.commit.coversSinks
+	if late, ok := node.sink.(component.LateRejecter); ok && p.last {
+		if err := late.LateRejects(checkpoints, s.rejectLate); err != nil {
+			return err
+		}
+	}
 	if s.rejects == nil && len(e.Emitted) > 0 {
 		return fmt.Errorf("a reject or a statistics record could not be written: %w", e.Emitted[0].Record.Fault)
 	}
@@ -96,7 +109,7 @@ func (s *sinkStage) push(b *batch, p part) error {
 				return err
 			}
 		}
-		if b.commit != nil && b.commit.coversSinks {
+		if checkpoints {
 			if err := b.commit.addCheckpoint(node); err != nil {
 				return err
 			}
@@ -117,6 +130,14 @@ func (s *sinkStage) push(b *batch, p part) error {
 
 func (s *sinkStage) reject(r *record.Record, fault *record.Fault) {
 	reject(&s.emitter, 0, r, fault, s.node.Name, &s.node.Timing)
+}
+
+// rejectLate takes a record of an earlier batch, whose place and time are no longer known.
+func (s *sinkStage) rejectLate(r *record.Record, fault *record.Fault) {
+	if earlier := s.emitter.Emitted; len(earlier) > 0 {
+		r.Tick = earlier[len(earlier)-1].Record.Tick
+	}
+	reject(&s.emitter, 0, r, fault, s.node.Name, nil)
 }
 
 func (s *sinkStage) filter(records []*record.Record) []*record.Record {
