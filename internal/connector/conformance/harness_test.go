@@ -8,6 +8,7 @@ package conformance
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -222,4 +223,21 @@ func wantLines(t *testing.T, got []string, want ...string) {
 	if g, w := strings.Join(got, "\n"), strings.Join(want, "\n"); g != w {
 		t.Fatalf("got:\n%s\nwant:\n%s", g, w)
 	}
+}
+
+// wantRejects checks that rejects.jsonl has just these records, all for one reason.
+func wantRejects(t *testing.T, w *weir, reason string, want ...string) {
+	t.Helper()
+	var got []string
+	for _, line := range w.read("rejects.jsonl") {
+		var row struct {
+			Reason string
+			Record json.RawMessage
+		}
+		if check(t, json.Unmarshal([]byte(line), &row)); row.Reason != reason {
+			t.Fatalf("want a reject for %s, got %s", reason, line)
+		}
+		got = append(got, string(row.Record))
+	}
+	wantLines(t, got, want...)
 }

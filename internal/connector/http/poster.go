@@ -30,13 +30,13 @@ func (p *poster) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
 	return p.config.AppendBody(dst, r), nil
 }
 
-func (p *poster) Connect(_ context.Context, stream string) (uint64, error) {
+func (p *poster) Connect(_ context.Context, stream string, settled uint64) (uint64, error) {
 	p.stream = stream
-	return p.delivered, nil
+	return max(p.delivered, settled), nil
 }
 
 // Send cuts batches by the messages alone, so that a later run cuts them in the same places.
-func (p *poster) Send(ctx context.Context, first uint64, messages [][]byte) error {
+func (p *poster) Send(ctx context.Context, first uint64, messages [][]byte, _ func(live.Refusal)) error {
 	const fullSize = 1_000_000
 	for len(messages) > 0 {
 		n, size := 1, len(messages[0])

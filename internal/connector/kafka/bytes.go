@@ -40,6 +40,18 @@ func bytesOf(v record.Value) []byte {
 	return []byte{}
 }
 
+// appendHeaders adds the member `headers`, if there are any, to an unfinished object.
+func appendHeaders(object []byte, headers []kgo.RecordHeader) []byte {
+	if len(headers) == 0 {
+		return object
+	}
+	object = append(record.AppendName(object, "headers"), '{')
+	for _, header := range headers {
+		object = appendAsJSON(record.AppendName(object, strings.ToValidUTF8(header.Key, "\ufffd")), header.Value)
+	}
+	return append(object, '}')
+}
+
 // extraOf gives a message's key and metadata as JSON, in the arena's memory.
 func extraOf(message *kgo.Record, arena *record.Arena) record.Extra {
 	text := arena.Buffer()
@@ -49,14 +61,7 @@ func extraOf(message *kgo.Record, arena *record.Arena) record.Extra {
 	keyEnd := len(text)
 	text = strconv.AppendInt(append(text, `{"offset":`...), message.Offset, 10)
 	text = strconv.AppendInt(append(text, `,"timestamp":`...), message.Timestamp.UnixMilli(), 10)
-	if len(message.Headers) > 0 {
-		text = append(text, `,"headers":{`...)
-		for _, header := range message.Headers {
-			text = appendAsJSON(record.AppendName(text, strings.ToValidUTF8(header.Key, "\ufffd")), header.Value)
-		}
-		text = append(text, '}')
-	}
-	text = append(text, '}')
+	text = append(appendHeaders(text, message.Headers), '}')
 	arena.Keep(text)
 	extra := record.Extra{Meta: text[keyEnd:len(text):len(text)]}
 	if keyEnd > 0 {

@@ -18,7 +18,8 @@ var Output = component.Spec[component.Output]{
 	Kind:    "kafka",
 	Summary: "Writes a Kafka topic, exactly once.",
 	Doc: "Messages are written in transactions, so readers need `isolation.level=read_committed`. " +
-		"A key goes to the partition that the Java client would choose. A record over the topic's `max.message.bytes` is rejected as `too_large`.",
+		"A key goes to the partition that the Java client would choose. A record over the topic's `max.message.bytes` is rejected as `too_large`, " +
+		"one with no key for a compacted topic as `missing_key`, and any other that the brokers refuse as `bad_time` or `bad_value`.",
 	Example: `
 outputs:
   - kafka: {brokers: "kafka-1:9092", topic: usage, key: user_id}`,
@@ -28,6 +29,7 @@ outputs:
 type outputConfig struct {
 	cluster
 	live.Writing
+	live.Loss
 	topic                          component.Text
 	key, headers                   *record.Field
 	timestamp, compression, prefix string
@@ -43,7 +45,7 @@ func (c *outputConfig) Settings() []component.Setting {
 		{Name: "compression", Into: &c.compression, Default: "snappy", OneOf: []string{"none", "snappy", "lz4", "zstd", "gzip"}, Doc: "How batches are compressed."},
 		{Name: "transaction_prefix", Into: &c.prefix, Default: "weir-",
 			Doc: "The start of the transactional id, and of the group that records how far the output has got. Access rules must allow both."},
-	}, c.cluster.Settings(), c.Writing.Settings())
+	}, c.cluster.Settings(), c.Writing.Settings(), c.Loss.Settings())
 }
 
 func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
@@ -53,7 +55,7 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 			return nil, err
 		}
 		return live.OpenOutbox(ctx, env, live.Route{
-			Destination: newProducer(c, options, env.Durable), Name: b.Name, Target: c.topic.Value, Server: c.String() + ", topic " + c.topic.Value,
+			Destination: newProducer(c, options, env), Loss: c.Loss, Name: b.Name, Target: c.topic.Value, Server: c.String() + ", topic " + c.topic.Value,
 			Forget: func(stream string) string { return "delete the consumer group " + c.prefix + stream },
 		})
 	}
@@ -99,6 +101,23 @@ func readMessage(stored []byte, now time.Time, into *kgo.Record) {
 		into.Headers = append(into.Headers, kgo.RecordHeader{Key: string(r.Bytes()), Value: readNullable(r)})
 	}
 	into.Value = r.Rest()
+}
+
+func hasKey(stored []byte) bool {
+	r := record.NewReader(stored)
+	r.Int()
+	return r.Bool()
+}
+
+// refusal turns a stored message back into a record.
+func (c *outputConfig) refusal(number uint64, stored []byte, fault *record.Fault) live.Refusal {
+	var message kgo.Record
+	readMessage(stored, time.Time{}, &message)
+	refusal := c.Refusal(number, message.Value, fault)
+	if refusal.Key == nil {
+		refusal.Key, refusal.Meta = appendAsJSON(nil, message.Key), append(appendHeaders([]byte{'{'}, message.Headers), '}')
+	}
+	return refusal
 }
 
 func appendNullable(dst, b []byte) []byte {

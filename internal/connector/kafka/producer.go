@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -25,14 +27,17 @@ import (
 type producer struct {
 	config  *outputConfig
 	options []kgo.Opt
+	env     *component.Env
 	// maxBatch is the topic's limit, in bytes.
-	maxBatch atomic.Int32
+	maxBatch  atomic.Int32
+	compacted atomic.Bool
 
 	// id names both the transactions and the group.
-	id            string
-	client        *kgo.Client
-	disconnect    context.CancelFunc
-	inTransaction bool
+	id         string
+	client     *kgo.Client
+	disconnect context.CancelFunc
+	// knowsTopic says that the client has sent to the topic, and hasMessages that the transaction holds some.
+	knowsTopic, inTransaction, hasMessages bool
 	// records is reused once the client has done with it.
 	records []kgo.Record
 }
@@ -45,12 +50,12 @@ const (
 	stallLimit = 30 * time.Second
 )
 
-func newProducer(config *outputConfig, options []kgo.Opt, durable bool) *producer {
-	p := &producer{config: config}
+func newProducer(config *outputConfig, options []kgo.Opt, env *component.Env) *producer {
+	p := &producer{config: config, env: env}
 	p.maxBatch.Store(defaultMaxBatch)
 	// A one-shot run is one transaction. This is the longest that brokers allow by default.
 	timeout := 15 * time.Minute
-	if durable {
+	if env.Durable {
 		timeout = time.Minute
 	}
 	// Up to version 4, a group joins a transaction in the same way on every broker.
@@ -65,6 +70,8 @@ func newProducer(config *outputConfig, options []kgo.Opt, durable bool) *produce
 		kgo.ProducerBatchMaxBytesFn(func(string) int32 { return p.maxBatch.Load() }),
 		// The outbox bounds what is sent between flushes.
 		kgo.MaxBufferedRecords(1<<30),
+		// A refusal fails all that waits for its partition. Nothing later may join the queue meanwhile, and overtake.
+		kgo.ManualFlushing(),
 	)
 	return p
 }
@@ -74,10 +81,13 @@ func (p *producer) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) 
 	if size, limit := len(message)-len(dst), int(p.maxBatch.Load())-batchOverhead; size > limit {
 		return nil, record.Faultf(record.TooLarge, "the message has %d bytes and topic %s takes %d; raise its max.message.bytes", size, p.config.topic.Value, limit)
 	}
+	if p.compacted.Load() && !hasKey(message[len(dst):]) {
+		return nil, record.Faultf(record.MissingKey, "topic %s is compacted, so each message needs a key; check the output's `key`", p.config.topic.Value)
+	}
 	return message, nil
 }
 
-func (p *producer) Connect(ctx context.Context, stream string) (delivered uint64, err error) {
+func (p *producer) Connect(ctx context.Context, stream string, settled uint64) (delivered uint64, err error) {
 	defer func() { err = classify(err) }()
 	_ = p.Close() // it cannot fail
 	p.id = p.config.prefix + stream
@@ -87,7 +97,7 @@ func (p *producer) Connect(ctx context.Context, stream string) (delivered uint64
 		return 0, live.Permanentf("%w", err)
 	}
 	defer p.limitStall()()
-	if err := p.learnLimit(connected); err != nil {
+	if err := p.learnRules(connected); err != nil {
 		return 0, err
 	}
 	// This fences any earlier producer of the stream, and settles its transaction.
@@ -99,14 +109,33 @@ func (p *producer) Connect(ctx context.Context, stream string) (delivered uint64
 		return 0, err
 	}
 	offsets.Each(func(o kadm.OffsetResponse) { delivered = max(delivered, uint64(max(o.At, 0))) })
+	if delivered == 0 && settled > 0 {
+		return p.estimateDelivered(connected, settled)
+	}
 	return delivered, nil
+}
+
+// estimateDelivered stands in for a position that is gone. That need not mean a loss,
+// because brokers forget an idle group, but a topic with too few offsets does.
+func (p *producer) estimateDelivered(ctx context.Context, settled uint64) (uint64, error) {
+	ends, err := kadm.NewClient(p.client).ListEndOffsets(ctx, p.config.topic.Value)
+	if err = cmp.Or(err, ends.Error()); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return 0, err
+	}
+	var offsets uint64
+	ends.Each(func(end kadm.ListedOffset) { offsets += uint64(max(end.Offset, 0)) })
+	if offsets >= settled {
+		p.env.Warn("Kafka no longer has the group %s, as happens after `offsets.retention.minutes` without a write, so Weir could not check that topic %s has all that it was sent",
+			p.id, p.config.topic.Value)
+	}
+	return min(offsets, settled), nil
 }
 
 // limitStall ends the client, which would otherwise retry in silence, unless the result is called in time.
 func (p *producer) limitStall() func() bool { return time.AfterFunc(stallLimit, p.disconnect).Stop }
 
-// learnLimit keeps the default if the topic is yet to be made or its settings may not be read.
-func (p *producer) learnLimit(ctx context.Context) error {
+// learnRules keeps the defaults if the topic is yet to be made or its settings may not be read.
+func (p *producer) learnRules(ctx context.Context) error {
 	if err := p.client.Ping(ctx); err != nil {
 		return err
 	}
@@ -115,52 +144,36 @@ func (p *producer) learnLimit(ctx context.Context) error {
 		for _, setting := range topic.Configs {
 			if limit, err := strconv.Atoi(setting.MaybeValue()); setting.Key == "max.message.bytes" && err == nil {
 				p.maxBatch.Store(int32(min(max(limit, 512), 2*record.MaxSize)))
+			} else if setting.Key == "cleanup.policy" {
+				p.compacted.Store(strings.Contains(setting.MaybeValue(), "compact"))
 			}
 		}
 	}
 	return nil
 }
 
-func (p *producer) Send(_ context.Context, _ uint64, messages [][]byte) error {
-	defer p.limitStall()()
-	if !p.inTransaction {
-		if err := p.client.BeginTransaction(); err != nil {
-			return classify(err)
-		}
-		p.inTransaction = true
-	}
-	ctx, now, records := p.client.Context(), time.Now(), slices.Grow(p.records, len(messages))[:len(messages)]
-	p.records = nil
-	var failure atomic.Pointer[error]
-	done := func(_ *kgo.Record, err error) {
-		if err != nil {
-			kept := err // so that err is on the heap only after a failure
-			failure.CompareAndSwap(nil, &kept)
-		}
-	}
-	for i, message := range messages {
-		readMessage(message, now, &records[i])
-		p.client.Produce(ctx, &records[i], done)
-	}
-	if err := p.client.Flush(ctx); err != nil {
-		return fmt.Errorf("no answer within %s", stallLimit)
-	}
-	if err := failure.Load(); err != nil {
-		return classify(*err)
-	}
-	clear(records)
-	p.records = records[:0]
-	return nil
-}
-
 func (p *producer) Commit(_ context.Context, delivered uint64) error {
 	defer p.limitStall()()
 	ctx := p.client.Context()
+	if !p.hasMessages {
+		return classify(p.commitPositionAlone(ctx, delivered))
+	}
 	if err := p.addPosition(ctx, delivered); err != nil {
 		return classify(err)
 	}
-	p.inTransaction = false
+	p.inTransaction, p.hasMessages = false, false
 	return classify(p.client.EndTransaction(ctx, kgo.TryCommit))
+}
+
+// commitPositionAlone uses no transaction, because the client will not commit one that has no messages.
+func (p *producer) commitPositionAlone(ctx context.Context, delivered uint64) error {
+	if err := p.client.EndTransaction(ctx, kgo.TryAbort); err != nil {
+		return err
+	}
+	p.inTransaction = false
+	var position kadm.Offsets
+	position.AddOffset(p.config.topic.Value, 0, int64(delivered), -1)
+	return kadm.NewClient(p.client).CommitAllOffsets(ctx, p.id, position)
 }
 
 // addPosition is what the client does for a group that it has joined.
@@ -212,6 +225,6 @@ func (p *producer) Close() error {
 			fencer.Close()
 		}
 	}
-	p.client, p.inTransaction = nil, false
+	p.client, p.knowsTopic, p.inTransaction, p.hasMessages = nil, false, false, false
 	return nil
 }

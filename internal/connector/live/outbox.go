@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -17,12 +18,14 @@ type Destination interface {
 	// form is stored, so it is part of the state format.
 	Append(dst []byte, r *record.Record) ([]byte, *record.Fault)
 	// Connect starts afresh, abandoning what was sent and not committed. It
-	// returns how many of the stream's messages are known to have been delivered.
-	Connect(ctx context.Context, stream string) (delivered uint64, err error)
-	// Send sends messages, whose bytes stay unchanged.
-	Send(ctx context.Context, first uint64, messages [][]byte) error
-	// Commit makes what was sent final. A destination that stores delivered in
-	// the same transaction gets each message exactly once.
+	// returns how many of the stream's messages the server has had. The first
+	// settled of them were delivered, so a lower answer means that it has lost some.
+	Connect(ctx context.Context, stream string, settled uint64) (delivered uint64, err error)
+	// Send sends messages, whose bytes stay unchanged. Those that the server will
+	// never take go to refuse, and count as delivered.
+	Send(ctx context.Context, first uint64, messages [][]byte, refuse func(Refusal)) error
+	// Commit makes what was sent final, which may be nothing. A destination that
+	// stores delivered in the same transaction gets each message exactly once.
 	Commit(ctx context.Context, delivered uint64) error
 	io.Closer
 }
@@ -41,6 +44,17 @@ type Route struct {
 	Name, Target, Server string
 	// Forget says how a user makes the destination forget its position.
 	Forget func(stream string) string
+	Loss
+}
+
+// Loss is what to do when a destination no longer has all that it had committed.
+// Outputs that can tell embed it in their settings.
+type Loss struct{ lost string }
+
+// Settings declares `lost`.
+func (l *Loss) Settings() []component.Setting {
+	return []component.Setting{{Name: "lost", Into: &l.lost, Default: "stop", OneOf: []string{"stop", "skip"},
+		Doc: "What to do when the server has lost records that it had committed, as after a restore from a backup: stop, or go on without them."}}
 }
 
 // An outbox is a Sink that stores messages in the commit that produced them and
@@ -67,6 +81,7 @@ type outbox struct {
 	connected bool
 	// sent and delivered count the stream's messages.
 	sent, delivered uint64
+	refusals        refusals
 }
 
 // A parcel is consecutive messages.
@@ -93,7 +108,7 @@ func OpenOutbox(ctx context.Context, env *component.Env, route Route) (component
 	}
 	_, err := o.restore()
 	if err == nil {
-		err = o.deliver(nil, nil)
+		err = o.deliver([]parcel{o.open}, nil)
 	}
 	if err != nil {
 		return nil, errors.Join(err, o.Close())
@@ -103,13 +118,14 @@ func OpenOutbox(ctx context.Context, env *component.Env, route Route) (component
 
 func (o *outbox) NewWriter() component.Writer { return &writer{outbox: o} }
 
-func (o *outbox) Checkpoint(bool) (c component.Checkpoint, err error) {
+func (o *outbox) Checkpoint(last bool) (c component.Checkpoint, err error) {
 	if o.stream == "" {
 		if c.Notes, err = o.restore(); err != nil {
 			return c, err
 		}
 		c.Sync = o.warnOfOrphans
 	}
+	c.Notes, o.refusals.handedOver = append(c.Notes, o.refusals.handedOver...), nil
 	if len(o.open.messages) > 0 {
 		if o.held = append(o.held, o.open); o.env.Durable {
 			c.Notes = append(c.Notes, o.notes(o.open)...)
@@ -120,6 +136,9 @@ func (o *outbox) Checkpoint(bool) (c component.Checkpoint, err error) {
 	o.published = published
 	c.Publish = func() error {
 		defer close(published)
+		if last {
+			defer o.warnOfRefusals()
+		}
 		return o.publish(end)
 	}
 	c.Spent = func() (keys []string) {
@@ -134,13 +153,20 @@ func (o *outbox) publish(end uint64) error {
 	if o.connected && len(o.held) == 0 && (o.env.Durable || o.sent == o.delivered) {
 		return nil
 	}
-	err := o.deliver(o.held, func() error {
+	parcels := o.held
+	if len(parcels) == 0 {
+		parcels = []parcel{{first: end}}
+	}
+	err := o.deliver(parcels, func() error {
 		if o.delivered > end {
 			return Permanentf("it has had %d records from this state folder, which knows of only %d: the folder was restored from a copy, or a copy is running. "+
 				"To write from here on, though some records may then be there twice, %s", o.delivered, end, o.Forget(o.stream))
 		}
 		if o.sent == o.delivered {
 			return nil
+		}
+		if err := o.storeRefusals(); err != nil {
+			return Permanent{err}
 		}
 		return o.Commit(o.ctx, o.sent)
 	})
@@ -159,10 +185,13 @@ func (o *outbox) publish(end uint64) error {
 		}
 	}
 	o.held, o.delivered = nil, o.sent
+	if len(o.refusals.list) > 0 {
+		o.env.Hurry()
+	}
 	return nil
 }
 
-// deliver sends what the connection has not had of parcels, then calls finish.
+// deliver sends what the connection has not had of one or more parcels, then calls finish.
 // After any failure it connects again and starts over.
 func (o *outbox) deliver(parcels []parcel, finish func() error) error {
 	return Retry(o.ctx, o.env, o.Server, func() error {
@@ -175,25 +204,47 @@ func (o *outbox) deliver(parcels []parcel, finish func() error) error {
 	})
 }
 
-func (o *outbox) send(parcels []parcel) (err error) {
+func (o *outbox) send(parcels []parcel) error {
 	if !o.connected {
-		if o.delivered, err = o.Connect(o.ctx, o.stream); err != nil {
+		if err := o.connect(parcels[0].first); err != nil {
 			return err
 		}
-		o.sent = o.delivered
-	}
-	// A one-shot run keeps nothing that it has sent.
-	if !o.env.Durable && (len(parcels) > 0 && o.sent < parcels[0].first || len(parcels) == 0 && o.sent < o.open.first) {
-		return Permanentf("the connection was lost part way, so nothing was written; run again, with --state if it should outlast such breaks")
 	}
 	for _, p := range parcels {
 		if first := max(o.sent, p.first); first < p.end() {
-			if err := o.Send(o.ctx, first, p.messages[first-p.first:]); err != nil {
+			if err := o.Send(o.ctx, first, p.messages[first-p.first:], o.refuse); err != nil {
 				return err
 			}
 			o.sent = p.end()
 		}
 	}
+	return o.checkRefusals()
+}
+
+// connect finds where to go on from. The messages before kept can no longer be sent.
+func (o *outbox) connect(kept uint64) (err error) {
+	settled := kept
+	if !o.env.Durable { // nothing is final until the end
+		settled = 0
+	}
+	if o.delivered, err = o.Connect(o.ctx, o.stream, settled); err != nil {
+		return err
+	}
+	o.sent = max(o.delivered, kept)
+	o.forgetRefusals(o.sent)
+	if o.delivered >= kept {
+		return nil
+	}
+	if !o.env.Durable {
+		return Permanentf("the connection was lost part way, so nothing was written; run again, with --state if it should outlast such breaks")
+	}
+	problem := fmt.Sprintf("it had committed %d records from this state folder, and now has only %d", kept, o.delivered)
+	if o.lost != "skip" {
+		return Permanentf("%s: it was restored from a backup or replaced, and Weir keeps no record once it is delivered. To write them again, "+
+			"go back to a copy of the state folder from before they were written. To go on without them, run once with `lost: skip` on this output", problem)
+	}
+	o.env.Log.Warn("going on without lost records", "server", o.Server, "records", kept-o.delivered)
+	o.env.Warn("%s: %s; went on without the rest", o.Server, problem)
 	return nil
 }
 

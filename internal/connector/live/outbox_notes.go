@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"strings"
@@ -13,11 +14,13 @@ import (
 
 // An outbox's notes:
 //
-//	next/STREAM        the number of the next message
-//	held/STREAM/FIRST  an S2 block: the first message's number, then each message with its length
+//	next/STREAM            the number of the next message
+//	held/STREAM/FIRST      an S2 block: the first message's number, then each message with its length
+//	refused/STREAM/NUMBER  the number, then the reason, detail, payload, key and metadata, each with its length
 const (
-	nextPrefix = "next/"
-	heldPrefix = "held/"
+	nextPrefix    = "next/"
+	heldPrefix    = "held/"
+	refusedPrefix = "refused/"
 )
 
 func (o *outbox) heldKey(p parcel) string {
@@ -66,18 +69,45 @@ func (o *outbox) restore() (notes []component.Note, err error) {
 		o.held = append(o.held, p)
 	}
 	o.env.Claim(heldPrefix + o.stream)
-	return notes, nil
+	o.env.Claim(refusedPrefix + o.stream)
+	return notes, o.restoreRefusals()
+}
+
+func (o *outbox) refusedKey(number uint64) string {
+	return fmt.Sprintf("%s%s/%016x", refusedPrefix, o.stream, number)
+}
+
+func (r Refusal) encode() []byte {
+	stored := binary.AppendUvarint(nil, r.Number)
+	for _, part := range [][]byte{[]byte(r.Fault.Reason), []byte(r.Fault.Detail), r.Payload, r.Key, r.Meta} {
+		stored = record.AppendBytes(stored, part)
+	}
+	return stored
+}
+
+func (o *outbox) restoreRefusals() error {
+	notes, err := o.env.Notes.List(refusedPrefix + o.stream + "/")
+	for _, note := range notes {
+		r := record.NewReader(note.Value)
+		refusal := Refusal{Number: r.Uint(), Fault: &record.Fault{Reason: record.Reason(r.Bytes()), Detail: string(r.Bytes())}, Payload: r.Bytes()}
+		if refusal.Key, refusal.Meta = r.Bytes(), r.Bytes(); r.Err() != nil {
+			return fmt.Errorf("the messages refused by %s: %w", o.Server, r.Err())
+		}
+		o.refusals.list = append(o.refusals.list, refusal)
+	}
+	return err
 }
 
 // warnOfOrphans reports messages whose output has left the pipeline. Every outbox has been restored.
 func (o *outbox) warnOfOrphans() error {
 	held, err := o.env.Notes.List(heldPrefix)
-	for _, note := range held {
+	refused, refusedErr := o.env.Notes.List(refusedPrefix)
+	for _, note := range append(held, refused...) {
 		if o.env.Claim(note.Key[:strings.LastIndexByte(note.Key, '/')]) {
 			const warning = "the state folder holds undelivered records of an output that is no longer in the pipeline; put it back to deliver them"
 			o.env.Log.Warn(warning)
 			o.env.Warn(warning)
 		}
 	}
-	return err
+	return cmp.Or(err, refusedErr)
 }

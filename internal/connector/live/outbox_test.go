@@ -43,12 +43,12 @@ func (*ledger) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
 	return r.AppendPayload(dst), nil
 }
 
-func (l *ledger) Connect(_ context.Context, stream string) (delivered uint64, err error) {
+func (l *ledger) Connect(_ context.Context, stream string, _ uint64) (delivered uint64, err error) {
 	err = l.do(func() { l.stream, l.pending, delivered = stream, nil, l.positions[stream] })
 	return delivered, err
 }
 
-func (l *ledger) Send(_ context.Context, _ uint64, messages [][]byte) error {
+func (l *ledger) Send(_ context.Context, _ uint64, messages [][]byte, _ func(live.Refusal)) error {
 	return l.do(func() {
 		for _, message := range messages {
 			l.pending = append(l.pending, string(message)+"\n")
@@ -76,7 +76,7 @@ func (l pickyLedger) Screen(ctx context.Context, messages [][]byte) (faults []*r
 			taken = append(taken, message)
 		}
 	}
-	return faults, l.Send(ctx, 0, taken)
+	return faults, l.Send(ctx, 0, taken, nil)
 }
 
 type outputTo struct{ live.Destination }

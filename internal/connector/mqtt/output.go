@@ -85,7 +85,7 @@ func (p *publisher) Append(dst []byte, r *record.Record) ([]byte, *record.Fault)
 	return message, nil
 }
 
-func (p *publisher) Connect(ctx context.Context, stream string) (_ uint64, err error) {
+func (p *publisher) Connect(ctx context.Context, stream string, settled uint64) (_ uint64, err error) {
 	_ = p.Close() // it cannot fail
 	if p.connection, err = p.config.connect(ctx, cmp.Or(p.config.clientID, "weir"+stream), true, nil); err != nil {
 		return 0, err
@@ -100,11 +100,11 @@ func (p *publisher) Connect(ctx context.Context, stream string) (_ uint64, err e
 	if p.stream = stream; limits.MaximumPacketSize != nil {
 		p.maxPacket.Store(*limits.MaximumPacketSize)
 	}
-	return p.delivered, nil
+	return max(p.delivered, settled), nil
 }
 
 // Send keeps as many messages unacknowledged as the broker allows.
-func (p *publisher) Send(_ context.Context, first uint64, messages [][]byte) error {
+func (p *publisher) Send(_ context.Context, first uint64, messages [][]byte, _ func(live.Refusal)) error {
 	window := mostInFlight
 	if limit := p.connection.accepted.Properties.ReceiveMaximum; limit != nil {
 		window = min(window, max(int(*limit), 1))

@@ -39,7 +39,7 @@ func (d *database) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) 
 	return t.appendRow(dst, r.Payload(&scratch), d.times)
 }
 
-func (d *database) Connect(ctx context.Context, stream string) (_ uint64, err error) {
+func (d *database) Connect(ctx context.Context, stream string, _ uint64) (_ uint64, err error) {
 	defer func() { err = classify(err) }()
 	d.disconnect()
 	if d.conn, err = pgx.ConnectConfig(ctx, d.connection); err != nil {
@@ -67,11 +67,13 @@ func (d *database) Connect(ctx context.Context, stream string) (_ uint64, err er
 	return uint64(d.position), err
 }
 
-func (d *database) Send(ctx context.Context, _ uint64, rows [][]byte) error {
+// Send repeats rows that were taken before the connection was lost. The table may have changed since.
+func (d *database) Send(ctx context.Context, first uint64, rows [][]byte, refuse func(live.Refusal)) error {
 	faults, err := d.Screen(ctx, rows)
-	if i := slices.IndexFunc(faults, func(f *record.Fault) bool { return f != nil }); err == nil && i >= 0 {
-		return live.Permanentf("the row %s, which it had taken before the connection was lost, is now refused (%w); "+
-			"the row is kept in the state folder, so undo that change to the table and run again", record.JSON(rows[i]).Excerpt(), faults[i])
+	for i, fault := range faults {
+		if fault != nil && err == nil {
+			refuse(live.Refusal{Number: first + uint64(i), Fault: fault, Payload: rows[i]})
+		}
 	}
 	return err
 }

@@ -30,16 +30,17 @@ type config struct {
 	url             component.Text
 	password, table string
 	key, columns    []string
+	live.Loss
 }
 
 func (c *config) Settings() []component.Setting {
-	return []component.Setting{
+	return append([]component.Setting{
 		{Name: "url", Into: &c.url, Required: true, Doc: "A connection URL or string, as for psql, with `sslmode` and the rest. The `PG*` variables fill it in."},
 		{Name: "password", Into: &c.password, Doc: "Write it as `${env:NAME}`."},
 		{Name: "table", Into: &c.table, Required: true, Doc: "The table, spelled as in SQL: `usage`, `billing.usage` or `'\"Usage\"'`."},
 		{Name: "key", Into: &c.key, Doc: "The columns of a unique index. A row whose key is there already is then updated."},
 		{Name: "columns", Into: &c.columns, Doc: "Write only these columns and the key, and leave other fields out."},
-	}
+	}, c.Loss.Settings()...)
 }
 
 func (c *config) Build(b *component.Build) (component.Output, error) {
@@ -73,8 +74,10 @@ func (c *config) Build(b *component.Build) (component.Output, error) {
 		}
 		return live.OpenOutbox(ctx, env, live.Route{
 			Destination: &database{config: c, connection: connection, times: b.Timing.Format(), durable: env.Durable},
-			Name:        b.Name, Target: server, Server: server,
-			Forget: func(stream string) string { return "delete the row of weir_positions whose stream is " + stream },
+			Name:        b.Name, Target: server, Server: server, Loss: c.Loss,
+			Forget: func(stream string) string {
+				return "delete the row of weir_positions whose stream is " + stream + ", and run once with `lost: skip` on this output"
+			},
 		})
 	}
 	return component.Output{Open: open}, nil

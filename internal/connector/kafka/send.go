@@ -1,0 +1,116 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+func (p *producer) Send(_ context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
+	if !p.inTransaction {
+		if err := p.client.BeginTransaction(); err != nil {
+			return classify(err)
+		}
+		p.inTransaction = true
+	}
+	places := make([]int, len(messages))
+	for i := range places {
+		places[i] = i
+	}
+	// Until the client knows the topic's partitions, it queues messages for them while it sends.
+	split := 0
+	if !p.knowsTopic {
+		p.knowsTopic, split = true, 1
+	}
+	return classify(p.sift(messages, func(place int, fault *record.Fault) {
+		refuse(p.config.refusal(first+uint64(place), messages[place], fault))
+	}, places[:split], places[split:]))
+}
+
+// sift sends groups of the messages in turn. A broker refuses a whole batch for
+// one bad message, which is then found by halving, within the same transaction.
+func (p *producer) sift(messages [][]byte, refuse func(place int, fault *record.Fault), groups ...[]int) error {
+	for _, places := range groups {
+		failed, fault, err := p.flush(messages, places)
+		switch {
+		case err != nil || len(failed) == 0:
+		case len(places) == 1:
+			refuse(places[0], fault)
+		default:
+			err = p.sift(messages, refuse, failed[:len(failed)/2], failed[len(failed)/2:])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// flush sends some of the messages, and returns the places of those in batches that were refused.
+func (p *producer) flush(messages [][]byte, places []int) (failed []int, fault *record.Fault, err error) {
+	defer p.limitStall()()
+	ctx, now, records := p.client.Context(), time.Now(), slices.Grow(p.records, len(places))[:len(places)]
+	p.records = nil
+	id, epoch, err := p.client.ProducerID(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var failures sync.Map
+	done := func(r *kgo.Record, err error) {
+		if err != nil {
+			failures.Store(r, err)
+		}
+	}
+	for i, place := range places {
+		readMessage(messages[place], now, &records[i])
+		p.client.Produce(ctx, &records[i], done)
+	}
+	if err := p.client.Flush(ctx); err != nil {
+		return nil, nil, fmt.Errorf("no answer within %s", stallLimit)
+	}
+	for _, failure := range failures.Range {
+		if fault = p.faultOf(failure.(error)); fault == nil {
+			return nil, nil, failure.(error)
+		}
+	}
+	if fault != nil {
+		// After some failures the client takes a new epoch, which aborts what the transaction had.
+		if idNow, epochNow, err := p.client.ProducerID(ctx); err != nil || idNow != id || epochNow != epoch {
+			return nil, nil, errors.Join(errors.New("the transaction was aborted"), err)
+		}
+		for i, place := range places {
+			if _, ok := failures.Load(&records[i]); ok {
+				failed = append(failed, place)
+			}
+		}
+	}
+	clear(records)
+	p.records, p.hasMessages = records[:0], p.hasMessages || len(failed) < len(places)
+	return failed, fault, nil
+}
+
+// faultOf returns nil unless err blames a message.
+func (p *producer) faultOf(err error) *record.Fault {
+	var reason record.Reason
+	switch {
+	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
+		reason = record.TooLarge
+	// A time of sending that is refused means that a clock is wrong.
+	case errors.Is(err, kerr.InvalidTimestamp) && p.config.timestamp == "record":
+		reason = record.BadTime
+	case errors.Is(err, kerr.InvalidRecord):
+		reason = record.BadValue
+	default:
+		return nil
+	}
+	return record.Faultf(reason, "topic %s refused the message: %v", p.config.topic.Value, err)
+}
