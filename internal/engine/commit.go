@@ -179,12 +179,15 @@ func (c *committer) due() bool {
 	return c.engine.durable() && c.changed.Load() && !c.busy() && (c.urgent.Load() || time.Now().UnixNano() >= c.notBefore.Load())
 }
 
-// patience is how long the feed may wait for input.
+// patience is how long the feed may wait for input. Ticks fall on multiples
+// of tickEvery, so that one wake-up of the process serves all its idle pipelines.
 func (c *committer) patience() time.Duration {
+	now := time.Now().UnixNano()
+	untilTick := tickEvery - time.Duration(now)%tickEvery
 	if c.engine.durable() && c.changed.Load() && !c.busy() {
-		return min(tickEvery, time.Until(time.Unix(0, c.notBefore.Load())))
+		return min(untilTick, time.Duration(c.notBefore.Load()-now))
 	}
-	return tickEvery
+	return untilTick
 }
 
 func (c *committer) await() error {

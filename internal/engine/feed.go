@@ -184,12 +184,14 @@ func (f *feed) read(ctx context.Context, w *worker) error {
 		}
 		// Only time spent here is quiet: back-pressure and downtime are not.
 		start, woken := f.engine.options.Now(), false
+		f.turn.resting.Store(true)
 		select {
 		case <-f.awake:
 			woken = true
 		case <-tick:
 		case <-ctx.Done():
 		}
+		f.turn.resting.Store(false)
 		if !slices.Contains(f.statuses, behind) && !f.engine.committer.owesReplies() {
 			f.quiet += f.engine.options.Now().Sub(start)
 		}

@@ -12,6 +12,8 @@ import (
 type turn struct {
 	next    atomic.Uint64
 	sleeper atomic.Int32
+	// resting says that the holder has gone to sleep, so that nobody should spin.
+	resting atomic.Bool
 	all     *turns
 	_       [40]byte // keeps neighbouring turns in separate cache lines
 }
@@ -50,6 +52,9 @@ func (t *turn) take(number uint64) error {
 	for range spins {
 		if t.next.Load() == number {
 			return nil
+		}
+		if t.resting.Load() {
+			break
 		}
 		runtime.Gosched()
 	}
