@@ -195,6 +195,8 @@ func (s *Store) openDatabase(readOnly bool) error {
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { s.fail(info.Details) },
 		},
 	}
+	// The usual scheduler wakes ten times a second to see whether the limit on compactions has changed. Here it never does.
+	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	var db *pebble.DB
