@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -15,6 +16,8 @@ var ErrNotOpen = errors.New("the run has no state folder open")
 // An opening lends the store to other goroutines between a run's start and its end.
 type opening struct {
 	started chan struct{}
+	// askedAt is when the state was last inspected, in Unix nanoseconds.
+	askedAt atomic.Int64
 
 	mu        sync.RWMutex
 	inspector *Inspector
@@ -44,6 +47,7 @@ func (e *Engine) Started() <-chan struct{} { return e.opening.started }
 // Inspect lends the committed state, only to be read, while the run goes on. The
 // run cannot end until read returns. It may be called from any goroutine.
 func (e *Engine) Inspect(read func(*Inspector) error) error {
+	e.opening.askedAt.Store(time.Now().UnixNano())
 	e.opening.mu.RLock()
 	defer e.opening.mu.RUnlock()
 	if e.opening.inspector == nil {
@@ -53,6 +57,16 @@ func (e *Engine) Inspect(read func(*Inspector) error) error {
 		return err
 	}
 	return read(e.opening.inspector)
+}
+
+// giveWay is called between batches. While workers keep every core busy, a thread that
+// has a query to answer waits for the kernel's next tick, milliseconds away, unless one
+// steps aside. That also favours other processes, so it is done only while queries come.
+func (o *opening) giveWay() {
+	const courtesy = 10 * time.Second
+	if at := o.askedAt.Load(); at != 0 && time.Since(time.Unix(0, at)) < courtesy {
+		yieldCore()
+	}
 }
 
 // Vitals say how a run is keeping up.

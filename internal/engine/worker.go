@@ -79,6 +79,7 @@ func (w *worker) run(ctx context.Context) error {
 		for _, c := range w.borrowed {
 			w.release(c)
 		}
+		e.opening.giveWay()
 	}
 }
 
