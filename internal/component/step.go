@@ -43,6 +43,12 @@ type Transform interface {
 	Process(out *Emitter, r *record.Record) error
 }
 
+// A Previewer is a Transform that is shown each few records just before it
+// processes them, so that it can fetch what they need into the cache.
+type Previewer interface {
+	Preview(records []*record.Record)
+}
+
 // TransformFunc is a Transform that needs no scratch space.
 type TransformFunc func(out *Emitter, r *record.Record) error
 

@@ -83,7 +83,12 @@ func (t *transformStage) push(b *batch, p part) error {
 	e := &t.emitter
 	restart(e)
 	t.out.account.in.Add(int64(len(p.records)))
-	for _, r := range p.records {
+	const previewed = 64
+	previewer, _ := t.transform.(component.Previewer)
+	for i, r := range p.records {
+		if previewer != nil && i%previewed == 0 {
+			previewer.Preview(p.records[i:min(i+previewed, len(p.records))])
+		}
 		if isFull(e) {
 			if err := t.out.send(b, e.Emitted, p.marks, false); err != nil {
 				return err
