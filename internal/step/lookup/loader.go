@@ -6,37 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
-
-// A table is never changed once it is loaded.
-type table struct {
-	// rows holds each key's rows, earliest first.
-	rows map[string][]row
-	// lengths are those of the keys' last parts, longest first.
-	lengths []int
-}
-
-type row struct {
-	from, until record.Time
-	line        int64
-	values      []record.Value
-}
-
-func (t *table) inForce(key []byte, at record.Time) ([]record.Value, bool) {
-	rows := t.rows[string(key)]
-	// A row that has ended gives way to an earlier one that has not.
-	for i := sort.Search(len(rows), func(i int) bool { return rows[i].from > at }) - 1; i >= 0; i-- {
-		if at < rows[i].until {
-			return rows[i].values, true
-		}
-	}
-	return nil, false
-}
 
 // columns are the table's side of the settings.
 type columns struct {
@@ -50,6 +24,13 @@ func (c *config) newColumns() columns {
 		cols.fields[name], _ = cols.schema.Field(name) // only an empty name is an error
 	}
 	return cols
+}
+
+func (c columns) of(list pairs) (fields []*record.Field) {
+	for _, p := range list {
+		fields = append(fields, c.fields[p.column])
+	}
+	return fields
 }
 
 func (c *config) eachRow(cols columns, take func(*record.Record) error) error {
@@ -74,8 +55,10 @@ type loader struct {
 	*config
 	table
 	cols columns
-	// text and values are the blocks from which rows take their memory.
-	text    []byte
+	// keyColumns and valueColumns match the settings' key and fields.
+	keyColumns, valueColumns []*record.Field
+
+	rows    []row
 	values  []record.Value
 	encoded []byte
 	// header is the names in the first row, for messages.
@@ -83,7 +66,9 @@ type loader struct {
 }
 
 func (c *config) load() (*table, error) {
-	l := &loader{config: c, table: table{rows: map[string][]row{}}, cols: c.newColumns()}
+	l := &loader{config: c, cols: c.newColumns()}
+	l.keyColumns, l.valueColumns = l.cols.of(c.key), l.cols.of(c.fields)
+	l.grow()
 	if err := c.eachRow(l.cols, l.add); err != nil {
 		return nil, err
 	}
@@ -95,7 +80,8 @@ func (c *config) load() (*table, error) {
 	}
 	slices.Sort(l.lengths)
 	slices.Reverse(l.lengths)
-	return &l.table, l.sortRows()
+	err := l.sortRows()
+	return new(l.table), err
 }
 
 func (l *loader) add(r *record.Record) (err error) {
@@ -105,7 +91,11 @@ func (l *loader) add(r *record.Record) (err error) {
 			l.header = append(l.header, name.String())
 		}
 	}
-	added := row{line: r.Line, values: l.copyValues(r)}
+	l.values = l.values[:0]
+	for _, column := range l.valueColumns {
+		l.values = append(l.values, column.Get(r))
+	}
+	added := row{line: r.Line}
 	if added.from, err = l.timeOf(r, l.effective, record.BeginningOfTime); err != nil {
 		return err
 	}
@@ -113,8 +103,8 @@ func (l *loader) add(r *record.Record) (err error) {
 		return err
 	}
 	key, fixed := l.encoded[:0], 0
-	for i, p := range l.key {
-		v, last := l.cols.fields[p.column].Get(r), i == len(l.key)-1
+	for i, column := range l.keyColumns {
+		v, last := column.Get(r), i == len(l.key)-1
 		if fixed = len(key); !v.IsNil() {
 			key = appendPart(key, v, last)
 		} else if !last || !l.byPrefix {
@@ -124,24 +114,10 @@ func (l *loader) add(r *record.Record) (err error) {
 	if l.encoded = key; l.byPrefix && !slices.Contains(l.lengths, len(key)-fixed) {
 		l.lengths = append(l.lengths, len(key)-fixed)
 	}
-	l.rows[string(key)] = append(l.rows[string(key)], added)
+	added.key = l.table.add(key)
+	added.values = l.addValues(l.values)
+	l.rows = append(l.rows, added)
 	return nil
-}
-
-func (l *loader) copyValues(r *record.Record) []record.Value {
-	const textBlock, valuesBlock, typicalValue = 64 << 10, 4 << 10, 256
-	if cap(l.values)-len(l.values) < len(l.fields) {
-		l.values = make([]record.Value, 0, max(valuesBlock, len(l.fields)))
-	}
-	first := len(l.values)
-	for _, p := range l.fields {
-		if cap(l.text)-len(l.text) < typicalValue {
-			l.text = make([]byte, 0, textBlock)
-		}
-		text := l.cols.fields[p.column].Get(r).AppendJSON(l.text)
-		l.values, l.text = append(l.values, record.JSON(text)), text[len(text):]
-	}
-	return l.values[first:]
 }
 
 func (l *loader) timeOf(r *record.Record, column string, empty record.Time) (record.Time, error) {
@@ -165,17 +141,31 @@ func (l *loader) timeOf(r *record.Record, column string, empty record.Time) (rec
 	return t, nil
 }
 
-// sortRows also reports the first pair of rows that contradict each other.
+func (l *loader) sameValues(a, b row) bool {
+	for i := range l.fields {
+		if v, w := l.value(a.values, i), l.value(b.values, i); v.Kind() != w.Kind() || !bytes.Equal(v.Bytes(), w.Bytes()) {
+			return false
+		}
+	}
+	return true
+}
+
+// sortRows makes the histories, and reports the first pair of rows that contradict each other.
 func (l *loader) sortRows() error {
+	rows := l.rows
+	slices.SortFunc(rows, func(a, b row) int {
+		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.from, b.from), cmp.Compare(a.values, b.values))
+	})
 	var clash []row
-	sameValue := func(a, b record.Value) bool { return a.Kind() == b.Kind() && bytes.Equal(a.Bytes(), b.Bytes()) }
-	for _, rows := range l.rows {
-		slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.from, b.from) })
-		for i := 1; i < len(rows); i++ {
-			a, b := rows[i-1], rows[i]
-			if a.from == b.from && (a.until != b.until || !slices.EqualFunc(a.values, b.values, sameValue)) && (clash == nil || b.line < clash[1].line) {
-				clash = rows[i-1 : i+1]
+	first := 0
+	for i, a := range rows {
+		if i+1 == len(rows) || rows[i+1].key != a.key {
+			if l.effective+l.until != "" {
+				l.histories = append(l.histories, rows[first:i+1])
 			}
+			first = i + 1
+		} else if b := rows[i+1]; a.from == b.from && (a.until != b.until || !l.sameValues(a, b)) && (clash == nil || b.line < clash[1].line) {
+			clash = rows[i : i+2]
 		}
 	}
 	if clash == nil {

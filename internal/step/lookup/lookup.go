@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
@@ -147,15 +149,32 @@ type joiner struct {
 	tables  *watcher
 	editor  record.Editor
 	encoded []byte
+	hashes  []uint64
+}
+
+// Preview implements component.Previewer.
+func (j *joiner) Preview(records []*record.Record) {
+	t := j.tables.table.Load()
+	if j.byPrefix || !t.isLarge() {
+		return
+	}
+	j.hashes = j.hashes[:0]
+	for _, r := range records {
+		if key, _, whole := j.keyOf(r); whole {
+			j.hashes = append(j.hashes, xxh3.Hash(key))
+		}
+	}
+	t.warm(j.hashes)
 }
 
 func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
-	values, found := j.find(j.tables.current(out), r)
+	t := j.tables.current(out)
+	values, found := j.find(t, r)
 	switch {
 	case found:
 		j.editor.Start(r)
-		for i, v := range values {
-			j.editor.Set(j.fields[i].field, v)
+		for i, p := range j.fields {
+			j.editor.Set(p.field, t.value(values, i))
 		}
 		_, err := out.EmitEdited(component.Main, &j.editor)
 		return err
@@ -170,17 +189,26 @@ func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
 	return nil
 }
 
-func (j *joiner) find(t *table, r *record.Record) ([]record.Value, bool) {
-	key, fixed := j.encoded[:0], 0
+// keyOf returns r's key, and where its last part begins. It is not whole if a part is missing or null.
+func (j *joiner) keyOf(r *record.Record) (key []byte, fixed int, whole bool) {
+	key = j.encoded[:0]
 	for i, p := range j.key {
 		v := p.field.Get(r)
 		if v.IsNil() {
-			return nil, false
+			return nil, 0, false
 		}
 		fixed = len(key)
 		key = appendPart(key, v, i == len(j.key)-1)
 	}
-	if j.encoded = key; !j.byPrefix {
+	j.encoded = key
+	return key, fixed, true
+}
+
+func (j *joiner) find(t *table, r *record.Record) (values int, found bool) {
+	key, fixed, whole := j.keyOf(r)
+	if !whole {
+		return 0, false
+	} else if !j.byPrefix {
 		return t.inForce(key, r.Time)
 	}
 	for _, length := range t.lengths {
@@ -190,7 +218,7 @@ func (j *joiner) find(t *table, r *record.Record) ([]record.Value, bool) {
 			}
 		}
 	}
-	return nil, false
+	return 0, false
 }
 
 // appendPart leaves the last part of a key open, so that its prefixes are keys too.

@@ -1,6 +1,7 @@
 package lookup_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,5 +58,20 @@ func TestFaultyTablesAreRefused(t *testing.T) {
 		if _, err := weirtest.NewProject(t, job(c.settings, c.table, "")).Build(); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
+	}
+}
+
+func TestLargeTable(t *testing.T) {
+	table, in, want := []byte("k,v\n"), []byte("t,k\n"), []byte{}
+	for k := range 30_000 {
+		table = fmt.Appendf(table, "%d,v%d\n", 2*k, k)
+	}
+	for k := 0; k < 60_000; k += 7 {
+		if in = fmt.Appendf(in, "2024-01-01,%d\n", k); k%2 == 0 {
+			want = fmt.Appendf(want, "{\"k\":%d,\"v\":\"v%d\"}\n", k, k/2)
+		}
+	}
+	if got := weirtest.Run(t, job("key: k, missing: drop", string(table), string(in))); got.Main() != string(want) {
+		t.Errorf("got %.200s, want %.200s", got.Main(), want)
 	}
 }

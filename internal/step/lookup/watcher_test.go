@@ -28,8 +28,9 @@ func TestReloadsOnlyGoodSettledTables(t *testing.T) {
 	}
 	expect := func(when, want string) {
 		w.stale.Store(true)
-		if values, _ := w.current(new(component.Emitter)).inForce([]byte("a"), record.Time(0)); len(values) != 1 || values[0].String() != want {
-			t.Fatalf("%s: got %v, want %s", when, values, want)
+		table := w.current(new(component.Emitter))
+		if values, found := table.inForce([]byte("a"), record.Time(0)); !found || table.value(values, 0).String() != want {
+			t.Fatalf("%s: the value is not %s", when, want)
 		}
 	}
 	write("k,v\na,2", -settleTime/2)
