@@ -11,11 +11,14 @@ import (
 // the wanted cells located, until something needs their JSON.
 type table struct {
 	origin *record.Origin
+	schema *record.Schema
 	// separator is 0 for fixed width.
 	separator byte
 	columns   []column
 	// wanted lists the columns that the pipeline names.
 	wanted []wantedColumn
+	// columnOf holds each slot's column, or -1.
+	columnOf []int
 	// untyped says that only the default rules apply to them.
 	untyped bool
 	nulls   *[]string
@@ -83,7 +86,7 @@ func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64
 	if inPlace {
 		return arena.Row(row, spans, t.origin, line)
 	}
-	object := t.appendCells(arena.Buffer(), row, cells, spans)
+	object := t.appendCells(arena.Buffer(), row, cells, nil, spans)
 	arena.Keep(object)
 	return arena.Indexed(object, spans, t.origin, line)
 }

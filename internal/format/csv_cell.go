@@ -59,6 +59,21 @@ func (t *table) read(row []byte, c cell, col *column, quotesMeanText bool) (reco
 	return record.NewSpan(c.start, c.end, record.FormRaw), record.Value{}
 }
 
+// value is read for a cell whose row has been checked.
+func (t *table) value(row []byte, c cell, col *column, quotesMeanText bool) record.Value {
+	span, v := t.read(row, c, col, quotesMeanText)
+	if span != 0 {
+		return span.In(row)
+	}
+	if !v.Exists() {
+		return record.Null()
+	}
+	return v
+}
+
+// hasDefaultSpellings reports whether nulls and decimal marks are read as they are written.
+func (t *table) hasDefaultSpellings() bool { return t.nulls == nil && !t.markIsSet && t.mark != ',' }
+
 func (t *table) isNull(text []byte) bool {
 	if t.nulls == nil {
 		return len(text) == 0 || string(text) == "NULL"

@@ -142,7 +142,7 @@ func (r *Reading) checkHeader(row headRow, head streamHead) error {
 
 // newTable returns the layout of rows with these columns. sample is the first of them.
 func (r *Reading) newTable(origin *record.Origin, list columnList, separator byte, sample []byte) *table {
-	t := &table{separator: separator, nulls: r.nulls, places: list.places, length: list.length, markIsSet: r.decimal != ""}
+	t := &table{schema: r.schema, separator: separator, nulls: r.nulls, places: list.places, length: list.length, markIsSet: r.decimal != ""}
 	for _, p := range t.places {
 		t.lastPlace = max(t.lastPlace, p.to)
 	}
@@ -152,7 +152,7 @@ func (r *Reading) newTable(origin *record.Origin, list columnList, separator byt
 	} else if (separator != ',' || len(r.types) > 0) && bytes.IndexByte(sample, ',') >= 0 {
 		t.mark = t.markOf(sample)
 	}
-	t.untyped = len(r.types) == 0 && t.nulls == nil && !t.markIsSet && t.mark != ','
+	t.untyped = len(r.types) == 0 && t.hasDefaultSpellings()
 	withRows := *origin
 	t.origin, withRows.Rows = &withRows, t
 	return t
@@ -198,19 +198,17 @@ func looseName(name string) string {
 }
 
 func (t *table) setColumns(r *Reading, names []string) {
+	t.columnOf = slices.Repeat([]int{-1}, len(r.schema.Names()))
 	for i, name := range names {
 		col := column{name: name, slot: slices.Index(r.schema.Names(), name)}
 		col.lead = append(record.Text(name).AppendJSON([]byte{','}), ':')
-		if i == 0 {
-			col.lead[0] = '{'
-		}
 		for _, typed := range r.types {
 			if typed.Name == name {
 				col.kind = typed.Value
 			}
 		}
 		if col.slot >= 0 {
-			t.wanted = append(t.wanted, wantedColumn{i, col.slot})
+			t.wanted, t.columnOf[col.slot] = append(t.wanted, wantedColumn{i, col.slot}), i
 		}
 		t.columns = append(t.columns, col)
 	}

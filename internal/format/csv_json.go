@@ -7,12 +7,28 @@ import (
 )
 
 // AppendJSON implements record.Rows.
-func (t *table) AppendJSON(dst, row []byte, spans []record.Span) []byte {
+func (t *table) AppendJSON(dst []byte, r *record.Record, spans []record.Span) []byte {
+	row, _ := r.Row()
+	if r.Edits() == 0 {
+		r = nil
+	}
 	if t.separator != 0 && t.isUntyped(row) && record.IsPlain(row) {
-		return t.appendPlain(dst, row, spans)
+		return t.appendPlain(dst, row, r, spans)
 	}
 	var buf [64]cell
-	return t.appendCells(dst, row, t.split(buf[:0], row), spans)
+	return t.appendCells(dst, row, t.split(buf[:0], row), r, spans)
+}
+
+// nextEdited returns the first column, from this one on, that r has had set or removed.
+// Without one it returns the number of columns.
+func (t *table) nextEdited(r *record.Record, from int) int {
+	first := len(t.columns)
+	for i := 0; r != nil && i < r.Edits(); i++ {
+		if column := t.columnOf[r.EditedSlot(i)]; column >= from {
+			first = min(first, column)
+		}
+	}
+	return first
 }
 
 // isUntyped reports whether only the default rules apply to a row, with no decimal comma.
@@ -27,29 +43,51 @@ func (t *table) split(cells []cell, row []byte) []cell {
 	return splitRow(cells, row, t.separator)
 }
 
-// appendCells appends a row as an object. Cells that a short row lacks are null.
-func (t *table) appendCells(dst, row []byte, cells []cell, spans []record.Span) []byte {
-	base, quotesMeanText := len(dst), !allQuoted(cells)
+// appendCells appends a row as an object, with the changes of edited if that is not nil.
+// Cells that a short row lacks are null.
+func (t *table) appendCells(dst, row []byte, cells []cell, edited *record.Record, spans []record.Span) []byte {
+	base, quotesMeanText, changed := len(dst), !allQuoted(cells), t.nextEdited(edited, 0)
 	for i := range t.columns {
 		col, v := &t.columns[i], record.Null()
-		if i < len(cells) {
-			var span record.Span
-			if span, v = t.read(row, cells[i], col, quotesMeanText); span != 0 {
-				v = span.In(row)
+		if i == changed {
+			if v, changed = edited.Slot(col.slot), t.nextEdited(edited, i+1); !v.Exists() {
+				continue
 			}
+		} else if i < len(cells) {
+			v = t.value(row, cells[i], col, quotesMeanText)
 		}
-		dst = append(dst, col.lead...)
-		start := len(dst)
-		if dst = v.AppendJSON(dst); spans != nil && col.slot >= 0 {
-			spans[col.slot] = record.SpanOf(dst[base:], start-base)
+		dst = appendValue(append(dst, col.lead...), base, v, spans, col.slot)
+	}
+	return t.finishObject(dst, base, edited, spans)
+}
+
+// appendValue appends v to the object that starts at base, and notes its span if that is wanted.
+func appendValue(dst []byte, base int, v record.Value, spans []record.Span, slot int) []byte {
+	start := len(dst)
+	if dst = v.AppendJSON(dst); spans != nil && slot >= 0 {
+		spans[slot] = record.SpanOf(dst[base:], start-base)
+	}
+	return dst
+}
+
+// finishObject appends the fields that edited has added to the members from base on, each of which begins with a comma.
+func (t *table) finishObject(dst []byte, base int, edited *record.Record, spans []record.Span) []byte {
+	for i := 0; edited != nil && i < edited.Edits(); i++ {
+		slot := edited.EditedSlot(i)
+		if v := edited.Slot(slot); t.columnOf[slot] < 0 && v.Exists() {
+			dst = appendValue(append(append(dst, ','), t.schema.Spelled(slot)...), base, v, spans, slot)
 		}
 	}
+	if len(dst) == base {
+		return append(dst, "{}"...)
+	}
+	dst[base] = '{'
 	return append(dst, '}')
 }
 
 // appendPlain is appendCells for an untyped row with nothing that JSON would escape.
-func (t *table) appendPlain(dst, row []byte, spans []record.Span) []byte {
-	base, separator := len(dst), t.separator
+func (t *table) appendPlain(dst, row []byte, edited *record.Record, spans []record.Span) []byte {
+	base, separator, changed := len(dst), t.separator, t.nextEdited(edited, 0)
 	for i, at := 0, 0; i < len(t.columns); i++ {
 		col, from := &t.columns[i], min(at, len(row))
 		for at < len(row) && row[at]-'0' < 10 && row[at] != separator {
@@ -62,6 +100,13 @@ func (t *table) appendPlain(dst, row []byte, spans []record.Span) []byte {
 		text := row[from:min(at, len(row))]
 		if at++; len(text) > 0 && (text[0] == ' ' || text[len(text)-1] == ' ') {
 			text, digits = bytes.Trim(text, " "), -1
+		}
+		if i == changed {
+			if v := edited.Slot(col.slot); v.Exists() {
+				dst = appendValue(append(dst, col.lead...), base, v, spans, col.slot)
+			}
+			changed = t.nextEdited(edited, i+1)
+			continue
 		}
 		dst = append(dst, col.lead...)
 		start, form := len(dst)-base, record.FormNumber
@@ -78,7 +123,7 @@ func (t *table) appendPlain(dst, row []byte, spans []record.Span) []byte {
 			spans[col.slot] = record.NewSpan(start, start+len(text), form)
 		}
 	}
-	return append(dst, '}')
+	return t.finishObject(dst, base, edited, spans)
 }
 
 var nullText = []byte("null")

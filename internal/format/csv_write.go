@@ -16,16 +16,17 @@ type rowEncoder struct {
 	incomplete bool
 	cells      []record.Value
 	scratch    []byte
+	plan       rowPlan
 }
 
 func (e *rowEncoder) encode(dst []byte, s *Stream, records []*record.Record) []byte {
 	e.records, e.columns, e.incomplete = records, s.header.current(), false
 	for _, r := range records {
-		if e.place(s, r) != nil {
+		var complete bool
+		if dst, complete = e.appendRecord(dst, s, r); !complete {
 			e.incomplete = true
 			return dst[:0]
 		}
-		dst = s.appendRow(dst, e.cells)
 	}
 	return dst
 }
@@ -37,8 +38,13 @@ func (e *rowEncoder) isCurrent(s *Stream) bool {
 func (e *rowEncoder) encodeInTurn(dst []byte, s *Stream, reject func(*record.Record, *record.Fault)) []byte {
 	var accepted []*record.Record
 	for _, r := range e.records {
+		var fault *record.Fault
+		var fits bool
 		e.columns = s.header.current()
-		if fault := s.header.admit(e.place(s, r)); fault != nil {
+		if e.scratch, fits = e.plan.appendRow(e.scratch[:0], s, e.columns, r); !fits {
+			fault = s.header.admit(e.place(s, r))
+		}
+		if fault != nil {
 			reject(r, fault)
 		} else {
 			accepted = append(accepted, r)
@@ -48,10 +54,18 @@ func (e *rowEncoder) encodeInTurn(dst []byte, s *Stream, reject func(*record.Rec
 		dst = s.appendHeader(dst)
 	}
 	for _, r := range accepted {
-		e.place(s, r)
-		dst = s.appendRow(dst, e.cells)
+		dst, _ = e.appendRecord(dst, s, r)
 	}
 	return dst
+}
+
+// appendRecord also reports whether every field had a column, or is known to be left out.
+func (e *rowEncoder) appendRecord(dst []byte, s *Stream, r *record.Record) (_ []byte, complete bool) {
+	if dst, done := e.plan.appendRow(dst, s, e.columns, r); done {
+		return dst, true
+	}
+	unknown := e.place(s, r)
+	return s.appendRow(dst, e.cells), unknown == nil
 }
 
 // place puts a record's values in their cells, and returns the names that have no column.
@@ -98,17 +112,21 @@ func (s *Stream) appendRow(dst []byte, cells []record.Value) []byte {
 		if i > 0 {
 			dst = append(dst, s.separatorByte)
 		}
-		switch v.Kind() {
-		case record.KindMissing, record.KindNull:
-		case record.KindNumber, record.KindBool:
-			dst = v.AppendJSON(dst)
-		default:
-			// Quotes keep text that looks like a number or a null from being read back as one.
-			text := v.Bytes()
-			dst = s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || record.IsNumber(text))
-		}
+		dst = s.appendCell(dst, v)
 	}
 	return append(dst, '\n')
+}
+
+func (s *Stream) appendCell(dst []byte, v record.Value) []byte {
+	switch v.Kind() {
+	case record.KindMissing, record.KindNull:
+		return dst
+	case record.KindNumber, record.KindBool:
+		return v.AppendJSON(dst)
+	}
+	// Quotes keep text that looks like a number or a null from being read back as one.
+	text := v.Bytes()
+	return s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || text[0] <= '9' && record.IsNumber(text))
 }
 
 // needsQuotes includes every usual separator, since a spreadsheet picks its own.

@@ -113,3 +113,14 @@ func check(t *testing.T, name string, cases map[string]reading) {
 		})
 	}
 }
+
+func decode(t *testing.T, settings string, into component.Config, schema *record.Schema) {
+	t.Helper()
+	node, err := pipeline.ParseYAML("settings", []byte("{"+settings+"}"))
+	if err == nil {
+		err = component.Decode(node, into, schema)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -180,10 +180,10 @@ func (m *mixedTable) remember(index int, row *textRow) {
 	if row.fault != nil || t.check(row.text, row.cells) != nil {
 		now.faultyLine = row.line
 	} else {
-		object := record.JSON(t.appendCells(nil, row.text, row.cells, nil))
+		object := record.JSON(t.appendCells(nil, row.text, row.cells, nil, nil))
 		for _, name := range t.settings.carry {
 			col := &t.columns[slices.Index(t.settings.columns.names, name.Value)]
-			now.members = object.Member(col.name).AppendJSON(append(append(now.members, ','), col.lead[1:]...))
+			now.members = object.Member(col.name).AppendJSON(append(now.members, col.lead...))
 		}
 	}
 	m.above = slices.Clone(m.above)
@@ -230,7 +230,7 @@ func (m *mixedTable) record(index int, row *textRow, arena *record.Arena) *recor
 	if fault := t.check(row.text, row.cells); fault != nil {
 		return arena.Unparsed(row.text, fault, t.origin, row.line)
 	}
-	object := t.appendCells(arena.Buffer(), row.text, row.cells, nil)
+	object := t.appendCells(arena.Buffer(), row.text, row.cells, nil, nil)
 	object = object[:len(object)-1]
 	for i, above := range m.above {
 		if i == index {

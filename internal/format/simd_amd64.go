@@ -15,3 +15,14 @@ func findRows(text []byte, separator byte, columns int, into []int32, most int) 
 	}
 	return findRowsPortably(text, separator, columns, into, most)
 }
+
+//go:noescape
+func findOddAVX2(text *byte, size int, separator byte) (position, separators int)
+
+func findOdd(text []byte, separator byte) (position, separators int) {
+	const block = 32
+	if hasAVX2 && len(text) > 0 && cap(text)-len(text) >= block {
+		return findOddAVX2(&text[0], len(text), separator)
+	}
+	return findOddPortably(text, separator)
+}

@@ -195,3 +195,135 @@ quotes:
 	POPCNTQ R8, R8
 	ADDQ    R8, R11
 	JMP     masked
+
+DATA bytes1f<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA bytes1f<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA bytes1f<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA bytes1f<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
+GLOBL bytes1f<>(SB), RODATA|NOPTR, $32
+
+DATA bytes22<>+0(SB)/8, $0x2222222222222222
+DATA bytes22<>+8(SB)/8, $0x2222222222222222
+DATA bytes22<>+16(SB)/8, $0x2222222222222222
+DATA bytes22<>+24(SB)/8, $0x2222222222222222
+GLOBL bytes22<>(SB), RODATA|NOPTR, $32
+
+DATA bytes2c<>+0(SB)/8, $0x2c2c2c2c2c2c2c2c
+DATA bytes2c<>+8(SB)/8, $0x2c2c2c2c2c2c2c2c
+DATA bytes2c<>+16(SB)/8, $0x2c2c2c2c2c2c2c2c
+DATA bytes2c<>+24(SB)/8, $0x2c2c2c2c2c2c2c2c
+GLOBL bytes2c<>(SB), RODATA|NOPTR, $32
+
+DATA bytes3b<>+0(SB)/8, $0x3b3b3b3b3b3b3b3b
+DATA bytes3b<>+8(SB)/8, $0x3b3b3b3b3b3b3b3b
+DATA bytes3b<>+16(SB)/8, $0x3b3b3b3b3b3b3b3b
+DATA bytes3b<>+24(SB)/8, $0x3b3b3b3b3b3b3b3b
+GLOBL bytes3b<>(SB), RODATA|NOPTR, $32
+
+DATA bytes20<>+0(SB)/8, $0x2020202020202020
+DATA bytes20<>+8(SB)/8, $0x2020202020202020
+DATA bytes20<>+16(SB)/8, $0x2020202020202020
+DATA bytes20<>+24(SB)/8, $0x2020202020202020
+GLOBL bytes20<>(SB), RODATA|NOPTR, $32
+
+DATA bytes4e<>+0(SB)/8, $0x4e4e4e4e4e4e4e4e
+DATA bytes4e<>+8(SB)/8, $0x4e4e4e4e4e4e4e4e
+DATA bytes4e<>+16(SB)/8, $0x4e4e4e4e4e4e4e4e
+DATA bytes4e<>+24(SB)/8, $0x4e4e4e4e4e4e4e4e
+GLOBL bytes4e<>(SB), RODATA|NOPTR, $32
+
+DATA bytes2b<>+0(SB)/8, $0x2b2b2b2b2b2b2b2b
+DATA bytes2b<>+8(SB)/8, $0x2b2b2b2b2b2b2b2b
+DATA bytes2b<>+16(SB)/8, $0x2b2b2b2b2b2b2b2b
+DATA bytes2b<>+24(SB)/8, $0x2b2b2b2b2b2b2b2b
+GLOBL bytes2b<>(SB), RODATA|NOPTR, $32
+
+DATA bytes2d<>+0(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA bytes2d<>+8(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA bytes2d<>+16(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA bytes2d<>+24(SB)/8, $0x2d2d2d2d2d2d2d2d
+GLOBL bytes2d<>(SB), RODATA|NOPTR, $32
+
+DATA bytes3d<>+0(SB)/8, $0x3d3d3d3d3d3d3d3d
+DATA bytes3d<>+8(SB)/8, $0x3d3d3d3d3d3d3d3d
+DATA bytes3d<>+16(SB)/8, $0x3d3d3d3d3d3d3d3d
+DATA bytes3d<>+24(SB)/8, $0x3d3d3d3d3d3d3d3d
+GLOBL bytes3d<>(SB), RODATA|NOPTR, $32
+
+DATA bytes40<>+0(SB)/8, $0x4040404040404040
+DATA bytes40<>+8(SB)/8, $0x4040404040404040
+DATA bytes40<>+16(SB)/8, $0x4040404040404040
+DATA bytes40<>+24(SB)/8, $0x4040404040404040
+GLOBL bytes40<>(SB), RODATA|NOPTR, $32
+
+// func findOddAVX2(text *byte, size int, separator byte) (position int, separators int)
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·findOddAVX2(SB), NOSPLIT, $0-40
+	MOVQ         text+0(FP), AX
+	MOVQ         size+8(FP), CX
+	VPBROADCASTB separator+16(FP), Y0
+	XORL         DX, DX
+	XORL         BX, BX
+	XORL         R11, R11
+	MOVQ         $0x0000000100000000, R10
+
+block:
+	VMOVDQU   (AX)(DX*1), Y1
+	VPCMPEQB  Y0, Y1, Y2
+	VPMOVMSKB Y2, SI
+	VPCMPEQB  bytes20<>+0(SB), Y1, Y2
+	VPMOVMSKB Y2, DI
+	VPCMPEQB  bytes4e<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  bytes2b<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  bytes2d<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  bytes3d<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  bytes40<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPMOVMSKB Y2, R8
+	SHRQ      $0x20, R10
+	LEAQ      (R10)(SI*2), R10
+	ANDL      R10, R8
+	VPMINUB   bytes1f<>+0(SB), Y1, Y2
+	VPCMPEQB  Y2, Y1, Y2
+	VPCMPEQB  bytes22<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  bytes2c<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  bytes3b<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPMOVMSKB Y2, R9
+	ANDNL     R9, SI, R9
+	ORL       R9, R8
+	SHRQ      $0x20, R11
+	LEAQ      (R11)(DI*2), R11
+	MOVL      R11, R9
+	ANDL      SI, R9
+	ORL       R9, R8
+
+	// The end of the text is odd too.
+	CMPQ CX, $0x20
+	JHI  masked
+	BTSQ CX, R8
+
+masked:
+	LEAQ    -1(R8), R9
+	ANDNQ   R9, R8, R9
+	ANDQ    R9, SI
+	POPCNTQ SI, SI
+	ADDQ    SI, BX
+	TZCNTQ  R8, R9
+	JCC     done
+	ADDQ    $0x20, DX
+	SUBQ    $0x20, CX
+	JMP     block
+
+done:
+	VZEROUPPER
+	ADDQ R9, DX
+	MOVQ DX, position+24(FP)
+	MOVQ BX, separators+32(FP)
+	RET

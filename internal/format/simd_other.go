@@ -5,3 +5,7 @@ package format
 func findRows(text []byte, separator byte, columns int, into []int32, most int) (rows, end int) {
 	return findRowsPortably(text, separator, columns, into, most)
 }
+
+func findOdd(text []byte, separator byte) (position, separators int) {
+	return findOddPortably(text, separator)
+}

@@ -37,3 +37,21 @@ func TestFindRowsAgreesWithItsPortableTwin(t *testing.T) {
 		t.Errorf("only %d rows were simple", found)
 	}
 }
+
+func TestFindOddAgreesWithItsPortableTwin(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for range 50_000 {
+		separator, text := ",;\t|"[random.IntN(4)], make([]byte, 140)
+		for i := range text {
+			text[i] = []byte{'7', 'x', 0xc3, separator}[random.IntN(4)]
+		}
+		for range random.IntN(6) {
+			text[random.IntN(len(text))] = "\",;\t\x1f  N+-=@"[random.IntN(12)]
+		}
+		text = text[:random.IntN(len(text))]
+		position, separators := findOdd(text, separator)
+		if wantPosition, want := findOddPortably(text, separator); position != wantPosition || separators != want {
+			t.Fatalf("%q: %d separators before %d; want %d before %d", text, separators, position, want, wantPosition)
+		}
+	}
+}

@@ -38,8 +38,9 @@ func (a *Arena) Used() int { return a.used }
 func (a *Arena) Buffer() []byte { return a.bytes.room(2<<10, 64<<10)[:0] }
 
 // Spans returns zeroed spans for one record.
-func (a *Arena) Spans() []Span {
-	n := len(a.schema.names)
+func (a *Arena) Spans() []Span { return a.takeSpans(len(a.schema.names)) }
+
+func (a *Arena) takeSpans(n int) []Span {
 	if len(a.spans.free) < n {
 		a.moreSpans(n)
 	}
@@ -80,7 +81,7 @@ func (a *Arena) Indexed(object []byte, spans []Span, origin *Origin, line int64)
 // Row returns a record that stays a table's row until origin.Rows is asked for its JSON.
 func (a *Arena) Row(row []byte, spans []Span, origin *Origin, line int64) *Record {
 	r := a.Indexed(row, spans, origin, line)
-	r.isRow = true
+	r.isRow, r.edits = true, 0
 	return r
 }
 
@@ -93,7 +94,7 @@ func (a *Arena) NewRow(row []byte, origin *Origin, line int64) (*Record, []Span)
 	}
 	r, spans := &a.records.free[0], a.spans.free[:n:n]
 	a.records.free, a.spans.free = a.records.free[1:], a.spans.free[n:]
-	r.body, r.spans, r.Origin, r.Line, r.Extra, r.Fault, r.isRow = row, spans, origin, line, nil, nil, true
+	r.body, r.spans, r.Origin, r.Line, r.Extra, r.Fault, r.isRow, r.edits = row, spans, origin, line, nil, nil, true, 0
 	return r, spans
 }
 

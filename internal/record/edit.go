@@ -9,7 +9,7 @@ import (
 // other byte as it was. One editor serves one goroutine.
 type Editor struct {
 	base *Record
-	// record is base, or its JSON form if it is a row.
+	// record is base, or its JSON form if it is a row that the changes do not suit.
 	record  *Record
 	extra   *Extra
 	splices []splice // of members that exist, by position
@@ -37,12 +37,6 @@ type splice struct {
 // Start begins the changes to r.
 func (e *Editor) Start(r *Record) {
 	e.base, e.extra = r, r.Extra
-	if r.isRow {
-		e.spans = append(e.spans[:0], make([]Span, len(r.spans))...)
-		e.buf = r.Origin.Rows.AppendJSON(e.buf[:0], r.body, e.spans)
-		e.converted = Record{body: e.buf, spans: e.spans}
-		r = &e.converted
-	}
 	e.record, e.splices, e.added, e.err = r, e.splices[:0], e.added[:0], nil
 }
 
@@ -61,6 +55,9 @@ func (e *Editor) Remove(f *Field) { e.change(f, Value{}) }
 // removes any that had that name. It reports false, having done nothing, if
 // either is not a top-level field or the first is absent.
 func (e *Editor) Rename(from, to *Field) bool {
+	if e.record.isRow {
+		e.convertRow()
+	}
 	if !from.InPayload() || !to.InPayload() || e.record.spans[from.slot] == 0 || e.isNested(to) {
 		return false
 	}
@@ -136,6 +133,13 @@ func (e *Editor) spliceAt(slot int) *splice {
 func (e *Editor) Build(a *Arena) (*Record, error) {
 	if e.err != nil {
 		return nil, e.err
+	}
+	if e.record.isRow {
+		if r := e.buildRow(a); r != nil {
+			r.Extra = e.extra
+			return r, nil
+		}
+		e.convertRow()
 	}
 	r, err := a.Build(e.appendPayload(a.Buffer()), e.base)
 	if err == nil {

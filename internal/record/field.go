@@ -26,6 +26,9 @@ func NewSchema() *Schema { return &Schema{slots: map[string]int{}} }
 // Names returns the names by slot.
 func (s *Schema) Names() []string { return s.names }
 
+// Spelled returns a slot's name, ready to be written.
+func (s *Schema) Spelled(slot int) Name { return s.spelled[slot] }
+
 // Uses counts the fields made so far, which tells whether a component asked for any.
 func (s *Schema) Uses() int { return len(s.fields) }
 

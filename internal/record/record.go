@@ -32,6 +32,7 @@ type Record struct {
 	// Input is the index of the input that the record came from.
 	Input uint16
 	isRow bool
+	edits uint8 // of a row
 }
 
 // An Origin is what the records of one file or partition share.
@@ -48,13 +49,6 @@ type Origin struct {
 	Refused Reason
 }
 
-// Rows turns a table's row into JSON, which is put off until something needs it.
-type Rows interface {
-	// AppendJSON appends the object and, if spans is not nil, fills it with
-	// positions counted from the object's start.
-	AppendJSON(dst, row []byte, spans []Span) []byte
-}
-
 // Extra is a record's own key and metadata. Records may share one.
 type Extra struct {
 	// Key is a JSON value, or nil.
@@ -69,7 +63,7 @@ func (r *Record) IsIndexed() bool { return r.spans != nil }
 // AppendPayload appends the payload as a JSON object.
 func (r *Record) AppendPayload(dst []byte) []byte {
 	if r.isRow {
-		return r.Origin.Rows.AppendJSON(dst, r.body, nil)
+		return r.Origin.Rows.AppendJSON(dst, r, nil)
 	}
 	return append(dst, r.body...)
 }
