@@ -2,99 +2,97 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weir-stream/weir/internal/disk"
 )
 
 // A contender does a job, writing JSON Lines files into an empty folder.
 type contender struct {
 	name   string
 	isPeer bool
-	run    func(input, output string) (result, error)
+	run    runner
 }
+
+type runner func(input, output string) (result, error)
 
 const (
 	workloads = "bench/workloads"
-	peerFiles = "bench/peers"
+	// outputFile is what every workload's pipeline writes.
+	outputFile = "out.jsonl"
+	diskAlone  = "disk alone"
 )
+
+func (j job) file(name string) string { return filepath.Join(workloads, j.workload, name) }
+
+func (j job) has(name string) bool {
+	_, err := os.Stat(j.file(name))
+	return err == nil
+}
 
 func (b *bench) contenders(j job) []contender {
 	list := []contender{{name: "weir", run: b.weirRunner(j, false)}}
 	if b.durable {
 		list = append(list, contender{name: "weir --state", run: b.weirRunner(j, true)})
 	}
-	// A Normalizer plan for the same work shows what translation costs.
-	if plan := filepath.Join(workloads, j.workload, "plan.json"); j.plan {
-		list = append(list, contender{name: "weir plan.json", run: func(input, output string) (result, error) {
-			return measure(exec.Command(b.weir, "run", plan, input, "-o", filepath.Join(output, "out.jsonl")))
-		}})
+	if j.diskBound {
+		var floor runner
+		list[0].run, floor = withDiskFloor(list[0].run)
+		list = append(list, contender{name: diskAlone, run: floor})
 	}
-	// A peer takes part if the workload has its file.
-	for _, peer := range []struct{ name, file, requirement string }{
-		{"duckdb", "duckdb.sql", "duckdb"},
-		{"clickhouse", "clickhouse.sql", "chdb"},
-		// Pathway, streamdaq's engine, cannot be imported with the newest OpenTelemetry.
-		{"streamdaq", "streamdaq_job.py", "streamdaq opentelemetry-sdk<1.40"},
-		{"node", "node.js", ""},
-	} {
-		program := filepath.Join(workloads, j.workload, peer.file)
-		if _, err := os.Stat(program); err != nil || !slices.Contains(b.peers, peer.name) {
-			continue
-		}
-		list = append(list, contender{peer.name, true, func(input, output string) (result, error) {
-			output = filepath.Join(output, "out.jsonl")
-			if peer.requirement == "" {
-				return measure(exec.Command("node", program, input, output))
-			}
-			python, err := b.python(peer.requirement)
-			if err != nil {
-				return result{}, err
-			}
-			if filepath.Ext(program) == ".py" {
-				return measure(exec.Command(python, program, input, output))
-			}
-			return measure(exec.Command(python, filepath.Join(peerFiles, "run_sql.py"), peer.name, program, input, j.shape.columns(), output))
-		}})
+	if j.interfaces {
+		return append(list, b.interfaces(j)...)
 	}
-	return list
+	return append(list, b.peersOf(j)...)
 }
 
-func (b *bench) weirRunner(j job, durable bool) func(input, output string) (result, error) {
+func (b *bench) weirRunner(j job, durable bool) runner {
 	return func(input, output string) (result, error) {
-		cmd := exec.Command(b.weir, "run", filepath.Join(workloads, j.workload, "pipeline.yaml"), input)
+		cmd := exec.Command(b.weir, "run", j.file("pipeline.yaml"), input)
 		cmd.Env = append(os.Environ(), "OUT="+output)
 		if durable {
 			state := filepath.Join(b.dir, "state")
 			if err := os.RemoveAll(state); err != nil {
 				return result{}, err
 			}
+			settle()
 			cmd.Args = append(cmd.Args, "--state", state, "--finish")
 		}
 		return measure(cmd)
 	}
 }
 
-// python returns an interpreter that has the newest release of a package, installing it once.
-func (b *bench) python(requirement string) (string, error) {
-	packages := strings.Fields(requirement)
-	env := filepath.Join(b.dir, "python-"+packages[0])
-	python, ready := filepath.Join(env, "bin", "python"), filepath.Join(env, "ready")
-	if _, err := os.Stat(ready); err == nil {
-		return python, nil
-	}
-	install := append([]string{"-m", "pip", "install", "--quiet"}, packages...)
-	for _, cmd := range []*exec.Cmd{exec.Command("python3", "-m", "venv", env), exec.Command(python, install...)} {
-		if text, err := cmd.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("installing %s: %w\n%s", requirement, err, text)
+// withDiskFloor returns weir, and a runner that only writes and syncs as many bytes as weir last did.
+func withDiskFloor(weir runner) (watched, floor runner) {
+	var written os.FileInfo
+	watched = func(input, output string) (r result, err error) {
+		if r, err = weir(input, output); err == nil {
+			written, err = os.Stat(filepath.Join(output, outputFile))
 		}
+		return r, err
 	}
-	return python, os.WriteFile(ready, nil, 0o666)
+	return watched, func(_, output string) (result, error) {
+		block, start := bytes.Repeat([]byte("weir"), 1<<18), time.Now()
+		file, err := vfs.Default.Create(filepath.Join(output, outputFile), disk.Category)
+		if err != nil {
+			return result{}, err
+		}
+		for size := int64(0); size < written.Size() && err == nil; size += int64(len(block)) {
+			disk.StartFlush(file, size)
+			_, err = file.Write(block)
+		}
+		err = errors.Join(err, file.SyncData(), file.Close())
+		return result{took: time.Since(start)}, err
+	}
 }
 
 // measure times a whole process, unless it prints its own time in seconds to

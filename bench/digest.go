@@ -15,8 +15,33 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
+// A comparison holds each contender's output to the first.
+type comparison struct {
+	job       job
+	first     *digest
+	firstName string
+}
+
+func (c *comparison) add(name, output string) error {
+	if c.job.unchecked {
+		return nil
+	}
+	d, err := digestOf(output, c.job.approximate)
+	if err != nil {
+		return err
+	}
+	if c.first == nil {
+		c.first, c.firstName = d, name
+	}
+	if err := d.agreesWith(c.first); err != nil {
+		return fmt.Errorf("against %s: %w", c.firstName, err)
+	}
+	return nil
+}
+
 // A digest stands for an output, whatever the order of its rows and fields and
-// the spelling of its numbers. A null field is the same as none.
+// the spelling of its numbers and times. A null field is the same as none, and so is
+// the one that a streamdaq task adds.
 type digest struct {
 	rows int
 	sum  uint64
@@ -58,8 +83,13 @@ func hashOf(v record.Value, except []string) uint64 {
 	case record.KindObject:
 		var sum uint64
 		for name, member := range v.Members() {
-			if !member.IsNil() && !slices.Contains(except, string(name.Bytes())) {
-				sum += xxh3.HashSeed(name.Bytes(), hashOf(member, nil))
+			switch name := name.Bytes(); {
+			case member.IsNil() || slices.Contains(except, string(name)) || string(name) == "_streamdaq_metadata":
+			case member.Kind() == record.KindText && string(name) == "timestamp":
+				at, _ := record.TimeFormat{}.Parse(member) // a bad time counts as 0, and so disagrees
+				sum += xxh3.HashSeed(name, uint64(at))
+			default:
+				sum += xxh3.HashSeed(name, hashOf(member, nil))
 			}
 		}
 		return sum

@@ -20,7 +20,7 @@ import (
 type folderJob struct {
 	name           string
 	files, records int
-	// countsFiles makes the rate one of files, not records. Such a job has no peer.
+	// countsFiles marks a job whose cost is in its files, not its records. It has no peer.
 	countsFiles bool
 }
 
@@ -78,11 +78,7 @@ func (b *bench) timeFolder(j folderJob) error {
 			results[i] = append(results[i], r)
 		}
 	}
-	if j.countsFiles {
-		printRows(j.name+" (thousand files/s)", j.files, contenders, results)
-	} else {
-		printRows(j.name, j.records, contenders, results)
-	}
+	b.table.add(fmt.Sprintf("folder/%s, %d files", j.name, j.files), j.records, contenders, results)
 	return nil
 }
 

@@ -22,8 +22,8 @@ import (
 type shape struct {
 	name      string
 	extension string
-	// pairs replaces the number of (user_id, sensor_id) pairs.
-	pairs int
+	// many gives the first five records in six a pair of each kind to themselves; the rest repeat them.
+	many bool
 	// hot gives nine records in ten the same keys.
 	hot                                      bool
 	wide, nested, shuffled, escaped, isoTime bool
@@ -45,11 +45,11 @@ var (
 		{name: "quoted", extension: ".csv", quoted: true},
 		{name: "gzip", extension: ".jsonl.gz"},
 		{name: "hot", extension: ".jsonl", hot: true},
-		{name: "many", extension: ".jsonl", pairs: 10_000_000},
+		{name: "many", extension: ".jsonl", many: true},
 	}
 )
 
-// A field's kind is text, integer, float, time or json; its value is spelled as JSON.
+// A field's kind is text, optional (text), integer, float, time or json; its value is spelled as JSON.
 type field struct{ name, kind, value string }
 
 type generator struct {
@@ -60,11 +60,12 @@ type generator struct {
 	recent   [1000]uint64
 }
 
-func (s shape) generator() *generator {
-	if s.pairs == 0 {
-		s.pairs = 100_000
+func (s shape) generator(records int) *generator {
+	pairs := 100_000
+	if s.many {
+		pairs = max(records*5/6, 1)
 	}
-	return &generator{shape: s, random: rand.New(rand.NewPCG(1, 2)), now: 1767225600000, counters: make([]int64, s.pairs)}
+	return &generator{shape: s, random: rand.New(rand.NewPCG(1, 2)), now: 1767225600000, counters: make([]int64, pairs)}
 }
 
 func (g *generator) next(fields []field, number int) []field {
@@ -76,9 +77,13 @@ func (g *generator) next(fields []field, number int) []field {
 		id = g.recent[g.random.IntN(len(g.recent))]
 	}
 	g.recent[number%len(g.recent)] = id
-	pair, unit, bytes := g.random.IntN(g.pairs), g.random.IntN(1000), g.random.Int64N(1500)
+	pair, unit, bytes := g.random.IntN(len(g.counters)), g.random.IntN(1000), g.random.Int64N(1500)
 	if g.hot && g.random.IntN(10) > 0 {
 		pair, unit = 0, 0
+	} else if g.many {
+		const prime = 7_368_787
+		pair = number * prime % len(g.counters)
+		unit = pair
 	}
 	g.now += g.random.Int64N(3)
 	g.counters[pair] += bytes
@@ -112,18 +117,18 @@ func (g *generator) next(fields []field, number int) []field {
 		text("note", [...]string{"Smith, J.", "north, then east", "plain"}[g.random.IntN(3)])
 	case g.shuffled:
 		if number == 0 || g.random.IntN(2) == 0 {
-			text("note", "optional")
+			fields = append(fields, field{"note", "optional", `"optional"`})
 		}
 		g.random.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
 	}
 	return fields
 }
 
-// columns gives peers each field's kind, so that they need not infer it.
+// columns gives peers each field's kind and a sample, so that they need not infer its type.
 func (s shape) columns() string {
-	var columns [][2]string
-	for _, f := range s.generator().next(nil, 0) {
-		columns = append(columns, [2]string{f.name, f.kind})
+	var columns [][3]string
+	for _, f := range s.generator(1).next(nil, 0) {
+		columns = append(columns, [3]string{f.name, f.kind, f.value})
 	}
 	text, _ := json.Marshal(columns) // it holds only text
 	return string(text)
@@ -160,7 +165,7 @@ func writeOnce(path string, write func(*os.File) error) error {
 }
 
 func (s shape) write(to io.Writer, records int) error {
-	out, g, isCSV := bufio.NewWriterSize(to, 1<<20), s.generator(), s.extension == ".csv"
+	out, g, isCSV := bufio.NewWriterSize(to, 1<<20), s.generator(records), s.extension == ".csv"
 	var fields []field
 	var line []byte
 	for number := range records {
@@ -194,3 +199,5 @@ func (s shape) write(to io.Writer, records int) error {
 	}
 	return out.Flush()
 }
+
+func (s shape) isPlain() bool { return s.name == plain.name && s.extension == plain.extension }

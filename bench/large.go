@@ -65,7 +65,7 @@ func (b *bench) timeLarge(only *regexp.Regexp) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}
-		printRows(j.name, records, []contender{{name: "weir --state --memory 512MB"}}, [][]result{{r}})
+		b.table.add(j.name, records, []contender{{name: "weir --state --memory 512MB"}}, [][]result{{r}})
 	}
 	return nil
 }

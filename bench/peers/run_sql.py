@@ -15,21 +15,35 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-Columns = list[tuple[str, str]]
+# Each column's name, kind and a sample as JSON.
+Columns = list[tuple[str, str, str]]
 THREADS = len(os.sched_getaffinity(0))
 
 
 def spell_times(query: str, columns: Columns, millis: str, back: str) -> str:
-    if all(kind != "time" for _, kind in columns):
+    if all(kind != "time" for _, kind, _ in columns):
         millis = back = r"(\1)"
     return re.sub(r"TIME\((\w+)\)", back, re.sub(r"MILLIS\((\w+)\)", millis, query))
+
+
+def column_types(columns: Columns, types: dict[str, str]) -> dict[str, str]:
+    """Spell each column's type. That of a nested column comes from its sample."""
+
+    def type_of(sample: object) -> str:
+        if isinstance(sample, dict):
+            return types["object"].format(", ".join(f"{name} {type_of(member)}" for name, member in sample.items()))
+        if isinstance(sample, list):
+            return types["array"].format(type_of(sample[0]))
+        return types["text" if isinstance(sample, str) else "integer"]
+
+    return {name: type_of(json.loads(sample)) if kind == "json" else types[kind] for name, kind, sample in columns}
 
 
 def duckdb_job(query: str, source: str, columns: Columns, output: str) -> Callable[[], object]:
     import duckdb
 
-    types = {"text": "VARCHAR", "integer": "BIGINT", "float": "DOUBLE", "time": "TIMESTAMP", "json": "JSON"}
-    spec = {name: types[kind] for name, kind in columns}
+    types = {"text": "VARCHAR", "integer": "BIGINT", "float": "DOUBLE", "time": "TIMESTAMP"}
+    spec = column_types(columns, types | {"optional": "VARCHAR", "object": "STRUCT({})", "array": "{}[]"})
     if source.endswith(".csv"):
         reader = f"read_csv('{source}', header=true, auto_detect=false, columns={spec})"
     else:
@@ -43,8 +57,9 @@ def duckdb_job(query: str, source: str, columns: Columns, output: str) -> Callab
 def clickhouse_job(query: str, source: str, columns: Columns, output: str) -> Callable[[], object]:
     from chdb import session
 
-    types = {"text": "String", "integer": "Int64", "float": "Float64", "time": "DateTime64(3, \\'UTC\\')", "json": "String"}
-    spec = ", ".join(f"{name} {types[kind]}" for name, kind in columns)
+    types = {"text": "String", "integer": "Int64", "float": "Float64", "time": "DateTime64(3, \\'UTC\\')"}
+    types |= {"optional": "Nullable(String)", "object": "Tuple({})", "array": "Array({})"}
+    spec = ", ".join(f"{name} {spelled}" for name, spelled in column_types(columns, types).items())
     reader = f"file('{source}', '{'CSVWithNames' if source.endswith('.csv') else 'JSONEachRow'}', '{spec}')"
     query = spell_times(query, columns, r"toUnixTimestamp64Milli(\1)", r"fromUnixTimestamp64Milli(\1, 'UTC')")
     connection = session.Session()
