@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/weir-stream/weir/internal/cli"
+	"github.com/weir-stream/weir"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() { os.Exit(weir.Main()) }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir-stream/weir/internal/builtin"
 	"github.com/weir-stream/weir/internal/component"
 )
 
@@ -30,7 +29,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // Main runs the command that the process was started with, and returns its exit status.
-func Main() int {
+func Main(registry *component.Registry) int {
 	// A closed pipe then comes back as an error, so that the run can tidy up.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -38,7 +37,7 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	started := false
-	root := newRoot(builtin.Registry())
+	root := newRoot(registry)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmd.ValidateRequiredFlags()
 		started = err == nil

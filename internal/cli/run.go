@@ -68,12 +68,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	r.pipeline.Files, r.pipeline.Log = args[1:], log
-	r.pipeline.DefaultRejects = func(live bool) string {
-		if dir := r.stateDir(args[0], live); dir != "" {
-			return filepath.Join(dir, defaultRejects)
-		}
-		return ""
-	}
+	r.pipeline.DefaultRejects = func(live bool) string { return pipeline.RejectsIn(r.stateDir(args[0], live)) }
 	r.pipeline.Reads = []string{args[0]}
 	if r.summaryPath != "" {
 		r.pipeline.Writes = []string{r.summaryPath}
@@ -129,8 +124,6 @@ func (r *runCommand) checkFiles(plan *pipeline.Pipeline) error {
 func writesStdout(plan *pipeline.Pipeline) bool {
 	return slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return o.Kind == "stdout" })
 }
-
-const defaultRejects = "rejects.jsonl"
 
 // stateDir is the folder that was named or, for a live pipeline, one beside it.
 func (r *runCommand) stateDir(pipelinePath string, live bool) string {

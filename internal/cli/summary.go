@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -13,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -44,7 +44,7 @@ func formatSummary(s engine.Summary, took time.Duration, stateDir string, unatte
 		text.WriteString(describeReject(record.JSON([]byte(row))))
 	}
 	if stateDir != "" {
-		fmt.Fprintf(&text, "all rejects are in %s\n", filepath.Join(stateDir, defaultRejects))
+		fmt.Fprintf(&text, "all rejects are in %s\n", pipeline.RejectsIn(stateDir))
 	} else {
 		text.WriteString("to keep every rejected record, add --rejects FILE\n")
 	}

@@ -12,7 +12,7 @@ var commandLine = component.Position{}
 
 // fileEntry returns the entry for paths, or for the standard stream if the path is -.
 func fileEntry(stream string, paths ...string) *entry {
-	e := &entry{kind: stream, settings: &component.Node{Kind: component.MapNode}}
+	e := kindEntry(stream)
 	if len(paths) == 1 && paths[0] == "-" {
 		return e
 	}
@@ -27,26 +27,33 @@ func fileEntry(stream string, paths ...string) *entry {
 	return e
 }
 
-// replaceInputs returns the one input that reads Options.Files. If it replaces
-// a single input, it is read in the same way: same format, types and time.
+func kindEntry(kind string) *entry {
+	return &entry{kind: kind, settings: &component.Node{Kind: component.MapNode}}
+}
+
+// replaceInputs returns the one input that reads Options.Files, or is of Options.InputKind.
+// If files replace a single input, they are read in the same way: same format, types and time.
 func (b *builder) replaceInputs(old []*entry) ([]*entry, error) {
-	if len(b.Files) == 0 {
+	if len(b.Files) == 0 && b.InputKind == "" {
 		if len(old) == 0 {
 			return []*entry{fileEntry("stdin", "-")}, nil
 		}
 		return old, nil
 	}
-	e := fileEntry("stdin", b.Files...)
+	e := kindEntry(b.InputKind)
+	if b.InputKind == "" {
+		e = fileEntry("stdin", b.Files...)
+	}
 	for _, replaced := range old {
 		b.replacedNames = append(b.replacedNames, replaced.name())
 		if spellTime(replaced) != spellTime(old[0]) {
-			return nil, replaced.at.Errorf("the inputs differ in `time`, so files on the command line cannot stand for them all")
+			return nil, replaced.at.Errorf("the inputs differ in `time`, so one source of records cannot stand for them all")
 		}
 		if time := replaced.common.Get("time"); time != nil {
 			e.common = *with(&e.common, "time", time)
 		}
 	}
-	if len(old) == 1 {
+	if len(old) == 1 && b.InputKind == "" {
 		e.common = old[0].common
 		config := specOf(b.Registry.Inputs, e.kind).New()
 		unshared := []string{"path", "follow"}
@@ -71,6 +78,8 @@ func spellTime(e *entry) string {
 
 func (b *builder) replaceOutputs(outputs []*entry) []*entry {
 	switch {
+	case b.OutputKind != "":
+		outputs = []*entry{kindEntry(b.OutputKind)}
 	case b.Output != "":
 		outputs = []*entry{fileEntry("stdout", b.Output)}
 	case len(outputs) == 0:
@@ -85,8 +94,10 @@ func (b *builder) replaceOutputs(outputs []*entry) []*entry {
 }
 
 func (b *builder) replaceRejects(named []*entry) *entry {
-	b.pipeline.RejectsNamed = b.Rejects != "" || len(named) > 0
+	b.pipeline.RejectsNamed = b.RejectsKind != "" || b.Rejects != "" || len(named) > 0
 	switch {
+	case b.RejectsKind != "":
+		return kindEntry(b.RejectsKind)
 	case b.Rejects != "":
 		return fileEntry("stdout", b.Rejects)
 	case len(named) > 0:

@@ -4,6 +4,7 @@ package pipeline
 
 import (
 	"log/slog"
+	"path/filepath"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/expr"
@@ -88,6 +89,8 @@ type Options struct {
 	// They are relative to the working directory, and - is a standard stream.
 	Files           []string
 	Output, Rejects string
+	// InputKind, OutputKind and RejectsKind replace them with components that take no settings.
+	InputKind, OutputKind, RejectsKind string
 	// Reads and Writes are other files that the command uses, which outputs must keep clear of.
 	Reads, Writes []string
 	// Topics is a folder whose files stand for the topics of brokers.
@@ -96,4 +99,12 @@ type Options struct {
 	Envelope bool
 	// DefaultRejects gives the file for rejects when none is named, or "" for none.
 	DefaultRejects func(live bool) string
+}
+
+// RejectsIn returns a state folder's file for rejects that have no named place, or "" if there is no folder.
+func RejectsIn(stateDir string) string {
+	if stateDir == "" {
+		return ""
+	}
+	return filepath.Join(stateDir, "rejects.jsonl")
 }

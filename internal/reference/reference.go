@@ -85,7 +85,9 @@ func (t Topic) Text() string {
 		}
 		fmt.Fprintf(&text, "  %s: %s\n      %s\n", r.name, strings.Trim(r.takes+"; "+r.fallback, "; "), r.doc)
 	}
-	fmt.Fprintf(&text, "\nExample:\n\n  %s\n\n", strings.ReplaceAll(t.Example, "\n", "\n  "))
+	if t.Example != "" {
+		fmt.Fprintf(&text, "\nExample:\n\n  %s\n\n", strings.ReplaceAll(t.Example, "\n", "\n  "))
+	}
 	return text.String()
 }
 
