@@ -54,8 +54,10 @@ func signIn(w *weir, entry, refusal string) {
 	w.keepsSecret("-secret")
 }
 
-func TestKafkaOverTLSWithSASL(t *testing.T) {
-	w := newWeir(t, "")
+// secureKafka starts a broker that needs TLS and SASL, and whose topic "secure" has {"n":0}.
+// refusal is what Weir says of a wrong password.
+func secureKafka(w *weir) (k *kafka, mechanism, refusal string) {
+	t := w.t
 	secure, k := writeCertificate(w), &kafka{t: t}
 	// kfake hangs up on a wrong password, where Kafka says what is wrong.
 	mechanism, auth, refusal := "scram-sha-512", scram.Auth{User: "weir", Pass: "right-secret"}.AsSha512Mechanism(), "will keep trying"
@@ -68,18 +70,36 @@ sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_weir="right-secret";
 ssl.keystore.type=PEM
 ssl.keystore.location=` + w.dir + "/both.pem"}))(t)
-		defer s.Close()
+		t.Cleanup(s.Close)
 		check(t, servertest.CreateTopic(s.Address, "secure", 1))
 	} else {
 		cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(secure), kfake.EnableSASL(),
 			kfake.Superuser("SCRAM-SHA-512", "weir", "right-secret"), kfake.SeedTopics(1, "secure")))(t)
-		defer cluster.Close()
+		t.Cleanup(cluster.Close)
 		k.address = cluster.ListenAddrs()[0]
 	}
 	client := k.client(kgo.DialTLSConfig(secure), kgo.SASL(auth))
 	check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "secure", Value: []byte(`{"n":0}`)}).FirstErr())
 	client.Close()
+	return k, mechanism, refusal
+}
+
+func TestKafkaOverTLSWithSASL(t *testing.T) {
+	w := newWeir(t, "")
+	k, mechanism, refusal := secureKafka(w)
 	signIn(w, k.entry("secure", "TLS, sasl: {mechanism: "+mechanism+", user: weir, password: PASSWORD}"), refusal)
+
+	// A streamdaq task signs in with librdkafka's settings, here to write what a second task reads.
+	settings := fmt.Sprintf(`{"bootstrap.servers": "SASL_SSL://%s", "security.protocol": "SASL_SSL", "ssl.ca.location": "cert.pem",
+		"sasl.mechanisms": %q, "sasl.username": "weir", "sasl.password": "right-secret"}`, k.address, strings.ToUpper(mechanism))
+	w.write("in.jsonl", `{"n":1}`)
+	w.write("pipeline.yaml", task(`"jsonlines", "params": {"path": "in.jsonl", "mode": "static"}`, `"kafka", "params": {"topic_name": "secure", "rdkafka_settings": `+settings+`}`))
+	w.once()
+	w.write("pipeline.yaml", task(`"kafka", "params": {"topic": "secure", "rdkafka_settings": `+settings+`}`, `"jsonlines", "params": {"filename": "task.jsonl"}`))
+	w.start("--once", "--state", "task")
+	w.end(0)
+	wantLines(t, w.read("task.jsonl"), `{"n":0,"ok":false}`, `{"n":1,"ok":true}`)
+	w.keepsSecret("-secret")
 }
 
 func TestWeirToWeirOverHTTPS(t *testing.T) {

@@ -34,8 +34,8 @@ func (c *inputConfig) Settings() []component.Setting {
 	return slices.Concat([]component.Setting{
 		{Name: "topic", Into: &c.named, Main: true, Required: true, Doc: "One topic, or several."},
 		{Name: "group", Into: &c.group, Default: "weir", Doc: "The consumer group to which positions are copied, for tools that show lag. Weir does not join it."},
-		{Name: "start", Into: &c.start, Default: "earliest", OneOf: []string{"earliest", "latest", "group"},
-			Doc: "Where a new state folder starts. `group` takes over from another consumer, and starts at the earliest where that has no offset."},
+		{Name: "start", Into: &c.start, Default: "earliest", OneOf: []string{"earliest", "latest", "group", "group_or_latest"},
+			Doc: "Where a new state folder starts. `group` takes over from another consumer, and starts at the earliest where that has no offset; `group_or_latest` starts at the latest there."},
 		{Name: "lost", Into: &c.lost, Default: "stop", OneOf: []string{"stop", "skip"},
 			Doc: "What to do at start-up when a stored position is no longer in the topic: stop, or go on from the nearest one that is."},
 	}, c.cluster.Settings(), c.Reading.Settings())

@@ -111,7 +111,7 @@ func (c *consumer) place(ctx context.Context, found []*partition, start string, 
 		return err
 	}
 	var group kadm.OffsetResponses
-	if start == "group" {
+	if start == "group" || start == "group_or_latest" {
 		group, err = c.admin.FetchOffsets(kadm.RequireStable(ctx), c.config.group)
 		if err = cmp.Or(err, group.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 			return err
@@ -137,10 +137,10 @@ func (c *consumer) place(ctx context.Context, found []*partition, start string, 
 				return err
 			}
 		case known[p.topic]: // a partition that was added while Weir was stopped is read whole
-		case start == "latest":
-			p.next = end.Offset
 		case ok && committed.At >= 0:
 			p.next = committed.At
+		case start == "latest" || start == "group_or_latest":
+			p.next = end.Offset
 		}
 		if nearest := min(max(p.next, first.Offset), last.Offset); nearest != p.next {
 			problem := fmt.Sprintf("partition %d of %s was to be read from offset %d, but now runs from %d to %d", p.number, p.topic, p.next, first.Offset, last.Offset)

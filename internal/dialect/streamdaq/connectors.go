@@ -2,6 +2,8 @@ package streamdaq
 
 import (
 	"cmp"
+	"maps"
+	"net"
 	"net/url"
 	"path"
 	"strings"
@@ -126,12 +128,20 @@ func (t *task) readSink() sink {
 func kafkaSettings(p *draft.Object, isInput bool) draft.Pairs {
 	p.Required("rdkafka_settings")
 	r := p.Child("rdkafka_settings")
-	settings := draft.Pairs{"brokers", draft.OneOrList(strings.Fields(strings.ReplaceAll(r.Text("bootstrap.servers"), ",", " ")))}
+	brokers := strings.Fields(strings.ReplaceAll(r.Text("bootstrap.servers"), ",", " "))
+	for i, broker := range brokers {
+		if _, address, hasProtocol := strings.Cut(broker, "://"); hasProtocol {
+			brokers[i] = address
+		}
+	}
+	settings := draft.Pairs{"brokers", draft.OneOrList(brokers)}
 	if isInput {
 		var start any
 		switch r.Choice("auto.offset.reset", "earliest", "earliest", "smallest", "beginning", "latest", "largest", "end") {
 		case "latest", "largest", "end":
-			start = "latest"
+			if start = "latest"; r.Value("group.id") != nil {
+				start = "group_or_latest"
+			}
 		default:
 			start = draft.If(r.Value("group.id") != nil, "group")
 		}
@@ -181,12 +191,21 @@ func postgresSettings(p *draft.Object) draft.Pairs {
 	p.Required("postgres_settings")
 	given := p.Child("postgres_settings")
 	password := given.Value("password")
-	var words []string
-	for _, e := range given.Rest() {
-		if strings.ContainsAny(e.Name, "= \t\n'\\") {
-			given.Errorf(e.At, "%q is not a PostgreSQL connection parameter", e.Name)
-		}
-		words = append(words, e.Name+"='"+strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(given.Text(e.Name))+"'")
+	// Only a URL with its host and user in place is taken by `weir serve`.
+	address, query := url.URL{Scheme: "postgres", Path: "/" + given.TextOr("dbname", "")}, url.Values{}
+	if user := given.TextOr("user", ""); user != "" {
+		address.User = url.User(user)
 	}
-	return draft.Pairs{"url", strings.Join(words, " "), "password", password}
+	host, port := given.TextOr("host", ""), given.TextOr("port", "")
+	if host != "" && !strings.ContainsAny(host+port, "/,@") {
+		address.Host = strings.TrimSuffix(net.JoinHostPort(host, port), ":")
+	} else { // a socket's folder, or several hosts
+		query = url.Values{"host": {host}, "port": {port}}
+		maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	}
+	for _, e := range given.Rest() {
+		query.Set(e.Name, given.Text(e.Name))
+	}
+	address.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
+	return draft.Pairs{"url", address.String(), "password", password}
 }
