@@ -26,7 +26,8 @@ type auditor struct {
 
 	// groups are the names met in this batch. The first stands for none.
 	groups  []string
-	numbers map[*record.Extra]int32
+	numbers map[string]int32
+	byExtra record.Memo[int32]
 	tallies []tally
 	latest  []int // by group: its last tally, plus one
 	rows    []*record.Record
@@ -67,7 +68,7 @@ func newAuditor(e *Engine) *auditor {
 		return nil
 	}
 	return &auditor{
-		audit: e.audit, inputs: e.plan.Inputs, sink: newSinkStage(e.statistics, nil), arena: record.NewArena(e.plan.Schema), numbers: map[*record.Extra]int32{},
+		audit: e.audit, inputs: e.plan.Inputs, sink: newSinkStage(e.statistics, nil), arena: record.NewArena(e.plan.Schema), numbers: map[string]int32{},
 	}
 }
 
@@ -135,12 +136,16 @@ func (a *auditor) watchStep(index int, node *stepNode, out *outlets, step stage)
 }
 
 func (a *auditor) groupOf(r *record.Record) int32 {
-	number, known := a.numbers[r.Extra]
-	if !known {
-		number, a.groups = int32(len(a.groups)), append(a.groups, r.Meta("group").String())
-		a.numbers[r.Extra] = number
+	number, known := a.byExtra.Of(r.Extra)
+	if known {
+		return *number
 	}
-	return number
+	name := r.Meta("group").Bytes()
+	if *number, known = a.numbers[string(name)]; !known {
+		*number, a.groups = int32(len(a.groups)), append(a.groups, string(name))
+		a.numbers[a.groups[*number]] = *number
+	}
+	return *number
 }
 
 // noteChunk is called before the chunk is merged, after which it may be another worker's.
@@ -157,6 +162,7 @@ func (a *auditor) begin(records, faulty []*record.Record) {
 	count := len(records) + len(faulty)
 	a.fates, a.groups = slices.Grow(a.fates[:0], count)[:count], append(a.groups[:0], "")
 	clear(a.numbers)
+	a.byExtra.Reset()
 	for _, list := range [][]*record.Record{records, faulty} {
 		for _, r := range list {
 			a.fates[r.Tick-1] = fate{origin: r.Origin, line: r.Line, input: r.Input}

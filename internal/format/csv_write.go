@@ -129,6 +129,16 @@ func (s *Stream) appendCell(dst []byte, v record.Value) []byte {
 	return s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || text[0] <= '9' && record.IsNumber(text))
 }
 
+// specialBytes marks those that put a cell in quotes.
+func specialBytes(separator byte) (special [256]uint8) {
+	for c, needs := range needsQuotes {
+		if needs || byte(c) == separator {
+			special[c] = 1
+		}
+	}
+	return special
+}
+
 // needsQuotes includes every usual separator, since a spreadsheet picks its own.
 var needsQuotes = [256]bool{'"': true, '\n': true, '\r': true, ',': true, ';': true, '\t': true}
 
@@ -136,10 +146,11 @@ func (s *Stream) appendText(dst, text []byte, quote bool) []byte {
 	if len(text) > 0 && (text[0] == ' ' || text[len(text)-1] == ' ') {
 		quote = true
 	}
+	var special uint8
 	for _, c := range text {
-		quote = quote || needsQuotes[c] || c == s.separatorByte
+		special |= s.special[c]
 	}
-	if quote {
+	if quote = quote || special != 0; quote {
 		dst = append(dst, '"')
 	}
 	if s.escapeFormulas && isFormula(text) {

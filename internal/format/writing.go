@@ -18,6 +18,7 @@ type Writing struct {
 	types               component.Map[string]
 
 	separatorByte byte
+	special       [256]uint8
 	// codec is the compression inside a Parquet file.
 	codec string
 }
@@ -63,6 +64,7 @@ func (w *Writing) Prepare(name string) (err error) {
 			w.separatorByte = '\t'
 		}
 	}
+	w.special = specialBytes(w.separatorByte)
 	return err
 }
 

@@ -73,7 +73,7 @@ func appendChanged(dst []byte, container Value, path []pathPart, v Value) ([]byt
 func (x *Extra) With(f *Field, v Value) (*Extra, error) {
 	var changed Extra
 	if x != nil {
-		changed = *x
+		changed = Extra{Key: x.Key, Meta: x.Meta}
 	}
 	target := &changed.Meta
 	if f.path[0].name == "$key" {

@@ -188,6 +188,22 @@ func (f *Field) Get(r *Record) Value {
 	return f.getAndNote(r)
 }
 
+// Bytes is Get and Value.Bytes, without the cost of telling a number from text.
+// It reports false if the field is missing or null.
+func (f *Field) Bytes(r *Record) (text []byte, present bool) {
+	if span := f.span(r); uint(ownText)>>span.form()&1 != 0 {
+		return span.untyped(r.body).bytes(), true
+	}
+	v := f.Get(r)
+	if v.IsNil() {
+		return nil, false
+	}
+	return v.Bytes(), true
+}
+
+// ownText has a bit for each form whose bytes are its decoded text, with nothing that a key escapes.
+const ownText = 1<<FormPlain | 1<<FormNumber | 1<<FormCell
+
 // span is the short way to a top-level field. Where it gives 0, take the long way.
 func (f *Field) span(r *Record) Span {
 	if uint(f.slot) < uint(len(r.spans)) && f.history.Load() == found {

@@ -55,6 +55,19 @@ type Extra struct {
 	Key []byte
 	// Meta is a JSON object, or nil. Its members hide those of Origin.Meta.
 	Meta []byte
+	// sole spares parsing a Meta that ExtraWith made.
+	sole *metaItem
+}
+
+type metaItem struct {
+	name  string
+	value Value
+}
+
+// ExtraWith returns an Extra, not to be changed, with one item of metadata.
+func ExtraWith(name string, v Value) *Extra {
+	meta := append(v.AppendJSON(AppendName([]byte{'{'}, name)), '}')
+	return &Extra{Meta: meta, sole: &metaItem{name, JSON(meta).Member(name)}}
 }
 
 // IsIndexed reports whether the record can be read by field.
@@ -88,6 +101,9 @@ func (r *Record) Key() Value {
 // Meta returns one item of metadata.
 func (r *Record) Meta(name string) Value {
 	if r.Extra != nil {
+		if sole := r.Extra.sole; sole != nil && sole.name == name {
+			return sole.value
+		}
 		if v := JSON(r.Extra.Meta).Member(name); v.Exists() {
 			return v
 		}

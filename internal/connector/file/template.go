@@ -76,6 +76,11 @@ func (t *template) has(word string) bool {
 	return slices.ContainsFunc(t.pieces, func(p piece) bool { return p.word == word })
 }
 
+// namesFields reports whether a path depends on a record's fields.
+func (t *template) namesFields() bool {
+	return slices.ContainsFunc(t.pieces, func(p piece) bool { return p.field != nil })
+}
+
 // numbered returns the path of a key's nth file. Without {seq}, the first has no number.
 func numbered(key string, n int64) string {
 	if strings.Contains(key, seqMark) {
@@ -96,7 +101,6 @@ func withoutExtensions(name string) string { return name[:fileExtensions.FindStr
 type namer struct {
 	*template
 	// What follows is kept because neighbouring records mostly agree on it.
-	groups map[*record.Extra][]byte
 	origin *record.Origin
 	input  []byte
 	minute record.Time
@@ -105,7 +109,6 @@ type namer struct {
 
 // reset is called for each batch, since records' memory is reused.
 func (n *namer) reset() {
-	clear(n.groups)
 	n.origin, n.input = nil, appendName(n.input[:0], nil)
 }
 
@@ -119,7 +122,7 @@ func (n *namer) appendKey(dst []byte, r *record.Record) []byte {
 		case p.word == seqWord:
 			dst = append(dst, seqMark...)
 		case p.word == groupWord:
-			dst = append(dst, n.groupOf(r)...)
+			dst = appendValue(dst, r.Meta(groupWord))
 		case p.word == inputWord:
 			dst = append(dst, n.inputOf(r)...)
 		default:
@@ -127,15 +130,6 @@ func (n *namer) appendKey(dst []byte, r *record.Record) []byte {
 		}
 	}
 	return dst
-}
-
-func (n *namer) groupOf(r *record.Record) []byte {
-	name, known := n.groups[r.Extra]
-	if !known {
-		name = appendValue(nil, r.Meta(groupWord))
-		n.groups[r.Extra] = name
-	}
-	return name
 }
 
 func (n *namer) inputOf(r *record.Record) []byte {

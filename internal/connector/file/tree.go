@@ -48,7 +48,9 @@ type tree struct {
 	// changed holds the paths that the next commit will store, and committing those of the last.
 	changed, committing map[string]*pathNote
 	// held is about how many bytes the open parts have in memory.
-	held    int
+	held int
+	// handles counts the parts whose files are open.
+	handles int
 	alarm   *time.Timer
 	started bool
 	// recovered lists the notes of parts that the last run had only to publish.

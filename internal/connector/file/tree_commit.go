@@ -197,6 +197,9 @@ func (t *tree) Close() error {
 	if t.alarm != nil {
 		t.alarm.Stop()
 	}
+	for _, p := range t.open {
+		_ = p.closeFile() // no commit covers what it holds
+	}
 	if t.env.Durable {
 		return nil
 	}

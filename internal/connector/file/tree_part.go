@@ -11,12 +11,15 @@ import (
 	"github.com/weir-stream/weir/internal/format"
 )
 
-// A part is a staged file. It is open only for the length of a write, so there can be any number.
+// A part is a staged file. Only a few stay open between writes, so there can be any number.
 type part struct {
 	partNote
 	tree   *tree
 	stream *format.Stream
 	buffer []byte
+	// file is nil unless the part is one of those. name is for messages about it.
+	file disk.File
+	name string
 	// dirty says that it has changed since the last checkpoint.
 	dirty bool
 }
@@ -63,20 +66,38 @@ func (p *part) writeOut(data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
-	file, err := p.tree.env.FS.OpenReadWrite(p.tree.staged(p.Stage), disk.Category)
-	if err != nil {
-		return p.failure(err)
+	const keptOpen = 32
+	t := p.tree
+	if p.file == nil {
+		file, err := t.env.FS.OpenReadWrite(t.staged(p.Stage), disk.Category)
+		if err != nil {
+			return p.failure(err)
+		}
+		p.file, p.name = file, t.final(p.path())
+		t.handles++
 	}
-	h := handle{file: file, name: p.tree.final(p.path()), size: p.Size, flushed: p.Size / flushEvery * flushEvery}
-	_, err = h.Write(data)
-	p.Size, p.buffer = h.size, p.buffer[:0]
-	return errors.Join(err, p.failure(file.Close()))
+	h := handle{file: p.file, name: p.name, size: p.Size, flushed: p.Size / flushEvery * flushEvery}
+	_, err := h.Write(data)
+	if p.Size, p.buffer = h.size, p.buffer[:0]; err != nil || t.handles > keptOpen {
+		return errors.Join(err, p.closeFile())
+	}
+	return nil
 }
 
-// flush leaves nothing in memory.
+func (p *part) closeFile() error {
+	file := p.file
+	if file == nil {
+		return nil
+	}
+	p.file = nil
+	p.tree.handles--
+	return p.failure(file.Close())
+}
+
+// flush leaves nothing in memory, and the file closed.
 func (p *part) flush() error {
 	err := p.stream.Flush()
-	err = errors.Join(err, p.writeOut(p.buffer))
+	err = errors.Join(err, p.writeOut(p.buffer), p.closeFile())
 	p.buffer = nil
 	return err
 }

@@ -2,6 +2,7 @@ package file
 
 import (
 	"errors"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/format"
@@ -9,7 +10,7 @@ import (
 )
 
 func (t *tree) NewWriter() component.Writer {
-	return &treeWriter{tree: t, namer: namer{template: t.template, groups: map[*record.Extra][]byte{}}, buckets: map[string]*bucket{}}
+	return &treeWriter{tree: t, namer: namer{template: t.template}, byField: t.namesFields(), buckets: map[string]*bucket{}}
 }
 
 // A treeWriter sorts a batch by path. It encodes in parallel for the parts that are
@@ -20,6 +21,30 @@ type treeWriter struct {
 	key     []byte
 	buckets map[string]*bucket
 	used    []*bucket
+	// Unless paths go by field, records that share their metadata, origin and minute share a bucket.
+	byField bool
+	routes  record.Memo[route]
+}
+
+type route struct {
+	bucket *bucket
+	origin *record.Origin
+	minute record.Time
+}
+
+func (w *treeWriter) bucketOf(r *record.Record) *bucket {
+	last, known := w.routes.Of(r.Extra)
+	if known && !w.byField && last.origin == r.Origin && uint64(r.Time-last.minute) < uint64(time.Minute) {
+		return last.bucket
+	}
+	w.key = w.namer.appendKey(w.key[:0], r)
+	b := w.buckets[string(w.key)]
+	if b == nil {
+		b = &bucket{key: string(w.key)}
+		w.buckets[b.key] = b
+	}
+	*last = route{b, r.Origin, r.Time.Floor(time.Minute)}
+	return b
 }
 
 type bucket struct {
@@ -41,13 +66,9 @@ func (w *treeWriter) Encode(records []*record.Record) {
 	}
 	w.used = w.used[:0]
 	w.namer.reset()
+	w.routes.Reset()
 	for _, r := range records {
-		w.key = w.namer.appendKey(w.key[:0], r)
-		b := w.buckets[string(w.key)]
-		if b == nil {
-			b = &bucket{key: string(w.key)}
-			w.buckets[b.key] = b
-		}
+		b := w.bucketOf(r)
 		if b.records = append(b.records, r); len(b.records) == 1 {
 			w.used = append(w.used, b)
 		}

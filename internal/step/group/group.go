@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/expr"
 	"github.com/weir-stream/weir/internal/record"
@@ -105,6 +107,11 @@ type transform struct {
 	*rules
 	// known holds, by the text of `by`, the metadata that a group's records share.
 	known map[string]*record.Extra
+	// recent is a faster way to some of those.
+	recent [64]struct {
+		text  string
+		extra *record.Extra
+	}
 }
 
 // What a worker remembers is bounded, since values come from outside.
@@ -115,19 +122,9 @@ func (t *transform) Process(out *component.Emitter, r *record.Record) error {
 	if err != nil {
 		return err
 	}
-	extra := t.known[string(text)]
-	if extra == nil {
-		name, err := t.nameOf(string(text))
-		if err != nil {
-			return err
-		}
-		extra = &record.Extra{Meta: append(record.Text(name).AppendJSON([]byte(`{"group":`)), '}')}
-		if len(t.known) == maxKnown {
-			clear(t.known)
-		}
-		if len(text) <= maxKnownText {
-			t.known[string(text)] = extra
-		}
+	extra, err := t.extraOf(text)
+	if err != nil {
+		return err
 	}
 	if r.Extra != nil {
 		extra = joined(r.Extra, extra)
@@ -136,6 +133,28 @@ func (t *transform) Process(out *component.Emitter, r *record.Record) error {
 	r.Extra = extra
 	out.Pass(component.Main, r)
 	return nil
+}
+
+func (t *transform) extraOf(text []byte) (*record.Extra, error) {
+	recent := &t.recent[xxh3.Hash(text)%uint64(len(t.recent))]
+	if recent.extra != nil && recent.text == string(text) {
+		return recent.extra, nil
+	} else if extra := t.known[string(text)]; extra != nil {
+		return extra, nil
+	}
+	name, err := t.nameOf(string(text))
+	if err != nil {
+		return nil, err
+	}
+	extra := record.ExtraWith("group", record.Text(name))
+	if len(t.known) == maxKnown {
+		clear(t.known)
+	}
+	if len(text) <= maxKnownText {
+		recent.text, recent.extra = string(text), extra
+		t.known[recent.text] = extra
+	}
+	return extra, nil
 }
 
 func (t *transform) textOf(r *record.Record) ([]byte, error) {

@@ -105,10 +105,13 @@ func (l *loader) add(r *record.Record) (err error) {
 	key, fixed := l.encoded[:0], 0
 	for i, column := range l.keyColumns {
 		v, last := column.Get(r), i == len(l.key)-1
-		if fixed = len(key); !v.IsNil() {
-			key = appendPart(key, v, last)
-		} else if !last || !l.byPrefix {
+		switch fixed = len(key); {
+		case v.IsNil() && (!last || !l.byPrefix):
 			return nil // no record can match it
+		case !last:
+			key = record.AppendKeyPart(key, v)
+		case !v.IsNil():
+			key = append(key, v.Bytes()...)
 		}
 	}
 	if l.encoded = key; l.byPrefix && !slices.Contains(l.lengths, len(key)-fixed) {

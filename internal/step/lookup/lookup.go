@@ -189,19 +189,24 @@ func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
 	return nil
 }
 
-// keyOf returns r's key, and where its last part begins. It is not whole if a part is missing or null.
+// keyOf returns r's key, and where its last part begins. That part is left open, so that its
+// prefixes are keys too. The key is not whole if a part is missing or null.
 func (j *joiner) keyOf(r *record.Record) (key []byte, fixed int, whole bool) {
 	key = j.encoded[:0]
-	for i, p := range j.key {
+	last := len(j.key) - 1
+	for _, p := range j.key[:last] {
 		v := p.field.Get(r)
 		if v.IsNil() {
 			return nil, 0, false
 		}
-		fixed = len(key)
-		key = appendPart(key, v, i == len(j.key)-1)
+		key = record.AppendKeyPart(key, v)
 	}
-	j.encoded = key
-	return key, fixed, true
+	text, whole := j.key[last].field.Bytes(r)
+	if last == 0 {
+		return text, 0, whole
+	}
+	j.encoded = append(key, text...)
+	return j.encoded, len(key), whole
 }
 
 func (j *joiner) find(t *table, r *record.Record) (values int, found bool) {
@@ -219,14 +224,6 @@ func (j *joiner) find(t *table, r *record.Record) (values int, found bool) {
 		}
 	}
 	return 0, false
-}
-
-// appendPart leaves the last part of a key open, so that its prefixes are keys too.
-func appendPart(key []byte, v record.Value, last bool) []byte {
-	if last {
-		return append(key, v.Bytes()...)
-	}
-	return record.AppendKeyPart(key, v)
 }
 
 func (j *joiner) noMatch(r *record.Record) error {
