@@ -80,9 +80,7 @@ func (s *Store) restore(backup io.Reader) error {
 		return fmt.Errorf("the backup is damaged or cut short: %w", err)
 	}
 	c.write(pebble.NoSync)
-	serial, err := s.get([]byte{serialSpace})
-	s.serial.Store(record.NewReader(serial).Uint())
-	if err := errors.Join(err, c.Apply()); err != nil {
+	if err := errors.Join(s.loadSerial(), c.Apply()); err != nil {
 		return err
 	}
 	return s.Tidy(false)

@@ -29,6 +29,8 @@ type change struct {
 	deletes            bool
 }
 
+func (ch change) key(data []byte) []byte { return data[ch.start:ch.keyEnd] }
+
 const pieceSize = 4 << 20
 
 // NewCommit begins a commit. Nothing outlives a temporary store, so there it need not be atomic.
@@ -81,7 +83,11 @@ func (c *Commit) DeleteStep(name string) { c.deletePrefix(stepPrefix(name), 1<<5
 func (c *Commit) Apply() error {
 	serial := c.store.serial.Add(1)
 	c.set([]byte{serialSpace}, binary.AppendUvarint(nil, serial))
-	if c.write(&pebble.WriteOptions{Sync: !c.store.temporary}); c.err != nil || c.store.temporary {
+	if c.store.isCache() {
+		c.err = c.log()
+	}
+	synced := !c.store.temporary && !c.store.isCache()
+	if c.write(&pebble.WriteOptions{Sync: synced}); c.err != nil || !synced {
 		return c.err
 	}
 	return c.store.writeWitness(serial)
@@ -100,21 +106,25 @@ func (c *Commit) write(options *pebble.WriteOptions) {
 	}
 }
 
-func (s *Store) write(data []byte, changes []change, ranges [][]byte, options *pebble.WriteOptions) error {
-	// Pebble takes sorted keys about three times as fast.
+func sortChanges(data []byte, changes []change) {
 	slices.SortFunc(changes, func(a, b change) int {
-		if order := bytes.Compare(data[a.start:a.keyEnd], data[b.start:b.keyEnd]); order != 0 {
+		if order := bytes.Compare(a.key(data), b.key(data)); order != 0 {
 			return order
 		}
 		return cmp.Compare(a.start, b.start)
 	})
+}
+
+func (s *Store) write(data []byte, changes []change, ranges [][]byte, options *pebble.WriteOptions) error {
+	// Pebble takes sorted keys about three times as fast.
+	sortChanges(data, changes)
 	batch := s.db.NewBatchWithSize(len(data) + 8*len(changes) + 64)
 	// Adding to a batch that is not indexed cannot fail.
 	for _, prefix := range ranges {
 		_ = batch.DeleteRange(prefix, after(prefix), nil)
 	}
 	for _, ch := range changes {
-		if key := data[ch.start:ch.keyEnd]; ch.deletes {
+		if key := ch.key(data); ch.deletes {
 			_ = batch.Delete(key, nil)
 		} else {
 			_ = batch.Set(key, data[ch.keyEnd:ch.end], nil)

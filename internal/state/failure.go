@@ -72,6 +72,9 @@ func (s *Store) explain(err error) error {
 }
 
 func (s *Store) damaged(cause error) error {
+	if s.isCache() {
+		return fmt.Errorf("the cache in %s is damaged (%w); delete that folder, and it is made again from the changelog", s.dir, cause)
+	}
 	return fmt.Errorf("the state in %s is damaged (%w); restore a backup into a new folder with `weir state restore`", s.dir, cause)
 }
 

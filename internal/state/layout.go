@@ -10,9 +10,10 @@ import (
 
 // The first byte of a stored key.
 const (
-	noteSpace   = 'n' // namespace, 0, key
-	serialSpace = 'q'
-	stepSpace   = 's' // step name, 0, then one of the tables below
+	bookmarkSpace = 'b'
+	noteSpace     = 'n' // namespace, 0, key
+	serialSpace   = 'q'
+	stepSpace     = 's' // step name, 0, then one of the tables below
 )
 
 // A step's tables.

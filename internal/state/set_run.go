@@ -46,6 +46,9 @@ func (s *Shard) spillSet(c *Commit) {
 	r := &run{serial: step.store.serial.Add(1), shard: s.index, shards: len(step.Shards), newest: record.BeginningOfTime}
 	r.filter = newFilter(t.members)
 	ahead := &Commit{store: step.store, piecemeal: true}
+	if step.store.isCache() {
+		ahead = c // a cache holds nothing that its changelog lacks
+	}
 	prefix := step.serialKey(pageTable, r.serial)
 
 	slots := slices.DeleteFunc(t.slots, func(slot uint64) bool { return slot == 0 || t.pageOf(slot).data == nil })
@@ -76,8 +79,10 @@ func (s *Shard) spillSet(c *Commit) {
 		ahead.set(binary.BigEndian.AppendUint32(step.serialKey(filterTable, r.serial), piece), page)
 		piece++
 	}
-	ahead.write(pebble.NoSync)
-	s.fail(ahead.err)
+	if ahead != c {
+		ahead.write(pebble.NoSync)
+		s.fail(ahead.err)
+	}
 	c.set(step.serialKey(runTable, r.serial), r.appendHeader(nil))
 	*t = set{horizon: t.horizon, savedHorizon: t.savedHorizon, runs: append(t.runs, r)}
 }

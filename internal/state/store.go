@@ -9,6 +9,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,8 @@ type Options struct {
 	Frequent bool
 	// MustExist refuses to make a new folder.
 	MustExist bool
+	// Changelog, if set, makes the folder a cache.
+	Changelog Changelog
 }
 
 // A Store is a state folder, or a temporary one that is made only if state spills.
@@ -85,6 +88,12 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// Exists reports whether a folder holds state.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, formatFile))
+	return err == nil
 }
 
 func (s *Store) open() error {
@@ -186,7 +195,7 @@ func (s *Store) openDatabase(readOnly bool) error {
 		FS:                 vfs.OnDiskFull(markersLast{s.options.FS}, func() { s.halt(syscall.ENOSPC) }),
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		ReadOnly:           readOnly,
-		DisableWAL:         s.temporary,
+		DisableWAL:         s.temporary || s.isCache(),
 		MemTableSize:       uint64(memtable),
 		CacheSize:          2*memtable + min(max(s.options.Memory/16, 1<<20), 512<<20),
 		Logger:             pebbleLogger{s},
@@ -244,7 +253,10 @@ func (s *Store) Tidy(compact bool) error {
 func (s *Store) Close() error {
 	var err error
 	if s.db != nil && s.Err() == nil {
-		err = s.guard(s.db.Close)
+		if s.isCache() {
+			err = s.guard(s.db.Flush) // it has no log
+		}
+		err = cmp.Or(err, s.guard(s.db.Close))
 	}
 	if s.witness != nil {
 		err = errors.Join(err, s.witness.Close())

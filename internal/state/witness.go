@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-
-	"github.com/weir-stream/weir/internal/record"
 )
 
 // Pebble takes a damaged log for one that a crash cut short, and opens at an
@@ -42,9 +40,8 @@ func (s *Store) verify(committed uint64) error {
 	if err := s.openDatabase(true); err != nil {
 		return err
 	}
-	stored, err := s.get([]byte{serialSpace})
-	err, s.db = errors.Join(err, s.guard(s.db.Close)), nil
-	if s.serial.Store(record.NewReader(stored).Uint()); err == nil && s.serial.Load() < committed {
+	err := errors.Join(s.loadSerial(), s.guard(s.db.Close))
+	if s.db = nil; err == nil && s.serial.Load() < committed {
 		return s.damaged(errors.New("its last commits are missing"))
 	}
 	return err
