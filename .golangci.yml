@@ -75,11 +75,20 @@ linters:
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/expr
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        exchange:
+          list-mode: lax
+          files: ["**/internal/exchange/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/pipeline
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/record
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         engine:
           list-mode: lax
           files: ["**/internal/engine/**", "!$test"]
           allow:
             - github.com/weir-stream/weir/internal/pipeline
+            - github.com/weir-stream/weir/internal/exchange
             - github.com/weir-stream/weir/internal/state
             - github.com/weir-stream/weir/internal/expr
             - github.com/weir-stream/weir/internal/component

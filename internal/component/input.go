@@ -20,6 +20,10 @@ type Input struct {
 	Resumes bool
 	// Subscription is set by an input that reads a broker's topics.
 	Subscription *Subscription
+	// Partitioning is what the user has declared of those topics, if anything.
+	Partitioning *Partitioning
+	// Shared is set by an input that a cluster can share out. Only the cluster knows its type.
+	Shared any
 }
 
 // A Source yields records in order, a chunk at a time.
@@ -28,6 +32,13 @@ type Source interface {
 	// It never waits for new data; it calls Env.Wake when there is some.
 	Read(c *Chunk) error
 	Close() error
+}
+
+// A Prober is a Source that a cluster can use.
+type Prober interface {
+	// Probe begins finding out where the source ends now, and calls Env.Wake when it
+	// has. The result reports whether everything up to there has been read.
+	Probe() (reached func() bool)
 }
 
 // What Source.Read returns when it has nothing now.

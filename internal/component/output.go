@@ -14,6 +14,8 @@ type Output struct {
 	Open func(ctx context.Context, env *Env) (Sink, error)
 	// Publication is set by an output that writes a broker's topic.
 	Publication *Publication
+	// Shared is set by an output that can join a cluster's transactions. Only the cluster knows its type.
+	Shared any
 }
 
 // A Sink takes records in order and makes them final at checkpoints.

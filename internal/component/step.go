@@ -84,6 +84,8 @@ type Keyed struct {
 	WaitsOnTime bool
 	// Serial runs one shard, whose operator may then use any key's cells.
 	Serial bool
+	// Keyless says that a Serial step only orders records, so any share of a stream can have a copy of it.
+	Keyless bool
 }
 
 // An Operator is one shard's logic. Its calls come one at a time, in order.

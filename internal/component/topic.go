@@ -9,6 +9,15 @@ type Subscription struct {
 	Unpack func(*Decoded)
 }
 
+// A Partitioning says that a field's text decides each record's partition.
+type Partitioning struct {
+	// Field is the field's label, and Partitioner names the function Of.
+	Field, Partitioner string
+	Of                 func(text []byte, partitions int) int
+}
+
+func (p *Partitioning) String() string { return p.Field + " (" + p.Partitioner + ")" }
+
 // A Publication says what an output gives to a broker, so that a file can stand for its topic.
 type Publication struct {
 	Topic string

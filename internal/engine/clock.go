@@ -132,7 +132,12 @@ func (c *clock) idle(quiet time.Duration, now record.Time, broker bool) {
 		}
 		c.idleFrom = from
 	}
-	c.trusted = max(c.trusted, min(c.idleFrom.Add(quiet), now))
+	c.trust(min(c.idleFrom.Add(quiet), now), now)
+}
+
+// trust moves time on without a record.
+func (c *clock) trust(t, now record.Time) {
+	c.trusted = max(c.trusted, t)
 	c.latest = max(c.latest, c.trusted)
 	c.follow(now)
 }

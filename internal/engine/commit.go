@@ -31,9 +31,13 @@ type commit struct {
 
 func (c *commit) addCheckpoint(node *sinkNode) error {
 	checkpoint, err := node.sink.Checkpoint(c.last)
-	c.SetNotes(node.namespace(), checkpoint.Notes...)
-	c.checkpoints, c.namespaces = append(c.checkpoints, checkpoint), append(c.namespaces, node.namespace())
+	c.add(node.namespace(), checkpoint)
 	return err
+}
+
+func (c *commit) add(namespace string, checkpoint component.Checkpoint) {
+	c.SetNotes(namespace, checkpoint.Notes...)
+	c.checkpoints, c.namespaces = append(c.checkpoints, checkpoint), append(c.namespaces, namespace)
 }
 
 // store makes the commit survive a crash.

@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -82,6 +83,7 @@ type Engine struct {
 	outputs   []*sinkNode
 	rejects   *sinkNode
 	committer committer
+	peers     *peers
 	// These are nil unless the pipeline has `statistics`.
 	audit      *audit
 	statistics *sinkNode
@@ -92,6 +94,8 @@ type Engine struct {
 	fail    context.CancelCauseFunc
 	claims  sync.Map
 	opening opening
+	// watermark is the inputs', for Vitals.
+	watermark atomic.Int64
 }
 
 // New prepares a run.
@@ -115,7 +119,9 @@ func New(plan *pipeline.Pipeline, options Options) *Engine {
 		options.Now = time.Now
 	}
 	options.Once = options.Once || options.Finish
-	return &Engine{plan: plan, options: options, ledger: newLedger(plan), opening: opening{started: make(chan struct{})}}
+	e := &Engine{plan: plan, options: options, ledger: newLedger(plan), feed: feed{awake: make(chan struct{}, 1)}, opening: opening{started: make(chan struct{})}}
+	e.watermark.Store(int64(unset))
+	return e
 }
 
 func (e *Engine) durable() bool { return e.options.StateDir != "" }
@@ -125,6 +131,9 @@ func (e *Engine) durable() bool { return e.options.StateDir != "" }
 func (e *Engine) Run(ctx context.Context) (err error) {
 	e.running, e.fail = context.WithCancelCause(context.Background())
 	defer e.fail(nil)
+	if e.peers != nil {
+		defer e.ledger.enrol(e)()
+	}
 	defer context.AfterFunc(e.running, e.turns.abort)()
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
@@ -180,6 +189,7 @@ func (e *Engine) attempt(f func() error) {
 func (e *Engine) open(reading, writing context.Context) (err error) {
 	storeOptions := state.Options{FS: e.options.FS, Memory: cmp.Or(e.options.StoreMemory, e.options.Memory), Frequent: e.plan.Live}
 	switch {
+	case e.peers != nil:
 	case e.durable():
 		if e.store, err = state.Open(e.options.StateDir, storeOptions); err != nil {
 			return err
@@ -193,7 +203,7 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := manifest.check(e.plan, e.options.StateDir); err != nil {
+	if err := manifest.check(e.plan, e.options.StateDir, e.peers != nil); err != nil {
 		return err
 	}
 	e.committer.engine = e
@@ -228,7 +238,7 @@ func (e *Engine) close() error {
 	for _, step := range e.steps {
 		errs = append(errs, step.close())
 	}
-	if e.store != nil {
+	if e.store != nil && e.peers == nil {
 		errs = append(errs, e.store.Close())
 	}
 	return errors.Join(errs...)

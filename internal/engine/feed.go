@@ -61,7 +61,7 @@ const tickEvery = 100 * time.Millisecond
 func inputNamespace(kind string) string { return "input/" + kind }
 
 func (f *feed) open(ctx context.Context, e *Engine, m *manifest) error {
-	f.engine, f.turn, f.awake, f.sealed = e, e.turns.new(), make(chan struct{}, 1), m.sealed()
+	f.engine, f.turn, f.sealed = e, e.turns.new(), m.sealed()
 	for i, input := range e.plan.Inputs {
 		env := e.env(inputNamespace(input.Kind), input.Name, e.ledger.inputs[i])
 		env.AddSource = func(source component.Source) {
@@ -134,7 +134,7 @@ func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
 		return false, ErrInterrupted
 	case ctx.Err() != nil:
 		f.over = true
-	case len(f.polling) > 0:
+	case len(f.polling) > 0 || e.peers != nil:
 		if err := f.read(ctx, w); err != nil {
 			return false, err
 		}
@@ -172,7 +172,7 @@ func (f *feed) read(ctx context.Context, w *worker) error {
 			f.quiet = 0
 			return err
 		}
-		if f.engine.committer.due() {
+		if f.engine.committer.due() || f.engine.peers.ready() {
 			return nil
 		}
 		if wait := f.engine.options.Wait; wait != nil {
@@ -204,7 +204,9 @@ func (f *feed) read(ctx context.Context, w *worker) error {
 // poll reads from the lane that the merge needs most.
 func (f *feed) poll(w *worker) (news bool, err error) {
 	e := f.engine
-	f.admitArrivals()
+	if f.admitArrivals(); !e.peers.mayRead() {
+		return false, nil
+	}
 	if len(f.polling) > 1 {
 		backlogs := make([]int32, len(f.lanes))
 		for _, l := range f.polling {

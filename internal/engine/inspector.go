@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"io"
 	"strconv"
@@ -82,8 +83,25 @@ func (in *Inspector) step(name string) (*inspectedStep, error) {
 	return step, nil
 }
 
-// Overview returns the row that sums up a step.
+// A StateReader answers queries about committed state, in one folder or across a cluster.
+type StateReader interface {
+	Steps() []string
+	// Counts returns the row that sums up a step.
+	Counts(ctx context.Context, step string) ([]byte, error)
+	Page(ctx context.Context, q Query) (Page, error)
+}
+
+// Overview is Counts with the step's settings, which have the environment's values in them.
 func (in *Inspector) Overview(name string) ([]byte, error) {
+	row, err := in.Counts(context.Background(), name)
+	if err != nil {
+		return nil, err
+	}
+	return append(append(record.AppendName(row[:len(row)-1], "settings"), in.manifest.steps[name].Settings...), '}'), nil
+}
+
+// Counts implements StateReader.
+func (in *Inspector) Counts(ctx context.Context, name string) ([]byte, error) {
 	step, err := in.step(name)
 	if err != nil {
 		return nil, err
@@ -99,7 +117,7 @@ func (in *Inspector) Overview(name string) ([]byte, error) {
 	}
 	if step.keyed.Codec == nil && err == nil {
 		var members int64
-		err = step.Each(nil, nil, func(*state.Stored) bool { members++; return true })
+		err = step.Each(nil, nil, func(*state.Stored) bool { members++; return ctx.Err() == nil })
 		row = strconv.AppendInt(record.AppendName(row, "keys"), members, 10)
 	}
 	// Not the manifest's copy, which a running engine leaves behind.
@@ -109,8 +127,7 @@ func (in *Inspector) Overview(name string) ([]byte, error) {
 			row = step.format.Append(record.AppendName(row, "watermark"), watermark)
 		}
 	}
-	row = strconv.AppendBool(record.AppendName(row, "sealed"), in.manifest.sealed())
-	return append(append(record.AppendName(row, "settings"), saved.Settings...), '}'), err
+	return append(strconv.AppendBool(record.AppendName(row, "sealed"), in.manifest.sealed()), '}'), errors.Join(err, ctx.Err())
 }
 
 // Rows gives a step's state whose key starts with the given parts, until visit returns an error.

@@ -74,7 +74,7 @@ func (j *join) flush(b *batch) error {
 // tick one stream may be ahead of another, so records carry the previous tick's.
 func (j *join) stamp(streams []*marks) {
 	var ticks []int32
-	j.marks = marks{j.marks.changes[:0], record.BeginningOfTime}
+	j.marks = marks{j.marks.changes[:0], record.BeginningOfTime, streams[0].order}
 	for _, m := range streams {
 		for _, change := range m.changes {
 			ticks = append(ticks, change.tick)

@@ -24,6 +24,8 @@ type keyedStage struct {
 	ticks int32
 	// lastTimer is the one whose emissions were merged last.
 	lastTimer *timer
+	// placer is set where a cluster needs the order of the output.
+	placer *placer
 }
 
 // A routed is a record's Sub, and where its key ends in keys.
@@ -51,6 +53,7 @@ func (t *timer) compare(other *timer) int {
 // of its timer, if any. Timers that fire before a record have the even position before it.
 func recordPlace(index int32) int64       { return int64(2*index+1) << 32 }
 func timerPlace(before, number int) int64 { return int64(2*before)<<32 | int64(number) }
+func isTimerPlace(place int64) bool       { return place>>32&1 == 0 }
 
 func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
 	k := &keyedStage{node: node, out: out}
@@ -84,8 +87,12 @@ func (k *keyedStage) push(b *batch, p part) error {
 	k.ticks = 0
 	for {
 		// A shard that stopped because its output was full goes on once that is sent.
-		stalled := k.merge(draining)
-		if err := k.out.send(b, k.merged, p.marks, p.last && stalled == nil); err != nil || stalled == nil {
+		stalled := k.merge(draining, p.marks)
+		marks, last := p.marks, p.last && stalled == nil
+		if k.placer != nil {
+			marks = k.placer.end(marks, last)
+		}
+		if err := k.out.send(b, k.merged, marks, last); err != nil || stalled == nil {
 			return err
 		}
 		if err := stalled.run(); err != nil {
@@ -133,8 +140,10 @@ func (k *keyedStage) route(records []*record.Record) error {
 
 // merge takes emissions in order until all are taken, or it returns a runner
 // that has more to do and nothing left to take.
-func (k *keyedStage) merge(draining bool) (stalled *runner) {
-	k.merged, k.lastTimer = k.merged[:0], nil
+func (k *keyedStage) merge(draining bool, in *marks) (stalled *runner) {
+	if k.merged, k.lastTimer = k.merged[:0], nil; k.placer != nil {
+		k.placer.begin(in)
+	}
 	for {
 		var first *runner
 		var head *component.Emission
@@ -153,7 +162,13 @@ func (k *keyedStage) merge(draining bool) (stalled *runner) {
 		if first == nil {
 			return nil
 		}
-		first.taken++
+		if first.taken++; k.placer != nil {
+			var t *timer
+			if isTimerPlace(head.Place) {
+				t = first.timerOf(head)
+			}
+			k.placer.place(head, t, in)
+		}
 		k.merged = append(k.merged, *head)
 		if draining {
 			// With no input to count, each timer is a tick, so a later join does not

@@ -19,10 +19,11 @@ type ledger struct {
 	inputs, steps, outputs []*account
 
 	bytesDone, bytesTotal atomic.Int64
-	watermark             atomic.Int64
 	spills                atomic.Int64
 
-	mu         sync.Mutex
+	mu sync.Mutex
+	// partitions are a cluster member's runs, which all write here.
+	partitions []*Engine
 	warnings   []string
 	samples    []rejectSample
 	commitTime time.Duration
@@ -47,9 +48,22 @@ func newLedger(plan *pipeline.Pipeline) *ledger {
 		}
 		return list
 	}
-	l := &ledger{inputs: accounts(len(plan.Inputs)), steps: accounts(len(plan.Steps)), outputs: accounts(len(plan.Outputs))}
-	l.watermark.Store(int64(unset))
-	return l
+	return &ledger{inputs: accounts(len(plan.Inputs)), steps: accounts(len(plan.Steps)), outputs: accounts(len(plan.Outputs))}
+}
+
+// enrol counts a partition's run in, until the result is called.
+func (l *ledger) enrol(e *Engine) (leave func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.partitions = append(l.partitions, e)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.partitions = slices.DeleteFunc(l.partitions, func(run *Engine) bool { return run == e })
+		for _, step := range e.steps {
+			step.reportOpen(nil)
+		}
+	}
 }
 
 func (l *ledger) warn(format string, args ...any) {
@@ -83,13 +97,27 @@ func (l *ledger) committed(steps []*stepNode, took time.Duration, finished bool)
 		for kind, noun := range step.Keyed.Nouns {
 			open[noun] += step.state.Count(kind)
 		}
-		step.account.mu.Lock()
-		step.account.open = open
-		step.account.mu.Unlock()
+		step.reportOpen(open)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.commitTime, l.finished = took, finished
+}
+
+// reportOpen replaces this run's share of what a step holds.
+func (n *stepNode) reportOpen(open map[string]int64) {
+	n.account.mu.Lock()
+	defer n.account.mu.Unlock()
+	if n.account.open == nil {
+		n.account.open = map[string]int64{}
+	}
+	for noun, count := range n.open {
+		n.account.open[noun] -= count
+	}
+	for noun, count := range open {
+		n.account.open[noun] += count
+	}
+	n.open = open
 }
 
 // An account is the figures of one input, step or output.

@@ -79,11 +79,18 @@ type Vitals struct {
 
 // Vitals may be called at any time, from any goroutine.
 func (e *Engine) Vitals() (v Vitals) {
-	if watermark := record.Time(e.ledger.watermark.Load()); watermark != unset {
-		v.Watermark = watermark.UTC()
-	}
 	e.ledger.mu.Lock()
 	defer e.ledger.mu.Unlock()
+	watermark := record.Time(e.watermark.Load())
+	if e.peers == nil && len(e.ledger.partitions) > 0 {
+		watermark = record.EndOfTime
+		for _, run := range e.ledger.partitions {
+			watermark = min(watermark, record.Time(run.watermark.Load()))
+		}
+	}
+	if watermark != unset {
+		v.Watermark = watermark.UTC()
+	}
 	v.CommitTime = e.ledger.commitTime
 	return v
 }

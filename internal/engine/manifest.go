@@ -47,10 +47,13 @@ func (m *manifest) sealed() bool { return m.notes[sealedNote] != nil }
 func (m *manifest) stepNames() []string { return slices.Sorted(maps.Keys(m.steps)) }
 
 // check refuses a pipeline that would reinterpret or orphan a step's state.
-func (m *manifest) check(plan *pipeline.Pipeline, dir string) error {
+func (m *manifest) check(plan *pipeline.Pipeline, dir string, inCluster bool) error {
 	var problems []string
 	for _, name := range m.stepNames() {
-		if differences := m.differences(plan, name); len(differences) > 0 {
+		if differences := m.differences(plan, name); len(differences) > 0 && inCluster {
+			problems = append(problems, fmt.Sprintf("step %s does not match the cluster's state:\n  %s\n"+
+				"Undo the change, or start a cluster with another name.", name, strings.Join(differences, "\n  ")))
+		} else if len(differences) > 0 {
 			problems = append(problems, fmt.Sprintf("step %s does not match its state in %s:\n  %s\n"+
 				"Undo the change, or discard that step's state with:\n  weir state reset --state %s %s",
 				name, dir, strings.Join(differences, "\n  "), shellWord(dir), shellWord(name)))

@@ -23,6 +23,8 @@ type stepNode struct {
 	operators []component.Operator
 	loads     []shardLoad
 	drained   atomic.Bool
+	// open is what it last added to its account.
+	open map[string]int64
 
 	clock  *clock
 	broker bool

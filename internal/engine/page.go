@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/binary"
@@ -25,10 +26,18 @@ type Query struct {
 	Limit  int
 }
 
+// Check refuses a query that no state could answer.
+func (q Query) Check() error {
+	_, err := parseCursor(q.Cursor)
+	return err
+}
+
 // A Page is rows as Inspector.Rows gives them, in order of key.
 type Page struct {
 	Rows []json.RawMessage `json:"rows"`
 	Next string            `json:"next,omitempty" doc:"The cursor of the next page, if there is one."`
+	// Cursors holds that of each row, by which pages are merged.
+	Cursors []string `json:"-"`
 }
 
 // maxPageBytes ends a page early, since one row can be megabytes.
@@ -79,10 +88,11 @@ func (in *Inspector) Page(ctx context.Context, q Query) (Page, error) {
 			page.Next = at.String()
 			return false
 		}
-		if at.given++; at.given > from.given || !bytes.Equal(s.Key, from.key) {
+		if at.given >= from.given || !bytes.Equal(s.Key, from.key) {
 			row := step.appendRow(nil, s)
-			page.Rows, size = append(page.Rows, row), size+len(row)
+			page.Rows, page.Cursors, size = append(page.Rows, row), append(page.Cursors, at.String()), size+len(row)
 		}
+		at.given++
 		return ctx.Err() == nil
 	}
 	if step.keyed.Codec != nil {
@@ -96,6 +106,39 @@ func (in *Inspector) Page(ctx context.Context, q Query) (Page, error) {
 		}
 	}
 	return page, err
+}
+
+// MergePages makes one page of those that different keys' stores gave for one query.
+func MergePages(pages []Page, limit int) (Page, error) {
+	// An entry with no row is where a page was cut short, so that nothing after it is known.
+	type entry struct {
+		cursor
+		row json.RawMessage
+	}
+	var entries []entry
+	for _, page := range pages {
+		for i, text := range append(page.Cursors, page.Next) {
+			at, err := parseCursor(text)
+			switch {
+			case err != nil:
+				return Page{}, err
+			case i < len(page.Rows):
+				entries = append(entries, entry{at, page.Rows[i]})
+			case text != "":
+				entries = append(entries, entry{cursor: at})
+			}
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(bytes.Compare(a.key, b.key), cmp.Compare(a.given, b.given)) })
+	merged, size := Page{Rows: []json.RawMessage{}}, 0
+	for _, e := range entries {
+		if e.row == nil || len(merged.Rows) >= limit || size >= maxPageBytes {
+			merged.Next = e.String()
+			break
+		}
+		merged.Rows, size = append(merged.Rows, e.row), size+len(e.row)
+	}
+	return merged, nil
 }
 
 // firstMembers sorts out the first n members of the set, which is stored in no order.

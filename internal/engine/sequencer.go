@@ -55,8 +55,9 @@ func (s *sequencer) sequence(w *worker) error {
 	}
 	for s.mergeNext(w) {
 	}
+	e.peers.sequence(w, s.clock)
 	w.marks.latest = s.clock.latest
-	e.ledger.watermark.Store(int64(s.clock.watermark))
+	e.watermark.Store(int64(s.clock.watermark))
 	if b.commit != nil {
 		b.commit.SetNotes(engineNotes, s.clock.note(), component.Note{Key: unmergedNote, Value: s.saveUnmerged()})
 	}
@@ -147,6 +148,10 @@ func (s *sequencer) stamp(w *worker, records []*record.Record, input int) {
 			w.faulty = append(w.faulty, r)
 			continue
 		case timed:
+			// Every partition of a cluster has a first record, and none should hold back the rest.
+			if clock.trusted == unset && s.engine.peers != nil && len(records) > 0 && records[0].Fault == nil {
+				clock.trusted = min(r.Time, records[0].Time)
+			}
 			clock.observe(r.Time, now)
 			w.marks.advance(tick, clock.watermark)
 		default:

@@ -148,7 +148,7 @@ func (t *retimeStage) push(b *batch, p part) error {
 			t.marks.advance(r.Tick, r.Watermark)
 		}
 	}
-	t.marks.latest = clock.latest
+	t.marks.latest, t.marks.order = clock.latest, p.marks.order
 	if t.hasTurn = !p.last; p.last {
 		if b.commit != nil {
 			b.commit.SetNotes(engineNotes, clock.note())
@@ -169,7 +169,7 @@ type holdBack struct {
 
 func (h *holdBack) push(b *batch, p part) error {
 	h.arena.Reset()
-	h.records, h.marks = h.records[:0], marks{h.marks.changes[:0], p.marks.latest}
+	h.records, h.marks = h.records[:0], marks{h.marks.changes[:0], p.marks.latest, p.marks.order}
 	for _, r := range p.records {
 		r = h.arena.Copy(r)
 		r.Watermark = r.Watermark.Add(-h.lag)

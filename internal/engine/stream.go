@@ -4,6 +4,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -49,6 +50,8 @@ type marks struct {
 	changes []mark
 	// latest is the greatest time that the stream has had.
 	latest record.Time
+	// order gives each tick's place in a cluster.
+	order *exchange.Order
 }
 
 // A mark is the watermark once a tick is complete.

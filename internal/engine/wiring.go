@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -35,10 +34,14 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 
 	for i, node := range e.outputs {
 		output := &plan.Outputs[i]
-		w.connect(output.From, output.Name, auditor.watchOutput(newSinkStage(node, rejectPorts[1+len(e.steps)+i])), output.ReadsFields, false)
+		w.connect(output.From, output.Name, auditor.watchOutput(newSinkStage(node, rejectPorts[1+len(e.steps)+i])), output.ReadsFields, joinBy(false))
 	}
 	for i, node := range slices.Backward(e.steps) {
-		w.connect(node.From, node.Name, w.stepStage(i, node, rejectPorts[1+i]), true, true)
+		gather := joinBy(true)
+		if e.peers.spread(i).Hop {
+			gather = func(_ int, to stage) []stage { return newHop(e.peers.Exchange.Hop(i), to, plan.Schema) }
+		}
+		w.connect(node.From, node.Name, w.stepStage(i, node, rejectPorts[1+i]), true, gather)
 	}
 	return w.tappedInputs(w.ofInputs), rejectPorts[0]
 }
@@ -57,21 +60,37 @@ func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
 	}
 	out.sides = append(out.sides, []stage{rejects})
 	out.sorted = make([][]*record.Record, len(out.sides))
-	return w.auditor.watchStep(index, node, out, w.newStage(node, out))
+	return w.auditor.watchStep(index, node, out, w.newStage(index, node, out))
 }
 
-func (w *wiring) newStage(node *stepNode, out *outlets) stage {
+func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {
 	switch {
 	case node.Keyed != nil:
-		return newKeyedStage(node, out, w.engine)
+		k := newKeyedStage(node, out, w.engine)
+		if spread := w.engine.peers.spread(index); spread.Ordered {
+			k.placer = &placer{step: index, lag: spread.Lag, arena: record.NewArena(nil)}
+		}
+		return k
 	case node.Retime != nil:
 		return &retimeStage{node: node, out: out, emitter: out.newEmitter(), times: newTimeReader(node.Retime)}
 	}
 	return &transformStage{transform: node.NewTransform(), out: out, emitter: out.newEmitter()}
 }
 
-// connect feeds a stage from its streams, through a join if there are several.
-func (w *wiring) connect(from pipeline.From, name string, to stage, readsFields, needsWatermark bool) {
+// A gatherer returns the stages through which a number of streams reach one.
+type gatherer func(streams int, to stage) []stage
+
+func joinBy(watermark bool) gatherer {
+	return func(streams int, to stage) []stage {
+		if streams == 1 {
+			return []stage{to}
+		}
+		return newJoin(streams, to, watermark)
+	}
+}
+
+// connect feeds a stage from its streams.
+func (w *wiring) connect(from pipeline.From, name string, to stage, readsFields bool, gather gatherer) {
 	var selections []func(*record.Record) bool
 	if len(from.Inputs) > 0 {
 		selections = append(selections, w.selection(from.Inputs))
@@ -79,21 +98,14 @@ func (w *wiring) connect(from pipeline.From, name string, to stage, readsFields,
 	if w.resumes {
 		selections = append(selections, func(r *record.Record) bool { return r.Origin.Resume == name })
 	}
-	ports := []stage{to}
-	if count := len(selections) + len(from.Streams); count > 1 {
-		ports = newJoin(count, to, needsWatermark)
-	}
+	ports := gather(len(selections)+len(from.Streams), to)
 	for i, keep := range selections {
 		if keep != nil {
 			ports[i] = &selector{keep: keep, next: ports[i]}
 		}
 		w.ofInputs = append(w.ofInputs, ports[i])
 	}
-	// In the pipeline's order, so that a join does not depend on how `from` is written.
-	streams := slices.SortedFunc(slices.Values(from.Streams), func(a, b pipeline.Stream) int {
-		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Side, b.Side))
-	})
-	for i, stream := range streams {
+	for i, stream := range from.SortedStreams() {
 		w.consumers[stream] = append(w.consumers[stream], ports[len(selections)+i])
 		w.indexed[stream.Step] = w.indexed[stream.Step] || readsFields
 	}

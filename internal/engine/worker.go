@@ -73,6 +73,9 @@ func (w *worker) run(ctx context.Context) error {
 		if err := w.auditor.end(b, &w.marks); err != nil {
 			return err
 		}
+		if err := e.peers.endBatch(b); err != nil {
+			return err
+		}
 		if b.commit != nil {
 			e.committer.start(b.commit)
 		}

@@ -3,8 +3,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"log/slog"
 	"path/filepath"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/expr"
@@ -67,6 +69,13 @@ type Output struct {
 type From struct {
 	Inputs  []int
 	Streams []Stream
+}
+
+// SortedStreams are in the pipeline's order, so that a join does not depend on how `from` is written.
+func (f From) SortedStreams() []Stream {
+	return slices.SortedFunc(slices.Values(f.Streams), func(a, b Stream) int {
+		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Side, b.Side))
+	})
 }
 
 // A Stream is one side of a step.

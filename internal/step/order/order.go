@@ -52,6 +52,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		Codec:       c,
 		WaitsOnTime: true,
 		Serial:      true,
+		Keyless:     true,
 	}}, nil
 }
 

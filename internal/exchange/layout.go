@@ -1,0 +1,181 @@
+package exchange
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
+)
+
+// A Layout says where in a pipeline records change partition.
+type Layout struct {
+	Partitions int
+	Steps      []Step
+	// hops lists the steps that have one.
+	hops []int
+	// setsClock says, by input, that its records' times order the merge.
+	setsClock []bool
+	// sharesTime says that the partitions need each other's news.
+	sharesTime bool
+}
+
+// A Step is how one of the pipeline's steps is spread over the partitions.
+type Step struct {
+	Name string
+	// Hop says that its records pass through the exchange first. Each stream
+	// that feeds it is then a port: the inputs, if any, and then the steps' in order.
+	Hop bool
+	// Declared is set for a keyed step that needs no hop, because of how the
+	// input is partitioned. Part is that field's place in its key.
+	Declared *component.Partitioning
+	Part     int
+	// Ordered says that a later hop needs the places of what it emits.
+	Ordered bool
+	// Lag is how far its watermark is behind the clock of its records' places.
+	Lag time.Duration
+
+	keyed *component.Keyed
+	// feeders holds, by port, the step whose hop that stream comes from, or fromInputs.
+	feeders []int
+}
+
+const fromInputs = -1
+
+// A flow is what is known of a stream.
+type flow struct {
+	// feeder is the step of the last hop, and ticks the last step that gave new ticks.
+	feeder, ticks int
+	declared      *component.Partitioning
+	lag           time.Duration
+	retimedBy     string
+}
+
+// NewLayout plans the hops of a pipeline, or says why it cannot be spread.
+func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
+	l := &Layout{Partitions: partitions, Steps: make([]Step, len(plan.Steps))}
+	for _, input := range plan.Inputs {
+		l.setsClock = append(l.setsClock, input.Timing.Field != nil || plan.Timing.Field == nil)
+	}
+	reachesKeys := upstreamOf(plan, func(i int) bool { return plan.Steps[i].Keyed != nil })
+	flows := make([]flow, len(plan.Steps))
+	for i := range plan.Steps {
+		step, s := &plan.Steps[i], &l.Steps[i]
+		ports := portsOf(plan, step.From, flows)
+		out, together := joined(ports)
+		if err := checkDivisible(step, out); err != nil {
+			return nil, err
+		}
+		s.Name, s.keyed, s.Lag = step.Name, step.Keyed, out.lag
+		switch {
+		case step.Keyed == nil:
+			s.Hop = !together && reachesKeys[i]
+		case together && step.Keyed.Keyless && feedsOnlyKeyedSteps(plan, i):
+		case together && out.declared != nil && slices.Contains(step.Keyed.KeyNames, out.declared.Field):
+			s.Declared, s.Part = out.declared, slices.Index(step.Keyed.KeyNames, out.declared.Field)
+		default:
+			s.Hop = true
+		}
+		if s.Hop {
+			for _, port := range ports {
+				s.feeders = append(s.feeders, port.feeder)
+			}
+			l.hops, out.feeder, out.declared = append(l.hops, i), i, nil
+		}
+		if s.Hop || step.Keyed != nil {
+			out.ticks = i
+		}
+		if out.lag += step.Lag; step.Retime != nil {
+			out.retimedBy = step.Name
+		}
+		flows[i], l.sharesTime = out, l.sharesTime || s.Hop || step.Keyed != nil && step.Keyed.WaitsOnTime
+	}
+	for i, ordered := range upstreamOf(plan, func(i int) bool { return l.Steps[i].Hop }) {
+		l.Steps[i].Ordered = ordered
+	}
+	return l, nil
+}
+
+func checkDivisible(step *pipeline.Step, in flow) error {
+	switch {
+	case step.Keyed == nil:
+	case step.Keyed.Serial && !step.Keyed.Keyless:
+		return component.Usagef("step %s cannot run on a cluster: all its keys share state (a script's `store` or `state`, or a window's `expect`), "+
+			"and each member has only some keys", step.Name)
+	case step.Keyed.WaitsOnTime && in.retimedBy != "":
+		return component.Usagef("step %s cannot run on a cluster: it waits on times that step %s sets, and partitions are merged by the times "+
+			"of their input; set `time` at the top of the pipeline, or on the input", step.Name, in.retimedBy)
+	}
+	return nil
+}
+
+func portsOf(plan *pipeline.Pipeline, from pipeline.From, flows []flow) (ports []flow) {
+	if len(from.Inputs) > 0 {
+		var inputs []flow
+		for _, i := range from.Inputs {
+			inputs = append(inputs, flow{feeder: fromInputs, ticks: fromInputs, declared: plan.Inputs[i].Partitioning})
+		}
+		all, _ := joined(inputs)
+		if plan.Timing.Lateness != nil {
+			all.lag = *plan.Timing.Lateness
+		}
+		ports = append(ports, all)
+	}
+	for _, stream := range from.SortedStreams() {
+		ports = append(ports, flows[stream.Step])
+	}
+	return ports
+}
+
+// joined returns what holds for several streams, and whether their ticks can order them.
+func joined(flows []flow) (all flow, together bool) {
+	all, together = flows[0], true
+	for _, f := range flows[1:] {
+		together, all.lag = together && f.ticks == all.ticks, max(all.lag, f.lag)
+		if f.declared == nil || all.declared != nil && f.declared.String() != all.declared.String() {
+			all.declared = nil
+		}
+		if all.retimedBy == "" {
+			all.retimedBy = f.retimedBy
+		}
+	}
+	return all, together
+}
+
+// upstreamOf marks the steps whose records go on to a step that is wanted.
+func upstreamOf(plan *pipeline.Pipeline, wanted func(step int) bool) []bool {
+	marked := make([]bool, len(plan.Steps))
+	for i, step := range slices.Backward(plan.Steps) {
+		for _, stream := range step.From.Streams {
+			marked[stream.Step] = marked[stream.Step] || marked[i] || wanted(i)
+		}
+	}
+	return marked
+}
+
+// feedsOnlyKeyedSteps is true where the order of a step's records matters only within later steps' keys.
+func feedsOnlyKeyedSteps(plan *pipeline.Pipeline, step int) bool {
+	isFed := func(from pipeline.From) bool {
+		return slices.ContainsFunc(from.Streams, func(s pipeline.Stream) bool { return s.Step == step })
+	}
+	return !slices.ContainsFunc(plan.Steps, func(s pipeline.Step) bool { return s.Keyed == nil && isFed(s.From) }) &&
+		!slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return isFed(o.From) })
+}
+
+// Describe says, a line each, where the steps' keys are. State is only found under the description that it was stored under.
+func (l *Layout) Describe() (lines []string) {
+	for _, s := range l.Steps {
+		switch {
+		case s.Hop && len(s.feeders) > 1:
+			lines = append(lines, fmt.Sprintf("%s takes %d streams through the exchange", s.Name, len(s.feeders)))
+		case s.Hop:
+			lines = append(lines, s.Name+" takes its records through the exchange")
+		case s.Declared != nil:
+			lines = append(lines, fmt.Sprintf("%s relies on the input being partitioned by %s", s.Name, s.Declared))
+		case s.keyed != nil:
+			lines = append(lines, s.Name+" works on each partition's own records")
+		}
+	}
+	return lines
+}

@@ -1,0 +1,95 @@
+package exchange
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Place is where a record comes in the order that one process would have given
+// it. Places are made where input is read, and stay with a record through every hop.
+//
+// One process merges partitions by the time of each one's next record. That is
+// the same as sorting by the greatest time so far in the record's own partition,
+// then by partition and offset, which each partition can work out alone.
+type Place struct {
+	// Clock is that greatest time.
+	Clock record.Time
+	// rest settles ties: a round, a partition and a count, or else timerMark and a
+	// timer's step and address. Then, for records that share all that, a suffix from each hop.
+	rest []byte
+}
+
+var nowhere = Place{Clock: record.BeginningOfTime}
+
+// timerMark puts timers after the records of their clock. No ordered number begins with it.
+const timerMark = 0xff
+
+func (p Place) compare(other Place) int {
+	if p.Clock != other.Clock {
+		return cmp.Compare(p.Clock, other.Clock)
+	}
+	return bytes.Compare(p.rest, other.rest)
+}
+
+// set makes p a copy of other, in memory of its own.
+func (p *Place) set(other Place) { p.Clock, p.rest = other.Clock, append(p.rest[:0], other.rest...) }
+
+func (p Place) append(dst []byte) []byte {
+	return record.AppendBytes(binary.AppendVarint(dst, int64(p.Clock)), p.rest)
+}
+
+func readPlace(r *record.Reader) Place { return Place{r.Time(), r.Bytes()} }
+
+// appendOrdered appends n, in few bytes, so that bytes sort as numbers do.
+func appendOrdered(dst []byte, n uint64) []byte {
+	const small = 0xf0
+	if n < small {
+		return append(dst, byte(n))
+	}
+	size := (bits.Len64(n) + 7) / 8
+	dst = append(dst, byte(small+size))
+	for shift := 8 * (size - 1); shift >= 0; shift -= 8 {
+		dst = append(dst, byte(n>>shift))
+	}
+	return dst
+}
+
+// An Order gives the places of a stream's records in one batch.
+type Order struct {
+	// places is by tick, from 1.
+	places []Place
+	// Frontier is a place that the stream's later records do not come before.
+	Frontier Place
+	rests    []byte
+}
+
+// Reset begins a batch.
+func (o *Order) Reset() { o.places, o.rests = append(o.places[:0], nowhere), o.rests[:0] }
+
+// At returns a tick's place.
+func (o *Order) At(tick int32) Place { return o.places[tick] }
+
+// Add returns a new tick, which has the place given.
+func (o *Order) Add(p Place) (tick int32) {
+	o.places = append(o.places, p)
+	return int32(len(o.places) - 1)
+}
+
+// AddTimer returns a new tick for what a step's timer emits. clock is that at
+// which the watermark reaches the timer's time.
+func (o *Order) AddTimer(clock record.Time, step int, key []byte, sub component.Sub) (tick int32) {
+	rests := append(append(appendOrdered(append(o.rests, timerMark), uint64(step)), key...), 0, sub.Kind)
+	return o.Add(o.keep(clock, binary.BigEndian.AppendUint64(rests, uint64(sub.ID)^1<<63)))
+}
+
+// keep makes a place of what was appended to o.rests.
+func (o *Order) keep(clock record.Time, rests []byte) Place {
+	start := len(o.rests)
+	o.rests = rests
+	return Place{clock, rests[start:len(rests):len(rests)]}
+}

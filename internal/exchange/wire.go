@@ -1,0 +1,127 @@
+package exchange
+
+import (
+	"encoding/binary"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// docs/state-format.md describes these bytes.
+
+// An edge is where a stream stands: nothing later on it has an earlier place or watermark.
+type edge struct {
+	frontier  Place
+	watermark record.Time
+}
+
+var noEdge = edge{nowhere, record.BeginningOfTime}
+
+func (e *edge) set(other edge) {
+	e.frontier.set(other.frontier)
+	e.watermark = other.watermark
+}
+
+func (e edge) equal(other edge) bool {
+	return e.watermark == other.watermark && e.frontier.compare(other.frontier) == 0
+}
+
+func (e edge) append(dst []byte) []byte {
+	return binary.AppendVarint(e.frontier.append(dst), int64(e.watermark))
+}
+
+func readEdge(r *record.Reader) edge { return edge{readPlace(r), r.Time()} }
+
+// What a packed record has.
+const (
+	hasOrigin = 1 << iota
+	hasNewOrigin
+	hasExtra
+)
+
+// A packer writes records that go one way, each in terms of the one before.
+type packer struct {
+	data   []byte
+	clock  record.Time
+	origin *record.Origin
+}
+
+func (p *packer) add(r *record.Record, place Place, scratch *[]byte) {
+	var flags byte
+	if r.Origin != nil {
+		if flags = hasOrigin; r.Origin != p.origin {
+			flags, p.origin = hasOrigin|hasNewOrigin, r.Origin
+		}
+	}
+	if r.Extra != nil {
+		flags |= hasExtra
+	}
+	// These differences may overflow, and are undone in the same arithmetic.
+	data := record.AppendBytes(binary.AppendVarint(p.data, int64(place.Clock-p.clock)), place.rest)
+	data = append(binary.AppendVarint(data, int64(place.Clock-r.Watermark)), flags)
+	data = binary.AppendVarint(binary.AppendVarint(data, int64(place.Clock-r.Time)), r.Line)
+	if flags&hasNewOrigin != 0 {
+		data = append(binary.AppendUvarint(data, uint64(len(r.Origin.Source))), r.Origin.Source...)
+		data = record.AppendBytes(data, r.Origin.Meta)
+	}
+	if r.Extra != nil {
+		data = record.AppendBytes(record.AppendBytes(data, r.Extra.Key), r.Extra.Meta)
+	}
+	p.data, p.clock = record.AppendBytes(data, r.Payload(scratch)), place.Clock
+}
+
+// An unpacker reverses a packer. Its fields are those of the current record, and borrow from the message.
+type unpacker struct {
+	reader record.Reader
+
+	place           Place
+	watermark, time record.Time
+	line            int64
+	flags           uint64
+	source, meta    []byte
+	extra           record.Extra
+	payload         []byte
+	// origin is source and meta, once they have been looked up.
+	origin *record.Origin
+}
+
+// next moves to the next record, and reports whether there was one.
+func (u *unpacker) next() bool {
+	r := &u.reader
+	if !r.More() {
+		return false
+	}
+	u.place = Place{u.place.Clock + r.Time(), r.Bytes()}
+	u.watermark, u.flags = u.place.Clock-r.Time(), r.Uint()
+	u.time, u.line = u.place.Clock-r.Time(), r.Int()
+	if u.flags&hasNewOrigin != 0 {
+		u.source, u.meta, u.origin = r.Bytes(), r.Bytes(), nil
+	}
+	if u.flags&hasExtra != 0 {
+		u.extra = record.Extra{Key: nilIfEmpty(r.Bytes()), Meta: nilIfEmpty(r.Bytes())}
+	}
+	u.payload = r.Bytes()
+	return r.Err() == nil
+}
+
+func nilIfEmpty(b []byte) []byte {
+	if len(b) == 0 {
+		return nil
+	}
+	return b
+}
+
+// origins lets the records of one source share an Origin again.
+type origins map[string]*record.Origin
+
+func (o origins) find(source, meta []byte) *record.Origin {
+	const most = 1 << 14
+	found := o[string(source)]
+	if found == nil || string(found.Meta) != string(meta) {
+		if len(o) >= most {
+			clear(o)
+		}
+		found = &record.Origin{Source: string(source), Meta: append([]byte(nil), meta...)}
+		o[found.Source] = found
+	}
+	return found
+}
