@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect"
 	"github.com/weir-stream/weir/internal/dialect/streamdaq"
@@ -90,6 +91,7 @@ func completePipeline(_ *cobra.Command, args []string, _ string) ([]string, cobr
 
 func newCheck(registry *component.Registry) *cobra.Command {
 	var l loader
+	var onCluster bool
 	cmd := &cobra.Command{
 		Use:               "check PIPELINE...",
 		Short:             "Check pipelines without running them",
@@ -101,7 +103,14 @@ func newCheck(registry *component.Registry) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: ok: %s\n", path, outline(plan)); err != nil {
+				var layout []string
+				if onCluster {
+					if layout, err = cluster.Check(plan); err != nil {
+						return err
+					}
+				}
+				lines := append([]string{outline(plan)}, layout...)
+				if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: ok: %s\n", path, strings.Join(lines, "\n  ")); err != nil {
 					return err
 				}
 			}
@@ -109,6 +118,7 @@ func newCheck(registry *component.Registry) *cobra.Command {
 		},
 	}
 	l.addFlags(cmd)
+	cmd.Flags().BoolVar(&onCluster, "cluster", false, "also check that they can run on a cluster, and show where records change partition")
 	return cmd
 }
 

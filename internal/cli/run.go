@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
@@ -26,8 +28,8 @@ type runCommand struct {
 	loader   loader
 	watch    watch
 
-	summaryPath, memory, profilePath string
-	quiet, failOnChecks              bool
+	summaryPath, memory, profilePath, cluster string
+	quiet, failOnChecks                       bool
 }
 
 func newRun(registry *component.Registry) *cobra.Command {
@@ -52,6 +54,7 @@ func newRun(registry *component.Registry) *cobra.Command {
 	flags.IntVar(&r.engine.Workers, "workers", 0, "use `N` workers (default: one for each core)")
 	flags.StringVar(&r.memory, "memory", "", "spill state to disk to stay within `SIZE` (default: a third of the machine or cgroup)")
 	flags.StringVar(&r.engine.StateDir, "state", "", "keep state in `DIR`, and go on from there")
+	flags.StringVar(&r.cluster, "cluster", "", "share the Kafka input's partitions with every other process that gives this `NAME`")
 	flags.BoolVar(&r.engine.Finish, "finish", false, "at the end of input, close all windows and seal the state")
 	flags.BoolVar(&r.engine.Once, "once", false, "stop when live inputs are caught up")
 	flags.BoolVar(&r.failOnChecks, "fail-on-checks", false, "exit with status 1 if any check failed; warnings do not count")
@@ -68,7 +71,11 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	r.pipeline.Files, r.pipeline.Log = args[1:], log
-	r.pipeline.DefaultRejects = func(live bool) string { return pipeline.RejectsIn(r.stateDir(args[0], live)) }
+	if r.cluster == "" {
+		r.pipeline.DefaultRejects = func(live bool) string { return pipeline.RejectsIn(r.stateDir(args[0], live)) }
+	} else if r.engine.Finish || r.engine.Once {
+		return component.Usagef("a cluster has no end of input, so it cannot take --finish or --once; `time.idle` closes its last windows")
+	}
 	r.pipeline.Reads = []string{args[0]}
 	if r.summaryPath != "" {
 		r.pipeline.Writes = []string{r.summaryPath}
@@ -84,6 +91,16 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
 
+	execute, onward := (*engine.Engine).Run, aloneFrom(r.engine.StateDir)
+	if r.cluster != "" {
+		member, err := cluster.New(plan, cluster.Options{Name: r.cluster, StateDir: r.engine.StateDir, Memory: r.engine.Memory, Log: log})
+		if err != nil {
+			return err
+		}
+		execute = func(run *engine.Engine, ctx context.Context) error { return member.Run(ctx, run) }
+		onward = whereabouts{rejects: "the topic " + member.RejectsTopic()}
+	}
+
 	stopProfile, err := startProfile(r.profilePath)
 	if err != nil {
 		return err
@@ -96,7 +113,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if !r.quiet {
 		stopProgress = showProgress(plan, run.Progress)
 	}
-	err = run.Run(cmd.Context())
+	err = execute(run, cmd.Context())
 	stopProgress()
 	if errors.Is(err, component.ErrReaderGone) && len(plan.Outputs) > 1 {
 		err = errors.New("the reader of one output went away, so the others are not complete")
@@ -104,7 +121,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if err := errors.Join(err, stopProfile(), stopWatching(err)); err != nil {
 		return err
 	}
-	return r.report(cmd, plan, run.Summary(), time.Since(start))
+	return r.report(cmd, plan, run.Summary(), time.Since(start), onward)
 }
 
 // checkFiles finds, before anything is written, what the pipeline file cannot show.
@@ -160,10 +177,10 @@ func limitHeap(budget int64) {
 	debug.SetMemoryLimit(max(budget/8*7, least))
 }
 
-func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary engine.Summary, took time.Duration) error {
+func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary engine.Summary, took time.Duration, onward whereabouts) error {
 	unattended := summary.Rejected > 0 && !plan.RejectsNamed
 	if !r.quiet || unattended || len(summary.Warnings) > 0 {
-		cmd.PrintErr(formatSummary(summary, took, r.engine.StateDir, unattended))
+		cmd.PrintErr(formatSummary(summary, took, onward, unattended))
 	}
 	if r.summaryPath != "" {
 		text, _ := json.MarshalIndent(summary, "", "  ") // it holds only text and numbers

@@ -16,8 +16,15 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
+// whereabouts are those of what a run leaves: its state, unless that is a cluster's, and rejects that had no named place.
+type whereabouts struct{ state, rejects string }
+
+func aloneFrom(stateDir string) whereabouts {
+	return whereabouts{stateDir, pipeline.RejectsIn(stateDir)}
+}
+
 // formatSummary is the closing summary. unattended says that rejects had no named place.
-func formatSummary(s engine.Summary, took time.Duration, stateDir string, unattended bool) string {
+func formatSummary(s engine.Summary, took time.Duration, kept whereabouts, unattended bool) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "read %s, wrote %s, rejected %s in %s\n",
 		humanize.Comma(s.Read), humanize.Comma(s.Written), humanize.Comma(s.Rejected), took.Round(time.Millisecond))
@@ -31,8 +38,8 @@ func formatSummary(s engine.Summary, took time.Duration, stateDir string, unatte
 	}
 	_ = table.Flush() // it writes to memory
 
-	if s.Suspended {
-		fmt.Fprintf(&text, "suspended: %s; the next run goes on from %s, and --finish closes everything\n", stillOpen(s.Steps), stateDir)
+	if s.Suspended && kept.state != "" {
+		fmt.Fprintf(&text, "suspended: %s; the next run goes on from %s, and --finish closes everything\n", stillOpen(s.Steps), kept.state)
 	}
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(&text, "warning: %s\n", printable(warning))
@@ -43,8 +50,8 @@ func formatSummary(s engine.Summary, took time.Duration, stateDir string, unatte
 	for _, row := range s.FirstRejects {
 		text.WriteString(describeReject(record.JSON([]byte(row))))
 	}
-	if stateDir != "" {
-		fmt.Fprintf(&text, "all rejects are in %s\n", pipeline.RejectsIn(stateDir))
+	if kept.rejects != "" {
+		fmt.Fprintf(&text, "all rejects are in %s\n", kept.rejects)
 	} else {
 		text.WriteString("to keep every rejected record, add --rejects FILE\n")
 	}

@@ -24,6 +24,7 @@ type consumer struct {
 	admin  *kadm.Client
 	// notePrefixes says, by topic, where positions are kept.
 	notePrefixes map[string]string
+	maxQueued    int
 	stop         context.CancelFunc
 	background   sync.WaitGroup
 	closing      sync.Once
@@ -48,13 +49,19 @@ const (
 )
 
 func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, options []kgo.Opt) ([]component.Source, error) {
+	// A partition that is resumed waits for the fetch in progress, if there are others.
+	fetchWait, queued := 50*time.Millisecond, queuedBytes
+	if config.only != nil {
+		if queued /= 4; len(config.topics) == 1 {
+			fetchWait = time.Second
+		}
+	}
 	running, stop := context.WithCancel(context.Background())
 	client, err := kgo.NewClient(append(options,
 		kgo.WithContext(running), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		// Transaction markers have offsets, so a partition's end is reached only by reading them.
 		kgo.KeepControlRecords(),
-		// A partition that is resumed waits for the fetch in progress.
-		kgo.FetchMaxWait(50*time.Millisecond),
+		kgo.FetchMaxWait(fetchWait),
 		// These count compressed bytes, and a small message takes many times that in memory.
 		kgo.FetchMaxBytes(1<<20), kgo.FetchMaxPartitionBytes(256<<10), kgo.MaxDecompressBatchBytes(256<<20),
 	)...)
@@ -62,7 +69,7 @@ func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, 
 		stop()
 		return nil, fmt.Errorf("%s: %w", &config.cluster, err)
 	}
-	c := &consumer{config: config, env: env, client: client, admin: kadm.NewClient(client), stop: stop,
+	c := &consumer{config: config, env: env, client: client, admin: kadm.NewClient(client), stop: stop, maxQueued: queued,
 		partitions: map[partitionID]*partition{}, notePrefixes: map[string]string{}}
 	for _, topic := range config.topics {
 		c.notePrefixes[topic] = live.ClaimKey(env, "position/"+topic)
@@ -91,7 +98,7 @@ func (c *consumer) fetch(ctx context.Context) {
 		}
 		var failure error
 		c.mu.Lock()
-		limit := max(queuedBytes/len(c.partitions), c.env.ChunkSize)
+		limit := max(c.maxQueued/len(c.partitions), c.env.ChunkSize)
 		fetches.EachPartition(func(f kgo.FetchTopicPartition) {
 			if p := c.partitions[partitionID{f.Topic, f.Partition}]; p != nil {
 				p.receive(&f.FetchPartition, limit)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // Input declares the `kafka` input.
@@ -28,6 +29,10 @@ type inputConfig struct {
 	named              []component.Text
 	topics             []string
 	group, start, lost string
+	partitionedBy      *record.Field
+	partitioner        string
+	// only is set where a cluster reads one partition of each topic.
+	only *int32
 }
 
 func (c *inputConfig) Settings() []component.Setting {
@@ -38,6 +43,10 @@ func (c *inputConfig) Settings() []component.Setting {
 			Doc: "Where a new state folder starts. `group` takes over from another consumer, and starts at the earliest where that has no offset; `group_or_latest` starts at the latest there."},
 		{Name: "lost", Into: &c.lost, Default: "stop", OneOf: []string{"stop", "skip"},
 			Doc: "What to do at start-up when a stored position is no longer in the topic: stop, or go on from the nearest one that is."},
+		{Name: "partitioned_by", Into: &c.partitionedBy,
+			Doc: "The field whose text producers hash to choose a partition. On a [cluster](../cluster.md), steps whose key has this field then need no exchange. It is checked for every record."},
+		{Name: "partitioner", Into: &c.partitioner, Default: "murmur2", OneOf: partitionerNames(),
+			Doc: "That hash: `murmur2` is the default of Java's client and of Weir, and `crc32` that of librdkafka."},
 	}, c.cluster.Settings(), c.Reading.Settings())
 }
 
@@ -58,5 +67,5 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		return openConsumer(ctx, env, c, options)
 	}
 	subscription := &component.Subscription{Includes: func(topic string) bool { return slices.Contains(c.topics, topic) }, Unpack: c.Unpack}
-	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription}, nil
+	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription, Partitioning: c.partitioning(), Shared: &SharedInput{c, b}}, nil
 }

@@ -59,7 +59,8 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 			Forget: func(stream string) string { return "delete the consumer group " + c.prefix + stream },
 		})
 	}
-	return component.Output{Open: open, Publication: &component.Publication{Topic: c.topic.Value, Key: c.key}}, checkTopic(c.topic)
+	publication := &component.Publication{Topic: c.topic.Value, Key: c.key}
+	return component.Output{Open: open, Publication: publication, Shared: &SharedOutput{c, b}}, checkTopic(c.topic)
 }
 
 // appendMessage appends a message as the outbox stores it: the timestamp in

@@ -58,7 +58,9 @@ func (c *consumer) discover(ctx context.Context, start string) ([]component.Sour
 		for _, detail := range topics[name].Partitions.Sorted() {
 			// Only this function adds partitions, so it may look without the lock.
 			id := partitionID{name, detail.Partition}
-			if p := c.partitions[id]; p == nil {
+			if p := c.partitions[id]; !c.config.shares(id.number) {
+				continue
+			} else if p == nil {
 				found = append(found, newPartition(c, id, topics[name].ID))
 			} else if isRecreated(p.topicID, topics[name].ID) {
 				return nil, recreatedError(name)

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -28,9 +26,7 @@ type producer struct {
 	config  *outputConfig
 	options []kgo.Opt
 	env     *component.Env
-	// maxBatch is the topic's limit, in bytes.
-	maxBatch  atomic.Int32
-	compacted atomic.Bool
+	rules   atomic.Pointer[rules]
 
 	// id names both the transactions and the group.
 	id         string
@@ -42,17 +38,16 @@ type producer struct {
 	records []kgo.Record
 }
 
-const (
-	defaultMaxBatch = 1_000_000
-	// batchOverhead is room for the headers of a batch and of its one message.
-	batchOverhead = 256
-	// stallLimit is how long a step of a transaction may take before all of it is tried again.
-	stallLimit = 30 * time.Second
-)
+// stallLimit is how long a step of a transaction may take before all of it is tried again.
+const stallLimit = 30 * time.Second
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(), "gzip": kgo.GzipCompression(),
+}
 
 func newProducer(config *outputConfig, options []kgo.Opt, env *component.Env) *producer {
 	p := &producer{config: config, env: env}
-	p.maxBatch.Store(defaultMaxBatch)
+	p.rules.Store(&defaultRules)
 	// A one-shot run is one transaction. This is the longest that brokers allow by default.
 	timeout := 15 * time.Minute
 	if env.Durable {
@@ -61,13 +56,10 @@ func newProducer(config *outputConfig, options []kgo.Opt, env *component.Env) *p
 	// Up to version 4, a group joins a transaction in the same way on every broker.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(int16(kmsg.TxnOffsetCommit), 4)
-	codecs := map[string]kgo.CompressionCodec{
-		"none": kgo.NoCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(), "gzip": kgo.GzipCompression(),
-	}
 	p.options = append(options,
 		kgo.MaxVersions(versions), kgo.TransactionTimeout(timeout), kgo.ConcurrentTransactionsBackoff(3*time.Millisecond),
 		kgo.DefaultProduceTopic(config.topic.Value), kgo.AllowAutoTopicCreation(), kgo.ProducerBatchCompression(codecs[config.compression]),
-		kgo.ProducerBatchMaxBytesFn(func(string) int32 { return p.maxBatch.Load() }),
+		kgo.ProducerBatchMaxBytesFn(func(string) int32 { return p.rules.Load().maxBatch }),
 		// The outbox bounds what is sent between flushes.
 		kgo.MaxBufferedRecords(1<<30),
 		// A refusal fails all that waits for its partition. Nothing later may join the queue meanwhile, and overtake.
@@ -77,14 +69,7 @@ func newProducer(config *outputConfig, options []kgo.Opt, env *component.Env) *p
 }
 
 func (p *producer) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
-	message := p.config.appendMessage(dst, r)
-	if size, limit := len(message)-len(dst), int(p.maxBatch.Load())-batchOverhead; size > limit {
-		return nil, record.Faultf(record.TooLarge, "the message has %d bytes and topic %s takes %d; raise its max.message.bytes", size, p.config.topic.Value, limit)
-	}
-	if p.compacted.Load() && !hasKey(message[len(dst):]) {
-		return nil, record.Faultf(record.MissingKey, "topic %s is compacted, so each message needs a key; check the output's `key`", p.config.topic.Value)
-	}
-	return message, nil
+	return p.config.appendChecked(dst, r, p.rules.Load())
 }
 
 func (p *producer) Connect(ctx context.Context, stream string, settled uint64) (delivered uint64, err error) {
@@ -97,9 +82,10 @@ func (p *producer) Connect(ctx context.Context, stream string, settled uint64) (
 		return 0, live.Permanentf("%w", err)
 	}
 	defer p.limitStall()()
-	if err := p.learnRules(connected); err != nil {
+	if err := p.client.Ping(connected); err != nil {
 		return 0, err
 	}
+	p.rules.Store(learnRules(connected, kadm.NewClient(p.client), p.config.topic.Value))
 	// This fences any earlier producer of the stream, and settles its transaction.
 	if _, _, err := p.client.ProducerID(connected); err != nil {
 		return 0, fmt.Errorf("cannot begin transactions: %w", err)
@@ -133,24 +119,6 @@ func (p *producer) estimateDelivered(ctx context.Context, settled uint64) (uint6
 
 // limitStall ends the client, which would otherwise retry in silence, unless the result is called in time.
 func (p *producer) limitStall() func() bool { return time.AfterFunc(stallLimit, p.disconnect).Stop }
-
-// learnRules keeps the defaults if the topic is yet to be made or its settings may not be read.
-func (p *producer) learnRules(ctx context.Context) error {
-	if err := p.client.Ping(ctx); err != nil {
-		return err
-	}
-	topics, _ := kadm.NewClient(p.client).DescribeTopicConfigs(ctx, p.config.topic.Value)
-	for _, topic := range topics {
-		for _, setting := range topic.Configs {
-			if limit, err := strconv.Atoi(setting.MaybeValue()); setting.Key == "max.message.bytes" && err == nil {
-				p.maxBatch.Store(int32(min(max(limit, 512), 2*record.MaxSize)))
-			} else if setting.Key == "cleanup.policy" {
-				p.compacted.Store(strings.Contains(setting.MaybeValue(), "compact"))
-			}
-		}
-	}
-	return nil
-}
 
 func (p *producer) Commit(_ context.Context, delivered uint64) error {
 	defer p.limitStall()()

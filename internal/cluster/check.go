@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"regexp"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/kafka"
+	"github.com/weir-stream/weir/internal/exchange"
+	"github.com/weir-stream/weir/internal/pipeline"
+)
+
+// names are what a cluster is called in Kafka. One access rule on their prefix covers them all.
+type names struct{ group, changelog, exchange, control, rejects string }
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,200}$`)
+
+func namesOf(cluster string) (names, error) {
+	if !validName.MatchString(cluster) {
+		return names{}, component.Usagef("a cluster's name has up to 200 letters, digits, - and _, which %q does not", cluster)
+	}
+	prefix := "weir-" + cluster
+	return names{prefix, prefix + ".changelog", prefix + ".exchange", prefix + ".control", prefix + ".rejects"}, nil
+}
+
+// Check says why a pipeline cannot run on a cluster, or else where its steps' keys will be.
+func Check(plan *pipeline.Pipeline) (layout []string, _ error) {
+	const onlyKafka = "a cluster commits in Kafka's transactions, which cover only Kafka's topics"
+	for _, input := range plan.Inputs {
+		if _, ok := input.Shared.(*kafka.SharedInput); !ok {
+			return nil, component.Usagef("the %s input %s cannot run on a cluster: %s; have another pipeline write its records to a topic", input.Kind, input.Name, onlyKafka)
+		}
+	}
+	for _, output := range plan.Outputs {
+		if _, ok := output.Shared.(*kafka.SharedOutput); !ok {
+			return nil, component.Usagef("the %s output %s cannot run on a cluster: %s; write a topic, and have another pipeline read it", output.Kind, output.Name, onlyKafka)
+		}
+	}
+	if plan.Rejects != nil && plan.Rejects.Shared == nil {
+		return nil, component.Usagef("a cluster's rejects cannot go to a %s output: %s; name a topic, or leave `rejects` out", plan.Rejects.Kind, onlyKafka)
+	}
+	if plan.Statistics != nil {
+		return nil, component.Usagef("`statistics` cannot run on a cluster: they are kept by file")
+	}
+	spread, err := exchange.NewLayout(plan, 1)
+	if err != nil {
+		return nil, err
+	}
+	return spread.Describe(), nil
+}

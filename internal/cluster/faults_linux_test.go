@@ -1,0 +1,198 @@
+package cluster_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/weir-stream/weir/internal/builtin"
+	"github.com/weir-stream/weir/internal/cli"
+	"github.com/weir-stream/weir/internal/cluster"
+	"github.com/weir-stream/weir/internal/servertest"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv("BE_WEIR") != "" {
+		os.Exit(cli.Main(builtin.Registry()))
+	}
+	os.Exit(m.Run())
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A trial is processes on a real broker, whose input keeps coming.
+type trial struct {
+	*cluster.Site
+	dir string
+	out *cluster.Tail
+}
+
+type process struct {
+	*exec.Cmd
+	exited chan struct{}
+	log    string
+}
+
+func (tr *trial) start(name string) *process {
+	t := tr.T
+	log, err := os.CreateTemp(tr.dir, name+"-*.log")
+	check(t, err)
+	defer log.Close()
+	p := &process{exec.Command(os.Args[0], "run", "pipeline.yaml", "--cluster", "real", "--state", name), make(chan struct{}), log.Name()}
+	p.Dir, p.Env, p.Stderr, p.SysProcAttr = tr.dir, append(os.Environ(), "BE_WEIR=1"), log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	check(t, p.Start())
+	go func() {
+		defer close(p.exited)
+		if err := p.Wait(); err != nil && p.ProcessState.Exited() {
+			t.Errorf("%s: %v", name, err)
+		}
+	}()
+	t.Cleanup(func() {
+		if p.end(syscall.SIGKILL); t.Failed() || os.Getenv("WEIR_TEST_LOG") != "" {
+			t.Logf("%s:\n%s", name, p.logged())
+		}
+	})
+	return p
+}
+
+func (p *process) logged() string {
+	text, _ := os.ReadFile(p.log)
+	return string(text)
+}
+
+func (p *process) end(signal syscall.Signal) {
+	_ = p.Process.Signal(signal) // it may have ended
+	<-p.exited
+}
+
+func (tr *trial) await(what string, holds func() bool) {
+	tr.T.Helper()
+	start := time.Now()
+	for !holds() {
+		if time.Sleep(20 * time.Millisecond); time.Since(start) > 2*time.Minute || tr.T.Failed() {
+			tr.T.Fatal("never happened: " + what)
+		}
+	}
+}
+
+// settle waits for so many members to share the partitions evenly, and then for rows, which need every partition.
+func (tr *trial) settle(after string, members int) {
+	tr.T.Helper()
+	start := time.Now()
+	tr.await("sharing after "+after, func() bool {
+		groups, _ := tr.Admin.DescribeGroups(context.Background(), "weir-real")
+		group, even := groups["weir-real"], 0
+		for _, m := range group.Members {
+			if a, ok := m.Assigned.AsConsumer(); ok && len(a.Topics) == 1 && len(a.Topics[0].Partitions) == partitions/members {
+				even++
+			}
+		}
+		return group.State == "Stable" && even == members && len(group.Members) == members
+	})
+	// More than a commit that was already on its way could hold.
+	before := tr.out.Len()
+	tr.await("rows after "+after, func() bool { return tr.out.Len() > before+300 })
+	tr.T.Logf("after %s, %d members were writing rows in %.1f s", after, members, time.Since(start).Seconds())
+}
+
+const partitions = 12
+
+// feed adds readings in order of time, each run to the next partition, until the result is called.
+func (tr *trial) feed(sent int) (stop func()) {
+	const run = 100
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for ; ; sent += run {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(25 * time.Millisecond):
+				tr.Produce("in", cluster.Readings(sent, sent+run), func(string) int { return sent / run % partitions })
+			}
+		}
+	}()
+	return func() {
+		close(stopping)
+		<-stopped
+	}
+}
+
+func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
+	if servertest.KafkaJars() == "" {
+		t.Skip("needs a real broker; run make test-cluster")
+	}
+	// The cleaner is eager, so that caches are rebuilt from a changelog that has been compacted.
+	broker, err := servertest.StartKafka(servertest.KafkaOptions{Settings: "log.cleaner.backoff.ms=500\nlog.cleaner.min.cleanable.ratio=0.01\nlog.cleaner.dedupe.buffer.size=16777216"})
+	check(t, err)
+	t.Cleanup(broker.Close)
+	for _, topic := range []string{"in", "out", "alone"} {
+		check(t, servertest.CreateTopic(broker.Address, topic, partitions))
+	}
+	tr := &trial{Site: cluster.NewSite(t, broker.Address, cluster.Chain), dir: t.TempDir()}
+	check(t, os.WriteFile(filepath.Join(tr.dir, "pipeline.yaml"), []byte(tr.Text("out")), 0o666))
+	const backlog = 100_000
+	tr.Scatter("in", partitions, cluster.Readings(0, backlog))
+	tr.out = tr.Tail("out")
+	stopFeeding := tr.feed(backlog)
+
+	a, b, c := tr.start("a"), tr.start("b"), tr.start("c")
+	tr.settle("starting", 3)
+	tr.Set("weir-real.changelog", "segment.ms", "3000")
+
+	a.end(syscall.SIGKILL)
+	tr.settle("a kill", 2)
+	a = tr.start("a")
+	tr.settle("adding one with its cache", 3)
+
+	check(t, b.Process.Signal(syscall.SIGSTOP))
+	tr.settle("a pause", 2)
+	check(t, b.Process.Signal(syscall.SIGCONT))
+	tr.settle("its waking", 3)
+	if !strings.Contains(b.logged(), "out of the group") {
+		t.Error("the paused member never found that it had been replaced")
+	}
+
+	c.end(syscall.SIGKILL)
+	check(t, os.RemoveAll(filepath.Join(tr.dir, "c")))
+	c = tr.start("c")
+	time.Sleep(time.Second) // until it has joined, the group looks as it did
+	tr.settle("a kill and a wipe", 3)
+
+	broker.Stop()
+	check(t, broker.Start())
+	tr.settle("killing the broker and starting it again", 3)
+
+	d := tr.start("d")
+	tr.settle("adding a new one", 4)
+	a.end(syscall.SIGTERM)
+	tr.settle("a clean stop", 3)
+
+	stopFeeding()
+	want, _ := tr.Alone()
+	cluster.Compare(t, tr.out, want)
+	for _, p := range []*process{b, c, d} {
+		p.end(syscall.SIGTERM)
+	}
+	// Nothing more came, and a client that shares no code with Weir sees the same.
+	text, err := servertest.Run("", "kcat", "-C", "-e", "-q", "-b", broker.Address, "-t", "out", "-X", "isolation.level=read_committed")
+	check(t, err)
+	if got := slices.Sorted(strings.SplitSeq(strings.TrimSpace(text), "\n")); !slices.Equal(got, want) {
+		t.Errorf("kcat reads %d rows, and one process wrote %d", len(got), len(want))
+	}
+	if first, err := servertest.Run("", "kcat", "-C", "-q", "-b", broker.Address, "-t", "weir-real.changelog", "-p", "0", "-c", "1", "-f", "%o"); err != nil || first == "0" {
+		t.Errorf("the changelog was never compacted: it starts at %q (%v)", first, err)
+	}
+	t.Logf("%d rows are the same as those of one process", len(want))
+}

@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/builtin"
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+func allPages(t *testing.T, reader engine.StateReader, q engine.Query) (rows []string) {
+	for {
+		page := must(reader.Page(context.Background(), q))(t)
+		for _, row := range page.Rows {
+			rows = append(rows, string(row))
+		}
+		if q.Cursor = page.Next; len(page.Rows) > q.Limit {
+			t.Fatalf("a page has %d rows", len(page.Rows))
+		} else if page.Next == "" {
+			return rows
+		}
+	}
+}
+
+func TestAnyMemberAnswersForAnyKey(t *testing.T) {
+	s := fakeSite(t, 4, Chain)
+	s.Scatter("in", 4, Readings(0, 700))
+	want, dir := s.Alone()
+	alone := must(engine.Inspect(dir, builtin.Registry()))(t)
+	defer alone.Close()
+	members := []*member{s.fresh(), s.fresh()}
+	Compare(t, s.Tail("out"), want)
+	eventually(t, "sharing", func() bool { return len(members[0].running()) == 2 && len(members[1].running()) == 2 })
+
+	for _, q := range []engine.Query{
+		{Step: "diff", Key: []record.Value{record.Text("u7"), record.Text("1")}, Limit: 5},
+		{Step: "diff", Prefix: "u1", Limit: 7},
+		{Step: "window", Limit: 13},
+		{Step: "dedup", Limit: 150},
+		{Step: "script", Limit: 1},
+	} {
+		want := allPages(t, alone, q)
+		if len(want) == 0 {
+			t.Fatalf("%+v finds nothing", q)
+		}
+		for _, m := range members {
+			eventually(t, "the same rows of "+q.Step, func() bool { return slices.Equal(allPages(t, m, q), want) })
+		}
+	}
+	for _, step := range members[0].Steps() {
+		want := string(must(alone.Counts(context.Background(), step))(t))
+		eventually(t, want, func() bool { return string(must(members[1].Counts(context.Background(), step))(t)) == want })
+	}
+
+	roster := must(members[0].Roster(context.Background()))(t)
+	if len(roster.Members) != 2 || len(roster.Unassigned) != 0 || roster.Self != members[0].label {
+		t.Fatalf("%+v", roster)
+	}
+	for _, m := range roster.Members {
+		if p := m.Partitions; !m.Answered || len(p) != 2 || p[0].Phase != Running || p[0].Lag != 0 || p[0].Watermark.IsZero() {
+			t.Errorf("%+v", m)
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package kafka
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// rules are a topic's settings that decide which messages it takes.
+type rules struct {
+	// maxBatch is in bytes.
+	maxBatch  int32
+	compacted bool
+	// A timestamp may be so many milliseconds before or after the broker's clock. 0 is any number.
+	maxBefore, maxAfter int64
+}
+
+var defaultRules = rules{maxBatch: 1_000_000}
+
+// batchOverhead is room for the headers of a batch and of its one message.
+const batchOverhead = 256
+
+// learnRules gives the defaults if the topic is yet to be made or its settings may not be read.
+func learnRules(ctx context.Context, admin *kadm.Client, topic string) *rules {
+	learnt := defaultRules
+	topics, _ := admin.DescribeTopicConfigs(ctx, topic)
+	for _, topic := range topics {
+		for _, setting := range topic.Configs {
+			switch number, err := strconv.ParseInt(setting.MaybeValue(), 10, 64); {
+			case setting.Key == "cleanup.policy":
+				learnt.compacted = strings.Contains(setting.MaybeValue(), "compact")
+			case err != nil:
+			case setting.Key == "max.message.bytes":
+				learnt.maxBatch = int32(min(max(number, 512), 4*record.MaxSize))
+			case setting.Key == "message.timestamp.before.max.ms":
+				learnt.maxBefore = number
+			case setting.Key == "message.timestamp.after.max.ms":
+				learnt.maxAfter = number
+			}
+		}
+	}
+	return &learnt
+}
+
+// appendChecked is appendMessage for a record that the topic's rules allow.
+func (c *outputConfig) appendChecked(dst []byte, r *record.Record, rules *rules) ([]byte, *record.Fault) {
+	message := c.appendMessage(dst, r)
+	if size, limit := len(message)-len(dst), int(rules.maxBatch)-batchOverhead; size > limit {
+		return nil, record.Faultf(record.TooLarge, "the message has %d bytes and topic %s takes %d; raise its max.message.bytes", size, c.topic.Value, limit)
+	}
+	if rules.compacted && !hasKey(message[len(dst):]) {
+		return nil, record.Faultf(record.MissingKey, "topic %s is compacted, so each message needs a key; check the output's `key`", c.topic.Value)
+	}
+	return message, nil
+}
