@@ -1,7 +1,7 @@
 # Only Go is needed, but for bench, lint-peers, lint-js and test-js, which use Python and Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test test-servers race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live
+.PHONY: assembly build test test-servers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -60,7 +60,11 @@ assembly:
 
 # The connectors against real Kafka, Mosquitto and PostgreSQL.
 test-servers:
-	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/server
+	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/server ./internal/cluster
+
+# Members that are killed, paused, added and wiped, on real Kafka; then the cluster's benchmarks.
+test-cluster: build
+	internal/servertest/with-servers sh -c 'go test -count=1 -v -run RealKafka ./internal/cluster && go run ./bench/live -jobs cluster,restore $(BENCH)'
 
 bench-live: build
 	internal/servertest/with-servers go run ./bench/live $(BENCH)

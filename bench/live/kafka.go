@@ -21,21 +21,22 @@ import (
 )
 
 //go:embed Diff.java
-var streamsSource []byte
+var diffSource []byte
+
+const lonePartitions = 4
 
 type broker struct {
 	*servertest.Server
 	client *kgo.Client
 }
 
-func withBroker(topics []string, job func(broker) error) error {
-	server, err := servertest.StartKafka(servertest.KafkaOptions{})
+func withBroker(options servertest.KafkaOptions, partitions int32, topics []string, job func(broker) error) error {
+	server, err := servertest.StartKafka(options)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 	for _, topic := range topics {
-		const partitions = 4
 		if err := servertest.CreateTopic(server.Address, topic, partitions); err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func (k broker) follow(name string, c *contender, records int) (o outcome, err e
 }
 
 func (b *bench) kafka() error {
-	return withBroker([]string{"in", "warm-up", "weir", "streams"}, func(k broker) error {
+	return withBroker(servertest.KafkaOptions{}, lonePartitions, []string{"in", "warm-up", "weir", "streams"}, func(k broker) error {
 		for n := range b.records {
 			k.produce(n, firstTimestamp+int64(n))
 		}
@@ -127,7 +128,7 @@ func (b *bench) kafka() error {
 		if !b.peers {
 			return nil
 		}
-		c, err := b.startStreams(k)
+		c, err := b.startStreams(k, "Diff", diffSource)
 		if err != nil {
 			return err
 		}
@@ -143,21 +144,21 @@ func (b *bench) kafka() error {
 	})
 }
 
-func (b *bench) startStreams(k broker) (*contender, error) {
-	source, libraries := filepath.Join(b.dir, "Diff.java"), filepath.Join(servertest.KafkaJars(), "*")
-	if err := os.WriteFile(source, streamsSource, 0o666); err != nil {
+func (b *bench) startStreams(k broker, class string, program []byte) (*contender, error) {
+	source, libraries := filepath.Join(b.dir, class+".java"), filepath.Join(servertest.KafkaJars(), "*")
+	if err := os.WriteFile(source, program, 0o666); err != nil {
 		return nil, err
 	}
 	if _, err := servertest.Run("", "javac", "-proc:none", "-cp", libraries, source); err != nil {
 		return nil, err
 	}
-	return start("java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", b.dir+":"+libraries, "Diff", k.Address, "in", "streams", filepath.Join(b.dir, "streams"))
+	return start("java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", b.dir+":"+libraries, class, k.Address, "in", "streams", filepath.Join(b.dir, "streams-"+class))
 }
 
 // latency is from a producer's call to a read-committed consumer's receipt.
 func (b *bench) latency() error {
 	const rate, warmUp, measured = 10_000, 10, 20
-	return withBroker([]string{"in", "out"}, func(k broker) error {
+	return withBroker(servertest.KafkaOptions{}, lonePartitions, []string{"in", "out"}, func(k broker) error {
 		c, err := b.startWeir("latency", k.entry("in"), diff, k.entry("out"))
 		if err != nil {
 			return err

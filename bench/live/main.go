@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,7 +23,7 @@ import (
 
 type bench struct {
 	dir, weir, profile string
-	records            int
+	records, members   int
 	peers              bool
 }
 
@@ -32,7 +33,8 @@ func main() {
 	flag.StringVar(&b.profile, "cpu-profile", "", "where Weir writes a profile")
 	flag.IntVar(&b.records, "records", 5_000_000, "records for Kafka and HTTP; MQTT has a tenth as many")
 	flag.BoolVar(&b.peers, "peers", true, "time the peers too")
-	jobs := flag.String("jobs", "kafka,latency,mqtt,http", "the jobs to run")
+	flag.IntVar(&b.members, "members", 3, "the most members of a cluster to time")
+	jobs := flag.String("jobs", "kafka,latency,mqtt,http", "the jobs to run; there are also cluster and restore")
 	flag.Parse()
 	if err := b.run(strings.Split(*jobs, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -48,7 +50,7 @@ func (b *bench) run(names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	jobs := map[string]func() error{"kafka": b.kafka, "latency": b.latency, "mqtt": b.mqtt, "http": b.http}
+	jobs := map[string]func() error{"kafka": b.kafka, "latency": b.latency, "mqtt": b.mqtt, "http": b.http, "cluster": b.cluster, "restore": b.restore}
 	for _, name := range names {
 		if jobs[name] == nil {
 			return fmt.Errorf("there is no job %q", name)
@@ -86,9 +88,11 @@ type contender struct {
 	exited  chan struct{}
 }
 
-func start(command ...string) (*contender, error) {
+func start(command ...string) (*contender, error) { return startLogging(os.Stderr, command...) }
+
+func startLogging(log io.Writer, command ...string) (*contender, error) {
 	c := &contender{Cmd: exec.Command(command[0], command[1:]...), started: time.Now(), exited: make(chan struct{})}
-	c.Stderr, c.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	c.Stderr, c.SysProcAttr = log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := c.Start(); err != nil {
 		return nil, err
 	}
