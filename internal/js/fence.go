@@ -1,8 +1,12 @@
 package js
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
 
@@ -26,9 +30,57 @@ func fenced(fence *component.Fence, options api.BuildOptions) api.BuildOptions {
 			}
 			return api.OnResolveResult{}, fence.CheckImport(path)
 		})
+		build.OnResolve(api.OnResolveOptions{Filter: `^data:`}, func(api.OnResolveArgs) (api.OnResolveResult, error) {
+			return api.OnResolveResult{}, errors.New("on a server, a script cannot import a data: URL")
+		})
 		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			return api.OnLoadResult{}, fence.CheckImport(args.Path)
 		})
 	}})
+
+	entry := *options.Stdin
+	code, mistakes := vet(entry.Contents, entry.Sourcefile, entry.Loader)
+	entry.Contents, options.Stdin = code, &entry
+	// This one goes last, because it supplies the files' text.
+	options.Plugins = append(options.Plugins, api.Plugin{Name: "vet", Setup: func(build api.PluginBuild) {
+		build.OnStart(func() (api.OnStartResult, error) { return api.OnStartResult{Errors: mistakes}, nil })
+		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, loadVetted)
+	}})
 	return options
+}
+
+var loaders = map[string]api.Loader{
+	".js": api.LoaderJS, ".mjs": api.LoaderJS, ".cjs": api.LoaderJS, ".jsx": api.LoaderJSX,
+	".ts": api.LoaderTS, ".mts": api.LoaderTS, ".cts": api.LoaderTS, ".tsx": api.LoaderTSX, ".css": api.LoaderCSS,
+}
+
+func loadVetted(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	loader, isCode := loaders[filepath.Ext(args.Path)]
+	if !isCode {
+		return api.OnLoadResult{}, nil
+	}
+	text, err := os.ReadFile(args.Path)
+	code, mistakes := vet(string(text), args.Path, loader)
+	return api.OnLoadResult{Contents: &code, Loader: api.LoaderDefault, Errors: mistakes}, err
+}
+
+// These match code as esbuild prints it.
+var (
+	plainImport    = regexp.MustCompile(`\("[^"\\]*"[),]`)
+	relativeImport = regexp.MustCompile("(?:\\b|_)(?:require|import(?:\\.\\w+)?)\\([(+${}]*[\"'`][(+${}\"'`]*\\.")
+)
+
+// vet deals with the two ways in which esbuild reads files without asking a plugin. It opens
+// whatever a sourceMappingURL comment names, and lists every folder that a computed import could reach.
+func vet(code, path string, loader api.Loader) (string, []api.Message) {
+	// In a string or a pattern, the escape means the same as the letter.
+	code = strings.ReplaceAll(code, " sourceMappingURL=", ` sourceMapping\u0055RL=`)
+	printed := api.Transform(code, api.TransformOptions{Sourcefile: path, Loader: loader, Format: api.FormatESModule, MinifyWhitespace: true})
+	if len(printed.Errors) > 0 {
+		return "", printed.Errors
+	}
+	if relativeImport.Match(plainImport.ReplaceAll(printed.Code, nil)) {
+		return "", []api.Message{{Text: "on a server, an import's path cannot be computed; import each file by its name", Location: &api.Location{File: path, Line: 1}}}
+	}
+	return code, nil
 }

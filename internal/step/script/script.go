@@ -77,6 +77,10 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	if slices.ContainsFunc(c.rules, func(rule record.Key) bool { return len(rule) == 0 }) {
 		return component.Step{}, b.At.Errorf("each of `rules` needs at least one field")
 	}
+	// A pipeline cannot be paused or deleted in the middle of a call.
+	if b.Fence() != nil && c.timeLimit > 30*time.Second {
+		return component.Step{}, b.At.Errorf("on a server, `time_limit` can be at most 30s")
+	}
 	s := &step{config: c, build: b}
 	keyed := &component.Keyed{
 		Route: s.route, Codec: codec{}, KeyNames: c.key.Labels(), Deadlines: true,
