@@ -90,7 +90,7 @@ function nodeFigures(node) {
     ...Object.entries(node.audit ?? {}).map(([name, value]) => [name, text(value)]),
   ];
   return [
-    h("header", {}, h("h2", {}, node.name), h("span", { class: "quiet" }, `${node.kind} ${node.role}`, node.key?.length ? `, by ${node.key.join(", ")}` : "")),
+    h("header", {}, h("h2", {}, node.name), h("span", { class: "quiet" }, node.kind === node.name ? node.role : `${node.kind} ${node.role}`, node.key?.length ? `, by ${node.key.join(", ")}` : "")),
     h("dl", { class: "figures" }, figures.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value)))),
   ];
 }
@@ -112,7 +112,7 @@ function tailPanel(source) {
       [shownAt, timer] = [Date.now(), 0];
       if (!held && !signal.aborted) put(body, recordTable(records));
     };
-    put(body, empty("Waiting for records", `They appear here as they pass through ${stream}.`));
+    put(body, empty("No records have passed yet", `While the pipeline runs, they appear here as they pass through ${stream}.`));
     while (!signal.aborted) {
       try {
         for await (const lines of source.tail?.(stream, signal) ?? []) {

@@ -1,6 +1,6 @@
 /** @import { Page, PipelineNode, View } from "../types.js" */
 import { Refusal, call, pathOf } from "./api.js";
-import { debounce, h, latestOnly, paint, put } from "./dom.js";
+import { debounce, h, latestOnly, paint } from "./dom.js";
 import { count } from "./format.js";
 import { choices, empty, pager, stateTable } from "./parts.js";
 
@@ -13,7 +13,8 @@ const PAGE = 50;
  */
 export function keysView(name) {
   const [picker, fields, body, foot] = [h("div"), h("div", { class: "key-fields" }), h("div"), h("footer")];
-  const element = h("section", { class: "card" }, h("header", {}, picker, h("span", { class: "spacer" }), fields), body, foot);
+  const bar = h("header", {}, picker, h("span", { class: "spacer" }), fields);
+  const element = h("section", { class: "card" }, bar, body, foot);
   const latest = latestOnly();
   /** @type {PipelineNode[]} */
   let steps = [];
@@ -34,8 +35,9 @@ export function keysView(name) {
 
   async function refresh() {
     const step = steps.find((s) => s.name === stepName) ?? steps[0];
+    bar.hidden = foot.hidden = !step;
     if (!step) {
-      put(element, empty("No step holds state", "Steps such as dedup, diff, window, sample and script do."));
+      paint(body, null, () => empty("No step holds state", "Steps such as dedup, diff, window, sample and script do."));
       return;
     }
     const names = steps.map((s) => s.name);
@@ -43,9 +45,11 @@ export function keysView(name) {
       stepName = chosen;
       return turnTo([""]);
     }));
-    paint(fields, step.name, () => (step.key?.length ? step.key : ["key"]).map((label) =>
+    paint(fields, [step.name, step.key], () => (step.key?.length ? step.key : ["key"]).map((label) =>
       h("input", { type: "search", placeholder: label, "aria-label": label, input: debounce(150, () => turnTo([""])) })));
     const key = keyQuery();
+    // State is in order of key, so a field can be searched only after those before it.
+    fields.querySelectorAll("input").forEach((input, i) => (input.disabled = i > key.length));
     const query = new URLSearchParams([...key, ["limit", String(PAGE)], ["cursor", cursors[cursors.length - 1]]]);
     /** @type {Promise<Page | Refusal>} */
     const asked = call(`${pathOf(name, "state", step.name)}?${query}`);
@@ -71,7 +75,7 @@ export function keysView(name) {
       paint(body, [rows, searched], () => (rows.length > 0 ? stateTable(rows) : empty(searched ? "No key starts that way" : "Nothing is held", "State appears here once it is committed.")));
     }
     const open = Object.entries(step.open ?? {}).filter(([, n]) => n > 0).map(([noun, n]) => `${count(n)} ${noun}`).join(", ");
-    paint(foot, [open, cursors, next], () => [
+    paint(foot, [open, cursors, next, rows.length > 0], () => (rows.length > 0 || cursors.length > 1) && [
       h("span", { class: "quiet" }, open && `${open} at the last commit`),
       pager(`Page ${cursors.length}`, cursors.length > 1 && (() => turnTo(cursors.slice(0, -1))), next !== undefined && (() => turnTo([...cursors, next]))),
     ]);

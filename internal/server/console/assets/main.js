@@ -21,13 +21,22 @@ let server;
 let place = { section: "", name: "" };
 let [timer, round] = [0, 0];
 
+/** @param {string} part Of a link, which may have been cut short. */
+function decode(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
 function route() {
   const linked = /^#token=(.+)/.exec(location.hash);
   if (linked) {
     signIn(linked[1]);
     history.replaceState(null, "", location.pathname);
   }
-  const [, section = "", name = "", tab = ""] = location.hash.split("/").map(decodeURIComponent);
+  const [, section = "", name = "", tab = ""] = location.hash.split("/").map(decode);
   place.view?.close?.();
   place = { section, name };
   put(failure);
@@ -56,6 +65,10 @@ async function refresh() {
   } else if (home) {
     paint(home, pipelines.map((p) => ({ ...p, taken: "" })), () => overview(pipelines));
   } else if (view && pipelines.some((p) => p.name === name)) {
+    if (view === place.view && !view.element.isConnected) {
+      route();
+      return;
+    }
     const pipeline = /** @type {Pipeline} */ (await call(pathOf(name)));
     if (view === place.view) await view.update(pipeline);
   } else if (view && view === place.view) {
@@ -118,7 +131,13 @@ function askForToken() {
 async function deploy(name, source) {
   const { pipelines } = /** @type {{ pipelines: Pipeline[] }} */ (await call("pipelines"));
   if (pipelines.some((p) => p.name === name) && !confirm(`Replace ${name}? Its state is handed over.`)) return;
-  await call(pathOf(name), { method: "PUT", body: source });
+  try {
+    await call(pathOf(name), { method: "PUT", body: source });
+  } catch (error) {
+    if (!(error instanceof Refusal && error.status === 409 && error.message.endsWith("?reset=true"))) throw error;
+    if (!confirm(`${error.message.slice(0, error.message.lastIndexOf("\n"))}\n\nDiscard that state, and go on from where the inputs have got to?`)) return;
+    await call(`${pathOf(name)}?reset=true`, { method: "PUT", body: source });
+  }
   location.hash = linkTo("pipelines", name, "flow");
 }
 

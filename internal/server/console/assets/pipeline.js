@@ -70,7 +70,7 @@ export function pipelinePage(name, tab, changed) {
 export function overview(pipelines) {
   const figures = ["Read", "Written", "Rejected", "Lag", "State"];
   const rows = pipelines.map((p) => h("tr", {},
-    h("td", {}, h("a", { href: linkTo("pipelines", p.name, "flow"), "data-id": p.name }, p.name)), h("td", { title: p.error }, statusBadge(p.status)),
+    h("td", {}, h("a", { href: linkTo("pipelines", p.name, "flow"), "data-id": p.name }, p.name)), h("td", { class: "cause", title: p.error }, statusBadge(p.status), h("small", {}, p.error)),
     [count(p.read), count(p.written), count(p.rejected), p.status === "running" && p.lag_seconds !== undefined ? duration(p.lag_seconds) : "–", bytes(p.state_bytes)]
       .map((figure) => h("td", { class: "number" }, figure))));
   const command = `curl -T usage.yaml -H "Authorization: Bearer $WEIR_TOKEN" \\\n  ${location.origin}/api/pipelines/usage`;

@@ -28,7 +28,8 @@ export function playgroundPage(name, deploy) {
     /** @type {Promise<Result>} */
     const asked = call("playground", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(trial) });
     results.ariaBusy = "true";
-    return latest(asked, (result) => {
+    const excuse = (/** @type {Error} */ { message }) => /** @type {Result} */ ({ stages: [], problem: { message } });
+    return latest(asked.catch(excuse), (result) => {
       const line = result.problem?.line ?? 0;
       pipeline.mark(line);
       put(problem, result.problem && notice("fail", line > 0 && h("b", {}, `Line ${line}: `), result.problem.message));
@@ -95,8 +96,10 @@ async function listen(name) {
 function stageCard({ after, streams, rejects, state }, trial) {
   /** @type {(title: string, note: string, open: boolean, content: HTMLElement) => HTMLElement} */
   const part = (title, note, open, content) => h("details", { open }, h("summary", {}, title, h("small", {}, note)), content);
+  // A pipeline that names no output is given stdout, which a server never writes to.
+  const outputTitle = (/** @type {string} */ name) => (name === "stdout" ? "Output" : `Output ${name}`);
   const parts = [
-    ...streams.map(({ name, output, count, envelopes }) => part(output ? `Output ${name}` : `Step ${name}`, plural(count, "record"), output, recordTable(envelopes))),
+    ...streams.map(({ name, output, count, envelopes }) => part(output ? outputTitle(name) : `Step ${name}`, plural(count, "record"), output, recordTable(envelopes))),
     ...rejects.length > 0 ? [part("Rejects", plural(rejects.length, "record"), true, rejectTable(rejects))] : [],
     ...[...Map.groupBy(state, ({ step }) => step)].map(([step, rows]) => part(`Held by ${step}`, plural(rows.length, "row"), true, stateTable(rows))),
   ];

@@ -61,7 +61,7 @@ export function qualityView(source) {
     };
     paint(tiles, [step, grid.keys, grid.windows, grid.failed], () => totals(step, grid));
     paint(body, [step.name, grid, chosen], () => {
-      if (grid.keys === 0) return empty("No window has closed yet", "A row appears when the watermark passes a window's end, or when the run finishes.");
+      if (grid.keys === 0) return empty("No windows to show yet", "A window appears when it closes. Those that closed before the server last started are only in the outputs.");
       return grid.rows.length === 0 ? empty("No key matches", "Try another search.") : gridTable(grid, chosen, choose);
     });
     const end = offset + grid.rows.length;
@@ -87,8 +87,8 @@ export function qualityView(source) {
 function totals(step, grid) {
   const passed = grid.windows > 0 ? `${Math.floor(1000 * (1 - grid.failed / grid.windows)) / 10}%` : "–";
   return [
-    tile("Windows that passed", passed, `${count(grid.windows - grid.failed)} of ${count(grid.windows)}`),
-    tile("Keys with failures", count(grid.failing_keys), `of ${count(grid.keys)}`, grid.failing_keys > 0),
+    tile(grid.truncated ? "Recent windows that passed" : "Windows that passed", passed, `${count(grid.windows - grid.failed)} of ${count(grid.windows)}`),
+    tile(grid.truncated ? "Keys with recent failures" : "Keys with failures", count(grid.failing_keys), `of ${count(grid.keys)}`, grid.failing_keys > 0),
     ...(step.checks ?? []).map(({ name, rule, level }) => {
       const verb = level === "warn" ? "warned" : "failed";
       const n = step.counts?.[`${verb} ${name}`] ?? 0;
@@ -122,6 +122,8 @@ function gridTable({ columns, rows }, chosen, choose) {
     h("th", { class: "number" }, row.failed > 0 && count(row.failed))));
   const table = h("table", { class: "grid", role: "grid", "aria-label": "Checks by key and window", keydown: moveInGrid },
     h("thead", {}, h("tr", {}, h("th", {}, Object.keys(rows[0].key).join(" · ")), labels, h("th", { class: "number" }, "failed"))), h("tbody", {}, lines));
+  // A label's width would otherwise stretch the cells under it.
+  table.style.setProperty("--columns", String(columns.length));
   (table.querySelector("[aria-selected=true]") ?? table.querySelector("td"))?.setAttribute("tabindex", "0");
   return h("div", { class: "scroll" }, table);
 }
