@@ -119,6 +119,7 @@ func TestServeGoesOnAfterBeingKilled(t *testing.T) {
 	d.await("choose one with --pipeline", "state", "list", "--root", "r")
 	d.must(d.cmd.Process.Signal(os.Interrupt))
 	d.must(d.cmd.Wait())
+	d.await("no server is running in r", "status", "--root", "r")
 }
 
 func TestARunThatListensCanOnlyBeRead(t *testing.T) {
@@ -127,6 +128,7 @@ func TestARunThatListensCanOnlyBeRead(t *testing.T) {
 	d.write("in/1.jsonl", `{"t":1,"k":"x","v":1}`)
 	d.start("run", "usage.yaml")
 	d.await(`"total":1}`, "state", "get", "window", "x", "--server", d.link)
+	d.await("is read-only", "state", "delete", "window", "x", "--root", ".")
 	d.send(http.StatusOK, http.MethodGet, "/metrics", "")
 	d.send(http.StatusMethodNotAllowed, http.MethodDelete, "/api/pipelines/usage", "")
 	d.send(http.StatusMethodNotAllowed, http.MethodPut, "/api/pipelines/other", runningTotal)

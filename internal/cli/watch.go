@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/server"
@@ -41,6 +42,11 @@ func (w *watch) start(cmd *cobra.Command, path string, plan *pipeline.Pipeline, 
 	if w.server.Address == "" && w.reportPath == "" {
 		return engine.New(plan, options), func(error) error { return nil }, nil
 	}
+	if dir := filepath.Dir(w.reportPath); w.reportPath != "" {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, nil, component.Usagef("cannot write the report: there is no folder %s", dir)
+		}
+	}
 	if w.server.Address != "" {
 		options.Workers = spareThreads(options.Workers)
 	}
@@ -60,7 +66,14 @@ func (w *watch) start(cmd *cobra.Command, path string, plan *pipeline.Pipeline, 
 				options.Log.Error("the console has stopped", "error", err)
 			}
 		}()
-		stop = listening.Close
+		withdraw := func() {}
+		if !fleet.IsRoot(w.server.Home) {
+			withdraw = listening.Advertise()
+		}
+		stop = func() {
+			withdraw()
+			listening.Close()
+		}
 	}
 	return run, func(result error) error {
 		stop()

@@ -160,7 +160,15 @@ func TestConsoleViews(t *testing.T) {
 		t.Errorf("the token stays in %s", address)
 	}
 
-	s.create("plant", watching+checked)
+	p.eval(`location.hash = "#/pipelines/%%E0/flow"`)
+	p.see("main", "There is no pipeline %E0")
+	p.eval(`location.hash = "#/pipelines/plant/keys"`)
+	p.see("main", "There is no pipeline plant")
+	s.create("plant", watching+"outputs: [{file: rows.jsonl}]")
+	p.see("main", "No step holds state")
+	s.expect(200, "PUT /api/pipelines/plant", watching+checked)
+	p.see("main", "Nothing is held")
+	p.press("aside a", "Overview")
 	p.press(".overview a", "plant")
 	p.see(".graph", "minute", "alarms", "failed ·", "/s")
 	s.write("in/1.jsonl", readings())
@@ -188,6 +196,7 @@ func TestConsoleViews(t *testing.T) {
 	p.see("tbody tr:first-child", "key09999")
 	p.enter(".key-fields input", "nothing")
 	p.see("main", "No key starts that way")
+	p.checkInert()
 
 	p.press(".title button", "Pause")
 	p.see(".title", "paused", "Resume")
@@ -225,6 +234,17 @@ func TestConsolePlayground(t *testing.T) {
 	p.see(".title", "copies", "running")
 	p.press(".title a", "Edit")
 	await(t, "{copy: v}", func() string { return p.eval(`document.querySelector(%s).value`, source) })
+
+	// A change that does not fit the state is offered with a reset.
+	for _, key := range []string{"v", "copy"} {
+		p.eval(`window.confirm = (question) => (window.asked = question, true)`)
+		p.enter(source, watching+"steps: [{dedup: {key: "+key+"}}]")
+		p.press("button", "Run on the server")
+		p.see(".graph", "dedup")
+		p.press(".title a", "Edit")
+		await(t, "{key: "+key, func() string { return p.eval(`document.querySelector(%s).value`, source) })
+	}
+	holds(t, p.eval("window.asked"), "does not match its state", "Discard that state")
 }
 
 func TestConsoleReport(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -21,13 +22,18 @@ type Client struct {
 }
 
 // Dial finds a server and its token. With no address, it is the one whose root is home.
+// With no home either, it is the one in the current folder, or else at DefaultAddress.
 func Dial(address, home string) (*Client, error) {
-	token, _, err := findToken(home)
-	if address == "" && err == nil {
+	token, stored, err := findToken(home)
+	found := address == ""
+	if found && err == nil {
 		address, err = readPrivate(home, addressFile)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if address == "" && home != "" {
+		return nil, fmt.Errorf("no server is running in %s", home)
 	}
 	if address = cmp.Or(address, DefaultAddress); !strings.Contains(address, "://") {
 		if !strings.Contains(address, ":") && strings.Trim(address, "0123456789") == "" {
@@ -44,8 +50,15 @@ func Dial(address, home string) (*Client, error) {
 	}
 	if linked, ok := strings.CutPrefix(link.Fragment, "token="); ok {
 		token = linked
+	} else if !isLoopback(link.Hostname()) && home == "" && stored != found {
+		// Nobody asked for the current folder's token to go to another machine, or for its address to have theirs.
+		token = ""
 	}
 	return &Client{link.Scheme + "://" + link.Host + strings.TrimSuffix(link.EscapedPath(), "/"), token}, nil
+}
+
+func isLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 // PipelinePath is the path of a pipeline, or of something under it.

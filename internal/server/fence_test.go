@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"encoding/json"
 	"io/fs"
 	"net/http"
 	"os"
@@ -157,6 +158,36 @@ func TestScriptsCannotImportFromBeyondTheFence(t *testing.T) {
 		}
 		holds(t, problem.Message, fenced)
 	}
+}
+
+func TestTheBundlerLooksAtNothingBeyondTheFence(t *testing.T) {
+	s := newFencedSite(t)
+	run := func(code string) string {
+		quoted, _ := json.Marshal(code)
+		trial, _ := json.Marshal(server.Trial{Pipeline: "steps: [{script: " + string(quoted) + "}]", Records: "{}"})
+		return s.expect(200, "POST /api/playground", string(trial))
+	}
+	for _, computed := range []string{
+		`require("../outside/" + payload.k + ".json")`, "require(`../outside/${payload.k}`)", `import("./../outside/" + payload.k)`,
+		`require(payload.k ? "../outside/" + payload.k : "moment")`, `require("" + ("\x2e./outside/" + payload.k))`,
+	} {
+		s.write("computed.js", "module.exports = (payload) => "+computed)
+		holds(t, run("push("+computed+")"), "cannot be computed")
+		holds(t, run(`push(require("./computed.js")(payload))`), "cannot be computed")
+	}
+	holds(t, run(`require("data:text/javascript,1")`), "cannot import a data: URL")
+
+	// Were the map read, the error would be placed in the file that it names.
+	s.write("../outside/x.map", `{"version":3,"sources":["s3cret.js"],"names":[],"mappings":"AAAA,CAAC,CAAC,CAAC,CAAC,CAAC,CAAC"}`)
+	const mapped = "push(payload); throw new Error('thrown')\n//# sourceMappingURL=../outside/x.map"
+	s.write("mapped.js", "module.exports = (push, payload) => {"+mapped+"\n}")
+	for _, code := range []string{mapped, `require("./mapped.js")(() => {}); push(payload)`} {
+		if said := run(code); !strings.Contains(said, "thrown") || strings.Contains(said, "s3cret") {
+			t.Errorf("%s gave %s", code, said)
+		}
+	}
+	s.must(os.Remove(filepath.Join(s.dir, "outside", "x.map")))
+	holds(t, run(`push({text: "//# sourceMappingURL=x"})`), `"//# sourceMappingURL=x"`)
 }
 
 func TestPathsFoundWhileRunningStayWithinTheFence(t *testing.T) {

@@ -90,8 +90,8 @@ func refuse(w http.ResponseWriter, status int, detail string) {
 }
 
 // limitTime ends the work for a request that has taken too long.
-func limitTime(ctx huma.Context, next func(huma.Context)) {
-	limited, cancel := context.WithTimeout(ctx.Context(), requestTimeout)
+func (a *api) limitTime(ctx huma.Context, next func(huma.Context)) {
+	limited, cancel := context.WithTimeout(ctx.Context(), a.timeout)
 	defer cancel()
 	next(huma.WithContext(ctx, limited))
 }

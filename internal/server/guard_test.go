@@ -1,14 +1,17 @@
 package server_test
 
 import (
+	"bufio"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -55,6 +58,12 @@ func TestTheTokenIsMadeOnceAndKeptPrivate(t *testing.T) {
 		t.Errorf("the token was %q, is %q, and has the mode %v", first, s.token, info.Mode())
 	}
 
+	s.must(os.Chmod(filepath.Join(s.root, ".weir", "token"), 0o644))
+	if listening, err := server.Listen(s.listen); err == nil {
+		listening.Close()
+		t.Error("it took a token that anyone can read")
+	}
+
 	t.Setenv("WEIR_TOKEN", "the operator's")
 	if s.restart(); s.token != "" {
 		t.Error("the operator's token is in the link")
@@ -65,12 +74,27 @@ func TestTheTokenIsMadeOnceAndKeptPrivate(t *testing.T) {
 	s.expect(200, "GET /api/pipelines", "")
 }
 
+func TestAnAddressWithNoHostIsOnLoopback(t *testing.T) {
+	for _, address := range []string{"0", ":0"} {
+		listening, err := server.Listen(server.Options{Address: address, NoAuth: true, Log: slog.New(slog.DiscardHandler)})
+		if err != nil {
+			t.Fatalf("%s: %v", address, err)
+		}
+		listening.Close()
+	}
+	if !netip.MustParseAddrPort(server.DefaultAddress).Addr().IsLoopback() {
+		t.Errorf("the default is %s", server.DefaultAddress)
+	}
+}
+
 func TestOnlyLoopbackMayGoWithoutAToken(t *testing.T) {
 	s := newSite(t, func(s *site) { s.listen.NoAuth = true })
 	if s.expect(200, "GET /api/pipelines", ""); s.token != "" || !strings.HasPrefix(s.url, "http://127.0.0.1:") {
 		t.Errorf("it is at %s with the token %q", s.url, s.token)
 	}
-	for _, s.listen.Address = range []string{"0.0.0.0:0", "[::]:0"} {
+	// The port is taken, so that even a failure of this test opens nothing to the network.
+	port := s.url[strings.LastIndex(s.url, ":"):]
+	for _, s.listen.Address = range []string{"0.0.0.0" + port, "[::]" + port} {
 		listening, err := server.Listen(s.listen)
 		if err == nil {
 			listening.Close()
@@ -124,6 +148,7 @@ func TestRequestsAreLimited(t *testing.T) {
 	if status, _ := s.send(http.MethodGet, "/healthz", "", "Padding", strings.Repeat("x", 80<<10)); status != http.StatusRequestHeaderFieldsTooLarge {
 		t.Errorf("large headers: status %d", status)
 	}
+	s.expect(422, "POST /api/playground", `{"pipeline": "steps: []", "records": "`+strings.Repeat("x", 1<<20+1)+`"}`, "expected length")
 	s.create("a", totals)
 	for i := range 65 {
 		response := s.open(http.MethodGet, "/api/pipelines/a/tail/window", "")
@@ -132,17 +157,41 @@ func TestRequestsAreLimited(t *testing.T) {
 			t.Fatalf("tail %d: %s", i+1, response.Status)
 		}
 	}
-	if testing.Short() {
-		return
+}
+
+func TestRequestsRunOutOfTime(t *testing.T) {
+	t.Parallel()
+	const timeout = 900 * time.Millisecond
+	s := newSite(t, func(s *site) { s.listen.RequestTimeout = timeout })
+	s.create("a", watching)
+	tail := s.open(http.MethodGet, "/api/pipelines/a/tail/folder", "")
+	defer tail.Body.Close()
+
+	put := "PUT /api/pipelines/b HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + s.token + "\r\nContent-Length: 9\r\n\r\nsteps"
+	for _, unfinished := range []string{"GET /healthz HTTP/1.1\r\n", put} {
+		slow, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+		s.must(err)
+		defer slow.Close()
+		_, err = io.WriteString(slow, unfinished)
+		s.must(errors.Join(err, slow.SetDeadline(time.Now().Add(patience))))
+		if _, err := io.ReadAll(slow); errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("%q is never cut off", unfinished)
+		}
 	}
-	slow, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
-	s.must(err)
-	defer slow.Close()
-	_, err = io.WriteString(slow, "GET /healthz HTTP/1.1\r\n")
-	s.must(errors.Join(err, slow.SetDeadline(time.Now().Add(patience))))
-	if _, err := io.ReadAll(slow); errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Error("a request that never ends is never cut off")
-	}
+
+	// These trials keep their places for well after their answers.
+	endless := `{"records": "{}", "pipeline": "steps: [{script: {on_transform: 'for (;;) {}; push(payload)', time_limit: 1s}}]"}`
+	await(t, "the playground is busy", func() string {
+		status, body := s.send(http.MethodPost, "/api/playground", endless)
+		if status == http.StatusOK {
+			holds(t, body, "it took over 300ms")
+		}
+		return body
+	})
+
+	s.write("in/1.jsonl", `{"still":"open"}`)
+	line, _ := bufio.NewReader(tail.Body).ReadString('\n')
+	holds(t, line, `"still":"open"`)
 }
 
 func TestOnlyAllowedVariablesCanBeRead(t *testing.T) {
@@ -174,25 +223,33 @@ func TestSecretsAreHidden(t *testing.T) {
 	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer hook.Close()
 	s := newSite(t, func(s *site) { s.options.AllowEnv = []string{"SHARED"} })
-	s.write("in.jsonl", `{"t":1,"v":1}`+"\n"+`{"t":1,"v":0}`)
 	s.create("a", `
-time: {field: t, unit: s}
-inputs: [{file: in.jsonl}]
+time: {field: t, unit: s, lateness: 0s}
+`+watching+`
 steps:
   - set: {token: 'len("${env:SHARED}") / v'}
+  - script: 'if (payload.v > 1) throw new Error("${env:SHARED}"); push(payload)'
   - window: {tumbling: 1s, measures: {f: {first: v}}, checks: {odd: 'f != "${env:SHARED}"'}}
 outputs:
   - http:
       url: `+strings.Replace(hook.URL, "//", "//user:s3cret-user@", 1)+`/s3cret-path
       token: "s3cret\x2dtoken"
       headers: {X-Key: s3cret-header, X-Shared: "${env:SHARED}"}`)
-	s.awaitStatus("a", fleet.Suspended)
+	tail := s.open(http.MethodGet, "/api/pipelines/a/tail/$rejects", "")
+	defer tail.Body.Close()
+	s.write("in/1.jsonl", `{"t":1,"v":1}`+"\n"+`{"t":1,"v":0}`+"\n"+`{"t":1,"v":2}`)
+	lines := bufio.NewScanner(tail.Body)
+	tailed := await(t, "script_error", func() string {
+		lines.Scan()
+		return lines.Text()
+	})
+	holds(t, tailed, "[hidden]")
 	source := decode[server.Source](t, s.expect(200, "GET /api/pipelines/a/source", "", "[hidden]", "${env:SHARED}", "/ v")).Source
 	shown := []string{
-		source,
+		source, tailed,
 		s.expect(200, "GET /api/pipelines/a", "", `"rule":"f != \"[hidden]\""`),
 		s.expect(200, "GET /api/pipelines/a/state", "", `"kind":"window"`),
-		s.expect(200, "GET /api/pipelines/a/rejects", "", "bad_value"),
+		s.expect(200, "GET /api/pipelines/a/rejects", "", "bad_value", "script_error"),
 		s.expect(200, "GET /metrics", ""),
 		s.expect(422, "PUT /api/pipelines/a", source, "stands for a secret"),
 		s.expect(422, "PUT /api/pipelines/b", `steps: [{dedup: {key: id, keep: "${env:SHARED}"}}]`, "[hidden]"),

@@ -111,6 +111,85 @@ func TestABadReplacementLeavesTheOldOneRunning(t *testing.T) {
 	s.expect(200, "GET /api/pipelines/a/state/window", "", `"rows":[]`)
 }
 
+func TestAResetIsUndoneIfTheReplacementCannotStart(t *testing.T) {
+	s := newSite(t)
+	s.create("a", totals)
+	s.write("in/1.jsonl", `{"t":1,"k":"x","v":1}`)
+	s.await("/api/pipelines/a/state/window", `"total":1`)
+	s.write("taken.jsonl", "someone else's\n")
+	unable := strings.NewReplacer("60s", "30s", "totals.jsonl", "taken.jsonl").Replace(totals)
+	s.expect(422, "PUT /api/pipelines/a?reset=true", unable, "could not start")
+	s.write("in/2.jsonl", `{"t":2,"k":"x","v":2}`)
+	s.await("/api/pipelines/a", `"read":2`)
+	s.expect(200, "POST /api/pipelines/a/finish", "")
+	s.awaitStatus("a", fleet.Finished)
+	holds(t, s.read("totals.jsonl"), `"total":3`)
+
+	s.expect(422, "PUT /api/pipelines/a?reset=true", unable, "could not start")
+	s.expect(200, "GET /api/pipelines/a", "", `"status":"finished"`)
+	s.expect(200, "GET /api/pipelines/a/state", "", `"sealed":true`)
+	if _, err := os.Stat(filepath.Join(s.root, ".weir/pipelines/a/undo")); err == nil {
+		t.Error("the copy of the state is left")
+	}
+}
+
+func TestAFinishThatFailsLosesNoWindow(t *testing.T) {
+	const source = `
+time: {field: t, unit: s}
+inputs: [{file: FILE}]
+steps:
+  - window: {key: k, tumbling: 60s, measures: {total: {sum: v}}}
+  - script: {on_transform: "CODE; push(payload)", time_limit: 100ms}`
+	version := func(file, code string) string { return strings.NewReplacer("FILE", file, "CODE", code).Replace(source) }
+	s := newSite(t)
+	s.write("1.jsonl", `{"t":1,"k":"x","v":1}`+"\n")
+	s.write("2.jsonl", `{"t":2,"k":"x","v":2}`+"\n")
+	s.create("a", version("1.jsonl", "for (;;) {}"))
+	s.awaitStatus("a", fleet.Suspended)
+
+	// One that cannot start binds the pipeline to nothing.
+	s.must(os.Remove(filepath.Join(s.root, "1.jsonl")))
+	s.expect(422, "POST /api/pipelines/a/finish", "", "could not start")
+	s.expect(200, "PUT /api/pipelines/a", version("2.jsonl", "for (;;) {}"))
+	s.awaitStatus("a", fleet.Suspended)
+
+	// One that fails part of the way is taken up by resume, or by a mended pipeline.
+	for _, verb := range []string{"finish", "resume"} {
+		s.expect(200, "POST /api/pipelines/a/"+verb, "")
+		holds(t, s.awaitStatus("a", fleet.Failed), "ran for over")
+	}
+	s.expect(200, "PUT /api/pipelines/a", version("2.jsonl", "1"))
+	s.awaitStatus("a", fleet.Finished)
+	holds(t, s.read("output/a.jsonl"), `"total":3`)
+}
+
+func TestCountsAndRejectsOutlastARun(t *testing.T) {
+	s := newSite(t)
+	s.create("a", totals)
+	s.write("in/1.jsonl", `{"t":1,"k":"x","v":1}`+"\n"+`{"t":"soon"}`)
+	s.await("/api/pipelines/a", `"read":2`)
+	s.expect(200, "PUT /api/pipelines/a", totals)
+	s.write("in/2.jsonl", `{"t":2,"k":"x","v":2}`)
+	s.await("/api/pipelines/a/state/window", `"total":3`)
+	s.expect(200, "POST /api/pipelines/a/finish", "")
+	holds(t, s.awaitStatus("a", fleet.Finished), `"read":3,"written":1,"rejected":1`, `"kind":"window","in":2,"out":1`, `"bad_time":1`)
+	s.restart()
+	s.expect(200, "GET /api/pipelines/a/rejects?reason=bad_time", "", `"record":{"t":"soon"}`)
+}
+
+func TestANameCanBeUsedAgain(t *testing.T) {
+	s := newSite(t)
+	for _, text := range []string{`{"n":1}` + "\n", `{"n":2}` + "\n"} {
+		s.write("in.jsonl", text)
+		s.create("a", "inputs: [{file: in.jsonl}]")
+		s.awaitStatus("a", fleet.Suspended)
+		s.expect(204, "DELETE /api/pipelines/a", "")
+	}
+	if got := s.read("output/a.jsonl.1") + s.read("output/a.jsonl"); got != `{"n":1}`+"\n"+`{"n":2}`+"\n" {
+		t.Errorf("the outputs hold:\n%s", got)
+	}
+}
+
 type crashing struct{}
 
 func (crashing) Settings() []component.Setting { return nil }

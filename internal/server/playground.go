@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -42,13 +41,13 @@ type Problem struct {
 }
 
 const (
-	trialName    = "pipeline"
-	trialTimeout = 10 * time.Second
-	maxTrialLog  = 64 << 10
+	trialName   = "pipeline"
+	maxTrialLog = 64 << 10
 )
 
 func (a *api) addPlayground() {
 	op := operation(http.MethodPost, playgroundPath, "try", "Try a pipeline on sample records, with stand-ins for its inputs and outputs")
+	trialTimeout := a.timeout / 3
 	add(a, op, func(ctx context.Context, r *struct{ Body Trial }) (*reply[Result], error) {
 		ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 		defer cancel()

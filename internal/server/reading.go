@@ -18,7 +18,7 @@ import (
 func (a *api) addReading() {
 	get := func(path, id, summary string) huma.Operation { return operation(http.MethodGet, path, id, summary) }
 	add(a, get(pipelinesPath, "list-pipelines", "List the pipelines, without their nodes"), a.listPipelines)
-	addFor(a, get("", "get-pipeline", "Describe a pipeline, with the figures of its latest run"), getPipeline)
+	addFor(a, get("", "get-pipeline", "Describe a pipeline, with its figures since the server started"), getPipeline)
 	addFor(a, get("/state", "list-state", "List the steps that have committed state"), listState)
 	addFor(a, get("/state/{step}", "get-state", "Read a step's committed state, in order of key"), getState)
 	addFor(a, get("/rejects", "list-rejects", "List the latest rejects, newest first"), listRejects)
@@ -140,13 +140,17 @@ func listRejects(_ context.Context, p *fleet.Pipeline, r *rejectsRequest) (*repl
 	return answer(RowList{rejectsOf(p, r.Reason, r.Step, r.Limit)}, nil)
 }
 
-// rejectsOf hides secrets in the details, which may quote an expression.
 func rejectsOf(p *fleet.Pipeline, reason, step string, limit int) []json.RawMessage {
 	rows, secrets := p.Monitor.Rejects(reason, step, limit), p.Secrets()
 	for i, row := range rows {
-		rows[i] = rewrite(row, "detail", func(detail record.Value) record.Value { return record.Text(secrets.Hide(detail.String())) })
+		rows[i] = hideInReject(row, secrets)
 	}
 	return rows
+}
+
+// hideInReject hides secrets in the detail, which may quote an expression.
+func hideInReject(row []byte, secrets *fleet.Secrets) []byte {
+	return rewrite(row, "detail", func(detail record.Value) record.Value { return record.Text(secrets.Hide(detail.String())) })
 }
 
 type gridRequest struct {

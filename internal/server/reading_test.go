@@ -47,6 +47,7 @@ func TestStateByKeyAndByThePage(t *testing.T) {
 	s.expect(200, "GET "+state+"/minute?key=", "", `[{"step":"minute","key":{"k":""},"window_start":0,"window_end":60,"measures":{"n":1,"top":9007199254740993}}]`)
 	s.expect(200, "GET "+state+"/minute?key=%5CN", "", `[{"step":"minute","key":{"k":null}`)
 	s.expect(200, "GET "+state, "", `"step":"minute","kind":"window","windows":22`)
+	s.expect(200, "GET /api/pipelines/a", "", `"key":["id"]`, `"key":["k","part"]`)
 	s.expect(404, "GET "+state+"/minut", "", `did you mean \"minute\"`)
 	s.expect(422, "GET "+state+"/minute?cursor=%21", "")
 
@@ -155,10 +156,39 @@ func TestATailFollowsAReplacementAndNeverHoldsUp(t *testing.T) {
 	holds(t, next(step), `"payload":{"id":2,"version":2}`)
 	await(t, `{"skipped":`, func() string { return next(side) })
 
-	s.expect(204, "DELETE /api/pipelines/a", "")
+	s.expect(200, "PUT /api/pipelines/a", watching+"steps: [{dedup: {key: id}}]")
 	if step.Scan() {
-		t.Errorf("the tail went on: %s", step.Text())
+		t.Errorf("the tail outlived its step: %s", step.Text())
 	}
+	s.expect(204, "DELETE /api/pipelines/a", "")
+	if rejects.Scan() {
+		t.Errorf("the tail outlived its pipeline: %s", rejects.Text())
+	}
+}
+
+func TestRecentRowsShareTheMemory(t *testing.T) {
+	s := newSite(t, func(s *site) { s.options.Memory = 256 << 20 })
+	for i := range 15 {
+		s.write(fmt.Sprintf(".weir/pipelines/other%d/definition.json", i), "{")
+	}
+	s.restart()
+	var text strings.Builder
+	for i := range 400 {
+		fmt.Fprintf(&text, `{"t":%d,"v":"%s"}`+"\n", i, strings.Repeat("x", 10_000))
+	}
+	s.write("in.jsonl", text.String())
+	s.create("a", "{time: {field: t, unit: s, lateness: 0s}, inputs: [{file: in.jsonl}], steps: [{window: {tumbling: 1s, measures: {v: {last: v}}}}]}")
+	s.awaitStatus("a", fleet.Suspended)
+	// Each of 16 pipelines has 2 MiB.
+	if grid := decode[monitor.Grid](t, s.expect(200, "GET /api/pipelines/a/quality/window", "")); !grid.Truncated || grid.Windows > 210 || grid.Windows < 150 {
+		t.Errorf("it holds %d rows", grid.Windows)
+	}
+}
+
+func TestARequestWithNoRouteGetsAnErrorLikeAnyOther(t *testing.T) {
+	s := newSite(t)
+	s.expect(404, "GET /api/nothing", "", `"status":404`, "openapi.json")
+	s.expect(405, "POST /api/pipelines", "", `"status":405`, "GET")
 }
 
 func TestThePlaygroundShowsTimeoutsAndTouchesNothing(t *testing.T) {
@@ -174,7 +204,9 @@ steps:
         log.info("seen " + payload.v);
         session.data.v = (session.data.v ?? 0) + payload.v;
         session.setTimeout(new Date(Date.now() + 60000));
-outputs: [{file: out.jsonl}]`}
+outputs: [{file: out.jsonl}]
+rejects: {file: rejects.jsonl}
+statistics: {file: statistics.jsonl}`}
 	result := s.try(trial)
 	if result.Problem != nil || len(result.Stages) != 3 || len(result.Stages[0].Streams) != 0 || len(result.Stages[1].State) != 0 {
 		t.Fatalf("%+v, %+v", result, result.Problem)
@@ -183,13 +215,15 @@ outputs: [{file: out.jsonl}]`}
 	holds(t, fmt.Sprintf("%s", result.Stages[0].Rejects), "script_error", "negative")
 	holds(t, fmt.Sprintf("%s", result.Stages[1].Streams[0].Envelopes), `"flushType":"TIMEOUT"`, `"payload":{"v":5}`)
 	holds(t, result.Log, "seen 3")
-	if s.read("in/real.jsonl") == "" || s.read("out.jsonl") != "" {
+	holds(t, fmt.Sprintf("%s", result.Stages[0].Rejects), `"source":"test"`)
+	if s.read("rejects.jsonl")+s.read("statistics.jsonl") != "" || s.read("in/real.jsonl") == "" || s.read("out.jsonl") != "" {
 		t.Error("it took a real input, or wrote a real output")
 	}
 
 	for source, want := range map[string]string{
 		"steps:\n  - filtr: x": `2: unknown step "filtr"`,
 		"steps: [{script: {on_transform: 'for (;;) {}', key: k, time_limit: 20ms}}]": "ran for over 20ms",
+		"steps: [{script: {on_transform: 'push(payload)', time_limit: 1h}}]":         "at most 30s",
 		`steps: [{jq: 'range(200) | {a: ("x" * 100000)}'}]`:                          "try fewer records",
 	} {
 		problem := s.try(server.Trial{Pipeline: source, Records: `{"k":1}`}).Problem

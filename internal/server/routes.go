@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -28,6 +29,7 @@ type api struct {
 	huma    huma.API
 	fleet   *fleet.Fleet
 	version string
+	timeout time.Duration
 	// tails and trials each hold a value for every one that is going on.
 	tails, trials chan struct{}
 }
@@ -46,7 +48,7 @@ func routes(pipelines *fleet.Fleet, options Options) http.Handler {
 
 	mux := http.NewServeMux()
 	a := &api{
-		huma: humago.New(mux, config), fleet: pipelines, version: options.Version,
+		huma: humago.New(mux, config), fleet: pipelines, version: options.Version, timeout: options.RequestTimeout,
 		tails: make(chan struct{}, maxTails), trials: make(chan struct{}, maxTrials),
 	}
 	a.addProbes()
@@ -59,8 +61,34 @@ func routes(pipelines *fleet.Fleet, options Options) http.Handler {
 	}
 	mux.Handle("GET /metrics", metricsHandler(pipelines))
 	console.Register(mux)
-	return mux
+	return a.explainMisses(mux)
 }
+
+// explainMisses gives a request that has no route an error of the API's shape.
+func (a *api) explainMisses(mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		miss, pattern := mux.Handler(r)
+		if pattern != "" {
+			mux.ServeHTTP(w, r)
+			return
+		}
+		miss.ServeHTTP(headersOnly{w}, r)
+		status, detail := http.StatusNotFound, "there is no such route; /api/openapi.json lists them"
+		if allowed := w.Header().Get("Allow"); allowed != "" {
+			status, detail = http.StatusMethodNotAllowed, "this route takes "+allowed
+		}
+		if a.fleet.ReadOnly() && r.Method != http.MethodGet {
+			detail = "`weir run --listen` is read-only; use `weir serve` to make changes"
+		}
+		refuse(w, status, detail)
+	})
+}
+
+// headersOnly keeps a handler's headers, and drops its status and body.
+type headersOnly struct{ http.ResponseWriter }
+
+func (headersOnly) WriteHeader(int)                {}
+func (headersOnly) Write(body []byte) (int, error) { return len(body), nil }
 
 // A reply is a response that has only a body.
 type reply[T any] struct{ Body T }
@@ -69,10 +97,10 @@ func answer[T any](body T, err error) (*reply[T], error) { return &reply[T]{body
 
 // add registers a route, with the limits and the error statuses that all share.
 func add[In, Out any](a *api, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
-	op.MaxBodyBytes, op.BodyReadTimeout = maxBodySize, requestTimeout
+	op.MaxBodyBytes, op.BodyReadTimeout = maxBodySize, a.timeout
 	_, op.SkipValidateBody = reflect.TypeFor[In]().FieldByName("RawBody")
 	if reflect.TypeFor[Out]() != reflect.TypeFor[huma.StreamResponse]() {
-		op.Middlewares = huma.Middlewares{limitTime}
+		op.Middlewares = huma.Middlewares{a.limitTime}
 	}
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -29,15 +30,16 @@ type Options struct {
 	// Hosts are the names, besides localhost and IP addresses, by which the server may be reached.
 	Hosts           []string
 	TLSCert, TLSKey string
-	Version         string
-	Log             *slog.Logger
+	// RequestTimeout bounds every request but a tail. The default is 30 s.
+	RequestTimeout time.Duration
+	Version        string
+	Log            *slog.Logger
 }
 
-// Limits on a request. Only a tail may go on for longer.
+// Limits on a request.
 const (
 	maxBodySize    = 4 << 20
 	maxHeaderSize  = 64 << 10
-	headerTimeout  = 5 * time.Second
 	requestTimeout = 30 * time.Second
 )
 
@@ -58,6 +60,8 @@ func Listen(options Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	timeout := cmp.Or(options.RequestTimeout, requestTimeout)
+	options.RequestTimeout = timeout
 	s := &Server{options: options, guard: guard{hosts: options.Hosts}}
 	if host, _, err := net.SplitHostPort(options.Address); err == nil {
 		s.guard.hosts = append([]string{host}, options.Hosts...)
@@ -81,8 +85,8 @@ func Listen(options Options) (_ *Server, err error) {
 	}
 	requests, hangUp := context.WithCancel(context.Background())
 	s.hangUp, s.http = hangUp, &http.Server{
-		TLSConfig: secure, MaxHeaderBytes: maxHeaderSize, ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout,
-		WriteTimeout: 2 * requestTimeout, IdleTimeout: 4 * requestTimeout,
+		TLSConfig: secure, MaxHeaderBytes: maxHeaderSize, ReadHeaderTimeout: timeout / 6, ReadTimeout: timeout,
+		WriteTimeout: 2 * timeout, IdleTimeout: 4 * timeout,
 		BaseContext: func(net.Listener) context.Context { return requests },
 		ErrorLog:    slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"time"
@@ -8,6 +9,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/server/fleet"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
@@ -43,24 +46,26 @@ func (a *api) addTail() {
 			defer func() { <-a.tails }()
 			defer listener.Close()
 			request, w := humago.Unwrap(ctx)
-			a.follow(request.Context(), w, p, listener)
+			a.follow(request.Context(), w, p, r.Stream, listener)
 		}}, nil
 	})
 }
 
-// follow ends when the client goes or stops reading, or the pipeline is deleted.
-func (a *api) follow(ctx context.Context, w http.ResponseWriter, p *fleet.Pipeline, listener *monitor.Listener) {
+// follow ends when the client goes or stops reading, or the pipeline or its stream is gone.
+func (a *api) follow(ctx context.Context, w http.ResponseWriter, p *fleet.Pipeline, stream string, listener *monitor.Listener) {
 	w.Header().Set("Content-Type", jsonLines)
 	w.Header().Set("X-Accel-Buffering", "no")
 	control, ticker := http.NewResponseController(w), time.NewTicker(drainEvery)
 	defer ticker.Stop()
 	var lines []byte
-	for control.SetWriteDeadline(time.Now().Add(requestTimeout)) == nil {
-		lines = listener.Drain(lines[:0])
+	for control.SetWriteDeadline(time.Now().Add(a.timeout)) == nil {
+		if lines = listener.Drain(lines[:0]); stream == engine.RejectsStream {
+			lines = hideInRejects(lines, p.Secrets())
+		}
 		if _, err := w.Write(lines); err != nil || control.Flush() != nil {
 			return
 		}
-		if now, _ := a.fleet.Get(p.Name); now != p {
+		if now, _ := a.fleet.Get(p.Name); now != p || listener.Orphaned() {
 			return
 		}
 		select {
@@ -69,4 +74,14 @@ func (a *api) follow(ctx context.Context, w http.ResponseWriter, p *fleet.Pipeli
 			return
 		}
 	}
+}
+
+func hideInRejects(lines []byte, secrets *fleet.Secrets) (hidden []byte) {
+	for line := range bytes.Lines(lines) {
+		line = rewrite(bytes.TrimSpace(line), "payload", func(row record.Value) record.Value {
+			return record.JSON(hideInReject(row.AppendJSON(nil), secrets))
+		})
+		hidden = append(append(hidden, line...), '\n')
+	}
+	return hidden
 }

@@ -57,7 +57,7 @@ type TasksCreated struct {
 	Message  string   `json:"message"`
 	TaskIDs  []string `json:"task_ids"`
 	Details  []string `json:"details"`
-	Warnings []string `json:"warnings,omitempty" doc:"State that a new version could not take over."`
+	Warnings []string `json:"warnings,omitempty" doc:"State that a new version could not take over, and earlier outputs that were renamed."`
 }
 
 // TaskUpdated says that a task was swapped.
@@ -108,6 +108,9 @@ func (a *api) startTask(name string, d fleet.Definition) (created bool, warnings
 	}
 	for _, step := range outcome.Reset {
 		warnings = append(warnings, fmt.Sprintf("%s: the step %q could not keep its state, and starts afresh", name, step))
+	}
+	for _, file := range outcome.SetAside {
+		warnings = append(warnings, fmt.Sprintf("%s: an earlier output was renamed to %s", name, file))
 	}
 	return outcome.Created, warnings, nil
 }

@@ -53,6 +53,9 @@ func TestStreamdaqRoutes(t *testing.T) {
 	s.expect(204, "DELETE /api/v1/tasks/units", "")
 	s.expect(404, "GET /api/v1/tasks/units", "")
 	s.expect(404, "DELETE /api/v1/tasks/units", "")
+
+	s.expect(201, "POST /api/v1/bulk_create", "["+task+"]", "renamed to quality_window.jsonl.1")
+	holds(t, s.read("quality_window.jsonl.1"), `"unit":"a","n":2`)
 }
 
 func TestATaskMayUseTheOperatorsExtensionsAndNothingBesideThem(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -64,6 +65,12 @@ func ensureToken(home string) (token string, stored bool, err error) {
 	if err != nil {
 		return "", false, fmt.Errorf("cannot keep a token (%w); set %s instead", err, fleet.TokenVariable)
 	}
+	// Such a file has been copied, unpacked or checked out, so others may know it. Windows has no such modes.
+	const others = 0o006
+	if info, err := os.Stat(privatePath(home, tokenFile)); stored && err == nil && info.Mode()&others != 0 && runtime.GOOS != "windows" {
+		return "", false, component.Usagef("other users can read or write %s; delete it for a new token, give it mode 0600, or set %s",
+			privatePath(home, tokenFile), fleet.TokenVariable)
+	}
 	return token, stored, nil
 }
 
@@ -72,5 +79,10 @@ func (s *Server) Advertise() (withdraw func()) {
 	if _, err := os.Stat(privatePath(s.options.Home, "")); err != nil || writePrivate(s.options.Home, addressFile, s.URL()) != nil {
 		return func() {} // clients can still be given the address
 	}
-	return func() { _ = os.Remove(privatePath(s.options.Home, addressFile)) }
+	return func() {
+		// Several runs may share a home.
+		if address, _ := readPrivate(s.options.Home, addressFile); address == s.URL() {
+			_ = os.Remove(privatePath(s.options.Home, addressFile))
+		}
+	}
 }

@@ -74,8 +74,18 @@ func (p *Pipeline) relaunch(s stored) error {
 	return p.launch(plan, secrets, s)
 }
 
-func (p *Pipeline) create(d Definition) error {
-	return p.relaunch(stored{Definition: d, Wanted: Running})
+func (p *Pipeline) create(d Definition) (setAside []string, err error) {
+	plan, secrets, err := p.build(d)
+	if err == nil {
+		err = p.fleet.claim(p, plan.Files.Written())
+	}
+	if err == nil {
+		setAside, err = p.makeWay(plan, d)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return setAside, p.launch(plan, secrets, stored{Definition: d, Wanted: Running})
 }
 
 // replace hands over by way of a commit: the old run stores its state with its
@@ -85,11 +95,15 @@ func (p *Pipeline) replace(d Definition, reset bool) (discarded []string, err er
 	if err != nil {
 		return nil, err
 	}
-	old, was := p.stored, p.Status()
+	old, next, was := p.stored, stored{Definition: d, Wanted: Running}, p.Status()
 	if was == Starting {
 		p.stop()
 	}
-	discarded, err = p.misfits(plan, reset)
+	// A finish that failed has windows left to close, which the mended pipeline must do.
+	if old.Wanted == Finished && was == Failed && !p.hasFinished() && !reset {
+		next.Wanted = Finished
+	}
+	discarded, err = p.misfits(plan, reset, next.Wanted == Finished)
 	if err == nil {
 		err = p.fleet.claim(p, plan.Files.Written())
 	}
@@ -97,15 +111,35 @@ func (p *Pipeline) replace(d Definition, reset bool) (discarded []string, err er
 		return nil, secrets.HideIn(p.Secrets().HideIn(err))
 	}
 	if p.stop(); err == nil && reset {
-		err = p.discard(discarded)
-	}
-	if err == nil {
-		err = p.launch(plan, secrets, stored{Definition: d, Wanted: Running})
+		err = p.resetAndLaunch(plan, secrets, next, discarded)
+	} else if err == nil {
+		err = p.launch(plan, secrets, next)
 	}
 	if err != nil {
 		p.revert(old)
 	}
-	return discarded, err
+	return discarded, secrets.HideIn(p.Secrets().HideIn(err))
+}
+
+// resetAndLaunch discards some steps' state, and puts it back if the new pipeline cannot start.
+func (p *Pipeline) resetAndLaunch(plan *pipeline.Pipeline, secrets *Secrets, s stored, steps []string) error {
+	before := undo{p, p.hasFinished()}
+	if err := errors.Join(before.drop(), p.save(s)); err != nil {
+		return err
+	}
+	err := p.discard(steps, before)
+	if err == nil {
+		err = p.launch(plan, secrets, s)
+	}
+	if err != nil {
+		if lost := before.restore(); lost != nil {
+			return errors.Join(err, lost)
+		}
+	}
+	if err := before.drop(); err != nil {
+		p.log.Warn("cannot remove a copy of the old state", "error", err)
+	}
+	return err
 }
 
 // revert goes back to the definition that a failed replacement displaced.
@@ -122,7 +156,7 @@ func (p *Pipeline) revert(old stored) {
 }
 
 // misfits returns the steps whose state a plan cannot take over, which is an error unless reset is set.
-func (p *Pipeline) misfits(plan *pipeline.Pipeline, reset bool) (steps []string, err error) {
+func (p *Pipeline) misfits(plan *pipeline.Pipeline, reset, finishing bool) (steps []string, err error) {
 	var reasons []string
 	err = p.inspect(context.Background(), func(in *engine.Inspector) error {
 		conflicts := in.Conflicts(plan)
@@ -130,7 +164,7 @@ func (p *Pipeline) misfits(plan *pipeline.Pipeline, reset bool) (steps []string,
 		for _, step := range steps {
 			reasons = append(reasons, fmt.Sprintf("step %s does not match its state: %s", step, strings.Join(conflicts[step], "; ")))
 		}
-		if in.Sealed() || p.stored.Wanted == Finished {
+		if !finishing && (in.Sealed() || p.stored.Wanted == Finished) {
 			steps, reasons = in.Steps(), []string{"the pipeline is finished, and its state is sealed"}
 		}
 		return nil
@@ -144,11 +178,16 @@ func (p *Pipeline) misfits(plan *pipeline.Pipeline, reset bool) (steps []string,
 	return steps, err
 }
 
-func (p *Pipeline) discard(steps []string) error {
+func (p *Pipeline) discard(steps []string, before undo) error {
 	err := p.openState(func(in *engine.Inspector) error {
 		// A run that was going when the steps were chosen may have finished since.
 		if in.Sealed() {
 			steps = in.Steps()
+		}
+		if len(steps) > 0 || in.Sealed() {
+			if err := before.save(in); err != nil {
+				return err
+			}
 		}
 		for _, step := range steps {
 			p.log.Warn("discarding state", "step", step)
@@ -170,7 +209,10 @@ func (p *Pipeline) want(status Status, act func(stored) error) error {
 		return err
 	}
 	defer p.change.Unlock()
-	if now := p.Status(); (p.stored.Wanted == Finished || now == Finished) && status != Finished {
+	switch now := p.Status(); {
+	case status == Running && now == Failed && p.stored.Wanted == Finished && !p.hasFinished():
+		status = Finished
+	case status != Finished && (p.stored.Wanted == Finished || now == Finished):
 		return conflictf("the pipeline has been finished; replace it with ?reset=true to go on")
 	}
 	return act(stored{Definition: p.stored.Definition, Wanted: status})
@@ -205,7 +247,13 @@ func (p *Pipeline) Finish(ctx context.Context) error {
 		if now := p.Status(); now == Finishing || now == Finished {
 			return nil
 		}
-		return p.relaunch(s)
+		old := p.stored
+		err := p.relaunch(s)
+		// Nothing has been closed yet, so the pipeline need not be bound to finish.
+		if _, unstarted := errors.AsType[StartError](err); unstarted {
+			p.revert(old)
+		}
+		return err
 	})
 	if r := p.current(); err == nil && r != nil {
 		r.await(ctx, nil)

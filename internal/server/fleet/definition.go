@@ -165,10 +165,10 @@ func (p *Pipeline) build(d Definition) (plan *pipeline.Pipeline, secrets *Secret
 		p.log.Info(secrets.Hide(note))
 	}
 	root := translation.Pipeline
-	options.Log, options.Fence.Own = p.log, component.RealPath(filepath.Join(p.dir, "rejects"))
-	options.DefaultRejects = func(bool) string { return filepath.Join(options.Fence.Own, "rejects.jsonl") }
+	options.Log, options.Fence.Own = p.log, filepath.Dir(p.rejectsFile())
+	options.DefaultRejects = func(bool) string { return p.rejectsFile() }
 	if outputs := root.Get("outputs"); outputs == nil || len(outputs.List()) == 0 {
-		options.Output = filepath.Join(options.Dir, "output", p.Name+".jsonl")
+		options.Output = p.defaultOutput()
 	}
 	if plan, err = pipeline.Build(root, options); err != nil {
 		return nil, secrets, err

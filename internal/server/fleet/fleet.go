@@ -95,6 +95,7 @@ func Open(options Options) (*Fleet, error) {
 			continue
 		}
 		p := f.newPipeline(entry.Name())
+		p.recallRejects()
 		switch err := p.restore(); {
 		case errors.Is(err, errNoDefinition):
 			// A crash interrupted its creation or its deletion.
@@ -105,10 +106,18 @@ func Open(options Options) (*Fleet, error) {
 		case err != nil:
 			p.settle(Failed, err)
 		}
+		f.mu.Lock()
 		f.pipelines[p.Name] = p
+		f.mu.Unlock()
 	}
 	f.opened, f.restored = time.Now(), f.List()
 	return f, nil
+}
+
+// IsRoot reports whether a server has used a folder as its root.
+func IsRoot(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, component.PrivateDir, "pipelines"))
+	return err == nil
 }
 
 // Watch returns a fleet of one pipeline that the caller runs. It can only be read.
@@ -139,9 +148,17 @@ func (f *Fleet) private(names ...string) string {
 func (f *Fleet) newPipeline(name string) *Pipeline {
 	dir := f.private("pipelines", name)
 	return &Pipeline{
-		Name: name, Monitor: new(monitor.Monitor), fleet: f, dir: dir, stateDir: filepath.Join(dir, "state"),
+		Name: name, Monitor: &monitor.Monitor{Room: f.roomForRows}, fleet: f, dir: dir, stateDir: filepath.Join(dir, "state"),
 		log: f.options.Log.With("pipeline", name), status: Starting,
 	}
+}
+
+// roomForRows is one pipeline's share of the memory that is given to recent rows.
+func (f *Fleet) roomForRows() int {
+	const share = 8
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return int(f.options.Memory / share / int64(max(len(f.pipelines), 1)))
 }
 
 // List returns the pipelines in order of name.
@@ -191,6 +208,8 @@ type Outcome struct {
 	Created bool
 	// Reset names the steps whose state was discarded.
 	Reset []string
+	// SetAside names the files that were in the way of its outputs, as they are now called.
+	SetAside []string
 }
 
 // Put starts a pipeline, or replaces one and hands its state over. If the new
@@ -208,10 +227,11 @@ func (f *Fleet) Put(name string, d Definition, reset bool) (*Pipeline, Outcome, 
 		steps, err := p.replace(d, reset)
 		return p, Outcome{Reset: steps}, err
 	}
-	if err := p.create(d); err != nil {
+	aside, err := p.create(d)
+	if err != nil {
 		return nil, Outcome{}, errors.Join(err, p.remove())
 	}
-	return p, Outcome{Created: true}, nil
+	return p, Outcome{Created: true, SetAside: aside}, nil
 }
 
 // obtain finds or adds a pipeline, and takes its change lock.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -73,11 +72,17 @@ func (s *Secrets) HideIn(err error) error {
 	if err == nil || s.Hide(err.Error()) == err.Error() {
 		return err
 	}
-	if _, ok := errors.AsType[Conflict](err); ok {
-		return Conflict(s.Hide(err.Error()))
-	}
-	return errors.New(s.Hide(err.Error()))
+	return hiddenError{s.Hide(err.Error()), err}
 }
+
+// A hiddenError keeps its cause, by which a response's status is chosen.
+type hiddenError struct {
+	message string
+	cause   error
+}
+
+func (e hiddenError) Error() string { return e.message }
+func (e hiddenError) Unwrap() error { return e.cause }
 
 var (
 	secretName = regexp.MustCompile(`(?i)password|passwd|secret|^token$|[._]token$|credential|api.?key|ssl\.key\.pem|jaas`)

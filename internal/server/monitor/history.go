@@ -59,7 +59,8 @@ func newHistory(step pipeline.Step) *history {
 	return h
 }
 
-func (h *history) add(rows []*record.Record) {
+// add keeps rows, and forgets the oldest that do not fit in room.
+func (h *history) add(rows []*record.Record, room int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, r := range rows {
@@ -73,7 +74,7 @@ func (h *history) add(rows []*record.Record) {
 		binary.LittleEndian.PutUint32((*block)[start+8:], uint32(len(*block)-start-rowHeader))
 		h.size += len(*block) - start
 	}
-	for h.added += int64(len(rows)); h.size > historySize; h.blocks = slices.Delete(h.blocks, 0, 1) {
+	for h.added += int64(len(rows)); h.size > room; h.blocks = slices.Delete(h.blocks, 0, 1) {
 		h.size, h.truncated = h.size-len(h.blocks[0]), true
 	}
 }

@@ -6,23 +6,27 @@ package monitor
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A Monitor may be used from any goroutine. The zero value has seen no run.
 type Monitor struct {
+	// Room, if set, returns how many bytes the window steps' rows may take together.
+	Room func() int
+
 	rejects rejectLog
 
 	mu      sync.Mutex
 	plan    *pipeline.Pipeline
 	run     *engine.Engine
 	started time.Time
+	earlier earlier
 	// tails outlive a run, so that a listener follows a pipeline that is replaced.
 	tails     map[string]*tail
 	histories map[string]*history
@@ -41,15 +45,29 @@ func (m *Monitor) NewRun(plan *pipeline.Pipeline, options engine.Options) *engin
 		options.Taps[stream] = tails[stream]
 	}
 	options.Taps[engine.RejectsStream] = keeper{tails[engine.RejectsStream], m.rejects.add}
-	for _, step := range plan.Steps {
-		if step.Kind != "window" {
-			continue
+	for stream, old := range m.tails {
+		old.orphaned.Store(tails[stream] == nil)
+	}
+	windows := slices.DeleteFunc(slices.Clone(plan.Steps), func(step pipeline.Step) bool { return step.Kind != "window" })
+	room := func() int {
+		if m.Room == nil {
+			return historySize
 		}
+		return min(max(m.Room()/len(windows), 2*blockSize), historySize)
+	}
+	for _, step := range windows {
 		h := newHistory(step)
 		if old := m.histories[step.Name]; old != nil && old.settings == h.settings {
 			h = old
 		}
-		histories[step.Name], options.Taps[step.Name] = h, keeper{tails[step.Name], h.add}
+		histories[step.Name], options.Taps[step.Name] = h, keeper{tails[step.Name], func(rows []*record.Record) { h.add(rows, room()) }}
+	}
+	if m.run != nil {
+		select {
+		case <-m.run.Started():
+			m.earlier = earlierOf(m.view().snapshot())
+		default:
+		}
 	}
 	m.plan, m.run, m.started = plan, engine.New(plan, options), time.Now()
 	m.tails, m.histories = tails, histories
@@ -82,81 +100,6 @@ func streamName(step pipeline.Step, side component.Side) string {
 		return step.Name
 	}
 	return step.Name + "." + step.Sides[side-1]
-}
-
-// A Snapshot is the figures of the latest run, which start from zero.
-type Snapshot struct {
-	Started  time.Time `json:"started,omitzero"`
-	Taken    time.Time `json:"taken"`
-	Read     int64     `json:"read"`
-	Written  int64     `json:"written"`
-	Rejected int64     `json:"rejected"`
-
-	Watermark     time.Time `json:"watermark,omitzero"`
-	LagSeconds    *float64  `json:"lag_seconds,omitempty" doc:"How far the watermark is behind the wall clock."`
-	BacklogBytes  int64     `json:"backlog_bytes" doc:"Input of known size that has not been read."`
-	CommitSeconds float64   `json:"commit_seconds" doc:"How long the last commit took."`
-
-	Nodes    []Node   `json:"nodes,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// A Node is an input, step or output.
-type Node struct {
-	engine.Figures
-	Role    string   `json:"role" enum:"input,step,output"`
-	From    []string `json:"from,omitempty" doc:"The streams that feed it."`
-	Streams []string `json:"streams,omitempty" doc:"Its streams, any of which can be tailed."`
-	Keyed   bool     `json:"keyed,omitempty" doc:"It holds state."`
-	Key     []string `json:"key,omitempty" doc:"The fields of its key."`
-	Checks  []Check  `json:"checks,omitempty"`
-}
-
-// Snapshot takes the figures.
-func (m *Monitor) Snapshot() Snapshot {
-	m.mu.Lock()
-	plan, run, histories, s := m.plan, m.run, m.histories, Snapshot{Started: m.started, Taken: time.Now()}
-	m.mu.Unlock()
-	if run == nil {
-		return s
-	}
-	summary, vitals, progress := run.Summary(), run.Vitals(), run.Progress()
-	s.Read, s.Written, s.Rejected, s.Warnings = summary.Read, summary.Written, summary.Rejected, summary.Warnings
-	s.Watermark, s.CommitSeconds, s.BacklogBytes = vitals.Watermark, vitals.CommitTime.Seconds(), max(progress.Total-progress.Bytes, 0)
-	if !s.Watermark.IsZero() {
-		s.LagSeconds = new(max(s.Taken.Sub(s.Watermark).Seconds(), 0))
-	}
-	for _, figures := range summary.Inputs {
-		s.Nodes = append(s.Nodes, Node{Figures: figures, Role: "input", Streams: []string{figures.Name}})
-	}
-	for i, step := range plan.Steps {
-		node := Node{Figures: summary.Steps[i], Role: "step", From: sources(plan, step.From), Streams: streamsOf(step), Keyed: step.Keyed != nil}
-		if node.Keyed {
-			node.Key = step.Keyed.KeyNames
-		}
-		if h := histories[step.Name]; h != nil {
-			node.Checks = h.checks
-		}
-		s.Nodes = append(s.Nodes, node)
-	}
-	namesakes := map[string]int{}
-	for i, output := range plan.Outputs {
-		if namesakes[output.Name]++; namesakes[output.Name] > 1 {
-			summary.Outputs[i].Name += "#" + strconv.Itoa(namesakes[output.Name])
-		}
-		s.Nodes = append(s.Nodes, Node{Figures: summary.Outputs[i], Role: "output", From: sources(plan, output.From)})
-	}
-	return s
-}
-
-func sources(plan *pipeline.Pipeline, from pipeline.From) (names []string) {
-	for _, input := range from.Inputs {
-		names = append(names, plan.Inputs[input].Name)
-	}
-	for _, stream := range from.Streams {
-		names = append(names, streamName(plan.Steps[stream.Step], stream.Side))
-	}
-	return names
 }
 
 // A NotFound says that a name is not among a pipeline's.

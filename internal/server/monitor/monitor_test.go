@@ -22,7 +22,7 @@ func TestAHistoryForgetsItsOldestRows(t *testing.T) {
 	h := &history{keyNames: []string{"k"}}
 	h.add(rows(count, func(i int) string {
 		return fmt.Sprintf(`{"window_start":%d,"window_end":0,"k":"a","wide":"%s"}`, i, strings.Repeat("x", size))
-	}))
+	}), historySize)
 	index := h.current(true)
 	held := index.keys[0].rows
 	if !index.truncated || len(held)*size > historySize || len(held)*size < historySize*9/10 || held[len(held)-1].at != count-1 {

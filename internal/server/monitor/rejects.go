@@ -35,20 +35,38 @@ type keptReject struct {
 func (l *rejectLog) add(rows []*record.Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for _, r := range rows {
+		l.keep(r.Fault.Reason, r.AppendPayload)
+	}
+}
+
+func (l *rejectLog) keep(reason record.Reason, appendRow func([]byte) []byte) {
 	if l.byReason == nil {
 		l.byReason = map[record.Reason]*rejectRing{}
 	}
-	for _, r := range rows {
-		ring := l.byReason[r.Fault.Reason]
-		if ring == nil {
-			ring = new(rejectRing)
-			l.byReason[r.Fault.Reason] = ring
+	ring := l.byReason[reason]
+	if ring == nil {
+		ring = new(rejectRing)
+		l.byReason[reason] = ring
+	}
+	slot := &ring.slots[ring.added%keptPerReason]
+	if slot.row = appendRow(slot.row[:0]); len(slot.row) > maxRejectSize {
+		slot.row = shorten(slot.row)
+	}
+	ring.added, l.serial, slot.serial = ring.added+1, l.serial+1, l.serial
+}
+
+// RecallRejects takes part of a file of rejects that an earlier process wrote. It skips lines that are cut short.
+func (m *Monitor) RecallRejects(lines []byte) {
+	const mostReasons = 32
+	l := &m.rejects
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for line := range bytes.Lines(lines) {
+		var row struct{ Reason record.Reason }
+		if json.Unmarshal(line, &row) == nil && row.Reason != "" && len(l.byReason) < mostReasons {
+			l.keep(row.Reason, func(dst []byte) []byte { return append(dst, bytes.TrimSpace(line)...) })
 		}
-		slot := &ring.slots[ring.added%keptPerReason]
-		if slot.row = r.AppendPayload(slot.row[:0]); len(slot.row) > maxRejectSize {
-			slot.row = shorten(slot.row)
-		}
-		ring.added, l.serial, slot.serial = ring.added+1, l.serial+1, l.serial
 	}
 }
 

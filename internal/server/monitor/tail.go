@@ -11,7 +11,9 @@ import (
 
 // A tail is a stream's tap. While nobody listens it costs one load for each batch.
 type tail struct {
-	wanted    atomic.Bool
+	wanted atomic.Bool
+	// orphaned says that a replacement has no such stream.
+	orphaned  atomic.Bool
 	mu        sync.Mutex
 	listeners []*Listener
 }
@@ -82,6 +84,9 @@ func (l *Listener) Drain(dst []byte) []byte {
 	l.lines, l.held, l.skipped = l.lines[:0], 0, 0
 	return dst
 }
+
+// Orphaned reports whether the stream is no longer the pipeline's.
+func (l *Listener) Orphaned() bool { return l.tail.orphaned.Load() }
 
 // Close stops following.
 func (l *Listener) Close() {
