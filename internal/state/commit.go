@@ -39,11 +39,25 @@ func (s *Store) NewCommit() *Commit { return &Commit{store: s, piecemeal: s.temp
 func (c *Commit) set(key, value []byte) {
 	start := len(c.data)
 	if size := len(key) + len(value); size > cap(c.data)-start {
-		// Left to append, a large commit would be copied many times over.
-		c.data = slices.Grow(c.data, max(size, 2*start))
+		c.grow(size)
 	}
 	c.data = append(append(c.data, key...), value...)
 	c.add(change{start, start + len(key), len(c.data), false})
+}
+
+// The memory of a commit within these bounds is kept for the next.
+const leastSpare, mostSpare = 256 << 10, 32 << 20
+
+// grow takes over the last large commit's memory if it can, since fresh pages cost more than filling them.
+func (c *Commit) grow(size int) {
+	if len(c.data)+size >= leastSpare {
+		if spare := c.store.spare.Swap(nil); spare != nil && cap(*spare) >= len(c.data)+size {
+			c.data = append((*spare)[:0], c.data...)
+			return
+		}
+	}
+	// Left to append, a large commit would be copied many times over.
+	c.data = slices.Grow(c.data, max(size, 2*len(c.data)))
 }
 
 // delete removes a key whose value has about size bytes.
@@ -99,10 +113,18 @@ func (c *Commit) write(options *pebble.WriteOptions) {
 	}
 	if c.err == nil {
 		data, changes, ranges := c.data, c.changes, c.ranges
-		c.err = c.store.guard(func() error { return c.store.write(data, changes, ranges, options) })
+		c.err = c.store.guard(func() error {
+			if options.Sync && len(ranges) == 0 && c.store.isBulky(data, changes) {
+				return c.store.ingest(data, changes)
+			}
+			return c.store.write(data, changes, ranges, options)
+		})
 	}
 	if c.data, c.changes, c.ranges = c.data[:0], c.changes[:0], nil; c.err != nil {
 		c.data, c.changes = nil, nil // the failed call may still be reading them
+	} else if size := int64(cap(c.data)); options.Sync && size >= leastSpare && size <= min(mostSpare, c.store.options.Memory/32) {
+		c.store.spare.Store(new(c.data))
+		c.data = nil
 	}
 }
 

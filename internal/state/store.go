@@ -26,6 +26,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -70,6 +71,10 @@ type Store struct {
 	serial atomic.Uint64
 	// deleted estimates the bytes deleted since opening.
 	deleted atomic.Int64
+	// spare is the memory of an earlier commit, or nil.
+	spare atomic.Pointer[[]byte]
+
+	tableOptions sstable.WriterOptions
 
 	failOnce sync.Once
 	failed   chan struct{}
@@ -208,13 +213,15 @@ func (s *Store) openDatabase(readOnly bool) error {
 	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	options.Experimental.DisableIngestAsFlushable = func() bool { return true }
 	var db *pebble.DB
 	err := s.guard(func() (err error) {
 		db, err = pebble.Open(filepath.Join(s.dir, databaseDir), options)
 		return err
 	})
 	if err == nil {
-		s.db = db
+		options.EnsureDefaults()
+		s.db, s.tableOptions = db, options.MakeWriterOptions(0, db.TableFormat())
 	}
 	return err
 }
