@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/weir-stream/weir/internal/format/gunzip"
 	"github.com/weir-stream/weir/internal/format/parquet"
 )
 
@@ -64,11 +65,7 @@ func decompress(raw io.Reader) (io.ReadCloser, error) {
 	}
 	switch {
 	case bytes.HasPrefix(magic, gzipMagic):
-		z, err := gzip.NewReader(bufio.NewReaderSize(buffered, 64<<10))
-		if err != nil {
-			return nil, damaged(gzipped, err)
-		}
-		return readCloser{explained{z, gzipped}, z}, nil
+		return io.NopCloser(explained{gunzip.NewReader(buffered), gzipped}), nil
 	case bytes.HasPrefix(magic, zstdMagic):
 		z, err := zstd.NewReader(buffered)
 		if err != nil {
