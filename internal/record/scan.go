@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"unsafe"
@@ -18,7 +19,8 @@ func Pad(buf []byte) []byte { return append(buf, make([]byte, Padding)...) }
 //
 // Records of one stream mostly repeat their names, so the scanner remembers the
 // lead of each member (the bytes between the previous value and its own, such
-// as `,"name":`) and which lead came next. A right guess costs one comparison.
+// as `,"name":`) and which lead came next. A right guess costs one comparison,
+// and a wrong one a look in a hash table.
 type Scanner struct {
 	schema *Schema
 	// lines makes a line feed end the record instead of being space.
@@ -26,17 +28,21 @@ type Scanner struct {
 	root  lead
 	// known caches leads by hash. The first half holds those that open an object,
 	// so that a stale guess never takes one kind for the other.
-	known [2 * leadsPerKind]*lead
-	leads int
+	known knownLeads
+	// leads keeps every lead alive, since the assembly links them unseen by the collector.
+	leads []*lead
 
 	problem   string
 	problemAt int
 }
 
 const (
-	leadsPerKind = 1024
+	leadBits     = 10
+	leadsPerKind = 1 << leadBits
 	longestLead  = 256
 )
+
+type knownLeads [2 * leadsPerKind]*lead
 
 // The assembly knows the offsets of a lead's fields.
 type lead struct {
@@ -97,16 +103,13 @@ func (s *Scanner) Object(buf []byte, spans []Span) int {
 	p := unsafe.Pointer(unsafe.SliceData(buf))
 	previous := &s.root
 	for i := 0; ; {
-		i, previous = follow(p, i, previous, spans)
+		i, previous = follow(p, i, previous, &s.known, spans)
 		if byteAt(p, i) == '}' && i > 0 {
 			return i + 1
 		}
-		// Either the guess was wrong, and another is tried, or the value is unusual.
-		m := s.recall(p, i)
-		if m != nil && m != previous.next {
-			previous.next = m
-			continue
-		} else if m != nil {
+		// Either the value is unusual, or the lead is long or new.
+		m := previous.next
+		if len(m.text) > 0 && bytes.HasPrefix(buf[i:], m.text) && byteAt(p, i+m.size) > ' ' {
 			i += m.size
 		} else if m, i = s.learn(buf, i); m == nil {
 			return i
@@ -126,25 +129,22 @@ func (s *Scanner) Object(buf []byte, spans []Span) int {
 	}
 }
 
-// followPortably scans members from i on for as long as each has the lead that
-// was guessed, a plain string or number, and a name not yet seen. It returns
-// where it stopped, and the last lead that it followed.
-func followPortably(p unsafe.Pointer, i int, previous *lead, spans []Span) (int, *lead) {
+// followPortably scans members from i on for as long as each has a short lead that
+// is known, a plain string or number or a literal, and a name not yet seen. It
+// returns where it stopped, and the last lead that it followed.
+func followPortably(p unsafe.Pointer, i int, previous *lead, known *knownLeads, spans []Span) (int, *lead) {
 	for {
 		m := previous.next
-		if m.mask != m.want || unsafe.String((*byte)(unsafe.Add(p, i)), m.size) != string(m.text) {
-			return i, previous
-		}
-		start := i + m.size
-		var end int
-		var span Span
-		if byteAt(p, start) == '"' {
-			if end = skipPlain(p, start+1); byteAt(p, end) == '"' {
-				span, end = NewSpan(start+1, end, FormPlain), end+1
+		if !m.isAt(p, i) {
+			if byteAt(p, i) == '}' {
+				return i, previous
 			}
-		} else if end = plainNumberEnd(p, start); end > 0 && byteAt(p, end)|0x20 != 'e' {
-			span = NewSpan(start, end, FormNumber)
+			if m = *known.placeOf(unsafe.Slice((*byte)(unsafe.Add(p, i)), len(m.head)), i == 0); m == nil || !m.isAt(p, i) {
+				return i, previous
+			}
+			previous.next = m
 		}
+		span, end := plainValue(p, i+m.size)
 		wanted := uint(m.slot) < uint(len(spans))
 		if span == 0 || wanted && spans[m.slot] != 0 {
 			return i, previous
@@ -155,40 +155,36 @@ func followPortably(p unsafe.Pointer, i int, previous *lead, spans []Span) (int,
 	}
 }
 
-// recall returns the known lead at i, if it has a plain name and little or no space.
-func (s *Scanner) recall(p unsafe.Pointer, i int) *lead {
-	name := i + 2
-	if byteAt(p, i+1) == ' ' {
-		name++
-	}
-	if byteAt(p, i) == 0 || byteAt(p, name-1) != '"' {
-		return nil
-	}
-	end := skipPlain(p, name) + len(`":`)
-	if byteAt(p, end) == ' ' {
-		end++
-	}
-	text := unsafe.Slice((*byte)(unsafe.Add(p, i)), end-i)
-	if m := *s.placeOf(text, i == 0); m != nil && string(m.text) == string(text) {
-		return m
-	}
-	return nil
+func (m *lead) isAt(p unsafe.Pointer, i int) bool {
+	return m.mask == m.want && unsafe.String((*byte)(unsafe.Add(p, i)), m.size) == string(m.text)
 }
 
-// placeOf returns a lead's place in known. Padding follows text.
-func (s *Scanner) placeOf(text []byte, opens bool) **lead {
-	p, size := unsafe.Pointer(&text[0]), len(text)
-	first, last := wordAt(p, 0), wordAt(p, max(size-8, 0))
-	if size < 8 {
-		first <<= 64 - 8*size
-		last = 0
+// plainValue returns the span of the value at start and where it ends, or no span if it is unusual.
+func plainValue(p unsafe.Pointer, start int) (Span, int) {
+	if byteAt(p, start) == '"' {
+		if end := skipPlain(p, start+1); byteAt(p, end) == '"' {
+			return NewSpan(start+1, end, FormPlain), end + 1
+		}
+	} else if end := plainNumberEnd(p, start); end > 0 && byteAt(p, end)|0x20 != 'e' {
+		return NewSpan(start, end, FormNumber), end
 	}
-	hi, lo := bits.Mul64(first^0x9e3779b97f4a7c15, last^0xc2b2ae3d27d4eb4f+uint64(size))
-	index := (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32 % leadsPerKind
+	return literalAt(p, start)
+}
+
+// placeOf returns the place of the lead that starts text, by the two ends of its name. Padding follows text.
+func (k *knownLeads) placeOf(text []byte, opens bool) **lead {
+	p, size := unsafe.Pointer(&text[0]), bytes.Index(text, []byte(`":`))
+	if size < 0 {
+		size = len(text)
+	}
+	const golden = 0x9e3779b97f4a7c15
+	within := uint64(1)<<(8*min(size, 8)) - 1
+	first, last := wordAt(p, 0)&within, wordAt(p, max(size-8, 0))&within
+	index := (bits.RotateLeft64(first*golden, 32) ^ last) * golden >> (64 - leadBits)
 	if !opens {
 		index += leadsPerKind
 	}
-	return &s.known[index]
+	return &k[index]
 }
 
 // learn reads the lead at start the slow way. At the end of the object, or on
@@ -217,13 +213,13 @@ func (s *Scanner) learn(buf []byte, start int) (*lead, int) {
 	i = s.skipSpace(p, i)
 
 	text := buf[start:i]
-	cached := s.placeOf(text, start == 0)
+	cached := s.known.placeOf(text, start == 0)
 	m := *cached
 	if m == nil || string(m.text) != string(text) {
 		// A lead that loses its place here can still be guessed, until there have been too many.
-		if m == nil || s.leads < len(s.known) {
-			m, s.leads = new(lead), s.leads+1
-			*cached = m
+		if m == nil || len(s.leads) < len(s.known) {
+			m = new(lead)
+			*cached, s.leads = m, append(s.leads, m)
 		}
 		m.set(text, s.schema.slotOf(name.In(buf).Bytes()))
 	}

@@ -17,6 +17,7 @@ var sampleObjects = []string{
 	`{"id": "a\"b\\\u00e9\ud83d\ude00", "t": 1e5, "v": -0.5E-3, "n": [1, {"v": []}], "z": {} }`,
 	`{"v":1,"id":"Zürich 東京, and a text that is longer than one vector","v":2}`,
 	`{"a name that is longer than the head of a lead":12345678901234567890123456789012345678,"\u0076":0.25}`,
+	`{"n":false,"z":null,"t":true,"a:b":"\u00C9","id":null}`,
 	`{}`,
 }
 
@@ -99,17 +100,39 @@ func TestScannerAgreesWithEncodingJSON(t *testing.T) {
 
 func TestFollowAgreesWithItsPortableTwin(t *testing.T) {
 	random, schema := rand.New(rand.NewPCG(6, 6)), NewSchema()
-	schema.Literal("id")
-	schema.Literal("v")
-	scanner := NewScanner(schema, true)
-	scanner.Object(Pad([]byte(sampleObjects[0])), nil)
+	for _, name := range []string{"id", "v", "ok", "none", "no"} {
+		schema.Literal(name)
+	}
+	members := append(strings.Split(strings.Trim(sampleObjects[0], "{}"), ","), `"no":false`, `"a:name_of_some_length": 1`)
+	scanner, twin := NewScanner(schema, true), NewScanner(schema, true)
+	followed := 0
 	for range 50_000 {
-		text := Pad(mutated(random, sampleObjects[0]))
-		var got, want [2]Span
-		end, last := follow(unsafe.Pointer(&text[0]), 0, &scanner.root, got[:])
-		wantEnd, wantLast := followPortably(unsafe.Pointer(&text[0]), 0, &scanner.root, want[:])
-		if end != wantEnd || last != wantLast || got != want {
+		if random.IntN(4) == 0 {
+			random.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+		}
+		text := Pad(mutated(random, "{"+strings.Join(members, ",")+"}"))
+		p := unsafe.Pointer(&text[0])
+		var got, want [5]Span
+		end, last := follow(p, 0, &scanner.root, &scanner.known, got[:])
+		wantEnd, wantLast := followPortably(p, 0, &twin.root, &twin.known, want[:])
+		if end != wantEnd || !bytes.Equal(last.text, wantLast.text) || got != want {
 			t.Fatalf("%q: stopped at %d with %x, want %d with %x", text, end, got, wantEnd, want)
+		}
+		if text[end] == '}' {
+			followed++
+		}
+		scanner.Object(text, nil)
+		twin.Object(text, nil)
+	}
+	if followed < 10_000 {
+		t.Errorf("only %d objects were followed to their ends", followed)
+	}
+}
+
+func TestLastMemberOfANameCounts(t *testing.T) {
+	for _, object := range []string{`{"a":2}`, `{"a":1,"b":0,"a":2}`, `{"a":1,"\u0061":2}`, `{"\u0061":1, "a" : 2}`, `{"a":2,"b":{"a":3}}`} {
+		if got := JSON([]byte(object)).Member("a").String(); got != "2" {
+			t.Errorf("%s has %s", object, got)
 		}
 	}
 }

@@ -55,23 +55,28 @@ func (s *Scanner) value(p unsafe.Pointer, i, depth int) (Span, int) {
 		end, form = s.container(p, i+1, depth+1, '}'), formObject
 	case '[':
 		end, form = s.container(p, i+1, depth+1, ']'), formArray
-	case 'n':
-		end, form = s.literal(p, i, "null"), FormNull
-	case 't':
-		end, form = s.literal(p, i, "true"), formTrue
-	case 'f':
-		end, form = s.literal(p, i, "false"), formFalse
+	case 'n', 't', 'f':
+		if span, end := literalAt(p, i); span != 0 {
+			return span, end
+		}
+		return 0, s.fail(i, "expected a value")
 	default:
 		end, form = s.number(p, i), FormNumber
 	}
 	return NewSpan(i, end, form), end
 }
 
-func (s *Scanner) literal(p unsafe.Pointer, i int, word string) int {
-	if unsafe.String((*byte)(unsafe.Add(p, i)), len(word)) != word {
-		return s.fail(i, "expected a value")
+// literalAt returns the span of the null, true or false at i and where it ends, or no span.
+func literalAt(p unsafe.Pointer, i int) (Span, int) {
+	switch text := unsafe.String((*byte)(unsafe.Add(p, i)), len("false")); {
+	case text[:4] == "null":
+		return NewSpan(i, i+4, FormNull), i + 4
+	case text[:4] == "true":
+		return NewSpan(i, i+4, formTrue), i + 4
+	case text == "false":
+		return NewSpan(i, i+5, formFalse), i + 5
 	}
-	return i + len(word)
+	return 0, 0
 }
 
 // plainNumberEnd scans a number up to its exponent, or returns 0.

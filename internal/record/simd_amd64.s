@@ -22,6 +22,12 @@ DATA spaces<>+16(SB)/8, $0x2020202020202020
 DATA spaces<>+24(SB)/8, $0x2020202020202020
 GLOBL spaces<>(SB), RODATA|NOPTR, $32
 
+DATA colons<>+0(SB)/8, $0x3a3a3a3a3a3a3a3a
+DATA colons<>+8(SB)/8, $0x3a3a3a3a3a3a3a3a
+DATA colons<>+16(SB)/8, $0x3a3a3a3a3a3a3a3a
+DATA colons<>+24(SB)/8, $0x3a3a3a3a3a3a3a3a
+GLOBL colons<>(SB), RODATA|NOPTR, $32
+
 DATA digitBias<>+0(SB)/8, $0x5050505050505050
 DATA digitBias<>+8(SB)/8, $0x5050505050505050
 DATA digitBias<>+16(SB)/8, $0x5050505050505050
@@ -34,14 +40,14 @@ DATA digitLimit<>+16(SB)/8, $0x8989898989898989
 DATA digitLimit<>+24(SB)/8, $0x8989898989898989
 GLOBL digitLimit<>(SB), RODATA|NOPTR, $32
 
-// func followAVX2(text *byte, start int, after *byte, spans *uint64, slots int) (end int, last *byte)
-// Requires: AVX, AVX2, BMI, BMI2
-TEXT ·followAVX2(SB), NOSPLIT, $0-56
+// func followAVX2(text *byte, start int, after *byte, known *byte, spans *uint64, slots int) (end int, last *byte)
+// Requires: AVX, AVX2, BMI, BMI2, CMOV
+TEXT ·followAVX2(SB), NOSPLIT, $0-64
 	MOVQ    text+0(FP), AX
 	MOVQ    start+8(FP), CX
 	MOVQ    after+16(FP), DX
-	MOVQ    spans+24(FP), BX
-	MOVQ    slots+32(FP), SI
+	MOVQ    spans+32(FP), BX
+	MOVQ    slots+40(FP), SI
 	VMOVDQU quotes<>+0(SB), Y0
 	VMOVDQU backslashes<>+0(SB), Y1
 	VMOVDQU spaces<>+0(SB), Y2
@@ -51,17 +57,19 @@ TEXT ·followAVX2(SB), NOSPLIT, $0-56
 member:
 	MOVQ      72(DX), DI
 	VMOVDQU   (AX)(CX*1), Y5
-	VPCMPEQB  (DI), Y5, Y5
-	VPMOVMSKB Y5, R11
+	VPCMPEQB  (DI), Y5, Y6
+	VPMOVMSKB Y6, R11
 	ANDL      32(DI), R11
 	CMPL      R11, 36(DI)
-	JNE       done
-	MOVQ      40(DI), R8
-	ADDQ      AX, R8
-	ADDQ      CX, R8
-	XORL      R9, R9
-	CMPB      (R8), $0x22
-	JNE       number
+	JNE       recall
+
+value:
+	MOVQ 40(DI), R8
+	ADDQ AX, R8
+	ADDQ CX, R8
+	XORL R9, R9
+	CMPB (R8), $0x22
+	JNE  number
 
 	// A string ends at its first special byte, which must be a quote. Bytes past ASCII are negative.
 	INCQ R8
@@ -97,7 +105,7 @@ whole:
 	TZCNTL R11, R9
 	JCS    done
 	CMPL   R9, R10
-	JEQ    done
+	JEQ    literal
 	CMPB   (R8)(R10*1), $0x30
 	JNE    fraction
 	INCL   R10
@@ -136,7 +144,8 @@ found:
 
 	// Taking a steady width from the lead lets the next member start before this one has been checked.
 advance:
-	ANDL $0x01, R10
+	ADDL $0x03, R10
+	SHRL $0x03, R10
 	ADDQ R10, R8
 	MOVQ DI, DX
 	CMPQ 64(DI), $0x08
@@ -155,8 +164,69 @@ varying:
 	LEAQ (R8)(R9*1), CX
 	JMP  member
 
+literal:
+	MOVL $0x00000004, R9
+	MOVL $0x00000001, R10
+	MOVQ $0x000000006c6c756e, R12
+	XORQ (R8), R12
+	SHLQ $0x20, R12
+	JEQ  found
+	MOVL $0x00000004, R9
+	MOVL $0x00000003, R10
+	MOVQ $0x0000000065757274, R12
+	XORQ (R8), R12
+	SHLQ $0x20, R12
+	JEQ  found
+	MOVL $0x00000005, R9
+	MOVL $0x00000002, R10
+	MOVQ $0x00000065736c6166, R12
+	XORQ (R8), R12
+	SHLQ $0x18, R12
+	JEQ  found
+	JMP  done
+
+	// The guess was wrong, so try the lead in the place that knownLeads.placeOf gives.
+recall:
+	LEAQ      (AX)(CX*1), R8
+	CMPB      (R8), $0x7d
+	JEQ       done
+	VPCMPEQB  Y0, Y5, Y6
+	VPMOVMSKB Y6, R11
+	VPCMPEQB  colons<>+0(SB), Y5, Y6
+	VPMOVMSKB Y6, R12
+	SHRL      $0x01, R12
+	ANDL      R12, R11
+	TZCNTL    R11, R9
+	JCS       done
+	IMUL3L    $0x00000008, R9, R10
+	XORL      R12, R12
+	SUBQ      $0x08, R9
+	CMOVQCS   R12, R9
+	BZHIQ     R10, (R8), R11
+	BZHIQ     R10, (R8)(R9*1), R12
+	MOVQ      $0x9e3779b97f4a7c15, DI
+	IMULQ     DI, R11
+	ROLQ      $0x20, R11
+	XORQ      R12, R11
+	IMULQ     DI, R11
+	SHRQ      $0x36, R11
+	LEAQ      1024(R11), R12
+	TESTQ     CX, CX
+	CMOVQNE   R12, R11
+	MOVQ      known+24(FP), DI
+	MOVQ      (DI)(R11*8), DI
+	TESTQ     DI, DI
+	JEQ       done
+	VPCMPEQB  (DI), Y5, Y6
+	VPMOVMSKB Y6, R11
+	ANDL      32(DI), R11
+	CMPL      R11, 36(DI)
+	JNE       done
+	MOVQ      DI, 72(DX)
+	JMP       value
+
 done:
 	VZEROUPPER
-	MOVQ CX, end+40(FP)
-	MOVQ DX, last+48(FP)
+	MOVQ CX, end+48(FP)
+	MOVQ DX, last+56(FP)
 	RET

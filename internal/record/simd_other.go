@@ -4,6 +4,6 @@ package record
 
 import "unsafe"
 
-func follow(p unsafe.Pointer, i int, previous *lead, spans []Span) (int, *lead) {
-	return followPortably(p, i, previous, spans)
+func follow(p unsafe.Pointer, i int, previous *lead, known *knownLeads, spans []Span) (int, *lead) {
+	return followPortably(p, i, previous, known, spans)
 }

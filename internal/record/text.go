@@ -90,12 +90,18 @@ func appendUnescaped(dst, text []byte, distinct bool) []byte {
 }
 
 // hexRune reads four hexadecimal digits, or returns -1.
-func hexRune(digits []byte) rune {
-	n, err := strconv.ParseUint(string(digits), 16, 16)
-	if err != nil {
-		return -1
+func hexRune(digits []byte) (r rune) {
+	for _, c := range digits {
+		switch letter := c | 0x20 - 'a'; {
+		case c-'0' < 10:
+			r = r<<4 | rune(c-'0')
+		case letter < 6:
+			r = r<<4 | rune(letter+10)
+		default:
+			return -1
+		}
 	}
-	return rune(n)
+	return r
 }
 
 // AppendComma appends a comma unless dst ends where an object or array opens.

@@ -46,10 +46,25 @@ func (v Value) Elements() iter.Seq[Value] {
 // Member returns an object's member. Of two with one name, the last counts.
 func (v Value) Member(name string) Value {
 	var found Value
-	for n, member := range v.Members() {
-		if string(n.Bytes()) == name {
-			found = member
+	if v.form != formObject {
+		return found
+	}
+	text := v.bytes()
+	for i := skipGaps(text, 1); text[i] != '}'; i = skipGaps(text, i) {
+		end, form := stringEnd(text, i+1)
+		spelled := text[i+1 : end]
+		if form == FormEscaped {
+			spelled = borrow(spelled, form).Bytes()
 		}
+		var member Value
+		if member, i = nextValue(text, end+1); string(spelled) != name {
+			continue
+		}
+		// Searching the rest for a second member of this name is quicker than walking it.
+		if !found.Exists() && !bytes.Contains(text[i:], spelled) && bytes.IndexByte(text[i:], '\\') < 0 {
+			return member
+		}
+		found = member
 	}
 	return found
 }
