@@ -1,7 +1,7 @@
 # Only Go is needed, but for bench, lint-peers, lint-js and test-js, which use Python and Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test test-servers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live
+.PHONY: assembly build test test-servers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live soak
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -68,3 +68,7 @@ test-cluster: build
 
 bench-live: build
 	internal/servertest/with-servers go run ./bench/live $(BENCH)
+
+# Twenty minutes of a live pipeline, whose memory, disk, goroutines and file handles must stay flat.
+soak: build
+	go run ./bench/soak $(SOAK)
