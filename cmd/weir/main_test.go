@@ -24,7 +24,7 @@ func TestScripts(t *testing.T) {
 			testscript.Run(t, testscript.Params{
 				Dir:           area,
 				UpdateScripts: os.Getenv("UPDATE") != "",
-				Cmds:          map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},
+				Cmds:          map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "example": copyExample},
 			})
 		})
 	}

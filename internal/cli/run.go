@@ -48,6 +48,7 @@ func newRun(registry *component.Registry) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVarP(&r.pipeline.Output, "output", "o", "", "write the last step's records to `FILE`, in place of the outputs")
 	flags.StringVar(&r.pipeline.Rejects, "rejects", "", "write rejected records to `FILE`")
+	flags.BoolVar(&r.pipeline.Mended, "mended", false, "the FILEs hold mended rejects, which enter at the steps that refused them")
 	flags.StringVar(&r.summaryPath, "summary", "", "write the counts to `FILE` as JSON")
 	flags.BoolVar(&r.pipeline.Envelope, "envelope", false, `write {"key", "meta", "payload"} in place of each payload`)
 	flags.StringVar(&r.pipeline.Topics, "topics", "", "use `DIR`/TOPIC.jsonl, in envelope form, in place of each Kafka or MQTT topic")
@@ -79,6 +80,9 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	r.pipeline.Reads = []string{args[0]}
 	if r.summaryPath != "" {
 		r.pipeline.Writes = []string{r.summaryPath}
+	}
+	if err := r.spareLiveRun(args[0]); err != nil {
+		return err
 	}
 	r.watch.prepare(&r.pipeline)
 	plan, err := r.loader.load(args[0], r.pipeline)

@@ -49,6 +49,9 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 	if err := component.Decode(root, &doc, nil); err != nil {
 		return nil, err
 	}
+	if options.Replay {
+		doc.rejects, doc.statistics = nil, nil
+	}
 	for _, build := range []func(*document) error{b.buildInputs, b.buildSteps, b.buildOutputs, b.buildRejects, b.buildStatistics} {
 		if err := build(&doc); err != nil {
 			return nil, err

@@ -60,14 +60,24 @@ func (b *builder) replaceInputs(old []*entry) ([]*entry, error) {
 		if declares(specOf(b.Registry.Inputs, old[0].kind).New(), "topic") {
 			b.replacedBroker, unshared = old[0], append(unshared, "format")
 		}
+		if trailer := old[0].settings.Get("trailer"); trailer != nil && !b.Mended {
+			b.Log.Warn("only a watched folder checks trailers; each file's trailer will be read as a record", "at", trailer.At.String())
+		}
 		for _, setting := range old[0].settings.Entries {
 			if declares(config, setting.Name) && !slices.Contains(unshared, setting.Name) {
 				e.settings = with(e.settings, setting.Name, setting.Value)
 			}
 		}
 	}
+	if b.Mended {
+		e.settings, b.replacedBroker = with(e.settings, "format", component.Scalar("rejects", commandLine)), nil
+		e.common.Entries = slices.DeleteFunc(slices.Clone(e.common.Entries), isEnvelope)
+		e.settings.Entries = slices.DeleteFunc(e.settings.Entries, isEnvelope)
+	}
 	return []*entry{e}, nil
 }
+
+func isEnvelope(setting component.Entry[*component.Node]) bool { return setting.Name == "envelope" }
 
 func spellTime(e *entry) string {
 	if time := e.common.Get("time"); time != nil {

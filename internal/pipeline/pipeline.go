@@ -98,6 +98,10 @@ type Options struct {
 	// They are relative to the working directory, and - is a standard stream.
 	Files           []string
 	Output, Rejects string
+	// Mended says that Files hold mended rejects.
+	Mended bool
+	// Replay leaves out the file's rejects and statistics, which belong to another run.
+	Replay bool
 	// InputKind, OutputKind and RejectsKind replace them with components that take no settings.
 	InputKind, OutputKind, RejectsKind string
 	// Reads and Writes are other files that the command uses, which outputs must keep clear of.

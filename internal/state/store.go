@@ -116,7 +116,7 @@ func (s *Store) open() error {
 		if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
 			return err
 		}
-		return fmt.Errorf("the state folder %s is in use by another process; stop that one first", s.dir)
+		return fmt.Errorf("the state folder %s is in use by another process; stop that one first, or query it through its --listen address with `weir state --server`", s.dir)
 	}
 	if exists {
 		err = s.verify(s.readWitness())
