@@ -1,7 +1,7 @@
 # Only Go is needed, but for bench, lint-peers, lint-js and test-js, which use Python and Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test test-servers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live soak
+.PHONY: assembly build test test-servers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live soak dist test-packaging
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -72,3 +72,12 @@ bench-live: build
 # Twenty minutes of a live pipeline, whose memory, disk, goroutines and file handles must stay flat.
 soak: build
 	go run ./bench/soak $(SOAK)
+
+# Needs GNU tools, zip and dpkg-deb. VERSION defaults to the commit's tag.
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+dist:
+	rm -rf dist
+	packaging/dist $(TARGETS)
+
+test-packaging:
+	packaging/check
