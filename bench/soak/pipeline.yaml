@@ -12,6 +12,7 @@ steps:
       measures: {readings: count, bytes: {sum: bytes}, median: {median: bytes}}
       checks: {enough: readings >= 2}
       alarms: {}
+      expire: 30s
   - name: sessions
     from: diff
     script:

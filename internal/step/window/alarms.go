@@ -91,6 +91,14 @@ func (m *memory) storeIn(cell *component.Cell) {
 	}
 }
 
+// forget handles a timer if it is a memory's, and reports whether it was.
+func forget(c *component.Context, cell *component.Cell) bool {
+	if c.Sub.Kind == memoryCell {
+		cell.Value = nil
+	}
+	return c.Sub.Kind == memoryCell
+}
+
 func (m *memory) AppendState(dst []byte) []byte {
 	dst = binary.AppendUvarint(m.history.AppendState(dst), uint64(len(m.alarms)))
 	for _, a := range m.alarms {

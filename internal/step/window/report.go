@@ -44,6 +44,9 @@ func (r *reporter) report(c *component.Context, w *window, start, end record.Tim
 			past = new(memory)
 		}
 		view.History = &past.history
+		if cell.Due = component.NoTimer; r.expire > 0 {
+			cell.Due = c.Now.Add(r.expire)
+		}
 		defer past.storeIn(cell)
 	}
 	worst, err := r.compose(c, view, w.spelling)

@@ -155,6 +155,9 @@ func (o *sessionOperator) cut(c *component.Context, s *session) *session {
 }
 
 func (o *sessionOperator) Timer(c *component.Context, cell *component.Cell) error {
+	if forget(c, cell) {
+		return nil
+	}
 	s := cell.Value.(*session)
 	switch {
 	case c.Sub.Kind == sliceCell:

@@ -76,6 +76,9 @@ func (o *slidingOperator) correctClosed(c *component.Context, r *record.Record, 
 }
 
 func (o *slidingOperator) Timer(c *component.Context, cell *component.Cell) error {
+	if forget(c, cell) {
+		return nil
+	}
 	w, end := cell.Value.(*window), record.Time(c.Sub.ID)
 	if cell.Value = nil; c.Sub.Kind == paneCell {
 		o.meter.Release(c, &w.Pane)

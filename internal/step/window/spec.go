@@ -56,6 +56,7 @@ type config struct {
 	expect       *component.Node
 	alarms       *alarmRules
 	corrections  time.Duration
+	expire       time.Duration
 
 	format record.TimeFormat
 	plan   *measure.Plan
@@ -85,5 +86,7 @@ func (c *config) Settings() []component.Setting {
 			Doc: "Turns on the side stream `alarms`, which has a row when a key's check starts to fail and one when it recovers. `{}` takes the defaults."},
 		{Name: "corrections", Into: &c.corrections, Positive: true, ShapesState: true,
 			Doc: "For this long after a window closes, a late record gives a revised row on the side stream `corrections` in place of a reject."},
+		{Name: "expire", Into: &c.expire, Positive: true,
+			Doc: "A key's alarms, and the history of its measures, are forgotten this long after its last row. The default is never."},
 	}
 }

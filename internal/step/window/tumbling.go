@@ -51,6 +51,9 @@ func (o *tumblingOperator) processLate(c *component.Context, r *record.Record, c
 }
 
 func (o *tumblingOperator) Timer(c *component.Context, cell *component.Cell) (err error) {
+	if forget(c, cell) {
+		return nil
+	}
 	w, end := cell.Value.(*window), record.Time(c.Sub.ID)
 	if c.Sub.Kind == windowCell && !w.reported && (w.Records > 0 || o.isReached(c, end)) {
 		err = o.report(c, w, o.grid.startOf(c.Key, end), end)

@@ -103,6 +103,20 @@ func TestAlarms(t *testing.T) {
 	}
 }
 
+func TestAlarmsAndHistoryExpire(t *testing.T) {
+	for _, kind := range []string{"tumbling: 10s", "sliding: {size: 10s, hop: 10s}", "session: 10s"} {
+		result := weirtest.SameEverywhere(t, job(promptly,
+			kind+", empty: 0, expire: 30s, measures: {v: {max: v}, was: {previous: v}}, checks: {low: v == 0}, alarms: {}", "t,v", "0,1", "30,2", "70,3"), 1)
+		got := ""
+		for _, r := range decodeLines[map[string]any](t, result.Main()) {
+			got += fmt.Sprint(r["was"], ",")
+		}
+		if raised := strings.Count(result.Files["alarms.jsonl"], "raised"); got != "<nil>,1,<nil>," || raised != 2 {
+			t.Errorf("%s: the previous values are %s, and %d alarms were raised", kind, got, raised)
+		}
+	}
+}
+
 func TestSilentKeyRaisesASlowAlarm(t *testing.T) {
 	result := weirtest.Run(t, job(promptly, "key: k, tumbling: 10s, measures: {n: count}, checks: {alive: n > 0}, alarms: {raise_after: 3}",
 		"t,k", "1,dead", "95,new"))
