@@ -23,7 +23,7 @@ steps:
         regular: (gap ?? 0) <= 30
         moving: not stuck
         steady: (rise ?? 0) <= 10
-        cool: {warn: (hottest ?? 0) <= 80}
+        cool: {warn: "(hottest ?? 0) <= 80"}
       alarms: {clear_after: 2}
 outputs:
   - {from: [window, window.corrections], file: minutes.jsonl}
