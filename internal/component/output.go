@@ -47,6 +47,14 @@ type LateRejecter interface {
 	LateRejects(beforeCheckpoint bool, reject func(*record.Record, *record.Fault)) error
 }
 
+// Figures for Env.Count, from a Sink that delivers records some time after they are written.
+const (
+	// Delivered replaces the number written, once it has been counted, if only as 0.
+	Delivered = "delivered"
+	// CarriedOver counts the records that earlier runs left undelivered.
+	CarriedOver = "carried over"
+)
+
 // A Writer is one worker's way into a Sink.
 type Writer interface {
 	// Encode prepares records. It runs alongside other workers' calls.

@@ -1,8 +1,11 @@
 package engine
 
-import "slices"
+import (
+	"encoding/json"
+	"slices"
 
-import "encoding/json"
+	"github.com/weir-stream/weir/internal/component"
+)
 
 // A Summary accounts for every record of one run, so far.
 type Summary struct {
@@ -81,6 +84,7 @@ func (e *Engine) Summary() Summary {
 	}
 	for i, output := range e.plan.Outputs {
 		f := figures(l.outputs[i], output.Name, output.Kind, nil)
+		f.countDeliveries()
 		s.Outputs, s.Written = append(s.Outputs, f), s.Written+f.Out
 	}
 
@@ -103,6 +107,19 @@ func (e *Engine) Summary() Summary {
 		s.FirstRejects = append(s.FirstRejects, sample.row)
 	}
 	return s
+}
+
+// countDeliveries leaves out of Out what an output has taken and not yet delivered.
+func (f *Figures) countDeliveries() {
+	delivered, ok := f.Counts[component.Delivered]
+	if !ok {
+		return
+	}
+	if waiting := f.Out + f.Counts[component.CarriedOver] - delivered; waiting > 0 {
+		f.Counts["undelivered"] = waiting
+	}
+	f.Out = delivered
+	delete(f.Counts, component.Delivered)
 }
 
 func total(counts map[string]int64) (sum int64) {
