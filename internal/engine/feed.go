@@ -34,6 +34,8 @@ type feed struct {
 	finishing bool
 	undrained []*stepNode
 	over      bool
+	// deliverFirst says that the run must commit once more before its last commit.
+	deliverFirst bool
 }
 
 // A lane is one source.
@@ -142,6 +144,14 @@ func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
 		f.over = true
 	default:
 		f.finish(b)
+	}
+	// An output may refuse records of the commit before the last, which then has their rejects.
+	if f.over && f.deliverFirst {
+		f.over, f.deliverFirst = false, false
+		if err := e.committer.await(); err != nil {
+			return false, err
+		}
+		e.committer.hurry()
 	}
 	b.now, b.finishing = record.TimeOf(e.options.Now()), f.finishing || f.sealed
 	b.statuses, b.quiet = append(b.statuses[:0], f.statuses...), f.quiet

@@ -35,6 +35,7 @@ func (e *Engine) openSinks(ctx context.Context) error {
 			return err
 		}
 		if late, ok := node.sink.(component.LateRejecter); ok {
+			e.feed.deliverFirst = e.durable()
 			late.AllowLateRejects(func(notes []component.Note) error {
 				commit := e.store.NewCommit()
 				commit.SetNotes(node.namespace(), notes...)
