@@ -195,11 +195,16 @@ func (c *connection) receive() (packets.Packet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if farewell, ok := packet.Content.(*packets.Disconnect); ok {
-		return nil, fmt.Errorf("the broker ended the connection: %s", farewell.Reason())
+	if disconnect, ok := packet.Content.(*packets.Disconnect); ok {
+		return nil, farewell{disconnect}
 	}
 	return packet.Content, nil
 }
+
+// A farewell is the error of a connection that the broker has ended.
+type farewell struct{ *packets.Disconnect }
+
+func (f farewell) Error() string { return "the broker ended the connection: " + f.Reason() }
 
 // rejoined puts a packet's header back before the rest of it.
 type rejoined struct {
