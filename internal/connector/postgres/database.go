@@ -28,6 +28,8 @@ type database struct {
 	stream string
 	// position is what weir_positions held when the transaction began.
 	position int64
+	// hasRows says that the transaction has written some.
+	hasRows bool
 }
 
 func (d *database) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
@@ -80,6 +82,7 @@ func (d *database) Send(ctx context.Context, first uint64, rows [][]byte, refuse
 
 func (d *database) Screen(ctx context.Context, rows [][]byte) ([]*record.Fault, error) {
 	if d.conn.PgConn().TxStatus() == 'I' {
+		d.hasRows = false
 		// A commit must outlive a crash of the server, and must not be the first to find a bad row.
 		_, err := d.conn.Exec(ctx, `BEGIN; SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL TimeZone = 'UTC';
 			SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`)
@@ -88,7 +91,12 @@ func (d *database) Screen(ctx context.Context, rows [][]byte) ([]*record.Fault, 
 		}
 	}
 	faults := make([]*record.Fault, len(rows))
-	return faults, classify(d.write(ctx, rows, faults))
+	err := d.write(ctx, rows, faults)
+	// No commit may follow, and an open transaction would keep its locks.
+	if d.hasRows = d.hasRows || slices.Contains(faults, nil); err == nil && !d.hasRows {
+		_, err = d.conn.Exec(ctx, "ROLLBACK")
+	}
+	return faults, classify(err)
 }
 
 // write finds the rows that the database refuses by halving, and writes the others.
