@@ -214,6 +214,7 @@ func TestAnOutputThatIsDownLosesNothing(t *testing.T) {
 		warnings := strings.Count(w.said(), "will keep trying")
 		w.start()
 		w.until("it reports the failure", func() bool { return strings.Count(w.said(), "will keep trying") > warnings })
+		w.until("senders are told to come back", func() bool { return from.status("") == 503 })
 		w.stop()
 
 		w.start()

@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-stream/weir/internal/builtin"
 	"github.com/weir-stream/weir/internal/cli"
 	"github.com/weir-stream/weir/internal/servertest"
 )
@@ -28,7 +29,7 @@ var realServers = servertest.KafkaJars() != ""
 
 func TestMain(m *testing.M) {
 	if os.Getenv("BE_WEIR") != "" {
-		os.Exit(cli.Main())
+		os.Exit(cli.Main(builtin.Registry()))
 	}
 	status := m.Run()
 	for _, s := range shared {

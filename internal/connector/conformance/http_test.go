@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -93,4 +94,45 @@ func httpOutput(t *testing.T) endpoint {
 			return slices.Clone(received)
 		},
 	}
+}
+
+// busyReceiver returns an output whose server always asks for a pause.
+func busyReceiver(t *testing.T, seconds string) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", seconds)
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	t.Cleanup(server.Close)
+	return fmt.Sprintf("{http: %q}", server.URL)
+}
+
+func TestHTTPOneShotRunsDoNotSleepThroughRetryAfter(t *testing.T) {
+	t.Parallel()
+	const pipeline = "inputs: [{file: in.jsonl}]\noutputs: [%s]"
+	w := newWeir(t, pipeline, busyReceiver(t, "3000"))
+	w.write("in.jsonl", `{"n":0}`)
+	w.start()
+	w.end(1, "asks for a pause of 50m0s")
+
+	w.write("pipeline.yaml", fmt.Sprintf(pipeline, busyReceiver(t, "60")))
+	w.start()
+	w.until("it waits", func() bool { return strings.Contains(w.said(), "will keep trying") })
+	w.signal(syscall.SIGINT)
+	w.end(1, "interrupted")
+}
+
+func TestHTTPAnswersAKeyedRequestWhoseCommitIsHeldUp(t *testing.T) {
+	t.Parallel()
+	from := newSender(t)
+	w := newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry(), busyReceiver(t, "3000"))
+	w.start()
+	check(t, from.send([]string{`{"n":0}`}))
+	request := must(http.NewRequest(http.MethodPost, "http://"+from.address, strings.NewReader(`{"n":1}`)))(t)
+	request.Header.Set("Idempotency-Key", "held up")
+	response := must((&http.Client{Timeout: patience}).Do(request))(t)
+	defer response.Body.Close()
+	if next := from.status(`{"n":2}`); response.StatusCode != http.StatusServiceUnavailable || next != http.StatusTooManyRequests {
+		t.Errorf("got %d, and then %d", response.StatusCode, next)
+	}
+	w.stop("wrote 0", "2 undelivered")
 }

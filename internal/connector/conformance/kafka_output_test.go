@@ -63,9 +63,11 @@ func TestKafkaRefusalsLetTheRestThrough(t *testing.T) {
 			}
 			w := newWeir(t, "time: {field: t, unit: s}\ninputs: [{file: in.jsonl}]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", k.entry(topic, "timestamp: record, key: n"))
 			w.write("in.jsonl", strings.Join(input, "\n")+"\n")
-			for run := 0; run == 0 || run < 3 && job.flags != nil; run++ {
+			w.start(job.flags...)
+			w.end(0, fmt.Sprintf("rejected %d in", len(refused)))
+			if job.flags != nil {
 				w.start(job.flags...)
-				w.end(0)
+				w.end(0, "read 0, wrote 0, rejected 0")
 			}
 			wantLines(t, k.values(topic), taken...)
 			wantRejects(t, w, "bad_time", refused...)

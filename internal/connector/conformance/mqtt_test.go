@@ -4,7 +4,9 @@ package conformance
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -154,4 +156,28 @@ func TestMQTTOverTLSWithAPassword(t *testing.T) {
 	m := ownMosquitto(t, fmt.Sprintf("listener %s 127.0.0.1\ncertfile %[2]s/cert.pem\nkeyfile %[2]s/key.pem\npassword_file %[2]s/passwords", address[len("127.0.0.1:"):], w.dir))
 	m.publishOne("secure", `{"n":0}`, "--retain")
 	signIn(w, `{mqtt: {url: "mqtts://weir:PASSWORD@`+address+`", topic: secure, TLS}}`, "refused the connection")
+}
+
+func TestMQTTRejectsWhatTheBrokerRefuses(t *testing.T) {
+	access := filepath.Join(t.TempDir(), "access")
+	check(t, os.WriteFile(access, []byte("topic deny out/closed\ntopic readwrite #\n"), 0o644))
+	large := `{"site":"open","n":"` + strings.Repeat("x", 2000) + `"}`
+	for setting, c := range map[string]struct{ refused, reason string }{
+		"message_size_limit 1000": {large, "too_large"},
+		"max_packet_size 1000":    {large, "too_large"},
+		"acl_file " + access:      {`{"site":"closed"}`, "bad_value"},
+	} {
+		m := ownMosquitto(t, setting)
+		for _, flags := range [][]string{nil, {"--state", "state"}} {
+			received := m.subscribe("out/#")
+			w := newWeir(t, "inputs: [{file: in.jsonl}]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", m.entry("out/+site", ""))
+			w.write("in.jsonl", `{"site":"open","n":0}`+"\n"+c.refused+"\n"+`{"site":"open","n":1}`+"\n")
+			w.start(flags...)
+			w.end(0, "read 3, wrote 2, rejected 1")
+			wantRejects(t, w, c.reason, c.refused)
+			if got := received(); len(got) != 2 || !strings.HasSuffix(got[1], `"n":1}`) {
+				t.Errorf("%s: the subscriber got %q", setting, got)
+			}
+		}
+	}
 }

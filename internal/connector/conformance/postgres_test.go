@@ -99,3 +99,43 @@ func TestPostgresExplainsWhatIsWrong(t *testing.T) {
 		w.keepsSecret(servertest.PostgresPassword)
 	}
 }
+
+func TestPostgresEndsATransactionThatTookNothing(t *testing.T) {
+	p, table, from := newPostgres(t), newName(), newSender(t)
+	p.query("CREATE TABLE %s (n int CHECK (n > 0))", table)
+	w := newWeir(t, "inputs: [%s]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", from.entry(), p.entry(table, ""))
+	w.start()
+	check(t, from.send([]string{`{"n":-1}`}))
+	wantLines(t, p.query("SELECT state FROM pg_stat_activity WHERE application_name = 'weir'"), "idle")
+	check(t, from.send([]string{`{"n":1}`}))
+	w.stop()
+	wantLines(t, p.query("SELECT n FROM %s", table), "1")
+}
+
+func TestPostgresNoticesThatItWasRestored(t *testing.T) {
+	p, schema, from := newPostgres(t), newName(), newSender(t)
+	p.query("CREATE SCHEMA %[1]s; CREATE TABLE %[1]s.t (n int)", schema)
+	const pipeline = "inputs: [%s]\noutputs: [%s]"
+	w := newWeir(t, pipeline, from.entry(), p.entry(schema+".t", ""))
+	deliver := func(n int) {
+		check(t, from.send([]string{fmt.Sprintf(`{"n":%d}`, n)}))
+		w.until("the row is there", func() bool { return len(p.query("SELECT n FROM %s.t WHERE n = %d", schema, n)) > 0 })
+	}
+	w.start()
+	deliver(0)
+	backup := must(servertest.Run("", "pg_dump", "--clean", "--schema", schema, p.PostgresURL()))(t)
+	deliver(1)
+	p.Stop()
+	check(t, p.Start())
+	p.query("%s", backup)
+	from.status(`{"n":2}`)
+	w.end(1, "had committed 2 records from this state folder, and now has only 1", "lost: skip")
+
+	w.write("pipeline.yaml", fmt.Sprintf(pipeline, from.entry(), p.entry(schema+".t", "lost: skip")))
+	w.once("went on without the rest")
+	w.write("pipeline.yaml", fmt.Sprintf(pipeline, from.entry(), p.entry(schema+".t", "")))
+	w.start()
+	deliver(2)
+	w.stop()
+	wantLines(t, p.query("SELECT n FROM %s.t ORDER BY n", schema), "0", "2")
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -38,6 +39,9 @@ var (
 	errBusy     = refusal(http.StatusTooManyRequests, "the pipeline is behind; nothing was stored, so send this again shortly")
 	errUnsure   = refusal(http.StatusServiceUnavailable, "these records may yet be stored; send them again with the same Idempotency-Key")
 	errStopping = refusal(http.StatusServiceUnavailable, "Weir is stopping; nothing was stored, so send this again")
+	errStarting = refusal(http.StatusServiceUnavailable, "Weir is starting, or waiting for a server; nothing was stored, so send this again shortly")
+	// errRepeat stands for the answer that an earlier request had.
+	errRepeat = new(answer)
 )
 
 const (
@@ -45,6 +49,8 @@ const (
 	minHeld = 32 << 20
 	// patience is how long requests may go without a commit before others are turned away.
 	patience = 2 * time.Second
+	// keyedPatience is how much longer one waits if its Idempotency-Key makes it safe to send again.
+	keyedPatience = 3 * time.Second
 )
 
 func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -82,6 +88,9 @@ func (r *receiver) authorise(request *http.Request) *answer {
 }
 
 func (r *receiver) receive(request *http.Request) *answer {
+	if !r.awaitStart() {
+		return errStarting
+	}
 	if r.overdue.Load() > 0 {
 		return errBusy
 	}
@@ -103,11 +112,40 @@ func (r *receiver) receive(request *http.Request) *answer {
 		d.isLines = true
 	}
 	if key := request.Header.Get("Idempotency-Key"); key != "" {
-		if d.key, refused = r.keys.claim(key, d.body); refused != nil {
+		if d.key, refused = r.keys.claim(key, d.body); refused == errRepeat {
+			return r.repeat(d)
+		} else if refused != nil {
 			return refused
 		}
 	}
 	return r.await(d)
+}
+
+func (r *receiver) awaitStart() bool {
+	select {
+	case <-r.started:
+		return true
+	case <-r.closed:
+	case <-time.After(time.Until(r.opened.Add(patience))):
+	}
+	return isClosed(r.started)
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// repeat answers as it did the first time, which depends only on the body.
+func (r *receiver) repeat(d *delivery) *answer {
+	d.decode(&r.config.Reading, &component.Decoded{Arena: record.NewArena(record.NewSchema())})
+	a := d.answer()
+	a.Duplicate = true
+	return a
 }
 
 func (r *receiver) readBody(request *http.Request, meter *meter) ([]byte, *answer) {
@@ -182,22 +220,37 @@ func (r *receiver) await(d *delivery) *answer {
 		if withdraw() {
 			return errBusy
 		}
-		r.overdue.Add(1)
-		defer r.overdue.Add(-1)
-		select {
-		case <-d.committed:
-		case <-r.closed:
-		}
+		r.awaitOverdue(d)
 	}
-	select {
-	case <-d.committed:
+	if isClosed(d.committed) {
 		return d.answer()
-	default:
 	}
 	if withdraw() {
 		return errStopping
 	}
 	return errUnsure
+}
+
+// awaitOverdue has other requests turned away until a delivery is committed, though it may return sooner.
+func (r *receiver) awaitOverdue(d *delivery) {
+	r.overdue.Add(1)
+	ended := make(chan struct{})
+	go func() {
+		select {
+		case <-d.committed:
+		case <-r.closed:
+		}
+		r.overdue.Add(-1)
+		close(ended)
+	}()
+	var limit <-chan time.Time
+	if d.key != nil {
+		limit = time.After(keyedPatience)
+	}
+	select {
+	case <-ended:
+	case <-limit:
+	}
 }
 
 func (d *delivery) answer() *answer {

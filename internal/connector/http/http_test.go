@@ -84,7 +84,9 @@ func TestRequests(t *testing.T) {
 			`{"id":"é\"","specversion":"1.0","datacontenttype":"application/json","data":{"n":5}}` + "\n"},
 		{`1,"id":"forged"`, []string{"Ce-Specversion", "1.0", "Content-Type", "application/json"}, 400, "not the JSON", ""},
 		{`{"a":6}`, []string{"Idempotency-Key", "k"}, 200, `"accepted":1`, "{\"a\":6}\n"},
-		{gzipped(`{"a":6}`), []string{"Idempotency-Key", "k", "Content-Encoding", "gzip"}, 200, `"duplicate":true`, ""},
+		{gzipped(`{"a":6}`), []string{"Idempotency-Key", "k", "Content-Encoding", "gzip"}, 200, `{"accepted":1,"duplicate":true}`, ""},
+		{`oops`, []string{"Idempotency-Key", "bad"}, 400, `"malformed":1`, ""},
+		{`oops`, []string{"Idempotency-Key", "bad"}, 400, `"malformed":1,"duplicate":true`, ""},
 		{`{"a":7}`, []string{"Idempotency-Key", "k"}, 422, "another body", ""},
 		{strings.Repeat(" ", 10_001), nil, 413, "is over", ""},
 		{gzipped(strings.Repeat(" ", 1<<20)), []string{"Content-Encoding", "gzip"}, 413, "is over", ""},
@@ -149,12 +151,12 @@ func TestOnlyTheBatchThatFailedIsSentAgain(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	for status, phrase := range map[int]string{302: "302 Found", 400: "refused: drop"} {
+	for status, phrase := range map[int]string{302: "302 Found", 400: "refused: reject"} {
 		if got, result := deliver(t, "", status); len(got) != 1 || result.Err == nil || !strings.Contains(result.Err.Error(), phrase) {
 			t.Errorf("%d: got %v after %v", status, result.Err, got)
 		}
 	}
-	if got, result := deliver(t, "refused: drop", 400); result.Err != nil || len(got) != 2 || result.Summary.Outputs[0].Counts["refused"] != 2 {
+	if got, result := deliver(t, "refused: reject", 400); result.Err != nil || len(got) != 2 || result.Summary.Rejected != 2 || result.Summary.Written != 1 {
 		t.Errorf("got %+v after %v", result, got)
 	}
 }

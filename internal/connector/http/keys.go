@@ -60,7 +60,7 @@ func (k *keys) claim(key string, body []byte) (*keyClaim, *answer) {
 		k.pending[c.hash] = true
 		return c, nil
 	case bytes.Equal(earlier, c.bodyHash):
-		return nil, &answer{status: http.StatusOK, Duplicate: true}
+		return nil, errRepeat
 	}
 	return nil, refusal(http.StatusUnprocessableEntity, "this Idempotency-Key came earlier with another body; nothing was stored, so use a new key")
 }

@@ -45,8 +45,8 @@ func (c *outputConfig) Settings() []component.Setting {
 		{Name: "token", Into: &c.token, Doc: "Sent as `Authorization: Bearer`. Write it as `${env:NAME}`."},
 		{Name: "headers", Into: &c.headers, Doc: "More headers for every request."},
 		{Name: "timeout", Into: &c.timeout, Default: "30s", Positive: true, Doc: "How long a request may take."},
-		{Name: "refused", Into: &c.refused, Default: "stop", OneOf: []string{"stop", "drop"},
-			Doc: "What to do with a batch that is answered with 400, 413 or 422. The summary counts what `drop` gives up."},
+		{Name: "refused", Into: &c.refused, Default: "stop", OneOf: []string{"stop", "reject"},
+			Doc: "What to do with a batch that is answered with 400, 413 or 422: stop the run, or reject each of its records."},
 		{Name: "tls", Into: &c.tls, Doc: "The files to use for HTTPS."},
 	}, c.Writing.Settings())
 }
@@ -88,7 +88,7 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
 		return live.OpenOutbox(ctx, env, live.Route{
-			Destination: &poster{config: c, env: env, client: client, header: header},
+			Destination: &poster{config: c, client: client, header: header},
 			Name:        b.Name, Target: c.url.Value, Server: target.Scheme + "://" + target.Host,
 		})
 	}

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -19,7 +18,6 @@ import (
 // A poster is a live.Destination. A stored message is a record's JSON.
 type poster struct {
 	config    *outputConfig
-	env       *component.Env
 	client    *http.Client
 	header    http.Header
 	stream    string
@@ -36,14 +34,18 @@ func (p *poster) Connect(_ context.Context, stream string, settled uint64) (uint
 }
 
 // Send cuts batches by the messages alone, so that a later run cuts them in the same places.
-func (p *poster) Send(ctx context.Context, first uint64, messages [][]byte, _ func(live.Refusal)) error {
+func (p *poster) Send(ctx context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
 	const fullSize = 1_000_000
-	for len(messages) > 0 {
+	for start := first; len(messages) > 0; {
 		n, size := 1, len(messages[0])
 		for ; n < min(len(messages), p.config.batch) && size+len(messages[n]) < fullSize; n++ {
 			size += len(messages[n]) + 1
 		}
-		if err := p.post(ctx, first, messages[:n]); err != nil {
+		err := p.post(ctx, first, messages[:n], refuse)
+		if postponed, ok := errors.AsType[live.Postponed](err); ok {
+			postponed.Progressed = first > start
+			return postponed
+		} else if err != nil {
 			return err
 		}
 		first, messages = first+uint64(n), messages[n:]
@@ -70,7 +72,7 @@ func (p *poster) body(first uint64, messages [][]byte) []byte {
 	return append(body, ']')
 }
 
-func (p *poster) post(ctx context.Context, first uint64, messages [][]byte) error {
+func (p *poster) post(ctx context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.config.url.Value, bytes.NewReader(p.body(first, messages)))
 	if err != nil {
 		return live.Permanentf("%w", withoutURL(err))
@@ -96,11 +98,16 @@ func (p *poster) post(ctx context.Context, first uint64, messages [][]byte) erro
 	case status != http.StatusBadRequest && status != http.StatusRequestEntityTooLarge && status != http.StatusUnprocessableEntity:
 		return live.Permanentf("%w; check `url`, `token` and `headers`", failure)
 	case p.config.refused == "stop":
-		return live.Permanentf("%w to the batch %s, which starts with %s; mend the receiver, change `format` or `batch`, or give such batches up with `refused: drop`",
+		return live.Permanentf("%w to the batch %s, which starts with %s; mend the receiver, change `format` or `batch`, or send such batches to the rejects with `refused: reject`",
 			failure, key, record.JSON(messages[0]).Excerpt())
 	}
-	p.env.Count("refused", int64(len(messages)))
-	p.env.Log.Warn("dropped a batch", "key", key, "error", failure)
+	fault := record.Faultf(record.BadValue, "%v to the batch %s", failure, key)
+	if status == http.StatusRequestEntityTooLarge {
+		fault.Reason = record.TooLarge
+	}
+	for i, message := range messages {
+		refuse(p.config.Refusal(first+uint64(i), message, fault))
+	}
 	return nil
 }
 

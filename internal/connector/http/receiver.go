@@ -21,7 +21,10 @@ type receiver struct {
 	identity *live.Identity
 	listener net.Listener
 	server   *http.Server
-	keys     *keys
+	opened   time.Time
+	// started is closed when the engine first reads, which is once every output is open. Until then keys is nil.
+	started chan struct{}
+	keys    *keys
 
 	waiting chan *delivery
 	// held counts the bytes of bodies that are being read or wait for their commit.
@@ -50,13 +53,19 @@ const maxWaiting = 4096
 
 func newReceiver(config *inputConfig, env *component.Env, identity *live.Identity, listener net.Listener) *receiver {
 	r := &receiver{
-		config: config, env: env, identity: identity, listener: listener,
+		config: config, env: env, identity: identity, listener: listener, opened: time.Now(), started: make(chan struct{}),
 		waiting: make(chan *delivery, maxWaiting), closed: make(chan struct{}), failure: make(chan error, 1),
 	}
 	r.server = &http.Server{
 		Handler: r, ErrorLog: slog.NewLogLogger(env.Log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
+	go func() {
+		if err := r.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			r.failure <- err
+			env.Wake()
+		}
+	}()
 	return r
 }
 
@@ -87,12 +96,7 @@ func (r *receiver) begin(c *component.Chunk) error {
 		return err
 	}
 	c.Notes = notes
-	go func() {
-		if err := r.server.Serve(r.listener); !errors.Is(err, http.ErrServerClosed) {
-			r.failure <- err
-			r.env.Wake()
-		}
-	}()
+	close(r.started)
 	return nil
 }
 
@@ -135,6 +139,6 @@ func (r *receiver) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
 	defer cancel()
 	_ = r.server.Shutdown(ctx) // what outlasts it is cut off below
-	_ = r.listener.Close()     // Shutdown has closed it, if it was ever served
+	_ = r.listener.Close()     // Shutdown has closed it, unless Serve has yet to begin
 	return r.server.Close()
 }

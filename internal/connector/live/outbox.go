@@ -81,7 +81,9 @@ type outbox struct {
 	connected bool
 	// sent and delivered count the stream's messages.
 	sent, delivered uint64
-	refusals        refusals
+	// counted is how far the summary has been told of deliveries.
+	counted  uint64
+	refusals refusals
 }
 
 // A parcel is consecutive messages.
@@ -103,6 +105,7 @@ func OpenOutbox(ctx context.Context, env *component.Env, route Route) (component
 	o := &outbox{Route: route, ctx: ctx, env: env, identity: ClaimIdentity(env, route.Name, route.Target), published: make(chan struct{})}
 	o.screener, _ = route.Destination.(Screener)
 	close(o.published)
+	env.Count(component.Delivered, 0)
 	if env.Durable {
 		return o, nil
 	}
@@ -184,7 +187,8 @@ func (o *outbox) publish(end uint64) error {
 			o.spent = append(o.spent, o.heldKey(p))
 		}
 	}
-	o.held, o.delivered = nil, o.sent
+	o.env.Count(component.Delivered, int64(end-o.counted)-o.refusals.uncounted)
+	o.held, o.delivered, o.counted, o.refusals.uncounted = nil, o.sent, end, 0
 	if len(o.refusals.list) > 0 {
 		o.env.Hurry()
 	}

@@ -70,7 +70,14 @@ func (o *outbox) restore() (notes []component.Note, err error) {
 	}
 	o.env.Claim(heldPrefix + o.stream)
 	o.env.Claim(refusedPrefix + o.stream)
-	return notes, o.restoreRefusals()
+	if o.counted = o.open.first; len(o.held) > 0 {
+		o.counted = o.held[0].first
+	}
+	err = o.restoreRefusals()
+	if owed := int64(o.open.first-o.counted) + int64(len(o.refusals.list)) - o.refusals.uncounted; owed > 0 {
+		o.env.Count(component.CarriedOver, owed)
+	}
+	return notes, err
 }
 
 func (o *outbox) refusedKey(number uint64) string {
@@ -93,7 +100,9 @@ func (o *outbox) restoreRefusals() error {
 		if refusal.Key, refusal.Meta = r.Bytes(), r.Bytes(); r.Err() != nil {
 			return fmt.Errorf("the messages refused by %s: %w", o.Server, r.Err())
 		}
-		o.refusals.list = append(o.refusals.list, refusal)
+		if o.refusals.list = append(o.refusals.list, refusal); refusal.Number >= o.counted {
+			o.refusals.uncounted++
+		}
 	}
 	return err
 }

@@ -31,6 +31,8 @@ func (w *Writing) Refusal(number uint64, body []byte, fault *record.Fault) Refus
 // its reject, so it is rejected exactly once.
 type refusals struct {
 	list []Refusal
+	// uncounted is how many there have been from the outbox's counted on.
+	uncounted int64
 	// store is nil if the output's records cannot be rejected.
 	store func([]component.Note) error
 	// unstored are changes to the notes, and handedOver the deletions for the next checkpoint.
@@ -40,6 +42,7 @@ type refusals struct {
 func (o *outbox) AllowLateRejects(store func([]component.Note) error) { o.refusals.store = store }
 
 func (o *outbox) refuse(r Refusal) {
+	o.refusals.uncounted++
 	if o.refusals.list = append(o.refusals.list, r); o.env.Durable {
 		o.refusals.unstored = append(o.refusals.unstored, component.Note{Key: o.refusedKey(r.Number), Value: r.encode()})
 	}
@@ -48,10 +51,13 @@ func (o *outbox) refuse(r Refusal) {
 // forgetRefusals drops those from a number on, which are about to be sent again.
 func (o *outbox) forgetRefusals(from uint64) {
 	o.refusals.list = slices.DeleteFunc(o.refusals.list, func(r Refusal) bool {
-		if r.Number >= from && o.env.Durable {
+		if r.Number < from {
+			return false
+		}
+		if o.refusals.uncounted--; o.env.Durable {
 			o.refusals.unstored = append(o.refusals.unstored, component.Note{Key: o.refusedKey(r.Number)})
 		}
-		return r.Number >= from
+		return true
 	})
 }
 

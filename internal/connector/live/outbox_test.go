@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -79,6 +80,19 @@ func (l pickyLedger) Screen(ctx context.Context, messages [][]byte) (faults []*r
 	return faults, l.Send(ctx, 0, taken, nil)
 }
 
+// A fickleLedger refuses them only once they are committed.
+type fickleLedger struct{ *ledger }
+
+func (l fickleLedger) Send(ctx context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
+	faults, err := pickyLedger(l).Screen(ctx, messages)
+	for i, fault := range faults {
+		if fault != nil {
+			refuse(live.Refusal{Number: first + uint64(i), Fault: fault, Payload: messages[i]})
+		}
+	}
+	return err
+}
+
 type outputTo struct{ live.Destination }
 
 func (outputTo) Settings() []component.Setting { return nil }
@@ -112,16 +126,17 @@ func numbered(n, filler int) (all, withoutSevens string) {
 
 func TestExactlyOnceThroughPowerCutsAndBrokenConnections(t *testing.T) {
 	input, withoutSevens := numbered(200, 0)
-	seeds := uint64(20)
+	seeds := uint64(21)
 	if testing.Short() {
-		seeds = 4
+		seeds = 3
 	}
 	for seed := range seeds {
 		random, l := rand.New(rand.NewPCG(seed, 0)), newLedger()
 		p, want := project(t, l, input), input
-		if seed%2 == 1 {
-			p, want = project(t, pickyLedger{l}, input), withoutSevens
+		if seed%3 > 0 {
+			p, want = project(t, []live.Destination{pickyLedger{l}, fickleLedger{l}}[seed%3-1], input), withoutSevens
 		}
+		var result weirtest.Result
 		for files, crashes := weirtest.NewCrashFS(), 0; files != nil; crashes++ {
 			ctx, stop := context.WithCancel(t.Context())
 			files.CrashAfter(1+random.IntN(60+20*crashes), rand.New(rand.NewPCG(seed, 1)), stop)
@@ -135,7 +150,7 @@ func TestExactlyOnceThroughPowerCutsAndBrokenConnections(t *testing.T) {
 				}
 				return nil
 			}
-			result := p.Run(ctx, engine.Options{StateDir: p.Path("state"), FS: files, ChunkSize: 200, CommitEvery: 2, Workers: 3})
+			result = p.Run(ctx, engine.Options{StateDir: p.Path("state"), FS: files, ChunkSize: 200, CommitEvery: 2, Workers: 3})
 			stop()
 			if files = files.Survivor(); files == nil && result.Err != nil {
 				t.Fatalf("seed %d: %v", seed, result.Err)
@@ -143,6 +158,9 @@ func TestExactlyOnceThroughPowerCutsAndBrokenConnections(t *testing.T) {
 		}
 		if got := strings.Join(l.committed, ""); got != want {
 			t.Fatalf("seed %d: the ledger has %d records, want %d", seed, len(l.committed), strings.Count(want, "\n"))
+		}
+		if got, want := strings.Count(result.Files["rejects.jsonl"], "no sevens"), 200-len(l.committed); got != want {
+			t.Fatalf("seed %d: %d rejects, want %d", seed, got, want)
 		}
 	}
 }
@@ -164,12 +182,20 @@ func TestADestinationThatIsDownHoldsBackTheInput(t *testing.T) {
 	}
 	p := project(t, l, input)
 	options := engine.Options{StateDir: p.Path("state"), Workers: 2}
-	if result := p.Run(ctx, options); result.Err != nil || result.Summary.Read > records/3 || len(result.Summary.Warnings) != 1 {
+	result := p.Run(ctx, options)
+	if result.Err != nil || result.Summary.Read > records/3 || len(result.Summary.Warnings) != 1 {
 		t.Fatalf("read %d of %d with %v and warnings %q", result.Summary.Read, records, result.Err, result.Summary.Warnings)
 	}
+	owed := result.Summary.Read
+	if result.Summary.Written != 0 || result.Summary.Outputs[0].Counts["undelivered"] != owed {
+		t.Errorf("nothing was delivered, but the summary is %+v", result.Summary)
+	}
 	l.fail = func() error { return nil }
-	if result := p.Run(t.Context(), options); result.Err != nil || strings.Join(l.committed, "") != input {
+	if result = p.Run(t.Context(), options); result.Err != nil || strings.Join(l.committed, "") != input {
 		t.Fatalf("the ledger has %d of %d records, after %v", len(l.committed), records, result.Err)
+	}
+	if result.Summary.Written != records || !maps.Equal(result.Summary.Outputs[0].Counts, map[string]int64{"carried over": owed}) {
+		t.Errorf("everything was delivered, but the summary is %+v", result.Summary)
 	}
 }
 
@@ -197,9 +223,23 @@ func TestRetry(t *testing.T) {
 		if err := live.Retry(t.Context(), env, "db", func() error { return errors.New("down") }); err == nil || time.Since(start) > time.Minute {
 			t.Errorf("a one-shot run got %v after %s", err, time.Since(start))
 		}
+		start = time.Now()
+		err := live.Retry(t.Context(), env, "db", func() error { return live.Postponed{Err: errors.New("busy"), Delay: time.Hour} })
+		if err == nil || !strings.Contains(err.Error(), "1h0m0s") || time.Since(start) > 0 {
+			t.Errorf("asked to wait an hour, a one-shot run got %v after %s", err, time.Since(start))
+		}
+		err = live.Retry(t.Context(), env, "db", func() error {
+			if time.Since(start) < time.Hour {
+				return live.Postponed{Err: errors.New("busy"), Delay: 30 * time.Second, Progressed: true}
+			}
+			return nil
+		})
+		if err != nil {
+			t.Errorf("a one-shot run that was getting on got %v", err)
+		}
 		env.Durable, start = true, time.Now()
 		attempts := 0
-		err := live.Retry(t.Context(), env, "db", func() error {
+		err = live.Retry(t.Context(), env, "db", func() error {
 			if attempts++; time.Since(start) < time.Hour {
 				return live.Postponed{Err: errors.New("busy"), Delay: 20 * time.Minute}
 			}
