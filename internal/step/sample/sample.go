@@ -54,6 +54,11 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	case slices.Contains(c.key.Labels(), "count") || slices.Contains(c.key.Labels(), "sample"):
 		return component.Step{}, b.At.Errorf("the row has its own `count` and `sample`; `rename` the key field first")
 	}
+	for i, label := range c.key.Labels() {
+		if slices.Index(c.key.Labels(), label) < i {
+			return component.Step{}, b.At.Errorf("a row would have two fields named %s; `rename` the key field first", label)
+		}
+	}
 	return component.Step{Keyed: &component.Keyed{
 		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, _ := c.key.Append(dst, r)

@@ -86,6 +86,7 @@ func TestSameEverywhere(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for settings, want := range map[string]string{
 		"size: 0": "above zero", "size: 1000001": "at most", "size: 1, expire: 1m": "needs the records' times", "size: 1, key: count": "`rename`",
+		"size: 1, key: [file, $meta.file]": "two fields named file",
 	} {
 		if _, err := weirtest.NewProject(t, job("", settings, "")).Build(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", settings, err, want)
