@@ -39,6 +39,7 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 		c.emptyRows = 1
 	}
 	c.expected, err = newExpectedKeys(c.expect, c.key)
+	c.expectedClocks = c.calendar.clocksOf(c.expected)
 	keyed.KeyNames, keyed.Shape = c.key.Labels(), map[string]string{"measures": c.plan.Shape()}
 	report := func() component.Report { return component.Report{Warnings: c.plan.Warnings()} }
 	return component.Step{Keyed: keyed, Report: report, Unused: c.unusedSides()}, err

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -47,21 +49,50 @@ func await(c *component.Context, key []byte, end record.Time, spelling record.Sp
 }
 
 // callRoll gives every expected key a window, the first time that any key has a record in it.
-// end is that window's end for the current key; in another zone it may differ.
 func (r *reporter) callRoll(c *component.Context, end record.Time) {
-	start := r.grid.startOf(c.Key, end)
-	roll := c.State.Cell(nil, component.Sub{Kind: rollCell, ID: int64(start)})
-	if roll.Value != nil {
-		return
-	}
-	roll.Value, roll.Due = new(window), end-1
-	for key, spelling := range r.expected {
-		own := end
-		if r.calendar != nil {
-			own = r.calendar.after([]byte(key), max(c.Now, c.Watermark))
+	if isFirstRoll(c, period{r.grid.startOf(c.Key, end), end}) {
+		for key, spelling := range r.expected {
+			await(c, []byte(key), end, spelling, 0)
 		}
-		await(c, []byte(key), own, spelling, 0)
 	}
+}
+
+// callRollByZone is callRoll for keys whose windows differ. Any record may be the first in some zone's window.
+func (r *reporter) callRollByZone(c *component.Context) {
+	now := max(c.Now, c.Watermark)
+	shared := r.calendar.around(r.expectedClocks[0], now)
+	for _, clock := range r.expectedClocks[1:] {
+		own := r.calendar.around(clock, now)
+		shared = period{max(shared.start, own.start), min(shared.end, own.end)}
+	}
+	if isFirstRoll(c, shared) {
+		for key, spelling := range r.expected {
+			await(c, []byte(key), r.calendar.after([]byte(key), now), spelling, 0)
+		}
+	}
+}
+
+// isFirstRoll is true only once for a period in which no expected key's window changes.
+func isFirstRoll(c *component.Context, p period) bool {
+	roll := c.State.Cell(nil, component.Sub{Kind: rollCell, ID: int64(p.start)})
+	if roll.Value != nil {
+		return false
+	}
+	roll.Value, roll.Due = new(window), p.end-1
+	return true
+}
+
+// clocksOf returns the distinct clocks of some keys, or nil if all keys have the same one.
+func (c *calendar) clocksOf(keys expectedKeys) (clocks []*localClock) {
+	if c == nil || c.zoneField == nil {
+		return nil
+	}
+	for key := range keys {
+		if clock, _ := c.clockOf([]byte(key)); !slices.Contains(clocks, clock) {
+			clocks = append(clocks, clock)
+		}
+	}
+	return clocks
 }
 
 // isReached reports whether the stream's time has come to a window that has no records.

@@ -67,6 +67,8 @@ type config struct {
 	// emptyRows is how many rows a key gets after it falls silent.
 	emptyRows int
 	expected  expectedKeys
+	// expectedClocks is set only if keys have zones of their own.
+	expectedClocks []*localClock
 }
 
 func (c *config) Settings() []component.Setting {

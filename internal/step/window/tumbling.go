@@ -22,9 +22,12 @@ func (o *tumblingOperator) Process(c *component.Context, r *record.Record, cell 
 		cell.Value, cell.Due = w, end-1
 	}
 	if w.Records == 0 {
-		if w.spelling = o.key.Spelling(r); o.expected != nil {
-			o.callRoll(c, end)
-		}
+		w.spelling = o.key.Spelling(r)
+	}
+	if o.expectedClocks != nil {
+		o.callRollByZone(c)
+	} else if o.expected != nil && w.Records == 0 {
+		o.callRoll(c, end)
 	}
 	o.meter.Add(c, &w.Pane, r.Time)
 	return nil

@@ -58,6 +58,15 @@ func TestExpectedKeys(t *testing.T) {
 	}
 }
 
+// Tokyo's day ends at 54000, between two records of one day in UTC.
+func TestExpectedKeysInOtherZones(t *testing.T) {
+	for _, records := range [][]string{{"50000,x,", "60000,x,"}, {"60000,x,", "50000,x,"}} {
+		result := weirtest.SameEverywhere(t, job("", "key: k, calendar: {every: day, zone_field: tz}, expect: [[a, Asia/Tokyo]], measures: {n: count}",
+			"t,k,tz", records[0], records[1]), 1)
+		expectRows(t, result.Main(), "-32400-54000,k:a,tz:Asia/Tokyo,n:0", "0-86400,k:x,tz:null,n:2", "54000-140400,k:a,tz:Asia/Tokyo,n:0")
+	}
+}
+
 func TestWildTimeDoesNotFloodExpectedKeys(t *testing.T) {
 	result := weirtest.Run(t, job("", "key: k, tumbling: 1s, expect: a, measures: {n: count}", "t,k", "0,x", "1700000000,x"))
 	if rows := strings.Count(result.Main(), "\n"); rows != 10_004 || !strings.Contains(result.Main(), `1700000001,"k":"a"`) {
