@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +31,8 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the command that the process was started with, and returns its exit status.
 func Main(registry *component.Registry) int {
+	// The command's logs and reports are in UTC. Results do not depend on this.
+	time.Local = time.UTC
 	// A closed pipe then comes back as an error, so that the run can tidy up.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

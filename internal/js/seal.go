@@ -19,6 +19,7 @@ func (rt *Runtime) seal() {
 		return rt.Clone(call.Argument(0))
 	}))
 	rt.boundParsing()
+	rt.keepDatesInUTC()
 	_, err := rt.VM.RunProgram(sealProgram())
 	Must(err)
 }

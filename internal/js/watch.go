@@ -60,8 +60,6 @@ func init() {
 	// goja cannot interrupt a match. This ends one after the watch has fired, so
 	// that the script never sees the failure.
 	regexp2.DefaultMatchTimeout = matchFactor * DefaultLimit
-	// goja's Date has no zone but the process's, and results must not depend on the machine.
-	time.Local = time.UTC
 }
 
 const matchFactor = 3
