@@ -114,6 +114,8 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (Summary, error) {
 		err = fmt.Errorf("stopped before finishing: %w", ctx.Err())
 	case s.Rejected > 0 && !plan.RejectsNamed:
 		err = fmt.Errorf("%w (%d), and Options.Rejects is not set; the first is %s", ErrRejects, s.Rejected, s.FirstRejects[0])
+	case s.RejectedEarlier > 0:
+		err = fmt.Errorf("%w (%d) by an earlier run, which crashed or failed; they are in the state folder", ErrRejects, s.RejectedEarlier)
 	}
 	return Summary{s.Read, s.Written, s.Rejected, s.Suspended, s.Warnings}, err
 }

@@ -182,7 +182,7 @@ func limitHeap(budget int64) {
 }
 
 func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary engine.Summary, took time.Duration, onward whereabouts) error {
-	unattended := summary.Rejected > 0 && !plan.RejectsNamed
+	unattended := summary.Rejected+summary.RejectedEarlier > 0 && !plan.RejectsNamed
 	if !r.quiet || unattended || len(summary.Warnings) > 0 {
 		cmd.PrintErr(formatSummary(summary, took, onward, unattended))
 	}

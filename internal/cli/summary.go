@@ -47,6 +47,9 @@ func formatSummary(s engine.Summary, took time.Duration, kept whereabouts, unatt
 	if !unattended {
 		return text.String()
 	}
+	if s.RejectedEarlier > 0 {
+		fmt.Fprintf(&text, "an earlier run, which crashed or failed, rejected %s\n", humanize.Comma(s.RejectedEarlier))
+	}
 	for _, row := range s.FirstRejects {
 		text.WriteString(describeReject(record.JSON([]byte(row))))
 	}

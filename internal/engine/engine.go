@@ -170,7 +170,10 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 	if err := context.Cause(e.running); err != nil || !e.durable() {
 		return err
 	}
-	return e.store.Tidy(ctx.Err() == nil)
+	if err := e.store.Tidy(ctx.Err() == nil); err != nil {
+		return err
+	}
+	return e.forgetRejects()
 }
 
 // attempt fails the run if f fails or panics, which must not end a process

@@ -19,6 +19,7 @@ type ledger struct {
 	inputs, steps, outputs []*account
 
 	bytesDone, bytesTotal atomic.Int64
+	rejectedEarlier       atomic.Int64
 	spills                atomic.Int64
 
 	mu sync.Mutex

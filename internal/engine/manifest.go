@@ -14,11 +14,12 @@ import (
 
 // The engine's own notes.
 const (
-	engineNotes  = "engine"
-	clockNote    = "clock/" // a `time` step's name, or nothing for the inputs' clock
-	sealedNote   = "sealed"
-	stepNote     = "step/" // a step's name
-	unmergedNote = "unmerged"
+	engineNotes    = "engine"
+	clockNote      = "clock/" // a `time` step's name, or nothing for the inputs' clock
+	sealedNote     = "sealed"
+	stepNote       = "step/" // a step's name
+	unreportedNote = "unreported"
+	unmergedNote   = "unmerged"
 )
 
 // A manifest is what a state folder says about the pipeline that wrote it.

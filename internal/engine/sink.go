@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,8 @@ type sinkNode struct {
 	sink    component.Sink
 	turn    *turn
 	account *account
+	// written is kept, with the turn, only for rejects that have no named place. It includes those of runs that did not end.
+	written *int64
 }
 
 func (n *sinkNode) namespace() string { return "output/" + n.Kind }
@@ -46,12 +49,36 @@ func (e *Engine) openSinks(ctx context.Context) error {
 	}
 	var err error
 	if e.plan.Rejects != nil {
-		e.rejects, err = open(e.plan.Rejects, new(account))
+		if e.rejects, err = open(e.plan.Rejects, new(account)); err == nil {
+			err = e.recallRejects()
+		}
 	}
 	if e.plan.Statistics != nil && err == nil {
 		e.statistics, err = open(e.plan.Statistics, new(account))
 	}
 	return err
+}
+
+// recallRejects finds those that a run committed and then did not live to report.
+func (e *Engine) recallRejects() error {
+	if !e.durable() || e.plan.RejectsNamed {
+		return nil
+	}
+	stored, err := e.store.Notes(engineNotes).Get(unreportedNote)
+	earlier, _ := binary.Varint(stored)
+	e.ledger.rejectedEarlier.Store(earlier)
+	e.rejects.written = &earlier
+	return err
+}
+
+// forgetRejects is called when the run is about to report them.
+func (e *Engine) forgetRejects() error {
+	if e.rejects == nil || e.rejects.written == nil || *e.rejects.written == 0 {
+		return nil
+	}
+	commit := e.store.NewCommit()
+	commit.SetNotes(engineNotes, component.Note{Key: unreportedNote})
+	return commit.Apply()
 }
 
 // sinks returns the outputs and the places for rejects and statistics.
@@ -95,6 +122,9 @@ func (s *sinkStage) push(b *batch, p part) error {
 			return err
 		}
 	}
+	if node.written != nil {
+		*node.written += int64(len(records))
+	}
 	checkpoints := b.commit != nil && b.commit.coversSinks
 	if late, ok := node.sink.(component.LateRejecter); ok && p.last {
 		if err := late.LateRejects(checkpoints, s.rejectLate); err != nil {
@@ -109,6 +139,9 @@ func (s *sinkStage) push(b *batch, p part) error {
 			if err := ender.EndFile(b.endedFile); err != nil {
 				return err
 			}
+		}
+		if checkpoints && node.written != nil && *node.written > 0 {
+			b.commit.SetNotes(engineNotes, component.Note{Key: unreportedNote, Value: binary.AppendVarint(nil, *node.written)})
 		}
 		if checkpoints {
 			if err := b.commit.addCheckpoint(node); err != nil {

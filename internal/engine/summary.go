@@ -12,6 +12,8 @@ type Summary struct {
 	Read     int64 `json:"read"`
 	Written  int64 `json:"written"`
 	Rejected int64 `json:"rejected"`
+	// RejectedEarlier counts rejects with no named place that earlier runs committed, but ended without reporting.
+	RejectedEarlier int64 `json:"rejected_earlier,omitempty"`
 
 	Inputs  []Figures `json:"inputs"`
 	Steps   []Figures `json:"steps"`
@@ -63,7 +65,7 @@ func (e *Engine) Progress() Progress {
 // Summary may be called at any time, from any goroutine.
 func (e *Engine) Summary() Summary {
 	l := e.ledger
-	s := Summary{Steps: []Figures{}, Spills: l.spills.Load()}
+	s := Summary{Steps: []Figures{}, Spills: l.spills.Load(), RejectedEarlier: l.rejectedEarlier.Load()}
 	figures := func(a *account, name, kind string, sides []string) Figures {
 		f := a.figures(name, kind, sides)
 		s.Rejected += total(f.Rejected)

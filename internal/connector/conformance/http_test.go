@@ -136,3 +136,17 @@ func TestHTTPAnswersAKeyedRequestWhoseCommitIsHeldUp(t *testing.T) {
 	}
 	w.stop("wrote 0", "2 undelivered")
 }
+
+func TestHTTPRejectsBeforeAKillStillGiveStatus3(t *testing.T) {
+	t.Parallel()
+	from := newSender(t)
+	w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", from.entry())
+	for range 2 {
+		w.start()
+		check(t, from.send([]string{"{bad"}))
+		w.kill()
+	}
+	w.start("--once")
+	w.end(3, "an earlier run, which crashed or failed, rejected 2")
+	w.once()
+}
