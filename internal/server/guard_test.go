@@ -144,7 +144,12 @@ func TestRequestsAreLimited(t *testing.T) {
 	s := newSite(t)
 	s.expect(413, "PUT /api/pipelines/a", totals+strings.Repeat(" ", 4<<20))
 	s.expect(422, "PUT /api/pipelines/a", totals+strings.Repeat(" ", 256<<10), "up to 256 KiB")
-	s.expect(422, "PUT /api/pipelines/a", strings.Repeat("[", 100_000), "nested over")
+	s.expect(422, "PUT /api/pipelines/a", strings.Repeat("[", 2000), "nested over")
+	s.expect(422, "PUT /api/pipelines/a", "\xff\xfe[\x00]\x00", "UTF-8")
+	for _, deep := range []string{strings.Repeat("- ", 2000), strings.Repeat(`["]",`, 2000), strings.Repeat("k", 2000) + ":\n- 1", "{" + strings.Repeat("k", 2000) + ": [1]}"} {
+		s.expect(422, "PUT /api/pipelines/a", deep, "nested too deep")
+	}
+	s.create("wide", watching+"steps:\n"+strings.Repeat("- set: {a: 1, b: 2}\n", 300))
 	if status, _ := s.send(http.MethodGet, "/healthz", "", "Padding", strings.Repeat("x", 80<<10)); status != http.StatusRequestHeaderFieldsTooLarge {
 		t.Errorf("large headers: status %d", status)
 	}
@@ -255,6 +260,8 @@ outputs:
 		s.expect(422, "PUT /api/pipelines/b", `steps: [{dedup: {key: id, keep: "${env:SHARED}"}}]`, "[hidden]"),
 		s.expect(422, "PUT /api/pipelines/b", `inputs: [{file: "${env:SHARED}"}]`, "[hidden]"),
 		s.try(server.Trial{Pipeline: `steps: [{dedup: {key: id, keep: "${env:SHARED}"}}]`}).Problem.Message,
+		s.expect(422, "PUT /api/pipelines/b", `{outputs: [{http: {url: "http://127.0.0.1:0", token: s3cret-written}}], steps: [s3cret-written]}`, "[hidden]"),
+		s.try(server.Trial{Pipeline: `steps: [{script: 'log.info("${env:SHARED}"); push(payload)'}]`, Records: "{}"}).Log,
 		fleet.Definition{Source: `{"outputs": [{"postgres": {"url": "host=db password='s3cret a'"}}, {"kafka": {"sasl": {"password": 5}}}]}`}.Shown(),
 	}
 	for _, text := range shown {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect/draft"
@@ -123,11 +124,14 @@ func Explain(err error, secrets *Secrets) error {
 	return usage.At.Errorf("%s", message)
 }
 
-// Parse refuses a source whose size or depth could exhaust a parser's stack, which would end the whole process.
+// Parse refuses a source whose size or depth could exhaust a parser's stack or the memory, which would end the whole process.
 func Parse(name, source string) (*component.Node, error) {
-	const largest, deepest = 256 << 10, 500
+	const largest, deepest, longest = 256 << 10, 500, 1 << 10
 	if len(source) > largest {
 		return nil, component.Usagef("a pipeline on a server is up to %d KiB; put long scripts and tables in files under the root", largest>>10)
+	}
+	if !utf8.ValidString(source) {
+		return nil, component.Usagef("a pipeline on a server must be in UTF-8")
 	}
 	depth := 0
 	for _, c := range source {
@@ -140,6 +144,9 @@ func Parse(name, source string) (*component.Node, error) {
 		if depth > deepest {
 			return nil, component.Usagef("the pipeline's brackets are nested over %d deep", deepest)
 		}
+	}
+	if longestPath(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)) > longest {
+		return nil, component.Usagef("the pipeline's settings are nested too deep, or their names are too long")
 	}
 	return pipeline.ParseYAML(name, []byte(source))
 }
