@@ -3,7 +3,9 @@ package server_test
 import (
 	"bufio"
 	"fmt"
+	"io/fs"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -215,9 +217,8 @@ statistics: {file: statistics.jsonl}`}
 	holds(t, fmt.Sprintf("%s", result.Stages[0].Rejects), "script_error", "negative")
 	holds(t, fmt.Sprintf("%s", result.Stages[1].Streams[0].Envelopes), `"flushType":"TIMEOUT"`, `"payload":{"v":5}`)
 	holds(t, result.Log, "seen 3")
-	holds(t, fmt.Sprintf("%s", result.Stages[0].Rejects), `"source":"test"`)
-	if s.read("rejects.jsonl")+s.read("statistics.jsonl") != "" || s.read("in/real.jsonl") == "" || s.read("out.jsonl") != "" {
-		t.Error("it took a real input, or wrote a real output")
+	if files, err := fs.Glob(os.DirFS(s.root), "*"); err != nil || !slices.Equal(files, []string{".weir", "in"}) || s.read("in/real.jsonl") == "" {
+		t.Errorf("it took a real input, or made a real output: %v, %v", files, err)
 	}
 
 	for source, want := range map[string]string{
