@@ -81,3 +81,5 @@ dist:
 
 test-packaging:
 	packaging/check
+	cd tools && go build -o ../.cache/bin/ ./portable
+	TARGETS="windows/amd64 darwin/arm64" .cache/bin/portable . ./cmd/weir
