@@ -124,9 +124,25 @@ func (s *Stream) appendCell(dst []byte, v record.Value) []byte {
 	case record.KindNumber, record.KindBool:
 		return v.AppendJSON(dst)
 	}
-	// Quotes keep text that looks like a number or a null from being read back as one.
 	text := v.Bytes()
-	return s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || text[0] <= '9' && record.IsNumber(text))
+	if s.isWord(text) {
+		return append(dst, text...)
+	}
+	// Quotes keep text that looks like a number or a null from being read back as one.
+	return s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || record.IsNumber(text))
+}
+
+// isWord is a quick test for most text that can be written as it is.
+func (s *Stream) isWord(text []byte) bool {
+	return len(text) > 0 && text[0] > '@' && text[len(text)-1] != ' ' && string(text) != "NULL" && !s.hasSpecial(text)
+}
+
+func (s *Stream) hasSpecial(text []byte) bool {
+	special, found := &s.special, uint8(0)
+	for _, c := range text {
+		found |= special[c]
+	}
+	return found != 0
 }
 
 // specialBytes marks those that put a cell in quotes.
@@ -146,11 +162,7 @@ func (s *Stream) appendText(dst, text []byte, quote bool) []byte {
 	if len(text) > 0 && (text[0] == ' ' || text[len(text)-1] == ' ') {
 		quote = true
 	}
-	var special uint8
-	for _, c := range text {
-		special |= s.special[c]
-	}
-	if quote = quote || special != 0; quote {
+	if quote = quote || s.hasSpecial(text); quote {
 		dst = append(dst, '"')
 	}
 	if s.escapeFormulas && isFormula(text) {

@@ -68,7 +68,7 @@ func (e *Editor) Rename(from, to *Field) bool {
 		return false // its place has been given to another value
 	}
 	e.schema = from.schema
-	s := e.spliceAt(from.slot)
+	s, _ := e.spliceAt(from.slot)
 	s.name, s.renamed, s.value = to.slot, true, e.record.at(s.at)
 	return true
 }
@@ -85,10 +85,14 @@ func (e *Editor) change(f *Field, v Value) {
 		return
 	}
 	if !e.isNested(f) {
-		e.spliceAt(f.slot).value = v
+		s, _ := e.spliceAt(f.slot)
+		s.value = v
 		return
 	}
-	s := e.spliceAt(f.rootSlot)
+	s, isNew := e.spliceAt(f.rootSlot)
+	if isNew {
+		s.value = e.record.at(s.at)
+	}
 	if !v.Exists() && !descend(s.value, f.path[1:]).Exists() {
 		return
 	}
@@ -100,12 +104,12 @@ func (e *Editor) change(f *Field, v Value) {
 	s.value, s.holes = JSON(changed), s.holes || !v.Exists() && f.path[len(f.path)-1].name == ""
 }
 
-// spliceAt finds or starts the splice of a slot.
-func (e *Editor) spliceAt(slot int) *splice {
+// spliceAt finds or starts the splice of a slot. The caller gives a new one its value.
+func (e *Editor) spliceAt(slot int) (_ *splice, isNew bool) {
 	at, list := e.record.spans[slot], &e.splices
 	for i := range e.splices {
 		if s := &e.splices[i]; s.slot == slot && !s.renamed {
-			return s
+			return s, false
 		} else if s.slot == slot {
 			at = 0 // the member now has another name
 		}
@@ -114,19 +118,18 @@ func (e *Editor) spliceAt(slot int) *splice {
 		list = &e.added
 		for i := range e.added {
 			if e.added[i].slot == slot {
-				return &e.added[i]
+				return &e.added[i], false
 			}
 		}
 	}
-	*list = append(*list, splice{})
-	i := len(*list) - 1
+	i := len(*list)
+	*list = slices.Grow(*list, 1)[:i+1]
 	for ; i > 0 && (*list)[i-1].at > at; i-- {
 		(*list)[i] = (*list)[i-1]
 	}
 	s := &(*list)[i]
-	s.slot, s.at, s.name, s.value = slot, at, slot, e.record.at(at)
-	s.renamed, s.holes = false, false
-	return s
+	s.slot, s.at, s.name, s.renamed, s.holes = slot, at, slot, false, false
+	return s, true
 }
 
 // Build returns the changed record.

@@ -119,7 +119,7 @@ func (l *loader) add(r *record.Record) (err error) {
 	}
 	added.key = l.table.add(key)
 	added.values = l.addValues(l.values)
-	l.rows = append(l.rows, added)
+	l.rows = append(withRoom(l.rows, 1), added)
 	return nil
 }
 
@@ -157,7 +157,10 @@ func (l *loader) sameValues(a, b row) bool {
 func (l *loader) sortRows() error {
 	rows := l.rows
 	slices.SortFunc(rows, func(a, b row) int {
-		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.from, b.from), cmp.Compare(a.values, b.values))
+		if a.key != b.key {
+			return a.key - b.key
+		}
+		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.values, b.values))
 	})
 	var clash []row
 	first := 0

@@ -15,6 +15,8 @@ import (
 type table struct {
 	// A slot holds the top of a key's hash, and one more than the offset of its entry.
 	slots []uint64
+	// shift takes a slot to its home position.
+	shift uint
 	keys  int
 	// entries has each key, with its length, then its number and the values of its first row.
 	// The values of its other rows stand alone.
@@ -33,16 +35,21 @@ type row struct {
 }
 
 const (
-	offsetBits = 40
+	offsetBits = 36
 	offsetMask = 1<<offsetBits - 1
 	numberSize = 4
 	spanSize   = 8
 )
 
+func (t *table) home(hash uint64) uint64 { return hash &^ offsetMask >> t.shift }
+
 // keyAt returns the key of a slot's entry, and the offset of what follows it.
 func (t *table) keyAt(slot uint64) (key []byte, end int) {
 	start := int(slot&offsetMask) - 1
-	length, n := binary.Uvarint(t.entries[start:])
+	length, n := uint64(t.entries[start]), 1
+	if length >= 0x80 {
+		length, n = binary.Uvarint(t.entries[start:])
+	}
 	end = start + n + int(length)
 	return t.entries[start+n : end], end
 }
@@ -50,7 +57,7 @@ func (t *table) keyAt(slot uint64) (key []byte, end int) {
 // find returns the offset of a key's number or, if there is none, the empty slot where the key belongs.
 func (t *table) find(key []byte, hash uint64) (at int, found bool) {
 	mask := uint64(len(t.slots) - 1)
-	for i := hash & mask; ; i = (i + 1) & mask {
+	for i := t.home(hash); ; i = (i + 1) & mask {
 		if slot := t.slots[i]; slot == 0 {
 			return int(i), false
 		} else if (slot^hash)>>offsetBits == 0 {
@@ -80,20 +87,24 @@ func (t *table) add(key []byte) (number int) {
 }
 
 func (t *table) grow() {
-	old := t.slots
-	t.slots = make([]uint64, 2<<bits.Len(uint(t.keys)))
+	old, size := t.slots, bits.Len(uint(t.keys))+1
+	t.slots, t.shift = make([]uint64, 1<<size), uint(64-size)
 	for _, slot := range old {
-		if slot != 0 {
-			key, _ := t.keyAt(slot)
-			at, _ := t.find(key, xxh3.Hash(key))
-			t.slots[at] = slot
+		if slot == 0 {
+			continue
 		}
+		i := t.home(slot)
+		for t.slots[i] != 0 {
+			i = (i + 1) & (1<<size - 1)
+		}
+		t.slots[i] = slot
 	}
 }
 
 // addValues appends a row's values, as a span for each and then their JSON, and returns their offset.
 func (t *table) addValues(values []record.Value) (at int) {
-	at = len(t.entries)
+	const typicalRow = 256
+	at, t.entries = len(t.entries), withRoom(t.entries, typicalRow)
 	t.entries = append(t.entries, make([]byte, spanSize*len(values))...)
 	for i, v := range values {
 		start := len(t.entries) - at
@@ -101,6 +112,14 @@ func (t *table) addValues(values []record.Value) (at int) {
 		binary.LittleEndian.PutUint64(t.entries[at+spanSize*i:], uint64(record.SpanOf(t.entries[at:], start)))
 	}
 	return at
+}
+
+// withRoom doubles a list that lacks room for n more. Left to append, a large one is copied far more often.
+func withRoom[T any](list []T, n int) []T {
+	if cap(list)-len(list) >= n {
+		return list
+	}
+	return append(make([]T, 0, 2*len(list)+n), list...)
 }
 
 // value returns one of the values at an offset.
@@ -133,7 +152,7 @@ func (t *table) warm(hashes []uint64) {
 	const typicalEntry = 48
 	mask, last := uint64(len(t.slots)-1), uint64(len(t.entries)-1)
 	for i, hash := range hashes {
-		first, second := t.slots[hash&mask], t.slots[(hash+1)&mask]
+		first, second := t.slots[t.home(hash)], t.slots[(t.home(hash)+1)&mask]
 		if (first^hash)>>offsetBits != 0 {
 			first = second
 		}
