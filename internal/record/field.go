@@ -18,10 +18,16 @@ type Schema struct {
 	slots   map[string]int
 	fields  []*Field
 	reader  int
+	// find is set in an open schema.
+	find func(name []byte) int
 }
 
 // NewSchema returns an empty schema.
 func NewSchema() *Schema { return &Schema{slots: map[string]int{}} }
+
+// OpenSchema returns a schema, for a Scanner alone, that asks find for the slot of a name, or -1.
+// A scanner remembers the answer.
+func OpenSchema(find func(name []byte) int) *Schema { return &Schema{find: find} }
 
 // Names returns the names by slot.
 func (s *Schema) Names() []string { return s.names }
@@ -33,6 +39,9 @@ func (s *Schema) Spelled(slot int) Name { return s.spelled[slot] }
 func (s *Schema) Uses() int { return len(s.fields) }
 
 func (s *Schema) slotOf(name []byte) int {
+	if s.find != nil {
+		return s.find(name)
+	}
 	if slot, ok := s.slots[string(name)]; ok {
 		return slot
 	}

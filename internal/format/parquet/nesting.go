@@ -147,42 +147,62 @@ func (l *leaf) peek() *parquet.Value {
 func (l *leaf) take() *parquet.Value {
 	v := l.peek()
 	if l.next++; v == nil && l.err == nil {
-		l.err = errors.New("a column has too few values")
+		l.err = errTooFew
 	}
 	return v
 }
 
+var errTooFew = errors.New("a column has too few values")
+
 func (l *leaf) fill() bool {
+	for !l.readValues() {
+		if !l.turnPage() {
+			return false
+		}
+	}
+	return true
+}
+
+// readValues reports whether the current page had any more.
+func (l *leaf) readValues() bool {
 	if l.values == nil {
 		l.values = make([]parquet.Value, 256)
 	}
-	for l.values, l.next = l.values[:0], 0; l.err == nil; {
-		if l.page != nil {
-			n, err := l.reader.ReadValues(l.values[:cap(l.values)])
-			if !errors.Is(err, io.EOF) {
-				l.err = err
-			}
-			if l.values = l.values[:n]; n > 0 || l.err != nil {
-				return l.err == nil
-			}
-			parquet.Release(l.page)
-		}
-		page, err := l.pages.ReadPage()
-		if l.page = nil; errors.Is(err, io.EOF) {
-			return false
-		} else if l.err = err; err == nil {
-			l.page, l.reader = page, page.Values()
-		}
+	if l.values, l.next = l.values[:0], 0; l.reader == nil || l.err != nil {
+		return false
 	}
-	return false
+	n, err := l.reader.ReadValues(l.values[:cap(l.values)])
+	if l.values = l.values[:n]; !errors.Is(err, io.EOF) {
+		l.err = err
+	}
+	return n > 0 && l.err == nil
+}
+
+// turnPage reports whether there was another.
+func (l *leaf) turnPage() bool {
+	if l.release(); l.err != nil {
+		return false
+	}
+	page, err := l.pages.ReadPage()
+	if err == nil {
+		l.page, l.reader = page, page.Values()
+	} else if !errors.Is(err, io.EOF) {
+		l.err = err
+	}
+	return err == nil
+}
+
+func (l *leaf) release() {
+	if l.page != nil {
+		parquet.Release(l.page)
+	}
+	l.page, l.reader = nil, nil
 }
 
 func (l *leaf) close() error {
 	pages := l.pages
-	if l.page != nil {
-		parquet.Release(l.page)
-	}
-	if l.pages, l.page, l.next = nil, nil, len(l.values); pages == nil {
+	l.release()
+	if l.pages, l.next = nil, len(l.values); pages == nil {
 		return nil
 	}
 	return pages.Close()

@@ -113,3 +113,27 @@ func TestSeveralRowGroups(t *testing.T) {
 		t.Errorf("the rows differ: %d bytes came back, of about %d", len(back), want.Len())
 	}
 }
+
+// The column of text starts with a dictionary, and outgrows it.
+func TestDictionariesWithNulls(t *testing.T) {
+	var text strings.Builder
+	for i := range 100_000 {
+		value := fmt.Sprintf(`"%0*d"`, 2+i%3*20, i%(5+i/70_000*i))
+		if i%7 == 0 {
+			value = "null"
+		}
+		fmt.Fprintf(&text, "{\"a\":%s,\"b\":\"x%d\"}\n", value, i%3)
+	}
+	if _, back := convert(t, text.String(), Options{}); back != text.String() {
+		t.Errorf("the rows differ: %d bytes came back, of %d", len(back), text.Len())
+	}
+}
+
+func TestUnusualLines(t *testing.T) {
+	deep, long := strings.Repeat("[", 300)+strings.Repeat("]", 300), strings.Repeat("x", 300_000)
+	_, back := convert(t, `{ "a" : 1, "\u0061": 2 }`+"\n"+`{"b":`+deep+`,"a":3}`+"\n"+`{"c":"`+long+`"}`+"\n{}\n", Options{})
+	want := `{"a":2,"b":null,"c":null}` + "\n" + `{"a":3,"b":` + deep + `,"c":null}` + "\n" + `{"a":null,"b":null,"c":"` + long + `"}` + "\n" + `{"a":null,"b":null,"c":null}` + "\n"
+	if back != want {
+		t.Errorf("got %.900s", back)
+	}
+}

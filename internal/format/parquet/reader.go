@@ -35,8 +35,8 @@ type Reader struct {
 // A column is a top-level field, and a batch of its values as `"name":value,`.
 type column struct {
 	*node
-	text []byte
-	ends []int
+	pieces
+	coded codedPage
 }
 
 // NewReader reads a file's footer.
@@ -93,13 +93,15 @@ func (r *Reader) nextBatch() error {
 	if err := inParallel(len(r.columns), func(i int) error { return r.columns[i].spell(rows) }); err != nil {
 		return err
 	}
+	text := r.text
 	for row := range rows {
-		r.text = append(r.text, '{')
+		text = append(text, '{')
 		for _, c := range r.columns {
-			r.text = append(r.text, c.text[c.ends[row]:c.ends[row+1]]...)
+			text = c.appendTo(text, row)
 		}
-		r.text = append(r.text[:len(r.text)-1], '}', '\n')
+		text = append(text[:len(text)-1], '}', '\n')
 	}
+	r.text = text
 	const batchBytes = 512 << 10
 	r.left, r.batch = r.left-int64(rows), max(1, min(2*r.batch, int(int64(rows)*batchBytes/int64(len(r.text)))))
 	return nil
@@ -109,6 +111,9 @@ func (r *Reader) nextGroup() (err error) {
 	defer explain(&err)
 	chunks := r.groups[0].ColumnChunks()
 	r.left, r.groups = r.groups[0].NumRows(), r.groups[1:]
+	for _, c := range r.columns {
+		c.coded.left, c.coded.dictionary = 0, nil
+	}
 	for _, l := range r.leaves {
 		err = errors.Join(err, l.close())
 		l.pages = chunks[l.index].Pages()
@@ -126,7 +131,13 @@ func (r *Reader) Close() (err error) {
 
 func (c *column) spell(rows int) (err error) {
 	defer explain(&err)
-	text, ends := c.text[:0], append(c.ends[:0], 0)
+	if c.reset(); c.isFlat() {
+		for len(c.ends) <= rows && err == nil {
+			err = c.spellFlat(rows + 1 - len(c.ends))
+		}
+		return err
+	}
+	text, ends := c.text, c.ends
 	for range rows {
 		c.limit = len(text) + record.MaxSize
 		text = append(c.appendField(append(text, c.lead...), c.node), ',')

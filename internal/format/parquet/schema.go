@@ -86,8 +86,30 @@ func microsOf(text []byte) (int64, bool) {
 	return t.UnixMicro(), bytes.Equal(t.AppendFormat(buf[:0], time.RFC3339Nano), text)
 }
 
-// A converter gives a value that is not null its Parquet form, whose bytes it may append to scratch.
-type converter func(v record.Value, scratch *[]byte) parquet.Value
+// A converter gives a value that is not null its Parquet form, by one of its functions.
+// Bytes may be borrowed from the value, or appended to scratch.
+type converter struct {
+	toInt   func(v record.Value) int64
+	toBytes func(v record.Value, scratch *[]byte) []byte
+	toOther func(v record.Value, scratch *[]byte) parquet.Value
+}
+
+// appendColumn converts one column of some rows' cells.
+func (c converter) appendColumn(dst []parquet.Value, cells []record.Value, column, width int, scratch *[]byte) []parquet.Value {
+	for i := column; i < len(cells); i += width {
+		switch v := cells[i]; {
+		case v.IsNil():
+			dst = append(dst, parquet.NullValue().Level(0, 0, column))
+		case c.toInt != nil:
+			dst = append(dst, parquet.Int64Value(c.toInt(v)).Level(0, 1, column))
+		case c.toBytes != nil:
+			dst = append(dst, parquet.ByteArrayValue(c.toBytes(v, scratch)).Level(0, 1, column))
+		default:
+			dst = append(dst, c.toOther(v, scratch).Level(0, 1, column))
+		}
+	}
+	return dst
+}
 
 // columnType returns the narrowest type that holds every value exactly, or the one asked for if that does.
 func (s survey) columnType(asked string) (parquet.Node, converter) {
@@ -96,7 +118,7 @@ func (s survey) columnType(asked string) (parquet.Node, converter) {
 		// askedScale makes a column's type the same from file to file.
 		askedScale = 12
 	)
-	kinds := s.kinds &^ (1 << record.KindNull)
+	kinds := s.kinds &^ (1<<record.KindNull | 1<<record.KindMissing)
 	isNumber := kinds == 1<<record.KindNumber || kinds == 0 && asked != ""
 	if asked == Decimal && s.whole <= decimalDigits-askedScale {
 		s.whole, s.scale = max(s.whole, decimalDigits-max(s.scale, askedScale)), max(s.scale, askedScale)
@@ -104,14 +126,14 @@ func (s survey) columnType(asked string) (parquet.Node, converter) {
 	switch {
 	case asked == Text:
 	case kinds&nested != 0:
-		return parquet.JSON(), toJSON
+		return parquet.JSON(), converter{toBytes: toJSON}
 	case kinds == 1<<record.KindBool:
-		return parquet.Leaf(parquet.BooleanType), func(v record.Value, _ *[]byte) parquet.Value { return parquet.BooleanValue(v.IsTrue()) }
+		return parquet.Leaf(parquet.BooleanType), converter{toOther: toBoolean}
 	case kinds == 1<<record.KindText && !s.notTime:
-		return parquet.Timestamp(parquet.Microsecond), toTimestamp
+		return parquet.Timestamp(parquet.Microsecond), converter{toInt: toTimestamp}
 	case !isNumber || asked == Double && s.whole >= record.MaxDigits:
 	case asked == Double:
-		return parquet.Leaf(parquet.DoubleType), func(v record.Value, _ *[]byte) parquet.Value { return parquet.DoubleValue(numberOf(v).Float64()) }
+		return parquet.Leaf(parquet.DoubleType), converter{toOther: toDouble}
 	case s.scale == 0 && !s.wide:
 		return parquet.Int(64), toUnits(0)
 	case s.whole+s.scale <= int64Digits:
@@ -119,7 +141,7 @@ func (s survey) columnType(asked string) (parquet.Node, converter) {
 	case s.whole+s.scale <= decimalDigits:
 		return parquet.Decimal(s.scale, decimalDigits, parquet.FixedLenByteArrayType(16)), toWideUnits(s.scale)
 	}
-	return parquet.Encoded(parquet.String(), &parquet.RLEDictionary), toText
+	return parquet.Encoded(parquet.String(), &parquet.RLEDictionary), converter{toBytes: toText}
 }
 
 func keep(scratch *[]byte, grown []byte) []byte {
@@ -128,17 +150,19 @@ func keep(scratch *[]byte, grown []byte) []byte {
 	return added
 }
 
-func toText(v record.Value, scratch *[]byte) parquet.Value {
-	return parquet.ByteArrayValue(keep(scratch, append(*scratch, v.Bytes()...)))
+func toText(v record.Value, _ *[]byte) []byte { return v.Bytes() }
+
+func toJSON(v record.Value, scratch *[]byte) []byte { return keep(scratch, v.AppendJSON(*scratch)) }
+
+func toBoolean(v record.Value, _ *[]byte) parquet.Value { return parquet.BooleanValue(v.IsTrue()) }
+
+func toDouble(v record.Value, _ *[]byte) parquet.Value {
+	return parquet.DoubleValue(numberOf(v).Float64())
 }
 
-func toJSON(v record.Value, scratch *[]byte) parquet.Value {
-	return parquet.ByteArrayValue(keep(scratch, v.AppendJSON(*scratch)))
-}
-
-func toTimestamp(v record.Value, _ *[]byte) parquet.Value {
+func toTimestamp(v record.Value) int64 {
 	micros, _ := microsOf(v.Bytes())
-	return parquet.Int64Value(micros)
+	return micros
 }
 
 func numberOf(v record.Value) record.Number {
@@ -147,10 +171,10 @@ func numberOf(v record.Value) record.Number {
 }
 
 func toUnits(scale int) converter {
-	return func(v record.Value, _ *[]byte) parquet.Value {
+	return converter{toInt: func(v record.Value) int64 {
 		units, _ := unitsOf(numberOf(v), scale)
-		return parquet.Int64Value(units)
-	}
+		return units
+	}}
 }
 
 func unitsOf(n record.Number, scale int) (int64, bool) {
@@ -162,7 +186,7 @@ func unitsOf(n record.Number, scale int) (int64, bool) {
 
 // toWideUnits writes 128 bits, big-endian, in two's complement.
 func toWideUnits(scale int) converter {
-	return func(v record.Value, scratch *[]byte) parquet.Value {
+	return converter{toOther: func(v record.Value, scratch *[]byte) parquet.Value {
 		var wide [16]byte
 		if units, fits := unitsOf(numberOf(v), scale); fits {
 			binary.BigEndian.PutUint64(wide[:], uint64(units>>63))
@@ -172,7 +196,7 @@ func toWideUnits(scale int) converter {
 			n.Mod(n, new(big.Int).Lsh(big.NewInt(1), 128)).FillBytes(wide[:])
 		}
 		return parquet.FixedLenByteArrayValue(keep(scratch, append(*scratch, wide[:]...)))
-	}
+	}}
 }
 
 // orderedGroup is a parquet.Group that keeps its fields in the order given, not that of their names.

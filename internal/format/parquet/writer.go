@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -9,8 +8,10 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/compress/snappy"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -26,7 +27,7 @@ type Options struct {
 	Compression string
 }
 
-var codecs = map[string]compress.Codec{"": &parquet.Snappy, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd, "none": &parquet.Uncompressed}
+var codecs = map[string]compress.Codec{"": new(quickSnappy), "gzip": &parquet.Gzip, "zstd": &parquet.Zstd, "none": &parquet.Uncompressed}
 
 const (
 	// groupSize is the length of text that makes a row group, which is built in memory.
@@ -164,42 +165,14 @@ func surveyAll(groups []*io.SectionReader, options Options) (*table, error) {
 	return t, nil
 }
 
-// eachRow gives take the members of each line by column, and as an unfinished object those that have none.
-func (t *table) eachRow(group *io.SectionReader, find func(name []byte) int, take func(cells []record.Value, others []byte) error) error {
-	lines := bufio.NewScanner(io.NewSectionReader(group, 0, group.Size()))
-	lines.Buffer(make([]byte, min(group.Size()+1, 256<<10)), math.MaxInt32)
-	var cells []record.Value
-	var others []byte
-	for lines.Scan() {
-		clear(cells)
-		others = append(others[:0], '{')
-		at := 0
-		for name, v := range record.JSON(lines.Bytes()).Members() {
-			if text := name.Bytes(); at >= len(t.names) || t.names[at] != string(text) {
-				at = find(text)
-			}
-			for len(cells) <= at {
-				cells = append(cells, record.Value{})
-			}
-			if at >= 0 {
-				cells[at] = v
-			} else if t.gathers {
-				others = record.AppendMember(others, name, v)
-			}
-			at++
-		}
-		if err := take(cells, others); err != nil {
-			return err
-		}
-	}
-	return lines.Err()
-}
-
 func (t *table) survey(group *io.SectionReader) error {
-	return t.eachRow(group, func(name []byte) int { return t.column(string(name)) }, func(cells []record.Value, _ []byte) error {
-		for i, v := range cells {
-			if v.Exists() {
-				t.surveys[i].add(v)
+	lines := t.newSplitter(func(name []byte) int { return t.column(string(name)) })
+	return eachBlock(group, func(block []byte) error {
+		for len(block) > 0 {
+			var cells []record.Value
+			cells, block = lines.split(block)
+			for i := range cells {
+				t.surveys[i].add(cells[i])
 			}
 		}
 		return nil
@@ -207,43 +180,39 @@ func (t *table) survey(group *io.SectionReader) error {
 }
 
 func (t *table) write(w *parquet.ConcurrentRowGroupWriter, group *io.SectionReader, converters []converter) error {
-	const batchRows, batchBytes = 256, 1 << 20
-	columns := make([][]parquet.Value, len(t.names))
-	var scratch []byte
-	flush := func() error {
-		for i, column := range w.ColumnWriters() {
-			if _, err := column.WriteRowValues(columns[i]); err != nil {
-				return err
-			}
-			columns[i] = columns[i][:0]
-		}
-		scratch = scratch[:0]
-		return nil
-	}
-	find := func(name []byte) int {
+	const batchRows = 128
+	lines := t.newSplitter(func(name []byte) int {
 		if i, known := t.index[string(name)]; known {
 			return i
 		}
 		return -1
-	}
-	err := t.eachRow(group, find, func(cells []record.Value, others []byte) error {
-		for i := range columns {
-			var v record.Value
-			if t.gathers && i == len(columns)-1 && len(others) > 1 {
-				v = record.JSON(append(others, '}'))
-			} else if i < len(cells) {
-				v = cells[i]
-			}
-			if v.IsNil() {
-				columns[i] = append(columns[i], parquet.NullValue().Level(0, 0, i))
-			} else {
-				columns[i] = append(columns[i], converters[i](v, &scratch).Level(0, 1, i))
-			}
-		}
-		if len(columns[0]) < batchRows && len(scratch) < batchBytes {
-			return nil
-		}
-		return flush()
 	})
-	return errors.Join(err, flush(), w.Flush())
+	var cells []record.Value
+	var values []parquet.Value
+	var scratch []byte
+	err := eachBlock(group, func(block []byte) error {
+		for len(block) > 0 {
+			for cells = cells[:0]; len(block) > 0 && len(cells) < batchRows*len(t.names); {
+				var row []record.Value
+				row, block = lines.split(block)
+				cells = append(cells, row...)
+			}
+			for i, column := range w.ColumnWriters() {
+				scratch = scratch[:0]
+				values = converters[i].appendColumn(values[:0], cells, i, len(t.names), &scratch)
+				if _, err := column.WriteRowValues(values); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return errors.Join(err, w.Flush())
+}
+
+// quickSnappy compresses twice as fast as the library's, and nearly as well.
+type quickSnappy struct{ snappy.Codec }
+
+func (*quickSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
 }
