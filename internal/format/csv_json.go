@@ -12,11 +12,16 @@ func (t *table) AppendJSON(dst []byte, r *record.Record, spans []record.Span) []
 	if r.Edits() == 0 {
 		r = nil
 	}
-	if t.separator != 0 && t.isUntyped(row) && record.IsPlain(row) {
+	if t.isPlain(row) {
 		return t.appendPlain(dst, row, r, spans)
 	}
 	var buf [64]cell
 	return t.appendCells(dst, row, t.split(buf[:0], row), r, spans)
+}
+
+// isPlain reports whether a row suits appendPlain.
+func (t *table) isPlain(row []byte) bool {
+	return t.separator != 0 && t.isUntyped(row) && record.IsPlain(row)
 }
 
 // nextEdited returns the first column, from this one on, that r has had set or removed.

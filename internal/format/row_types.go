@@ -98,17 +98,19 @@ func (m *mixedTable) cut(data []byte, final bool) int { return m.rows.cut(data, 
 func (m *mixedTable) follow(data []byte, line int64) layout {
 	before := *m
 	if m.carries {
-		m.each(data, line, true, m.remember)
+		m.each(data, line, m.carriesNothing, m.remember)
 	}
 	return &before
 }
 
-// each calls take for the rows, with their type's index or -1. With skim set
-// it may leave out rows that carry nothing.
-func (m *mixedTable) each(data []byte, line int64, skim bool, take func(int, *textRow)) {
+// each calls take for the rows, with their type's index or -1. A row with no quotes
+// is first offered, unsplit, to takeQuickly, which reports whether it has dealt with it.
+func (m *mixedTable) each(data []byte, line int64, takeQuickly func(index int, row []byte, line int64) bool, take func(int, *textRow)) {
 	rows := m.rows.newCursor(data, line)
 	for rows.start < rows.size {
-		if skim && m.skipPlainRow(rows) {
+		text := rows.data[rows.start:rows.size]
+		if text = text[:lineEnd(text)]; rows.allValid && bytes.IndexByte(text, '"') < 0 && takeQuickly(m.typeOf(text), text, rows.line) {
+			rows.start, rows.line = rows.start+len(text)+1, rows.line+1
 			continue
 		}
 		if row := rows.next(); row.fault != nil || !row.isEmpty() {
@@ -122,15 +124,8 @@ func (m *mixedTable) each(data []byte, line int64, skim bool, take func(int, *te
 	}
 }
 
-// skipPlainRow passes a one-line row that carries nothing without splitting it.
-func (m *mixedTable) skipPlainRow(rows *rowCursor) bool {
-	text := rows.data[rows.start:rows.size]
-	text = text[:lineEnd(text)]
-	if index := m.typeOf(text); index >= 0 && len(m.types[index].settings.carry) > 0 || bytes.IndexByte(text, '"') >= 0 {
-		return false
-	}
-	rows.start, rows.line = rows.start+len(text)+1, rows.line+1
-	return true
+func (m *mixedTable) carriesNothing(index int, _ []byte, _ int64) bool {
+	return index < 0 || len(m.types[index].settings.carry) == 0
 }
 
 // code returns the row's type cell or, for fixed width, the text from there on.
@@ -153,6 +148,9 @@ func (m *mixedTable) code(row []byte) []byte {
 		if c, end, problem = nextCell(row, end+1, m.rows.separator); problem != wellQuoted {
 			return nil
 		}
+	}
+	if text := row[c.start:c.end]; !c.doubled && len(text) > 0 && text[0] > ' ' && text[len(text)-1] > ' ' {
+		return text
 	}
 	return bytes.TrimSuffix(c.text(row), []byte{'\r'})
 }
@@ -192,7 +190,15 @@ func (m *mixedTable) remember(index int, row *textRow) {
 
 // decode changes m, so a Reader calls it only on what follow returned.
 func (m *mixedTable) decode(data []byte, line int64, into *component.Decoded) {
-	m.each(data, line, false, func(index int, row *textRow) {
+	addPlain := func(index int, row []byte, line int64) bool {
+		row = bytes.TrimSuffix(row, []byte{'\r'})
+		if !m.carries || !m.isPlainRecord(index, row) {
+			return false
+		}
+		into.Add(m.withCarried(index, m.types[index].appendPlain(into.Arena.Buffer(), row, nil, nil), row, line, into.Arena))
+		return true
+	}
+	m.each(data, line, addPlain, func(index int, row *textRow) {
 		fault := row.fault
 		switch m.remember(index, row); {
 		case fault != nil:
@@ -207,6 +213,16 @@ func (m *mixedTable) decode(data []byte, line int64, into *component.Decoded) {
 			into.Add(into.Arena.Unparsed(row.text, fault, m.rows.origin, row.line))
 		}
 	})
+}
+
+// isPlainRecord reports whether a row is a record and no more, and needs no check.
+func (m *mixedTable) isPlainRecord(index int, row []byte) bool {
+	if index < 0 {
+		return false
+	}
+	t := &m.types[index]
+	return t.settings.isEmitted() && len(t.settings.carry) == 0 && t.code != "" && len(row) <= record.MaxSize &&
+		t.isPlain(row) && bytes.Count(row, []byte{t.separator}) < len(t.columns)
 }
 
 func (m *mixedTable) unknownType(row []byte) *record.Fault {
@@ -230,7 +246,12 @@ func (m *mixedTable) record(index int, row *textRow, arena *record.Arena) *recor
 	if fault := t.check(row.text, row.cells); fault != nil {
 		return arena.Unparsed(row.text, fault, t.origin, row.line)
 	}
-	object := t.appendCells(arena.Buffer(), row.text, row.cells, nil, nil)
+	return m.withCarried(index, t.appendCells(arena.Buffer(), row.text, row.cells, nil, nil), row.text, row.line, arena)
+}
+
+// withCarried makes a record of a row's object, which is in the arena's buffer, and what the rows above carry.
+func (m *mixedTable) withCarried(index int, object, row []byte, line int64, arena *record.Arena) *record.Record {
+	t := &m.types[index]
 	object = object[:len(object)-1]
 	for i, above := range m.above {
 		if i == index {
@@ -238,12 +259,12 @@ func (m *mixedTable) record(index int, row *textRow, arena *record.Arena) *recor
 		}
 		if object = append(object, above.members...); above.faultyLine > 0 {
 			fault := record.Faultf(record.Malformed, "the %s row above it, on line %d, cannot be read", m.types[i].code, above.faultyLine)
-			return arena.Unparsed(row.text, fault, t.origin, row.line)
+			return arena.Unparsed(row, fault, t.origin, line)
 		}
 	}
-	r, err := arena.Build(append(object, '}'), &record.Record{Origin: t.origin, Line: row.line})
+	r, err := arena.Build(append(object, '}'), &record.Record{Origin: t.origin, Line: line})
 	if err != nil {
-		return arena.Unparsed(row.text, record.Oversized(), t.origin, row.line)
+		return arena.Unparsed(row, record.Oversized(), t.origin, line)
 	}
 	return r
 }
