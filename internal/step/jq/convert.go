@@ -56,6 +56,8 @@ type converter struct {
 	originals map[unsafe.Pointer]record.Value
 	// ranks orders the record's names. It is filled when first needed.
 	ranks map[string]int
+	// width is the number of fields that the last record had.
+	width int
 }
 
 func newConverter(program *programOrder) *converter {
@@ -72,14 +74,20 @@ func (c *converter) reset() {
 	clear(c.ranks)
 }
 
+// textOf copies nothing, so what is decoded must be a copy that is never changed.
+func textOf(v record.Value) string {
+	text := v.Bytes()
+	return unsafe.String(unsafe.SliceData(text), len(text))
+}
+
 func (c *converter) decode(v record.Value) any {
 	switch v.Kind() {
 	case record.KindBool:
 		return v.IsTrue()
 	case record.KindNumber:
-		return json.Number(v.String())
+		return json.Number(textOf(v))
 	case record.KindText:
-		return v.String()
+		return textOf(v)
 	case record.KindArray:
 		items := []any{}
 		for item := range v.Elements() {
@@ -87,10 +95,17 @@ func (c *converter) decode(v record.Value) any {
 		}
 		return items
 	case record.KindObject:
-		object := map[string]any{}
+		isPayload, size := len(c.decoded) == 0, 0
+		if isPayload {
+			size = c.width
+		}
+		object := make(map[string]any, size)
 		c.decoded, c.originals[reflect.ValueOf(object).UnsafePointer()] = append(c.decoded, v), v
 		for name, member := range v.Members() {
-			object[name.String()] = c.decode(member)
+			object[textOf(name)] = c.decode(member)
+		}
+		if isPayload {
+			c.width = len(object)
 		}
 		return object
 	default:

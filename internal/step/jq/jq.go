@@ -87,13 +87,13 @@ type runner struct {
 
 func (j *runner) Process(out *component.Emitter, r *record.Record) error {
 	j.values.reset()
-	payload := j.values.decode(record.JSON(r.Payload(&j.scratch)))
+	payload := j.values.decode(record.JSON(r.Payload(&j.scratch)).Clone())
 	var meta any
 	if j.usesMeta {
 		meta = j.values.decode(record.JSON(r.AppendMeta(nil)))
 	}
 	j.budget.left = maxInstructions
-	results := j.code.RunWithContext(&j.budget, payload, j.values.decode(r.Key()), meta, float64(r.Time)/1e9)
+	results := j.code.RunWithContext(&j.budget, payload, j.values.decode(r.Key().Clone()), meta, float64(r.Time)/1e9)
 	before := out.Held()
 	for result, more := results.Next(); more; result, more = results.Next() {
 		if halt, ok := result.(*gojq.HaltError); ok && halt.Value() == nil {
