@@ -24,6 +24,9 @@ type File = vfs.File
 // Category labels writes for Pebble's file system, which asks for one.
 const Category = vfs.WriteCategoryUnspecified
 
+// ErrHeld is what Hold returns for a file that is in use.
+var ErrHeld = errors.New("the file is in use")
+
 // OS is the real file system.
 var OS FS = osFS{vfs.Default}
 

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -133,7 +134,8 @@ func (r *Reader) start() error {
 var ErrChanged = errors.New("the part that was already read has changed")
 
 // Resume reads past what an earlier run consumed, checking that it is the same.
-func (r *Reader) Resume(at Position) error {
+// That may take long, so it gives up when ctx ends. After any error the reader is of no use.
+func (r *Reader) Resume(ctx context.Context, at Position) error {
 	if err := r.start(); err != nil || at.Offset == 0 {
 		return err
 	}
@@ -142,6 +144,9 @@ func (r *Reader) Resume(at Position) error {
 	}
 	var err error
 	for r.position.Offset < at.Offset {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if r.held, _, err = r.fill(r.held, headSize); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -272,7 +273,11 @@ func (s *folderSource) open(k *check) (err error) {
 		return errUnsettled
 	}
 	if err == nil && k.resume != nil {
-		err = s.file.reader.Resume(k.resume.Position)
+		err = s.file.reader.Resume(s.ctx, k.resume.Position)
+	}
+	if errors.Is(err, context.Canceled) {
+		// The run is stopping, and may still commit what it has read.
+		err, s.file = cmp.Or(s.file.close(), component.ErrNotYet), nil
 	}
 	if errors.Is(err, format.ErrChanged) {
 		return errUnsettled

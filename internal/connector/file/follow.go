@@ -1,6 +1,7 @@
 package file
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -19,6 +20,7 @@ import (
 type follower struct {
 	path   string
 	config *inputConfig
+	ctx    context.Context
 	env    *component.Env
 
 	note followed
@@ -47,13 +49,13 @@ type followed struct {
 // rotationGrace is how long a writer may take to move on to the new file.
 const rotationGrace = time.Second
 
-func openFollowers(c *inputConfig, env *component.Env, b *component.Build) (sources []component.Source, _ error) {
+func openFollowers(ctx context.Context, c *inputConfig, env *component.Env, b *component.Build) (sources []component.Source, _ error) {
 	index, err := indexNotes(env.Notes, "")
 	if err != nil {
 		return nil, err
 	}
 	for _, given := range c.paths {
-		f := &follower{path: b.Path(given.Value), config: c, env: env}
+		f := &follower{path: b.Path(given.Value), config: c, ctx: ctx, env: env}
 		here := placeOf(env, f.path)
 		if f.key, f.noted = index.find(here, &f.note); !env.Claim(f.key) {
 			return nil, component.Usagef("%s is read twice; read it once, and give that input to several steps with `from`", f.path)
@@ -73,11 +75,13 @@ func openFollowers(c *inputConfig, env *component.Env, b *component.Build) (sour
 }
 
 func (f *follower) Read(c *component.Chunk) error {
-	var err error
-	if f.noted {
+	err := f.ctx.Err()
+	if err == nil && f.noted {
 		err = f.next(c)
 	}
-	if errors.Is(err, component.ErrCaughtUp) || errors.Is(err, component.ErrNotYet) {
+	if errors.Is(err, context.Canceled) {
+		return component.ErrNotYet // the run is stopping, and may still commit what it has read
+	} else if errors.Is(err, component.ErrCaughtUp) || errors.Is(err, component.ErrNotYet) {
 		return err
 	} else if err != nil {
 		return describe(f.path, err)
@@ -166,9 +170,6 @@ func (f *follower) open(path string, at format.Position) (err error) {
 	if err := f.env.Fence.Check(path); err != nil {
 		return err
 	}
-	if err := f.env.Fence.Check(path); err != nil {
-		return err
-	}
 	if f.text, err = openGrowing(path, &f.config.Reading); err != nil {
 		return err
 	}
@@ -177,11 +178,11 @@ func (f *follower) open(path string, at format.Position) (err error) {
 	if f.reader.Track(); at.Offset == 0 {
 		return nil
 	}
-	if err = f.reader.Resume(at); err == nil {
+	if err = f.reader.Resume(f.ctx, at); err == nil {
 		return nil
 	}
 	// A file too short or too odd to compare is not the one that was read.
-	if _, ofSystem := errors.AsType[*fs.PathError](err); !ofSystem {
+	if _, ofSystem := errors.AsType[*fs.PathError](err); !ofSystem && !errors.Is(err, context.Canceled) {
 		err = format.ErrChanged
 	}
 	return errors.Join(err, f.Close())

@@ -2,6 +2,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 	}
 	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
 		if c.follow {
-			return openFollowers(c, env, b)
+			return openFollowers(ctx, c, env, b)
 		}
 		s := &source{config: c, ctx: ctx, env: env}
 		err := s.list(patterns)
@@ -164,7 +165,9 @@ func (s *source) Read(c *component.Chunk) error {
 		if len(s.paths) == 0 {
 			return io.EOF
 		}
-		if err := s.open(s.paths[0]); err != nil {
+		if err := s.open(s.paths[0]); errors.Is(err, context.Canceled) {
+			return s.abandon()
+		} else if err != nil {
 			return describe(s.paths[0], err)
 		}
 		s.paths = s.paths[1:]
@@ -206,7 +209,7 @@ func (s *source) open(path string) (err error) {
 		f.tracked, f.skipped = false, true
 		return nil
 	}
-	switch err := f.reader.Resume(seen.Position); {
+	switch err := f.reader.Resume(s.ctx, seen.Position); {
 	case err == nil:
 		f.resumed = true
 		return nil
@@ -222,6 +225,13 @@ func (s *source) open(path string) (err error) {
 	}
 	s.current, err = openPath(s.ctx, path, s.env, &s.config.Reading, nil)
 	return err
+}
+
+// abandon lets a run that was stopped while finding its place commit what it has read.
+func (s *source) abandon() error {
+	err := s.Close()
+	s.current = nil
+	return cmp.Or(err, component.ErrNotYet)
 }
 
 func (s *source) Close() error {

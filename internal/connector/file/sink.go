@@ -42,6 +42,7 @@ func openSink(env *component.Env, writing *format.Writing, name string) (compone
 	case env.Durable:
 		err = s.resume(placeOf(env, name))
 	default:
+		removeLeftovers(env.FS, filepath.Dir(s.path))
 		err = s.startCopy(hiddenPath(s.path, rand.Text()))
 	}
 	if _, isUsage := errors.AsType[*component.UsageError](err); err != nil && !isUsage {
@@ -59,12 +60,12 @@ func hiddenPath(path, tag string) string {
 // startCopy directs the stream to a new hidden file, as private as the one it will replace.
 func (s *sink) startCopy(path string) error {
 	files := s.env.FS
-	file, err := files.Create(path, disk.Category)
+	file, err := createHidden(s.env, path, func() (disk.File, error) { return files.Create(path, disk.Category) })
 	if err != nil {
 		return err
 	}
 	s.hidden = append(s.hidden, path)
-	s.use(&handle{file: file, path: path, name: s.name})
+	s.use(&handle{file: file, path: path, name: s.name, passing: s.Converts() && s.current == nil})
 	if info, err := files.Stat(s.path); err == nil {
 		return files.Chmod(path, info.Mode().Perm())
 	}
@@ -158,6 +159,8 @@ type handle struct {
 	path, name         string
 	size, checkpointed int64
 	flushed            int64
+	// passing says that the file will be converted, and never synced.
+	passing bool
 }
 
 // Starting to write pages out early leaves little for the next sync to wait for.
@@ -165,7 +168,7 @@ const flushEvery = 8 << 20
 
 func (h *handle) Write(p []byte) (int, error) {
 	n, err := h.file.WriteAt(p, h.size)
-	if h.size += int64(n); err == nil && h.size-h.flushed >= flushEvery {
+	if h.size += int64(n); err == nil && !h.passing && h.size-h.flushed >= flushEvery {
 		disk.StartFlush(h.file, h.size)
 		h.flushed = h.size
 	}

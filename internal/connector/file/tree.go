@@ -38,6 +38,8 @@ type tree struct {
 	// stages counts the staged files, whose names begin with run.
 	stages int
 	run    string
+	// folder holds a one-shot run's staging folder, once there is one.
+	folder disk.File
 
 	// mu lets Encode look at open, which changes only in turn.
 	mu     sync.Mutex
@@ -110,7 +112,7 @@ func (t *tree) begin(key string, first *record.Record) (*part, error) {
 	if t.stages == 0 {
 		t.pointOutNamesakes(first)
 		// Only now, when a durable run has committed its name, so that no crash can lose track of it.
-		if err := disk.MakeDir(t.env.FS, t.staged(""), 0o777); err != nil {
+		if err := t.makeStagingFolder(); err != nil {
 			return nil, writeError(t.root, err)
 		}
 	}

@@ -203,5 +203,8 @@ func (t *tree) Close() error {
 	if t.env.Durable {
 		return nil
 	}
+	if t.folder != nil {
+		_ = t.folder.Close() // nothing was written through it
+	}
 	return writeError(t.root, t.env.FS.RemoveAll(t.staged("")))
 }

@@ -77,6 +77,7 @@ func (p *part) writeOut(data []byte) error {
 		t.handles++
 	}
 	h := handle{file: p.file, name: p.name, size: p.Size, flushed: p.Size / flushEvery * flushEvery}
+	h.passing = t.config.Converts() && !t.env.Durable && !p.Closed
 	_, err := h.Write(data)
 	if p.Size, p.buffer = h.size, p.buffer[:0]; err != nil || t.handles > keptOpen {
 		return errors.Join(err, p.closeFile())

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/disk"
 )
 
 // The kinds of note that a tree has. The last two follow its prefix.
@@ -42,6 +43,20 @@ func randomTag() string { return strings.ToLower(rand.Text()[:10]) }
 
 func (t *tree) staged(stage string) string { return filepath.Join(t.root, ".weir-"+t.head.Tag, stage) }
 
+func (t *tree) makeStagingFolder() (err error) {
+	files, dir := t.env.FS, t.staged("")
+	if t.env.Durable {
+		return disk.MakeDir(files, dir, 0o777)
+	}
+	t.folder, err = createHidden(t.env, dir, func() (disk.File, error) {
+		if err := disk.MakeDir(files, dir, 0o777); err != nil {
+			return nil, err
+		}
+		return files.OpenDir(dir)
+	})
+	return err
+}
+
 func (t *tree) newStage() string {
 	t.stages++
 	return t.run + strconv.Itoa(t.stages)
@@ -72,7 +87,10 @@ func openTree(env *component.Env, config *outputConfig, template *template, b *c
 	}
 	here := placeOf(t.env, t.final(t.text))
 	key, known := index.find(here, &t.head)
-	if !known {
+	if !env.Durable {
+		t.head.Tag = rand.Text()
+		removeLeftovers(env.FS, t.root)
+	} else if !known {
 		t.head.Tag = randomTag()
 	} else if key != treeNotes+here.Absolute {
 		t.recovered = append(t.recovered, component.Note{Key: key})
