@@ -27,8 +27,10 @@ func (p *pieces) appendTo(dst []byte, i int) []byte {
 	if len(piece) > block || cap(piece) < block || cap(dst)-len(dst) < block {
 		return append(dst, piece...)
 	}
-	copied := [block]byte(piece[:block])
-	*(*[block]byte)(dst[len(dst):][:block:block]) = copied
+	// The compiler calls a function to copy more than half a block.
+	to, from := (*[block]byte)(dst[len(dst):][:block]), (*[block]byte)(piece[:block])
+	*(*[block / 2]byte)(to[:]) = [block / 2]byte(from[:])
+	*(*[block / 2]byte)(to[block/2:]) = [block / 2]byte(from[block/2:])
 	return dst[:len(dst)+len(piece)]
 }
 
