@@ -172,6 +172,9 @@ func (n Number) Cmp(m Number) int {
 // a short decimal always comes out exactly. n must not be negative.
 func (n Number) Sqrt() Number {
 	const digits = 15
+	if n.Sign() == 0 {
+		return Number{}
+	}
 	f := n.roughly()
 	if f >= 1e-14 && f < 1e22 {
 		// Powers of ten this small are exact, so scaling costs only one more rounding.
@@ -179,7 +182,7 @@ func (n Number) Sqrt() Number {
 		places := digits + 7 - digitCount(uint64(root*1e7))
 		return Scaled(int64(math.Round(root*math.Pow10(places))), int32(-places))
 	}
-	if n.Sign() == 0 || f > 1e-300 && f < 1e300 {
+	if f > 1e-300 && f < 1e300 {
 		root, _ := FloatDigits(math.Sqrt(f), digits)
 		return root
 	}

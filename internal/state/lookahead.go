@@ -31,13 +31,16 @@ func (it *Item) Set(r *record.Record, index int32, key []byte, hash uint64, sub 
 // a stride apart, while the present one is being processed.
 const stride = 4
 
+// cachedEntries is how many entries stay in the cache, so that only their values need fetching.
+const cachedEntries = 2048
+
 // Resolve begins a batch. If its state may be in Pebble, all of it is loaded now, in key order.
 func (s *Shard) Resolve(items []Item) {
 	s.items, s.resolved = items, 0
 	switch {
 	case s.step.codec == nil:
 		s.set.reserve(len(items))
-	case s.partial:
+	case s.partial || s.cells.count <= cachedEntries:
 		s.resolveTo(len(items))
 		s.loadMissing()
 	default:
@@ -46,9 +49,14 @@ func (s *Shard) Resolve(items []Item) {
 }
 
 func (s *Shard) resolveTo(end int) {
-	for ; s.resolved < end; s.resolved++ {
-		it := &s.items[s.resolved]
+	items := s.items[s.resolved:end]
+	s.resolved = end
+	for i := range items {
+		it := &items[i]
 		p := placeOf(it.Sub, cellPage)
+		if it.Entry = s.cells.likely(it.entryHash); it.Entry != nil && it.Entry.isAt(it.Key, p) {
+			continue
+		}
 		if it.Entry = s.cells.find(it.Key, it.entryHash, p); it.Entry == nil {
 			it.Entry = s.create(it.Key, it.entryHash, p)
 		}
@@ -59,42 +67,49 @@ func (s *Shard) resolveTo(end int) {
 func (s *Shard) Begin(i int, watermark record.Time) {
 	items := s.items
 	s.item, s.watermark = &items[i], watermark
-	if s.step.codec == nil {
-		if t := &s.set; i+3*stride < len(items) {
-			hash := items[i+3*stride].Hash
-			slot := uintptr(unsafe.Pointer(&t.slots[hash<<refBits>>t.shift]))
-			prefetch(slot, slot, slot)
-			for _, r := range t.runs {
-				prefetch(uintptr(unsafe.Pointer(r.filter.block(hash))), slot, slot)
-			}
-		}
+	switch {
+	case i+stride >= len(items):
 		return
-	}
-	if i+stride >= len(items) {
+	case s.resolved == len(items):
+		// The value is wanted for writing, and another core may have changed it last.
+		value := items[i+stride].Entry.valueAddress()
+		prefetch(value, value, value)
+	case s.step.codec == nil:
+		s.fetchMember(items[min(i+3*stride, len(items)-1)].Hash)
 		return
+	default:
+		s.resolveAhead(items[i+stride:])
 	}
-	if it := &items[i+stride]; s.resolved == i+stride && it.Entry != nil && it.Entry.isAt(it.Key, placeOf(it.Sub, cellPage)) {
-		s.resolved++
-	} else {
-		s.resolveTo(i + stride + 1)
-	}
-	// The value is wanted for writing, and another core may have changed it last.
-	value := (*[2]uintptr)(unsafe.Pointer(&items[i+stride].Entry.Value))[1]
-	if value == 0 {
-		value = uintptr(unsafe.Pointer(s))
-	}
-	slot, entry := value, value
-	if t := &s.cells; i+3*stride < len(items) {
-		slot = uintptr(unsafe.Pointer(&t.slots[items[i+3*stride].entryHash&uint32(len(t.slots)-1)]))
-		if it := &items[i+2*stride]; it.Entry == nil {
-			it.Entry = t.likely(it.entryHash)
-			entry = uintptr(unsafe.Pointer(it.Entry))
-		}
-	}
-	prefetch(slot, entry, value)
 	if s.step.locator != nil {
 		s.fetchParts(items[i+1 : i+stride])
 	}
+}
+
+// fetchMember starts on what the set will read for a key.
+func (s *Shard) fetchMember(hash uint64) {
+	t := &s.set
+	slot := uintptr(unsafe.Pointer(&t.slots[hash<<refBits>>t.shift]))
+	prefetch(slot, slot, slot)
+	for _, r := range t.runs {
+		prefetch(uintptr(unsafe.Pointer(r.filter.block(hash))), slot, slot)
+	}
+}
+
+// resolveAhead resolves the first of the items that are left, and starts on its value, a later one's entry and a still later one's slot.
+func (s *Shard) resolveAhead(left []Item) {
+	if it := &left[0]; it.Entry != nil && it.Entry.isAt(it.Key, placeOf(it.Sub, cellPage)) {
+		s.resolved++
+	} else {
+		s.resolveTo(s.resolved + 1)
+	}
+	value := left[0].Entry.valueAddress()
+	slot, entry := value, value
+	if t := &s.cells; 2*stride < len(left) {
+		slot = uintptr(unsafe.Pointer(&t.slots[left[2*stride].entryHash&uint32(len(t.slots)-1)]))
+		left[stride].Entry = t.likely(left[stride].entryHash)
+		entry = uintptr(unsafe.Pointer(left[stride].Entry))
+	}
+	prefetch(slot, entry, value)
 }
 
 // fetchParts reaches deeper into a value the sooner its record comes.

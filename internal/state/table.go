@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -23,7 +24,7 @@ type Entry struct {
 	long      string
 	hash      uint32
 	number    uint32
-	queuedAt  int32 // position in the timer queue, from 1
+	queuedAt  int32 // position in the timer queue, from 1, or isRipe
 	storedDue record.Time
 }
 
@@ -57,7 +58,27 @@ func (e *Entry) Sub() component.Sub { return component.Sub{Kind: e.kind, ID: e.i
 func (e *Entry) place() place { return place{e.id, e.page, e.kind} }
 
 func (e *Entry) isAt(key []byte, p place) bool {
-	return e.id == p.id && e.page == p.page && e.kind == p.kind && string(e.Key()) == string(key)
+	if e.place() != p {
+		return false
+	}
+	// Three words cover most keys, with no call.
+	if last := len(key) - 8; last >= 0 && len(key) <= inlineKey {
+		differs := func(at int) uint64 { return wordAt(&key[0], at) ^ wordAt(&e.inline[0], at) }
+		return int(e.size) == len(key) && differs(0)|differs(last/2)|differs(last) == 0
+	}
+	return string(e.Key()) == string(key)
+}
+
+func wordAt(start *byte, at int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(start), at))[:])
+}
+
+// valueAddress is where the value lies or, if there is none, the entry: it is only for fetching ahead.
+func (e *Entry) valueAddress() uintptr {
+	if e.Value == nil {
+		return uintptr(unsafe.Pointer(e))
+	}
+	return (*[2]uintptr)(unsafe.Pointer(&e.Value))[1]
 }
 
 func (e *Entry) compare(other *Entry) int {
@@ -119,6 +140,10 @@ func (t *table) insert(key []byte, hash uint32, p place) *Entry {
 	number := uint32(t.count)
 	if last := len(t.free) - 1; last >= 0 {
 		number, t.free = t.free[last], t.free[:last]
+		if last > stride {
+			soon := uintptr(unsafe.Pointer(t.entry(uint64(t.free[last-stride]) + 1)))
+			prefetch(soon, soon, soon)
+		}
 	} else if t.count == len(t.pages)*entriesPerPage {
 		t.pages = append(t.pages, new([entriesPerPage]Entry))
 	}
@@ -167,7 +192,7 @@ func (t *table) remove(e *Entry) {
 // likely returns the first entry with a hash, without reading it.
 func (t *table) likely(hash uint32) *Entry {
 	mask := uint32(len(t.slots) - 1)
-	for i := hash & mask; t.slots[i] != 0; i = (i + 1) & mask {
+	for i := hash & mask; uint(i) < uint(len(t.slots)) && t.slots[i] != 0; i = (i + 1) & mask {
 		if uint32(t.slots[i]>>32) == hash {
 			return t.entry(t.slots[i])
 		}

@@ -9,12 +9,17 @@ import (
 )
 
 // timers orders a shard's timers by time and address. Every entry in memory
-// that has a timer is in the queue; the rest are found through Pebble's timer
+// that has a timer is queued or ripe; the rest are found through Pebble's timer
 // table, which is read a page ahead of the queue.
 type timers struct {
 	// queue is a binary heap. A timer that moves later keeps its old position
 	// until it reaches the top, because most are moved many times and fire once.
 	queue []queued
+	// ripe has, in order, a crowd of timers that were taken from the queue because they
+	// are due together, as a window's are. Those that have changed since are skipped.
+	ripe []queued
+	// weighed is the last time whose timers were found to be no crowd.
+	weighed record.Time
 	// unloaded is the first key of the timer table that has not been read, or nil.
 	unloaded    []byte
 	unloadedDue record.Time
@@ -41,6 +46,12 @@ func (a *queued) before(b *queued) bool {
 
 // schedule brings the queue in line with an entry's timer.
 func (s *Shard) schedule(e *Entry) {
+	if e.queuedAt == isRipe {
+		if e.Due == s.ripe[0].due {
+			return
+		}
+		e.queuedAt = 0
+	}
 	at := int(e.queuedAt) - 1
 	switch {
 	case e.Due == component.NoTimer:
@@ -98,8 +109,8 @@ func (t *timers) sink(at int) {
 
 func (s *Shard) refreshNextDue() {
 	s.NextDue = record.EndOfTime
-	if len(s.queue) > 0 {
-		s.NextDue = s.queue[0].due
+	if first := s.first(); first != nil {
+		s.NextDue = first.due
 	}
 	if s.unloaded != nil {
 		s.NextDue = min(s.NextDue, s.unloadedDue)
@@ -110,28 +121,32 @@ func (s *Shard) refreshNextDue() {
 func (s *Shard) NextTimer(limit record.Time) *Entry {
 	for s.err == nil {
 		s.refreshNextDue()
-		switch {
+		switch first := s.first(); {
 		case s.NextDue > limit:
 			return nil
 		case s.unloadedComesFirst():
 			s.loadTimers()
-		case len(s.queue) == 0:
+		case first == nil:
 			return nil
-		case s.queue[0].due == s.queue[0].entry.Due:
-			return s.queue[0].entry
-		default:
-			s.queue[0].due = s.queue[0].entry.Due
+		case first.due != first.entry.Due:
+			first.due = first.entry.Due
 			s.sink(0)
+		case !s.ripen():
+			s.fetchRipe()
+			return first.entry
 		}
 	}
 	return nil
 }
 
 func (s *Shard) unloadedComesFirst() bool {
-	if s.unloaded == nil || len(s.queue) == 0 {
-		return s.unloaded != nil
+	if s.unloaded == nil {
+		return false
 	}
-	first := s.queue[0]
+	first := s.first()
+	if first == nil {
+		return true
+	}
 	return s.unloadedDue < first.due ||
 		s.unloadedDue == first.due && bytes.Compare(s.unloaded, s.timerKey(first.due, first.entry)) <= 0
 }
@@ -168,10 +183,9 @@ func (s *Shard) loadTimers() {
 
 // unloadTimers forgets the queue, all of which Pebble has.
 func (s *Shard) unloadTimers() {
-	if len(s.queue) > 0 && !s.unloadedComesFirst() {
-		first := s.queue[0]
+	if first := s.first(); first != nil && !s.unloadedComesFirst() {
 		s.unloaded, s.unloadedDue = bytes.Clone(s.timerKey(first.due, first.entry)), first.due
 	}
-	s.queue = nil
+	s.queue, s.ripe = nil, nil
 	s.refreshNextDue()
 }

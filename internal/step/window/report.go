@@ -21,6 +21,9 @@ type reporter struct {
 	levels []expr.Level
 	// row is the current row without its closing brace.
 	row, previous []byte
+	// opening begins the rows of the window that has these bounds, which are mostly the last row's.
+	opening []byte
+	bounds  [2]record.Time
 }
 
 func newReporter(c *config) *reporter {
@@ -81,7 +84,10 @@ func (r *reporter) compose(c *component.Context, view measure.Window, spelling r
 	if err := r.meter.Evaluate(view); err != nil {
 		return worst, err
 	}
-	r.row = r.key.AppendMembers(r.appendBounds(append(r.row[:0], '{'), view.Start, view.End), c.Key, spelling)
+	if bounds := [2]record.Time{view.Start, view.End}; r.opening == nil || bounds != r.bounds {
+		r.opening, r.bounds = r.appendBounds(append(r.opening[:0], '{'), view.Start, view.End), bounds
+	}
+	r.row = r.key.AppendMembers(append(r.row[:0], r.opening...), c.Key, spelling)
 	if r.row = r.appendMeasures(r.row, r.meter, measure.Always); len(r.checks) == 0 {
 		return worst, nil
 	}

@@ -67,6 +67,18 @@ func TestExpectedKeysInOtherZones(t *testing.T) {
 	}
 }
 
+func TestManyKeysCloseTogetherInOrder(t *testing.T) {
+	const keys = 300
+	lines, want := []string{"t,k"}, []string(nil)
+	for i := range 3 * keys {
+		start := i / keys * 10
+		lines = append(lines, fmt.Sprintf("%d,k%03d", start+i%keys*10/keys, i*7%keys))
+		want = append(want, fmt.Sprintf("%d-%d,k:k%03d,n:1", start, start+10, i%keys))
+	}
+	result := weirtest.SameEverywhere(t, job(", lateness: 3s", "key: k, tumbling: 10s, measures: {n: count}", lines...), 1)
+	expectRows(t, result.Main(), want...)
+}
+
 func TestWildTimeDoesNotFloodExpectedKeys(t *testing.T) {
 	result := weirtest.Run(t, job("", "key: k, tumbling: 1s, expect: a, measures: {n: count}", "t,k", "0,x", "1700000000,x"))
 	if rows := strings.Count(result.Main(), "\n"); rows != 10_004 || !strings.Contains(result.Main(), `1700000001,"k":"a"`) {

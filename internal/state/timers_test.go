@@ -1,0 +1,58 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// Timers crowd on a few times, and are moved, cancelled and freed while a crowd is firing.
+func TestTimersFireInOrderOfTimeAndKey(t *testing.T) {
+	random, s := rand.New(rand.NewPCG(7, 7)), new(Shard)
+	now, crowded := record.Time(1), 0
+	pending := map[*Entry]bool{}
+	set := func(e *Entry, due record.Time) {
+		e.Due, pending[e] = due, true
+		if s.schedule(e); due == component.NoTimer {
+			delete(pending, e)
+			s.cells.remove(e)
+		}
+	}
+	change := func() {
+		key := fmt.Appendf(nil, "%0*d", 3+15*random.IntN(2), random.IntN(150))
+		hash := entryHash(Hash(key), place{})
+		e := s.cells.find(key, hash, place{})
+		if e == nil {
+			e = s.cells.insert(key, hash, place{})
+		}
+		set(e, []record.Time{component.NoTimer, now, now + 1, now + 1, now + 2}[random.IntN(5)])
+	}
+	for range 20_000 {
+		var want *Entry
+		for e := range pending {
+			if e.Due <= now && (want == nil || cmp.Or(cmp.Compare(e.Due, want.Due), e.compare(want)) < 0) {
+				want = e
+			}
+		}
+		if got := s.NextTimer(now); got != want {
+			t.Fatalf("at %d the next timer is %+v, want %+v", now, got, want)
+		}
+		crowded += min(len(s.ripe), 1)
+		if want != nil {
+			set(want, []record.Time{component.NoTimer, now + 1}[random.IntN(2)])
+			change()
+			continue
+		}
+		now++
+		for range 100 {
+			change()
+		}
+	}
+	if crowded < 5000 {
+		t.Errorf("only %d timers fired while there was a crowd", crowded)
+	}
+}
