@@ -71,16 +71,18 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 	if end > record.MaxSize {
 		return false
 	}
-	for i := range rows {
-		marks := o.marks[i*width:][:width]
-		row, quotesMeanText := text[:marks[width-1]], int(marks[0]) < 2*len(t.columns)
-		if text = text[len(row):]; text[0] == '\r' {
-			text = text[1:]
+	// The rows lie within text and their marks within the outline, so no index needs checking.
+	at, marksAt := unsafe.Pointer(unsafe.SliceData(text)), unsafe.Pointer(unsafe.SliceData(o.marks))
+	for i, start := 0, 0; i < rows; i++ {
+		marks := unsafe.Add(marksAt, 4*i*width)
+		size := int(*(*uint32)(unsafe.Add(marks, 4*(width-1))))
+		row := unsafe.Slice((*byte)(unsafe.Add(at, start)), size+record.Padding)[:size]
+		if start += len(row) + 1; *(*byte)(unsafe.Add(at, start-1)) == '\r' {
+			start++
 		}
-		text = text[1:]
 		r, spans := into.Arena.NewRow(row, t.origin, c.line+int64(i))
-		if !t.isUntyped(row) || !locate(spans, t.wanted, row, marks, quotesMeanText) {
-			if r = t.readSimpleRow(r, spans, row, marks, into.Arena); r == nil {
+		if !t.isUntyped(row) || !t.locate(unsafe.SliceData(spans), unsafe.SliceData(row), (*int32)(marks)) {
+			if r = t.readSimpleRow(r, spans, row, o.marks[i*width:][:width], into.Arena); r == nil {
 				continue
 			}
 		}
@@ -93,23 +95,21 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 // locate fills spans with cells that are typed only when they are used. It
 // reports false if any needs a closer look: it might be null, or have space around it,
 // or the whole row might be empty.
-func locate(spans []record.Span, wanted []wantedColumn, row []byte, marks []int32, quotesMeanText bool) bool {
+func (t *table) locate(spans *record.Span, row *byte, marks *int32) bool {
 	// There is a mark for every column, each within the line, and a span for every slot, so no index needs checking.
-	bounds, slots := unsafe.Pointer(&marks[1]), unsafe.Pointer(unsafe.SliceData(spans))
-	at := unsafe.Pointer(unsafe.SliceData(row))
-	for i := range wanted {
-		around := (*[2]int32)(unsafe.Add(bounds, 4*wanted[i].column))
-		start, end := int(around[0])+1, int(around[1])
-		span := record.NewSpan(start, end, record.FormCell)
-		if first := *(*byte)(unsafe.Add(at, start)); start == end || first <= '"' || first == 'N' || *(*byte)(unsafe.Add(at, end-1)) == ' ' {
-			if first != '"' || !quotesMeanText || end-start == len(`""`) {
+	at := func(i int) byte { return *(*byte)(unsafe.Add(unsafe.Pointer(row), i)) }
+	for _, w := range t.wanted {
+		around := (*[marksBeforeCells + 1]int32)(unsafe.Add(unsafe.Pointer(marks), 4*w.column))
+		start, end, form := int(around[1])+1, int(around[2]), record.FormCell
+		if first := at(start); start == end || first <= '"' || first == 'N' || at(end-1) == ' ' {
+			if quotesMeanText := int(*marks) < 2*len(t.columns); first != '"' || !quotesMeanText || end-start == len(`""`) {
 				return false
 			}
-			span = record.NewSpan(start+1, end-1, record.FormPlain)
+			start, end, form = start+1, end-1, record.FormPlain
 		}
-		*(*record.Span)(unsafe.Add(slots, 8*wanted[i].slot)) = span
+		*(*record.Span)(unsafe.Add(unsafe.Pointer(spans), 8*w.slot)) = record.NewSpan(start, end, form)
 	}
-	return len(wanted) > 0
+	return len(t.wanted) > 0
 }
 
 // readSimpleRow is the closer look. It returns r, another record in its place, or nil for an empty row.
