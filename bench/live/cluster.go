@@ -88,7 +88,9 @@ func (r rig) alone() (rows int, digest uint64, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	<-c.exited
+	if <-c.exited; !c.ProcessState.Success() {
+		return 0, 0, errors.New("the lone process failed")
+	}
 	cpu := c.ProcessState.UserTime() + c.ProcessState.SystemTime()
 	fmt.Printf("cluster  %-14s %9.0f records/s with start-up, %5.2f µs of CPU each\n", "no cluster", perSecond(r.records, c.started), cpu.Seconds()*1e6/float64(r.records))
 	text, err := os.ReadFile(summary)

@@ -46,16 +46,15 @@ func (b *bench) run(names []string) (err error) {
 	if servertest.KafkaJars() == "" {
 		return errors.New("the servers are not installed; run make bench-live")
 	}
-	if b.dir, err = os.MkdirTemp("", "weir-bench"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(b.dir)
 	jobs := map[string]func() error{"kafka": b.kafka, "latency": b.latency, "mqtt": b.mqtt, "http": b.http, "cluster": b.cluster, "restore": b.restore}
 	for _, name := range names {
 		if jobs[name] == nil {
 			return fmt.Errorf("there is no job %q", name)
 		}
-		if err := jobs[name](); err != nil {
+		if b.dir, err = os.MkdirTemp("", "weir-bench"); err != nil {
+			return err
+		}
+		if err := errors.Join(jobs[name](), os.RemoveAll(b.dir)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -11,9 +11,11 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -49,6 +51,9 @@ type Member struct {
 	outputs   []*kafka.SharedOutput
 	encoders  []*kafka.Encoder
 	trimEvery time.Duration
+	cores     int
+	// holding counts the tasks.
+	holding atomic.Int64
 
 	// These are set once joined is closed.
 	joined  chan struct{}
@@ -87,7 +92,7 @@ func New(plan *pipeline.Pipeline, options Options) (*Member, error) {
 	host, _ := os.Hostname() // it is only for people to read
 	m := &Member{
 		Options: options, plan: plan, names: names, dir: filepath.Join(options.StateDir, "cluster-"+options.Name), trimEvery: 5 * time.Second,
-		label: host + "-" + strings.ToLower(rand.Text()[:6]), joined: make(chan struct{}), tasks: map[int32]*task{},
+		label: host + "-" + strings.ToLower(rand.Text()[:6]), joined: make(chan struct{}), tasks: map[int32]*task{}, cores: runtime.GOMAXPROCS(0),
 	}
 	for _, input := range plan.Inputs {
 		m.inputs = append(m.inputs, input.Shared.(*kafka.SharedInput))

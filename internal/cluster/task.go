@@ -42,8 +42,10 @@ func (m *Member) startTask(number int32) *task {
 	running, stop := context.WithCancel(connected)
 	t := &task{member: m, number: number, log: m.Log.With("partition", number), stop: stop, cut: cut, done: make(chan struct{})}
 	t.status = Partition{Number: int(number), Phase: Starting}
+	m.holding.Add(1)
 	go func() {
 		defer close(t.done)
+		defer m.holding.Add(-1)
 		defer cut()
 		if err := t.persevere(running, connected); err != nil {
 			m.fail(fmt.Errorf("partition %d: %w", number, err))
@@ -104,8 +106,15 @@ func (t *task) attempt(running, connected context.Context) (err error) {
 	return t.process(running, l, store)
 }
 
-// The exchange lets each port of a partition be this far ahead, within the memory.
-const leastWindow, mostWindow = 256 << 10, 4 << 20
+// batchSize is that of the engine's chunks.
+const batchSize = 256 << 10
+
+// window is how far ahead each partition may run. Enough for a member's cores
+// to work through while a commit goes round is shared among its partitions.
+func (m *Member) window() int {
+	const eachCore, most = 6 << 20, 16 << 20
+	return int(min(max(min(int64(m.cores)*eachCore, m.Memory/64)/max(m.holding.Load(), 1), batchSize), most))
+}
 
 func (t *task) process(running context.Context, l *link, store *state.Store) error {
 	m := t.member
@@ -114,9 +123,8 @@ func (t *task) process(running context.Context, l *link, store *state.Store) err
 		return err
 	}
 	arrivals := make(chan []exchange.Message, 1)
-	window := min(max(m.Memory/64/int64(m.topics.partitions), leastWindow), mostWindow)
 	x, err := exchange.Open(exchange.Options{
-		Layout: m.layout, Partition: int(t.number), Cluster: m.id(), Window: int(window), BatchSize: leastWindow, Arrivals: arrivals,
+		Layout: m.layout, Partition: int(t.number), Cluster: m.id(), Window: m.window, BatchSize: batchSize, Arrivals: arrivals,
 	}, stored)
 	if err != nil {
 		return err

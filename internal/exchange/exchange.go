@@ -28,8 +28,8 @@ type Options struct {
 	Partition int
 	// Cluster tells this cluster's messages from those of an earlier one of the same name.
 	Cluster uint64
-	// Window is how many bytes a port may send ahead of the slowest partition.
-	Window int
+	// Window gives how many bytes a port may send ahead of the slowest partition.
+	Window func() int
 	// BatchSize is how many bytes a hop releases at a time.
 	BatchSize int
 	// Arrivals gives the partition's messages, in order, from Resume on.
@@ -38,10 +38,11 @@ type Options struct {
 
 // An Exchange is one partition's side. Only the partition's loop may use it.
 type Exchange struct {
-	layout            *Layout
-	cluster           uint64
-	window, batchSize int
-	arrivals          <-chan []Message
+	layout    *Layout
+	cluster   uint64
+	window    func() int
+	batchSize int
+	arrivals  <-chan []Message
 
 	source source
 	// heard is the furthest news from any partition, this one included.
@@ -117,7 +118,7 @@ func (x *Exchange) canRelease() bool { return slices.ContainsFunc(x.hops, (*Hop)
 
 // admit takes arrivals, unless there is plenty to be going on with.
 func (x *Exchange) admit() {
-	for x.err == nil && (x.queued < x.window || !x.canRelease()) {
+	for x.err == nil && (x.queued < x.window() || !x.canRelease()) {
 		select {
 		case messages := <-x.arrivals:
 			for _, m := range messages {
@@ -190,6 +191,6 @@ func (x *Exchange) WantsCommit() (wanted, urgent bool) {
 	// While only the wall clock moves, every partition would keep every other busy.
 	const idlePace = time.Second
 	isActive := x.traffic || x.queued > 0 || time.Since(x.lastTraffic) < idlePace
-	urgent = slices.ContainsFunc(x.ports, func(p *Port) bool { return 2*p.uncommitted > x.window || p.uncommitted > 0 && p.isFull() })
+	urgent = slices.ContainsFunc(x.ports, func(p *Port) bool { return 2*p.uncommitted > x.window() || p.uncommitted > 0 && p.isFull() })
 	return (x.changed || x.moved) && (isActive || time.Since(x.lastCommit) > idlePace), urgent
 }

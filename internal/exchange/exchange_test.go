@@ -66,11 +66,13 @@ type simulation struct {
 
 const window, batchSize = 600, 200
 
+func fixedWindow() int { return window }
+
 func (s *simulation) open(n *node) {
 	n.arrivals, n.progress = make(chan []Message, 1), n.committed
 	n.released = slices.Clone(n.released)
 	var err error
-	if n.Exchange, err = Open(Options{Layout: s.layout, Partition: n.number, Window: window, BatchSize: batchSize, Arrivals: n.arrivals}, n.stored); err != nil {
+	if n.Exchange, err = Open(Options{Layout: s.layout, Partition: n.number, Window: fixedWindow, BatchSize: batchSize, Arrivals: n.arrivals}, n.stored); err != nil {
 		s.t.Fatal(err)
 	}
 	n.fetched = n.Resume()
@@ -250,7 +252,7 @@ func FuzzMessages(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		arrivals := make(chan []Message, 1)
 		arrivals <- []Message{{Data: data}}
-		x, _ := Open(Options{Layout: twoHops(1), Window: window, BatchSize: batchSize, Arrivals: arrivals}, nil)
+		x, _ := Open(Options{Layout: twoHops(1), Window: fixedWindow, BatchSize: batchSize, Arrivals: arrivals}, nil)
 		for err := error(nil); err == nil && x.Ready() && x.Err() == nil; {
 			if _, _, err = x.Hop(0).Release(record.NewArena(record.NewSchema())); err == nil {
 				_, _, err = x.Hop(1).Release(record.NewArena(nil))

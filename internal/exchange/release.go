@@ -70,15 +70,15 @@ func (l *lane) add(s section, x *Exchange) error {
 	if l.sections = append(l.sections, s); len(l.sections) > 1 {
 		return nil
 	}
-	l.open()
+	l.open(x)
 	for range l.taken {
 		l.head.next()
 	}
 	return l.step(x)
 }
 
-func (l *lane) open() {
-	l.offset, l.head = l.sections[0].offset, unpacker{reader: *record.NewReader(l.sections[0].records)}
+func (l *lane) open(x *Exchange) {
+	l.offset, l.head = l.sections[0].offset, unpacker{reader: *record.NewReader(l.sections[0].records), numbered: l.head.numbered[:0], known: x.origins}
 }
 
 // step moves the head to the next record, through any sections that end.
@@ -97,7 +97,7 @@ func (l *lane) step(x *Exchange) error {
 			l.head, l.at, l.watermark = unpacker{}, l.edge.frontier, max(l.watermark, l.edge.watermark)
 			return nil
 		}
-		l.open()
+		l.open(x)
 	}
 	l.at, l.watermark = l.head.place, l.head.watermark
 	return nil
@@ -193,14 +193,8 @@ func (h *Hop) raiseWatermark(first *lane) {
 }
 
 func (h *Hop) unpack(u *unpacker, arena *record.Arena) (*record.Record, error) {
-	base := record.Record{Time: u.time, Watermark: h.edge.watermark, Line: u.line, Tick: h.order.Add(u.place)}
-	if u.flags&hasOrigin != 0 {
-		if u.origin == nil {
-			u.origin = h.exchange.origins.find(u.source, u.meta)
-		}
-		base.Origin = u.origin
-	}
-	if u.flags&hasExtra != 0 {
+	base := record.Record{Time: u.time, Watermark: h.edge.watermark, Origin: u.origin, Line: u.line, Tick: h.order.Add(u.place)}
+	if u.hasExtra {
 		h.extras = append(h.extras, u.extra)
 		base.Extra = &h.extras[len(h.extras)-1]
 	}

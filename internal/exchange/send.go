@@ -115,7 +115,7 @@ func (p *Port) isFull() bool {
 	for len(p.inFlight) > 0 && p.inFlight[0].frontier.compare(p.hop.edge.frontier) <= 0 {
 		p.inFlightBytes, p.inFlight = p.inFlightBytes-p.inFlight[0].size, p.inFlight[1:]
 	}
-	return p.inFlightBytes > p.hop.exchange.window
+	return p.inFlightBytes > p.hop.exchange.window()
 }
 
 // appendSection adds what was packed for a partition to a message.
@@ -128,6 +128,6 @@ func (p *Port) appendSection(message []byte, to int, withEdge bool) []byte {
 	if cap(kept) > 4*maxPacked {
 		kept = nil
 	}
-	p.packers[to] = packer{data: kept}
+	p.packers[to] = packer{data: kept, origins: p.packers[to].origins[:0]}
 	return message
 }

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -31,35 +32,33 @@ func (e edge) append(dst []byte) []byte {
 
 func readEdge(r *record.Reader) edge { return edge{readPlace(r), r.Time()} }
 
-// What a packed record has.
-const (
-	hasOrigin = 1 << iota
-	hasNewOrigin
-	hasExtra
-)
+// A packed record's head is its origin's number, from 1, and a bit for having an Extra.
+// The first record with each number is followed by that origin.
+const hasExtra = 1
 
 // A packer writes records that go one way, each in terms of the one before.
 type packer struct {
-	data   []byte
-	clock  record.Time
-	origin *record.Origin
+	data    []byte
+	clock   record.Time
+	origins []*record.Origin
 }
 
 func (p *packer) add(r *record.Record, place Place, scratch *[]byte) {
-	var flags byte
-	if r.Origin != nil {
-		if flags = hasOrigin; r.Origin != p.origin {
-			flags, p.origin = hasOrigin|hasNewOrigin, r.Origin
-		}
+	number := slices.Index(p.origins, r.Origin) + 1
+	isNew := number == 0 && r.Origin != nil
+	if isNew {
+		p.origins = append(p.origins, r.Origin)
+		number = len(p.origins)
 	}
+	head := uint64(number) << 1
 	if r.Extra != nil {
-		flags |= hasExtra
+		head |= hasExtra
 	}
 	// These differences may overflow, and are undone in the same arithmetic.
 	data := record.AppendBytes(binary.AppendVarint(p.data, int64(place.Clock-p.clock)), place.rest)
-	data = append(binary.AppendVarint(data, int64(place.Clock-r.Watermark)), flags)
+	data = binary.AppendUvarint(binary.AppendVarint(data, int64(place.Clock-r.Watermark)), head)
 	data = binary.AppendVarint(binary.AppendVarint(data, int64(place.Clock-r.Time)), r.Line)
-	if flags&hasNewOrigin != 0 {
+	if isNew {
 		data = append(binary.AppendUvarint(data, uint64(len(r.Origin.Source))), r.Origin.Source...)
 		data = record.AppendBytes(data, r.Origin.Meta)
 	}
@@ -76,12 +75,14 @@ type unpacker struct {
 	place           Place
 	watermark, time record.Time
 	line            int64
-	flags           uint64
-	source, meta    []byte
+	origin          *record.Origin
+	hasExtra        bool
 	extra           record.Extra
 	payload         []byte
-	// origin is source and meta, once they have been looked up.
-	origin *record.Origin
+
+	// numbered are the section's origins so far, and known those of all sections.
+	numbered []*record.Origin
+	known    origins
 }
 
 // next moves to the next record, and reports whether there was one.
@@ -91,12 +92,16 @@ func (u *unpacker) next() bool {
 		return false
 	}
 	u.place = Place{u.place.Clock + r.Time(), r.Bytes()}
-	u.watermark, u.flags = u.place.Clock-r.Time(), r.Uint()
+	u.watermark = u.place.Clock - r.Time()
+	head := r.Uint()
 	u.time, u.line = u.place.Clock-r.Time(), r.Int()
-	if u.flags&hasNewOrigin != 0 {
-		u.source, u.meta, u.origin = r.Bytes(), r.Bytes(), nil
+	if head>>1 > uint64(len(u.numbered)) {
+		u.numbered = append(u.numbered, u.known.find(r.Bytes(), r.Bytes()))
 	}
-	if u.flags&hasExtra != 0 {
+	if u.origin = nil; head>>1 > 0 {
+		u.origin = u.numbered[min(head>>1, uint64(len(u.numbered)))-1]
+	}
+	if u.hasExtra = head&hasExtra != 0; u.hasExtra {
 		u.extra = record.Extra{Key: nilIfEmpty(r.Bytes()), Meta: nilIfEmpty(r.Bytes())}
 	}
 	u.payload = r.Bytes()
