@@ -102,7 +102,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 		execute = func(run *engine.Engine, ctx context.Context) error { return member.Run(ctx, run) }
-		onward = whereabouts{rejects: "the topic " + member.RejectsTopic()}
+		r.watch.member, onward = member, whereabouts{rejects: "the topic " + member.RejectsTopic()}
 	}
 
 	stopProfile, err := startProfile(r.profilePath)

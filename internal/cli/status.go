@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/server"
 	"github.com/weir-stream/weir/internal/server/fleet"
 )
@@ -47,7 +48,14 @@ func newStatus() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printStatus(cmd.OutOrStdout(), client.URL, list, asJSON)
+			if err := printStatus(cmd.OutOrStdout(), client.URL, list, asJSON); err != nil || asJSON || len(list) != 1 || list[0].Cluster == "" {
+				return err
+			}
+			var roster cluster.Roster
+			if err = client.Call(cmd.Context(), http.MethodGet, server.PipelinePath(list[0].Name)+"/cluster", nil, &roster); err == nil {
+				_, err = io.WriteString(cmd.OutOrStdout(), formatRoster(roster))
+			}
+			return err
 		},
 	}
 	where.add(cmd)
@@ -98,5 +106,28 @@ func formatStatus(url string, list []fleet.Description) string {
 			fmt.Fprintln(&text, printable(d.Name+" failed: "+d.Error))
 		}
 	}
+	return text.String()
+}
+
+func formatRoster(roster cluster.Roster) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nMEMBER\tPARTITION\tLAG\tSTATUS")
+	for _, member := range roster.Members {
+		if len(member.Partitions) == 0 {
+			fmt.Fprintf(table, "%s\t-\t-\tstanding by\n", printable(member.Name))
+		}
+		for _, p := range member.Partitions {
+			detail := p.Error
+			if p.Phase == cluster.Restoring {
+				detail = humanize.Comma(p.Restored) + " of " + humanize.Comma(p.ToRestore)
+			}
+			fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", printable(member.Name), p.Number, humanize.Comma(p.Lag), printable(strings.TrimSpace(string(p.Phase)+" "+detail)))
+		}
+	}
+	for _, number := range roster.Unassigned {
+		fmt.Fprintf(table, "-\t%d\t-\tmoving\n", number)
+	}
+	_ = table.Flush() // it writes to memory
 	return text.String()
 }

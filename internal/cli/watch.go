@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
@@ -22,6 +23,8 @@ type watch struct {
 	server     server.Options
 	reportPath string
 	secrets    fleet.Secrets
+	// member is set for a cluster.
+	member *cluster.Member
 }
 
 func (w *watch) addFlags(cmd *cobra.Command) {
@@ -52,7 +55,7 @@ func (w *watch) start(cmd *cobra.Command, path string, plan *pipeline.Pipeline, 
 	}
 	m := new(monitor.Monitor)
 	run := m.NewRun(plan, options)
-	watched := fleet.Watch(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), m, run, options.StateDir, &w.secrets)
+	watched := fleet.Watch(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), m, run, w.member, options.StateDir, &w.secrets)
 	stop := func() {}
 	if w.server.Address != "" {
 		w.server.Home, w.server.Version, w.server.Log = filepath.Dir(path), version(), options.Log

@@ -86,6 +86,7 @@ func (t *task) restore(ctx context.Context, l *link, store *state.Store, mark bo
 	// Pebble takes large sorted pieces fastest.
 	pieceSize := int(min(max(t.member.Memory/8/int64(t.member.topics.partitions), 4<<20), 32<<20))
 	replay := store.Replay()
+	t.update(func(s *Partition) { *s = Partition{Number: s.Number, Phase: Restoring, ToRestore: end - from} })
 	err := l.read(ctx, l.names.changelog, from, func(f *kgo.FetchPartition) (bool, error) {
 		for _, m := range f.Records {
 			if m.Offset >= end {
@@ -96,7 +97,7 @@ func (t *task) restore(ctx context.Context, l *link, store *state.Store, mark bo
 			}
 		}
 		mark.Next = f.Records[len(f.Records)-1].Offset + 1
-		t.update(func(s *Partition) { s.Phase, s.Restored, s.ToRestore = Restoring, mark.Next-from, end-from })
+		t.update(func(s *Partition) { s.Restored = mark.Next - from })
 		if mark.Next == end {
 			mark.Since = time.Now()
 		} else if replay.Size() < pieceSize {

@@ -45,5 +45,5 @@ func Check(plan *pipeline.Pipeline) (layout []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	return spread.Describe(), nil
+	return exchange.Describe(spread.Placements()), nil
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -38,6 +39,8 @@ type trial struct {
 	out *cluster.Tail
 }
 
+const token = "WEIR_TOKEN=only-for-tests-only-for-tests"
+
 type process struct {
 	*exec.Cmd
 	exited chan struct{}
@@ -49,8 +52,8 @@ func (tr *trial) start(name string) *process {
 	log, err := os.CreateTemp(tr.dir, name+"-*.log")
 	check(t, err)
 	defer log.Close()
-	p := &process{exec.Command(os.Args[0], "run", "pipeline.yaml", "--cluster", "real", "--state", name), make(chan struct{}), log.Name()}
-	p.Dir, p.Env, p.Stderr, p.SysProcAttr = tr.dir, append(os.Environ(), "BE_WEIR=1"), log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	p := &process{exec.Command(os.Args[0], "run", "pipeline.yaml", "--cluster", "real", "--state", name, "--listen", "0"), make(chan struct{}), log.Name()}
+	p.Dir, p.Env, p.Stderr, p.SysProcAttr = tr.dir, append(os.Environ(), "BE_WEIR=1", token), log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(t, p.Start())
 	go func() {
 		defer close(p.exited)
@@ -69,6 +72,15 @@ func (tr *trial) start(name string) *process {
 func (p *process) logged() string {
 	text, _ := os.ReadFile(p.log)
 	return string(text)
+}
+
+// ask runs a command against the member's listener.
+func (p *process) ask(arguments ...string) string {
+	link := regexp.MustCompile(`http://[0-9.:]+`).FindString(p.logged())
+	cmd := exec.Command(os.Args[0], append(arguments, "--server", link)...)
+	cmd.Env = append(os.Environ(), "BE_WEIR=1", token)
+	output, _ := cmd.CombinedOutput() // the caller looks for what it wants
+	return string(output)
 }
 
 func (p *process) end(signal syscall.Signal) {
@@ -182,6 +194,11 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 	stopFeeding()
 	want, _ := tr.Alone()
 	cluster.Compare(t, tr.out, want)
+	for _, p := range []*process{b, c, d} {
+		if status, sessions := p.ask("status"), p.ask("state", "get", "script"); strings.Count(status, " running\n") != partitions || strings.Count(sessions, `"digest"`) != 5 {
+			t.Errorf("a member does not know the whole cluster:\n%s%s", status, sessions)
+		}
+	}
 	for _, p := range []*process{b, c, d} {
 		p.end(syscall.SIGTERM)
 	}

@@ -108,6 +108,9 @@ func New(plan *pipeline.Pipeline, options Options) (*Member, error) {
 	return m, nil
 }
 
+// Joined is closed once the member has found its topics.
+func (m *Member) Joined() <-chan struct{} { return m.joined }
+
 // RejectsTopic returns where rejects go.
 func (m *Member) RejectsTopic() string { return m.outputs[len(m.outputs)-1].Topic() }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -22,18 +23,22 @@ const (
 
 // A shape is all that decides which partition has which key. Each partition stores it.
 type shape struct {
-	Format int              `json:"format"`
-	Topics map[string]topic `json:"topics"`
-	Steps  []string         `json:"steps"`
+	Format int                  `json:"format"`
+	Topics map[string]topic     `json:"topics"`
+	Steps  []exchange.Placement `json:"steps"`
 }
 
 func (m *Member) shape() shape {
-	return shape{state.FormatVersion, m.topics.found, m.layout.Describe()}
+	return shape{state.FormatVersion, m.topics.found, m.layout.Placements()}
 }
 
 // id tells the exchange's messages from those of another changelog or pipeline.
-func (m *Member) id() uint64 {
-	return xxh3.HashString(strings.Join(append(m.layout.Describe(), m.topics.found[m.names.changelog].ID), "\n"))
+func (now shape) id(changelog string) uint64 {
+	text := []byte(now.Topics[changelog].ID)
+	for _, p := range now.Steps {
+		text = fmt.Appendf(text, "\n%s %d %s %s", p.Step, p.Ports, p.Field, p.Partitioner)
+	}
+	return xxh3.Hash(text)
 }
 
 // keep refuses a store that has another shape, and otherwise sees that it has this one.
@@ -54,7 +59,7 @@ func (now shape) keep(store *state.Store) error {
 	}
 	if !slices.Equal(was.Steps, now.Steps) {
 		return component.Usagef("the pipeline's keyed steps are not those that the cluster began with. Then:\n  %s\nNow:\n  %s\n"+
-			"Undo the change, or start a cluster with another name.", strings.Join(was.Steps, "\n  "), strings.Join(now.Steps, "\n  "))
+			"Undo the change, or start a cluster with another name.", strings.Join(exchange.Describe(was.Steps), "\n  "), strings.Join(exchange.Describe(now.Steps), "\n  "))
 	}
 	for name, is := range now.Topics {
 		if old, ok := was.Topics[name]; ok {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/connector/kafka"
+	"github.com/weir-stream/weir/internal/exchange"
 )
 
 // A Phase is what a partition is doing.
@@ -125,6 +126,6 @@ func (m *Member) Roster(ctx context.Context) (Roster, error) {
 			status.Unassigned = append(status.Unassigned, number)
 		}
 	}
-	status.Layout = m.layout.Describe()
+	status.Layout = exchange.Describe(m.layout.Placements())
 	return status, nil
 }

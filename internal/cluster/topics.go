@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,7 +35,9 @@ type topic struct {
 	Partitions int    `json:"partitions"`
 }
 
-func topicOf(detail kadm.TopicDetail) topic { return topic{detail.ID.String(), len(detail.Partitions)} }
+func topicOf(detail kadm.TopicDetail) topic {
+	return topic{hex.EncodeToString(detail.ID[:]), len(detail.Partitions)}
+}
 
 // An ownTopic is one that Weir creates. Its required settings are checked even if someone else has.
 type ownTopic struct {
@@ -208,7 +211,7 @@ func (t *topics) verify(ctx context.Context, client *kgo.Client) error {
 		if err := kerr.ErrorForCode(now.ErrorCode); err != nil {
 			return fmt.Errorf("topic %s: %w", *now.Topic, err)
 		}
-		if err := t.found[*now.Topic].check(*now.Topic, topic{kadm.TopicID(now.TopicID).String(), len(now.Partitions)}); err != nil {
+		if err := t.found[*now.Topic].check(*now.Topic, topic{hex.EncodeToString(now.TopicID[:]), len(now.Partitions)}); err != nil {
 			return err
 		}
 	}

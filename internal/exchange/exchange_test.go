@@ -2,8 +2,11 @@ package exchange
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -175,34 +178,77 @@ func (s *simulation) committedCount() (count int) {
 	return count
 }
 
-func TestRecordsComeInOneProcessesOrderThroughDelaysAndCrashes(t *testing.T) {
-	for seed := range uint64(200) {
-		s := newSimulation(t, seed, 400)
-		want, total := s.merged()
-		for events := 0; s.committedCount() < total; events++ {
-			if events > 200_000 {
-				t.Fatalf("seed %d: stuck with %d of %d released", seed, s.committedCount(), total)
-			}
-			switch n, choice := s.nodes[s.random.IntN(len(s.nodes))], s.random.IntN(100); {
-			case choice < 50:
-				s.batch(n)
-			case choice < 80:
-				s.fetch(n)
-			case choice < 98:
-				s.batch(n)
-				s.commit(n)
-			default:
-				s.open(n)
-			}
+// runUntil has batches, commits, arrivals and crashes come at random until so many records have been released.
+func (s *simulation) runUntil(count int) {
+	for events := 0; s.committedCount() < count; events++ {
+		if events > 200_000 {
+			s.t.Fatalf("stuck with %d of %d released", s.committedCount(), count)
 		}
-		for _, n := range s.nodes {
-			for i, got := range n.committed.released {
-				if got != want[n.number][i] {
-					t.Fatalf("seed %d, partition %d: record %d is %s, want %s", seed, n.number, i, got, want[n.number][i])
-				}
+		switch n, choice := s.nodes[s.random.IntN(len(s.nodes))], s.random.IntN(100); {
+		case choice < 50:
+			s.batch(n)
+		case choice < 80:
+			s.fetch(n)
+		case choice < 98:
+			s.batch(n)
+			s.commit(n)
+		default:
+			s.open(n)
+		}
+	}
+}
+
+func (s *simulation) finish() {
+	want, total := s.merged()
+	s.runUntil(total)
+	for _, n := range s.nodes {
+		for i, got := range n.committed.released {
+			if got != want[n.number][i] {
+				s.t.Fatalf("partition %d: record %d is %s, want %s", n.number, i, got, want[n.number][i])
 			}
 		}
 	}
+}
+
+func TestRecordsComeInOneProcessesOrderThroughDelaysAndCrashes(t *testing.T) {
+	for seed := range uint64(200) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { newSimulation(t, seed, 400).finish() })
+	}
+}
+
+// A saved is one partition of a simulation that was stopped half way.
+type saved struct {
+	Read     int
+	Latest   record.Time
+	Released []string
+	Stored   []byte
+	Log      []Message
+}
+
+// The file is never written again once its format has been released.
+func TestAnExchangeOfFormat1GoesOn(t *testing.T) {
+	const path = "testdata/format-1.json"
+	s := newSimulation(t, 3, 120)
+	var partitions []saved
+	if os.Getenv("WEIR_WRITE_FORMAT") != "" {
+		s.runUntil(30)
+		for _, n := range s.nodes {
+			partitions = append(partitions, saved{n.committed.read, n.committed.latest, n.committed.released, n.stored, s.logs[n.number]})
+		}
+		text, _ := json.Marshal(partitions)
+		if err := os.WriteFile(path, append(text, '\n'), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	text, err := os.ReadFile(path)
+	if err = errors.Join(err, json.Unmarshal(text, &partitions)); err != nil {
+		t.Fatal(err)
+	}
+	for i, p := range partitions {
+		s.nodes[i].committed, s.nodes[i].stored, s.logs[i] = progress{p.Read, p.Latest, p.Released}, p.Stored, p.Log
+		s.open(s.nodes[i])
+	}
+	s.finish()
 }
 
 func TestAStoppedPartitionHoldsTheOthersWithinTheirWindows(t *testing.T) {

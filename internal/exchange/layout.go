@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -161,21 +160,4 @@ func feedsOnlyKeyedSteps(plan *pipeline.Pipeline, step int) bool {
 	}
 	return !slices.ContainsFunc(plan.Steps, func(s pipeline.Step) bool { return s.Keyed == nil && isFed(s.From) }) &&
 		!slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return isFed(o.From) })
-}
-
-// Describe says, a line each, where the steps' keys are. State is only found under the description that it was stored under.
-func (l *Layout) Describe() (lines []string) {
-	for _, s := range l.Steps {
-		switch {
-		case s.Hop && len(s.feeders) > 1:
-			lines = append(lines, fmt.Sprintf("%s takes %d streams through the exchange", s.Name, len(s.feeders)))
-		case s.Hop:
-			lines = append(lines, s.Name+" takes its records through the exchange")
-		case s.Declared != nil:
-			lines = append(lines, fmt.Sprintf("%s relies on the input being partitioned by %s", s.Name, s.Declared))
-		case s.keyed != nil:
-			lines = append(lines, s.Name+" works on each partition's own records")
-		}
-	}
-	return lines
 }

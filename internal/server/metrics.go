@@ -35,6 +35,10 @@ var (
 	stateMetric     = metric{"weir_state_bytes", "The size of the state folder.", nil}
 	commitMetric    = metric{"weir_last_commit_duration_seconds", "How long the last commit took.", nil}
 
+	phaseMetric        = metric{"weir_partition_phase", "1 for what each of a cluster member's partitions is doing.", []string{"partition", "phase"}}
+	partitionLagMetric = metric{"weir_partition_lag_offsets", "Offsets of a running partition's inputs that have not been read.", []string{"partition"}}
+	restoreMetric      = metric{"weir_partition_restore_offsets", "Offsets of a restoring partition's changelog that have not been read.", []string{"partition"}}
+
 	inMetric       = metric{"weir_node_records_in_total", "Records that reached an input, step or output.", []string{"role", "node"}}
 	outMetric      = metric{"weir_node_records_out_total", "Records that it passed on, by stream.", []string{"role", "node", "stream"}}
 	droppedMetric  = metric{"weir_records_dropped_total", "Records dropped by design, such as duplicates.", []string{"role", "node", "reason"}}
@@ -88,6 +92,11 @@ func collectPipeline(d fleet.Description, emit emitFunc) {
 	if d.LagSeconds != nil {
 		emit(watermarkMetric, float64(d.Watermark.UnixMilli())/1e3)
 		emit(lagMetric, *d.LagSeconds)
+	}
+	for _, p := range d.Partitions {
+		emit(phaseMetric, 1, strconv.Itoa(p.Number), string(p.Phase))
+		emit(partitionLagMetric, float64(p.Lag), strconv.Itoa(p.Number))
+		emit(restoreMetric, float64(p.ToRestore-p.Restored), strconv.Itoa(p.Number))
 	}
 	for _, node := range d.Nodes {
 		collectNode(node, func(m metric, value float64, labels ...string) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/record"
@@ -21,6 +22,7 @@ func (a *api) addReading() {
 	addFor(a, get("", "get-pipeline", "Describe a pipeline, with its figures since the server started"), getPipeline)
 	addFor(a, get("/state", "list-state", "List the steps that have committed state"), listState)
 	addFor(a, get("/state/{step}", "get-state", "Read a step's committed state, in order of key"), getState)
+	addFor(a, get("/cluster", "get-cluster", "List the members and partitions of the pipeline's cluster"), getCluster)
 	addFor(a, get("/rejects", "list-rejects", "List the latest rejects, newest first"), listRejects)
 	addFor(a, get("/quality/{step}", "get-quality", "Show a window step's recent checks, by key and window"), getGrid)
 	addFor(a, get("/quality/{step}/{id}", "get-series", "List one key's recent windows"), getSeries)
@@ -45,35 +47,36 @@ func getPipeline(_ context.Context, p *fleet.Pipeline, _ *Named) (*reply[fleet.D
 	return answer(p.Describe(), nil)
 }
 
+func getCluster(ctx context.Context, p *fleet.Pipeline, _ *Named) (*reply[cluster.Roster], error) {
+	return answer(p.Roster(ctx))
+}
+
 // RowList is JSON objects.
 type RowList struct {
 	Rows []json.RawMessage `json:"rows"`
 }
 
-// rewrite returns an object with one member changed, or left out if change returns the zero Value.
+// rewrite returns an object with one member changed.
 func rewrite(object []byte, member string, change func(record.Value) record.Value) []byte {
 	result := []byte{'{'}
 	for name, value := range record.JSON(object).Members() {
 		if name.String() == member {
 			value = change(value)
 		}
-		if value.Exists() {
-			result = record.AppendMember(result, name, value)
-		}
+		result = record.AppendMember(result, name, value)
 	}
 	return append(result, '}')
 }
 
 func listState(ctx context.Context, p *fleet.Pipeline, _ *Named) (*reply[RowList], error) {
 	list := RowList{[]json.RawMessage{}}
-	err := p.Inspect(ctx, func(in *engine.Inspector) error {
+	err := p.Inspect(ctx, func(in engine.StateReader) error {
 		for _, step := range in.Steps() {
-			row, err := in.Overview(step)
+			row, err := in.Counts(ctx, step)
 			if err != nil {
 				return err
 			}
-			// Stored settings have the environment's values in them.
-			list.Rows = append(list.Rows, rewrite(row, "settings", func(record.Value) record.Value { return record.Value{} }))
+			list.Rows = append(list.Rows, row)
 		}
 		return nil
 	})
@@ -104,7 +107,7 @@ func KeyParts(words []string) []record.Value {
 	return parts
 }
 
-func (k Keyed) check(in *engine.Inspector) error {
+func (k Keyed) check(in engine.StateReader) error {
 	if slices.Contains(in.Steps(), k.Step) {
 		return nil
 	}
@@ -120,7 +123,7 @@ type stateRequest struct {
 
 func getState(ctx context.Context, p *fleet.Pipeline, r *stateRequest) (*reply[engine.Page], error) {
 	var page engine.Page
-	err := p.Inspect(ctx, func(in *engine.Inspector) (err error) {
+	err := p.Inspect(ctx, func(in engine.StateReader) (err error) {
 		if err = r.check(in); err == nil {
 			page, err = in.Page(ctx, engine.Query{Step: r.Step, Key: KeyParts(r.Key), Prefix: r.Prefix, Cursor: r.Cursor, Limit: r.Limit})
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/server/console"
 	"github.com/weir-stream/weir/internal/server/fleet"
@@ -151,7 +152,7 @@ func statusOf(err error) int {
 		return http.StatusConflict
 	case is[*component.UsageError](err), is[fleet.StartError](err):
 		return http.StatusUnprocessableEntity
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+	case is[cluster.Unavailable](err), errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

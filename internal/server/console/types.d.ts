@@ -39,9 +39,14 @@ export interface Pipeline {
   lag_seconds?: number;
   commit_seconds: number;
   state_bytes: number;
+  cluster?: string;
   nodes?: PipelineNode[];
   warnings?: string[];
 }
+
+export interface Partition { number: number; phase: string; error?: string; lag: number; watermark?: string; restored?: number; to_restore?: number }
+export interface Member { name: string; answered: boolean; read: number; written: number; rejected: number; partitions: Partition[] }
+export interface Roster { name: string; self: string; members: Member[]; unassigned?: number[]; layout?: string[] }
 
 export interface GridQuery { search: string; failing: boolean; offset: number; limit: number }
 export interface GridRow { key: Row; id: string; cells: string; failed: number; warned: number }

@@ -24,6 +24,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect/draft"
 	"github.com/weir-stream/weir/internal/dialect/streamdaq"
@@ -121,8 +122,9 @@ func IsRoot(dir string) bool {
 }
 
 // Watch returns a fleet of one pipeline that the caller runs. It can only be read.
-func Watch(name string, m *monitor.Monitor, e *engine.Engine, stateDir string, secrets *Secrets) *Fleet {
-	p := &Pipeline{Name: name, Monitor: m, stateDir: stateDir, status: Running, secrets: secrets, run: &run{engine: e}, log: slog.New(slog.DiscardHandler)}
+// member is nil unless the pipeline is a cluster's.
+func Watch(name string, m *monitor.Monitor, e *engine.Engine, member *cluster.Member, stateDir string, secrets *Secrets) *Fleet {
+	p := &Pipeline{Name: name, Monitor: m, member: member, stateDir: stateDir, status: Running, secrets: secrets, run: &run{engine: e}, log: slog.New(slog.DiscardHandler)}
 	return &Fleet{pipelines: map[string]*Pipeline{name: p}, opened: time.Now(), restored: []*Pipeline{p}}
 }
 

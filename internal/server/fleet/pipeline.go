@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
@@ -37,6 +38,7 @@ type Pipeline struct {
 	Monitor *monitor.Monitor
 
 	fleet         *Fleet
+	member        *cluster.Member
 	dir, stateDir string
 	log           *slog.Logger
 
@@ -69,7 +71,9 @@ func (p *Pipeline) Status() Status {
 }
 
 func (p *Pipeline) statusNow() Status {
-	if p.status == Running && !closed(p.run.engine.Started()) {
+	switch {
+	case p.status != Running:
+	case p.member != nil && !closed(p.member.Joined()), p.member == nil && !closed(p.run.engine.Started()):
 		return Starting
 	}
 	return p.status
@@ -96,6 +100,8 @@ type Description struct {
 	Error      string `json:"error,omitempty" doc:"Why it failed."`
 	StateBytes int64  `json:"state_bytes" doc:"The size of its state folder."`
 	monitor.Snapshot
+	Cluster    string              `json:"cluster,omitempty" doc:"The cluster that it is a member of. The figures are then this member's."`
+	Partitions []cluster.Partition `json:"partitions,omitempty" doc:"Those that this member has."`
 }
 
 // Describe holds no secrets.
@@ -104,6 +110,9 @@ func (p *Pipeline) Describe() Description {
 	d, secrets := Description{Name: p.Name, Status: p.statusNow(), Error: p.failure}, p.secrets
 	p.mu.Unlock()
 	d.Snapshot, d.StateBytes = p.Monitor.Snapshot(), sizeOf(p.stateDir)
+	if p.member != nil {
+		d.Cluster, d.Partitions = p.member.Name, secrets.hideInPartitions(p.member.Partitions())
+	}
 	for i, warning := range d.Warnings {
 		d.Warnings[i] = secrets.Hide(warning)
 	}
@@ -137,7 +146,11 @@ func (p *Pipeline) current() *run {
 }
 
 // Inspect lends the committed state to be read, whether or not the pipeline is running.
-func (p *Pipeline) Inspect(ctx context.Context, read func(*engine.Inspector) error) error {
+func (p *Pipeline) Inspect(ctx context.Context, reader func(engine.StateReader) error) error {
+	if p.member != nil {
+		return reader(p.member)
+	}
+	read := func(in *engine.Inspector) error { return reader(in) }
 	if r := p.current(); r != nil {
 		if err := r.engine.Inspect(read); !errors.Is(err, engine.ErrNotOpen) {
 			return err

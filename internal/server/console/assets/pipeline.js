@@ -1,5 +1,6 @@
 /** @import { Pipeline, View } from "../types.js" */
 import { call, liveSource, pathOf } from "./api.js";
+import { clusterView } from "./cluster.js";
 import { h, paint } from "./dom.js";
 import { flowView } from "./flow.js";
 import { bytes, compact, count, duration } from "./format.js";
@@ -14,6 +15,7 @@ export const TABS = new Map([
   ["quality", (name) => qualityView(liveSource(name))],
   ["keys", keysView],
   ["rejects", (name) => rejectsView(liveSource(name))],
+  ["cluster", clusterView],
 ]);
 
 /** @param {...string} parts */
@@ -31,6 +33,8 @@ export function pipelinePage(name, tab, changed) {
   const [title, alerts, rejected] = [h("header", { class: "title" }), h("div"), h("small")];
   const tabs = h("nav", { class: "tabs", "aria-label": "Views" }, [...TABS.keys()].map((each, i) =>
     h("a", { href: linkTo("pipelines", name, each), "aria-current": each === tab ? "page" : undefined, "aria-keyshortcuts": i + 1, "data-id": `tab/${each}` }, each, each === "rejects" && rejected)));
+  const clusterTab = /** @type {HTMLElement} */ (tabs.lastElementChild);
+  clusterTab.hidden = true;
 
   /**
    * @param {string} verb
@@ -59,6 +63,7 @@ export function pipelinePage(name, tab, changed) {
     update(pipeline) {
       paint(title, pipeline.status, () => [h("h1", {}, name), statusBadge(pipeline.status), h("span", { class: "spacer" }), ...changed ? actions(pipeline.status) : []]);
       paint(alerts, [pipeline.error, pipeline.warnings], () => notices(pipeline));
+      clusterTab.hidden = pipeline.cluster === undefined;
       rejected.textContent = pipeline.rejected > 0 ? compact(pipeline.rejected) : "";
       return view.update(pipeline);
     },

@@ -1,0 +1,42 @@
+package exchange
+
+import "fmt"
+
+// A Placement is how a step gets its records. It is stored, because state and
+// messages are found only under the placements that they were made under.
+type Placement struct {
+	Step string `json:"step"`
+	// Ports is 0 for a step that has no hop.
+	Ports       int    `json:"ports,omitempty"`
+	Field       string `json:"field,omitempty"`
+	Partitioner string `json:"partitioner,omitempty"`
+}
+
+// Placements has one for each step that has keys or a hop.
+func (l *Layout) Placements() (list []Placement) {
+	for _, s := range l.Steps {
+		if s.Declared != nil {
+			list = append(list, Placement{Step: s.Name, Field: s.Declared.Field, Partitioner: s.Declared.Partitioner})
+		} else if s.Hop || s.keyed != nil {
+			list = append(list, Placement{Step: s.Name, Ports: len(s.feeders)})
+		}
+	}
+	return list
+}
+
+// Describe gives a line for each placement.
+func Describe(placements []Placement) (lines []string) {
+	for _, p := range placements {
+		switch {
+		case p.Ports > 1:
+			lines = append(lines, fmt.Sprintf("%s takes %d streams through the exchange", p.Step, p.Ports))
+		case p.Ports == 1:
+			lines = append(lines, p.Step+" takes its records through the exchange")
+		case p.Field != "":
+			lines = append(lines, fmt.Sprintf("%s relies on the input being partitioned by %s (%s)", p.Step, p.Field, p.Partitioner))
+		default:
+			lines = append(lines, p.Step+" works on each partition's own records")
+		}
+	}
+	return lines
+}
