@@ -101,6 +101,8 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 		if err != nil {
 			return err
 		}
+		// Much of a member's heap is messages, which hold no pointers and so cost little to collect.
+		setGarbage(50)
 		execute = func(run *engine.Engine, ctx context.Context) error { return member.Run(ctx, run) }
 		r.watch.member, onward = member, whereabouts{rejects: "the topic " + member.RejectsTopic()}
 	}
@@ -175,10 +177,14 @@ func setLimits(workers int, memory string) (budget int64, _ error) {
 // buffers alone exceed would only make it run without end.
 func limitHeap(budget int64) {
 	const least = 96 << 20
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
-	}
+	setGarbage(200)
 	debug.SetMemoryLimit(max(budget/8*7, least))
+}
+
+func setGarbage(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary engine.Summary, took time.Duration, onward whereabouts) error {

@@ -62,7 +62,7 @@ func (m *Member) newLink(ctx context.Context, partition int32) (*link, error) {
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(flushMessages), m.outputs[0].Compression(),
 		kgo.RecordPartitioner(partitioner{m.names}), kgo.ProducerBatchMaxBytesFn(m.maxBatch),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxPartitionBytes(512 << 10), kgo.MaxDecompressBatchBytes(4 * maxMessage),
+		kgo.FetchMaxPartitionBytes(256 << 10), kgo.MaxDecompressBatchBytes(4 * maxMessage),
 	})...)
 	if err != nil {
 		cut()

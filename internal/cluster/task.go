@@ -106,14 +106,11 @@ func (t *task) attempt(running, connected context.Context) (err error) {
 	return t.process(running, l, store)
 }
 
-// batchSize is that of the engine's chunks.
-const batchSize = 256 << 10
-
 // window is how far ahead each partition may run. Enough for a member's cores
 // to work through while a commit goes round is shared among its partitions.
 func (m *Member) window() int {
-	const eachCore, most = 6 << 20, 16 << 20
-	return int(min(max(min(int64(m.cores)*eachCore, m.Memory/64)/max(m.holding.Load(), 1), batchSize), most))
+	const eachCore, least, most = 6 << 20, 256 << 10, 16 << 20
+	return int(min(max(min(int64(m.cores)*eachCore, m.Memory/64)/max(m.holding.Load(), 1), least), most))
 }
 
 func (t *task) process(running context.Context, l *link, store *state.Store) error {
@@ -124,7 +121,7 @@ func (t *task) process(running context.Context, l *link, store *state.Store) err
 	}
 	arrivals := make(chan []exchange.Message, 1)
 	x, err := exchange.Open(exchange.Options{
-		Layout: m.layout, Partition: int(t.number), Cluster: m.shape().id(m.names.changelog), Window: m.window, BatchSize: batchSize, Arrivals: arrivals,
+		Layout: m.layout, Partition: int(t.number), Cluster: m.shape().id(m.names.changelog), Window: m.window, BatchSize: engine.PartitionChunkSize, Arrivals: arrivals,
 	}, stored)
 	if err != nil {
 		return err

@@ -25,11 +25,15 @@ type Partition struct {
 // ClusterNotes is the namespace of what a cluster stores about each partition.
 const ClusterNotes = "cluster"
 
+// PartitionChunkSize is small, because a member's partitions each have their own buffers and share the cores' caches.
+const PartitionChunkSize = 64 << 10
+
 // ForPartition prepares a run that has e's options and taps, and adds to its
 // summary. e itself is never run.
 func (e *Engine) ForPartition(p Partition) *Engine {
 	options := e.options
-	options.Workers, options.StateDir, options.Log = 1, p.Store.Dir(), options.Log.With("partition", p.Number)
+	options.Workers, options.ChunkSize = 1, min(options.ChunkSize, PartitionChunkSize)
+	options.StateDir, options.Log = p.Store.Dir(), options.Log.With("partition", p.Number)
 	part := New(p.Plan, options)
 	part.ledger, part.store, part.peers = e.ledger, p.Store, &peers{Partition: p, engine: part}
 	return part
