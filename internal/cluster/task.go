@@ -186,6 +186,7 @@ func (t *task) plan(l *link) *pipeline.Pipeline {
 		}
 	}
 	plan.Outputs, plan.Rejects = outputs[:len(plan.Outputs)], &outputs[len(plan.Outputs)]
+	plan.RejectsNamed = true // so that a partition does not keep count of them for its next owner to report
 	return &plan
 }
 
