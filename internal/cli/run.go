@@ -95,14 +95,15 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
 
+	if plan.Live {
+		setGarbage(50) // much of the heap is then messages, which hold no pointers and cost little to collect
+	}
 	execute, onward := (*engine.Engine).Run, aloneFrom(r.engine.StateDir)
 	if r.cluster != "" {
 		member, err := cluster.New(plan, cluster.Options{Name: r.cluster, StateDir: r.engine.StateDir, Memory: r.engine.Memory, Log: log})
 		if err != nil {
 			return err
 		}
-		// Much of a member's heap is messages, which hold no pointers and so cost little to collect.
-		setGarbage(50)
 		execute = func(run *engine.Engine, ctx context.Context) error { return member.Run(ctx, run) }
 		r.watch.member, onward = member, whereabouts{rejects: "the topic " + member.RejectsTopic()}
 	}

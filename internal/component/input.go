@@ -58,6 +58,9 @@ type Chunk struct {
 	// Notes say how far the source has got. They are stored by the commit that
 	// covers this chunk, and come back in Env.Notes.
 	Notes []Note
+	// NotesAfter is set, on every chunk, by a source that can also go on from within one. It returns
+	// notes for reading on after the records with some Line, or else after the chunk. It may run alongside Read.
+	NotesAfter func(line int64) []Note
 	// Committed, if set, is called after that commit, in order, from another
 	// goroutine: the place to acknowledge.
 	Committed func() error

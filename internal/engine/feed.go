@@ -47,6 +47,8 @@ type lane struct {
 	// backlog counts its chunks that have been read and not yet fully merged.
 	backlog     atomic.Int32
 	done, total int64
+	// notesAfter is that of its last chunk, and is the sequencer's.
+	notesAfter func(line int64) []component.Note
 }
 
 type laneStatus uint8

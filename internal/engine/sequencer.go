@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"encoding/binary"
 	"slices"
 
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -17,7 +15,9 @@ type sequencer struct {
 	clock  *clock
 	// queues holds each lane's chunks that have records left to merge.
 	queues [][]*chunk
-	broker bool
+	// setBack lists the lanes whose stored positions are behind what they have read.
+	setBack []*lane
+	broker  bool
 }
 
 func (s *sequencer) open(e *Engine, m *manifest) (err error) {
@@ -50,6 +50,7 @@ func (s *sequencer) sequence(w *worker) error {
 
 	if c := b.chunk; c != nil {
 		c.users.Store(1)
+		c.lane.notesAfter = c.NotesAfter
 		s.queues[c.lane.index] = append(s.queues[c.lane.index], c)
 		s.dropMerged(w, c.lane.index)
 	}
@@ -59,7 +60,8 @@ func (s *sequencer) sequence(w *worker) error {
 	w.marks.latest = s.clock.latest
 	e.watermark.Store(int64(s.clock.watermark))
 	if b.commit != nil {
-		b.commit.SetNotes(engineNotes, s.clock.note(), component.Note{Key: unmergedNote, Value: s.saveUnmerged()})
+		b.commit.SetNotes(engineNotes, s.clock.note())
+		s.saveUnmerged(b.commit)
 	}
 	s.turn.pass()
 	return nil
@@ -160,45 +162,4 @@ func (s *sequencer) stamp(w *worker, records []*record.Record, input int) {
 		r.Watermark = clock.watermark
 		w.records = append(w.records, r)
 	}
-}
-
-// saveUnmerged stores the records that were read but wait for another lane, so
-// that a source never has to resume in the middle of a chunk.
-func (s *sequencer) saveUnmerged() []byte {
-	var stored []byte
-	for _, queue := range s.queues {
-		for _, c := range queue {
-			stored = record.AppendBytes(stored, []byte(s.engine.plan.Inputs[c.lane.input].Name))
-			stored = binary.AppendUvarint(binary.AppendUvarint(stored, uint64(c.lane.ordinal)), uint64(len(c.Records)-c.merged))
-			for _, r := range c.Records[c.merged:] {
-				stored = r.AppendBinary(stored)
-			}
-		}
-	}
-	return stored
-}
-
-func (s *sequencer) restoreUnmerged(stored []byte) error {
-	e := s.engine
-	reader := record.NewReader(stored)
-	for reader.More() {
-		name, ordinal, count := string(reader.Bytes()), int(reader.Uint()), reader.Uint()
-		i := slices.IndexFunc(e.feed.lanes, func(l *lane) bool { return e.plan.Inputs[l.input].Name == name && l.ordinal == ordinal })
-		if i < 0 {
-			return component.Usagef("the input %q is gone, but %d of its records were read and not yet processed; run once more with it", name, count)
-		}
-		c := &chunk{lane: e.feed.lanes[i], Decoded: component.Decoded{Arena: record.NewArena(e.plan.Schema)}}
-		for range count {
-			r := reader.Record(c.Arena)
-			if r == nil {
-				return reader.Err()
-			}
-			r.Input = uint16(c.lane.input)
-			c.Add(r)
-		}
-		c.users.Store(1)
-		c.lane.backlog.Add(1)
-		s.queues[i] = append(s.queues[i], c)
-	}
-	return reader.Err()
 }

@@ -84,7 +84,12 @@ func (p *partition) Read(c *component.Chunk) error {
 	default:
 		return component.ErrCaughtUp
 	}
-	next := p.next
+	next, end := p.next, p.position
+	c.NotesAfter = func(offset int64) []component.Note {
+		within := end
+		within.next = min(offset, next-1) + 1
+		return []component.Note{{Key: p.noteKey, Value: within.encode()}}
+	}
 	if !p.noted {
 		// All starting places are stored together: a partition that lacks one is taken for new, and read whole.
 		for _, other := range p.partitions {
@@ -105,8 +110,10 @@ func (p *partition) Read(c *component.Chunk) error {
 
 // take removes a chunk's worth from the queue.
 func (p *partition) take() []*kgo.Record {
+	// The merge holds a few chunks of every partition.
+	limit := min(max(2*p.env.ChunkSize/len(p.partitions), 64<<10), p.env.ChunkSize)
 	first, size, n := p.queue[0], 0, 0
-	for ; n < len(first) && size < p.env.ChunkSize; n++ {
+	for ; n < len(first) && size < limit; n++ {
 		size += sizeOf(first[n])
 	}
 	if p.queue[0] = first[n:]; n == len(first) {
