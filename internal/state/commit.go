@@ -38,15 +38,19 @@ func (s *Store) NewCommit() *Commit { return &Commit{store: s, piecemeal: s.temp
 
 func (c *Commit) set(key, value []byte) {
 	start := len(c.data)
-	if size := len(key) + len(value); size > cap(c.data)-start {
-		c.grow(size)
-	}
+	c.reserve(len(key) + len(value))
 	c.data = append(append(c.data, key...), value...)
 	c.add(change{start, start + len(key), len(c.data), false})
 }
 
 // The memory of a commit within these bounds is kept for the next.
 const leastSpare, mostSpare = 256 << 10, 32 << 20
+
+func (c *Commit) reserve(size int) {
+	if size > cap(c.data)-len(c.data) {
+		c.grow(size)
+	}
+}
 
 // grow takes over the last large commit's memory if it can, since fresh pages cost more than filling them.
 func (c *Commit) grow(size int) {
@@ -57,7 +61,7 @@ func (c *Commit) grow(size int) {
 		}
 	}
 	// Left to append, a large commit would be copied many times over.
-	c.data = slices.Grow(c.data, max(size, 2*len(c.data)))
+	c.data = slices.Grow(c.data, max(size+size/4, 2*len(c.data)))
 }
 
 // delete removes a key whose value has about size bytes.

@@ -41,6 +41,9 @@ func (s *Shard) flushSet(c *Commit, watermark record.Time, spill bool) {
 		s.spillSet(c)
 		return
 	}
+	if pages := len(t.written) * (len(step.Shards) - s.index); len(t.written) > 2 {
+		c.reserve(pages << offsetBits) // for the later shards too
+	}
 	for _, number := range t.written {
 		page := &t.pages[number]
 		s.value = append(binary.AppendVarint(s.value[:0], int64(page.base)), page.data[page.journaled:]...)
