@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"reflect"
 	"time"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -94,21 +95,35 @@ type converter struct {
 	toOther func(v record.Value, scratch *[]byte) parquet.Value
 }
 
-// appendColumn converts one column of some rows' cells.
-func (c converter) appendColumn(dst []parquet.Value, cells []record.Value, column, width int, scratch *[]byte) []parquet.Value {
-	for i := column; i < len(cells); i += width {
-		switch v := cells[i]; {
+// valueHead is how a parquet.Value starts. Making a whole one with the library's functions
+// stalls the processor, and took a sixth of the time. Every test that reads a file back checks this layout.
+type valueHead struct {
+	bytes *byte
+	// word is an integer, or the length of bytes.
+	word uint64
+}
+
+// fillColumn converts one column of some rows' cells.
+func (c converter) fillColumn(values []parquet.Value, cells []record.Value, column int, scratch *[]byte) {
+	null, model := parquet.NullValue().Level(0, 0, column), parquet.Int64Value(0).Level(0, 1, column)
+	if c.toBytes != nil {
+		model = parquet.ByteArrayValue(nil).Level(0, 1, column)
+	}
+	width := len(cells) / len(values)
+	for i := range values {
+		values[i] = model
+		switch v, head := cells[i*width+column], (*valueHead)(unsafe.Pointer(&values[i])); {
 		case v.IsNil():
-			dst = append(dst, parquet.NullValue().Level(0, 0, column))
+			values[i] = null
 		case c.toInt != nil:
-			dst = append(dst, parquet.Int64Value(c.toInt(v)).Level(0, 1, column))
+			head.word = uint64(c.toInt(v))
 		case c.toBytes != nil:
-			dst = append(dst, parquet.ByteArrayValue(c.toBytes(v, scratch)).Level(0, 1, column))
+			text := c.toBytes(v, scratch)
+			head.bytes, head.word = unsafe.SliceData(text), uint64(len(text))
 		default:
-			dst = append(dst, c.toOther(v, scratch).Level(0, 1, column))
+			values[i] = c.toOther(v, scratch).Level(0, 1, column)
 		}
 	}
-	return dst
 }
 
 // columnType returns the narrowest type that holds every value exactly, or the one asked for if that does.

@@ -2,11 +2,13 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
@@ -58,21 +60,41 @@ func Convert(to io.Writer, text io.ReaderAt, size int64, options Options) error 
 	}
 	w := parquet.NewWriter(to, parquet.NewSchema("record", root), parquet.Compression(codecs[options.Compression]),
 		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(128<<10), parquet.DefaultEncoding(&parquet.Plain), parquet.MaxRowsPerRowGroup(math.MaxInt32))
+	if err := t.writeAll(w, groups, converters); err != nil {
+		return err
+	}
+	return w.Close()
+}
+
+func (t *table) writeAll(w *parquet.Writer, groups []*io.SectionReader, converters []converter) error {
 	writers := make([]*parquet.ConcurrentRowGroupWriter, min(len(groups), groupsAtOnce, runtime.GOMAXPROCS(0)))
 	for i := range writers {
 		writers[i] = w.BeginRowGroup()
 	}
-	for wave := range slices.Chunk(groups, max(len(writers), 1)) {
-		if err := inParallel(len(wave), func(i int) error { return t.write(writers[i], wave[i], converters) }); err != nil {
-			return err
-		}
-		for i := range wave {
-			if _, err := writers[i].Commit(); err != nil {
-				return err
-			}
-		}
+	// Each writer takes every so many groups, and commits one when the one before it is done.
+	done, errs := make([]sync.WaitGroup, len(groups)+1), make([]error, len(groups)+1)
+	for i := range groups {
+		done[i+1].Add(1)
 	}
-	return w.Close()
+	var running sync.WaitGroup
+	for first, writer := range writers {
+		running.Go(func() {
+			var err error
+			for i := first; i < len(groups); i += len(writers) {
+				if err == nil {
+					err = t.write(writer, groups[i], converters)
+				}
+				done[i].Wait()
+				if err = cmp.Or(errs[i], err); err == nil {
+					_, err = writer.Commit()
+				}
+				errs[i+1] = err
+				done[i+1].Done()
+			}
+		})
+	}
+	running.Wait()
+	return errs[len(groups)]
 }
 
 func cutGroups(text io.ReaderAt, size int64) (groups []*io.SectionReader, err error) {
@@ -180,7 +202,7 @@ func (t *table) survey(group *io.SectionReader) error {
 }
 
 func (t *table) write(w *parquet.ConcurrentRowGroupWriter, group *io.SectionReader, converters []converter) error {
-	const batchRows = 128
+	const batchRows = 256
 	lines := t.newSplitter(func(name []byte) int {
 		if i, known := t.index[string(name)]; known {
 			return i
@@ -188,7 +210,7 @@ func (t *table) write(w *parquet.ConcurrentRowGroupWriter, group *io.SectionRead
 		return -1
 	})
 	var cells []record.Value
-	var values []parquet.Value
+	batch := make([]parquet.Value, batchRows)
 	var scratch []byte
 	err := eachBlock(group, func(block []byte) error {
 		for len(block) > 0 {
@@ -198,8 +220,9 @@ func (t *table) write(w *parquet.ConcurrentRowGroupWriter, group *io.SectionRead
 				cells = append(cells, row...)
 			}
 			for i, column := range w.ColumnWriters() {
+				values := batch[:len(cells)/len(t.names)]
 				scratch = scratch[:0]
-				values = converters[i].appendColumn(values[:0], cells, i, len(t.names), &scratch)
+				converters[i].fillColumn(values, cells, i, &scratch)
 				if _, err := column.WriteRowValues(values); err != nil {
 					return err
 				}
