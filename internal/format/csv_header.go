@@ -201,7 +201,7 @@ func (t *table) setColumns(r *Reading, names []string) {
 	t.columnOf = slices.Repeat([]int{-1}, len(r.schema.Names()))
 	for i, name := range names {
 		col := column{name: name, slot: slices.Index(r.schema.Names(), name)}
-		col.lead = append(record.Text(name).AppendJSON([]byte{','}), ':')
+		col.lead = append(record.Text(name).AppendJSON(append(make([]byte, 0, 16), ',')), ':')
 		for _, typed := range r.types {
 			if typed.Name == name {
 				col.kind = typed.Value

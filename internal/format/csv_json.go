@@ -2,6 +2,8 @@ package format
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -95,13 +97,8 @@ func (t *table) appendPlain(dst, row []byte, edited *record.Record, spans []reco
 	base, separator, changed := len(dst), t.separator, t.nextEdited(edited, 0)
 	for i, at := 0, 0; i < len(t.columns); i++ {
 		col, from := &t.columns[i], min(at, len(row))
-		for at < len(row) && row[at]-'0' < 10 && row[at] != separator {
-			at++
-		}
-		digits := at - from
-		for at < len(row) && row[at] != separator {
-			at++
-		}
+		var digits int
+		at, digits = endOfPlainCell(row, at, separator)
 		text := row[from:min(at, len(row))]
 		if at++; len(text) > 0 && (text[0] == ' ' || text[len(text)-1] == ' ') {
 			text, digits = bytes.Trim(text, " "), -1
@@ -113,22 +110,54 @@ func (t *table) appendPlain(dst, row []byte, edited *record.Record, spans []reco
 			changed = t.nextEdited(edited, i+1)
 			continue
 		}
-		dst = append(dst, col.lead...)
+		dst = appendShort(dst, col.lead)
 		start, form := len(dst)-base, record.FormNumber
 		switch {
 		case len(text) == 0 || string(text) == "NULL":
 			text, form = nullText, record.FormNull
 			dst = append(dst, text...)
 		case digits == len(text) && text[0] != '0', text[0] <= '9' && record.IsNumber(text):
-			dst = append(dst, text...)
+			dst = appendShort(dst, text)
 		default:
-			dst, start, form = append(append(append(dst, '"'), text...), '"'), start+1, record.FormPlain
+			dst, start, form = append(appendShort(append(dst, '"'), text), '"'), start+1, record.FormPlain
 		}
 		if spans != nil && col.slot >= 0 {
 			spans[col.slot] = record.NewSpan(start, start+len(text), form)
 		}
 	}
 	return t.finishObject(dst, base, edited, spans)
+}
+
+// endOfPlainCell also counts the digits with which the cell starts, or gives too few. It takes eight bytes at a time.
+func endOfPlainCell(row []byte, start int, separator byte) (end, digits int) {
+	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
+	for end = start; end < len(row) && end+8 <= cap(row); end += 8 {
+		word := binary.LittleEndian.Uint64(row[end : end+8])
+		if digits == end-start {
+			values := word ^ '0'*eachByte
+			digits += bits.TrailingZeros64((values+0x76*eachByte|values)&highBits) >> 3
+		}
+		word ^= uint64(separator) * eachByte
+		if found := (word - eachByte) &^ word & highBits; found != 0 {
+			end += bits.TrailingZeros64(found) >> 3
+			break
+		}
+	}
+	for end < len(row) && row[end] != separator {
+		end++
+	}
+	end = min(end, max(start, len(row)))
+	return end, min(digits, end-start)
+}
+
+// appendShort is append, but copies a block of fixed size where it can, which needs no call.
+func appendShort(dst, text []byte) []byte {
+	const block = 16
+	if n := len(dst); len(text) <= block && cap(text) >= block && cap(dst)-n >= block {
+		*(*[block]byte)(dst[n : n+block]) = [block]byte(text[:block])
+		return dst[:n+len(text)]
+	}
+	return append(dst, text...)
 }
 
 var nullText = []byte("null")

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -158,17 +159,18 @@ type handle struct {
 	// path is where the file is, or will be once the last checkpoint is published.
 	path, name         string
 	size, checkpointed int64
-	flushed            int64
+	flushed, every     int64
 	// passing says that the file will be converted, and never synced.
 	passing bool
 }
 
 // Starting to write pages out early leaves little for the next sync to wait for.
-const flushEvery = 8 << 20
+// Parts are written several at a time, so each is allowed less.
+const flushEvery, flushPartEvery = 8 << 20, 2 << 20
 
 func (h *handle) Write(p []byte) (int, error) {
 	n, err := h.file.WriteAt(p, h.size)
-	if h.size += int64(n); err == nil && !h.passing && h.size-h.flushed >= flushEvery {
+	if h.size += int64(n); err == nil && !h.passing && h.size-h.flushed >= cmp.Or(h.every, flushEvery) {
 		disk.StartFlush(h.file, h.size)
 		h.flushed = h.size
 	}

@@ -76,7 +76,7 @@ func (p *part) writeOut(data []byte) error {
 		p.file, p.name = file, t.final(p.path())
 		t.handles++
 	}
-	h := handle{file: p.file, name: p.name, size: p.Size, flushed: p.Size / flushEvery * flushEvery}
+	h := handle{file: p.file, name: p.name, size: p.Size, every: flushPartEvery, flushed: p.Size / flushPartEvery * flushPartEvery}
 	h.passing = t.config.Converts() && !t.env.Durable && !p.Closed
 	_, err := h.Write(data)
 	if p.Size, p.buffer = h.size, p.buffer[:0]; err != nil || t.handles > keptOpen {
