@@ -27,9 +27,16 @@ type Reader struct {
 
 	// batch is the number of rows to spell at once. It follows their size.
 	batch int
-	text  []byte
-	taken int
-	err   error
+	// While current is taken, the next is spelled in the background, which then has the use of the fields above.
+	current, next spelled
+	taken         int
+	spelling      sync.WaitGroup
+}
+
+// spelled is some rows, or the error that follows the last.
+type spelled struct {
+	text []byte
+	err  error
 }
 
 // A column is a top-level field, and a batch of its values as `"name":value,`.
@@ -54,6 +61,7 @@ func NewReader(file io.ReaderAt, size int64) (r *Reader, err error) {
 	if len(r.leaves) == 0 {
 		r.groups = nil
 	}
+	r.spellAhead()
 	return r, nil
 }
 
@@ -68,32 +76,37 @@ func explain(err *error) {
 }
 
 func (r *Reader) Read(p []byte) (int, error) {
-	for r.taken == len(r.text) {
-		if r.err != nil {
-			return 0, r.err
+	for r.taken == len(r.current.text) {
+		if r.current.err != nil {
+			return 0, r.current.err
 		}
-		r.text, r.taken = r.text[:0], 0
-		r.err = r.nextBatch()
+		r.spelling.Wait()
+		if r.current, r.next, r.taken = r.next, r.current, 0; r.current.err == nil {
+			r.spellAhead()
+		}
 	}
-	n := copy(p, r.text[r.taken:])
+	n := copy(p, r.current.text[r.taken:])
 	r.taken += n
 	return n, nil
 }
 
-func (r *Reader) nextBatch() error {
+func (r *Reader) spellAhead() {
+	r.spelling.Go(func() { r.next.text, r.next.err = r.nextBatch(r.next.text[:0]) })
+}
+
+func (r *Reader) nextBatch(text []byte) ([]byte, error) {
 	for r.left <= 0 {
 		if len(r.groups) == 0 {
-			return io.EOF
+			return nil, io.EOF
 		}
 		if err := r.nextGroup(); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	rows := int(min(r.left, int64(r.batch)))
 	if err := inParallel(len(r.columns), func(i int) error { return r.columns[i].spell(rows) }); err != nil {
-		return err
+		return nil, err
 	}
-	text := r.text
 	for row := range rows {
 		text = append(text, '{')
 		for _, c := range r.columns {
@@ -101,10 +114,9 @@ func (r *Reader) nextBatch() error {
 		}
 		text = append(text[:len(text)-1], '}', '\n')
 	}
-	r.text = text
-	const batchBytes = 512 << 10
-	r.left, r.batch = r.left-int64(rows), max(1, min(2*r.batch, int(int64(rows)*batchBytes/int64(len(r.text)))))
-	return nil
+	const batchBytes = 1 << 20
+	r.left, r.batch = r.left-int64(rows), max(1, min(2*r.batch, int(int64(rows)*batchBytes/int64(len(text)))))
+	return text, nil
 }
 
 func (r *Reader) nextGroup() (err error) {
@@ -123,6 +135,7 @@ func (r *Reader) nextGroup() (err error) {
 
 // Close releases the reader's buffers, but not the file.
 func (r *Reader) Close() (err error) {
+	r.spelling.Wait()
 	for _, l := range r.leaves {
 		err = errors.Join(err, l.close())
 	}
