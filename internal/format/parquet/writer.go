@@ -60,16 +60,16 @@ func Convert(to io.Writer, text io.ReaderAt, size int64, options Options) error 
 	}
 	w := parquet.NewWriter(to, parquet.NewSchema("record", root), parquet.Compression(codecs[options.Compression]),
 		parquet.DataPageVersion(1), parquet.DictionaryMaxBytes(128<<10), parquet.DefaultEncoding(&parquet.Plain), parquet.MaxRowsPerRowGroup(math.MaxInt32))
-	if err := t.writeAll(w, groups, converters); err != nil {
+	if err := t.writeAll(w.BeginRowGroup, groups, converters); err != nil {
 		return err
 	}
 	return w.Close()
 }
 
-func (t *table) writeAll(w *parquet.Writer, groups []*io.SectionReader, converters []converter) error {
+func (t *table) writeAll(begin func() *parquet.ConcurrentRowGroupWriter, groups []*io.SectionReader, converters []converter) error {
 	writers := make([]*parquet.ConcurrentRowGroupWriter, min(len(groups), groupsAtOnce, runtime.GOMAXPROCS(0)))
 	for i := range writers {
-		writers[i] = w.BeginRowGroup()
+		writers[i] = begin()
 	}
 	// Each writer takes every so many groups, and commits one when the one before it is done.
 	done, errs := make([]sync.WaitGroup, len(groups)+1), make([]error, len(groups)+1)
