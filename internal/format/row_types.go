@@ -125,7 +125,7 @@ func (m *mixedTable) each(data []byte, line int64, takeQuickly func(index int, r
 }
 
 func (m *mixedTable) carriesNothing(index int, _ []byte, _ int64) bool {
-	return index < 0 || len(m.types[index].settings.carry) == 0
+	return index >= 0 && len(m.types[index].settings.carry) == 0
 }
 
 // code returns the row's type cell or, for fixed width, the text from there on.
@@ -169,13 +169,29 @@ func (m *mixedTable) typeOf(row []byte) int {
 	return found
 }
 
-// remember notes what a row carries. A row of no known type changes nothing.
+// resembledType returns the type that a row would have but for its letter case, a stray quote or a byte-order mark, or -1.
+func (m *mixedTable) resembledType(row []byte) int {
+	code := m.code(bytes.ReplaceAll(bytes.TrimPrefix(row, []byte("\ufeff")), []byte{'"'}, nil))
+	return slices.IndexFunc(m.types, func(t tableOfType) bool {
+		if m.rows.separator == 0 {
+			return strings.EqualFold(string(code[:min(len(code), len(t.code))]), t.code)
+		}
+		return strings.EqualFold(string(code), t.code)
+	})
+}
+
+// remember notes what a row carries. A row of no known type changes nothing, unless it
+// looks like a damaged header, whose rows must not take the fields of the one before.
 func (m *mixedTable) remember(index int, row *textRow) {
+	damaged := index < 0
+	if damaged {
+		index = m.resembledType(row.text)
+	}
 	if index < 0 || len(m.types[index].settings.carry) == 0 {
 		return
 	}
 	t, now := m.types[index], carried{members: []byte{}}
-	if row.fault != nil || t.check(row.text, row.cells) != nil {
+	if damaged || row.fault != nil || t.check(row.text, row.cells) != nil {
 		now.faultyLine = row.line
 	} else {
 		object := record.JSON(t.appendCells(nil, row.text, row.cells, nil, nil))
