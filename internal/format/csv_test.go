@@ -101,3 +101,13 @@ func TestRecordTypes(t *testing.T) {
 		"a carried name in use": {settings: "record_types: {H: {columns: [t, a], carry: a}, D: [t, a]}", want: "error: also a column of the record type D"},
 	})
 }
+
+func TestOtherKindsOfFileAreNotTakenForCSV(t *testing.T) {
+	check(t, "in.csv", map[string]reading{
+		"an error page": {text: "<html><body>502 Bad Gateway</body></html>\n", want: "error: XML or a web page"},
+		"XML":           {text: "<?xml version=\"1.0\"?>\n<calls>\n</calls>\n", want: "error: XML or a web page"},
+		"bzip2":         {text: "BZh91AY&SY\xbf\x87", want: "error: bzip2 or xz"},
+		"xz":            {text: "\xfd7zXZ\x00\x00", want: "error: bzip2 or xz"},
+		"a bracket":     {text: "<id>,n\n1,2\n", want: `2:{"<id>":1,"n":2}`},
+	})
+}

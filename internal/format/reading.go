@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -133,6 +134,12 @@ func (h streamHead) sample(start int) []byte {
 	return text[:bytes.LastIndexByte(text, '\n')+1]
 }
 
+// These would otherwise be taken for CSV.
+var (
+	markup       = regexp.MustCompile(`(?i)^<(\?xml|!doctype|html)[\s>]`)
+	otherArchive = regexp.MustCompile(`^(BZh\d1AY&SY|.7zXZ\x00)`)
+)
+
 // layoutOf looks at the start of a stream, and returns the length of its header.
 func (r *Reading) layoutOf(origin *record.Origin, head streamHead) (l layout, header int, err error) {
 	extension, _ := extensions(origin.Source)
@@ -145,6 +152,10 @@ func (r *Reading) layoutOf(origin *record.Origin, head streamHead) (l layout, he
 		return nil, 0, errors.New("it is not a Parquet file")
 	case r.format == "" && bytes.HasPrefix(start, []byte("PK\x03\x04")):
 		return nil, 0, errors.New("it is a zip archive or a spreadsheet; unpack it, or save it as CSV")
+	case r.format == "" && otherArchive.Match(head.text[:min(len(head.text), 512)]):
+		return nil, 0, errors.New("it is a bzip2 or xz file; unpack it, or compress it with gzip or zstd")
+	case r.format == "" && markup.Match(start[:min(len(start), 512)]):
+		return nil, 0, errors.New("it is XML or a web page, such as a failed download leaves; get it as CSV or JSON")
 	case r.isTabular() || format == csv && r.records.Value == "" || format == "" && !isJSON && !r.envelope && r.records.Value == "":
 		return r.tableLayout(origin, head)
 	case len(start) > 1 && (start[0] == 0 || start[1] == 0) && r.encoding == nil && bytes.ContainsAny(start[:2], "{["):
