@@ -63,6 +63,8 @@ type totals struct {
 	decoded       component.Decoded
 	count, unread int64
 	total         record.Sum
+	// firstUnread says where and why, since a failed file has no rejects.
+	firstUnread string
 }
 
 func (t *trailerRule) newTotals() *totals {
@@ -83,13 +85,21 @@ func (t *totals) add(chunk *component.Chunk) {
 				continue
 			}
 		}
-		if t.count++; t.sum != nil && (r.Fault != nil || t.addAmount(r) != nil) {
-			t.unread++
+		if t.count++; t.sum == nil {
+			continue
+		}
+		if err := t.addAmount(r); err != nil {
+			if t.unread++; t.unread == 1 {
+				t.firstUnread = fmt.Sprintf("line %d: %v", r.Line, err)
+			}
 		}
 	}
 }
 
 func (t *totals) addAmount(r *record.Record) error {
+	if r.Fault != nil {
+		return r.Fault
+	}
 	v, err := t.sum.Eval(r)
 	if err != nil {
 		return err
@@ -115,7 +125,7 @@ func (t *totals) compare(line []byte) error {
 	}
 	err := fmt.Errorf("its trailer's total is %s, but its records come to %s", strings.TrimSpace(match[i]), t.total.Number())
 	if t.unread > 0 {
-		err = fmt.Errorf("%w, and %d cannot be read", err, t.unread)
+		err = fmt.Errorf("%w, and %d cannot be read (%s)", err, t.unread, t.firstUnread)
 	}
 	return err
 }
@@ -142,7 +152,8 @@ type lastLine struct {
 }
 
 const (
-	blanks = " \t\r\n\x1a"
+	// blanks includes separators, which are all that a spreadsheet's empty row has.
+	blanks = " \t\r\n\x1a,;|"
 	// longestTrailer bounds what is held back.
 	longestTrailer = 64 << 10
 )
@@ -153,7 +164,13 @@ func (l *lastLine) from(text io.Reader) io.Reader {
 }
 
 // line returns the line, once the text has been read to its end.
-func (l *lastLine) line() []byte { return bytes.TrimRight(l.held[l.free:], "\r\n\x1a") }
+func (l *lastLine) line() []byte {
+	rest := l.held[l.free:]
+	if end := bytes.IndexAny(rest, "\r\n\x1a"); end >= 0 {
+		return rest[:end]
+	}
+	return rest
+}
 
 func (l *lastLine) Read(p []byte) (int, error) {
 	for l.passed == l.free {
