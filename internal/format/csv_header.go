@@ -19,7 +19,7 @@ import (
 func (r *Reading) newHeadReader(head []byte) (h *headReader, start int) {
 	h = &headReader{text: head, separators: []byte(",;\t|"), known: map[string]bool{}}
 	for _, name := range slices.Concat(r.schema.Names(), r.columns.names) {
-		h.known[looseName(name)] = true
+		h.known[LooseName(name)] = true
 	}
 	declared, start := declaredSeparator(head)
 	if separator := cmp.Or(r.separatorByte, declared); separator != 0 {
@@ -88,7 +88,7 @@ func (r *Reading) readHeader(origin *record.Origin, head streamHead) (layout, in
 	switch {
 	case r.headerLine > 0:
 	case len(names) > 0:
-		if !slices.EqualFunc(row.cells, names, func(a, b string) bool { return looseName(a) == looseName(b) }) {
+		if !slices.EqualFunc(row.cells, names, func(a, b string) bool { return LooseName(a) == LooseName(b) }) {
 			return r.newTable(origin, r.columns, h.separatorFor(row, len(names)), head.sample(start)), start, nil
 		}
 	default:
@@ -169,11 +169,11 @@ func columnNames(header, wanted []string) []string {
 	loose := map[string]string{}
 	for _, name := range slices.Backward(wanted) {
 		if !inHeader[name] {
-			loose[looseName(name)] = name
+			loose[LooseName(name)] = name
 		}
 	}
 	for i, name := range names {
-		if spelling, ok := loose[looseName(name)]; ok && !slices.Contains(wanted, name) && !taken[spelling] {
+		if spelling, ok := loose[LooseName(name)]; ok && !slices.Contains(wanted, name) && !taken[spelling] {
 			name = spelling
 		} else if name == "" {
 			name = "column" + strconv.Itoa(i+1)
@@ -188,7 +188,8 @@ func columnNames(header, wanted []string) []string {
 	return names
 }
 
-func looseName(name string) string {
+// LooseName is what names share if they differ only by letter case, spaces or underscores.
+func LooseName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || unicode.IsSpace(r) {
 			return -1

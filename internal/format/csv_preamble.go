@@ -76,7 +76,7 @@ func (h *headReader) split(start int, separator byte) headRow {
 		if r.filled++; startsAsNumber(text) {
 			r.numeric++
 		}
-		if loose := looseName(string(text)); h.known[loose] && !slices.Contains(known, loose) {
+		if loose := LooseName(string(text)); h.known[loose] && !slices.Contains(known, loose) {
 			known = append(known, loose)
 		}
 	}

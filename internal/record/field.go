@@ -58,6 +58,18 @@ func (s *Schema) add(name string) int {
 	return slot
 }
 
+// Later returns the top-level fields whose names were first used after f's, or none if f is not the only use of its name.
+func (s *Schema) Later(f *Field) (later []*Field) {
+	for _, other := range s.fields {
+		if other != f && (other.slot == f.slot || other.rootSlot == f.slot) {
+			return nil
+		} else if other.slot > f.slot && other.rootSlot < 0 {
+			later = append(later, other)
+		}
+	}
+	return later
+}
+
 // SetReader numbers, from 1, the step that reads the fields made from now on.
 func (s *Schema) SetReader(step int) { s.reader = step }
 

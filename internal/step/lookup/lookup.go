@@ -4,6 +4,7 @@ package lookup
 import (
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -47,7 +48,7 @@ func (c *config) Settings() []component.Setting {
 	return append([]component.Setting{
 		{Name: "table", Into: &c.path, Required: true, Doc: "The table's file."},
 		{Name: "key", Into: &c.key, Required: true, Doc: "The fields to match with the columns of the same names, or `{field: column}`."},
-		{Name: "fields", Into: &c.fields, Doc: "The columns to add, or `{field: column}`. The default is every other column, as the table spells it when the run starts."},
+		{Name: "fields", Into: &c.fields, Doc: "The columns to add, or `{field: column}`. The default is every other column that the table has when the run starts. One that later steps write with another letter case, spaces or underscores takes their spelling."},
 		{Name: "match", Into: &c.match, Default: "exact", OneOf: []string{"exact", "prefix"},
 			Doc: "With `prefix`, the key's last field takes the longest entry that it starts with and that has a row in force. An empty entry matches anything."},
 		{Name: "effective", Into: &c.effective, Doc: "The column with the time from which a row is in force, until the key's next row is. Empty means always."},
@@ -102,6 +103,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	b.Files.Reads(c.file, c.path.At)
 	tables := &watcher{config: c, log: b.Log, live: b.Live, fence: b.Fence()}
+	defaulted, schema := len(c.fields) == 0, b.Schema
 	if !b.Inspecting {
 		err := c.defaultFields(b.Schema)
 		if err == nil {
@@ -111,7 +113,29 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 			return component.Step{}, c.path.At.Errorf("the table %s: %v", c.path.Value, err)
 		}
 	}
-	return component.Step{NewTransform: func() component.Transform { return &joiner{config: c, tables: tables} }}, nil
+	// The names that later steps use are known only once the whole pipeline is built.
+	respell := sync.OnceFunc(func() {
+		if defaulted {
+			c.respellFields(schema)
+		}
+	})
+	return component.Step{NewTransform: func() component.Transform {
+		respell()
+		return &joiner{config: c, tables: tables}
+	}}, nil
+}
+
+// respellFields gives a column the spelling by which later steps know it, as an input would.
+func (c *config) respellFields(schema *record.Schema) {
+	for i, p := range c.fields {
+		for _, later := range schema.Later(p.field) {
+			isTaken := func(other pair) bool { return other.field.Name() == later.Name() }
+			if format.LooseName(later.Name()) == format.LooseName(p.column) && !slices.ContainsFunc(c.fields, isTaken) {
+				c.fields[i].field = later
+				break
+			}
+		}
+	}
 }
 
 // defaultFields takes every column that has no other use, if none were listed.

@@ -40,6 +40,16 @@ func TestMatches(t *testing.T) {
 	}
 }
 
+func TestColumnsTakeTheSpellingOfLaterSteps(t *testing.T) {
+	got := weirtest.Run(t, weirtest.Job{
+		Pipeline: "steps: [lookup: {table: table, key: k}, set: {cost: unit_price * 3 + Fee + fee}]",
+		Files:    map[string]string{"table": "K,Unit Price,Fee,Zone Name\n1,2,10,x\n", "in.csv": "k,fee\n1,100\n"},
+	})
+	if want := `{"k":1,"fee":100,"unit_price":2,"Fee":10,"Zone Name":"x","cost":116}` + "\n"; got.Main() != want {
+		t.Errorf("got %s, want %s", got.Main(), want)
+	}
+}
+
 func TestNoRowIsRejected(t *testing.T) {
 	got := weirtest.Run(t, job("key: k", "k,v\n1,1\n", "t,k\n2024-01-01,2\n"))
 	if want := `{"reason":"no_match","detail":"table has no row for k 2"`; !strings.HasPrefix(got.Rejects(), want) {
