@@ -14,6 +14,8 @@ var files = map[string]string{
 	"input.jsonl":      `{}` + "\n" + `{"g":"07"}` + "\n",
 	"groups.cfg":       "\ufeff# id, chains, records\r\n\"north\", 1, 1000\r\n\r\nsouth,4,99999999999999999999 # busy\r\n\"default\",1,5\r\n",
 	"numbered.cfg":     "\"x\",1,1\n\"x\",1,1\n\"\",1,1\n",
+	"saved.cfg":        "north;1;10;\rsouth\t1\t10\r\"default\",\"1\",\"5\"\r",
+	"titled.cfg":       "Groups for March\n\nnorth,1,1\n",
 	"bad.cfg":          "\"north\",1,1\n\"south\",many\n",
 }
 
@@ -28,6 +30,7 @@ func TestVariants(t *testing.T) {
 		`{by: g, groups: groups.cfg}`: "south south default north",
 		`{by: g, groups: groups.cfg, unknown: default}`:                      "south south default north default",
 		`{by: g, pattern: '(.+)', groups: groups.cfg, unknown: default}`:     "south default default north default",
+		`{by: g, groups: saved.cfg}`:                                         "south south default north",
 		`{by: g, groups: numbered.cfg}`:                                      "01 02 x",
 		`{by: g, groups: [a, b, "01"]}`:                                      "01 01 a",
 		`{by: $meta.file, pattern: '^in_([a-z]+)_', groups: groups.cfg}`:     "north north north default default",
@@ -44,6 +47,7 @@ func TestVariants(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	for settings, want := range map[string]string{
 		`{by: g, groups: bad.cfg}`:                   "bad.cfg:2: write a group as",
+		`{by: g, groups: titled.cfg}`:                "titled.cfg:1: this could be a title",
 		`{by: g, groups: north}`:                     "cannot read the groups",
 		`{by: g, groups: [a, a]}`:                    "a name of its own",
 		`{by: g, pattern: abc}`:                      "brackets around",

@@ -79,17 +79,26 @@ func loadList(n *component.Node, b *component.Build) (*list, error) {
 }
 
 // groupLine is: a name, quoted or not; chains, which the folder input sets; expected records.
-var groupLine = regexp.MustCompile(`^(?:"([^"]*)"|([^",#]*?))\s*(?:,\s*\d*\s*(?:,\s*(\d*)\s*)?)?(?:#.*)?$`)
+var groupLine = regexp.MustCompile(`^(?:"([^"]*)"|([^",;\t#]*?))\s*(?:[,;\t]\s*"?(\d*)"?\s*(?:[,;\t]\s*"?(\d*)"?)?)?[,;\s]*(?:#.*)?$`)
+
+var lineEnd = regexp.MustCompile(`\r\n?|\n`)
 
 func parseList(path, text string) (*list, error) {
-	l := new(list)
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+	l, titleLine := new(list), 0
+	for i, line := range lineEnd.Split(strings.TrimPrefix(text, "\ufeff"), -1) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
 		match := groupLine.FindStringSubmatch(line)
 		if match == nil {
 			return nil, component.Usagef(`%s:%d: write a group as its name, chains and expected records, such as "north",4,24000000`, path, i+1)
+		}
+		// A title taken for the first group would shift the numbers of all the others.
+		switch hasCounts := match[3]+match[4] != ""; {
+		case !hasCounts && match[2] != "" && len(l.names) == 0:
+			titleLine = i + 1
+		case hasCounts && titleLine > 0:
+			return nil, component.Usagef("%s:%d: this could be a title or a group; start it with #, or put its name in quotes", path, titleLine)
 		}
 		// Where groups are chosen by number, their names may be placeholders.
 		name := match[1] + match[2]
@@ -99,7 +108,7 @@ func parseList(path, text string) (*list, error) {
 		if slices.Contains(l.names, name) {
 			return nil, component.Usagef("%s:%d: the group %s is listed twice", path, i+1, name)
 		}
-		expected, _ := strconv.ParseUint(match[3], 10, 40) // none is 0, and too many is the most that fits
+		expected, _ := strconv.ParseUint(match[4], 10, 40) // none is 0, and too many is the most that fits
 		l.names, l.expected = append(l.names, name), l.expected+int64(expected)
 	}
 	if len(l.names) == 0 {
