@@ -94,8 +94,12 @@ func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64
 // check returns what keeps a row from being a record, if anything.
 func (t *table) check(row []byte, cells []cell) *record.Fault {
 	if len(cells) > len(t.columns) {
-		return record.Faultf(record.Malformed, "the row has %d cells for %d columns; put a cell that holds %q in quotes",
-			len(cells), len(t.columns), t.separator)
+		advice := ""
+		if last := cells[len(cells)-1]; len(cells) == len(t.columns)+1 && last.start == last.end {
+			advice = " or, if every row ends with one, give `columns` one more name"
+		}
+		return record.Faultf(record.Malformed, "the row has %d cells for %d columns; put a cell that holds %q in quotes%s",
+			len(cells), len(t.columns), t.separator, advice)
 	}
 	for _, w := range t.wanted {
 		if w.column >= len(cells) {

@@ -111,3 +111,10 @@ func TestOtherKindsOfFileAreNotTakenForCSV(t *testing.T) {
 		"a bracket":     {text: "<id>,n\n1,2\n", want: `2:{"<id>":1,"n":2}`},
 	})
 }
+
+func TestRowsThatEndWithASeparator(t *testing.T) {
+	check(t, "in.csv", map[string]reading{
+		"are explained": {settings: "columns: [a, b]", text: "1,2,\n", want: "1:malformed", detail: "give `columns` one more name"},
+		"and then read": {settings: "columns: [a, b, end]", text: "1,2,\n", want: `1:{"a":1,"b":2,"end":null}`},
+	})
+}
