@@ -108,6 +108,7 @@ func TestOtherKindsOfFileAreNotTakenForCSV(t *testing.T) {
 		"XML":           {text: "<?xml version=\"1.0\"?>\n<calls>\n</calls>\n", want: "error: XML or a web page"},
 		"bzip2":         {text: "BZh91AY&SY\xbf\x87", want: "error: bzip2 or xz"},
 		"xz":            {text: "\xfd7zXZ\x00\x00", want: "error: bzip2 or xz"},
+		"CSV rejects":   {settings: "format: rejects", text: "reason,detail\nlate,x\n", want: "error: convert it"},
 		"a bracket":     {text: "<id>,n\n1,2\n", want: `2:{"<id>":1,"n":2}`},
 	})
 }

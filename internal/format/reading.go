@@ -146,6 +146,9 @@ func (r *Reading) layoutOf(origin *record.Origin, head streamHead) (l layout, he
 	format, start := cmp.Or(r.format, formatByExtension[extension]), bytes.TrimLeft(head.text, " \t\r\n")
 	isJSON := len(start) == 0 || start[0] == '{' || start[0] == '[' || start[0] == recordEnd
 	switch {
+	case format == rejectRows && bytes.HasPrefix(bytes.TrimPrefix(start, []byte{'"'}), []byte("reason")):
+		return nil, 0, errors.New("it is CSV, and mended rejects are read as JSON Lines; " +
+			"convert it to a .jsonl file through the step jq: '(.record, .meta) |= (fromjson? // .)'")
 	case format == rejectRows:
 		return &rejectsLayout{jsonLinesLayout{origin: origin}, r}, 0, nil
 	case format == parquetFile && len(start) > 0 && start[0] != '{':
