@@ -90,7 +90,7 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 		Plugins: []api.Plugin{{Name: "moment", Setup: supplyMoment}, {Name: "variables", Setup: refuseVariables}},
 	}))
 	if len(result.Errors) > 0 {
-		return bundle{}, s.explain(result.Errors[0], dir)
+		return bundle{}, s.explain(withinFence(result.Errors[0], root, fence), dir)
 	}
 	var out bundle
 	for _, file := range result.OutputFiles {

@@ -49,6 +49,15 @@ func fenced(fence *component.Fence, options api.BuildOptions) api.BuildOptions {
 	return options
 }
 
+// withinFence hides a message about a file beyond the fence. esbuild reads the
+// package.json of every folder above a script, and quotes one that is malformed.
+func withinFence(message api.Message, root string, fence *component.Fence) api.Message {
+	if l := message.Location; fence != nil && l != nil && filepath.Base(l.File) == "package.json" && fence.CheckImport(filepath.Join(root, l.File)) != nil {
+		return api.Message{Text: "a package.json above the server's root is malformed; its operator must mend or move it"}
+	}
+	return message
+}
+
 var loaders = map[string]api.Loader{
 	".js": api.LoaderJS, ".mjs": api.LoaderJS, ".cjs": api.LoaderJS, ".jsx": api.LoaderJSX,
 	".ts": api.LoaderTS, ".mts": api.LoaderTS, ".cts": api.LoaderTS, ".tsx": api.LoaderTSX, ".css": api.LoaderCSS,

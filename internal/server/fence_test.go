@@ -188,6 +188,11 @@ func TestTheBundlerLooksAtNothingBeyondTheFence(t *testing.T) {
 	}
 	s.must(os.Remove(filepath.Join(s.dir, "outside", "x.map")))
 	holds(t, run(`push({text: "//# sourceMappingURL=x"})`), `"//# sourceMappingURL=x"`)
+
+	s.write("../package.json", "s3cret")
+	if said := run(`require("./mapped.js")`); !strings.Contains(said, "package.json") || strings.Contains(said, "s3cret") {
+		t.Errorf("a package.json above the root gave %s", said)
+	}
 }
 
 func TestPathsFoundWhileRunningStayWithinTheFence(t *testing.T) {
