@@ -155,10 +155,13 @@ func (s *Site) Alone() (rows []string, stateDir string) {
 	return tail.Sorted(), stateDir
 }
 
+// surplusWait is several commits, in which a row too many would show.
+const surplusWait = 400 * time.Millisecond
+
 // Compare fails unless a tail comes to hold the rows wanted.
 func Compare(t *testing.T, tail *Tail, want []string) {
 	t.Helper()
-	for last, since := -1, time.Now(); tail.Len() < len(want) && time.Since(since) < 40*time.Second && !t.Failed(); time.Sleep(20 * time.Millisecond) {
+	for last, since := -1, time.Now(); (tail.Len() < len(want) || time.Since(since) < surplusWait) && time.Since(since) < 40*time.Second && !t.Failed(); time.Sleep(20 * time.Millisecond) {
 		if tail.Len() != last {
 			last, since = tail.Len(), time.Now()
 		}

@@ -38,6 +38,8 @@ type link struct {
 const (
 	// stallLimit is how long Kafka may take over one step before the partition starts again.
 	stallLimit = 30 * time.Second
+	// transactionLimit leaves time for all the windows that close at once.
+	transactionLimit = 5 * time.Minute
 	// A transaction is sent this much at a time.
 	flushBytes, flushMessages = 4 << 20, 32 << 10
 )
@@ -58,7 +60,7 @@ func (m *Member) newLink(ctx context.Context, partition int32) (*link, error) {
 	connected, cut := context.WithCancel(ctx)
 	client, err := kgo.NewClient(slices.Concat(m.options, []kgo.Opt{
 		kgo.WithContext(connected), kgo.TransactionalID(fmt.Sprintf("%s.%d", m.names.group, partition)),
-		kgo.TransactionTimeout(2 * stallLimit), kgo.ConcurrentTransactionsBackoff(3 * time.Millisecond),
+		kgo.TransactionTimeout(transactionLimit), kgo.ConcurrentTransactionsBackoff(3 * time.Millisecond),
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(flushMessages), m.outputs[0].Compression(),
 		kgo.RecordPartitioner(partitioner{m.names}), kgo.ProducerBatchMaxBytesFn(m.maxBatch),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
@@ -96,7 +98,10 @@ func (l *link) commit(changes state.Changes) error {
 	if err := l.BeginTransaction(); err != nil {
 		return interrupted(err)
 	}
-	for _, add := range append(parts, l.flush) {
+	stopLimit := l.limitStall()
+	checkEpoch := kafka.WatchEpoch(l.Client)
+	stopLimit()
+	for _, add := range append(parts, l.flush, checkEpoch) {
 		if err := add(); err != nil {
 			return interrupted(err)
 		}

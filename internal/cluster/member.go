@@ -118,8 +118,7 @@ func (m *Member) RejectsTopic() string { return m.outputs[len(m.outputs)-1].Topi
 // the plan's engine, which lends its options to each partition's run and gathers their figures.
 func (m *Member) Run(ctx context.Context, whole *engine.Engine) (err error) {
 	if state.Exists(m.StateDir) {
-		return component.Usagef("%s holds the state of a run without --cluster, which a cluster cannot take over; "+
-			"give --state another folder, and see `start: group` for where to begin", m.StateDir)
+		return component.Usagef("%s holds the state of a run without --cluster, which a cluster cannot take over; give --state another folder", m.StateDir)
 	}
 	if err := disk.MakeDir(disk.OS, m.dir, 0o700); err != nil {
 		return err

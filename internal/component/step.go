@@ -84,7 +84,7 @@ type Keyed struct {
 	WaitsOnTime bool
 	// Serial runs one shard, whose operator may then use any key's cells.
 	Serial bool
-	// Keyless says that a Serial step only orders records, so any share of a stream can have a copy of it.
+	// Keyless says that a Serial step has only the empty key, so that a cluster can give it all to one partition.
 	Keyless bool
 }
 

@@ -125,7 +125,7 @@ func (c *committer) pending() *commit {
 // commitStart records the pipeline, and where its outputs begin, before anything is written.
 func (c *committer) commitStart() error {
 	first := &commit{Commit: c.engine.store.NewCommit(), storesState: true, started: time.Now()}
-	first.SetNotes(engineNotes, manifestNotes(c.engine.plan)...)
+	first.SetNotes(engineNotes, manifestNotes(c.engine.plan, c.engine.peers != nil)...)
 	for _, sink := range c.engine.sinks() {
 		if err := first.addCheckpoint(sink); err != nil {
 			return err

@@ -73,7 +73,7 @@ type placer struct {
 // begin readies the placer for emissions that are sent together.
 func (p *placer) begin(in *marks) {
 	if p.arena.Reset(); !p.begun {
-		p.order.Reset()
+		p.order.Reset(in.order.At(0))
 		p.marks.start(in.changes[0].watermark)
 		p.begun, p.tick = true, 0
 	}

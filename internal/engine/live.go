@@ -30,6 +30,11 @@ func (e *Engine) announceStart() error {
 	}
 	m, err := readManifest(e.store)
 	if err == nil {
+		for _, step := range e.plan.Steps {
+			if step.Saved != nil {
+				m.steps[step.Name] = step.Saved
+			}
+		}
 		e.opening.set(&Inspector{store: e.store, manifest: m, registry: e.plan.Registry})
 	}
 	return err

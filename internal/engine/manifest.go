@@ -80,11 +80,16 @@ func shellWord(text string) string {
 	return text
 }
 
-func manifestNotes(plan *pipeline.Pipeline) []component.Note {
+// manifestNotes leaves a cluster's settings out, since they may hold secrets and its members have them anyway.
+func manifestNotes(plan *pipeline.Pipeline, inCluster bool) []component.Note {
 	var notes []component.Note
 	for _, step := range plan.Steps {
 		if step.Saved != nil {
-			stored, _ := json.Marshal(step.Saved) // it holds only text and valid JSON
+			saved := *step.Saved
+			if inCluster {
+				saved.Settings, saved.Time = nil, nil
+			}
+			stored, _ := json.Marshal(saved) // it holds only text and valid JSON
 			notes = append(notes, component.Note{Key: stepNote + step.Name, Value: stored})
 		}
 	}

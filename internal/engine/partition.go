@@ -58,7 +58,7 @@ func (p *peers) mayRead() bool {
 		return true
 	}
 	held := p.Exchange.HoldsInput()
-	if p.Exchange.TakeTraffic() || held {
+	if !p.Exchange.IsQuiet() || held {
 		p.engine.feed.quiet = 0
 	}
 	return !held
@@ -86,14 +86,15 @@ func (p *peers) sequence(w *worker, clock *clock) {
 	if p == nil {
 		return
 	}
-	p.Exchange.Stamp(w.records)
+	p.Exchange.Stamp(w.records, clock.trusted, clock.suspect)
 	if p.mayPass() {
 		p.Exchange.Pass(p.news)
 		clock.trust(p.news.Trusted, w.batch.now)
+		clock.suspect = max(clock.suspect, p.news.Suspect)
 		w.marks.advance(int32(len(w.records)+len(w.faulty)+1), clock.watermark)
 		p.probing = false
 	}
-	w.marks.order = p.Exchange.Reach(clock.latest, clock.trusted)
+	w.marks.order = p.Exchange.Reach(clock.watermark)
 }
 
 func (p *peers) endBatch(b *batch) error {

@@ -23,7 +23,8 @@ func (x *Exchange) Checkpoint() Checkpoint {
 	for _, port := range x.ports {
 		hasRecords, port.uncommitted = hasRecords || port.uncommitted > 0, 0
 	}
-	if hasRecords || x.moved || x.announced != x.source.own && x.layout.sharesTime {
+	if hasRecords || x.moved || x.layout.sharesTime && x.announced != x.source.own || x.heartbeatIsDue() {
+		x.lastSent = time.Now()
 		for to := range x.layout.Partitions {
 			x.outgoing = append(x.outgoing, x.closingMessage(to))
 		}
@@ -62,7 +63,7 @@ func (x *Exchange) Resume() int64 {
 func (x *Exchange) store() []byte {
 	s := &x.source
 	stored := binary.AppendUvarint(s.now.append(binary.AppendVarint(nil, x.Resume())), s.count)
-	stored = x.heard.append(s.own.append(stored))
+	stored = binary.AppendVarint(x.heard.append(s.own.append(stored)), int64(s.watermark))
 	for _, h := range x.hops {
 		stored = h.edge.append(stored)
 		for _, l := range h.lanes {
@@ -74,7 +75,7 @@ func (x *Exchange) store() []byte {
 
 func (x *Exchange) restore(r *record.Reader) error {
 	s := &x.source
-	x.next, s.now, s.count, s.own, x.heard = r.Int(), readMoment(r), r.Uint(), readNews(r), readNews(r)
+	x.next, s.now, s.count, s.own, x.heard, s.watermark = r.Int(), readMoment(r), r.Uint(), readNews(r), readNews(r), r.Time()
 	for _, h := range x.hops {
 		h.edge.set(readEdge(r))
 		for _, l := range h.lanes {

@@ -59,17 +59,20 @@ type Exchange struct {
 
 	outgoing []Message
 	// changed says that there is something to store, moved that there is an edge to announce,
-	// and traffic that some partition has handled a record since TakeTraffic.
-	changed, moved, traffic bool
-	announced               News
-	lastTraffic, lastCommit time.Time
+	// and traffic that some partition has handled a record since IsQuiet.
+	changed, moved, traffic           bool
+	announced                         News
+	lastTraffic, lastCommit, lastSent time.Time
+	// heardAt is when each partition's last message came.
+	heardAt []time.Time
 }
 
 // Open returns an exchange that goes on from what Checkpoint stored, which is nil at first.
 func Open(options Options, stored []byte) (*Exchange, error) {
 	x := &Exchange{
 		layout: options.Layout, cluster: options.Cluster, window: options.Window, batchSize: options.BatchSize, arrivals: options.Arrivals,
-		source: source{partition: options.Partition, now: noNews.lastRecord, own: noNews}, heard: noNews, announced: noNews, origins: origins{},
+		source:  source{partition: options.Partition, now: noNews.lastRecord, own: noNews, watermark: record.BeginningOfTime},
+		heardAt: make([]time.Time, options.Layout.Partitions), heard: noNews, announced: noNews, origins: origins{},
 	}
 	for _, step := range x.layout.hops {
 		x.addHop(&x.layout.Steps[step])
@@ -153,6 +156,10 @@ func (x *Exchange) receive(m Message) error {
 	}
 	r, before := record.NewReader(m.Data[headSize:]), x.heard.lastRecord
 	from := r.Uint()
+	if from >= uint64(x.layout.Partitions) {
+		return record.ErrDamaged
+	}
+	x.heardAt[from] = time.Now()
 	if x.heard.merge(readNews(r)); x.heard.lastRecord != before {
 		x.noteTraffic()
 	}
@@ -161,7 +168,7 @@ func (x *Exchange) receive(m Message) error {
 		if r.Bool() {
 			s.edge = new(readEdge(r))
 		}
-		if r.Err() != nil || number >= uint64(len(x.ports)) || from >= uint64(x.layout.Partitions) {
+		if r.Err() != nil || number >= uint64(len(x.ports)) {
 			return record.ErrDamaged
 		}
 		port := x.ports[number]
@@ -172,25 +179,4 @@ func (x *Exchange) receive(m Message) error {
 	}
 	x.next = m.Offset + 1
 	return r.Err()
-}
-
-func (x *Exchange) noteTraffic() { x.traffic, x.changed = true, true }
-
-// TakeTraffic reports whether any partition has handled a record since the last
-// call. If so the stream is not idle, however quiet this partition's input is.
-func (x *Exchange) TakeTraffic() bool {
-	traffic := x.traffic
-	if x.traffic = false; traffic {
-		x.lastTraffic = time.Now()
-	}
-	return traffic
-}
-
-// WantsCommit says whether others wait to hear from this partition, and whether it will soon have to stop for that.
-func (x *Exchange) WantsCommit() (wanted, urgent bool) {
-	// While only the wall clock moves, every partition would keep every other busy.
-	const idlePace = time.Second
-	isActive := x.traffic || x.queued > 0 || time.Since(x.lastTraffic) < idlePace
-	urgent = slices.ContainsFunc(x.ports, func(p *Port) bool { return 2*p.uncommitted > x.window() || p.uncommitted > 0 && p.isFull() })
-	return (x.changed || x.moved) && (isActive || time.Since(x.lastCommit) > idlePace), urgent
 }

@@ -92,12 +92,12 @@ func (s *simulation) batch(n *node) {
 		r.Time, r.Watermark, r.Tick = e.time, n.latest-lateness, int32(len(records)+1)
 		records = append(records, r)
 	}
-	n.Stamp(records)
+	n.Stamp(records, n.latest, record.BeginningOfTime)
 	if news, ok := n.Ahead(); ok && n.read == len(n.input) {
 		n.Pass(news)
 		n.latest = max(n.latest, news.Trusted)
 	}
-	order, watermark := n.Reach(n.latest, n.latest), n.latest-lateness
+	order, watermark := n.Reach(n.latest-lateness), n.latest-lateness
 	for step := range 2 {
 		hop := n.Hop(step)
 		hop.Ports[0].Send(records, order)
@@ -225,21 +225,11 @@ type saved struct {
 	Log      []Message
 }
 
-// The file is never written again once its format has been released.
+// The file holds newSimulation(3, 120) as it was after 30 records.
 func TestAnExchangeOfFormat1GoesOn(t *testing.T) {
 	const path = "testdata/format-1.json"
 	s := newSimulation(t, 3, 120)
 	var partitions []saved
-	if os.Getenv("WEIR_WRITE_FORMAT") != "" {
-		s.runUntil(30)
-		for _, n := range s.nodes {
-			partitions = append(partitions, saved{n.committed.read, n.committed.latest, n.committed.released, n.stored, s.logs[n.number]})
-		}
-		text, _ := json.Marshal(partitions)
-		if err := os.WriteFile(path, append(text, '\n'), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
 	text, err := os.ReadFile(path)
 	if err = errors.Join(err, json.Unmarshal(text, &partitions)); err != nil {
 		t.Fatal(err)

@@ -16,8 +16,9 @@ type Layout struct {
 	hops []int
 	// setsClock says, by input, that its records' times order the merge.
 	setsClock []bool
-	// sharesTime says that the partitions need each other's news.
-	sharesTime bool
+	// sharesTime says that the partitions need each other's news, and idles that quiet may fire timers.
+	timed, sharesTime, idles bool
+	lateness                 time.Duration
 }
 
 // A Step is how one of the pipeline's steps is spread over the partitions.
@@ -38,6 +39,8 @@ type Step struct {
 	keyed *component.Keyed
 	// feeders holds, by port, the step whose hop that stream comes from, or fromInputs.
 	feeders []int
+	// followsInput says that its hop's one stream has the inputs' times, and has met no keyed step.
+	followsInput bool
 }
 
 const fromInputs = -1
@@ -53,15 +56,20 @@ type flow struct {
 
 // NewLayout plans the hops of a pipeline, or says why it cannot be spread.
 func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
-	l := &Layout{Partitions: partitions, Steps: make([]Step, len(plan.Steps))}
+	l := &Layout{Partitions: partitions, Steps: make([]Step, len(plan.Steps)), timed: plan.Timing.Field != nil}
+	if plan.Timing.Lateness != nil {
+		l.lateness = *plan.Timing.Lateness
+	}
+	waits := slices.ContainsFunc(plan.Steps, func(s pipeline.Step) bool { return s.Keyed != nil && s.Keyed.WaitsOnTime })
+	l.idles = l.timed && waits && (plan.Timing.Idle == nil || *plan.Timing.Idle > 0)
 	for _, input := range plan.Inputs {
-		l.setsClock = append(l.setsClock, input.Timing.Field != nil || plan.Timing.Field == nil)
+		l.setsClock = append(l.setsClock, input.Timing.Field != nil || !l.timed)
 	}
 	reachesKeys := upstreamOf(plan, func(i int) bool { return plan.Steps[i].Keyed != nil })
 	flows := make([]flow, len(plan.Steps))
 	for i := range plan.Steps {
 		step, s := &plan.Steps[i], &l.Steps[i]
-		ports := portsOf(plan, step.From, flows)
+		ports := l.portsOf(plan, step.From, flows)
 		out, together := joined(ports)
 		if err := checkDivisible(step, out); err != nil {
 			return nil, err
@@ -70,7 +78,6 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 		switch {
 		case step.Keyed == nil:
 			s.Hop = !together && reachesKeys[i]
-		case together && step.Keyed.Keyless && feedsOnlyKeyedSteps(plan, i):
 		case together && out.declared != nil && slices.Contains(step.Keyed.KeyNames, out.declared.Field):
 			s.Declared, s.Part = out.declared, slices.Index(step.Keyed.KeyNames, out.declared.Field)
 		default:
@@ -80,6 +87,7 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 			for _, port := range ports {
 				s.feeders = append(s.feeders, port.feeder)
 			}
+			s.followsInput = l.timed && len(ports) == 1 && out.ticks == fromInputs
 			l.hops, out.feeder, out.declared = append(l.hops, i), i, nil
 		}
 		if s.Hop || step.Keyed != nil {
@@ -88,8 +96,9 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 		if out.lag += step.Lag; step.Retime != nil {
 			out.retimedBy = step.Name
 		}
-		flows[i], l.sharesTime = out, l.sharesTime || s.Hop || step.Keyed != nil && step.Keyed.WaitsOnTime
+		flows[i] = out
 	}
+	l.sharesTime = waits || len(l.hops) > 0
 	for i, ordered := range upstreamOf(plan, func(i int) bool { return l.Steps[i].Hop }) {
 		l.Steps[i].Ordered = ordered
 	}
@@ -109,16 +118,14 @@ func checkDivisible(step *pipeline.Step, in flow) error {
 	return nil
 }
 
-func portsOf(plan *pipeline.Pipeline, from pipeline.From, flows []flow) (ports []flow) {
+func (l *Layout) portsOf(plan *pipeline.Pipeline, from pipeline.From, flows []flow) (ports []flow) {
 	if len(from.Inputs) > 0 {
 		var inputs []flow
 		for _, i := range from.Inputs {
 			inputs = append(inputs, flow{feeder: fromInputs, ticks: fromInputs, declared: plan.Inputs[i].Partitioning})
 		}
 		all, _ := joined(inputs)
-		if plan.Timing.Lateness != nil {
-			all.lag = *plan.Timing.Lateness
-		}
+		all.lag = l.lateness
 		ports = append(ports, all)
 	}
 	for _, stream := range from.SortedStreams() {
@@ -151,13 +158,4 @@ func upstreamOf(plan *pipeline.Pipeline, wanted func(step int) bool) []bool {
 		}
 	}
 	return marked
-}
-
-// feedsOnlyKeyedSteps is true where the order of a step's records matters only within later steps' keys.
-func feedsOnlyKeyedSteps(plan *pipeline.Pipeline, step int) bool {
-	isFed := func(from pipeline.From) bool {
-		return slices.ContainsFunc(from.Streams, func(s pipeline.Stream) bool { return s.Step == step })
-	}
-	return !slices.ContainsFunc(plan.Steps, func(s pipeline.Step) bool { return s.Keyed == nil && isFed(s.From) }) &&
-		!slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return isFed(o.From) })
 }

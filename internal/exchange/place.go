@@ -17,6 +17,8 @@ import (
 // the same as sorting by the greatest time so far in the record's own partition,
 // then by partition and offset, which each partition can work out alone.
 type Place struct {
+	// era rises when the partitions forget a time that was far ahead of their records.
+	era uint64
 	// Clock is that greatest time.
 	Clock record.Time
 	// rest settles ties: a round, a partition and a count, or else timerMark and a
@@ -30,6 +32,9 @@ var nowhere = Place{Clock: record.BeginningOfTime}
 const timerMark = 0xff
 
 func (p Place) compare(other Place) int {
+	if p.era != other.era {
+		return cmp.Compare(p.era, other.era)
+	}
 	if p.Clock != other.Clock {
 		return cmp.Compare(p.Clock, other.Clock)
 	}
@@ -37,13 +42,15 @@ func (p Place) compare(other Place) int {
 }
 
 // set makes p a copy of other, in memory of its own.
-func (p *Place) set(other Place) { p.Clock, p.rest = other.Clock, append(p.rest[:0], other.rest...) }
-
-func (p Place) append(dst []byte) []byte {
-	return record.AppendBytes(binary.AppendVarint(dst, int64(p.Clock)), p.rest)
+func (p *Place) set(other Place) {
+	p.era, p.Clock, p.rest = other.era, other.Clock, append(p.rest[:0], other.rest...)
 }
 
-func readPlace(r *record.Reader) Place { return Place{r.Time(), r.Bytes()} }
+func (p Place) append(dst []byte) []byte {
+	return record.AppendBytes(binary.AppendVarint(binary.AppendUvarint(dst, p.era), int64(p.Clock)), p.rest)
+}
+
+func readPlace(r *record.Reader) Place { return Place{r.Uint(), r.Time(), r.Bytes()} }
 
 // appendOrdered appends n, in few bytes, so that bytes sort as numbers do.
 func appendOrdered(dst []byte, n uint64) []byte {
@@ -61,15 +68,17 @@ func appendOrdered(dst []byte, n uint64) []byte {
 
 // An Order gives the places of a stream's records in one batch.
 type Order struct {
-	// places is by tick, from 1.
+	// places is by tick. Tick 0 is where the batch began.
 	places []Place
 	// Frontier is a place that the stream's later records do not come before.
 	Frontier Place
 	rests    []byte
 }
 
-// Reset begins a batch.
-func (o *Order) Reset() { o.places, o.rests = append(o.places[:0], nowhere), o.rests[:0] }
+// Reset begins a batch, in the era of a place.
+func (o *Order) Reset(from Place) {
+	o.places, o.rests = append(o.places[:0], Place{era: from.era}), o.rests[:0]
+}
 
 // At returns a tick's place.
 func (o *Order) At(tick int32) Place { return o.places[tick] }
@@ -84,12 +93,12 @@ func (o *Order) Add(p Place) (tick int32) {
 // which the watermark reaches the timer's time.
 func (o *Order) AddTimer(clock record.Time, step int, key []byte, sub component.Sub) (tick int32) {
 	rests := append(append(appendOrdered(append(o.rests, timerMark), uint64(step)), key...), 0, sub.Kind)
-	return o.Add(o.keep(clock, binary.BigEndian.AppendUint64(rests, uint64(sub.ID)^1<<63)))
+	return o.Add(o.keep(o.places[len(o.places)-1].era, clock, binary.BigEndian.AppendUint64(rests, uint64(sub.ID)^1<<63)))
 }
 
 // keep makes a place of what was appended to o.rests.
-func (o *Order) keep(clock record.Time, rests []byte) Place {
+func (o *Order) keep(era uint64, clock record.Time, rests []byte) Place {
 	start := len(o.rests)
 	o.rests = rests
-	return Place{clock, rests[start:len(rests):len(rests)]}
+	return Place{era, clock, rests[start:len(rests):len(rests)]}
 }

@@ -17,7 +17,7 @@ func (l *Layout) Placements() (list []Placement) {
 	for _, s := range l.Steps {
 		if s.Declared != nil {
 			list = append(list, Placement{Step: s.Name, Field: s.Declared.Field, Partitioner: s.Declared.Partitioner})
-		} else if s.Hop || s.keyed != nil {
+		} else if s.Hop {
 			list = append(list, Placement{Step: s.Name, Ports: len(s.feeders)})
 		}
 	}
@@ -32,10 +32,8 @@ func Describe(placements []Placement) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%s takes %d streams through the exchange", p.Step, p.Ports))
 		case p.Ports == 1:
 			lines = append(lines, p.Step+" takes its records through the exchange")
-		case p.Field != "":
-			lines = append(lines, fmt.Sprintf("%s relies on the input being partitioned by %s (%s)", p.Step, p.Field, p.Partitioner))
 		default:
-			lines = append(lines, p.Step+" works on each partition's own records")
+			lines = append(lines, fmt.Sprintf("%s relies on the input being partitioned by %s (%s)", p.Step, p.Field, p.Partitioner))
 		}
 	}
 	return lines

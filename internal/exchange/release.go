@@ -66,6 +66,11 @@ func (l *lane) add(s section, x *Exchange) error {
 	if s.offset < l.offset {
 		return nil
 	}
+	// While a partition is away, the others' heartbeats must not pile up.
+	if n := len(l.sections); n > 0 && len(s.records) == 0 && len(l.sections[n-1].records) == 0 {
+		l.sections[n-1] = s
+		return nil
+	}
 	x.queued += len(s.records)
 	if l.sections = append(l.sections, s); len(l.sections) > 1 {
 		return nil
@@ -129,16 +134,19 @@ func (h *Hop) sinkFirst() {
 	}
 }
 
-// slowest returns the lane with the least watermark. Each lane's only rises, so
-// no record is later here than it was where it came from.
-func (h *Hop) slowest() *lane {
-	least := h.lanes[0]
-	for _, l := range h.lanes[1:] {
-		if l.watermark < least.watermark {
-			least = l
+// reachable returns the watermark at the first lane's place: the least of all lanes'.
+// Each one's only rises, so no record is later here than it was where it came from.
+//
+// Lanes straight from the inputs have no timers to come, and the first one's is then what one
+// process would have. The least could be that of a sparse partition, whose every record seems a jump.
+func (h *Hop) reachable() record.Time {
+	least := h.queue[0].watermark
+	if least > h.edge.watermark && !h.step.followsInput {
+		for _, l := range h.lanes {
+			least = min(least, l.watermark)
 		}
 	}
-	return least
+	return max(least, h.edge.watermark)
 }
 
 // canRelease reports whether Release would give a record or move the edge.
@@ -148,7 +156,7 @@ func (h *Hop) canRelease() bool {
 	}
 	h.sort()
 	first := h.queue[0]
-	return len(first.sections) > 0 || first.at.compare(h.edge.frontier) > 0 || h.slowest().watermark > h.edge.watermark
+	return len(first.sections) > 0 || first.at.compare(h.edge.frontier) > 0 || h.reachable() > h.edge.watermark
 }
 
 // Watermark is that of the records released so far.
@@ -158,12 +166,12 @@ func (h *Hop) Watermark() record.Time { return h.edge.watermark }
 // They have their ticks and watermarks.
 func (h *Hop) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
 	x := h.exchange
-	h.order.Reset()
+	h.order.Reset(h.edge.frontier)
 	h.records, h.extras = h.records[:0], h.extras[:0]
 	if h.canRelease() {
 		for size := 0; size < x.batchSize && len(h.queue[0].sections) > 0; h.sinkFirst() {
 			l := h.queue[0]
-			h.raiseWatermark(l)
+			h.edge.watermark = h.reachable()
 			r, err := h.unpack(&l.head, arena)
 			if err == nil {
 				size, l.taken = size+len(l.head.payload), l.taken+1
@@ -177,19 +185,13 @@ func (h *Hop) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
 		if first := h.queue[0]; first.at.compare(h.edge.frontier) > 0 {
 			h.edge.frontier.set(first.at)
 		}
-		h.edge.watermark = max(h.edge.watermark, h.slowest().watermark)
+		h.edge.watermark = h.reachable()
 		if x.changed = true; len(h.records) > 0 {
 			x.noteTraffic()
 		}
 	}
 	h.order.Frontier = h.edge.frontier
 	return h.records, &h.order, nil
-}
-
-func (h *Hop) raiseWatermark(first *lane) {
-	if first.watermark > h.edge.watermark {
-		h.edge.watermark = max(h.edge.watermark, h.slowest().watermark)
-	}
 }
 
 func (h *Hop) unpack(u *unpacker, arena *record.Arena) (*record.Record, error) {

@@ -93,7 +93,7 @@ func (p *Port) distinct(place Place) Place {
 	}
 	p.rest = appendOrdered(append(p.rest[:0], place.rest...), uint64(len(p.hop.exchange.hops)-p.hop.number))
 	p.rest = appendOrdered(appendOrdered(p.rest, uint64(p.index)), p.repeats)
-	return Place{place.Clock, p.rest}
+	return Place{place.era, place.Clock, p.rest}
 }
 
 // Advance ends a batch.

@@ -1,20 +1,24 @@
 package exchange
 
 import (
+	"cmp"
 	"encoding/binary"
+	"slices"
+	"time"
 
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A moment is a clock and a round. Rounds put a record that arrives with an old
+// A moment is the start of a place. Rounds put a record that arrives with an old
 // time after those that other partitions have already let go.
 type moment struct {
+	era   uint64
 	clock record.Time
 	round uint64
 }
 
 func (m moment) before(other moment) bool {
-	return m.clock < other.clock || m.clock == other.clock && m.round < other.round
+	return cmp.Or(cmp.Compare(m.era, other.era), cmp.Compare(m.clock, other.clock), cmp.Compare(m.round, other.round)) < 0
 }
 
 // News is how far a partition's input has got, or the furthest that any has.
@@ -26,39 +30,41 @@ func (m moment) before(other moment) bool {
 type News struct {
 	// lastRecord is the moment of the last record read.
 	lastRecord moment
-	// Trusted is the greatest time that may move the watermark.
-	Trusted record.Time
+	// Trusted is the greatest time that may move the watermark, and Suspect a jump
+	// that awaits the next record. Idleness is not news: each partition counts its own.
+	Trusted, Suspect record.Time
 }
 
-var noNews = News{moment{clock: record.BeginningOfTime}, record.BeginningOfTime}
+var noNews = News{moment{clock: record.BeginningOfTime}, record.BeginningOfTime, record.BeginningOfTime}
 
 func (n *News) merge(other News) {
 	if n.lastRecord.before(other.lastRecord) {
-		n.lastRecord = other.lastRecord
+		n.lastRecord, n.Suspect = other.lastRecord, other.Suspect
 	}
 	n.Trusted = max(n.Trusted, other.Trusted)
 }
 
 func (m moment) append(dst []byte) []byte {
-	return binary.AppendUvarint(binary.AppendVarint(dst, int64(m.clock)), m.round)
+	return binary.AppendUvarint(binary.AppendVarint(binary.AppendUvarint(dst, m.era), int64(m.clock)), m.round)
 }
 
-func readMoment(r *record.Reader) moment { return moment{r.Time(), r.Uint()} }
+func readMoment(r *record.Reader) moment { return moment{r.Uint(), r.Time(), r.Uint()} }
 
 func (n News) append(dst []byte) []byte {
-	return binary.AppendVarint(n.lastRecord.append(dst), int64(n.Trusted))
+	return binary.AppendVarint(binary.AppendVarint(n.lastRecord.append(dst), int64(n.Trusted)), int64(n.Suspect))
 }
 
-func readNews(r *record.Reader) News { return News{readMoment(r), r.Time()} }
+func readNews(r *record.Reader) News { return News{readMoment(r), r.Time(), r.Time()} }
 
 // A source gives places to the records of a partition's inputs.
 type source struct {
 	partition int
 	now       moment
 	// count is how many records have had this moment.
-	count uint64
-	own   News
-	order Order
+	count     uint64
+	own       News
+	watermark record.Time
+	order     Order
 }
 
 func (s *source) advance(to moment) {
@@ -69,35 +75,58 @@ func (s *source) advance(to moment) {
 
 func (s *source) next() Place {
 	rests := appendOrdered(appendOrdered(s.order.rests, s.now.round), uint64(s.partition))
-	return s.order.keep(s.now.clock, appendOrdered(rests, s.count))
+	return s.order.keep(s.now.era, s.now.clock, appendOrdered(rests, s.count))
 }
 
-// Stamp begins a batch with its input records. Reach must follow.
-func (x *Exchange) Stamp(records []*record.Record) {
+// Stamp begins a batch with its input records, and the times that they leave
+// trusted and suspect. Reach must follow.
+func (x *Exchange) Stamp(records []*record.Record, trusted, suspect record.Time) {
 	s := &x.source
-	s.order.Reset()
+	x.admit()
+	s.order.Reset(Place{era: s.now.era})
+	s.advance(moment{era: x.heard.lastRecord.era, clock: record.BeginningOfTime})
+	if len(records) == 0 {
+		return
+	}
+	if x.isMisled(records) {
+		s.advance(moment{era: s.now.era + 1, clock: record.BeginningOfTime})
+	}
 	for _, r := range records {
 		if x.layout.setsClock[r.Input] {
-			s.advance(moment{clock: r.Time})
+			s.advance(moment{era: s.now.era, clock: r.Time})
 		}
 		// Ticks that are skipped are those of records that could not be read.
 		for place := s.next(); len(s.order.places) <= int(r.Tick); {
 			s.order.Add(place)
 		}
 		s.count++
-		s.own.lastRecord = s.now
 	}
-	if len(records) > 0 {
-		x.noteTraffic()
-	}
-	x.admit()
+	s.own = News{s.now, trusted, suspect}
+	x.noteTraffic()
 }
 
-// Reach takes the times of the partition's clock after a batch's input, and returns that input's order.
-func (x *Exchange) Reach(latest, trusted record.Time) *Order {
+// isMisled reports that the clock is from a record that was well ahead of these,
+// and that every partition is done with. One process would have forgotten it,
+// whereas here it would tie all records until their times caught up.
+func (x *Exchange) isMisled(records []*record.Record) bool {
+	now := x.source.now
+	if now.round == 0 || len(x.feeds) == 0 || !x.layout.timed {
+		return false
+	}
+	passed := Place{now.era, now.clock, appendOrdered(nil, 1)}
+	return x.feeds[0].hop.edge.frontier.compare(passed) >= 0 &&
+		!slices.ContainsFunc(records, func(r *record.Record) bool { return r.Time >= now.clock.Add(-time.Second) })
+}
+
+// Reach takes the watermark after a batch's input, and returns that input's order.
+func (x *Exchange) Reach(watermark record.Time) *Order {
 	s := &x.source
-	s.advance(moment{clock: latest})
-	s.own.Trusted, s.order.Frontier = trusted, s.next()
+	// The frontier must pass the places of the timers that this fires.
+	if watermark > s.watermark {
+		s.watermark = watermark
+		s.advance(moment{era: s.now.era, clock: watermark.Add(x.layout.lateness)})
+	}
+	s.order.Frontier = s.next()
 	return &s.order
 }
 
@@ -111,5 +140,7 @@ func (x *Exchange) Ahead() (_ News, ok bool) {
 // Pass moves the partition past news from Ahead. Every record that its inputs
 // had when that was called must have been stamped.
 func (x *Exchange) Pass(news News) {
-	x.source.advance(moment{news.lastRecord.clock, news.lastRecord.round + 1})
+	s, last := &x.source, news.lastRecord
+	s.advance(moment{last.era, last.clock, last.round + 1})
+	s.own.Trusted = max(s.own.Trusted, news.Trusted)
 }

@@ -55,7 +55,7 @@ func (p *packer) add(r *record.Record, place Place, scratch *[]byte) {
 		head |= hasExtra
 	}
 	// These differences may overflow, and are undone in the same arithmetic.
-	data := record.AppendBytes(binary.AppendVarint(p.data, int64(place.Clock-p.clock)), place.rest)
+	data := Place{place.era, place.Clock - p.clock, place.rest}.append(p.data)
 	data = binary.AppendUvarint(binary.AppendVarint(data, int64(place.Clock-r.Watermark)), head)
 	data = binary.AppendVarint(binary.AppendVarint(data, int64(place.Clock-r.Time)), r.Line)
 	if isNew {
@@ -91,7 +91,9 @@ func (u *unpacker) next() bool {
 	if !r.More() {
 		return false
 	}
-	u.place = Place{u.place.Clock + r.Time(), r.Bytes()}
+	before := u.place.Clock
+	u.place = readPlace(r)
+	u.place.Clock += before
 	u.watermark = u.place.Clock - r.Time()
 	head := r.Uint()
 	u.time, u.line = u.place.Clock-r.Time(), r.Int()

@@ -193,6 +193,7 @@ func TestTheBundlerLooksAtNothingBeyondTheFence(t *testing.T) {
 	if said := run(`require("./mapped.js")`); !strings.Contains(said, "package.json") || strings.Contains(said, "s3cret") {
 		t.Errorf("a package.json above the root gave %s", said)
 	}
+	s.must(os.Remove(filepath.Join(s.dir, "package.json")))
 }
 
 func TestPathsFoundWhileRunningStayWithinTheFence(t *testing.T) {

@@ -34,6 +34,7 @@ type producer struct {
 	disconnect context.CancelFunc
 	// knowsTopic says that the client has sent to the topic, and hasMessages that the transaction holds some.
 	knowsTopic, inTransaction, hasMessages bool
+	checkEpoch                             func() error
 	// records is reused once the client has done with it.
 	records []kgo.Record
 }

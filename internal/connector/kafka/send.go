@@ -20,7 +20,9 @@ func (p *producer) Send(_ context.Context, first uint64, messages [][]byte, refu
 		if err := p.client.BeginTransaction(); err != nil {
 			return classify(err)
 		}
-		p.inTransaction = true
+		stopLimit := p.limitStall()
+		p.inTransaction, p.checkEpoch = true, WatchEpoch(p.client)
+		stopLimit()
 	}
 	places := make([]int, len(messages))
 	for i := range places {
@@ -60,10 +62,6 @@ func (p *producer) flush(messages [][]byte, places []int) (failed []int, fault *
 	defer p.limitStall()()
 	ctx, now, records := p.client.Context(), time.Now(), slices.Grow(p.records, len(places))[:len(places)]
 	p.records = nil
-	id, epoch, err := p.client.ProducerID(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
 	var failures sync.Map
 	done := func(r *kgo.Record, err error) {
 		if err != nil {
@@ -82,11 +80,10 @@ func (p *producer) flush(messages [][]byte, places []int) (failed []int, fault *
 			return nil, nil, failure.(error)
 		}
 	}
+	if err := p.checkEpoch(); err != nil {
+		return nil, nil, err
+	}
 	if fault != nil {
-		// After some failures the client takes a new epoch, which aborts what the transaction had.
-		if idNow, epochNow, err := p.client.ProducerID(ctx); err != nil || idNow != id || epochNow != epoch {
-			return nil, nil, errors.Join(errors.New("the transaction was aborted"), err)
-		}
 		for i, place := range places {
 			if _, ok := failures.Load(&records[i]); ok {
 				failed = append(failed, place)

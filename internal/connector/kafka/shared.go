@@ -157,6 +157,18 @@ func (e *Encoder) Fill(into *kgo.Record, encoded []byte, now time.Time) {
 	readMessage(encoded, now, into)
 }
 
+// WatchEpoch is called as a transaction begins, and its result before it is committed. After some
+// errors the client takes a new epoch without a word, which aborts what the transaction had so far.
+func WatchEpoch(client *kgo.Client) (check func() error) {
+	id, epoch, failure := client.ProducerID(client.Context())
+	return func() error {
+		if idNow, epochNow, err := client.ProducerID(client.Context()); failure != nil || err != nil || idNow != id || epochNow != epoch {
+			return errors.Join(errors.New("the transaction was aborted"), failure, err)
+		}
+		return nil
+	}
+}
+
 // NeedsPerson reports whether trying again will not cure a client's error.
 func NeedsPerson(err error) bool {
 	_, permanent := errors.AsType[live.Permanent](classify(err))
