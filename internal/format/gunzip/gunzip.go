@@ -137,7 +137,8 @@ func (r *Reader) header() (err error) {
 		next(uint(binary.LittleEndian.Uint16(next(2))))
 	}
 	for _, text := range []byte{hasName, hasComment} {
-		for flags&text != 0 && next(1)[0] != 0 {
+		for more := flags&text != 0; more; {
+			more = next(1)[0] != 0
 		}
 	}
 	if want := uint16(sum); flags&hasSum != 0 && binary.LittleEndian.Uint16(next(2)) != want && err == nil {
