@@ -110,7 +110,19 @@ func (r *Reading) readHeader(origin *record.Origin, head streamHead) (layout, in
 	if !found {
 		names, end = []string{""}, len(head.text)
 	}
-	return r.newTable(origin, columnList{names: names}, cmp.Or(row.separator, ','), head.sample(end)), end, nil
+	t := r.newTable(origin, columnList{names: names}, cmp.Or(row.separator, ','), head.sample(end))
+	// A lone column's name could as well be a value.
+	if found && row.filled > 1 {
+		t.header = string(bytes.TrimSuffix(head.text[row.start:row.end], []byte{'\r'}))
+	}
+	return t, end, nil
+}
+
+// repeatsHeader is true of the row at which another file begins, in files that were joined end to end.
+func (t *table) repeatsHeader(row []byte) bool {
+	const mark = "\ufeff"
+	extra := len(row) - len(t.header)
+	return (extra == 0 || extra == len(mark) && string(row[:extra]) == mark) && string(row[extra:]) == t.header
 }
 
 func lineAt(text []byte, offset int) int { return bytes.Count(text[:offset], []byte{'\n'}) + 1 }

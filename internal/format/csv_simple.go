@@ -80,6 +80,9 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 		if start += len(row) + 1; *(*byte)(unsafe.Add(at, start-1)) == '\r' {
 			start++
 		}
+		if t.repeatsHeader(row) {
+			continue
+		}
 		r, spans := into.Arena.NewRow(row, t.origin, c.line+int64(i))
 		if !t.isUntyped(row) || !t.locate(unsafe.SliceData(spans), unsafe.SliceData(row), (*int32)(marks)) {
 			if r = t.readSimpleRow(r, spans, row, o.marks[i*width:][:width], into.Arena); r == nil {

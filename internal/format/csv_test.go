@@ -21,21 +21,23 @@ func TestOrdinaryFilesReadLikeCleanOnes(t *testing.T) {
 	const one = `{"id":"é","n":1.5}`
 	for _, fields := range []string{"", "id n"} {
 		check(t, "IN.CSV", map[string]reading{
-			"semicolons":        {fields: fields, text: "id;n\né;1,5\n;\n", want: "2:" + one},
-			"tabs":              {fields: fields, text: "id\tn\r\n\r\né\t1,5\r\n", want: "3:" + one},
-			"bars":              {fields: fields, text: "id | n\né | 1.5", want: "2:" + one},
-			"carriage returns":  {fields: fields, text: "id,n\ré,1.5\r", want: "2:" + one},
-			"sep line":          {fields: fields, text: "sep=:\r\nid:n\r\né:1.5\r\n", want: "3:" + one},
-			"byte-order mark":   {fields: fields, text: "\ufeff\"id\",\"n\"\n\"é\",\"1.5\"\n", want: "2:" + one},
-			"UTF-16":            {fields: fields, text: "\xff\xfei\x00d\x00,\x00n\x00\n\x00\xe9\x00,\x001\x00.\x005\x00", want: "2:" + one},
-			"Latin-1":           {fields: fields, settings: "encoding: windows-1252", text: "id,n\n\xe9,1.5\n", want: "2:" + one},
-			"title":             {fields: fields, text: "Usage, March\n\nid;n;z\né;1,5;\n", want: `4:{"id":"é","n":1.5,"z":null}`},
-			"padded title":      {fields: fields, text: "Usage,\n,\nid,n\né,1.5\n", want: "4:" + one},
-			"notes":             {fields: fields, text: "Report,Usage\nRows,1\n\nid,n,z\né,1.5,\n", want: `5:{"id":"é","n":1.5,"z":null}`},
-			"no header":         {fields: fields, settings: "columns: [id, n]", text: "é;1,5\n", want: "1:" + one},
-			"the listed header": {fields: fields, settings: "columns: [id, n]", text: "ID,N\né,1.5\n", want: "2:" + one},
-			"header replaced":   {fields: fields, settings: "columns: [id, n], header: 2", text: "x\na,b\né,1.5\n", want: "3:" + one},
-			"empty":             {fields: fields, text: "\n \n"},
+			"semicolons":          {fields: fields, text: "id;n\né;1,5\n;\n", want: "2:" + one},
+			"tabs":                {fields: fields, text: "id\tn\r\n\r\né\t1,5\r\n", want: "3:" + one},
+			"bars":                {fields: fields, text: "id | n\né | 1.5", want: "2:" + one},
+			"carriage returns":    {fields: fields, text: "id,n\ré,1.5\r", want: "2:" + one},
+			"sep line":            {fields: fields, text: "sep=:\r\nid:n\r\né:1.5\r\n", want: "3:" + one},
+			"byte-order mark":     {fields: fields, text: "\ufeff\"id\",\"n\"\n\"é\",\"1.5\"\n", want: "2:" + one},
+			"UTF-16":              {fields: fields, text: "\xff\xfei\x00d\x00,\x00n\x00\n\x00\xe9\x00,\x001\x00.\x005\x00", want: "2:" + one},
+			"Latin-1":             {fields: fields, settings: "encoding: windows-1252", text: "id,n\n\xe9,1.5\n", want: "2:" + one},
+			"title":               {fields: fields, text: "Usage, March\n\nid;n;z\né;1,5;\n", want: `4:{"id":"é","n":1.5,"z":null}`},
+			"padded title":        {fields: fields, text: "Usage,\n,\nid,n\né,1.5\n", want: "4:" + one},
+			"notes":               {fields: fields, text: "Report,Usage\nRows,1\n\nid,n,z\né,1.5,\n", want: `5:{"id":"é","n":1.5,"z":null}`},
+			"no header":           {fields: fields, settings: "columns: [id, n]", text: "é;1,5\n", want: "1:" + one},
+			"the listed header":   {fields: fields, settings: "columns: [id, n]", text: "ID,N\né,1.5\n", want: "2:" + one},
+			"header replaced":     {fields: fields, settings: "columns: [id, n], header: 2", text: "x\na,b\né,1.5\n", want: "3:" + one},
+			"files joined":        {fields: fields, text: "id,n\r\nid,n\r\n\ufeffid,n\r\né,1.5\r\nid,n", want: "4:" + one},
+			"quoted files joined": {fields: fields, text: "\"id\",\"n\"\n\ufeff\"id\",\"n\"\n\"id\",\"n\"\né,1.5\n", want: "4:" + one},
+			"empty":               {fields: fields, text: "\n \n"},
 		})
 	}
 }

@@ -197,13 +197,14 @@ func (s *Store) openDatabase(readOnly bool) error {
 		memtable = min(memtable, 8<<20)
 	}
 	options := &pebble.Options{
-		FS:                 vfs.OnDiskFull(markersLast{s.options.FS}, func() { s.halt(syscall.ENOSPC) }),
-		FormatMajorVersion: pebble.FormatTableFormatV6,
-		ReadOnly:           readOnly,
-		DisableWAL:         s.temporary || s.isCache(),
-		MemTableSize:       uint64(memtable),
-		CacheSize:          2*memtable + min(max(s.options.Memory/16, 1<<20), 512<<20),
-		Logger:             pebbleLogger{s},
+		FS:                  vfs.OnDiskFull(markersLast{s.options.FS}, func() { s.halt(syscall.ENOSPC) }),
+		FormatMajorVersion:  pebble.FormatTableFormatV6,
+		ReadOnly:            readOnly,
+		DisableWAL:          s.temporary || s.isCache(),
+		MemTableSize:        uint64(memtable),
+		CacheSize:           2*memtable + min(max(s.options.Memory/16, 1<<20), 512<<20),
+		MaxManifestFileSize: 4 << 20, // the default lets a long run's grow to 128 MiB
+		Logger:              pebbleLogger{s},
 		EventListener: &pebble.EventListener{
 			BackgroundError: s.fail,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { s.fail(info.Details) },
