@@ -32,7 +32,6 @@ linters:
           list-mode: lax
           files: ["**/internal/state/**", "**/internal/format/**", "**/internal/expr/**", "!$test"]
           allow:
-            - github.com/weir-stream/weir/internal/format/gunzip
             - github.com/weir-stream/weir/internal/format/parquet
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/weir-stream/weir/internal/format/gunzip"
 	"github.com/weir-stream/weir/internal/format/parquet"
 )
 
@@ -65,7 +64,11 @@ func decompress(raw io.Reader) (io.ReadCloser, error) {
 	}
 	switch {
 	case bytes.HasPrefix(magic, gzipMagic):
-		return io.NopCloser(explained{gunzip.NewReader(buffered), gzipped}), nil
+		z, err := gzip.NewReader(bufio.NewReaderSize(buffered, 64<<10))
+		if err != nil {
+			return nil, damaged(gzipped, err)
+		}
+		return readCloser{explained{z, gzipped}, z}, nil
 	case bytes.HasPrefix(magic, zstdMagic):
 		z, err := zstd.NewReader(buffered)
 		if err != nil {
