@@ -6,7 +6,6 @@ import (
 	"math/big"
 	"reflect"
 	"time"
-	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -95,31 +94,18 @@ type converter struct {
 	toOther func(v record.Value, scratch *[]byte) parquet.Value
 }
 
-// valueHead is how a parquet.Value starts. Making a whole one with the library's functions
-// stalls the processor, and took a sixth of the time. Every test that reads a file back checks this layout.
-type valueHead struct {
-	bytes *byte
-	// word is an integer, or the length of bytes.
-	word uint64
-}
-
 // fillColumn converts one column of some rows' cells.
 func (c converter) fillColumn(values []parquet.Value, cells []record.Value, column int, scratch *[]byte) {
-	null, model := parquet.NullValue().Level(0, 0, column), parquet.Int64Value(0).Level(0, 1, column)
-	if c.toBytes != nil {
-		model = parquet.ByteArrayValue(nil).Level(0, 1, column)
-	}
+	null := parquet.NullValue().Level(0, 0, column)
 	width := len(cells) / len(values)
 	for i := range values {
-		values[i] = model
-		switch v, head := cells[i*width+column], (*valueHead)(unsafe.Pointer(&values[i])); {
+		switch v := cells[i*width+column]; {
 		case v.IsNil():
 			values[i] = null
 		case c.toInt != nil:
-			head.word = uint64(c.toInt(v))
+			values[i] = parquet.Int64Value(c.toInt(v)).Level(0, 1, column)
 		case c.toBytes != nil:
-			text := c.toBytes(v, scratch)
-			head.bytes, head.word = unsafe.SliceData(text), uint64(len(text))
+			values[i] = parquet.ByteArrayValue(c.toBytes(v, scratch)).Level(0, 1, column)
 		default:
 			values[i] = c.toOther(v, scratch).Level(0, 1, column)
 		}
