@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"context"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,8 @@ func TestMain(m *testing.M) {
 	if os.Getenv("BE_WEIR") != "" {
 		os.Exit(cli.Main(builtin.Registry()))
 	}
+	// These tests mostly wait, for commits and for groups to settle.
+	_ = flag.Set("test.parallel", "8") // the flag exists
 	os.Exit(m.Run())
 }
 

@@ -21,6 +21,13 @@ import (
 	"github.com/weir-stream/weir/internal/pipeline"
 )
 
+// thorough marks a test that varies the pipeline or its input. The race detector needs only those that vary the members.
+func thorough(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
+}
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

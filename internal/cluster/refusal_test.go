@@ -60,6 +60,7 @@ func (s *Site) Set(topic, name, value string) {
 func (s *Site) edit(old, now string) { s.Pipeline = strings.Replace(s.Pipeline, old, now, 1) }
 
 func TestChangesThatStateCannotFollowAreRefused(t *testing.T) {
+	thorough(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		change func(*Site)
@@ -107,6 +108,7 @@ func TestOneTransactionCannotCoverTwoKafkas(t *testing.T) {
 }
 
 func TestACacheThatCannotBeTrustedIsMadeAgain(t *testing.T) {
+	thorough(t)
 	s, dir := established(t)
 	check(t, os.RemoveAll(filepath.Join(dir, "cluster-test", "0", "db")))
 	// The other has a key that the changelog no longer knows was deleted.

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAClusterWritesWhatOneProcessDoes(t *testing.T) {
+	thorough(t)
 	t.Parallel()
 	for name, text := range map[string]string{
 		"a chain of keys": Chain,
@@ -51,6 +52,7 @@ func TestAClusterWritesWhatOneProcessDoes(t *testing.T) {
 }
 
 func TestInputsWithDifferentNumbersOfPartitionsAreMerged(t *testing.T) {
+	thorough(t)
 	s := fakeSite(t, 3, strings.Replace(Chain, "topic: in}", "topic: [in, in2]}", 1))
 	var some, others []string
 	for i, value := range Readings(0, 6000) {
@@ -78,6 +80,7 @@ func declared(pipeline string) string {
 }
 
 func TestDeclaredPartitioningSparesHops(t *testing.T) {
+	thorough(t)
 	s := fakeSite(t, 4, declared(strings.Replace(Chain, "key: id,", "key: [id, user],", 1)))
 	if layout := strings.Join(must(Check(s.plan("out")))(t), "\n"); strings.Count(layout, "partitioned by user") != 3 || strings.Count(layout, "exchange") != 1 {
 		t.Fatal(layout)
@@ -127,6 +130,7 @@ func TestMembersComeAndGoWithAndWithoutTheirCaches(t *testing.T) {
 }
 
 func TestAWarmCacheReadsOnlyWhatItMissed(t *testing.T) {
+	thorough(t)
 	s, dir := fakeSite(t, 1, Pipeline("  - diff: {key: id, counters: kwh, first: keep}")), t.TempDir()
 	out, sent := s.Tail("out"), 0
 	run := func(dir string, more int) (restored int) {

@@ -27,6 +27,7 @@ func untidy(step int) (values []string) {
 }
 
 func TestTiedStrayAndLateTimesGiveOneProcessesRows(t *testing.T) {
+	thorough(t)
 	t.Parallel()
 	const (
 		sessions = "  - window: {key: [user, region], session: {gap: 400ms}, measures: {id: {last: id}}}"
@@ -58,6 +59,7 @@ func TestTiedStrayAndLateTimesGiveOneProcessesRows(t *testing.T) {
 }
 
 func TestASparsePartitionDoesNotHoldTheWatermark(t *testing.T) {
+	thorough(t)
 	t.Parallel()
 	for name, own := range map[string][]int{"one record": {5998}, "hours apart": {0, 1, 5997, 5998}} {
 		t.Run(name, func(t *testing.T) {
@@ -80,6 +82,7 @@ func TestASparsePartitionDoesNotHoldTheWatermark(t *testing.T) {
 }
 
 func TestOneFastClockDoesNotEndTheMergeByTime(t *testing.T) {
+	thorough(t)
 	s := fakeSite(t, 3, Pipeline("  - diff: {key: [user, meter], counters: kwh, first: keep}"))
 	alone, out, dir := s.Tail("alone"), s.Tail("out"), t.TempDir()
 	for rows, produce := range []func(){
@@ -98,9 +101,7 @@ func TestOneFastClockDoesNotEndTheMergeByTime(t *testing.T) {
 }
 
 func TestAPartitionsDowntimeIsNotIdleness(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it waits for the wall clock")
-	}
+	thorough(t)
 	s := fakeSite(t, 2, strings.Replace(Pipeline("  - window: {key: user, tumbling: 200ms, measures: {n: count}}"), "lateness: 1s", "lateness: 0s, idle: 5s", 1))
 	m, out, sent := s.fresh(), s.Tail("out"), 0
 	eventually(t, "starting", func() bool { return len(m.running()) == 2 })
