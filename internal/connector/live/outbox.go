@@ -96,7 +96,7 @@ func (p parcel) end() uint64 { return p.first + uint64(len(p.messages)) }
 
 const (
 	// maxOpen is how much may be written before it has to be delivered.
-	maxOpen         = 4 << 20
+	maxOpen         = 8 << 20
 	messageOverhead = 24
 )
 
