@@ -159,8 +159,8 @@ steps:
       measures: {n: count, mean: {mean: temperature}}
       checks: {enough: n >= 50}`
 
-// timeConsole compares a run that does not listen with one that is asked all that the flow and quality
-// views together ask. Starting and stopping are timed on no input, and taken off.
+// timeConsole compares a run that does not listen, one that only listens, and one that is asked all that
+// the flow and quality views together ask. Starting and stopping are timed on no input, and taken off.
 func (b *bench) timeConsole(root, input string) error {
 	file, state := filepath.Join(root, "p.yaml"), filepath.Join(root, "state")
 	if err := os.WriteFile(file, []byte(checkedWindows), 0o666); err != nil {
@@ -174,6 +174,10 @@ func (b *bench) timeConsole(root, input string) error {
 		func() error { return b.runWatched(args(input), true) },
 		func() error { return exec.Command(b.weir, args(os.DevNull)...).Run() },
 		func() error { return b.runWatched(args(os.DevNull), false) },
+		func() error { return exec.Command(b.weir, append(args(input), "--listen", "0", "--no-auth")...).Run() },
+		func() error {
+			return exec.Command(b.weir, append(args(os.DevNull), "--listen", "0", "--no-auth")...).Run()
+		},
 	}
 	took := make([][]float64, len(runs))
 	for range b.rounds {
@@ -189,9 +193,9 @@ func (b *bench) timeConsole(root, input string) error {
 		}
 	}
 	median := func(run int) float64 { return slices.Sorted(slices.Values(took[run]))[b.rounds/2] }
-	alone, watched := median(0)-median(2), median(1)-median(3)
-	fmt.Printf("console: %.3f s unwatched and %.3f s watched, besides %.3f s and %.3f s to start and stop; %.1f%% of throughput lost\n",
-		alone, watched, median(2), median(3), 100*(1-alone/watched))
+	alone, watched, listening := median(0)-median(2), median(1)-median(3), median(4)-median(5)
+	fmt.Printf("console: %.3f s alone, %.3f s listening and %.3f s watched; listening loses %.1f%% of throughput, and the console %.1f%% of the rest\n",
+		alone, listening, watched, 100*(1-alone/listening), 100*(1-listening/watched))
 	return nil
 }
 

@@ -48,15 +48,18 @@ func (t *turns) abort() {
 // take waits for batch number's turn. Most waits are shorter than going to
 // sleep and waking would be, so it spins first.
 func (t *turn) take(number uint64) error {
-	const spins = 1000
-	for range spins {
+	// Each yield wakes any thread that is spare, which then takes a core from a worker, so they are few.
+	const spins, spinsPerYield = 300_000, 60_000
+	for spin := 1; spin < spins; spin++ {
 		if t.next.Load() == number {
 			return nil
 		}
 		if t.resting.Load() {
 			break
 		}
-		runtime.Gosched()
+		if spin%spinsPerYield == 0 {
+			runtime.Gosched()
+		}
 	}
 	t.all.mu.Lock()
 	defer t.all.mu.Unlock()
