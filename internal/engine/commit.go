@@ -91,7 +91,7 @@ func callAll(actions []func() error) error {
 }
 
 // The committer decides which batches carry a commit, and has at most one in
-// flight. But for start, noteChange and hurry, it is used only with the feed's turn.
+// flight. But for start, noteChange, hurry and plead, it is used only with the feed's turn.
 type committer struct {
 	engine *Engine
 	memory memoryWatch
@@ -101,6 +101,8 @@ type committer struct {
 	urgent   atomic.Bool
 	changed  atomic.Bool
 	batches  int
+	// pleas counts those since the last commit began. Each batch then under way may add one.
+	pleas atomic.Int32
 	// notBefore is when the next commit is due, in Unix nanoseconds.
 	notBefore atomic.Int64
 	// completing is the commit that was started last.
@@ -155,6 +157,12 @@ func (c *committer) hurry() {
 	c.urgent.Store(true)
 	c.noteChange()
 	c.engine.feed.wake()
+}
+
+// plead is hurry for a sink that holds too much.
+func (c *committer) plead() {
+	c.pleas.Add(1)
+	c.hurry()
 }
 
 func (c *committer) noteChange() {
@@ -240,7 +248,7 @@ func (c *committer) attach(b *batch, last bool) error {
 	every := func(n int) bool { return n > 0 && c.batches%n == 0 }
 	spill := !last && mostHeld > 0 && (every(e.options.SpillEvery) || mostHeld > state.MaxMembers || c.memory.isOver(e.options.Memory))
 	// Until a commit is done, the shards' figures may be from before it.
-	tooLarge := changed > 2*maxChanged || changed > maxChanged && !c.busy()
+	tooLarge := changed > 2*maxChanged || changed > maxChanged && !c.busy() || int(c.pleas.Load()) > 2*e.options.Workers
 	if !last && !spill && !c.due() && (!e.durable() || !tooLarge && !every(e.options.CommitEvery)) {
 		return nil
 	}
@@ -255,6 +263,7 @@ func (c *committer) attach(b *batch, last bool) error {
 	}
 	c.inFlight = b.commit
 	c.urgent.Store(false)
+	c.pleas.Store(0)
 	c.changed.Store(false)
 	return nil
 }

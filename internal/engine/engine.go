@@ -253,7 +253,7 @@ func (e *Engine) env(namespace, name string, account *account) *component.Env {
 		Durable: e.durable(), StateDir: e.options.StateDir, Finish: e.options.Finish, Once: e.options.Once, Notes: e.store.Notes(namespace),
 		FS: e.plan.Files.Fence.Around(e.options.FS), Fence: e.plan.Files.Fence,
 		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
-		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.hurry, Count: account.count, Warn: e.ledger.warn,
+		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.plead, Count: account.count, Warn: e.ledger.warn,
 		Claim: func(name string) bool {
 			_, taken := e.claims.LoadOrStore(namespace+"\x00"+name, true)
 			return !taken

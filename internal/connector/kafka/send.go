@@ -33,9 +33,12 @@ func (p *producer) Send(_ context.Context, first uint64, messages [][]byte, refu
 	if !p.knowsTopic {
 		p.knowsTopic, split = true, 1
 	}
+	// The client takes several times a message's size to send it, so it has only so many at once.
+	const mostAtOnce = 16 << 10
+	groups := slices.AppendSeq([][]int{places[:split]}, slices.Chunk(places[split:], mostAtOnce))
 	return classify(p.sift(messages, func(place int, fault *record.Fault) {
 		refuse(p.config.refusal(first+uint64(place), messages[place], fault))
-	}, places[:split], places[split:]))
+	}, groups...))
 }
 
 // sift sends groups of the messages in turn. A broker refuses a whole batch for
