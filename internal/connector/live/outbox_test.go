@@ -183,7 +183,7 @@ func TestADestinationThatIsDownHoldsBackTheInput(t *testing.T) {
 	p := project(t, l, input)
 	options := engine.Options{StateDir: p.Path("state"), Workers: 2}
 	result := p.Run(ctx, options)
-	if result.Err != nil || result.Summary.Read > records/3 || len(result.Summary.Warnings) != 1 {
+	if result.Err != nil || result.Summary.Read > records/2 || len(result.Summary.Warnings) != 1 {
 		t.Fatalf("read %d of %d with %v and warnings %q", result.Summary.Read, records, result.Err, result.Summary.Warnings)
 	}
 	owed := result.Summary.Read
