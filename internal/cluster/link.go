@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir-stream/weir/internal/connector/kafka"
@@ -173,7 +172,7 @@ func (l *link) read(ctx context.Context, topic string, offset int64, take func(*
 				more, err = take(&f.FetchPartition)
 			}
 		})
-		if failure := fetches.Err(); err == nil && isLoss(failure) {
+		if failure := fetches.Err(); err == nil && kafka.IsLoss(failure) {
 			return live.Permanentf("partition %d of %s no longer has messages that the cluster needs (%w): they were deleted, or the brokers lost them, "+
 				"or %s was made again. Start a cluster with another name", l.partition, topic, failure, l.names.changelog)
 		} else if err == nil {
@@ -181,9 +180,4 @@ func (l *link) read(ctx context.Context, topic string, offset int64, take func(*
 		}
 	}
 	return err
-}
-
-func isLoss(err error) bool {
-	_, truncated := errors.AsType[*kgo.ErrDataLoss](err)
-	return truncated || errors.Is(err, kerr.OffsetOutOfRange)
 }

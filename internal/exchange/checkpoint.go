@@ -29,7 +29,8 @@ func (x *Exchange) Checkpoint() Checkpoint {
 			x.outgoing = append(x.outgoing, x.closingMessage(to))
 		}
 	}
-	c := Checkpoint{Messages: x.outgoing, Stored: x.store(), Resume: x.Resume()}
+	resume := x.Resume()
+	c := Checkpoint{Messages: x.outgoing, Stored: x.store(resume), Resume: resume}
 	x.outgoing, x.changed, x.moved, x.announced, x.lastCommit = nil, false, false, x.source.own, time.Now()
 	return c
 }
@@ -60,9 +61,9 @@ func (x *Exchange) Resume() int64 {
 	return resume
 }
 
-func (x *Exchange) store() []byte {
+func (x *Exchange) store(resume int64) []byte {
 	s := &x.source
-	stored := binary.AppendUvarint(s.now.append(binary.AppendVarint(nil, x.Resume())), s.count)
+	stored := binary.AppendUvarint(s.now.append(binary.AppendVarint(nil, resume)), s.count)
 	stored = binary.AppendVarint(x.heard.append(s.own.append(stored)), int64(s.watermark))
 	for _, h := range x.hops {
 		stored = h.edge.append(stored)

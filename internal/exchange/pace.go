@@ -15,8 +15,8 @@ const (
 
 func (x *Exchange) noteTraffic() { x.traffic, x.changed = true, true }
 
-// IsQuiet reports that no partition has handled a record since the last call, and that none
-// is down with records waiting. Otherwise the stream is not idle, however quiet this partition is.
+// IsQuiet reports that no partition has handled a record since the last call, and that all
+// have been heard from lately. Otherwise the stream is not idle, however quiet this partition is.
 func (x *Exchange) IsQuiet() bool {
 	if x.traffic {
 		x.traffic, x.lastTraffic = false, time.Now()

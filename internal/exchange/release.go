@@ -55,11 +55,11 @@ type position struct {
 	edge   edge
 }
 
-func (l *lane) before(other *lane) bool {
+func (l *lane) compare(other *lane) int {
 	if order := l.at.compare(other.at); order != 0 {
-		return order < 0
+		return order
 	}
-	return l.number < other.number
+	return l.number - other.number
 }
 
 func (l *lane) add(s section, x *Exchange) error {
@@ -110,12 +110,7 @@ func (l *lane) step(x *Exchange) error {
 
 func (h *Hop) sort() {
 	if h.stale {
-		slices.SortFunc(h.queue, func(a, b *lane) int {
-			if a.before(b) {
-				return -1
-			}
-			return 1
-		})
+		slices.SortFunc(h.queue, (*lane).compare)
 		h.stale = false
 	}
 }
@@ -124,10 +119,10 @@ func (h *Hop) sort() {
 func (h *Hop) sinkFirst() {
 	q, at := h.queue, 0
 	for child := 1; child < len(q); child = 2*at + 1 {
-		if child+1 < len(q) && q[child+1].before(q[child]) {
+		if child+1 < len(q) && q[child+1].compare(q[child]) < 0 {
 			child++
 		}
-		if !q[child].before(q[at]) {
+		if q[child].compare(q[at]) >= 0 {
 			return
 		}
 		q[at], q[child], at = q[child], q[at], child

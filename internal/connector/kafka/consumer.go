@@ -116,14 +116,18 @@ func (c *consumer) fetch(ctx context.Context) {
 	}
 }
 
-func (c *consumer) failIfFinal(topic string, number int32, err error) {
+// IsLoss reports whether a fetch failed because the next message to read is gone.
+func IsLoss(err error) bool {
 	_, truncated := errors.AsType[*kgo.ErrDataLoss](err)
+	return truncated || errors.Is(err, kerr.OffsetOutOfRange)
+}
+
+func (c *consumer) failIfFinal(topic string, number int32, err error) {
 	_, oversized := errors.AsType[*kgo.ErrDecompressTooLarge](err)
-	_, permanent := errors.AsType[live.Permanent](classify(err))
 	switch {
-	case truncated || errors.Is(err, kerr.OffsetOutOfRange):
+	case IsLoss(err):
 		c.err = fmt.Errorf("%s: partition %d of %s no longer has the next message to read (%w); %s", c.config, number, topic, err, lostAdvice)
-	case permanent || oversized:
+	case NeedsPerson(err) || oversized:
 		c.err = fmt.Errorf("%s: partition %d of %s: %w", c.config, number, topic, err)
 	}
 }
