@@ -74,8 +74,7 @@ func (t *task) openCache(l *link) (store *state.Store, mark bookmark, err error)
 
 // restore takes the partition, and brings its cache up to the last commit of whoever had it before.
 func (t *task) restore(ctx context.Context, l *link, store *state.Store, mark bookmark) error {
-	// Nobody else can commit after this, so the claim marks the changelog's end.
-	if err := l.commit(func(yield func(key, value []byte) bool) { yield([]byte(claimKey), []byte(t.member.label)) }); err != nil {
+	if err := l.claim(t.member.label); err != nil {
 		return err
 	}
 	from, end, began, count := mark.Next, l.logged, time.Now(), 0

@@ -30,8 +30,9 @@ type link struct {
 	batch   []kgo.Record
 	size    int
 	failure atomic.Pointer[error]
-	// logged is the offset after the last message of the changelog that was sent.
-	logged int64
+	// logged is the offset after the last message of the changelog that was sent,
+	// and claimed that after the claim in the exchange.
+	logged, claimed int64
 }
 
 const (
@@ -89,6 +90,20 @@ func (l *link) close() {
 
 // limitStall ends the client, which would otherwise retry in silence, unless the result is called in time.
 func (l *link) limitStall() func() bool { return time.AfterFunc(stallLimit, l.cut).Stop }
+
+// claim takes the partition. Nobody else can commit to it after this, so its
+// messages mark the end of what is to be read from the changelog and the exchange.
+func (l *link) claim(member string) error {
+	l.parts = append(l.parts, func() error {
+		mark := &kgo.Record{Topic: l.names.exchange, Partition: l.partition}
+		l.Produce(l.Context(), mark, func(m *kgo.Record, err error) {
+			l.noteFailure(m, err)
+			l.claimed = m.Offset + 1
+		})
+		return nil
+	})
+	return l.commit(func(yield func(key, value []byte) bool) { yield([]byte(claimKey), []byte(member)) })
+}
 
 // commit stores changes in the changelog, in one transaction with the messages of l.parts.
 func (l *link) commit(changes state.Changes) error {

@@ -121,7 +121,8 @@ func (t *task) process(running context.Context, l *link, store *state.Store) err
 	}
 	arrivals := make(chan []exchange.Message, 1)
 	x, err := exchange.Open(exchange.Options{
-		Layout: m.layout, Partition: int(t.number), Cluster: m.shape().id(m.names.changelog), Window: m.window, BatchSize: engine.PartitionChunkSize, Arrivals: arrivals,
+		Layout: m.layout, Partition: int(t.number), Cluster: m.shape().id(m.names.changelog), Window: m.window, BatchSize: engine.PartitionChunkSize,
+		Arrivals: arrivals, Backlog: l.claimed,
 	}, stored)
 	if err != nil {
 		return err

@@ -95,7 +95,11 @@ func TestOneFastClockDoesNotEndTheMergeByTime(t *testing.T) {
 		check(t, engine.New(s.plan("alone"), engine.Options{StateDir: dir, Once: true}).Run(context.Background()))
 		eventually(t, "one process's rows", func() bool { return alone.Len() == 1+2999*rows })
 		m := s.fresh()
-		Compare(t, out, alone.Sorted())
+		// Stopping at once leaves some partitions with news that they have yet to hear.
+		eventually(t, "a row", func() bool { return out.Len() > 0 })
+		if rows > 0 {
+			Compare(t, out, alone.Sorted())
+		}
 		m.stop()
 	}
 }

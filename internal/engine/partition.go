@@ -77,8 +77,11 @@ func (p *peers) mayPass() bool {
 			p.probes = append(p.probes, l.source.(component.Prober).Probe())
 		}
 	}
-	return !slices.ContainsFunc(p.probes, func(reached func() bool) bool { return !reached() }) &&
-		!slices.ContainsFunc(p.engine.sequencer.queues, func(queue []*chunk) bool { return len(queue) > 0 })
+	return !slices.ContainsFunc(p.probes, func(reached func() bool) bool { return !reached() }) && !p.hasUnmerged()
+}
+
+func (p *peers) hasUnmerged() bool {
+	return slices.ContainsFunc(p.engine.sequencer.queues, func(queue []*chunk) bool { return len(queue) > 0 })
 }
 
 // sequence gives a batch's input its places, and follows the other partitions' time if this one has no more.
@@ -93,6 +96,9 @@ func (p *peers) sequence(w *worker, clock *clock) {
 		clock.suspect = max(clock.suspect, p.news.Suspect)
 		w.marks.advance(int32(len(w.records)+len(w.faulty)+1), clock.watermark)
 		p.probing = false
+	}
+	if own, ok := p.Exchange.Own(); ok && !slices.Contains(w.batch.statuses, behind) && !p.hasUnmerged() {
+		p.Exchange.Pass(own)
 	}
 	w.marks.order = p.Exchange.Reach(clock.watermark)
 }

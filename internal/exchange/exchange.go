@@ -34,6 +34,8 @@ type Options struct {
 	BatchSize int
 	// Arrivals gives the partition's messages, in order, from Resume on.
 	Arrivals <-chan []Message
+	// Backlog is the offset after an empty message that was added when the partition was taken, or 0.
+	Backlog int64
 }
 
 // An Exchange is one partition's side. Only the partition's loop may use it.
@@ -56,6 +58,8 @@ type Exchange struct {
 	next   int64
 	queued int
 	err    error
+	// backlog is 0 once all that came while the partition had no owner has been acted on.
+	backlog int64
 
 	outgoing []Message
 	// changed says that there is something to store, moved that there is an edge to announce,
@@ -72,7 +76,7 @@ func Open(options Options, stored []byte) (*Exchange, error) {
 	x := &Exchange{
 		layout: options.Layout, cluster: options.Cluster, window: options.Window, batchSize: options.BatchSize, arrivals: options.Arrivals,
 		source:  source{partition: options.Partition, now: noNews.lastRecord, own: noNews, watermark: record.BeginningOfTime},
-		heardAt: make([]time.Time, options.Layout.Partitions), heard: noNews, announced: noNews, origins: origins{},
+		heardAt: make([]time.Time, options.Layout.Partitions), heard: noNews, announced: noNews, origins: origins{}, backlog: options.Backlog,
 	}
 	for _, step := range x.layout.hops {
 		x.addHop(&x.layout.Steps[step])
@@ -105,8 +109,17 @@ func (x *Exchange) Layout() *Layout { return x.layout }
 // Hop returns a step's hop, which it must have.
 func (x *Exchange) Hop(step int) *Hop { return x.hops[slices.Index(x.layout.hops, step)] }
 
-// HoldsInput reports whether the inputs must wait for slower partitions.
-func (x *Exchange) HoldsInput() bool { return slices.ContainsFunc(x.feeds, (*Port).isFull) }
+// HoldsInput reports whether the inputs must wait: for slower partitions, or to
+// learn what the others did while this one was away, on which places depend.
+func (x *Exchange) HoldsInput() bool {
+	if x.backlog > 0 && len(x.feeds) > 0 {
+		if x.admit(); x.next < x.backlog || x.feeds[0].hop.canRelease() {
+			return true
+		}
+		x.backlog = 0
+	}
+	return slices.ContainsFunc(x.feeds, (*Port).isFull)
+}
 
 // Ready reports whether a batch would release something, or meet an error.
 func (x *Exchange) Ready() bool {
@@ -149,6 +162,9 @@ func (x *Exchange) newMessage(size int) []byte {
 func (x *Exchange) receive(m Message) error {
 	const headSize = 9
 	switch {
+	case len(m.Data) == 0:
+		x.next = m.Offset + 1
+		return nil
 	case len(m.Data) < headSize || m.Data[0] != messageFormat:
 		return errors.New("it was not written by this version of Weir")
 	case binary.BigEndian.Uint64(m.Data[1:]) != x.cluster:

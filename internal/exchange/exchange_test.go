@@ -258,6 +258,24 @@ func TestAStoppedPartitionHoldsTheOthersWithinTheirWindows(t *testing.T) {
 	}
 }
 
+func TestAPartitionReadsNoInputUntilItHasHeardWhatItMissed(t *testing.T) {
+	s := newSimulation(t, 3, 40)
+	for _, n := range s.nodes {
+		s.batch(n)
+		s.commit(n)
+	}
+	n := s.nodes[0]
+	s.logs[0] = append(s.logs[0], Message{Offset: int64(len(s.logs[0]))})
+	s.open(n)
+	n.backlog = int64(len(s.logs[0]))
+	for read := n.read; n.fetched < int64(len(s.logs[0])); s.fetch(n) {
+		if s.batch(n); n.read != read || !n.HoldsInput() {
+			t.Fatalf("it reads with %d of %d messages heard", n.fetched, len(s.logs[0]))
+		}
+	}
+	s.finish()
+}
+
 func TestOrderedNumbersSortAsBytes(t *testing.T) {
 	numbers := []uint64{0, 1, 0xef, 0xf0, 0xff, 0x100, 0xffff, 0x10000, 1 << 40, 1<<64 - 1}
 	for i, n := range numbers[1:] {

@@ -137,8 +137,13 @@ func (x *Exchange) Ahead() (_ News, ok bool) {
 	return x.heard, hasRecord && !x.heard.lastRecord.before(s.now) || x.heard.Trusted > s.own.Trusted
 }
 
-// Pass moves the partition past news from Ahead. Every record that its inputs
-// had when that was called must have been stamped.
+// Own returns the partition's own news. With nothing more to read, it may pass that without waiting to hear it.
+func (x *Exchange) Own() (_ News, ok bool) {
+	return x.source.own, x.source.own.lastRecord == x.source.now && x.source.count > 0
+}
+
+// Pass moves the partition past news from Ahead or Own. Every record that its
+// inputs had when that was called must have been stamped.
 func (x *Exchange) Pass(news News) {
 	s, last := &x.source, news.lastRecord
 	s.advance(moment{last.era, last.clock, last.round + 1})
