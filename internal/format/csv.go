@@ -52,7 +52,7 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 		switch row := rows.next(); {
 		case row.fault != nil:
 			into.Add(into.Arena.Unparsed(row.text, row.fault, t.origin, row.line))
-		case row.isEmpty(), t.repeatsHeader(row.text):
+		case t.skips(row), t.repeatsHeader(row.text):
 		case rows.start > rows.size && t.separator != 0 && len(row.cells) < len(t.columns):
 			fault := record.Faultf(record.Malformed, "the last row has %d cells for %d columns and no line end; the file may have been cut short",
 				len(row.cells), len(t.columns))

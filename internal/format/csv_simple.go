@@ -118,7 +118,7 @@ func (t *table) locate(spans *record.Span, row *byte, marks *int32) bool {
 // readSimpleRow is the closer look. It returns r, another record in its place, or nil for an empty row.
 func (t *table) readSimpleRow(r *record.Record, spans []record.Span, row []byte, marks []int32, arena *record.Arena) *record.Record {
 	hasContent := slices.ContainsFunc(row, func(c byte) bool { return c > '"' && c != t.separator })
-	if !hasContent && (&textRow{text: row, cells: splitRow(nil, row, t.separator)}).isEmpty() {
+	if !hasContent && t.skips(&textRow{text: row, cells: splitRow(nil, row, t.separator)}) {
 		return nil
 	}
 	quotesMeanText := int(marks[0]) < 2*len(t.columns)

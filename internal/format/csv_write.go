@@ -108,11 +108,20 @@ func (s *Stream) appendHeader(dst []byte) []byte {
 }
 
 func (s *Stream) appendRow(dst []byte, cells []record.Value) []byte {
+	start := len(dst)
 	for i, v := range cells {
 		if i > 0 {
 			dst = append(dst, s.separatorByte)
 		}
 		dst = s.appendCell(dst, v)
+	}
+	return endRow(dst, start, len(cells))
+}
+
+// endRow ends the row that begins at start. Readers skip one that is blank or only separators, so its first null is spelled out.
+func endRow(dst []byte, start, cells int) []byte {
+	if len(dst)-start < max(cells, 1) {
+		dst = slices.Insert(dst, start, []byte("NULL")...)
 	}
 	return append(dst, '\n')
 }

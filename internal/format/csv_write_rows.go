@@ -101,7 +101,7 @@ func (p *rowPlan) appendRow(dst []byte, s *Stream, to *columns, r *record.Record
 		}
 	}
 	b.moveTo(len(to.names) - 1)
-	return append(b.text, '\n'), true
+	return endRow(b.text, len(dst), len(to.names)), true
 }
 
 func (p *rowPlan) addColumns(b *rowBuilder, r *record.Record, row []byte) bool {

@@ -63,6 +63,20 @@ func TestCSVRoundTrip(t *testing.T) {
 	}
 }
 
+func TestRowsOfNullsSurviveCSV(t *testing.T) {
+	for in, want := range map[string]string{
+		`{"a":1} {"a":null} {"a":""} {"a":2}`: `{"a":1} {"a":null} {"a":null} {"a":2}`,
+		`{} {"a":null} {"a":1,"b":2} {}`:      `{"a":null,"b":null} {"a":null,"b":null} {"a":1,"b":2} {"a":null,"b":null}`,
+	} {
+		text := writeCSV(t, "", strings.ReplaceAll(in, " ", "\n")).Files["o.csv"]
+		again := weirtest.Run(t, weirtest.Job{Pipeline: "outputs: [file: out/o.csv]", Files: map[string]string{"in.csv": text}}).Files["o.csv"]
+		back := weirtest.Run(t, weirtest.Job{Pipeline: "{}", Files: map[string]string{"in.csv": again}})
+		if got := strings.Join(strings.Fields(back.Main()), " "); got != want {
+			t.Errorf("%q and then %q read back as %s, want %s", text, again, got, want)
+		}
+	}
+}
+
 func TestMendedRejectsEnterWhereTheyLeft(t *testing.T) {
 	const steps = `
 time: {field: at}

@@ -25,6 +25,11 @@ func (r *textRow) isEmpty() bool {
 	})
 }
 
+// skips reports whether a row is only layout. With one column, "" is how an empty value is written.
+func (t *table) skips(row *textRow) bool {
+	return row.isEmpty() && (len(t.columns) != 1 || len(row.cells) != 1 || !row.cells[0].quoted)
+}
+
 // A rowCursor goes through the rows of a chunk.
 type rowCursor struct {
 	table *table
