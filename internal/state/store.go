@@ -11,12 +11,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,8 +83,11 @@ type Store struct {
 	failure  error
 }
 
-// Temporary returns a store that lasts until Close.
+var spillName = regexp.MustCompile(`^weir-spill-[A-Z2-7]{26}$`)
+
+// Temporary returns a store that lasts until Close, and removes those of killed runs.
 func Temporary(options Options) *Store {
+	disk.RemoveLeftovers(disk.OS, os.TempDir(), spillName)
 	return &Store{options: options, temporary: true, failed: make(chan struct{})}
 }
 
@@ -232,11 +237,12 @@ func (s *Store) ensureDatabase() error {
 	if s.db != nil {
 		return nil
 	}
-	dir, err := os.MkdirTemp("", "weir-spill-")
+	dir := filepath.Join(os.TempDir(), "weir-spill-"+rand.Text())
+	held, err := disk.MakeHeldDir(disk.OS, dir, 0o700)
 	if err != nil {
 		return fmt.Errorf("state is over the memory budget and cannot spill (set TMPDIR or raise --memory): %w", err)
 	}
-	s.dir = dir
+	s.dir, s.lock = dir, held
 	return s.openDatabase(false)
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"regexp"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
@@ -43,7 +44,7 @@ func openSink(env *component.Env, writing *format.Writing, name string) (compone
 	case env.Durable:
 		err = s.resume(placeOf(env, name))
 	default:
-		removeLeftovers(env.FS, filepath.Dir(s.path))
+		disk.RemoveLeftovers(env.FS, filepath.Dir(s.path), oneShotName)
 		err = s.startCopy(hiddenPath(s.path, rand.Text()))
 	}
 	if _, isUsage := errors.AsType[*component.UsageError](err); err != nil && !isUsage {
@@ -54,6 +55,9 @@ func openSink(env *component.Env, writing *format.Writing, name string) (compone
 	return s, nil
 }
 
+// oneShotName matches a hidden name whose tag is from rand.Text. A durable run's tags are shorter.
+var oneShotName = regexp.MustCompile(`^(?s:\..*)?\.weir-[A-Z2-7]{26}$`)
+
 func hiddenPath(path, tag string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".weir-"+tag)
 }
@@ -61,7 +65,7 @@ func hiddenPath(path, tag string) string {
 // startCopy directs the stream to a new hidden file, as private as the one it will replace.
 func (s *sink) startCopy(path string) error {
 	files := s.env.FS
-	file, err := createHidden(s.env, path, func() (disk.File, error) { return files.Create(path, disk.Category) })
+	file, err := s.create(path)
 	if err != nil {
 		return err
 	}
@@ -71,6 +75,15 @@ func (s *sink) startCopy(path string) error {
 		return files.Chmod(path, info.Mode().Perm())
 	}
 	return nil
+}
+
+// create holds what a one-shot run makes, since it has no state to name it after a crash.
+func (s *sink) create(path string) (disk.File, error) {
+	create := func() (disk.File, error) { return s.env.FS.Create(path, disk.Category) }
+	if s.env.Durable {
+		return create()
+	}
+	return disk.CreateHeld(s.env.FS, path, create)
 }
 
 func (s *sink) use(h *handle) { s.current, s.To = h, h }

@@ -48,12 +48,9 @@ func (t *tree) makeStagingFolder() (err error) {
 	if t.env.Durable {
 		return disk.MakeDir(files, dir, 0o777)
 	}
-	t.folder, err = createHidden(t.env, dir, func() (disk.File, error) {
-		if err := disk.MakeDir(files, dir, 0o777); err != nil {
-			return nil, err
-		}
-		return files.OpenDir(dir)
-	})
+	if err = disk.MakeDir(files, t.root, 0o777); err == nil {
+		t.folder, err = disk.MakeHeldDir(files, dir, 0o777)
+	}
 	return err
 }
 
@@ -89,7 +86,7 @@ func openTree(env *component.Env, config *outputConfig, template *template, b *c
 	key, known := index.find(here, &t.head)
 	if !env.Durable {
 		t.head.Tag = rand.Text()
-		removeLeftovers(env.FS, t.root)
+		disk.RemoveLeftovers(env.FS, t.root, oneShotName)
 	} else if !known {
 		t.head.Tag = randomTag()
 	} else if key != treeNotes+here.Absolute {
