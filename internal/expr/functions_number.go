@@ -40,8 +40,7 @@ func rounded(mode record.Rounding) func(*compiler, []ast.Node) (implementation, 
 	return numeric(func(n record.Number) record.Number { return n.Round(0, mode) })
 }
 
-// ParseRounding reads the name of a way to round.
-func ParseRounding(name string) (record.Rounding, error) {
+func parseRounding(name string) (record.Rounding, error) {
 	mode := record.Rounding(strings.ReplaceAll(strings.ToLower(name), "-", "_"))
 	if !slices.Contains(record.Roundings, mode) {
 		return "", fmt.Errorf("unknown rounding mode %q; use one of %q", name, record.Roundings)
@@ -50,7 +49,7 @@ func ParseRounding(name string) (record.Rounding, error) {
 }
 
 func prepareRound(_ *compiler, nodes []ast.Node) (implementation, error) {
-	modeOf, err := literalOrValue(nodes[2], record.HalfUp, ParseRounding)
+	modeOf, err := literalOrValue(nodes[2], record.HalfUp, parseRounding)
 	return func(args []record.Value) (record.Value, error) {
 		n, present, err := args[0].Number()
 		if !present {

@@ -64,7 +64,7 @@ func (t *trial) build() error {
 	}
 	t.tapSteps()
 	plan.Rejects, plan.Statistics = &pipeline.Output{Name: rejects, Kind: standIn, Output: t.stream(rejectsStream).output()}, nil
-	t.followQuiet(&plan.Timing)
+	followQuiet(&plan.Timing)
 	return nil
 }
 
@@ -98,7 +98,7 @@ func (t *trial) tapSteps() {
 	for i, step := range t.plan.Steps {
 		if step.Retime != nil {
 			t.retimes = true
-			t.followQuiet(step.Retime)
+			followQuiet(step.Retime)
 		}
 		for side := range 1 + len(step.Sides) {
 			name := step.Name
@@ -121,7 +121,7 @@ func (t *test) expects(name string) bool {
 
 // followQuiet makes `advance` move a stream's time, as other keys' records would,
 // unless the pipeline says what quiet means.
-func (*rig) followQuiet(timing *component.Timing) {
+func followQuiet(timing *component.Timing) {
 	if timing.Idle == nil {
 		timing.Idle = new(time.Nanosecond)
 	}

@@ -2,14 +2,10 @@ package moment
 
 import (
 	"fmt"
-	"math"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/dop251/goja"
-
-	"github.com/weir-stream/weir/internal/component"
 )
 
 // A Library is the module in one runtime.
@@ -112,70 +108,6 @@ func (l *Library) refuse(object *goja.Object, prefix, names string) {
 	}
 }
 
-func (l *Library) addFunctions() {
-	add := func(names string, f func(goja.FunctionCall) goja.Value) { l.define(l.Module, names, f) }
-	add("utc", func(call goja.FunctionCall) goja.Value {
-		m := l.moment(call.Arguments)
-		m.setOffset(0, false)
-		return l.Object(m)
-	})
-	add("parseZone", func(call goja.FunctionCall) goja.Value {
-		m, p := l.create(call.Arguments)
-		m.setOffset(p.offset, false)
-		return l.Object(m)
-	})
-	add("unix", func(call goja.FunctionCall) goja.Value { return l.Object(at(call.Argument(0).ToFloat() * second)) })
-	add("invalid", func(goja.FunctionCall) goja.Value { return l.Object(Moment{}) })
-	add("now", func(goja.FunctionCall) goja.Value { return l.vm.ToValue(l.now()) })
-	add("isMoment", func(call goja.FunctionCall) goja.Value {
-		return l.vm.ToValue(call.Argument(0).ExportType() == momentType)
-	})
-	add("isDuration", func(call goja.FunctionCall) goja.Value {
-		return l.vm.ToValue(call.Argument(0).ExportType() == spanType)
-	})
-	add("isDate", func(call goja.FunctionCall) goja.Value { return l.vm.ToValue(classOf(call.Argument(0)) == "Date") })
-	add("min", func(call goja.FunctionCall) goja.Value { return l.extreme(call.Arguments, -1) })
-	add("max", func(call goja.FunctionCall) goja.Value { return l.extreme(call.Arguments, 1) })
-	add("tz", l.inZone)
-	l.refuse(l.Module.Get("tz").(*goja.Object), "moment.tz.", "guess setDefault names zone add link load countries zonesForCountry")
-}
-
-func (l *Library) inZone(call goja.FunctionCall) goja.Value {
-	last := max(len(call.Arguments)-1, 0)
-	zone := l.zone(call.Argument(last))
-	m, p := l.create(call.Arguments[:last])
-	if p.given != 0 && !p.hasOffset {
-		m.placeIn(zone)
-	} else {
-		m.showIn(zone)
-	}
-	return l.Object(m)
-}
-
-func (l *Library) zone(name goja.Value) *time.Location {
-	zone, err := component.LoadZone(name.String())
-	if err != nil {
-		l.throw("%.60q is not a time zone; write UTC or Europe/Paris", name.String())
-	}
-	return zone
-}
-
-func (l *Library) extreme(args []goja.Value, sign int64) goja.Value {
-	if len(args) > 0 && classOf(args[0]) == "Array" {
-		args = l.items(args[0])
-	}
-	if len(args) == 0 {
-		return l.Object(at(float64(l.now())))
-	}
-	best := args[0]
-	for _, arg := range args {
-		if m := l.self(arg); !m.valid || l.self(best).valid && sign*m.millis > sign*l.self(best).millis {
-			best = arg
-		}
-	}
-	return best
-}
-
 func (l *Library) items(array goja.Value) (items []goja.Value) {
 	l.vm.ForOf(array, func(item goja.Value) bool { items = append(items, item); return true })
 	return items
@@ -186,105 +118,6 @@ func classOf(v goja.Value) string {
 		return object.ClassName()
 	}
 	return ""
-}
-
-// moment is create, made quick for the present and for a number.
-func (l *Library) moment(args []goja.Value) Moment {
-	switch {
-	case len(args) == 0:
-		return at(float64(l.now()))
-	case len(args) == 1 && goja.IsNumber(args[0]):
-		return at(args[0].ToFloat())
-	}
-	m, _ := l.create(args)
-	return m
-}
-
-// create takes the arguments of moment(): an input, then any layout, locale and strictness.
-func (l *Library) create(args []goja.Value) (m Moment, p parts) {
-	call := goja.FunctionCall{Arguments: args}
-	input, layout := call.Argument(0), call.Argument(1)
-	hasLayout := goja.IsString(layout) || classOf(layout) != ""
-	switch class := classOf(input); {
-	case input.ExportType() == momentType:
-		return *input.Export().(*Moment), p
-	case class == "Date":
-		return at(input.ToFloat()), p
-	case hasLayout:
-		if locale := call.Argument(2); goja.IsString(locale) && locale.String() != "en" {
-			l.unsupported("the locale " + locale.String())
-		}
-		return l.parse(input.String(), layout, args[len(args)-1].StrictEquals(l.vm.ToValue(true)))
-	case goja.IsUndefined(input):
-		return at(float64(l.now())), p
-	case goja.IsNumber(input):
-		return at(input.ToFloat()), p
-	case goja.IsString(input):
-		if p.readISO(input.String()) {
-			return p.resolve(l.now()), p
-		}
-		return at(l.newDate(input).ToFloat()), parts{}
-	case class != "":
-		if !l.readParts(input.(*goja.Object), &p) {
-			return Moment{}, p
-		} else if p.given == 0 {
-			return at(float64(l.now())), p
-		}
-		return p.resolve(l.now()), p
-	}
-	return Moment{}, p
-}
-
-func (l *Library) newDate(from goja.Value) *goja.Object {
-	date, err := l.vm.New(l.date, from)
-	must(err)
-	return date
-}
-
-var arrayUnits = []unit{years, months, dates, hours, minutes, seconds, milliseconds}
-
-func (l *Library) readParts(input *goja.Object, p *parts) bool {
-	for i, name := range input.Keys() {
-		u, n := unitNamed(name), input.Get(name).ToFloat()
-		if input.ClassName() == "Array" && i < len(arrayUnits) {
-			u = arrayUnits[i]
-		} else if u == days {
-			u = dates
-		}
-		if u != noUnit && !(math.Abs(n) < 1e6) {
-			return false
-		} else if u != noUnit {
-			p.put(u, int(n))
-		}
-	}
-	return true
-}
-
-// parse reads text by a layout, or by whichever of several fits it best.
-func (l *Library) parse(text string, layouts goja.Value, strict bool) (best Moment, bestParts parts) {
-	const longest = 1000
-	if len(text) > longest {
-		return best, bestParts
-	}
-	choices := []goja.Value{layouts}
-	if classOf(layouts) == "Array" {
-		choices = l.items(layouts)
-	}
-	least := math.MaxInt
-	for _, layout := range choices {
-		var p parts
-		var misfit int
-		var ok bool
-		if layout == l.iso8601 {
-			ok = p.readISO(text)
-		} else {
-			misfit, ok = p.read(text, l.tokens(layout.String()), strict)
-		}
-		if m := p.resolve(l.now()); ok && m.valid && misfit < least {
-			best, bestParts, least = m, p, misfit
-		}
-	}
-	return best, bestParts
 }
 
 const mostRemembered = 1000

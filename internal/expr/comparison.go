@@ -1,0 +1,90 @@
+package expr
+
+import (
+	"bytes"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// isNumeric reports whether v is a number, or text spelled as one: "7" but not "007".
+func isNumeric(v record.Value) bool {
+	return v.Kind() == record.KindNumber || v.Kind() == record.KindText && record.IsNumber(v.Bytes())
+}
+
+// Equal is the == operator.
+func Equal(a, b record.Value) bool {
+	switch kindA, kindB := a.Kind(), b.Kind(); {
+	case kindA == record.KindText && kindB == record.KindText:
+		return bytes.Equal(a.Bytes(), b.Bytes())
+	case a.IsNil() || b.IsNil():
+		return a.IsNil() == b.IsNil()
+	case kindA == record.KindNumber || kindB == record.KindNumber:
+		if !isNumeric(a) || !isNumeric(b) {
+			return false
+		}
+		x, y, present, err := numbers(a, b)
+		return present && err == nil && x.Cmp(y) == 0
+	case kindA == record.KindBool || kindB == record.KindBool:
+		x, okA := textBool(a)
+		y, okB := textBool(b)
+		return okA && okB && x == y
+	case kindA != kindB || a.Len() != b.Len():
+		return false
+	}
+	others := collect(b)
+	for i, item := range collect(a) {
+		if !Equal(item, others[i]) {
+			return false
+		}
+	}
+	for name, member := range a.Members() {
+		if other := b.Member(name.String()); !other.Exists() || !Equal(member, other) {
+			return false
+		}
+	}
+	return true
+}
+
+// areWords reports whether two values are text, and cannot both be numbers or missing ones.
+func areWords(a, b record.Value) bool {
+	if a.Kind() != record.KindText || b.Kind() != record.KindText {
+		return false
+	}
+	return !a.MayBeNumber() || !b.MayBeNumber() || len(a.Bytes())+len(b.Bytes()) == 0
+}
+
+// compare orders two values as words or as numbers. Nil has no order.
+func compare(a, b record.Value) (order int, ordered bool, err error) {
+	if a.IsNil() || b.IsNil() {
+		return 0, false, nil
+	}
+	if areWords(a, b) {
+		return bytes.Compare(a.Bytes(), b.Bytes()), true, nil
+	}
+	x, y, present, err := numbers(a, b)
+	return x.Cmp(y), present, err
+}
+
+func ordering(accepts func(order int) bool) operator {
+	return func(a, b record.Value) (record.Value, error) {
+		order, ordered, err := compare(a, b)
+		return record.Bool(ordered && accepts(order)), err
+	}
+}
+
+func in(item, container record.Value) (record.Value, error) {
+	switch container.Kind() {
+	case record.KindArray:
+		for candidate := range container.Elements() {
+			if Equal(item, candidate) {
+				return record.Bool(true), nil
+			}
+		}
+	case record.KindObject:
+		return record.Bool(!item.IsNil() && container.Member(item.String()).Exists()), nil
+	case record.KindMissing, record.KindNull:
+	default:
+		return item, badValue("%s is not a list; to search text, write `contains`", container.Excerpt())
+	}
+	return record.Bool(false), nil
+}
