@@ -2,6 +2,10 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
+	"regexp"
+
+	"github.com/expr-lang/expr/ast"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -65,10 +69,34 @@ func compare(a, b record.Value) (order int, ordered bool, err error) {
 	return x.Cmp(y), present, err
 }
 
-func ordering(accepts func(order int) bool) operator {
+var isoDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
+
+// isTime reports whether an operand is $time, or a date in quotes.
+func isTime(node ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.IdentifierNode:
+		return n.Value == "$time"
+	case *ast.StringNode:
+		return isoDate.MatchString(n.Value)
+	}
+	return false
+}
+
+// compareTimes is compare for what may be two times, whose texts are in no useful order once their spellings or offsets differ.
+func (c *compiler) compareTimes(a, b record.Value) (order int, ordered bool, err error) {
+	x, errA := readAnyTime(c.format, a)
+	y, errB := readAnyTime(c.format, b)
+	if errA != nil || errB != nil {
+		return compare(a, b)
+	}
+	return cmp.Compare(x, y), true, nil
+}
+
+func ordering(symbol string, compare func(a, b record.Value) (int, bool, error)) operator {
+	below, same, above := symbol[0] == '<', len(symbol) == 2, symbol[0] == '>'
 	return func(a, b record.Value) (record.Value, error) {
 		order, ordered, err := compare(a, b)
-		return record.Bool(ordered && accepts(order)), err
+		return record.Bool(ordered && (below && order < 0 || same && order == 0 || above && order > 0)), err
 	}
 }
 

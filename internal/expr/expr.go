@@ -3,14 +3,8 @@
 package expr
 
 import (
-	"errors"
 	"slices"
 	"strings"
-
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser"
-	"github.com/expr-lang/expr/parser/lexer"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -70,51 +64,6 @@ type compiler struct {
 	readsAll bool
 	// numbers holds decimal literals by position.
 	numbers map[int]string
-}
-
-func (c *compiler) compileSource(source string) (evaluator, error) {
-	if strings.TrimSpace(source) == "" {
-		return constant(record.Null()), nil
-	}
-	tree, err := parser.Parse(c.hideNumbers(source))
-	if syntax, ok := errors.AsType[*file.Error](err); ok {
-		if syntax.Message == `unexpected token Operator("=")` {
-			return nil, errors.New("write == to compare")
-		}
-		return nil, errors.New(syntax.Message)
-	} else if err != nil {
-		return nil, err
-	}
-	return c.compile(tree.Node)
-}
-
-// hideNumbers replaces each decimal literal with zeros and keeps its spelling,
-// because the parser rounds fractions and refuses integers past 64 bits.
-func (c *compiler) hideNumbers(source string) string {
-	tokens, _ := lexer.Lex(file.NewSource(source)) // the parser reports the same error
-	runes := []rune(source)
-	c.numbers = map[int]string{}
-	for _, token := range tokens {
-		if token.Kind == lexer.Number && !strings.ContainsAny(token.Value, "xXoObB") {
-			c.numbers[token.From] = strings.ReplaceAll(token.Value, "_", "")
-			for i := token.From; i < token.To; i++ {
-				runes[i] = '0'
-			}
-		}
-	}
-	return string(runes)
-}
-
-func (c *compiler) number(n *ast.IntegerNode) (record.Number, error) {
-	spelling, hidden := c.numbers[n.Location().From]
-	if !hidden {
-		return record.Int(int64(n.Value)), nil
-	}
-	number, err := record.ParseNumber([]byte(spelling))
-	if err != nil {
-		err = errors.New(spelling + " " + err.Error())
-	}
-	return number, err
 }
 
 func constant(v record.Value) evaluator {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -59,6 +60,9 @@ func (c *compiler) call(name string, args []ast.Node) (evaluator, error) {
 			}
 			return run(values)
 		}, args...)
+	}
+	if unicode.IsUpper([]rune(name)[0]) && !slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) }) {
+		return nil, fmt.Errorf(`unknown function %q; for a field whose name has brackets, write $env["the name"]`, name)
 	}
 	return nil, fmt.Errorf("unknown function %q%s", name, component.Suggest(name, names))
 }

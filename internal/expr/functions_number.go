@@ -105,7 +105,8 @@ func extreme(direction int) func(*compiler, []ast.Node) (implementation, error) 
 			if err != nil {
 				return best, err
 			}
-			if best.IsNil() || ordered && order == direction {
+			// Beside a number, text such as "N/A" is missing.
+			if _, isNumber, _ := v.Number(); best.IsNil() || ordered && order == direction || !ordered && isNumber {
 				best = v
 			}
 		}

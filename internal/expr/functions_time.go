@@ -36,6 +36,15 @@ func readTime(format record.TimeFormat, v record.Value) (record.Time, error) {
 	return t, err
 }
 
+// readAnyTime reads a time spelled like the stream's, or in any unambiguous way.
+func readAnyTime(format record.TimeFormat, v record.Value) (record.Time, error) {
+	t, err := readTime(format, v)
+	if err != nil && format.Layout != "" {
+		return readTime(record.TimeFormat{Unit: format.Unit, Zone: format.Zone}, v)
+	}
+	return t, err
+}
+
 func standardTime(format record.TimeFormat, v record.Value) (record.Value, error) {
 	t, err := readTime(format, v)
 	return record.TimeFormat{}.Value(t, new([]byte)), err
@@ -63,8 +72,7 @@ func prepareFromUnix(_ *compiler, nodes []ast.Node) (implementation, error) {
 	}, err
 }
 
-// calendar reads a time spelled like the stream's, or in any unambiguous way,
-// in the zone that argument number zoneAt gives, if that is not 0.
+// calendar gives f a time in the zone that argument number zoneAt names, or in UTC if that is 0.
 func calendar(zoneAt int, f func(t time.Time, args []record.Value) record.Value) func(*compiler, []ast.Node) (implementation, error) {
 	return func(c *compiler, nodes []ast.Node) (implementation, error) {
 		zoneOf := func(record.Value) (*time.Location, error) { return time.UTC, nil }
@@ -74,10 +82,7 @@ func calendar(zoneAt int, f func(t time.Time, args []record.Value) record.Value)
 		}
 		format := c.format
 		return func(args []record.Value) (record.Value, error) {
-			t, err := readTime(format, args[0])
-			if err != nil && format.Layout != "" {
-				t, err = readTime(record.TimeFormat{Unit: format.Unit, Zone: format.Zone}, args[0])
-			}
+			t, err := readAnyTime(format, args[0])
 			if err != nil {
 				return record.Null(), err
 			}

@@ -16,10 +16,6 @@ type operator func(a, b record.Value) (record.Value, error)
 var operators = map[string]operator{
 	"==":         func(a, b record.Value) (record.Value, error) { return record.Bool(Equal(a, b)), nil },
 	"!=":         func(a, b record.Value) (record.Value, error) { return record.Bool(!Equal(a, b)), nil },
-	"<":          ordering(func(order int) bool { return order < 0 }),
-	"<=":         ordering(func(order int) bool { return order <= 0 }),
-	">":          ordering(func(order int) bool { return order > 0 }),
-	">=":         ordering(func(order int) bool { return order >= 0 }),
 	"+":          plus,
 	"-":          arithmetic(func(a, b record.Number) (record.Number, error) { return a.Sub(b), nil }),
 	"*":          arithmetic(func(a, b record.Number) (record.Number, error) { return a.Mul(b), nil }),
@@ -45,6 +41,10 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 	}
 	left, right, op := operands[0], operands[1], operators[n.Operator]
 	switch n.Operator {
+	case "<", "<=", ">", ">=":
+		if op = ordering(n.Operator, compare); isTime(n.Left) || isTime(n.Right) {
+			op = ordering(n.Operator, c.compareTimes)
+		}
 	case "and", "&&":
 		return logical(left, right, false), nil
 	case "or", "||":

@@ -11,7 +11,7 @@ import (
 var Spec = component.Spec[component.Step]{
 	Kind:    "check",
 	Summary: "Adds a true or false field to each record for each check.",
-	Doc: "A check passes only if its expression is true, so a comparison with a missing field fails. Every check reads the record as it came, " +
+	Doc: "A check passes only if its expression is true, so `value >= 0` fails where `value` is missing. Every check reads the record as it came, " +
 		"and its result replaces any field of the same name. All records go on to the main stream. Each also goes to `failed` if a check " +
 		"at the `fail` level did not pass, and otherwise to `passed`; one that passed with a warning goes to `warned` too.",
 	Example: `

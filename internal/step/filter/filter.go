@@ -11,7 +11,7 @@ import (
 var Spec = component.Spec[component.Step]{
 	Kind:    "filter",
 	Summary: "Keeps the records for which an expression is true.",
-	Doc:     "A comparison with a missing field is false, so such a record is dropped, not rejected.",
+	Doc:     "A missing field is nil, and is no reason for a reject. It is neither above nor below anything, and is equal only to nil: `kind != \"data\"` keeps a record with no `kind`.",
 	Example: `
 steps:
   - filter: kind == "data" && bytes > 0`,

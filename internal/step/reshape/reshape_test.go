@@ -12,6 +12,7 @@ func TestSteps(t *testing.T) {
 	for steps, want := range map[string]string{
 		`set: {c: a * 2, a: c + 1}`:                `{"a":4,"b":"x","n":{"p":1,"q":2},"d.e":3,"c":3}`,
 		`set: {n.r: b, z: missing}`:                `{"a":1.50,"b":"x","n":{"p":1,"q":2,"r":"x"},"d.e":3,"z":null}`,
+		`set: {a: null}, keep: a`:                  `{"a":null}`,
 		`set: {$meta.m: b, c: $meta.m}, keep: c`:   `{"c":"x"}`,
 		`keep: [d.e, n.q, missing, a, $meta.file]`: `{"d.e":3,"n":{"q":2},"a":1.50,"file":"in.jsonl"}`,
 		`drop: [a, n.p, d.e, missing.x]`:           `{"b":"x","n":{"q":2}}`,

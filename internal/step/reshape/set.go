@@ -2,6 +2,7 @@
 package reshape
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -43,7 +44,7 @@ func (c *setConfig) Build(b *component.Build) (component.Step, error) {
 		if err != nil {
 			return component.Step{}, entry.At.Errorf("%v", err)
 		}
-		value, err := expr.Compile(entry.Value, b)
+		value, err := expr.Compile(component.Text{Value: cmp.Or(entry.Value.Value, "nil"), At: entry.Value.At}, b)
 		if err != nil {
 			return component.Step{}, err
 		}

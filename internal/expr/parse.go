@@ -1,0 +1,94 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/parser/lexer"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+func (c *compiler) compileSource(source string) (evaluator, error) {
+	if strings.TrimSpace(source) == "" {
+		return nil, errors.New("the expression is empty")
+	}
+	tokens, _ := lexer.Lex(file.NewSource(source)) // the parser reports the same error
+	hidden, err := c.hideNumbers(source, tokens)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := parser.Parse(hidden)
+	if syntax, ok := errors.AsType[*file.Error](err); ok {
+		return nil, errors.New(explainSyntax(source, syntax.Message))
+	} else if err != nil {
+		return nil, err
+	}
+	return c.compile(tree.Node)
+}
+
+// habits are what people bring from SQL and spreadsheets, by what the parser says of them or what they wrote.
+var habits = []struct {
+	message, source *regexp.Regexp
+	advice          string
+}{
+	{message: regexp.MustCompile(`Operator\("="\)`), advice: "write == to compare"},
+	{source: regexp.MustCompile(`<>`), advice: "write != for <>"},
+	{message: regexp.MustCompile(`Identifier\("(?i:and|or|not|in)"\)`), advice: "write and, or, not and in in lower case"},
+	{message: regexp.MustCompile(`Identifier\("(?i:is)"\)`), advice: "write == nil or != nil to test for a missing value"},
+	{source: regexp.MustCompile(`\bif\s*\(`), advice: "write a choice as CONDITION ? A : B"},
+	{message: regexp.MustCompile(`[“”‘’]`), advice: `write text in straight quotes, as in "data"`},
+	{message: regexp.MustCompile(`Operator\(","\)`), source: regexp.MustCompile(`\d,\d`), advice: "write decimals with a point, as in 0.31"},
+	{message: regexp.MustCompile(`token EOF`), advice: "it ends too soon"},
+	{message: regexp.MustCompile(`Identifier\(`), advice: `an operator is missing; for a field whose name has spaces, write $env["the name"]`},
+}
+
+func explainSyntax(source, message string) string {
+	for _, h := range habits {
+		if (h.message == nil || h.message.MatchString(message)) && (h.source == nil || h.source.MatchString(source)) {
+			return h.advice
+		}
+	}
+	return message
+}
+
+// notAQuantity matches a date or a code, which would be worked out as a number that nobody meant.
+var notAQuantity = regexp.MustCompile(`^(\d{4}-\d\d-\d\d\b|0\d+)`)
+
+// hideNumbers replaces each decimal literal with zeros and keeps its spelling,
+// because the parser rounds fractions and refuses integers past 64 bits.
+func (c *compiler) hideNumbers(source string, tokens []lexer.Token) (string, error) {
+	runes := []rune(source)
+	c.numbers = map[int]string{}
+	for _, token := range tokens {
+		if token.Kind != lexer.Number || strings.ContainsAny(token.Value, "xXoObB") {
+			continue
+		}
+		const longestDate = len("2026-01-31 ")
+		if text := notAQuantity.FindString(string(runes[token.From:min(max(token.To, token.From+longestDate), len(runes))])); text != "" {
+			return "", fmt.Errorf(`%s would be taken for a number; for a date or a code write "%[1]s", or '"%[1]s"' if that is the whole expression. A number has no leading zero`, text)
+		}
+		c.numbers[token.From] = strings.ReplaceAll(token.Value, "_", "")
+		for i := token.From; i < token.To; i++ {
+			runes[i] = '0'
+		}
+	}
+	return string(runes), nil
+}
+
+func (c *compiler) number(n *ast.IntegerNode) (record.Number, error) {
+	spelling, hidden := c.numbers[n.Location().From]
+	if !hidden {
+		return record.Int(int64(n.Value)), nil
+	}
+	number, err := record.ParseNumber([]byte(spelling))
+	if err != nil {
+		err = errors.New(spelling + " " + err.Error())
+	}
+	return number, err
+}
