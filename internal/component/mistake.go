@@ -2,6 +2,7 @@ package component
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -47,20 +48,24 @@ func (p Position) Unknown(what, name string, known []string) error {
 	return p.Errorf("unknown %s %q%s", what, name, Suggest(name, known))
 }
 
-// Suggest returns the end of a message: the nearest known name, or all of them if none is near.
+// Suggest returns the end of a message: the known name that was likely meant, or else all of them if they are not too many.
 func Suggest(name string, known []string) string {
-	const listed = 24
-	nearest, least := "", len(name)+1000
+	const mostListed = 100
+	nearest, least := "", min(max(2, len(name)/3), len(name)/2)+1
 	for _, k := range known {
 		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(k)); d < least {
 			nearest, least = k, d
 		}
 	}
+	longer := slices.DeleteFunc(slices.Clone(known), func(k string) bool { return !strings.HasPrefix(strings.ToLower(k), strings.ToLower(name)) })
 	switch {
-	case len(known) == 0:
-		return ""
-	case least <= max(2, len(name)/3) || len(known) > listed:
+	case nearest != "":
 		return fmt.Sprintf("; did you mean %q?", nearest)
+	case len(longer) > 0:
+		known = longer
+	}
+	if len(known) == 0 || len(known) > mostListed {
+		return ""
 	}
 	return "; use one of " + strings.Join(known, ", ")
 }

@@ -23,6 +23,16 @@ func ParseSize(text string) (Size, error) {
 	return Size(min(n, math.MaxInt64)), err
 }
 
+// A Layout is a strftime layout.
+type Layout string
+
+func parseLayout(text string) (Layout, error) {
+	if !strings.Contains(text, "%") {
+		return "", errors.New("not a strftime layout")
+	}
+	return Layout(text), nil
+}
+
 // A scalar is a type of setting that is written as one word.
 type scalar struct {
 	noun, hint string
@@ -42,6 +52,7 @@ var scalars = map[reflect.Type]scalar{
 	reflect.TypeFor[record.Number]():  scalarOf("a number", "", "number", parseNumber),
 	reflect.TypeFor[time.Duration]():  scalarOf("a duration", "; write 500ms, 90s, 1h30m or 7d", "string", ParseDuration),
 	reflect.TypeFor[Size]():           scalarOf("a size", "; write 64MB or 1GiB", "string", ParseSize),
+	reflect.TypeFor[Layout]():         scalarOf("a strftime layout", `; write "%d/%m/%Y %H:%M:%S"`, "string", parseLayout),
 	reflect.TypeFor[*time.Location](): scalarOf("a time zone", "; write UTC, Europe/Paris or +05:30", "string", LoadZone),
 	reflect.TypeFor[Text](): {noun: "text", jsonType: "string", parse: func(n *Node, _ *record.Schema) (any, error) {
 		return Text{Value: n.Text, At: n.At}, nil

@@ -89,7 +89,11 @@ func entriesOf(n *Node, settings []Setting) (Map[*Node], error) {
 		}
 	}
 	if n.Kind != MapNode && n.Kind != NullNode {
-		return nil, n.At.Errorf("expected settings here, from: %s", strings.Join(settingNames(settings), ", "))
+		hint := ""
+		if n.Text == "true" {
+			hint = "; write {} for the defaults"
+		}
+		return nil, n.At.Errorf("expected settings here, from: %s%s", strings.Join(settingNames(settings), ", "), hint)
 	}
 	return n.Entries, nil
 }

@@ -14,9 +14,10 @@ type Timing struct {
 	Lateness, Idle    *time.Duration
 	MaxAhead, MaxJump time.Duration
 
-	unit, layout string
-	trustUnit    bool
-	zone         *time.Location
+	unit      string
+	layout    Layout
+	trustUnit bool
+	zone      *time.Location
 }
 
 // Settings declares the `time` settings.
@@ -29,7 +30,7 @@ func (t *Timing) Settings() []Setting {
 		{Name: "trust_unit", Into: &t.trustUnit,
 			Doc: "Accept a number that would be a recent time in a longer unit, as from a clock that does not count from 1970."},
 		{Name: "layout", Into: &t.layout,
-			Doc: "A strftime layout such as `%d/%m/%Y %H:%M`, for text that could be read two ways."},
+			Doc: "For text that could be read two ways, such as `\"%d/%m/%Y %H:%M\"`."},
 		{Name: "zone", Into: &t.zone, Default: "UTC",
 			Doc: "The zone of text that has no UTC offset."},
 		{Name: "lateness", Into: &t.Lateness,
@@ -46,5 +47,5 @@ func (t *Timing) Settings() []Setting {
 
 // Format returns how the stream spells times.
 func (t *Timing) Format() record.TimeFormat {
-	return record.TimeFormat{Unit: record.Unit(t.unit), TrustsUnit: t.trustUnit, Layout: t.layout, Zone: t.zone}
+	return record.TimeFormat{Unit: record.Unit(t.unit), TrustsUnit: t.trustUnit, Layout: string(t.layout), Zone: t.zone}
 }

@@ -45,6 +45,9 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 	for _, path := range options.Writes {
 		b.files.Writes(path, commandLine)
 	}
+	if root.Kind == component.ScalarNode || root.Kind == component.ListNode {
+		return nil, root.At.Errorf("this is not a pipeline, which has `inputs`, `steps` and `outputs`; `weir init FILE` writes one for a file of data")
+	}
 	var doc document
 	if err := component.Decode(root, &doc, nil); err != nil {
 		return nil, err

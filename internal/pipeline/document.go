@@ -94,6 +94,8 @@ func (e *entry) parse(n *component.Node, role string, kinds, words []string) err
 	case unknown != nil && e.kind != "":
 		return unknown.At.Errorf("unknown setting %q%s; the settings of %s are indented under it",
 			unknown.Name, strings.TrimSuffix(component.Suggest(unknown.Name, words), "?"), e.kind)
+	case unknown != nil && role != "step" && strings.ContainsAny(unknown.Name, "./"):
+		return unknown.At.Errorf("an %s starts with its kind; write {file: %q}", role, unknown.Name)
 	case unknown != nil:
 		return unknown.At.Unknown(role, unknown.Name, kinds)
 	case e.kind == "":

@@ -19,16 +19,17 @@ import (
 const maxNodes = 200_000
 
 // ParseYAML reads a YAML or JSON file, keeping the position of everything in it.
-func ParseYAML(name string, text []byte) (*component.Node, error) {
+func ParseYAML(name string, raw []byte) (*component.Node, error) {
 	top := component.Position{File: name, Line: 1, Column: 1}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {
 		return nil, top.Errorf("%v", err)
 	}
 	c := converter{file: name, anchors: map[string]ast.Node{}}
-	file, err := parser.ParseBytes([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), 0)
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	file, err := parser.ParseBytes([]byte(text), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, c.position(syntax.GetToken()).Errorf("%s%s", syntax.GetMessage(), quotingHint(text, syntax.GetToken()))
+		return nil, c.position(syntax.GetToken()).Errorf("%s", explainSyntax(text, syntax))
 	} else if err != nil {
 		return nil, top.Errorf("%v", err)
 	}
@@ -47,16 +48,30 @@ func ParseYAML(name string, text []byte) (*component.Node, error) {
 	return root, nil
 }
 
-func quotingHint(text []byte, at *token.Token) string {
-	lines := strings.Split(string(text), "\n")
-	if at == nil || at.Position.Line < 1 || at.Position.Line > len(lines) {
-		return ""
+// explainSyntax adds to the parser's message what the usual cause of it needs.
+func explainSyntax(text string, syntax yaml.Error) string {
+	message, line := syntax.GetMessage(), ""
+	if at, lines := syntax.GetToken(), strings.Split(text, "\n"); at != nil && at.Position.Line >= 1 && at.Position.Line <= len(lines) {
+		line = lines[at.Position.Line-1]
 	}
-	if line := lines[at.Position.Line-1]; strings.ContainsAny(line, "?($%*") {
-		return "; put an expression or ${env:...} that holds : , [ ] { or } in quotes"
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "YAML cannot be indented with tabs; use spaces"
+	case strings.Contains(message, "escape"):
+		return message + "; put text that has backslashes in single quotes"
+	case strings.Contains(line, ": %"):
+		return "text that starts with % must be in quotes"
+	case placeholder.MatchString(line):
+		return message + "; put a path or ${env:...} that has { and } in quotes"
+	case strings.ContainsAny(line, "?($%*"):
+		return message + "; put an expression that holds : , [ ] { or } in quotes"
+	case strings.Contains(message, "not allowed in this context"):
+		return message + "; check that this line is indented like its neighbours"
 	}
-	return ""
+	return message
 }
+
+var placeholder = regexp.MustCompile(`\{(env:)?[\w.]+\}`)
 
 type converter struct {
 	file    string
@@ -117,6 +132,9 @@ func (c *converter) convert(node ast.Node) (*component.Node, error) {
 	return nil, at.Errorf("this YAML is not supported; put it in quotes if it is text")
 }
 
+// bareKind matches what may stand in braces with no value, as in {from: hourly, stdout}.
+var bareKind = regexp.MustCompile(`^[a-z_]+$`)
+
 func (c *converter) convertMap(at component.Position, pairs []*ast.MappingValueNode) (*component.Node, error) {
 	result := &component.Node{Kind: component.MapNode, At: at}
 	var inherited component.Map[*component.Node]
@@ -132,6 +150,10 @@ func (c *converter) convertMap(at component.Position, pairs []*ast.MappingValueN
 			continue
 		}
 		key := pair.Key.GetToken()
+		// Inside braces a comma ends a value, so {cost: kwh * 0,31} would have a cost of 0 and a field named 31.
+		if i > 0 && pair.Start.Type != token.MappingValueType && !bareKind.MatchString(key.Value) {
+			return nil, c.position(key).Errorf("the comma before %s ends the value; inside {...}, put an expression that has a comma in quotes, and write decimals with a point", key.Value)
+		}
 		if i == 0 {
 			result.At = c.position(key)
 		}

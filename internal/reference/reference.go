@@ -61,6 +61,9 @@ func rowsOf(prefix string, settings []component.Setting) []row {
 func takes(t component.Type, oneOf []string) string {
 	switch {
 	case t.Items != nil:
+		if t.Items.Items != nil {
+			return "a list, each item " + takes(*t.Items, oneOf)
+		}
 		return strings.TrimPrefix(takes(*t.Items, oneOf)+", or a list", ", or ")
 	case t.Values != nil:
 		return strings.TrimSuffix("names, each with "+takes(*t.Values, oneOf), ", each with ")
@@ -78,6 +81,9 @@ func (t Topic) Text() string {
 	fmt.Fprintf(&text, "%s (%s): %s\n\n", t.Name, t.Role, t.Summary)
 	if t.Doc != "" {
 		text.WriteString(t.Doc + "\n\n")
+	}
+	if len(t.Sides) > 0 {
+		fmt.Fprintf(&text, "Side streams: %s.\n\n", strings.Join(t.Sides, ", "))
 	}
 	for _, r := range rowsOf("", t.Settings) {
 		if r.fallback != "" && r.fallback != "required" {
@@ -100,6 +106,9 @@ func (t Topic) Markdown() string {
 	}
 	if len(t.Sides) > 0 {
 		fmt.Fprintf(&text, "Side streams: `%s`.\n\n", strings.Join(t.Sides, "`, `"))
+	}
+	if len(t.Settings) == 0 {
+		return text.String() + "It has no settings.\n"
 	}
 	text.WriteString("| Setting | Takes | Default | Meaning |\n|---|---|---|---|\n")
 	for _, r := range rowsOf("", t.Settings) {
