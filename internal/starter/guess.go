@@ -89,7 +89,7 @@ func (p *Profile) timeColumn() (best *column) {
 		return len(c.distinct)
 	}
 	for _, c := range p.columns {
-		if c.clock() != nil && nearlyAll(c.values, p.records) && (best == nil || rank(c) > rank(best)) {
+		if c.clock() != nil && p.isUsual(c) && (best == nil || rank(c) > rank(best)) {
 			best = c
 		}
 	}
@@ -101,7 +101,7 @@ func (p *Profile) keyColumns() (keys []*column) {
 	for _, c := range p.columns {
 		repeats := len(c.distinct) > 1 && len(c.distinct)*2 <= c.values
 		clashes := c.name == "window_start" || c.name == "window_end"
-		if repeats && !clashes && nearlyAll(c.values, p.records) && c.clock() == nil && !c.isQuantity() {
+		if repeats && !clashes && p.isUsual(c) && c.clock() == nil && !c.isQuantity() {
 			keys = append(keys, c)
 		}
 	}

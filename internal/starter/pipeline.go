@@ -31,7 +31,7 @@ func (p *Profile) Pipeline(input string) string {
 	}
 	d.line("# A starting point, from the first %d records of %s. Review every guess.", p.records, scalar(input))
 	if p.unreadable > 0 {
-		d.line("# %d more could not be read; `weir run --rejects FILE` shows why.", p.unreadable)
+		d.line("# %d more could not be read. The first: %q", p.unreadable, p.firstFault)
 	}
 	d.line("inputs:\n  - file: %s\n", scalar(input))
 	times := p.timeColumn()

@@ -2,6 +2,7 @@
 package starter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,6 +28,7 @@ const (
 // A Profile describes the start of a file.
 type Profile struct {
 	records, unreadable int
+	firstFault          string
 	// columns are in the order in which they first appear.
 	columns []*column
 	byName  map[string]*column
@@ -60,7 +62,7 @@ func Read(path string) (*Profile, error) {
 	size := 0
 	err := reading.ReadFile(path, func(r *record.Record) error {
 		if r.Fault != nil {
-			p.unreadable++
+			p.unreadable, p.firstFault = p.unreadable+1, cmp.Or(p.firstFault, r.Fault.Detail)
 		} else {
 			payload := r.Payload(&scratch)
 			p.records, size = p.records+1, size+len(payload)
@@ -76,6 +78,8 @@ func Read(path string) (*Profile, error) {
 		return nil, component.Usagef("cannot read %s: %v", path, pathErr.Err)
 	case err != nil && !errors.Is(err, errEnough):
 		return nil, fmt.Errorf("%s: %w", path, err)
+	case len(p.columns) == 0 && p.unreadable > 0:
+		return nil, component.Usagef("%s has no records that can be read: %s", path, p.firstFault)
 	case len(p.columns) == 0:
 		return nil, component.Usagef("%s has no records with values to learn from; it should be JSON Lines, or CSV with a header", path)
 	}
@@ -112,7 +116,7 @@ func isNameable(path []string) bool {
 	return true
 }
 
-// readsEnvironment reports whether a pipeline would take text from the data for a variable. There is no way to quote one.
+// readsEnvironment reports whether a pipeline would take text from the data for a variable.
 func readsEnvironment(text string) bool { return strings.Contains(text, "${env:") }
 
 func (c *column) observe(v record.Value) {
@@ -144,3 +148,8 @@ func (c *column) observe(v record.Value) {
 
 // nearlyAll allows for the odd bad value, which is what checks are for.
 func nearlyAll(part, whole int) bool { return part*100 >= whole*95 }
+
+// isUsual reports whether records have the column. Even a small file may have a row of totals that does not.
+func (p *Profile) isUsual(c *column) bool {
+	return nearlyAll(c.values, p.records) || c.values >= 4 && c.values == p.records-1
+}

@@ -85,3 +85,12 @@ func TestTextFromTheDataStaysText(t *testing.T) {
 		}
 	}
 }
+
+func TestASmallFileWithTotalsAndABadRow(t *testing.T) {
+	pipeline, _ := runStarter(t, "meter,at,kwh\na,2024-01-01,1\na,2024-01-02,2\nb,2024-01-01,3\nb,2024-01-02,4\n\xfc,2024-01-02,5\nTotal,,15\n")
+	for _, want := range []string{"field: at", "name its `encoding`"} {
+		if !strings.Contains(pipeline, want) {
+			t.Errorf("%s\nlacks %s", pipeline, want)
+		}
+	}
+}
