@@ -66,6 +66,9 @@ func inputNamespace(kind string) string { return "input/" + kind }
 
 func (f *feed) open(ctx context.Context, e *Engine, m *manifest) error {
 	f.engine, f.turn, f.sealed = e, e.turns.new(), m.sealed()
+	if f.sealed && e.plan.Live && !e.options.Finish {
+		e.ledger.warn("the state in %s was sealed by --finish, so live inputs are not waited for; use a new state folder", e.options.StateDir)
+	}
 	for i, input := range e.plan.Inputs {
 		env := e.env(inputNamespace(input.Kind), input.Name, e.ledger.inputs[i])
 		env.AddSource = func(source component.Source) {

@@ -96,7 +96,7 @@ func (e *Engine) Summary() Summary {
 	s.Warnings = append(s.Warnings, l.warnings...)
 	absent := e.plan.Schema.NeverFound()
 	for _, name := range absent {
-		s.Warnings = append(s.Warnings, "no record had the field "+name+"; check its spelling")
+		s.Warnings = append(s.Warnings, "no record had the field "+name+"; check its spelling, or put it in quotes if it is text")
 	}
 	for i, step := range e.plan.Steps {
 		for _, name := range e.plan.Schema.NeverFoundBy(i + 1) {

@@ -2,6 +2,7 @@ package format
 
 import (
 	"io"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/format/parquet"
@@ -43,7 +44,9 @@ func (w *Writing) Prepare(name string) (err error) {
 	if w.format == "" {
 		w.format = formatByExtension[extension]
 	}
-	if w.format == "" {
+	if w.format == "" && slices.Contains([]string{".xlsx", ".xls", ".ods", ".xml", ".zip"}, extension) {
+		return component.Usagef("%s: Weir does not write %s files; end the name in .csv, .jsonl or .parquet", name, extension)
+	} else if w.format == "" {
 		w.format = jsonLines
 	}
 	if w.Converts() && compression != "" {
