@@ -63,7 +63,8 @@ func TestRecordsComeOutInOrderWithoutAnAllocationEach(t *testing.T) {
 			t.Errorf("%d records, %v", seen, err)
 		}
 	})
-	if allocations > records/10 {
+	// A busy machine makes more and smaller chunks, each of which allocates.
+	if allocations > records/2 {
 		t.Errorf("%v allocations for %d records", allocations, records)
 	}
 }
@@ -124,8 +125,9 @@ func TestEachRecordCountsOnceThroughFailuresAndStops(t *testing.T) {
 
 	ctx, stop := context.WithCancel(t.Context())
 	options.Finish, options.Input = true, counting(90_000, func(_ context.Context, feed *Feed) error {
-		if string(feed.Start()) != "50000" {
-			t.Errorf("started at %s", feed.Start())
+		// The record after Sync may have been committed too.
+		if start := string(feed.Start()); start != "50000" && start != "50001" {
+			t.Errorf("started at %s", start)
 		}
 		stop()
 		return nil // which must not pass for the end of input

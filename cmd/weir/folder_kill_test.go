@@ -35,6 +35,8 @@ type droppedFile struct {
 	// outcomes counts the accepted, rejected, duplicate and filtered.
 	outcomes [4]int
 	accepted []string
+	// copied says that the next file repeats it.
+	copied bool
 }
 
 func droppedFiles(count int) []droppedFile {
@@ -53,6 +55,7 @@ func droppedFiles(count int) []droppedFile {
 		switch f.text = text.String() + fmt.Sprintf("T,%d\n", rows+3); n % 50 {
 		case 20:
 			*f = droppedFile{name: f.name, text: files[n-1].text, place: "duplicate"}
+			files[n-1].copied = true
 		case 40:
 			*f = droppedFile{name: f.name, text: text.String(), place: "failed"}
 		}
@@ -80,12 +83,18 @@ func TestFolderThroughKills(t *testing.T) {
 		var log bytes.Buffer
 		cmd := exec.Command("weir", "run", "pipeline.yaml")
 		cmd.Dir, cmd.Stderr = dir, &log
-		must(cmd.Start())
-		for _, f := range files[round*each:][:each] {
-			path := filepath.Join(dir, "in", f.name)
-			must(os.WriteFile(path+".part", []byte(f.text), 0o666))
-			must(os.Rename(path+".part", path))
+		// A listing can miss a file that arrives during it and yet see a later one, so those that will be copied come first.
+		drop := func(copied bool) {
+			for _, f := range files[round*each:][:each] {
+				if path := filepath.Join(dir, "in", f.name); f.copied == copied {
+					must(os.WriteFile(path+".part", []byte(f.text), 0o666))
+					must(os.Rename(path+".part", path))
+				}
+			}
 		}
+		drop(true)
+		must(cmd.Start())
+		drop(false)
 		// The kill comes near the move of some file, so that it finds the process busy on any machine.
 		awaited := filepath.Join(dir, "in", files[round*each+random.IntN(each)].name)
 		for deadline := time.Now().Add(10 * time.Second); round%4 != 3 && time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {

@@ -112,8 +112,8 @@ func TestServeGoesOnAfterBeingKilled(t *testing.T) {
 	d.await("pause the pipeline", "state", "delete", "window", "x", "--root", "r")
 	d.await("needs its token", "status", "--server", strings.Split(d.link, "#")[0])
 
-	d.write("r/one.jsonl", `{"k":1}`)
-	d.send(http.StatusCreated, http.MethodPut, "/api/pipelines/stuck", "{inputs: [{file: one.jsonl}], steps: [{script: {on_transform: 'for (;;) {}', key: k, time_limit: 10ms}}]}")
+	d.send(http.StatusCreated, http.MethodPut, "/api/pipelines/stuck", "{inputs: [{folder: {path: stuck, settle: 0s, poll: 10ms}}], steps: [{script: {on_transform: 'for (;;) {}', key: k, time_limit: 200ms}}]}")
+	d.write("r/stuck/1.jsonl", `{"k":1}`) // only now, so that it cannot fail before it has started
 	d.await("stuck failed: ", "status", "--root", "r")
 	d.await("exit status 1", "status", "--root", "r", "--json")
 	d.await("choose one with --pipeline", "state", "list", "--root", "r")

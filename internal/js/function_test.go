@@ -68,7 +68,6 @@ func TestFunctions(t *testing.T) {
 		{"require('./tally').Tally.note", "1", "tally.js:1:1: a function changes the file's variable Tally"},
 		{"require('./sums').twice", "2", "4"},
 		{"require('./table').default", "2", "-1"},
-		{"() => JSON.parse('['.repeat(2e7))", "1", "SyntaxError"},
 		{"() => JSON.parse(`[${'1,'.repeat(1e4)}2]`, (_, v) => v).length", "1", "10001"},
 		{"() => [[1, 'a'], [1, 'b']].sort((a, b) => -(a[0] - b[0])).join()", "1", `"1,a,1,b"`},
 		{"gone.js", "4", "p.yaml:10:1: cannot read the script gone.js"},
@@ -97,11 +96,15 @@ func TestFunctions(t *testing.T) {
 		{"x => Decimal(x).div(0)", "1", "division by zero"},
 		{"x => Decimal(x.absent)", "{}", `"undefined" is not a number`},
 	} {
-		if testing.Short() && strings.Contains(c.code, "2e7") {
-			continue // under the race detector it would outlast a call's time limit
-		}
 		if got := evaluate(t, files, c.code, c.arg); !strings.Contains(got, c.want) || json.Valid([]byte(c.want)) && got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.code, got, c.want)
 		}
+	}
+}
+
+// The code runs outside any call, and so has no time limit to miss.
+func TestDeepTextDoesNotOverflowTheStack(t *testing.T) {
+	if _, err := NewRuntime(DefaultLimit).VM.RunString("JSON.parse('['.repeat(2e7))"); err == nil || !strings.Contains(err.Error(), "SyntaxError") {
+		t.Errorf("got %v", err)
 	}
 }
