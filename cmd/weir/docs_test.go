@@ -195,6 +195,26 @@ func TestTheReadmeShowsTheExampleThatItRuns(t *testing.T) {
 	}
 }
 
+var goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
+
+func TestGoInTheManualIsFromExamplesThatRun(t *testing.T) {
+	var code string
+	for _, path := range []string{"example_test.go", "examples/own-command/main.go"} {
+		code += strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(repository, path)))), "\t", "")
+	}
+	found := 0
+	for page, text := range manual() {
+		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
+			if found++; !strings.Contains(code, strings.ReplaceAll(block[1], "\t", "")) {
+				t.Errorf("%s: no example has\n%s", page, block[1])
+			}
+		}
+	}
+	if found == 0 {
+		t.Error("no Go was found")
+	}
+}
+
 var link = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
