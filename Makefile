@@ -1,4 +1,4 @@
-# Only Go is needed, but for bench, lint-peers, lint-js and test-js, which use Python and Node.
+# build, test, lint, fuzz, docs, assembly and soak need no toolchain but Go. bench and lint-peers need Python; lint-js and test-js need Node.
 LINTER := .cache/bin/golangci-lint
 
 .PHONY: assembly build test test-servers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live soak dist test-packaging
