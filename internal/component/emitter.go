@@ -56,16 +56,6 @@ func (e *Emitter) EmitEdited(side Side, editor *record.Editor) (*record.Record, 
 // Copy returns a record, to Pass, that shares r's payload but whose Time and Extra may be set.
 func (e *Emitter) Copy(r *record.Record) *record.Record { return e.Arena.Copy(r) }
 
-// Restore reads a record that the step stored with AppendBinary, ready to Pass.
-func (e *Emitter) Restore(stored []byte) (*record.Record, error) {
-	reader := record.NewReader(stored)
-	r := reader.Record(e.Arena)
-	if r != nil {
-		r.Watermark, r.Tick = e.Base.Watermark, e.Base.Tick
-	}
-	return r, reader.Err()
-}
-
 // Drop accounts for a record that ends here by design, such as a duplicate.
 func (e *Emitter) Drop(reason string) { e.Dropped.Add(reason, 1) }
 

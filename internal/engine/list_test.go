@@ -48,10 +48,12 @@ func (h *hold) Process(c *component.Context, r *record.Record, cell *component.C
 
 func (*hold) Timer(c *component.Context, cell *component.Cell) error {
 	for item := range c.State.Items(c.Key, c.Sub) {
-		r, err := c.Restore(item)
-		if err != nil {
+		reader := record.NewReader(item)
+		r := reader.Record(c.Arena)
+		if err := reader.Err(); err != nil {
 			return err
 		}
+		r.Watermark, r.Tick = c.Base.Watermark, c.Base.Tick
 		for range copies {
 			c.Pass(component.Main, r)
 		}
