@@ -106,6 +106,11 @@ func JSON(n *Node) string {
 	return string(n.AppendJSON(nil))
 }
 
+var leadingZeros = regexp.MustCompile(`^(-?)0+(\d)`)
+
+// Unpadded takes the leading zeros, which expressions refuse, off a number.
+func Unpadded(number string) string { return leadingZeros.ReplaceAllString(number, "$1$2") }
+
 // IsNumber reports whether the user wrote a number.
 func IsNumber(n *Node) bool {
 	return n != nil && n.Kind == component.ScalarNode && !n.Quoted && record.IsNumber([]byte(n.Text))

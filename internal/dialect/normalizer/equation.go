@@ -137,7 +137,7 @@ func (e *equation) operand() string {
 		defer e.expect("|")
 		return "abs(" + e.binary(0) + ")"
 	case equationValue.MatchString(token):
-		return strings.TrimSuffix(token, ".")
+		return draft.Unpadded(strings.TrimSuffix(token, "."))
 	case e.peek() == "(":
 		return e.call(token)
 	case slices.Contains(e.fields, token):

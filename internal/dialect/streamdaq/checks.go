@@ -157,5 +157,5 @@ var bareDot = regexp.MustCompile(`\.(\D|$)`)
 
 // literal respells one of Python's numbers for an expression.
 func literal(number string) string {
-	return bareDot.ReplaceAllString(strings.ReplaceAll(strings.TrimPrefix(number, "+"), "_", ""), "$1")
+	return draft.Unpadded(bareDot.ReplaceAllString(strings.ReplaceAll(strings.TrimPrefix(number, "+"), "_", ""), "$1"))
 }
