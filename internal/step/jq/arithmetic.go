@@ -3,8 +3,8 @@ package jq
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/big"
-	"reflect"
 
 	"github.com/itchyny/gojq"
 
@@ -23,67 +23,69 @@ var operators = []operator{
 	{gojq.OpSub, gojq.OpUpdateSub, "__minus", record.Number.Sub},
 	{gojq.OpMul, gojq.OpUpdateMul, "__times", record.Number.Mul},
 	{gojq.OpDiv, gojq.OpUpdateDiv, "__over", record.Number.Quo},
+	{gojq.OpMod, gojq.OpUpdateMod, "__modulo", func(a, b record.Number) record.Number { return whole(a).Rem(whole(b)) }},
 }
 
-// walk visits every node of a syntax tree, in the order of its fields.
-func walk(node any, visit func(node any)) {
-	switch v := reflect.ValueOf(node); v.Kind() {
-	case reflect.Slice:
-		for i := range v.Len() {
-			walk(v.Index(i).Interface(), visit)
-		}
-	case reflect.Pointer:
-		if v.IsNil() {
-			return
-		}
-		visit(node)
-		for _, field := range v.Elem().Fields() {
-			walk(field.Interface(), visit)
-		}
-	default:
-	}
+func whole(n record.Number) record.Number { return n.Round(0, record.Down) }
+
+var comparisons = []struct {
+	operator gojq.Operator
+	function string
+	holds    func(order int) bool
+}{
+	{gojq.OpEq, "__equal", func(order int) bool { return order == 0 }},
+	{gojq.OpNe, "__unequal", func(order int) bool { return order != 0 }},
+	{gojq.OpLt, "__less", func(order int) bool { return order < 0 }},
+	{gojq.OpLe, "__at_most", func(order int) bool { return order <= 0 }},
+	{gojq.OpGt, "__greater", func(order int) bool { return order > 0 }},
+	{gojq.OpGe, "__at_least", func(order int) bool { return order >= 0 }},
 }
 
-func useExactArithmetic(node any) {
-	q, ok := node.(*gojq.Query)
-	if !ok {
-		return
-	}
-	for _, op := range operators {
-		if q.Op == op.plain || q.Op == op.update {
-			call := &gojq.Func{Name: op.function, Args: []*gojq.Query{q.Left, q.Right}}
-			if q.Op == op.update {
-				call.Name += "_update"
-			}
-			q.Term, q.Left, q.Right, q.Op = &gojq.Term{Type: gojq.TermTypeFunc, Func: call}, nil, nil, 0
-		}
-	}
+var roundings = map[string]record.Rounding{
+	"floor": record.Floor, "ceil": record.Ceiling, "trunc": record.Down, "round": record.HalfUp, "rint": record.HalfEven, "nearbyint": record.HalfEven,
 }
 
-func arithmeticFunctions() []gojq.CompilerOption {
-	options := []gojq.CompilerOption{gojq.WithFunction("__sum", 0, 0, sum)}
-	for _, op := range operators {
-		query, _ := gojq.Parse(".[0] " + op.plain.String() + " .[1]") // it is valid
-		original, _ := gojq.Compile(query)
-		options = append(options, gojq.WithFunction(op.function, 2, 2, func(_ any, args []any) any { return op.apply(args[0], args[1], original) }))
+// compare settles exactly what floating point takes for a tie.
+func compare(left, right any) int {
+	if order := gojq.Compare(left, right); order != 0 {
+		return order
 	}
-	return options
+	a, _ := numberOf(left)
+	b, _ := numberOf(right)
+	return a.Cmp(b)
+}
+
+// toNumber keeps the text's spelling where JSON allows it.
+func toNumber(v any) (any, bool) {
+	text, _ := v.(string)
+	if record.IsNumber([]byte(text)) {
+		return json.Number(text), true
+	}
+	n, err := record.ParseNumber([]byte(text))
+	return valueOf(n), err == nil
+}
+
+func literal(text any) any {
+	if n, ok := toNumber(text); ok {
+		return n
+	}
+	return fmt.Errorf("a number has over %d digits", record.MaxDigits)
 }
 
 var errTooLong = errors.New("a text or array would be larger than a record can be")
 
-func (op operator) apply(left, right any, original *gojq.Code) any {
+func (op operator) apply(left, right any, original func(any) any) any {
 	a, leftIsNumber := numberOf(left)
 	b, rightIsNumber := numberOf(right)
+	byZero := op.plain == gojq.OpDiv && b.Sign() == 0 || op.plain == gojq.OpMod && whole(b).Sign() == 0
 	switch {
-	case leftIsNumber && rightIsNumber && (op.plain != gojq.OpDiv || b.Sign() != 0):
+	case leftIsNumber && rightIsNumber && !byZero:
 		return valueOf(op.exact(a, b))
 	case op.plain == gojq.OpAdd && sizeOf(left)+sizeOf(right) > record.MaxSize,
 		op.plain == gojq.OpMul && sizeOf(left)*b.Float64()+sizeOf(right)*a.Float64() > record.MaxSize:
 		return errTooLong
 	}
-	result, _ := original.Run([]any{left, right}).Next()
-	return result
+	return original([]any{left, right})
 }
 
 // sizeOf returns the least that a text or array takes as JSON.
@@ -139,8 +141,8 @@ func numberOf(v any) (record.Number, bool) {
 }
 
 func valueOf(n record.Number) any {
-	if whole, ok := n.Int64(); ok && int64(int(whole)) == whole {
-		return int(whole)
+	if small, ok := n.Int64(); ok && int64(int(small)) == small {
+		return int(small)
 	}
 	n, err := n.Limited()
 	if err != nil {

@@ -19,7 +19,9 @@ var Spec = component.Spec[component.Step]{
 	Doc: "The dialect is [gojq](https://github.com/itchyny/gojq)'s. Each result must be an object, or the record is rejected as `bad_value`; " +
 		"an error rejects it as `script_error`; no result drops it. `$key` and `$meta` are the record's, and `now` is its time. " +
 		"There is no `input`, no module and no environment, and the local time zone is UTC.\n\n" +
-		"`+`, `-`, `*` and `add` are exact and `/` keeps 34 digits, as in expressions; comparisons and other mathematics use floating point. " +
+		"`+`, `-`, `*`, `%`, `add`, `tonumber`, `abs`, `floor`, `ceil`, `trunc`, `round` and comparisons of two numbers are exact, and `/` keeps 34 digits. " +
+		"Other mathematics, such as `pow` and `sqrt`, and `now` use floating point. So do `sort`, `unique`, `min`, `max`, `group_by` and comparisons of " +
+		"arrays or objects, which take decimals that agree in their first 16 digits or so for equal; whole numbers are never confused. " +
 		"Numbers that pass through keep their spelling. An object that the program spells out has its fields in that order, " +
 		"and any other has them in the record's order, then the program's.\n\n" +
 		"A record may take 20 million jq instructions and expand to 256 MiB; past either it is `too_large`. " +
@@ -42,7 +44,7 @@ func (c *config) Settings() []component.Setting {
 	return []component.Setting{{Name: "program", Into: &c.text, Main: true, Required: true, Doc: "The jq program."}}
 }
 
-// prelude keeps the machine's clock and zone out of results, and has what exact arithmetic needs.
+// prelude keeps the machine's clock and zone out of results, and makes `add` exact.
 const prelude = `
 def now: $__now;
 def localtime: gmtime;
@@ -50,10 +52,6 @@ def strflocaltime(f): strftime(f);
 def __add: add;
 def add: __sum // __add;
 def add(f): [f] | add;
-def __plus_update(p; $x): p |= __plus(.; $x);
-def __minus_update(p; $x): p |= __minus(.; $x);
-def __times_update(p; $x): p |= __times(.; $x);
-def __over_update(p; $x): p |= __over(.; $x);
 .`
 
 func (c *config) Build(*component.Build) (component.Step, error) {
@@ -65,12 +63,13 @@ func (c *config) Build(*component.Build) (component.Step, error) {
 	}
 	c.order, c.usesMeta = orderOf(query), strings.Contains(c.text.Value, "$meta")
 	walk(query, useExactArithmetic)
-	definitions, err := gojq.Parse(prelude)
+	functions, replacements := exactFunctions()
+	definitions, err := gojq.Parse(replacements + prelude)
 	if err != nil {
 		return component.Step{}, err
 	}
 	query.FuncDefs = append(definitions.FuncDefs, query.FuncDefs...)
-	if c.code, err = gojq.Compile(query, append(arithmeticFunctions(), gojq.WithVariables([]string{"$key", "$meta", "$__now"}))...); err != nil {
+	if c.code, err = gojq.Compile(query, append(functions, gojq.WithVariables([]string{"$key", "$meta", "$__now"}))...); err != nil {
 		return component.Step{}, c.text.At.Errorf("jq: %v", err)
 	}
 	return component.Step{NewTransform: func() component.Transform {

@@ -37,11 +37,29 @@ func TestPrograms(t *testing.T) {
 	}
 }
 
+func TestNumbersAreNotAltered(t *testing.T) {
+	for program, want := range map[string]string{
+		`"12345678901234567.891", "1.50", "+007.10", ".5", 3 | tonumber`: `[12345678901234567.891,1.50,7.1,0.5,3]`,
+		`try ("x", "", null | tonumber) catch "refused"`:                 `["refused"]`,
+		`0.12345678901234567891, -1.00000000000000000001 * 2, 1e400`:     `[0.12345678901234567891,-2.00000000000000000002,1e400]`,
+		`.big | floor, ceil, round, trunc, (-. | fabs, abs)`:             `[9007199254740993,9007199254740993,9007199254740993,9007199254740993,9007199254740993,9007199254740993]`,
+		`-.big - 0.5 | floor, ceil, round, rint`:                         `[-9007199254740994,-9007199254740993,-9007199254740994,-9007199254740994]`,
+		`(.big + 0.5) % 10, -7 % 2.5, (.big %= 7 | .big)`:                `[3,-1,5]`,
+		`.big + 0.1 == .big, .big + 0.1 > .big, .b == 0.1, "a" < "b"`:    `[false,true,true,true]`,
+		`del(.o.y[] | select(. >= 2)) | .o.y[], (infinite | floor > 1)`:  `[1,true]`,
+	} {
+		if got := weirtest.Run(t, job("{n: ["+program+"]}")); got.Main() != `{"n":`+want+"}\n" {
+			t.Errorf("%s: got %s%s, want %s", program, got.Main(), got.Rejects(), want)
+		}
+	}
+}
+
 func TestRejects(t *testing.T) {
 	for program, reason := range map[string]string{
 		`., .a`:                     "bad_value",
 		`., error("no")`:            "script_error",
 		`{a: (.a / 0)}`:             "script_error",
+		`{a: (.a % 0.5)}`:           "script_error",
 		`{a: ("xx" * 1e9)}`:         "script_error",
 		`"x" | until(false; . + .)`: "script_error",
 		`2 | until(false; . * .)`:   "bad_value",
