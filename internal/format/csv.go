@@ -3,6 +3,8 @@ package format
 import (
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -54,8 +56,8 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 			into.Add(into.Arena.Unparsed(row.text, row.fault, t.origin, row.line))
 		case t.skips(row), t.repeatsHeader(row.text):
 		case rows.start > rows.size && t.separator != 0 && len(row.cells) < len(t.columns):
-			fault := record.Faultf(record.Malformed, "the last row has %d cells for %d columns and no line end; the file may have been cut short",
-				len(row.cells), len(t.columns))
+			fault := record.Faultf(record.Malformed, "the last row has %s for %d columns and no line end; the file may have been cut short",
+				english.Plural(len(row.cells), "cell", ""), len(t.columns))
 			into.Add(into.Arena.Unparsed(row.text, fault, t.origin, row.line))
 		default:
 			into.Add(t.record(row.text, row.cells, into.Arena, row.line))
@@ -100,8 +102,8 @@ func (t *table) check(row []byte, cells []cell) *record.Fault {
 		if last := cells[len(cells)-1]; len(cells) == len(t.columns)+1 && last.start == last.end {
 			advice = " or, if every row ends with one, give `columns` one more name"
 		}
-		return record.Faultf(record.Malformed, "the row has %d cells for %d columns; put a cell that holds %q in quotes%s",
-			len(cells), len(t.columns), t.separator, advice)
+		return record.Faultf(record.Malformed, "the row has %d cells for %s; put a cell that holds %q in quotes%s",
+			len(cells), english.Plural(len(t.columns), "column", ""), t.separator, advice)
 	}
 	for _, w := range t.wanted {
 		if w.column >= len(cells) {

@@ -90,8 +90,12 @@ const callTypes = "record_types: {H: {columns: [type, switch], carry: switch}, D
 
 func TestRecordTypes(t *testing.T) {
 	check(t, "in.dat", map[string]reading{
-		"carried": {settings: callTypes, text: "D;0\nH;north\nD;1\n\"H\";\"so\nuth\"\nS;2;3\nT;2\nX;1\n",
-			want: `1:{"type":"D","caller":0} 3:{"type":"D","caller":1,"switch":"north"} 6:{"type":"S","to":2,"size":3,"switch":"so\nuth"} 8:malformed`, detail: `type is "X"`},
+		"carried": {settings: callTypes, text: "\nH;north\nD;1\n\"H\";\"so\nuth\"\nS;2;3\nT;2\nX;1\n",
+			want: `3:{"type":"D","caller":1,"switch":"north"} 6:{"type":"S","to":2,"size":3,"switch":"so\nuth"} 8:malformed`, detail: `type is "X"`},
+		"a row above its header": {settings: "record_types: {F: {columns: [t, day], carry: day, emit: true}, H: {columns: [t, at], carry: at}, D: [t, n]}", text: "F,31\nD,1\nH,a\nD,2\n",
+			want: `1:{"t":"F","day":31} 2:malformed 4:{"t":"D","n":2,"day":31,"at":"a"}`, detail: "no H row is above it to give it at"},
+		"an optional header": {settings: "record_types: {H: {columns: [t, at], carry: at, optional: true}, D: [t, n]}", text: "D,1\nH,a\nD,2\n",
+			want: `1:{"t":"D","n":1} 3:{"t":"D","n":2,"at":"a"}`},
 		"a bad header spoils its rows": {settings: callTypes, text: "H,a\nH,b,c\nD,1\nH,d\nD,2\n", want: `2:malformed 3:malformed 5:{"type":"D","caller":2,"switch":"d"}`},
 		"so does one whose code is damaged": {settings: callTypes, text: "H,a\nX,1\nD,1\n\"H,b\nD,2\nH,c\n\ufeffH,d\nD,3\nH,e\nh,f\nD,4\n",
 			want: `2:malformed 3:{"type":"D","caller":1,"switch":"a"} 4:malformed 5:malformed 7:malformed 8:malformed 10:malformed 11:malformed`},

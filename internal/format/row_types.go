@@ -11,15 +11,17 @@ import (
 
 // A rowType is one entry of `record_types`.
 type rowType struct {
-	columns columnList
-	carry   []component.Text
-	emit    *bool
+	columns  columnList
+	carry    []component.Text
+	emit     *bool
+	optional bool
 }
 
 func (t *rowType) Settings() []component.Setting {
 	return []component.Setting{
 		{Name: "columns", Into: &t.columns, Main: true, Doc: "As the input's `columns`, including the one that holds the type. Without it, rows of this type are skipped."},
 		{Name: "carry", Into: &t.carry, Doc: "Columns to add to the rows below, until the next row of this type."},
+		{Name: "optional", Into: &t.optional, Doc: "With `carry`: accept rows above the first of this type, without those columns. The default is to reject them."},
 		{Name: "emit", Into: &t.emit, Doc: "Whether these rows are records. The default is true, unless they `carry`."},
 	}
 }
@@ -77,6 +79,7 @@ type tableOfType struct {
 
 // carried is a row's `,"name":value` members, or why it has none.
 type carried struct {
+	// members is nil until there has been such a row.
 	members []byte
 	// faultyLine is that of a row that could not be read.
 	faultyLine int64
@@ -273,10 +276,17 @@ func (m *mixedTable) withCarried(index int, object, row []byte, line int64, aren
 		if i == index {
 			continue
 		}
-		if object = append(object, above.members...); above.faultyLine > 0 {
-			fault := record.Faultf(record.Malformed, "the %s row above it, on line %d, cannot be read", m.types[i].code, above.faultyLine)
-			return arena.Unparsed(row, fault, t.origin, line)
+		var fault *record.Fault
+		switch header := &m.types[i]; {
+		case above.faultyLine > 0:
+			fault = record.Faultf(record.Malformed, "the %s row above it, on line %d, cannot be read", header.code, above.faultyLine)
+		case above.members == nil && len(header.settings.carry) > 0 && !header.settings.optional && len(t.settings.carry) == 0:
+			fault = record.Faultf(record.Malformed, "no %s row is above it to give it %s; if none is needed, set `optional` on that type", header.code, header.settings.carry[0].Value)
+		default:
+			object = append(object, above.members...)
+			continue
 		}
+		return arena.Unparsed(row, fault, t.origin, line)
 	}
 	r, err := arena.Build(append(object, '}'), &record.Record{Origin: t.origin, Line: line})
 	if err != nil {
