@@ -45,6 +45,8 @@ type Build struct {
 	Schema *record.Schema
 	// Timing is that of the stream that reaches a step or output.
 	Timing Timing
+	// Merged says which earlier steps have left an output's records without a group or an input file.
+	Merged Merged
 	// Live says that some input never ends.
 	Live bool
 	// Dir is the folder to which the component's paths are relative.
@@ -60,6 +62,9 @@ type Build struct {
 	// so it must not load scripts or tables.
 	Inspecting bool
 }
+
+// Merged names the step, if any, at which a stream's records lost their group, and that at which they lost their input file.
+type Merged struct{ Groups, Files string }
 
 // Path resolves a path that the user wrote. For one beyond the fence it returns
 // a path that cannot be opened, and the pipeline is refused.

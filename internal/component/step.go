@@ -23,6 +23,8 @@ type Step struct {
 	Unused map[Side]string
 	// Groups says that the step sets $meta.group, by which statistics are kept.
 	Groups bool
+	// Merges says that the step makes records from many, which are of no one group or input file.
+	Merges bool
 	// Expected is how many keys a later step's set may prepare for. It is never a limit.
 	Expected int64
 }

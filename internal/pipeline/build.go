@@ -22,6 +22,8 @@ type builder struct {
 	replacedBroker *entry
 	// The timing of each input's stream, and of each step's.
 	inputTimes, stepTimes []streamTime
+	// merged is for each step's streams.
+	merged []component.Merged
 }
 
 // Build checks a parsed pipeline file and builds its components. Every mistake
@@ -158,10 +160,25 @@ func (b *builder) buildSteps(doc *document) error {
 		if step.Retime != nil {
 			time = streamTime{Timing: *step.Retime, settings: e.settings, clock: step.Name}
 		}
+		merged := b.mergedIn(step.From)
+		if step.Merges {
+			merged = component.Merged{Groups: step.Name, Files: step.Name}
+		} else if step.Groups {
+			merged.Groups = ""
+		}
+		b.merged = append(b.merged, merged)
 		b.pipeline.Steps, b.stepTimes = append(b.pipeline.Steps, step), append(b.stepTimes, time)
 	}
 	b.pipeline.Schema.SetReader(0)
 	return nil
+}
+
+func (b *builder) mergedIn(from From) (merged component.Merged) {
+	for _, stream := range from.Streams {
+		of := b.merged[stream.Step]
+		merged = component.Merged{Groups: cmp.Or(merged.Groups, of.Groups), Files: cmp.Or(merged.Files, of.Files)}
+	}
+	return merged
 }
 
 func (b *builder) buildOutputs(doc *document) error {
@@ -174,18 +191,18 @@ func (b *builder) buildOutputs(doc *document) error {
 		if err != nil {
 			return err
 		}
-		output, err := b.buildOutput(e, b.timeOf(from).Timing)
+		output, err := b.buildOutput(e, b.timeOf(from).Timing, from)
 		if err != nil {
 			return err
 		}
-		output.From = from
 		b.pipeline.Outputs = append(b.pipeline.Outputs, *output)
 	}
 	return nil
 }
 
-func (b *builder) buildOutput(e *entry, timing component.Timing) (*Output, error) {
-	output, context := &Output{Name: e.name(), Kind: e.kind, Timing: timing}, b.context(e, timing)
+func (b *builder) buildOutput(e *entry, timing component.Timing, from From) (*Output, error) {
+	output, context := &Output{Name: e.name(), Kind: e.kind, Timing: timing, From: from}, b.context(e, timing)
+	context.Merged = b.mergedIn(from)
 	uses := context.Schema.Uses()
 	var err error
 	if output.When, err = compileWhen(e, context); err != nil {
@@ -211,7 +228,7 @@ func (b *builder) buildRejects(doc *document) error {
 		return err
 	}
 	if e := b.replaceRejects(entries); e != nil {
-		b.pipeline.Rejects, err = b.buildOutput(e, b.pipeline.Timing)
+		b.pipeline.Rejects, err = b.buildOutput(e, b.pipeline.Timing, From{})
 	}
 	return err
 }
@@ -226,6 +243,6 @@ func (b *builder) buildStatistics(doc *document) error {
 	} else if len(entries) != 1 {
 		return doc.statistics.At.Errorf("statistics go to one output")
 	}
-	b.pipeline.Statistics, err = b.buildOutput(entries[0], component.Timing{})
+	b.pipeline.Statistics, err = b.buildOutput(entries[0], component.Timing{}, From{})
 	return err
 }

@@ -59,6 +59,12 @@ func parseTemplate(path component.Text, zone *time.Location, b *component.Build)
 			t.pieces = append(t.pieces, piece{literal: token})
 		case name == "":
 			return nil, path.At.Errorf("%s has a stray brace; write a placeholder as {name}, and a brace as {{ or }}", path.Value)
+		case name == groupWord && b.Merged.Groups != "":
+			return nil, path.At.Errorf("{group} would be empty, because %s makes each record from many and keeps no group; "+
+				"put a `group` step after it, or use a field of its records, as in {region}", b.Merged.Groups)
+		case name == inputWord && b.Merged.Files != "":
+			return nil, path.At.Errorf("{input} would be empty, because %s makes each record from many, which may be of several files; "+
+				"use {seq}, or a field of its records", b.Merged.Files)
 		case name == groupWord || name == inputWord || name == seqWord || timeLayouts[name] != "":
 			t.pieces = append(t.pieces, piece{word: name})
 		default:

@@ -151,3 +151,23 @@ func TestAChangedPathDoesNotStrandCommittedRecords(t *testing.T) {
 		t.Fatalf("with the same path: %v, %q", got.Err, outputsOf(got))
 	}
 }
+
+func TestAPathCannotNameWhatAStepHasDropped(t *testing.T) {
+	const window, session = "window: {key: k, tumbling: 1m, measures: {n: count}}", "script: {key: k, on_transform: session.data.n = 1}"
+	for _, c := range []struct{ steps, path, want string }{
+		{window + ", filter: n > 0", "{group}", "because window makes"},
+		{session, "{group}", "put a `group` step after it"},
+		{"sample: {size: 1}, group: k", "{input}", "because sample makes"},
+		{window + ", group: k", "{group}", ""},
+		{window + ", set: {$meta.group: k}", "{group}", ""},
+		{"order: {}, script: {on_transform: push(payload)}", "{group}", ""},
+	} {
+		got := weirtest.NewProject(t, weirtest.Job{
+			Pipeline: "time: {field: t, unit: s}\nsteps: [{name: first, group: k}, " + c.steps + "]\noutputs: [file: 'out/" + c.path + ".jsonl']",
+			Files:    map[string]string{"in.jsonl": `{"t":1700000000,"k":"a"}`},
+		}).Run(context.Background(), engine.Options{})
+		if c.want == "" && got.Files["a.jsonl"] == "" || c.want != "" && !strings.Contains(fmt.Sprint(got.Err), c.want) {
+			t.Errorf("%s: got %v, %q", c.steps, got.Err, got.Files)
+		}
+	}
+}

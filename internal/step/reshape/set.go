@@ -53,7 +53,8 @@ func (c *setConfig) Build(b *component.Build) (component.Step, error) {
 		}
 		passes[len(passes)-1] = append(passes[len(passes)-1], assignment{field, value})
 	}
-	return component.Step{NewTransform: func() component.Transform {
+	groups := slices.ContainsFunc(c.values, func(e component.Entry[component.Text]) bool { return e.Name == "$meta.group" })
+	return component.Step{Groups: groups, NewTransform: func() component.Transform {
 		return &setter{passes: passes, between: record.NewArena(b.Schema)}
 	}}, nil
 }

@@ -42,7 +42,7 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	c.expectedClocks = c.calendar.clocksOf(c.expected)
 	keyed.KeyNames, keyed.Shape = c.key.Labels(), map[string]string{"measures": c.plan.Shape()}
 	report := func() component.Report { return component.Report{Warnings: c.plan.Warnings()} }
-	return component.Step{Keyed: keyed, Report: report, Unused: c.unusedSides()}, err
+	return component.Step{Keyed: keyed, Merges: true, Report: report, Unused: c.unusedSides()}, err
 }
 
 func (c *config) unusedSides() map[component.Side]string {
