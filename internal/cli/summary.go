@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -78,10 +79,17 @@ func remarksOn(f engine.Figures) string {
 	return printable(remarks)
 }
 
+// countedNoun matches the plural that begins a figure's name. Checks' names, which are the user's, never come first.
+var countedNoun = regexp.MustCompile(`^(failed reload|stored value|[a-z]*[a-rt-z])s\b`)
+
 func listCounts(counts map[string]int64) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, humanize.Comma(counts[name])+" "+name)
+		if counts[name] == 1 {
+			parts = append(parts, "1 "+countedNoun.ReplaceAllString(name, "$1"))
+		} else {
+			parts = append(parts, humanize.Comma(counts[name])+" "+name)
+		}
 	}
 	return strings.Join(parts, ", ")
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -29,7 +31,7 @@ func (p *Profile) Pipeline(input string) string {
 	for _, c := range p.columns {
 		d.taken[c.path[0]] = true
 	}
-	d.line("# A starting point, from the first %d records of %s. Review every guess.", p.records, scalar(input))
+	d.line("# A starting point, from the first %s of %s. Review every guess.", english.Plural(p.records, "record", ""), scalar(input))
 	if p.unreadable > 0 {
 		d.line("# %d more could not be read. The first: %q", p.unreadable, p.firstFault)
 	}
@@ -80,7 +82,7 @@ func (d *draft) writeRecordChecks(columns []*column) {
 		if presence := d.name(c, "present") + ": " + scalar(field+" != nil"); c.values == d.records {
 			d.line("      %s", presence)
 		} else {
-			d.line("      # %s # missing in %d records today", presence, d.records-c.values)
+			d.line("      # %s # missing in %s today", presence, english.Plural(d.records-c.values, "record", ""))
 		}
 		switch low, high := c.bounds(); {
 		case c.isQuantity():

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -168,12 +169,7 @@ func (t *trial) explain(want, got []record.Value) string {
 	return headline + "\n" + shorten(body)
 }
 
-func countOf(records int) string {
-	if records == 1 {
-		return "1 record"
-	}
-	return fmt.Sprintf("%d records", records)
-}
+func countOf(records int) string { return english.Plural(records, "record", "") }
 
 func canonicalLines(values []record.Value) (text []byte) {
 	for _, v := range values {

@@ -53,7 +53,7 @@ func TestKafkaKeepsKeysAndHeaders(t *testing.T) {
 		offsets, _ := admin.FetchOffsets(t.Context(), "lag")
 		return offsets[in][0].At == 3
 	})
-	w.stop("tombstones")
+	w.stop("1 tombstone")
 
 	want := fmt.Sprintf(`{"key":{"base64":"AP4="},"meta":{"topic":%q,"partition":0,"offset":0,"timestamp":1700000000123,`+
 		`"headers":{"trace":"a\"b","raw":{"base64":"/w=="},"none":null}},"payload":{"n":0}}`, in)
