@@ -77,6 +77,8 @@ type Chunk struct {
 type FilePart struct {
 	// Source is that of the records' Origin.
 	Source string
+	// Key tells the file from the input's others, wherever the project is and whatever folder it is run from.
+	Key string
 	// Facts is a JSON object that begins the file's statistics. Only its last chunk has it.
 	Facts []byte
 	// Skipped says that this run found nothing new in the file.

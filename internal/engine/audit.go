@@ -24,7 +24,9 @@ const auditNote = "audit"
 
 // A book is one file's account so far.
 type book struct {
-	Input  string `json:"input"`
+	Input string `json:"input"`
+	// File is its FilePart.Key, and Source its path in the latest run.
+	File   string `json:"file"`
 	Source string `json:"source"`
 	// Unsettled counts the records that have been decoded and not yet followed to their end.
 	Unsettled int64 `json:"unsettled,omitempty"`
@@ -71,15 +73,15 @@ func (a *audit) note() component.Note {
 
 // expect notes a chunk's records.
 func (a *audit) expect(input string, part component.FilePart, records int) {
-	source := strings.ToValidUTF8(part.Source, "\ufffd") // as JSON can store it
-	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Input == input && b.Source == source && b.Facts == nil })
+	file := strings.ToValidUTF8(part.Key, "\ufffd") // as JSON can store it
+	i := slices.IndexFunc(a.books, func(b *book) bool { return b.Input == input && b.File == file && b.Facts == nil })
 	if i < 0 && part.Skipped {
 		return
 	} else if i < 0 {
-		i, a.books = len(a.books), append(a.books, &book{Input: input, Source: source, Groups: map[string]*totals{}})
+		i, a.books = len(a.books), append(a.books, &book{Input: input, File: file, Groups: map[string]*totals{}})
 	}
 	a.books[i].Unsettled += int64(records)
-	a.books[i].Facts = part.Facts
+	a.books[i].Facts, a.books[i].Source = part.Facts, part.Source
 }
 
 // settle credits the oldest file of the input that has records outstanding.

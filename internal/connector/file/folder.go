@@ -53,6 +53,8 @@ type folderConfig struct {
 	dir     string
 	ends    map[status]string
 	matcher *regexp.Regexp
+	// reserved holds the names in the folder that its places need.
+	reserved []string
 }
 
 // A status is how a file ended.
@@ -141,24 +143,6 @@ func compileRegex(source component.Text) (*regexp.Regexp, error) {
 		return nil, source.At.Errorf("this is not a regular expression: %v", err)
 	}
 	return compiled, nil
-}
-
-func (c *folderConfig) preparePlaces(b *component.Build) error {
-	resolve := func(given, standard string) string {
-		if given == "" {
-			given = filepath.Join(c.path.Value, standard)
-		}
-		return b.Path(given)
-	}
-	c.reprocess = resolve(c.reprocess, "reprocess")
-	c.ends = map[status]string{archived: resolve(c.archive, "archive"), duplicated: resolve(c.duplicate, "duplicate"), failed: resolve(c.failed, "failed")}
-	read := []string{component.RealPath(c.dir), component.RealPath(c.reprocess)}
-	for _, end := range c.ends {
-		if read[0] == read[1] || slices.Contains(read, component.RealPath(end)) {
-			return c.path.At.Errorf("files would be read again and again; give `path` and `reprocess` folders of their own")
-		}
-	}
-	return nil
 }
 
 // takes reports whether a name is one of this input's, and not a temporary one.

@@ -77,7 +77,7 @@ func (m *mover) make(d drop, v move) (moved bool, err error) {
 		if err := m.env.Fence.Check(to); err != nil {
 			return false, err
 		}
-		if err := rename(from, to); err != nil {
+		if err := m.rename(from, to); err != nil {
 			return false, err
 		}
 		moved = true
@@ -91,10 +91,16 @@ func (m *mover) make(d drop, v move) (moved bool, err error) {
 	return moved, nil
 }
 
-func rename(from, to string) error {
-	err := disk.MakeDir(disk.OS, filepath.Dir(to), 0o777)
-	if err == nil {
-		err = os.Rename(from, to)
+func (m *mover) rename(from, to string) error {
+	try := func() error {
+		if err := disk.MakeDir(disk.OS, filepath.Dir(to), 0o777); err != nil {
+			return err
+		}
+		return os.Rename(from, to)
+	}
+	err := try()
+	if err != nil && m.config.clearPlaces(m.env) == nil {
+		err = try()
 	}
 	if err != nil {
 		return fmt.Errorf("cannot move a finished file (%w); its place must be writable and on the same file system, and the next run will try again", err)

@@ -36,10 +36,9 @@ func openNotebook(notes component.Notes, p place) (*notebook, error) {
 	const folders = "folder/"
 	index, err := indexNotes(notes, folders)
 	key, _ := index.find(p, new(place))
-	key = strings.TrimPrefix(key, folders)
 	return &notebook{
-		notes: notes, prefix: "in/" + key + "\x00", uncommitted: map[string]*component.Note{},
-		unsent: []component.Note{noteOf(folders+key, p)},
+		notes: notes, prefix: "in/" + strings.TrimPrefix(key, folders) + "\x00", uncommitted: map[string]*component.Note{},
+		unsent: []component.Note{noteOf(key, p)},
 	}, err
 }
 

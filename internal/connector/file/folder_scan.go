@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -93,12 +94,12 @@ func (w *watcher) settles(s *sighting) time.Time {
 
 func (w *watcher) look(dir string, again bool, now time.Time) (found []*sighting, _ error) {
 	entries, err := os.ReadDir(dir)
-	if err != nil && (!again || !errors.Is(err, fs.ErrNotExist)) {
+	if err != nil && (!again || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)) {
 		return nil, describe(dir, err)
 	}
 	for _, entry := range entries {
 		d := drop{entry.Name(), again}
-		if entry.IsDir() || w.busy[d] || !w.config.takes(d.name) {
+		if entry.IsDir() || w.busy[d] || !w.config.takes(d.name) || !again && slices.Contains(w.config.reserved, d.name) {
 			continue
 		}
 		path := w.config.pathOf(d)

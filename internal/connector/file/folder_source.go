@@ -43,6 +43,9 @@ type folderSource struct {
 var owners sync.Map
 
 func openFolder(ctx context.Context, c *folderConfig, env *component.Env) (s *folderSource, err error) {
+	if err := c.clearPlaces(env); err != nil {
+		return nil, err
+	}
 	for _, dir := range []string{c.dir, c.reprocess} {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return nil, describe(dir, err)
@@ -214,6 +217,9 @@ func (s *folderSource) next(c *component.Chunk, now time.Time) error {
 // advance makes the next checked file the current one.
 func (s *folderSource) advance(now time.Time) error {
 	if len(s.waiting)+len(s.checking) == 0 && !now.Before(s.watcher.due) {
+		if err := s.config.clearPlaces(s.env); err != nil {
+			return err
+		}
 		ready, err := s.watcher.scan(now)
 		if err != nil {
 			return err
@@ -262,7 +268,7 @@ func (s *folderSource) read(c *component.Chunk, now time.Time) (how status, deta
 	if errors.Is(err, io.EOF) {
 		return archived, "", nil
 	} else if err == nil {
-		k.resume, c.File.Source = &progress{k.hash, s.file.reader.Position()}, s.file.path
+		k.resume, c.File = &progress{k.hash, s.file.reader.Position()}, component.FilePart{Source: s.file.path, Key: k.key()}
 		s.notes.set(readingNote+k.key(), k.resume)
 	}
 	return "", "", err

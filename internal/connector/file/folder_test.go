@@ -124,6 +124,17 @@ func TestAMoveIsRepeatedUntilItIsMade(t *testing.T) {
 	}
 }
 
+func TestFilesNamedLikeThePlaces(t *testing.T) {
+	s := newSite(t, watching("settle: 0s", ""), map[string]string{"in/archive": calls(0, 1), "in/duplicate": calls(1, 2), "in/reprocess": calls(2, 3)})
+	if got := s.once(); got.Main() != calls(0, 3) {
+		t.Errorf("got %s", got.Main())
+	}
+	s.start()
+	s.Write("next", calls(3, 4))
+	s.move("next", "in/failed")
+	s.await("in/archive/failed-renamed", calls(3, 4))
+}
+
 func TestAFileThatSpansRuns(t *testing.T) {
 	for name, want := range map[string]string{"unchanged": "archived", "changed": "failed"} {
 		t.Run(name, func(t *testing.T) {

@@ -92,7 +92,7 @@ func (s *folderSource) finish(c *component.Chunk, how status, detail string, now
 		object = value.AppendJSON(record.AppendName(object, fact[0]))
 	}
 	object = strconv.AppendInt(record.AppendName(object, "bytes"), k.Size, 10)
-	c.File = component.FilePart{Source: path, Facts: append(object, '}')}
+	c.File = component.FilePart{Source: path, Key: k.key(), Facts: append(object, '}')}
 	return errors.Join(err, s.leave())
 }
 

@@ -30,17 +30,22 @@ func placeOf(env *component.Env, path string) place {
 }
 
 // noteIndex finds notes by either name of their file.
-type noteIndex struct{ byAbsolute, byRelative map[string]component.Note }
+type noteIndex struct {
+	byAbsolute, byRelative map[string]component.Note
+	prefix                 string
+	// taken holds their keys, each of which is where its file first was.
+	taken map[string]bool
+}
 
 func indexNotes(notes component.Notes, prefix string) (noteIndex, error) {
 	all, err := notes.List(prefix)
-	index := noteIndex{map[string]component.Note{}, map[string]component.Note{}}
+	index := noteIndex{map[string]component.Note{}, map[string]component.Note{}, prefix, map[string]bool{}}
 	for _, note := range all {
 		var p place
 		if err := json.Unmarshal(note.Value, &p); err != nil {
 			return index, fmt.Errorf("the stored position of %s is damaged: %w", note.Key, err)
 		}
-		index.byAbsolute[p.Absolute], index.byRelative[p.Relative] = note, note
+		index.byAbsolute[p.Absolute], index.byRelative[p.Relative], index.taken[note.Key] = note, note, true
 	}
 	return index, err
 }
@@ -51,10 +56,14 @@ func (x noteIndex) find(p place, v any) (key string, found bool) {
 	if !found {
 		note, found = x.byRelative[p.Relative]
 	}
-	if !found {
-		return p.Absolute, false
+	if found {
+		return note.Key, json.Unmarshal(note.Value, v) == nil
 	}
-	return note.Key, json.Unmarshal(note.Value, v) == nil
+	key = x.prefix + p.Absolute
+	for x.taken[key] {
+		key += "/" // no file's path ends so
+	}
+	return key, false
 }
 
 // A history is what earlier runs consumed of an input's files.
@@ -83,6 +92,9 @@ func openHistory(env *component.Env, paths []string) (*history, error) {
 	for _, path := range paths {
 		c, p := new(consumed), placeOf(env, path)
 		c.key, c.known = index.find(p, c)
+		if c.place != p {
+			c.Changed = 0 // so that it is noted again: after a second move, neither old name would find it
+		}
 		if c.place, h.files[path] = p, c; !env.Claim(c.key) {
 			return nil, component.Usagef("%s is read twice; read it once, and give that input to several steps with `from`", path)
 		}

@@ -181,7 +181,10 @@ func (s *source) Read(c *component.Chunk) error {
 		}
 		return describe(f.path, err)
 	}
-	if c.File.Source = f.path; err != nil {
+	if c.File.Source, c.File.Key = f.path, f.path; s.history != nil {
+		c.File.Key = s.history.files[f.path].key
+	}
+	if err != nil {
 		c.File.Facts, c.File.Skipped = append(facts(format.FileOrigin(f.path), "read"), '}'), stale
 	}
 	if f.tracked {

@@ -33,8 +33,8 @@ type tree struct {
 	// Numbered files are each written once. Otherwise a durable run appends.
 	numbers, appends bool
 
-	head   treeNote
-	prefix string
+	head            treeNote
+	headKey, prefix string
 	// stages counts the staged files, whose names begin with run.
 	stages int
 	run    string

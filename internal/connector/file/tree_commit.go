@@ -27,7 +27,7 @@ func (t *tree) Checkpoint(last bool) (component.Checkpoint, error) {
 		if err := refuseOrphans(t.env); err != nil {
 			return component.Checkpoint{}, err
 		}
-		notes = append(t.recovered, noteOf(treeNotes+t.head.Absolute, t.head))
+		notes = append(t.recovered, noteOf(t.headKey, t.head))
 	}
 	t.started = true
 

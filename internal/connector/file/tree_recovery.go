@@ -83,14 +83,13 @@ func openTree(env *component.Env, config *outputConfig, template *template, b *c
 		return nil, err
 	}
 	here := placeOf(t.env, t.final(t.text))
-	key, known := index.find(here, &t.head)
+	var known bool
+	t.headKey, known = index.find(here, &t.head)
 	if !env.Durable {
 		t.head.Tag = rand.Text()
 		disk.RemoveLeftovers(env.FS, t.root, oneShotName)
 	} else if !known {
 		t.head.Tag = randomTag()
-	} else if key != treeNotes+here.Absolute {
-		t.recovered = append(t.recovered, component.Note{Key: key})
 	}
 	t.prefix = t.head.prefix()
 	env.Claim(t.prefix)
