@@ -11,7 +11,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"weir": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"weir": main, "weir-hanging-up": withHangingUp})
+}
 
 // TestScripts runs the command as a user does. Set UPDATE=1 to rewrite the files that cmp compares with.
 func TestScripts(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -52,7 +53,7 @@ func Main(registry *component.Registry) int {
 	}
 	usage, isUsage := errors.AsType[*component.UsageError](err)
 	switch {
-	case err == nil || errors.Is(err, component.ErrReaderGone) || errors.Is(err, syscall.EPIPE):
+	case err == nil || errors.Is(err, component.ErrReaderGone) || isStdoutClosed(err):
 		return statusDone
 	case !started:
 		root.PrintErrf("weir: %v\nSee `%s --help`.\n", err, cmd.CommandPath())
@@ -66,6 +67,12 @@ func Main(registry *component.Registry) int {
 	}
 	root.PrintErrln("weir:", err)
 	return statusFailed
+}
+
+// isStdoutClosed tells a reader that has seen enough, as `head` has, from a server that hung up.
+func isStdoutClosed(err error) bool {
+	pathErr, ok := errors.AsType[*fs.PathError](err)
+	return ok && pathErr.Path == os.Stdout.Name() && errors.Is(pathErr, syscall.EPIPE)
 }
 
 func newRoot(registry *component.Registry) *cobra.Command {

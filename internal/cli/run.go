@@ -122,7 +122,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	err = execute(run, cmd.Context())
 	stopProgress()
-	if errors.Is(err, component.ErrReaderGone) && len(plan.Outputs) > 1 {
+	if errors.Is(err, component.ErrReaderGone) && !hasOneReader(plan) {
 		err = errors.New("the reader of one output went away, so the others are not complete")
 	}
 	if err := errors.Join(err, stopProfile(), stopWatching(err)); err != nil {
@@ -147,6 +147,11 @@ func (r *runCommand) checkFiles(plan *pipeline.Pipeline) error {
 
 func writesStdout(plan *pipeline.Pipeline) bool {
 	return slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return o.Kind == "stdout" })
+}
+
+// hasOneReader reports whether a reader that goes away must be that of the only output.
+func hasOneReader(plan *pipeline.Pipeline) bool {
+	return len(plan.Outputs) == 1 && (writesStdout(plan) || !plan.RejectsNamed && plan.Statistics == nil)
 }
 
 // stateDir is the folder that was named or, for a live pipeline, one beside it.
