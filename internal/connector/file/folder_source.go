@@ -39,9 +39,6 @@ type folderSource struct {
 	done, total          int64
 }
 
-// owners holds, by path, the source that is dealing with a file, since two inputs may share a folder.
-var owners sync.Map
-
 func openFolder(ctx context.Context, c *folderConfig, env *component.Env) (s *folderSource, err error) {
 	if err := c.clearPlaces(env); err != nil {
 		return nil, err
@@ -64,43 +61,6 @@ func openFolder(ctx context.Context, c *folderConfig, env *component.Env) (s *fo
 	}
 	s.checker = startChecker(ctx, c, env)
 	return s, nil
-}
-
-// adopt calls take for each note of a kind that is about one of this input's files.
-func (s *folderSource) adopt(kind string, take func(drop, component.Note) error) error {
-	notes, err := s.notes.list(kind)
-	for _, note := range notes {
-		if d := dropOf(note.Key); err == nil && s.config.takes(d.name) && s.env.Claim(s.notes.prefix+kind+note.Key) {
-			s.watcher.busy[d], err = true, take(d, note)
-		}
-	}
-	return err
-}
-
-func (s *folderSource) repeatMoves() error {
-	return s.adopt(moveNote, func(d drop, note component.Note) error {
-		var v move
-		if err := decodeNote(note, &v); err != nil {
-			return err
-		}
-		s.unmoved++
-		moved, err := s.mover.make(d, v)
-		if moved {
-			s.env.Count("moves finished", 1)
-		}
-		return err
-	})
-}
-
-func (s *folderSource) resumeReading() error {
-	return s.adopt(readingNote, func(d drop, note component.Note) error {
-		c := &check{sighting: &sighting{drop: d}, resume: new(progress)}
-		if info, err := os.Stat(s.config.pathOf(d)); err == nil {
-			c.stamp = stampOf(info)
-		}
-		s.waiting, s.total = append(s.waiting, c), s.total+c.Size
-		return decodeNote(note, c.resume)
-	})
 }
 
 func (s *folderSource) Read(c *component.Chunk) error {
@@ -173,6 +133,9 @@ func (s *folderSource) tidy(now time.Time, idle bool) error {
 	}
 	return err
 }
+
+// owners holds, by path, the source that is dealing with a file, since two inputs may share a folder.
+var owners sync.Map
 
 func (s *folderSource) ownerKey(d drop) string { return filepath.Join(s.realDir, d.key()) }
 

@@ -69,14 +69,17 @@ func TestOrder(t *testing.T) {
 }
 
 func TestAFileIsLeftUntilItSettles(t *testing.T) {
-	s := newSite(t, watching("settle: 2s, poll: 10ms", `outputs: [file: "out/{input}.csv"]`), map[string]string{"in/a.csv": "k,v\na,1"})
-	s.start()
-	for range 3 {
-		time.Sleep(100 * time.Millisecond)
-		s.add("in/a.csv", "0")
+	s := newSite(t, watching("settle: 1h, poll: 10ms", `outputs: [file: "out/{input}.csv"]`), map[string]string{"in/a.csv": "k,v\na,1\n", "in/b.csv": "k,v\nb,1"})
+	age := func(name string) { s.must(os.Chtimes(s.Path(name), time.Time{}, time.Now().Add(-2*time.Hour))) }
+	age("in/a.csv")
+	stop := s.start()
+	s.await("out/a.csv", "k,v\na,1\n")
+	s.add("in/b.csv", "000")
+	expectRows(t, statistics(t, stop(), "file"), "a.csv")
+	age("in/b.csv")
+	if got := s.once().Files["b.csv"]; got != "k,v\nb,1000\n" {
+		t.Errorf("got %q", got)
 	}
-	s.await("in/archive/a.csv", "k,v\na,1000")
-	s.await("out/a.csv", "k,v\na,1000\n")
 }
 
 func TestOnceWaitsForFilesWhoseClockIsAhead(t *testing.T) {

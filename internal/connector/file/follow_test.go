@@ -33,12 +33,14 @@ func TestFollowWhileRunning(t *testing.T) {
 	s.add("log.csv", "34\n")
 	expect("b,1234\n")
 
-	// Renamed, with a last unterminated line after the new file has begun.
+	// Renamed, with a last unterminated line after the new file has been made.
 	s.move("log.csv", "log.csv.1")
 	s.add("log.csv.1", "c,3\n")
-	s.add("log.csv", "k,v\ne,5\n")
+	s.add("log.csv", "")
+	expect("c,3\n")
 	s.add("log.csv.1", "d,4")
-	expect("c,3\nd,4\ne,5\n")
+	s.add("log.csv", "k,v\ne,5\n")
+	expect("d,4\ne,5\n")
 
 	// Copied and truncated, and already longer than it was.
 	s.Write("log.csv.2", "k,v\ne,5\nf,6\n")

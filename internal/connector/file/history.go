@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
@@ -26,7 +28,15 @@ func placeOf(env *component.Env, path string) place {
 	if p.Relative, err = filepath.Rel(component.RealPath(env.StateDir), p.Absolute); err != nil {
 		p.Relative = p.Absolute
 	}
-	return place{filepath.ToSlash(p.Absolute), filepath.ToSlash(p.Relative)}
+	return place{storable(p.Absolute), storable(p.Relative)}
+}
+
+// storable spells a path so that JSON, which would mend one that is not UTF-8, gives it back unchanged.
+func storable(path string) string {
+	if path = filepath.ToSlash(path); !utf8.ValidString(path) {
+		return strconv.Quote(path)
+	}
+	return path
 }
 
 // noteIndex finds notes by either name of their file.

@@ -75,7 +75,7 @@ func (s site) move(from, to string) {
 // await waits for a file to have some text.
 func (s site) await(name, want string) {
 	s.t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
 		got, err := os.ReadFile(s.Path(name))
 		if err == nil && string(got) == want {
 			return

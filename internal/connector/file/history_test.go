@@ -59,3 +59,13 @@ func TestANewFileWhereAMovedOneWas(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileWhoseNameIsNotUTF8IsReadOnce(t *testing.T) {
+	s := newSite(t, "inputs: [file: in*]", nil)
+	if err := os.WriteFile(s.Path("in-Z\xfcrich"), []byte(calls(0, 3)), 0o666); err != nil {
+		t.Skip(err)
+	}
+	if s.once(); s.once().Main() != calls(0, 3) {
+		t.Errorf("got\n%s", s.once().Main())
+	}
+}
