@@ -95,9 +95,10 @@ func (m *measurement) read(v record.Value) *record.Fault {
 
 // share adds a member to every row, with a prefix if its name is taken.
 func (m *measurement) share(prefix, name string, v record.Value) {
-	if m.taken[name] {
+	for m.taken[name] {
 		name = prefix + name
 	}
+	m.taken[name] = true
 	m.shared = v.AppendJSON(record.AppendName(m.shared, name))
 }
 

@@ -46,6 +46,7 @@ var messages = []struct {
 			`{"rpm":9,"time":3,"new":"t","name":"P","type":"Points"}`}},
 	{"names that clash are all kept", "evb", evb(`{"name":"P","type":"T","tags":{"a":"x","type":"y"},"fields":["a","name"],"values":[[1,2]]}`),
 		[]string{`{"a":1,"name":2,"tag_a":"x","tag_type":"y","measurement_name":"P","type":"T"}`}},
+	{"even with a prefix", "evb", evb(`{"tags":{"a":"x","tag_a":"y"},"fields":["a"],"values":[[1]]}`), []string{`{"a":1,"tag_a":"x","tag_tag_a":"y"}`}},
 	{"a bad part costs only itself", "evb", evb(`7,{"fields":["a","a"],"values":[[1,2]]},{"fields":["a"],"values":[[],[1],[1,2],3]}`),
 		[]string{"malformed", "malformed", "malformed", `{"a":1}`, "malformed", "malformed"}},
 	{"not EVB", "evb", `{"a":1}`, []string{"malformed"}},

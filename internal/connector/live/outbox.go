@@ -1,61 +1,12 @@
 package live
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/record"
 )
-
-// A Destination is a server that takes a stream of messages, numbered from 0.
-// But for Append, one method runs at a time.
-type Destination interface {
-	// Append appends a record's message, in any form that Send understands. That
-	// form is stored, so it is part of the state format.
-	Append(dst []byte, r *record.Record) ([]byte, *record.Fault)
-	// Connect starts afresh, abandoning what was sent and not committed. It
-	// returns how many of the stream's messages the server has had. The first
-	// settled of them were delivered, so a lower answer means that it has lost some.
-	Connect(ctx context.Context, stream string, settled uint64) (delivered uint64, err error)
-	// Send sends messages, whose bytes stay unchanged. Those that the server will
-	// never take go to refuse, and count as delivered.
-	Send(ctx context.Context, first uint64, messages [][]byte, refuse func(Refusal)) error
-	// Commit makes what was sent final, which may be nothing. A destination that
-	// stores delivered in the same transaction gets each message exactly once.
-	Commit(ctx context.Context, delivered uint64) error
-	io.Closer
-}
-
-// A Screener is a transactional Destination that may refuse single messages.
-// They are sent as they are written, while they can still become rejects.
-type Screener interface {
-	// Screen is Send for those that the server takes. faults is nil, or has a place for each message.
-	Screen(ctx context.Context, messages [][]byte) (faults []*record.Fault, err error)
-}
-
-// A Route says where an outbox delivers.
-type Route struct {
-	Destination
-	// Name is the output's. Target tells its destination from others, and Server names it in messages.
-	Name, Target, Server string
-	// Forget says how a user makes the destination forget its position.
-	Forget func(stream string) string
-	Loss
-}
-
-// Loss is what to do when a destination no longer has all that it had committed.
-// Outputs that can tell embed it in their settings.
-type Loss struct{ lost string }
-
-// Settings declares `lost`.
-func (l *Loss) Settings() []component.Setting {
-	return []component.Setting{{Name: "lost", Into: &l.lost, Default: "stop", OneOf: []string{"stop", "skip"},
-		Doc: "What to do when the server has lost records that it had committed, as after a restore from a backup: stop, or go on without them."}}
-}
 
 // An outbox is a Sink that stores messages in the commit that produced them and
 // delivers them afterwards, so that nothing is seen that a crash could take back.
@@ -249,93 +200,5 @@ func (o *outbox) connect(kept uint64) (err error) {
 	}
 	o.env.Log.Warn("going on without lost records", "server", o.Server, "records", kept-o.delivered)
 	o.env.Warn("%s: %s; went on without the rest", o.Server, problem)
-	return nil
-}
-
-// awaitDelivery is the back-pressure: it holds up the pipeline while the destination is slow or down.
-func (o *outbox) awaitDelivery() {
-	select {
-	case <-o.published:
-	case <-o.ctx.Done():
-	}
-}
-
-// screen sends messages ahead of their commit, and returns the faults of those that are refused.
-func (o *outbox) screen(messages [][]byte) (faults []*record.Fault, err error) {
-	o.awaitDelivery()
-	err = o.deliver([]parcel{o.open}, func() (err error) {
-		faults, err = o.screener.Screen(o.ctx, messages)
-		return err
-	})
-	if errors.Is(err, context.Canceled) {
-		o.env.Warn("%s could not be reached; the next run takes up from the last commit", o.Server)
-	}
-	return faults, err
-}
-
-func (o *outbox) relieve() error {
-	if o.env.Durable {
-		o.env.Hurry()
-		o.awaitDelivery()
-		return nil
-	}
-	err := o.deliver([]parcel{o.open}, nil)
-	o.open, o.openSize = parcel{first: o.open.end()}, 0
-	return err
-}
-
-type writer struct {
-	*outbox
-	records []*record.Record
-	// ends and faults are by record. A record with a fault has no message.
-	ends     []int
-	faults   []*record.Fault
-	buffer   []byte
-	messages [][]byte
-}
-
-func (w *writer) Encode(records []*record.Record) {
-	w.records, w.ends, w.faults, w.buffer, w.messages = records, w.ends[:0], w.faults[:0], w.buffer[:0], w.messages[:0]
-	for _, r := range records {
-		longer, fault := w.Append(w.buffer, r)
-		if fault == nil {
-			w.buffer = longer
-		}
-		w.ends, w.faults = append(w.ends, len(w.buffer)), append(w.faults, fault)
-	}
-	kept, start := bytes.Clone(w.buffer), 0
-	for i, end := range w.ends {
-		if w.faults[i] == nil {
-			w.messages = append(w.messages, kept[start:end:end])
-		}
-		start = end
-	}
-}
-
-func (w *writer) Write(reject func(*record.Record, *record.Fault)) (err error) {
-	var refusals []*record.Fault
-	screened := w.screener != nil && len(w.messages) > 0
-	if screened {
-		if refusals, err = w.screen(w.messages); err != nil {
-			return err
-		}
-	}
-	next := 0
-	for i, fault := range w.faults {
-		if fault == nil {
-			if next++; refusals == nil || refusals[next-1] == nil {
-				w.open.messages = append(w.open.messages, w.messages[next-1])
-				continue
-			}
-			fault = refusals[next-1]
-		}
-		reject(w.records[i], fault)
-	}
-	if screened && len(w.open.messages) > 0 {
-		w.sent = w.open.end()
-	}
-	if w.openSize += len(w.buffer) + messageOverhead*len(w.messages); w.openSize > maxOpen {
-		return w.relieve()
-	}
 	return nil
 }
