@@ -19,7 +19,7 @@ import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
 /**
- * chain.yaml in Kafka Streams. Arguments: broker, input topic, output topic, state folder.
+ * chain.yaml in Kafka Streams.
  *
  * <p>A repartition topic does not keep records in order of time, so its differences and sums are
  * not Weir's. It is spared the work of ordering, and of forgetting ids.
@@ -153,16 +153,7 @@ public final class Chain {
   }
 
   public static void main(String[] args) {
-    Properties settings = new Properties();
-    settings.put("application.id", args[2]);
-    settings.put("bootstrap.servers", args[0]);
-    settings.put("state.dir", args[3]);
-    settings.put("processing.guarantee", "exactly_once_v2");
-    settings.put("num.stream.threads", Runtime.getRuntime().availableProcessors());
-    settings.put("default.key.serde", Serdes.StringSerde.class);
-    settings.put("default.value.serde", Serdes.ByteArraySerde.class);
-    settings.put("producer.compression.type", "snappy");
-    settings.put("producer.batch.size", 256 << 10);
+    Properties settings = Settings.of(args, Serdes.StringSerde.class);
     settings.put("commit.interval.ms", 1000);
     settings.put("statestore.cache.max.bytes", 256 << 20);
     StreamsBuilder builder = new StreamsBuilder();

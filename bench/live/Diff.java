@@ -12,7 +12,7 @@ import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
-/** The counter diff in Kafka Streams. Arguments: broker, input topic, output topic, state folder. */
+/** The counter diff in Kafka Streams. */
 public final class Diff extends ContextualProcessor<byte[], byte[], byte[], byte[]> {
   private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -37,16 +37,7 @@ public final class Diff extends ContextualProcessor<byte[], byte[], byte[], byte
   }
 
   public static void main(String[] args) {
-    Properties settings = new Properties();
-    settings.put("application.id", args[2]);
-    settings.put("bootstrap.servers", args[0]);
-    settings.put("state.dir", args[3]);
-    settings.put("processing.guarantee", "exactly_once_v2");
-    settings.put("num.stream.threads", Runtime.getRuntime().availableProcessors());
-    settings.put("default.key.serde", Serdes.ByteArraySerde.class);
-    settings.put("default.value.serde", Serdes.ByteArraySerde.class);
-    settings.put("producer.compression.type", "snappy");
-    settings.put("producer.batch.size", 256 << 10);
+    Properties settings = Settings.of(args, Serdes.ByteArraySerde.class);
     // The input is keyed by user, so it needs no repartitioning.
     Topology topology =
         new Topology()

@@ -8,7 +8,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -25,12 +24,8 @@ import (
 	"github.com/weir-stream/weir/internal/servertest"
 )
 
-var (
-	//go:embed chain.yaml
-	chainPipeline []byte
-	//go:embed Chain.java
-	chainSource []byte
-)
+//go:embed chain.yaml
+var chainPipeline []byte
 
 const clusterPartitions = 12
 
@@ -73,6 +68,21 @@ func (b *bench) withRig(pipeline []byte, records int, job func(rig) error) error
 	})
 }
 
+// A memberLog is what some members have said.
+type memberLog struct{ *os.File }
+
+const takingPartitions = "taking partitions"
+
+func (r rig) newLog(name string) (memberLog, error) {
+	file, err := os.Create(filepath.Join(r.dir, name+".log"))
+	return memberLog{file}, err
+}
+
+func (l memberLog) count(message string) int {
+	text, _ := os.ReadFile(l.Name())
+	return strings.Count(string(text), message)
+}
+
 // weirCommand runs the pipeline with a state folder, writing to the topic out.
 func (r rig) weirCommand(out, state string, flags ...string) []string {
 	return append([]string{"env", "BROKERS=" + r.Address, "OUT=" + out, r.weir, "run", r.pipeline, "--quiet", "--state", filepath.Join(r.dir, state), "--cpu-profile", r.profile}, flags...)
@@ -102,14 +112,14 @@ func (r rig) alone() (rows int, digest uint64, err error) {
 	return rows, digest, err
 }
 
-// race times contenders from the first commit to a topic of theirs, which leaves out starting, until finish returns.
-func (r rig) race(name, firstTopic string, contenders []*contender, finish func() error) (rate float64, err error) {
+// race times contenders from when they have begun, which leaves out starting, until finish returns.
+func (r rig) race(name string, contenders []*contender, begun func() bool, finish func() error) (rate float64, err error) {
 	defer func() {
 		for _, c := range contenders {
 			c.stop()
 		}
 	}()
-	if err := contenders[0].until(func() bool { return r.committed(firstTopic) > 0 }); err != nil {
+	if err := contenders[0].until(begun); err != nil {
 		return 0, err
 	}
 	start := time.Now()
@@ -131,16 +141,23 @@ func (r rig) members(name string, count, rows int, want uint64) (rate float64, e
 	if err := servertest.CreateTopic(r.Address, name, clusterPartitions); err != nil {
 		return 0, err
 	}
+	log, err := r.newLog(name)
+	if err != nil {
+		return 0, err
+	}
+	defer log.Close()
 	var members []*contender
 	for i := range count {
-		c, err := startLogging(io.Discard, r.weirCommand(name, name+strconv.Itoa(i), "--cluster", name)...)
+		c, err := startLogging(log.File, r.weirCommand(name, name+strconv.Itoa(i), "--cluster", name)...)
 		if err != nil {
 			return 0, err
 		}
 		members = append(members, c)
 	}
 	var digest uint64
-	rate, err = r.race(name, "weir-"+name+".exchange", members, func() error {
+	// No record is read before this, whereas many are before a commit shows.
+	begun := func() bool { return log.count(takingPartitions) > 0 }
+	rate, err = r.race(name, members, begun, func() error {
 		return r.consume(name, rows, func(value []byte) { digest += xxh3.Hash(value) })
 	})
 	if err == nil && digest != want {
@@ -154,11 +171,13 @@ func (r rig) streams() (rate float64, err error) {
 	if err := servertest.CreateTopic(r.Address, "streams", clusterPartitions); err != nil {
 		return 0, err
 	}
-	c, err := r.startStreams(r.broker, "Chain", chainSource)
+	c, err := r.startStreams(r.broker, "Chain")
 	if err != nil {
 		return 0, err
 	}
-	return r.race("Kafka Streams", "streams-dedup-repartition", []*contender{c}, func() error {
+	// What it does before its first commit is not timed, which is in its favour.
+	begun := func() bool { return r.committed("streams-dedup-repartition") > 0 }
+	return r.race("Kafka Streams", []*contender{c}, begun, func() error {
 		return c.until(func() bool {
 			time.Sleep(200 * time.Millisecond)
 			lags, err := kadm.NewClient(r.client).Lag(context.Background(), "streams")
@@ -207,23 +226,20 @@ func (b *bench) restore() error {
 		if err != nil {
 			return err
 		}
-		log, err := os.Create(filepath.Join(b.dir, "restore.log"))
+		log, err := r.newLog("restore")
 		if err != nil {
 			return err
 		}
 		defer log.Close()
-		c, err := startLogging(log, r.weirCommand("filling", "empty", "--cluster", "filling")...)
+		c, err := startLogging(log.File, r.weirCommand("filling", "empty", "--cluster", "filling")...)
 		if err != nil {
 			return err
 		}
 		defer c.stop()
 		logged := func(message string, times int) error {
-			return c.until(func() bool {
-				text, _ := os.ReadFile(log.Name())
-				return strings.Count(string(text), message) >= times
-			})
+			return c.until(func() bool { return log.count(message) >= times })
 		}
-		if err := logged("taking partitions", 1); err != nil {
+		if err := logged(takingPartitions, 1); err != nil {
 			return err
 		}
 		start, keys := time.Now(), r.records-r.records/100

@@ -4,7 +4,7 @@ package main
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"os"
@@ -20,8 +20,8 @@ import (
 	"github.com/weir-stream/weir/internal/servertest"
 )
 
-//go:embed Diff.java
-var diffSource []byte
+//go:embed *.java
+var javaSources embed.FS
 
 const lonePartitions = 4
 
@@ -128,7 +128,7 @@ func (b *bench) kafka() error {
 		if !b.peers {
 			return nil
 		}
-		c, err := b.startStreams(k, "Diff", diffSource)
+		c, err := b.startStreams(k, "Diff")
 		if err != nil {
 			return err
 		}
@@ -144,12 +144,12 @@ func (b *bench) kafka() error {
 	})
 }
 
-func (b *bench) startStreams(k broker, class string, program []byte) (*contender, error) {
+func (b *bench) startStreams(k broker, class string) (*contender, error) {
 	source, libraries := filepath.Join(b.dir, class+".java"), filepath.Join(servertest.KafkaJars(), "*")
-	if err := os.WriteFile(source, program, 0o666); err != nil {
+	if err := os.CopyFS(b.dir, javaSources); err != nil {
 		return nil, err
 	}
-	if _, err := servertest.Run("", "javac", "-proc:none", "-cp", libraries, source); err != nil {
+	if _, err := servertest.Run("", "javac", "-proc:none", "-cp", libraries, "-sourcepath", b.dir, source); err != nil {
 		return nil, err
 	}
 	return start("java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", b.dir+":"+libraries, class, k.Address, "in", "streams", filepath.Join(b.dir, "streams-"+class))
