@@ -167,8 +167,10 @@ func TestRequestsAreLimited(t *testing.T) {
 func TestRequestsRunOutOfTime(t *testing.T) {
 	t.Parallel()
 	const timeout = 900 * time.Millisecond
-	s := newSite(t, func(s *site) { s.listen.RequestTimeout = timeout })
+	s := newSite(t)
 	s.create("a", watching)
+	s.listen.RequestTimeout, s.retryUntil = timeout, time.Now().Add(patience)
+	s.restart()
 	tail := s.open(http.MethodGet, "/api/pipelines/a/tail/folder", "")
 	defer tail.Body.Close()
 

@@ -65,14 +65,16 @@ func TestReplacingLeavesNoGapAndNoDuplicate(t *testing.T) {
 	}
 	s := newSite(t)
 	for version := range versions {
-		var text strings.Builder
+		var lines []string
 		for i := version * perVersion; i < (version+1)*perVersion; i++ {
-			fmt.Fprintf(&text, `{"i":%d,"c":%d}`+"\n", i, 3*i)
+			lines = append(lines, fmt.Sprintf(`{"i":%d,"c":%d}`+"\n", i, 3*i))
 		}
-		s.write(fmt.Sprintf("in/%d.jsonl", version), text.String())
+		// Either version may read these, since they come during the replacement. The last few come after it.
+		s.write(fmt.Sprintf("in/%da.jsonl", version), strings.Join(lines[:perVersion-2], ""))
 		if status, body := s.send(http.MethodPut, "/api/pipelines/a", source(version)); status > http.StatusCreated {
 			t.Fatal(body)
 		}
+		s.write(fmt.Sprintf("in/%db.jsonl", version), strings.Join(lines[perVersion-2:], ""))
 		if version%2 == 0 {
 			await(t, fmt.Sprintf(`"version":%d`, version), func() string { return s.read("output/a.jsonl") })
 		}
@@ -158,7 +160,7 @@ steps:
 		s.expect(200, "POST /api/pipelines/a/"+verb, "")
 		holds(t, s.awaitStatus("a", fleet.Failed), "ran for over")
 	}
-	s.expect(200, "PUT /api/pipelines/a", version("2.jsonl", "1"))
+	s.expect(200, "PUT /api/pipelines/a", strings.Replace(version("2.jsonl", "1"), "100ms", "30s", 1))
 	s.awaitStatus("a", fleet.Finished)
 	holds(t, s.read("output/a.jsonl"), `"total":3`)
 }

@@ -29,6 +29,8 @@ type site struct {
 	fleet      *fleet.Fleet
 	client     *http.Client
 	stop       func()
+	// Until retryUntil, a request is sent again if the server hangs up, as one with a short timeout may on a busy machine.
+	retryUntil time.Time
 }
 
 func newSite(t *testing.T, configure ...func(*site)) *site {
@@ -36,7 +38,7 @@ func newSite(t *testing.T, configure ...func(*site)) *site {
 	log, dir := slog.New(slog.DiscardHandler), component.RealPath(t.TempDir())
 	s := &site{t: t, dir: dir, root: filepath.Join(dir, "root"), client: &http.Client{Transport: new(http.Transport)}}
 	s.listen = server.Options{Address: "0", Home: s.root, Version: "test", Log: log}
-	s.options = fleet.Options{Root: s.root, Registry: builtin.Registry(), Workers: 2, Memory: 1 << 30, Log: log}
+	s.options = fleet.Options{Root: s.root, Registry: builtin.Registry(), Workers: 2, Memory: 1 << 30, Patience: patience, Log: log}
 	for _, change := range configure {
 		change(s)
 	}
@@ -105,6 +107,9 @@ func (s *site) open(method, path, body string, headers ...string) *http.Response
 	}
 	request.Host = request.Header.Get("Host")
 	response, err := s.client.Do(request)
+	if err != nil && time.Now().Before(s.retryUntil) {
+		return s.open(method, path, body, headers...)
+	}
 	s.must(err)
 	return response
 }

@@ -9,27 +9,24 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect/draft"
 	"github.com/weir-stream/weir/internal/dialect/streamdaq"
 	"github.com/weir-stream/weir/internal/disk"
-	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
 
@@ -44,7 +41,9 @@ type Options struct {
 	// Workers is for each pipeline, and Memory for all together.
 	Workers int
 	Memory  int64
-	Log     *slog.Logger
+	// Patience is how long a request waits for a run to start or finish before it answers anyway. The default is 3 s.
+	Patience time.Duration
+	Log      *slog.Logger
 }
 
 // A Fleet may be used from any goroutine.
@@ -71,6 +70,7 @@ func conflictf(format string, args ...any) error { return Conflict(fmt.Sprintf(f
 
 // Open takes a root folder for this process alone, and starts the pipelines that were running in it.
 func Open(options Options) (*Fleet, error) {
+	options.Patience = cmp.Or(options.Patience, 3*time.Second)
 	options.Root = component.RealPath(options.Root)
 	options.Extensions = draft.Each(options.Extensions, component.RealPath)
 	f := &Fleet{options: options, pipelines: map[string]*Pipeline{}, writers: map[string]*Pipeline{}}
@@ -121,28 +121,6 @@ func IsRoot(dir string) bool {
 	return err == nil
 }
 
-// Watch returns a fleet of one pipeline that the caller runs. It can only be read.
-// member is nil unless the pipeline is a cluster's.
-func Watch(name string, m *monitor.Monitor, e *engine.Engine, member *cluster.Member, stateDir string, secrets *Secrets) *Fleet {
-	p := &Pipeline{Name: name, Monitor: m, member: member, stateDir: stateDir, status: Running, secrets: secrets, run: &run{engine: e}, log: slog.New(slog.DiscardHandler)}
-	return &Fleet{pipelines: map[string]*Pipeline{name: p}, opened: time.Now(), restored: []*Pipeline{p}}
-}
-
-// Ended gives a watched pipeline the result of its run.
-func (p *Pipeline) Ended(result error) {
-	switch {
-	case result != nil:
-		p.settle(Failed, p.secrets.HideIn(result))
-	case p.run.engine.Summary().Suspended:
-		p.settle(Suspended, nil)
-	default:
-		p.settle(Finished, nil)
-	}
-}
-
-// ReadOnly reports whether the fleet came from Watch.
-func (f *Fleet) ReadOnly() bool { return f.lock == nil }
-
 func (f *Fleet) private(names ...string) string {
 	return filepath.Join(f.options.Root, component.PrivateDir, filepath.Join(names...))
 }
@@ -182,107 +160,6 @@ func (f *Fleet) Get(name string) (*Pipeline, error) {
 
 func notFound(name string) error {
 	return monitor.NotFound(fmt.Sprintf("there is no pipeline %q", name))
-}
-
-const maxPipelines = 1000
-
-var validName = regexp.MustCompile(`^[\pL\pN_]([\pL\pN_. -]*[\pL\pN_-])?$`)
-
-func checkName(name string) error {
-	const longest = 100
-	if len(name) > longest || !validName.MatchString(name) {
-		return component.Usagef("a pipeline's name is up to %d letters, digits, spaces, dots, - and _, and starts with a letter or digit", longest)
-	}
-	return nil
-}
-
-// Check reports whether a definition could be put under a name. It changes nothing.
-func (f *Fleet) Check(name string, d Definition) error {
-	if err := checkName(name); err != nil {
-		return err
-	}
-	_, _, err := f.newPipeline(name).build(d)
-	return err
-}
-
-// An Outcome is what Put did.
-type Outcome struct {
-	Created bool
-	// Reset names the steps whose state was discarded.
-	Reset []string
-	// SetAside names the files that were in the way of its outputs, as they are now called.
-	SetAside []string
-}
-
-// Put starts a pipeline, or replaces one and hands its state over. If the new
-// one cannot start, the old one goes on. reset discards state that would not fit.
-func (f *Fleet) Put(name string, d Definition, reset bool) (*Pipeline, Outcome, error) {
-	if err := checkName(name); err != nil {
-		return nil, Outcome{}, err
-	}
-	p, created, err := f.obtain(name)
-	if err != nil {
-		return nil, Outcome{}, err
-	}
-	defer p.change.Unlock()
-	if !created {
-		steps, err := p.replace(d, reset)
-		return p, Outcome{Reset: steps}, err
-	}
-	aside, err := p.create(d)
-	if err != nil {
-		return nil, Outcome{}, errors.Join(err, p.remove())
-	}
-	return p, Outcome{Created: true, SetAside: aside}, nil
-}
-
-// obtain finds or adds a pipeline, and takes its change lock.
-func (f *Fleet) obtain(name string) (p *Pipeline, created bool, err error) {
-	for {
-		if p, created, err = f.findOrAdd(name); created || err != nil {
-			return p, created, err
-		}
-		if p.begin() == nil {
-			return p, false, nil
-		}
-	}
-}
-
-func (f *Fleet) findOrAdd(name string) (*Pipeline, bool, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	switch {
-	case f.closed:
-		return nil, false, conflictf("the server is stopping")
-	case f.pipelines[name] != nil:
-		return f.pipelines[name], false, nil
-	case len(f.pipelines) >= maxPipelines:
-		return nil, false, conflictf("a server holds up to %d pipelines; delete one first", maxPipelines)
-	}
-	p := f.newPipeline(name)
-	// Where names ignore letter case, this is another pipeline's folder.
-	if _, err := os.Lstat(p.dir); !errors.Is(err, fs.ErrNotExist) {
-		return nil, false, conflictf("the name %q is too like that of another pipeline", name)
-	}
-	p.change.Lock()
-	f.pipelines[name] = p
-	return p, true, nil
-}
-
-// claim makes p the only writer of some files, and of no others.
-func (f *Fleet) claim(p *Pipeline, files []component.Text) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, file := range files {
-		if other := f.writers[component.RealPath(file.Value)]; other != nil && other != p {
-			return conflictf("the pipeline %s already writes %s; name another file", other.Name, filepath.Base(file.Value))
-		}
-	}
-	maps.DeleteFunc(f.writers, func(_ string, writer *Pipeline) bool { return writer == p })
-	for _, file := range files {
-		f.writers[component.RealPath(file.Value)] = p
-	}
-	return nil
 }
 
 // Ready reports whether the pipelines that were found at the start have opened their state, inputs

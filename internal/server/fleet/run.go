@@ -13,22 +13,20 @@ import (
 
 // A run is one engine's life.
 type run struct {
-	engine *engine.Engine
-	cancel context.CancelFunc
+	engine   *engine.Engine
+	cancel   context.CancelFunc
+	patience time.Duration
 	// done is closed once err and the pipeline's status are set.
 	done chan struct{}
 	err  error
 }
-
-// patience is how long a request waits for a run to start or finish before it answers anyway.
-const patience = 3 * time.Second
 
 // await reports whether an event came, or the run ended, in time.
 func (r *run) await(ctx context.Context, event <-chan struct{}) bool {
 	select {
 	case <-event:
 	case <-r.done:
-	case <-time.After(patience):
+	case <-time.After(r.patience):
 		return false
 	case <-ctx.Done():
 		return false
@@ -79,7 +77,7 @@ func (p *Pipeline) start(plan *pipeline.Pipeline, secrets *Secrets, s stored) *r
 	// streamdaq closes a task's windows when its input ends.
 	finish := s.Wanted == Finished || s.IsTask() && !plan.Live
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &run{engine: p.prepare(plan, secrets, finish), cancel: cancel, done: make(chan struct{})}
+	r := &run{engine: p.prepare(plan, secrets, finish), cancel: cancel, patience: p.fleet.options.Patience, done: make(chan struct{})}
 	p.mu.Lock()
 	if p.run, p.status, p.failure = r, Running, ""; s.Wanted == Finished {
 		p.status = Finishing
