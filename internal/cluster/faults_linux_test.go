@@ -17,6 +17,7 @@ import (
 	"github.com/weir-stream/weir/internal/cli"
 	"github.com/weir-stream/weir/internal/cluster"
 	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 func TestMain(m *testing.M) {
@@ -26,13 +27,6 @@ func TestMain(m *testing.M) {
 	// These tests mostly wait, for commits and for groups to settle.
 	_ = flag.Set("test.parallel", "8") // the flag exists
 	os.Exit(m.Run())
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // A trial is processes on a real broker, whose input keeps coming.
@@ -53,11 +47,11 @@ type process struct {
 func (tr *trial) start(name string) *process {
 	t := tr.T
 	log, err := os.CreateTemp(tr.dir, name+"-*.log")
-	check(t, err)
+	must.Succeed(t, err)
 	defer log.Close()
 	p := &process{exec.Command(os.Args[0], "run", "pipeline.yaml", "--cluster", "real", "--state", name, "--listen", "0"), make(chan struct{}), log.Name()}
 	p.Dir, p.Env, p.Stderr, p.SysProcAttr = tr.dir, append(os.Environ(), "BE_WEIR=1", token), log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(t, p.Start())
+	must.Succeed(t, p.Start())
 	go func() {
 		defer close(p.exited)
 		if err := p.Wait(); err != nil && p.ProcessState.Exited() {
@@ -91,21 +85,11 @@ func (p *process) end(signal syscall.Signal) {
 	<-p.exited
 }
 
-func (tr *trial) await(what string, holds func() bool) {
-	tr.T.Helper()
-	start := time.Now()
-	for !holds() {
-		if time.Sleep(20 * time.Millisecond); time.Since(start) > 2*time.Minute || tr.T.Failed() {
-			tr.T.Fatal("never happened: " + what)
-		}
-	}
-}
-
 // settle waits for so many members to share the partitions evenly, and then for rows, which need every partition.
 func (tr *trial) settle(after string, members int) {
 	tr.T.Helper()
 	start := time.Now()
-	tr.await("sharing after "+after, func() bool {
+	must.Eventually(tr.T, "sharing after "+after, func() bool {
 		groups, _ := tr.Admin.DescribeGroups(context.Background(), "weir-real")
 		group, even := groups["weir-real"], 0
 		for _, m := range group.Members {
@@ -117,7 +101,7 @@ func (tr *trial) settle(after string, members int) {
 	})
 	// More than a commit that was already on its way could hold.
 	before := tr.out.Len()
-	tr.await("rows after "+after, func() bool { return tr.out.Len() > before+300 })
+	must.Eventually(tr.T, "rows after "+after, func() bool { return tr.out.Len() > before+300 })
 	tr.T.Logf("after %s, %d members were writing rows in %.1f s", after, members, time.Since(start).Seconds())
 }
 
@@ -150,13 +134,13 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 	}
 	// The cleaner is eager, so that caches are rebuilt from a changelog that has been compacted.
 	broker, err := servertest.StartKafka(servertest.KafkaOptions{Settings: "log.cleaner.backoff.ms=500\nlog.cleaner.min.cleanable.ratio=0.01\nlog.cleaner.dedupe.buffer.size=16777216"})
-	check(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(broker.Close)
 	for _, topic := range []string{"in", "out", "alone"} {
-		check(t, servertest.CreateTopic(broker.Address, topic, partitions))
+		must.Succeed(t, servertest.CreateTopic(broker.Address, topic, partitions))
 	}
 	tr := &trial{Site: cluster.NewSite(t, broker.Address, cluster.Chain), dir: t.TempDir()}
-	check(t, os.WriteFile(filepath.Join(tr.dir, "pipeline.yaml"), []byte(tr.Text("out")), 0o666))
+	must.Succeed(t, os.WriteFile(filepath.Join(tr.dir, "pipeline.yaml"), []byte(tr.Text("out")), 0o666))
 	const backlog = 100_000
 	tr.Scatter("in", partitions, cluster.Readings(0, backlog))
 	tr.out = tr.Tail("out")
@@ -171,22 +155,21 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 	a = tr.start("a")
 	tr.settle("adding one with its cache", 3)
 
-	check(t, b.Process.Signal(syscall.SIGSTOP))
+	must.Succeed(t, b.Process.Signal(syscall.SIGSTOP))
 	tr.settle("a pause", 2)
-	check(t, b.Process.Signal(syscall.SIGCONT))
+	must.Succeed(t, b.Process.Signal(syscall.SIGCONT))
 	tr.settle("its waking", 3)
-	if !strings.Contains(b.logged(), "out of the group") {
-		t.Error("the paused member never found that it had been replaced")
-	}
+	must.Eventually(t, "the paused member finds that it was replaced", func() bool { return strings.Contains(b.logged(), "out of the group") })
 
 	c.end(syscall.SIGKILL)
-	check(t, os.RemoveAll(filepath.Join(tr.dir, "c")))
+	must.Succeed(t, os.RemoveAll(filepath.Join(tr.dir, "c")))
 	c = tr.start("c")
-	time.Sleep(time.Second) // until it has joined, the group looks as it did
+	// Until it has joined, the group looks as it did.
+	must.Eventually(t, "joining", func() bool { return strings.Contains(c.logged(), "taking partitions") })
 	tr.settle("a kill and a wipe", 3)
 
 	broker.Stop()
-	check(t, broker.Start())
+	must.Succeed(t, broker.Start())
 	tr.settle("killing the broker and starting it again", 3)
 
 	d := tr.start("d")
@@ -198,21 +181,22 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 	want, _ := tr.Alone()
 	cluster.Compare(t, tr.out, want)
 	for _, p := range []*process{b, c, d} {
-		if status, sessions := p.ask("status"), p.ask("state", "get", "script"); strings.Count(status, " running\n") != partitions || strings.Count(sessions, `"digest"`) != 5 {
-			t.Errorf("a member does not know the whole cluster:\n%s%s", status, sessions)
-		}
+		must.Eventually(t, "a member knows the whole cluster", func() bool {
+			return strings.Count(p.ask("status"), " running\n") == partitions && strings.Count(p.ask("state", "get", "script"), `"digest"`) == 5
+		})
 	}
 	for _, p := range []*process{b, c, d} {
 		p.end(syscall.SIGTERM)
 	}
 	// Nothing more came, and a client that shares no code with Weir sees the same.
 	text, err := servertest.Run("", "kcat", "-C", "-e", "-q", "-b", broker.Address, "-t", "out", "-X", "isolation.level=read_committed")
-	check(t, err)
+	must.Succeed(t, err)
 	if got := slices.Sorted(strings.SplitSeq(strings.TrimSpace(text), "\n")); !slices.Equal(got, want) {
 		t.Errorf("kcat reads %d rows, and one process wrote %d", len(got), len(want))
 	}
-	if first, err := servertest.Run("", "kcat", "-C", "-q", "-b", broker.Address, "-t", "weir-real.changelog", "-p", "0", "-c", "1", "-f", "%o"); err != nil || first == "0" {
-		t.Errorf("the changelog was never compacted: it starts at %q (%v)", first, err)
-	}
+	must.Eventually(t, "the changelog has been compacted", func() bool {
+		first, err := servertest.Run("", "kcat", "-C", "-q", "-b", broker.Address, "-t", "weir-real.changelog", "-p", "0", "-c", "1", "-f", "%o")
+		return err == nil && first != "0"
+	})
 	t.Logf("%d rows are the same as those of one process", len(want))
 }

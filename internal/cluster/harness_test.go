@@ -19,36 +19,13 @@ import (
 	"github.com/weir-stream/weir/internal/builtin"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 // thorough marks a test that varies the pipeline or its input. The race detector needs only those that vary the members.
 func thorough(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it is slow")
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return v
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) || t.Failed() {
-			t.Fatal("never happened: " + what)
-		}
 	}
 }
 
@@ -63,14 +40,14 @@ type Site struct {
 }
 
 func NewSite(t *testing.T, brokers, pipeline string) *Site {
-	client := must(kgo.NewClient(kgo.SeedBrokers(brokers), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.MetadataMinAge(50*time.Millisecond)))(t)
+	client := must.Get(kgo.NewClient(kgo.SeedBrokers(brokers), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.MetadataMinAge(50*time.Millisecond)))(t)
 	t.Cleanup(client.Close)
 	return &Site{T: t, Brokers: brokers, Client: client, Admin: kadm.NewClient(client), Pipeline: pipeline}
 }
 
 func fakeSite(t *testing.T, partitions int32, pipeline string) *Site {
 	t.Parallel()
-	fake := must(kfake.NewCluster(kfake.NumBrokers(2), kfake.SeedTopics(partitions, "in"), kfake.SeedTopics(2, "in2", "out", "alone")))(t)
+	fake := must.Get(kfake.NewCluster(kfake.NumBrokers(2), kfake.SeedTopics(partitions, "in"), kfake.SeedTopics(2, "in2", "out", "alone")))(t)
 	t.Cleanup(fake.Close)
 	return NewSite(t, fake.ListenAddrs()[0], pipeline)
 }
@@ -81,8 +58,8 @@ func (s *Site) Text(out string) string {
 
 func (s *Site) plan(out string) *pipeline.Pipeline {
 	s.T.Helper()
-	root := must(pipeline.ParseYAML("pipeline.yaml", []byte(s.Text(out))))(s.T)
-	return must(pipeline.Build(root, pipeline.Options{Registry: builtin.Registry(), Dir: s.T.TempDir()}))(s.T)
+	root := must.Get(pipeline.ParseYAML("pipeline.yaml", []byte(s.Text(out))))(s.T)
+	return must.Get(pipeline.Build(root, pipeline.Options{Registry: builtin.Registry(), Dir: s.T.TempDir()}))(s.T)
 }
 
 // Readings returns a meter reading every 7 ms, from the first up to end. Every twentieth is sent again, a little later.
@@ -112,7 +89,7 @@ func (s *Site) Produce(topic string, values []string, partitionOf func(value str
 	for i, value := range values {
 		messages[i] = &kgo.Record{Topic: topic, Partition: int32(partitionOf(value)), Value: []byte(value)}
 	}
-	check(s.T, s.Client.ProduceSync(context.Background(), messages...).FirstErr())
+	must.Succeed(s.T, s.Client.ProduceSync(context.Background(), messages...).FirstErr())
 }
 
 // A Tail follows a topic's committed messages.
@@ -122,7 +99,7 @@ type Tail struct {
 }
 
 func (s *Site) Tail(topic string) *Tail {
-	client := must(kgo.NewClient(kgo.SeedBrokers(s.Brokers), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+	client := must.Get(kgo.NewClient(kgo.SeedBrokers(s.Brokers), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.FetchMaxWait(100*time.Millisecond), kgo.MetadataMinAge(50*time.Millisecond)))(s.T)
 	s.T.Cleanup(client.Close)
 	tail := new(Tail)
@@ -153,12 +130,12 @@ func (s *Site) Alone() (rows []string, stateDir string) {
 	s.T.Helper()
 	stateDir = s.T.TempDir()
 	run := engine.New(s.plan("alone"), engine.Options{StateDir: stateDir, Once: true})
-	check(s.T, run.Run(context.Background()))
+	must.Succeed(s.T, run.Run(context.Background()))
 	tail, summary := s.Tail("alone"), run.Summary()
 	if summary.Written == 0 {
 		s.T.Fatalf("the pipeline writes nothing: %+v", summary)
 	}
-	eventually(s.T, "reading one process's rows", func() bool { return tail.Len() >= int(summary.Written) })
+	must.Eventually(s.T, "reading one process's rows", func() bool { return tail.Len() >= int(summary.Written) })
 	return tail.Sorted(), stateDir
 }
 
@@ -168,7 +145,7 @@ const surplusWait = 400 * time.Millisecond
 // Compare fails unless a tail comes to hold the rows wanted.
 func Compare(t *testing.T, tail *Tail, want []string) {
 	t.Helper()
-	for last, since := -1, time.Now(); (tail.Len() < len(want) || time.Since(since) < surplusWait) && time.Since(since) < 40*time.Second && !t.Failed(); time.Sleep(20 * time.Millisecond) {
+	for last, since := -1, time.Now(); (tail.Len() < len(want) || time.Since(since) < surplusWait) && time.Since(since) < must.Patience && !t.Failed(); time.Sleep(20 * time.Millisecond) {
 		if tail.Len() != last {
 			last, since = tail.Len(), time.Now()
 		}
@@ -212,7 +189,7 @@ func (s *Site) launch(dir string, options engine.Options) *member {
 	s.T.Helper()
 	m, plan := &member{done: make(chan struct{})}, s.plan("out")
 	options.StateDir, options.Log = dir, slog.New(slog.NewTextHandler(m, nil))
-	m.Member = must(New(plan, Options{Name: "test", StateDir: dir, Memory: 64 << 20, Log: options.Log}))(s.T)
+	m.Member = must.Get(New(plan, Options{Name: "test", StateDir: dir, Memory: 64 << 20, Log: options.Log}))(s.T)
 	m.trimEvery = 100 * time.Millisecond
 	var ctx context.Context
 	ctx, m.cancel = context.WithCancel(context.Background())
@@ -262,7 +239,7 @@ func (m *member) refused(t *testing.T, words ...string) {
 	t.Helper()
 	select {
 	case <-m.done:
-	case <-time.After(60 * time.Second):
+	case <-time.After(must.Patience):
 		t.Fatalf("the member goes on:\n%s", m.logged())
 	}
 	for _, word := range words {

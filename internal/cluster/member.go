@@ -78,6 +78,7 @@ const (
 	// handOverLimit is how long a partition that is leaving may take to commit.
 	handOverLimit = 5 * time.Second
 	watchEvery    = 2 * time.Second
+	sweepEvery    = time.Hour
 )
 
 // New checks that a pipeline can run on a cluster.
@@ -172,11 +173,14 @@ func (m *Member) takePart(ctx context.Context) (err error) {
 	}
 	defer leave()
 	m.Log.Info("joining the cluster", "cluster", m.Name, "member", m.label, "partitions", m.topics.partitions)
-	for live.Sleep(ctx, watchEvery) {
+	for swept := (time.Time{}); live.Sleep(ctx, watchEvery); {
 		if err := m.topics.verify(ctx, m.client); err != nil && kafka.NeedsPerson(err) {
 			return err
 		}
-		m.sweepCaches()
+		if time.Since(swept) > sweepEvery {
+			m.sweepCaches()
+			swept = time.Now()
+		}
 	}
 	return nil
 }

@@ -2,17 +2,32 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
 	"github.com/weir-stream/weir/internal/builtin"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
+
+// whenAvailable asks again while some of the cluster cannot answer.
+func whenAvailable[T any](t *testing.T, ask func() (T, error)) (result T) {
+	must.Eventually(t, "an answer", func() bool {
+		var err error
+		result, err = ask()
+		if _, unavailable := errors.AsType[Unavailable](err); !unavailable {
+			must.Succeed(t, err)
+		}
+		return err == nil
+	})
+	return result
+}
 
 func allPages(t *testing.T, reader engine.StateReader, q engine.Query) (rows []string) {
 	for {
-		page := must(reader.Page(context.Background(), q))(t)
+		page := whenAvailable(t, func() (engine.Page, error) { return reader.Page(context.Background(), q) })
 		for _, row := range page.Rows {
 			rows = append(rows, string(row))
 		}
@@ -28,11 +43,11 @@ func TestAnyMemberAnswersForAnyKey(t *testing.T) {
 	s := fakeSite(t, 4, Chain)
 	s.Scatter("in", 4, Readings(0, 700))
 	want, dir := s.Alone()
-	alone := must(engine.Inspect(dir, builtin.Registry()))(t)
+	alone := must.Get(engine.Inspect(dir, builtin.Registry()))(t)
 	defer alone.Close()
 	members := []*member{s.fresh(), s.fresh()}
 	Compare(t, s.Tail("out"), want)
-	eventually(t, "sharing", func() bool { return len(members[0].running()) == 2 && len(members[1].running()) == 2 })
+	must.Eventually(t, "sharing", func() bool { return len(members[0].running()) == 2 && len(members[1].running()) == 2 })
 
 	for _, q := range []engine.Query{
 		{Step: "diff", Key: []record.Value{record.Text("u7"), record.Text("1")}, Limit: 5},
@@ -46,21 +61,22 @@ func TestAnyMemberAnswersForAnyKey(t *testing.T) {
 			t.Fatalf("%+v finds nothing", q)
 		}
 		for _, m := range members {
-			eventually(t, "the same rows of "+q.Step, func() bool { return slices.Equal(allPages(t, m, q), want) })
+			must.Eventually(t, "the same rows of "+q.Step, func() bool { return slices.Equal(allPages(t, m, q), want) })
 		}
 	}
 	for _, step := range members[0].Steps() {
-		want := string(must(alone.Counts(context.Background(), step))(t))
-		eventually(t, want, func() bool { return string(must(members[1].Counts(context.Background(), step))(t)) == want })
+		want := string(must.Get(alone.Counts(context.Background(), step))(t))
+		must.Eventually(t, want, func() bool {
+			return string(whenAvailable(t, func() ([]byte, error) { return members[1].Counts(context.Background(), step) })) == want
+		})
 	}
 
-	roster := must(members[0].Roster(context.Background()))(t)
-	if len(roster.Members) != 2 || len(roster.Unassigned) != 0 || roster.Self != members[0].label {
-		t.Fatalf("%+v", roster)
+	isBehind := func(m MemberStatus) bool {
+		p := m.Partitions
+		return !m.Answered || len(p) != 2 || p[0].Phase != Running || p[0].Lag != 0 || p[0].Watermark.IsZero()
 	}
-	for _, m := range roster.Members {
-		if p := m.Partitions; !m.Answered || len(p) != 2 || p[0].Phase != Running || p[0].Lag != 0 || p[0].Watermark.IsZero() {
-			t.Errorf("%+v", m)
-		}
-	}
+	must.Eventually(t, "a roster of two members that have caught up", func() bool {
+		roster := whenAvailable(t, func() (Roster, error) { return members[0].Roster(context.Background()) })
+		return len(roster.Members) == 2 && len(roster.Unassigned) == 0 && roster.Self == members[0].label && !slices.ContainsFunc(roster.Members, isBehind)
+	})
 }

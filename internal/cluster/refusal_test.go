@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/state"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 func TestWhatCannotBeSpreadIsRefused(t *testing.T) {
@@ -40,21 +42,21 @@ func established(t *testing.T) (*Site, string) {
 	s, dir := fakeSite(t, 2, Chain), t.TempDir()
 	s.Scatter("in", 2, Readings(0, 1000))
 	m, out := s.start(dir, engine.Options{}), s.Tail("out")
-	eventually(t, "rows", func() bool { return out.Len() > 0 })
+	must.Eventually(t, "rows", func() bool { return out.Len() > 0 })
 	m.stop()
 	return s, dir
 }
 
-func (s *Site) remove(topic string) { must(s.Admin.DeleteTopic(context.Background(), topic))(s.T) }
+func (s *Site) remove(topic string) { must.Get(s.Admin.DeleteTopic(context.Background(), topic))(s.T) }
 
 func (s *Site) create(topic string, partitions int32) {
-	must(s.Admin.CreateTopic(context.Background(), partitions, 1, nil, topic))(s.T)
+	must.Get(s.Admin.CreateTopic(context.Background(), partitions, 1, nil, topic))(s.T)
 }
 
 // Set changes one of a topic's settings.
 func (s *Site) Set(topic, name, value string) {
-	results := must(s.Admin.AlterTopicConfigs(context.Background(), []kadm.AlterConfig{{Name: name, Value: &value}}, topic))(s.T)
-	check(s.T, results[0].Err)
+	results := must.Get(s.Admin.AlterTopicConfigs(context.Background(), []kadm.AlterConfig{{Name: name, Value: &value}}, topic))(s.T)
+	must.Succeed(s.T, results[0].Err)
 }
 
 func (s *Site) edit(old, now string) { s.Pipeline = strings.Replace(s.Pipeline, old, now, 1) }
@@ -67,7 +69,7 @@ func TestChangesThatStateCannotFollowAreRefused(t *testing.T) {
 		wiped  bool
 		want   string
 	}{
-		"more partitions":          {want: "has 2 partitions and needs 3", change: func(s *Site) { must(s.Admin.CreatePartitions(context.Background(), 1, "in"))(s.T) }},
+		"more partitions":          {want: "has 2 partitions and needs 3", change: func(s *Site) { must.Get(s.Admin.CreatePartitions(context.Background(), 1, "in"))(s.T) }},
 		"a new input":              {want: "topic in was deleted and made again", wiped: true, change: func(s *Site) { s.remove("in"); s.create("in", 2) }},
 		"a new changelog":          {want: "weir-test.changelog was deleted and made again", change: func(s *Site) { s.remove("weir-test.changelog") }},
 		"and no cache":             {want: "weir-test.changelog was", wiped: true, change: func(s *Site) { s.remove("weir-test.changelog") }},
@@ -89,8 +91,8 @@ func TestChangesThatStateCannotFollowAreRefused(t *testing.T) {
 func TestARunningMemberStopsWhenPartitionsAreAdded(t *testing.T) {
 	s := fakeSite(t, 2, Chain)
 	m := s.launch(t.TempDir(), engine.Options{})
-	eventually(t, "starting", func() bool { return len(m.running()) == 2 })
-	must(s.Admin.CreatePartitions(context.Background(), 1, "in"))(t)
+	must.Eventually(t, "starting", func() bool { return len(m.running()) == 2 })
+	must.Get(s.Admin.CreatePartitions(context.Background(), 1, "in"))(t)
 	m.refused(t, "topic in had 2 partitions and now has 3")
 }
 
@@ -101,7 +103,7 @@ func TestAFalseDeclarationStopsTheRun(t *testing.T) {
 }
 
 func TestOneTransactionCannotCoverTwoKafkas(t *testing.T) {
-	other := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("other"), kfake.SeedTopics(1, "out")))(t)
+	other := must.Get(kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("other"), kfake.SeedTopics(1, "out")))(t)
 	t.Cleanup(other.Close)
 	s := fakeSite(t, 1, strings.Replace(Chain, "BROKERS, topic: OUT", "brokers: '"+other.ListenAddrs()[0]+"', topic: OUT", 1))
 	s.launch(t.TempDir(), engine.Options{}).refused(t, "different Kafka clusters")
@@ -110,15 +112,15 @@ func TestOneTransactionCannotCoverTwoKafkas(t *testing.T) {
 func TestACacheThatCannotBeTrustedIsMadeAgain(t *testing.T) {
 	thorough(t)
 	s, dir := established(t)
-	check(t, os.RemoveAll(filepath.Join(dir, "cluster-test", "0", "db")))
+	must.Succeed(t, os.RemoveAll(filepath.Join(dir, "cluster-test", "0", "db")))
 	// The other has a key that the changelog no longer knows was deleted.
-	store := must(state.Open(filepath.Join(dir, "cluster-test", "1"), state.Options{FS: disk.OS}))(t)
+	store := must.Get(state.Open(filepath.Join(dir, "cluster-test", "1"), state.Options{FS: disk.OS}))(t)
 	var mark bookmark
-	check(t, json.Unmarshal(must(store.Bookmark())(t), &mark))
+	must.Succeed(t, json.Unmarshal(must.Get(store.Bookmark())(t), &mark))
 	mark.Since = time.Now().Add(-week)
 	replay := store.Replay()
 	replay.Add([]byte("nengine\x00sealed"), []byte{1})
-	check(t, errors.Join(replay.Store(mark.encode()), store.Close()))
+	must.Succeed(t, errors.Join(replay.Store(mark.encode()), store.Close()))
 
 	s.Scatter("in", 2, Readings(1000, 2000))
 	want, _ := s.Alone()
@@ -132,19 +134,26 @@ func TestACacheThatCannotBeTrustedIsMadeAgain(t *testing.T) {
 // The fencing is Kafka's, but only if timers go through the same transactions as records.
 func TestAFencedPartitionCommitsNothingMore(t *testing.T) {
 	_, untimed, _ := strings.Cut(Pipeline(`
-  - script: {key: user, on_transform: 'session.data.n = payload.id; session.setTimeout(new Date(Date.now() + 2000))'}`), "\n")
+  - script: {key: user, on_transform: 'session.data.wait = payload.wait; session.setTimeout(new Date(Date.now() + payload.wait))'}`), "\n")
 	s := fakeSite(t, 1, strings.Replace(untimed, "topic: in}", "topic: in, partitioned_by: user}", 1))
-	s.Scatter("in", 1, Readings(0, 1))
-	m, out := s.fresh(), s.Tail("out")
-	eventually(t, "a session", func() bool {
-		return len(m.running()) == 1 && len(allPages(t, m, engine.Query{Step: "script", Limit: 1})) == 1
-	})
-	successor := must(m.newLink(context.Background(), 0))(t)
-	defer successor.close()
-	check(t, successor.commit(func(yield func(key, value []byte) bool) { yield([]byte(claimKey), []byte("another")) }))
-	eventually(t, "the timer", func() bool { return out.Len() > 0 })
+	m, out, timers := s.fresh(), s.Tail("out"), 0
+	must.Eventually(t, "starting", func() bool { return len(m.running()) == 1 })
+	// On a busy machine the timer may come before the fence, so it is set again, for longer.
+	for wait, inTime := time.Second, false; !inTime; wait *= 2 {
+		due := time.Now().Add(wait)
+		s.Produce("in", []string{fmt.Sprintf(`{"user":"u","wait":%d}`, wait.Milliseconds())}, into(0))
+		must.Eventually(t, "a session", func() bool {
+			return out.Len() > timers || len(allPages(t, m, engine.Query{Step: "script", Limit: 1})) == 1
+		})
+		successor := must.Get(m.newLink(context.Background(), 0))(t)
+		err := successor.commit(func(yield func(key, value []byte) bool) { yield([]byte(claimKey), []byte("another")) })
+		inTime = err == nil && time.Now().Before(due)
+		successor.close()
+		timers++
+		must.Eventually(t, "the timer", func() bool { return out.Len() >= timers })
+	}
 	m.stop()
-	if out.Len() != 1 || !strings.Contains(m.logged(), "interrupted") {
+	if out.Len() != timers || !strings.Contains(m.logged(), "interrupted") {
 		t.Errorf("%v\n%s", out.Sorted(), m.logged())
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 func TestAClusterWritesWhatOneProcessDoes(t *testing.T) {
@@ -82,7 +83,7 @@ func declared(pipeline string) string {
 func TestDeclaredPartitioningSparesHops(t *testing.T) {
 	thorough(t)
 	s := fakeSite(t, 4, declared(strings.Replace(Chain, "key: id,", "key: [id, user],", 1)))
-	if layout := strings.Join(must(Check(s.plan("out")))(t), "\n"); strings.Count(layout, "partitioned by user") != 3 || strings.Count(layout, "exchange") != 1 {
+	if layout := strings.Join(must.Get(Check(s.plan("out")))(t), "\n"); strings.Count(layout, "partitioned by user") != 3 || strings.Count(layout, "exchange") != 1 {
 		t.Fatal(layout)
 	}
 	s.Produce("in", Readings(0, 6000), byUser(4))
@@ -101,14 +102,14 @@ func TestMembersComeAndGoWithAndWithoutTheirCaches(t *testing.T) {
 			sent += 700
 		}
 		before := out.Len()
-		eventually(t, "more rows", func() bool { return out.Len() > before })
+		must.Eventually(t, "more rows", func() bool { return out.Len() > before })
 	}
 	kept := t.TempDir()
 	first := s.start(kept, options)
 	feed()
 	stayed := first.held()
 	second := s.start(t.TempDir(), options)
-	eventually(t, "sharing", func() bool { return len(first.running()) == 2 && len(second.running()) == 2 })
+	must.Eventually(t, "sharing", func() bool { return len(first.running()) == 2 && len(second.running()) == 2 })
 	for _, task := range first.held() {
 		if task != stayed[task.number] {
 			t.Errorf("partition %d stayed, but was started again", task.number)
@@ -123,8 +124,8 @@ func TestMembersComeAndGoWithAndWithoutTheirCaches(t *testing.T) {
 	feed()
 	want, _ := s.Alone()
 	Compare(t, out, want)
-	eventually(t, "trimming", func() bool {
-		start, _ := must(s.Admin.ListStartOffsets(context.Background(), "weir-test.exchange"))(t).Lookup("weir-test.exchange", 0)
+	must.Eventually(t, "trimming", func() bool {
+		start, _ := must.Get(s.Admin.ListStartOffsets(context.Background(), "weir-test.exchange"))(t).Lookup("weir-test.exchange", 0)
 		return start.Offset > 0
 	})
 }
@@ -137,10 +138,10 @@ func TestAWarmCacheReadsOnlyWhatItMissed(t *testing.T) {
 		m := s.start(dir, engine.Options{})
 		s.Scatter("in", 1, Readings(sent, sent+more))
 		sent += more
-		eventually(t, "the rows", func() bool { return out.Len() == sent })
+		must.Eventually(t, "the rows", func() bool { return out.Len() == sent })
 		m.stop()
 		_, after, _ := strings.Cut(m.logged(), "changes=")
-		check(t, json.Unmarshal([]byte(strings.Fields(after)[0]), &restored))
+		must.Succeed(t, json.Unmarshal([]byte(strings.Fields(after)[0]), &restored))
 		return restored
 	}
 	run(dir, 5000)
@@ -154,9 +155,9 @@ func TestRejectsKeepTheirPlaceThroughHops(t *testing.T) {
 	s := fakeSite(t, 3, Pipeline("  - dedup: {key: id}\n  - diff: {key: user, counters: kwh}"))
 	s.Produce("in", []string{`nonsense`, `{"at":1700000000000}`, `{"at":1700000000001,"id":"a","user":"u","kwh":"much"}`}, func(string) int { return 2 })
 	m := s.fresh()
-	eventually(t, "starting", func() bool { return len(m.running()) == 3 })
+	must.Eventually(t, "starting", func() bool { return len(m.running()) == 3 })
 	rejects := s.Tail("weir-test.rejects")
-	eventually(t, "three rejects", func() bool { return rejects.Len() == 3 })
+	must.Eventually(t, "three rejects", func() bool { return rejects.Len() == 3 })
 	for i, want := range [][2]string{{"bad_value", `"step":"diff","source":"in/2","line":2`}, {"malformed", `"line":0`}, {"missing_key", `"step":"dedup","source":"in/2","line":1`}} {
 		if row := rejects.Sorted()[i]; !strings.Contains(row, want[0]) || !strings.Contains(row, want[1]) {
 			t.Errorf("got %s, want %v", row, want)
@@ -172,11 +173,11 @@ func TestQuietClosesTheLastWindows(t *testing.T) {
 			s.Scatter("in", 2, Readings(0, 200))
 			s.fresh()
 			out := s.Tail("out")
-			eventually(t, "every record in a row", func() bool {
+			must.Eventually(t, "every record in a row", func() bool {
 				total := 0
 				for _, text := range out.Sorted() {
 					var row struct{ N int }
-					check(t, json.Unmarshal([]byte(text), &row))
+					must.Succeed(t, json.Unmarshal([]byte(text), &row))
 					total += row.N
 				}
 				return total == 190

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weir-stream/weir/internal/connector/kafka"
 	"github.com/weir-stream/weir/internal/connector/live"
 )
 
@@ -48,7 +49,7 @@ type ownTopic struct {
 
 const (
 	// A record or a value of state may be far larger than the usual limit on a message.
-	maxMessage = 64 << 20
+	maxMessage = kafka.LargestBatch
 	week       = 7 * 24 * time.Hour
 	// anyNumber stands for a count of partitions that does not matter.
 	anyNumber = 0
@@ -163,13 +164,12 @@ func (t *topics) prepare(ctx context.Context, admin *kadm.Client, own ownTopic, 
 		if wanted, ok := own.required[setting.Key]; ok && setting.MaybeValue() != wanted {
 			return live.Permanentf("%s has %s=%s, and would lose data unless that is %s; change it", own.name, setting.Key, setting.MaybeValue(), wanted)
 		}
-		switch number, _ := strconv.ParseInt(setting.MaybeValue(), 10, 64); {
-		case setting.Key == "max.message.bytes":
-			t.maxBatch[own.name] = int32(min(max(number, 512), maxMessage))
-		case setting.Key == "delete.retention.ms" && own.settings[setting.Key] != "":
-			t.tombstonesKept = time.Duration(min(number, (52*week).Milliseconds())) * time.Millisecond
+		if setting.Key == "delete.retention.ms" && own.settings[setting.Key] != "" {
+			kept, _ := strconv.ParseInt(setting.MaybeValue(), 10, 64) // 0 trusts no cache
+			t.tombstonesKept = time.Duration(min(kept, (52*week).Milliseconds())) * time.Millisecond
 		}
 	}
+	t.maxBatch[own.name] = kafka.BatchLimit(config)
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 const firstTime = 1_700_000_000_000
@@ -92,11 +93,11 @@ func TestOneFastClockDoesNotEndTheMergeByTime(t *testing.T) {
 		func() { s.Scatter("in", 3, Readings(1, 3000)) },
 	} {
 		produce()
-		check(t, engine.New(s.plan("alone"), engine.Options{StateDir: dir, Once: true}).Run(context.Background()))
-		eventually(t, "one process's rows", func() bool { return alone.Len() == 1+2999*rows })
+		must.Succeed(t, engine.New(s.plan("alone"), engine.Options{StateDir: dir, Once: true}).Run(context.Background()))
+		must.Eventually(t, "one process's rows", func() bool { return alone.Len() == 1+2999*rows })
 		m := s.fresh()
 		// Stopping at once leaves some partitions with news that they have yet to hear.
-		eventually(t, "a row", func() bool { return out.Len() > 0 })
+		must.Eventually(t, "a row", func() bool { return out.Len() > 0 })
 		if rows > 0 {
 			Compare(t, out, alone.Sorted())
 		}
@@ -108,7 +109,7 @@ func TestAPartitionsDowntimeIsNotIdleness(t *testing.T) {
 	thorough(t)
 	s := fakeSite(t, 2, strings.Replace(Pipeline("  - window: {key: user, tumbling: 200ms, measures: {n: count}}"), "lateness: 1s", "lateness: 0s, idle: 5s", 1))
 	m, out, sent := s.fresh(), s.Tail("out"), 0
-	eventually(t, "starting", func() bool { return len(m.running()) == 2 })
+	must.Eventually(t, "starting", func() bool { return len(m.running()) == 2 })
 	// Times move at a fifth of the wall clock's pace.
 	feed := func(count, partition int) {
 		for range count {
@@ -118,13 +119,17 @@ func TestAPartitionsDowntimeIsNotIdleness(t *testing.T) {
 		}
 	}
 	feed(15, 1)
-	eventually(t, "a row", func() bool { return out.Len() > 0 })
+	must.Eventually(t, "a row", func() bool { return out.Len() > 0 })
 	m.release([]int32{1}, handOverLimit)
 	feed(70, 1)
 	m.take([]int32{1})
 	feed(10, 1)
-	eventually(t, "catching up", func() bool { return out.Len() >= 9 })
+	must.Eventually(t, "catching up", func() bool { return out.Len() >= 9 })
 	feed(10, 0)
 	want, _ := s.Alone()
-	Compare(t, out, want)
+	// The stream is now idle, so the cluster may go on to close the last window too.
+	must.Eventually(t, "the rows", func() bool { return out.Len() >= len(want) })
+	if got := out.Sorted(); !slices.Equal(got[:len(want)], want) || len(got) > len(want)+1 {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }

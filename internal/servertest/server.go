@@ -9,13 +9,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -123,13 +124,19 @@ func (s *Server) Close() {
 	_ = os.RemoveAll(s.dir) // it is a temporary folder
 }
 
-var portsTried atomic.Int32
+// reservations holds a UDP socket for each port that was handed out, so that no other test process takes it.
+var reservations sync.Map
 
 // FreeAddress returns an unused loopback address. Its port is below those that
 // the system gives to clients, so none takes it while its server is stopped.
 func FreeAddress() string {
 	for {
-		address := "127.0.0.1:" + strconv.Itoa(12000+(os.Getpid()*101+int(portsTried.Add(1)))%20000)
+		address := "127.0.0.1:" + strconv.Itoa(12000+rand.IntN(20000))
+		reservation, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		reservations.Store(address, reservation)
 		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
 			return address
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 // task returns a streamdaq task that checks whether n is 1. Its input and output begin with their type's value.
@@ -21,11 +22,11 @@ func task(input, output string) string {
 func TestAStreamdaqTaskTakesOverItsKafkaGroup(t *testing.T) {
 	k := newKafka(t)
 	in, out, group := k.topic(2), k.topic(1), newName()
-	check(t, k.produce(in, 0, `{"n":0}`, `{"n":1}`))
-	check(t, k.produce(in, 1, `{"n":2}`))
+	must.Succeed(t, k.produce(in, 0, `{"n":0}`, `{"n":1}`))
+	must.Succeed(t, k.produce(in, 1, `{"n":2}`))
 	var read kadm.Offsets
 	read.AddOffset(in, 0, 1, -1)
-	eventually(t, "the group has an offset", func() bool { return kadm.NewClient(k.client()).CommitAllOffsets(t.Context(), group, read) == nil })
+	must.Eventually(t, "the group has an offset", func() bool { return kadm.NewClient(k.client()).CommitAllOffsets(t.Context(), group, read) == nil })
 	w := newWeir(t, "%s", task(
 		fmt.Sprintf(`"kafka", "params": {"topic": %q, "rdkafka_settings": {"bootstrap.servers": %q, "group.id": %q, "auto.offset.reset": "latest"}}`, in, k.address, group),
 		fmt.Sprintf(`"kafka", "params": {"topic_name": %q, "format": "json", "rdkafka_settings": {"bootstrap.servers": %q}}`, out, k.address)))
@@ -53,7 +54,7 @@ func TestAStreamdaqTaskWritesToPostgres(t *testing.T) {
 func TestANormalizerPlanRunsOnKafka(t *testing.T) {
 	k := newKafka(t)
 	in, between, out := k.topic(1), k.topic(1), k.topic(1)
-	check(t, k.client().ProduceSync(t.Context(), &kgo.Record{Topic: in, Key: []byte("old"), Value: []byte(`{"site":"north","n":1}`)}).FirstErr())
+	must.Succeed(t, k.client().ProduceSync(t.Context(), &kgo.Record{Topic: in, Key: []byte("old"), Value: []byte(`{"site":"north","n":1}`)}).FirstErr())
 	w := newWeir(t, `{"inputs": {%[1]q: ["first"], %[2]q: ["second"]}, "streams": {
 		"first": {"sinks": [{"topic": %[2]q, "partitionBy": "site"}]}, "second": {"sinks": [{"topic": %[3]q}]}}}`, in, between, out)
 	w.start("--brokers", k.address)

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 // An endpoint is a topic, table or address, with the server behind it.
@@ -62,7 +64,7 @@ func tally(t *testing.T, payloads []string, total int) (counts []int, inOrder bo
 	counts, next := make([]int, total), 0
 	for _, payload := range payloads {
 		var r struct{ N int }
-		if check(t, json.Unmarshal([]byte(payload), &r)); r.N >= total {
+		if must.Succeed(t, json.Unmarshal([]byte(payload), &r)); r.N >= total {
 			t.Fatalf("%s was never sent", payload)
 		}
 		if counts[r.N]++; r.N == next {
@@ -133,7 +135,7 @@ func torment(t *testing.T, w *weir, from, server endpoint, progress func() int) 
 			w.kill()
 			w.start()
 		}
-		check(t, <-sent)
+		must.Succeed(t, <-sent)
 		// Without a wait now and then, Weir might be killed each time before it has connected.
 		if number%2 == 0 || number == 1 {
 			w.until("it has caught up", func() bool { return progress() >= (number+1)*perRound })
@@ -145,7 +147,7 @@ func torment(t *testing.T, w *weir, from, server endpoint, progress func() int) 
 // finish returns the output once it has every record. A killed run may leave lines that it had not committed.
 func finish(w *weir, total int) []string {
 	w.kill()
-	eventually(w.t, "every record has arrived", func() bool {
+	must.Eventually(w.t, "every record has arrived", func() bool {
 		w.once()
 		return hasAll(w.t, w.read("out.jsonl"), total)
 	})
@@ -188,7 +190,7 @@ func TestBadMessagesDoNotBlockAGoodOne(t *testing.T) {
 		w.untilLines("rejects.jsonl", 1)
 		w.kill()
 		w.start()
-		check(t, <-sent)
+		must.Succeed(t, <-sent)
 		e.verify(t, finish(w, 1), 1)
 
 		if n := len(w.read("rejects.jsonl")); n < 2000 || n > 2000 && e.exactlyOnce {
@@ -202,7 +204,7 @@ func TestAnOutputThatIsDownLosesNothing(t *testing.T) {
 		from := newSender(t)
 		w := newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry(), e.entry)
 		w.start()
-		check(t, from.send(round(0)))
+		must.Succeed(t, from.send(round(0)))
 		w.until("the first records are delivered", func() bool { return len(e.received()) >= perRound })
 
 		e.down()
@@ -219,7 +221,7 @@ func TestAnOutputThatIsDownLosesNothing(t *testing.T) {
 
 		w.start()
 		e.up()
-		check(t, <-sent)
+		must.Succeed(t, <-sent)
 		w.until("everything is delivered", func() bool { return hasAll(t, e.payloads(t), 3*perRound) })
 		w.stop()
 		e.verify(t, e.payloads(t), 3*perRound)

@@ -23,6 +23,7 @@ import (
 	"github.com/weir-stream/weir/internal/builtin"
 	"github.com/weir-stream/weir/internal/cli"
 	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 var realServers = servertest.KafkaJars() != ""
@@ -47,25 +48,10 @@ func realServer(t *testing.T, name string, start func() (*servertest.Server, err
 		t.Skip("needs a real server; run make test-servers")
 	}
 	if shared[name] == nil {
-		shared[name] = must(start())(t)
+		shared[name] = must.Get(start())(t)
 	}
-	check(t, shared[name].Start()) // a test that failed may have left it stopped
+	must.Succeed(t, shared[name].Start()) // a test that failed may have left it stopped
 	return shared[name]
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return v
-	}
 }
 
 var names atomic.Int32
@@ -104,7 +90,7 @@ func newWeir(t *testing.T, pipeline string, args ...any) *weir {
 }
 
 func (w *weir) write(name, text string) {
-	check(w.t, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o666))
+	must.Succeed(w.t, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o666))
 }
 
 // read returns a file's whole lines.
@@ -126,11 +112,11 @@ func (w *transcript) said() string {
 }
 
 func (w *weir) start(flags ...string) {
-	process, exited := exec.Command(must(os.Executable())(w.t), append([]string{"run", "pipeline.yaml"}, flags...)...), make(chan struct{})
+	process, exited := exec.Command(must.Get(os.Executable())(w.t), append([]string{"run", "pipeline.yaml"}, flags...)...), make(chan struct{})
 	process.Dir, process.Stderr = w.dir, &w.transcript
 	process.Env = append(os.Environ(), "BE_WEIR=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(w.t, process.Start())
+	must.Succeed(w.t, process.Start())
 	w.process, w.exited = process, exited
 	go func() {
 		_ = process.Wait() // the status is in ProcessState
@@ -146,16 +132,14 @@ func (w *weir) kill() {
 	}
 }
 
-func (w *weir) signal(s syscall.Signal) { check(w.t, w.process.Process.Signal(s)) }
-
-const patience = 90 * time.Second
+func (w *weir) signal(s syscall.Signal) { must.Succeed(w.t, w.process.Process.Signal(s)) }
 
 // end waits for the process to exit with a status, having said some things.
 func (w *weir) end(status int, phrases ...string) {
 	w.t.Helper()
 	select {
 	case <-w.exited:
-	case <-time.After(patience):
+	case <-time.After(must.Patience):
 		w.t.Fatal("Weir did not end")
 	}
 	if got := w.process.ProcessState.ExitCode(); got != status {
@@ -185,7 +169,7 @@ func (w *weir) once(phrases ...string) {
 // until waits for a condition while Weir runs.
 func (w *weir) until(what string, holds func() bool) {
 	w.t.Helper()
-	eventually(w.t, what, func() bool {
+	must.Eventually(w.t, what, func() bool {
 		select {
 		case <-w.exited:
 			if !holds() {
@@ -196,15 +180,6 @@ func (w *weir) until(what string, holds func() bool) {
 			return holds()
 		}
 	})
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 func (w *weir) untilLines(name string, n int) {
@@ -235,7 +210,7 @@ func wantRejects(t *testing.T, w *weir, reason string, want ...string) {
 			Reason string
 			Record json.RawMessage
 		}
-		if check(t, json.Unmarshal([]byte(line), &row)); row.Reason != reason {
+		if must.Succeed(t, json.Unmarshal([]byte(line), &row)); row.Reason != reason {
 			t.Fatalf("want a reject for %s, got %s", reason, line)
 		}
 		got = append(got, string(row.Record))

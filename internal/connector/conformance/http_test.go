@@ -17,16 +17,20 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 // A sender posts to Weir as a careful client does: again and again, with one key.
 type sender struct {
 	t       *testing.T
 	address string
+	timeout time.Duration
 	keys    atomic.Int64
 }
 
-func newSender(t *testing.T) *sender { return &sender{t: t, address: servertest.FreeAddress()} }
+func newSender(t *testing.T) *sender {
+	return &sender{t: t, address: servertest.FreeAddress(), timeout: time.Second}
+}
 
 func (s *sender) entry() string { return fmt.Sprintf("{http: %q}", s.address) }
 
@@ -36,7 +40,7 @@ func (s *sender) status(body string, headers ...string) int {
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response, err := (&http.Client{Timeout: time.Second}).Do(request)
+	response, err := (&http.Client{Timeout: s.timeout}).Do(request)
 	if err != nil {
 		return 0
 	}
@@ -48,7 +52,7 @@ func (s *sender) status(body string, headers ...string) int {
 func (s *sender) send(messages []string) error {
 	for batch := range slices.Chunk(messages, 100) {
 		key := fmt.Sprint(s.keys.Add(1))
-		for deadline := time.Now().Add(2 * patience); ; time.Sleep(10 * time.Millisecond) {
+		for deadline := time.Now().Add(2 * must.Patience); ; time.Sleep(10 * time.Millisecond) {
 			status := s.status(strings.Join(batch, "\n"), "Idempotency-Key", key, "Content-Type", "application/x-ndjson")
 			if status == http.StatusOK || status == http.StatusBadRequest {
 				break
@@ -126,13 +130,15 @@ func TestHTTPAnswersAKeyedRequestWhoseCommitIsHeldUp(t *testing.T) {
 	from := newSender(t)
 	w := newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry(), busyReceiver(t, "3000"))
 	w.start()
-	check(t, from.send([]string{`{"n":0}`}))
-	request := must(http.NewRequest(http.MethodPost, "http://"+from.address, strings.NewReader(`{"n":1}`)))(t)
-	request.Header.Set("Idempotency-Key", "held up")
-	response := must((&http.Client{Timeout: patience}).Do(request))(t)
-	defer response.Body.Close()
-	if next := from.status(`{"n":2}`); response.StatusCode != http.StatusServiceUnavailable || next != http.StatusTooManyRequests {
-		t.Errorf("got %d, and then %d", response.StatusCode, next)
+	must.Succeed(t, from.send([]string{`{"n":0}`}))
+	w.until("the output is held up", func() bool { return strings.Contains(w.said(), "will keep trying") })
+	from.timeout = must.Patience
+	// A busy machine may turn it away first, which stores nothing.
+	w.until("its sender is told to send it again", func() bool {
+		return from.status(`{"n":1}`, "Idempotency-Key", "held up") == http.StatusServiceUnavailable
+	})
+	if next := from.status(`{"n":2}`); next != http.StatusTooManyRequests {
+		t.Errorf("the next request got %d", next)
 	}
 	w.stop("wrote 0", "2 undelivered")
 }
@@ -143,7 +149,7 @@ func TestHTTPRejectsBeforeAKillStillGiveStatus3(t *testing.T) {
 	w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", from.entry())
 	for range 2 {
 		w.start()
-		check(t, from.send([]string{"{bad"}))
+		must.Succeed(t, from.send([]string{"{bad"}))
 		w.kill()
 	}
 	w.start("--once")

@@ -9,13 +9,15 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 func (k *kafka) configure(topic, name, value string) {
 	admin := kadm.NewClient(k.client())
-	must(admin.AlterTopicConfigs(k.t.Context(), []kadm.AlterConfig{{Name: name, Value: &value}}, topic))(k.t)
-	eventually(k.t, "the topic has changed", func() bool {
-		for _, setting := range must(admin.DescribeTopicConfigs(k.t.Context(), topic))(k.t)[0].Configs {
+	must.Get(admin.AlterTopicConfigs(k.t.Context(), []kadm.AlterConfig{{Name: name, Value: &value}}, topic))(k.t)
+	must.Eventually(k.t, "the topic has changed", func() bool {
+		for _, setting := range must.Get(admin.DescribeTopicConfigs(k.t.Context(), topic))(k.t)[0].Configs {
 			if setting.Key == name {
 				return setting.MaybeValue() == value
 			}
@@ -80,11 +82,11 @@ func TestKafkaNoticesLostOutput(t *testing.T) {
 	in, out := k.topic(1), k.topic(1)
 	const pipeline = "inputs: [%s]\noutputs: [%s]"
 	w := newWeir(t, pipeline, k.entry(in, ""), k.entry(out, "transaction_prefix: "+out+"-"))
-	check(t, k.produce(in, 0, `{"n":0}`, `{"n":1}`, `{"n":2}`))
+	must.Succeed(t, k.produce(in, 0, `{"n":0}`, `{"n":1}`, `{"n":2}`))
 	w.once()
 	k.settle(out)
 	admin, group := kadm.NewClient(k.client()), ""
-	for _, name := range must(admin.ListGroups(t.Context()))(t).Groups() {
+	for _, name := range must.Get(admin.ListGroups(t.Context()))(t).Groups() {
 		if strings.HasPrefix(name, out+"-") {
 			group = name
 		}
@@ -92,8 +94,8 @@ func TestKafkaNoticesLostOutput(t *testing.T) {
 
 	var restored kadm.Offsets
 	restored.AddOffset(out, 0, 1, -1)
-	check(t, admin.CommitAllOffsets(t.Context(), group, restored))
-	check(t, k.produce(in, 0, `{"n":3}`))
+	must.Succeed(t, admin.CommitAllOffsets(t.Context(), group, restored))
+	must.Succeed(t, k.produce(in, 0, `{"n":3}`))
 	w.start("--once")
 	w.end(1, "had committed 3 records from this state folder, and now has only 1", "lost: skip")
 	w.write("pipeline.yaml", fmt.Sprintf(pipeline, k.entry(in, ""), k.entry(out, "lost: skip, transaction_prefix: "+out+"-")))
@@ -102,7 +104,7 @@ func TestKafkaNoticesLostOutput(t *testing.T) {
 
 	// A group that has expired is no loss, unless the topic is too short as well.
 	w.write("pipeline.yaml", fmt.Sprintf(pipeline, k.entry(in, ""), k.entry(out, "transaction_prefix: "+out+"-")))
-	check(t, must(admin.DeleteGroups(t.Context(), group))(t).Error())
+	must.Succeed(t, must.Get(admin.DeleteGroups(t.Context(), group))(t).Error())
 	w.once("no longer has the group")
 	w.write("pipeline.yaml", fmt.Sprintf(pipeline, k.entry(in, ""), k.entry(k.topic(1), "transaction_prefix: "+out+"-")))
 	w.start("--once")

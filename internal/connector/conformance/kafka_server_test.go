@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 // A kafka is a real broker, used through kcat, or else kfake.
@@ -36,11 +37,11 @@ func newKafka(t *testing.T) *kafka {
 			return servertest.StartKafka(servertest.KafkaOptions{Java: quickStart})
 		})
 		return &kafka{t, s.Address, s.Stop, func() {
-			check(t, s.Start())
-			check(t, servertest.CreateTopic(s.Address, newName(), 1)) // it answers a little before it leads
+			must.Succeed(t, s.Start())
+			must.Succeed(t, servertest.CreateTopic(s.Address, newName(), 1)) // it answers a little before it leads
 		}}
 	}
-	cluster := must(kfake.NewCluster(kfake.NumBrokers(2)))(t)
+	cluster := must.Get(kfake.NewCluster(kfake.NumBrokers(2)))(t)
 	t.Cleanup(cluster.Close)
 	var down atomic.Bool
 	cluster.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
@@ -55,7 +56,7 @@ func newKafka(t *testing.T) *kafka {
 
 func (k *kafka) topic(partitions int32) string {
 	name := newName()
-	check(k.t, servertest.CreateTopic(k.address, name, partitions))
+	must.Succeed(k.t, servertest.CreateTopic(k.address, name, partitions))
 	return name
 }
 
@@ -64,7 +65,7 @@ func (k *kafka) entry(topic, more string) string {
 }
 
 func (k *kafka) client(options ...kgo.Opt) *kgo.Client {
-	client := must(kgo.NewClient(append(options, kgo.SeedBrokers(k.address), kgo.MetadataMinAge(50*time.Millisecond))...))(k.t)
+	client := must.Get(kgo.NewClient(append(options, kgo.SeedBrokers(k.address), kgo.MetadataMinAge(50*time.Millisecond))...))(k.t)
 	k.t.Cleanup(client.Close)
 	return client
 }
@@ -91,7 +92,7 @@ func (k *kafka) produce(topic string, partition int32, values ...string) error {
 func (k *kafka) settle(topic string) {
 	admin := kadm.NewClient(k.client())
 	defer admin.Close()
-	eventually(k.t, "transactions have ended", func() bool {
+	must.Eventually(k.t, "transactions have ended", func() bool {
 		stable, err := admin.ListCommittedOffsets(k.t.Context(), topic)
 		ends, endsErr := admin.ListEndOffsets(k.t.Context(), topic)
 		return errors.Join(err, endsErr, stable.Error(), ends.Error()) == nil &&
@@ -102,19 +103,19 @@ func (k *kafka) settle(topic string) {
 // fetch returns a topic's committed messages.
 func (k *kafka) fetch(topic string) (records []*kgo.Record) {
 	k.settle(topic)
-	ctx, cancel := context.WithTimeout(k.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(k.t.Context(), must.Patience)
 	defer cancel()
 	client := k.client(kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.FetchMaxWait(20*time.Millisecond))
 	defer client.Close()
 	behind := map[int32]int64{}
-	must(kadm.NewClient(client).ListCommittedOffsets(ctx, topic))(k.t).Each(func(end kadm.ListedOffset) {
+	must.Get(kadm.NewClient(client).ListCommittedOffsets(ctx, topic))(k.t).Each(func(end kadm.ListedOffset) {
 		if end.Offset > 0 {
 			behind[end.Partition] = end.Offset
 		}
 	})
 	for len(behind) > 0 {
 		fetches := client.PollFetches(ctx)
-		check(k.t, fetches.Err())
+		must.Succeed(k.t, fetches.Err())
 		for _, r := range fetches.Records() {
 			if !r.Attrs.IsControl() {
 				records = append(records, r)
@@ -130,7 +131,7 @@ func (k *kafka) fetch(topic string) (records []*kgo.Record) {
 func (k *kafka) values(topic string) (values []string) {
 	if realServers {
 		k.settle(topic)
-		return lines(must(servertest.Run("", "kcat", "-C", "-e", "-q", "-b", k.address, "-t", topic,
+		return lines(must.Get(servertest.Run("", "kcat", "-C", "-e", "-q", "-b", k.address, "-t", topic,
 			"-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=20"))(k.t))
 	}
 	for _, r := range k.fetch(topic) {

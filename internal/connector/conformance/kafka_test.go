@@ -13,11 +13,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 // example returns a pipeline from examples/, pointed at a test's server.
 func example(t *testing.T, name string, oldAndNew ...string) string {
-	return strings.NewReplacer(oldAndNew...).Replace(string(must(os.ReadFile("../../../examples/" + name + "/pipeline.yaml"))(t)))
+	return strings.NewReplacer(oldAndNew...).Replace(string(must.Get(os.ReadFile("../../../examples/" + name + "/pipeline.yaml"))(t)))
 }
 
 func TestKafkaDiffFromTopicToTopic(t *testing.T) {
@@ -27,9 +29,9 @@ func TestKafkaDiffFromTopicToTopic(t *testing.T) {
 	reading := func(at int, user, sensor string, value int) string {
 		return fmt.Sprintf(`{"timestamp":%d,"user_id":%q,"sensor_id":%q,"value":%d}`, at, user, sensor, value)
 	}
-	check(t, k.produce(in, 0, reading(1000, "A", "s1", 10000), reading(1555, "A", "s1", 22000), reading(1666, "A", "s2", 22000)))
+	must.Succeed(t, k.produce(in, 0, reading(1000, "A", "s1", 10000), reading(1555, "A", "s1", 22000), reading(1666, "A", "s2", 22000)))
 	w.once()
-	check(t, k.produce(in, 0, reading(1777, "A", "s2", 25000), reading(1666, "B", "s2", 30000), reading(1777, "B", "s2", 40000)))
+	must.Succeed(t, k.produce(in, 0, reading(1777, "A", "s2", 25000), reading(1666, "B", "s2", 30000), reading(1777, "B", "s2", 40000)))
 	w.once()
 	wantLines(t, k.values(out),
 		`{"timestamp":1555,"user_id":"A","sensor_id":"s1","value":12000,"last_timestamp":1000}`,
@@ -41,7 +43,7 @@ func TestKafkaKeepsKeysAndHeaders(t *testing.T) {
 	k := newKafka(t)
 	in, out := k.topic(1), k.topic(7)
 	headers := []kgo.RecordHeader{{Key: "trace", Value: []byte("a\"b")}, {Key: "raw", Value: []byte{0xff}}, {Key: "none"}}
-	check(t, k.client(kgo.DefaultProduceTopic(in)).ProduceSync(t.Context(),
+	must.Succeed(t, k.client(kgo.DefaultProduceTopic(in)).ProduceSync(t.Context(),
 		&kgo.Record{Key: []byte{0, 0xfe}, Value: []byte(`{"n":0}`), Headers: headers, Timestamp: time.UnixMilli(1700000000123)},
 		&kgo.Record{Key: []byte("gone")},
 		&kgo.Record{Key: []byte("foobar"), Value: []byte(`{"n":1}`)},
@@ -76,9 +78,9 @@ func TestKafkaReadsOnlyWhatIsCommitted(t *testing.T) {
 	topic := k.topic(1)
 	producer := k.client(kgo.TransactionalID(topic), kgo.DefaultProduceTopic(topic))
 	for n, end := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit, kgo.TryAbort} {
-		check(t, producer.BeginTransaction())
-		check(t, producer.ProduceSync(t.Context(), kgo.StringRecord(fmt.Sprintf(`{"n":%d}`, n))).FirstErr())
-		check(t, producer.EndTransaction(t.Context(), end))
+		must.Succeed(t, producer.BeginTransaction())
+		must.Succeed(t, producer.ProduceSync(t.Context(), kgo.StringRecord(fmt.Sprintf(`{"n":%d}`, n))).FirstErr())
+		must.Succeed(t, producer.EndTransaction(t.Context(), end))
 	}
 	w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", k.entry(topic, ""))
 	w.once()
@@ -86,11 +88,11 @@ func TestKafkaReadsOnlyWhatIsCommitted(t *testing.T) {
 }
 
 func TestKafkaCatchesUpWithACompactedTopic(t *testing.T) {
-	cluster := must(kfake.NewCluster(kfake.NumBrokers(1)))(t)
+	cluster := must.Get(kfake.NewCluster(kfake.NumBrokers(1)))(t)
 	defer cluster.Close()
-	check(t, cluster.CreateTopic("compacted", 1, nil))
+	must.Succeed(t, cluster.CreateTopic("compacted", 1, nil))
 	k := &kafka{t: t, address: cluster.ListenAddrs()[0]}
-	check(t, k.client().ProduceSync(t.Context(), &kgo.Record{Topic: "compacted", Key: []byte("k"), Value: []byte(`{"n":0}`)}).FirstErr())
+	must.Succeed(t, k.client().ProduceSync(t.Context(), &kgo.Record{Topic: "compacted", Key: []byte("k"), Value: []byte(`{"n":0}`)}).FirstErr())
 	// The broker claims more offsets than it has messages, as it does once compaction has taken the last ones.
 	cluster.ControlKey(int16(kmsg.ListOffsets), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
@@ -123,8 +125,8 @@ func TestKafkaMergesPartitionsByTime(t *testing.T) {
 	for n := range long {
 		first = append(first, fmt.Sprintf(`{"t":%d,"filler":%q}`, 2*n, strings.Repeat("x", filler)))
 	}
-	check(t, k.produce(topic, 0, first...))
-	check(t, k.produce(topic, 1, `{"t":1}`, `{"t":5001}`, `{"t":17001}`))
+	must.Succeed(t, k.produce(topic, 0, first...))
+	must.Succeed(t, k.produce(topic, 1, `{"t":1}`, `{"t":5001}`, `{"t":17001}`))
 	w := newWeir(t, `
 time: {field: t, unit: s, lateness: 0s, max_jump: 1d, idle: 10ms}
 inputs: [%s]
@@ -138,19 +140,19 @@ outputs: [{file: out.jsonl}]`, k.entry(topic, ""))
 func TestKafkaFindsNewPartitions(t *testing.T) {
 	k := newKafka(t)
 	topic := k.topic(1)
-	check(t, k.produce(topic, 0, `{"n":"before the start"}`))
+	must.Succeed(t, k.produce(topic, 0, `{"n":"before the start"}`))
 	w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", k.entry(topic, "start: latest"))
 	w.once()
-	check(t, k.produce(topic, 0, `{"n":0}`))
+	must.Succeed(t, k.produce(topic, 0, `{"n":0}`))
 	w.start()
 	w.untilLines("out.jsonl", 1)
 	admin := kadm.NewClient(k.client())
-	check(t, must(admin.UpdatePartitions(t.Context(), 2, topic))(t).Error())
+	must.Succeed(t, must.Get(admin.UpdatePartitions(t.Context(), 2, topic))(t).Error())
 	w.until("the partition exists", func() bool {
 		ends, err := admin.ListEndOffsets(t.Context(), topic)
 		return err == nil && ends.Error() == nil && len(ends[topic]) == 2
 	})
-	check(t, k.produce(topic, 1, `{"n":1}`))
+	must.Succeed(t, k.produce(topic, 1, `{"n":1}`))
 	w.untilLines("out.jsonl", 2)
 	w.stop()
 	w.once()
@@ -162,12 +164,12 @@ func TestKafkaStopsWhenItsOffsetIsGone(t *testing.T) {
 	topic := k.topic(1)
 	const pipeline = "inputs: [%s]\noutputs: [{file: out.jsonl}]"
 	w := newWeir(t, pipeline, k.entry(topic, ""))
-	check(t, k.produce(topic, 0, `{"n":0}`))
+	must.Succeed(t, k.produce(topic, 0, `{"n":0}`))
 	w.once()
-	check(t, k.produce(topic, 0, `{"n":1}`, `{"n":2}`))
+	must.Succeed(t, k.produce(topic, 0, `{"n":1}`, `{"n":2}`))
 	var gone kadm.Offsets
 	gone.AddOffset(topic, 0, 2, -1)
-	check(t, must(kadm.NewClient(k.client()).DeleteRecords(t.Context(), gone))(t).Error())
+	must.Succeed(t, must.Get(kadm.NewClient(k.client()).DeleteRecords(t.Context(), gone))(t).Error())
 	w.start()
 	w.end(1, "was to be read from offset 1, but now runs from 2 to 3", "lost: skip")
 
@@ -195,8 +197,8 @@ func TestKafkaNoticesRestoredState(t *testing.T) {
 	in, out := k.topic(1), k.topic(1)
 	w := newWeir(t, "inputs: [%s]\noutputs: [%s]", k.entry(in, ""), k.entry(out, ""))
 	w.once()
-	check(t, os.CopyFS(w.dir+"/copy", os.DirFS(w.dir+"/pipeline.state")))
-	check(t, k.produce(in, 0, `{"n":0}`))
+	must.Succeed(t, os.CopyFS(w.dir+"/copy", os.DirFS(w.dir+"/pipeline.state")))
+	must.Succeed(t, k.produce(in, 0, `{"n":0}`))
 	w.once()
 	w.start("--state", "copy")
 	w.end(1, "restored from a copy", "delete the consumer group weir-")

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 type mosquitto struct {
@@ -27,7 +28,7 @@ func newMosquitto(t *testing.T) mosquitto {
 // ownMosquitto starts a broker for one test.
 func ownMosquitto(t *testing.T, settings string) mosquitto {
 	newMosquitto(t)
-	s := must(servertest.StartMosquitto(settings))(t)
+	s := must.Get(servertest.StartMosquitto(settings))(t)
 	t.Cleanup(s.Close)
 	return mosquitto{t, s}
 }
@@ -46,7 +47,7 @@ func (m mosquitto) publish(topic string, messages ...string) error {
 }
 
 func (m mosquitto) publishOne(topic, message string, flags ...string) {
-	must(servertest.Run(message, m.command("mosquitto_pub", topic, append(flags, "-s")...)...))(m.t)
+	must.Get(servertest.Run(message, m.command("mosquitto_pub", topic, append(flags, "-s")...)...))(m.t)
 }
 
 // subscribe opens a session, and returns a function that gives all that it has had, as "TOPIC PROPERTIES PAYLOAD".
@@ -54,7 +55,7 @@ func (m mosquitto) publishOne(topic, message string, flags ...string) {
 func (m mosquitto) subscribe(filter string) func() []string {
 	id := newName()
 	session := m.command("mosquitto_sub", filter, "-t", id, "-i", id, "-c", "-x", "3600", "-D", "connect", "receive-maximum", "10000", "-F", "%t %P %p")
-	must(servertest.Run("", append(session, "-E")...))(m.t)
+	must.Get(servertest.Run("", append(session, "-E")...))(m.t)
 	var all []string
 	return func() []string {
 		marker := newName()
@@ -62,9 +63,9 @@ func (m mosquitto) subscribe(filter string) func() []string {
 		output := new(transcript)
 		client := exec.Command(session[0], session[1:]...)
 		client.Stdout, client.SysProcAttr = output, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-		check(m.t, client.Start())
-		eventually(m.t, "the subscriber has caught up", func() bool { return strings.Contains(output.said(), id+"  "+marker+"\n") })
-		check(m.t, client.Process.Signal(syscall.SIGINT))
+		must.Succeed(m.t, client.Start())
+		must.Eventually(m.t, "the subscriber has caught up", func() bool { return strings.Contains(output.said(), id+"  "+marker+"\n") })
+		must.Succeed(m.t, client.Process.Signal(syscall.SIGINT))
 		_ = client.Wait()
 		all = append(all, slices.DeleteFunc(lines(output.said()), func(line string) bool { return strings.HasPrefix(line, id+" ") })...)
 		return all
@@ -74,7 +75,7 @@ func (m mosquitto) subscribe(filter string) func() []string {
 func mqttInput(t *testing.T) endpoint {
 	m, topic := newMosquitto(t), newName()
 	return endpoint{
-		entry: m.entry(topic, ""), ordered: true, down: m.Stop, up: func() { check(t, m.Start()) },
+		entry: m.entry(topic, ""), ordered: true, down: m.Stop, up: func() { must.Succeed(t, m.Start()) },
 		send: func(messages []string) error { return m.publish(topic, messages...) },
 	}
 }
@@ -82,7 +83,7 @@ func mqttInput(t *testing.T) endpoint {
 func mqttOutput(t *testing.T) endpoint {
 	m, topic := newMosquitto(t), newName()
 	messages := m.subscribe(topic)
-	return endpoint{entry: m.entry(topic, ""), ordered: true, down: m.Stop, up: func() { check(t, m.Start()) }, received: func() (list []delivered) {
+	return endpoint{entry: m.entry(topic, ""), ordered: true, down: m.Stop, up: func() { must.Succeed(t, m.Start()) }, received: func() (list []delivered) {
 		for _, message := range messages() {
 			parts := strings.SplitN(message, " ", 3)
 			list = append(list, delivered{parts[1], parts[2]})
@@ -99,7 +100,7 @@ func TestMQTTChecksTheQualityOfEVB(t *testing.T) {
 		return fmt.Sprintf(`{"measurements":[{"name":"Oven","type":"Points","tags":{%s},"fields":[%s],"values":[%s]}]}`, unit, fields, values)
 	}
 	alarms := m.subscribe("alarms/#")
-	check(t, m.publish("plants/P001/evb",
+	must.Succeed(t, m.publish("plants/P001/evb",
 		evb(`"unit_id":"012332"`, `"time","temperature"`, `[0,20],[1000,21],[2000,20]`),
 		evb(`"unit_id":"012332"`, `"temperature","humidity","time"`, `[21,40,3000],[20,40,4000],[21,40,5000]`),
 		evb(`"unit_id":"012385"`, `"time","temperature"`, `[6000,10],[7000,20]`),
@@ -127,7 +128,7 @@ func TestMQTTCountsRetainedMessagesOnce(t *testing.T) {
 
 	// The broker forgets the session, and is given the retained message again.
 	m.Stop()
-	check(t, m.Start())
+	must.Succeed(t, m.Start())
 	m.publishOne("meter", `{"n":5}`, "--retain")
 	w.once("had forgotten the session")
 	wantLines(t, w.read("out.jsonl"), `{"n":5}`, `{"n":7}`)
@@ -152,7 +153,7 @@ func TestMQTTOverTLSWithAPassword(t *testing.T) {
 	newMosquitto(t)
 	w, address := newWeir(t, ""), servertest.FreeAddress()
 	writeCertificate(w)
-	must(servertest.Run("", "mosquitto_passwd", "-b", "-c", w.dir+"/passwords", "weir", "right-secret"))(t)
+	must.Get(servertest.Run("", "mosquitto_passwd", "-b", "-c", w.dir+"/passwords", "weir", "right-secret"))(t)
 	m := ownMosquitto(t, fmt.Sprintf("listener %s 127.0.0.1\ncertfile %[2]s/cert.pem\nkeyfile %[2]s/key.pem\npassword_file %[2]s/passwords", address[len("127.0.0.1:"):], w.dir))
 	m.publishOne("secure", `{"n":0}`, "--retain")
 	signIn(w, `{mqtt: {url: "mqtts://weir:PASSWORD@`+address+`", topic: secure, TLS}}`, "refused the connection")
@@ -160,7 +161,7 @@ func TestMQTTOverTLSWithAPassword(t *testing.T) {
 
 func TestMQTTRejectsWhatTheBrokerRefuses(t *testing.T) {
 	access := filepath.Join(t.TempDir(), "access")
-	check(t, os.WriteFile(access, []byte("topic deny out/closed\ntopic readwrite #\n"), 0o644))
+	must.Succeed(t, os.WriteFile(access, []byte("topic deny out/closed\ntopic readwrite #\n"), 0o644))
 	large := `{"site":"open","n":"` + strings.Repeat("x", 2000) + `"}`
 	for setting, c := range map[string]struct{ refused, reason string }{
 		"message_size_limit 1000": {large, "too_large"},

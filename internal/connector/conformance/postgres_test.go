@@ -4,10 +4,12 @@ package conformance
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 type postgres struct {
@@ -21,7 +23,7 @@ func newPostgres(t *testing.T) postgres {
 
 func (p postgres) query(sql string, args ...any) []string {
 	p.t.Helper()
-	return lines(must(servertest.Run("SET TimeZone = 'UTC'; "+fmt.Sprintf(sql, args...), "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", p.PostgresURL()))(p.t))
+	return lines(must.Get(servertest.Run("SET TimeZone = 'UTC'; "+fmt.Sprintf(sql, args...), "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", p.PostgresURL()))(p.t))
 }
 
 func (p postgres) entry(table, more string) string {
@@ -31,7 +33,7 @@ func (p postgres) entry(table, more string) string {
 func postgresOutput(t *testing.T) endpoint {
 	p, table := newPostgres(t), newName()
 	p.query("CREATE TABLE %s (id bigserial, n int)", table)
-	return endpoint{entry: p.entry(table, ""), exactlyOnce: true, ordered: true, down: p.Stop, up: func() { check(t, p.Start()) }, received: func() (list []delivered) {
+	return endpoint{entry: p.entry(table, ""), exactlyOnce: true, ordered: true, down: p.Stop, up: func() { must.Succeed(t, p.Start()) }, received: func() (list []delivered) {
 		for _, row := range p.query("SELECT json_build_object('n', n) FROM %s ORDER BY id", table) {
 			list = append(list, delivered{payload: row})
 		}
@@ -105,9 +107,11 @@ func TestPostgresEndsATransactionThatTookNothing(t *testing.T) {
 	p.query("CREATE TABLE %s (n int CHECK (n > 0))", table)
 	w := newWeir(t, "inputs: [%s]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", from.entry(), p.entry(table, ""))
 	w.start()
-	check(t, from.send([]string{`{"n":-1}`}))
-	wantLines(t, p.query("SELECT state FROM pg_stat_activity WHERE application_name = 'weir'"), "idle")
-	check(t, from.send([]string{`{"n":1}`}))
+	must.Succeed(t, from.send([]string{`{"n":-1}`}))
+	w.until("its connection is idle", func() bool {
+		return slices.Equal(p.query("SELECT state FROM pg_stat_activity WHERE application_name = 'weir'"), []string{"idle"})
+	})
+	must.Succeed(t, from.send([]string{`{"n":1}`}))
 	w.stop()
 	wantLines(t, p.query("SELECT n FROM %s", table), "1")
 }
@@ -118,17 +122,20 @@ func TestPostgresNoticesThatItWasRestored(t *testing.T) {
 	const pipeline = "inputs: [%s]\noutputs: [%s]"
 	w := newWeir(t, pipeline, from.entry(), p.entry(schema+".t", ""))
 	deliver := func(n int) {
-		check(t, from.send([]string{fmt.Sprintf(`{"n":%d}`, n)}))
+		must.Succeed(t, from.send([]string{fmt.Sprintf(`{"n":%d}`, n)}))
 		w.until("the row is there", func() bool { return len(p.query("SELECT n FROM %s.t WHERE n = %d", schema, n)) > 0 })
 	}
 	w.start()
 	deliver(0)
-	backup := must(servertest.Run("", "pg_dump", "--clean", "--schema", schema, p.PostgresURL()))(t)
+	backup := must.Get(servertest.Run("", "pg_dump", "--clean", "--schema", schema, p.PostgresURL()))(t)
 	deliver(1)
 	p.Stop()
-	check(t, p.Start())
+	must.Succeed(t, p.Start())
 	p.query("%s", backup)
-	from.status(`{"n":2}`)
+	w.until("it meets the restored database", func() bool {
+		from.status(`{"n":2}`)
+		return strings.Contains(w.said(), "had committed")
+	})
 	w.end(1, "had committed 2 records from this state folder, and now has only 1", "lost: skip")
 
 	w.write("pipeline.yaml", fmt.Sprintf(pipeline, from.entry(), p.entry(schema+".t", "lost: skip")))

@@ -21,18 +21,19 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 // writeCertificate makes cert.pem and key.pem, and returns TLS settings that serve and trust them.
 func writeCertificate(w *weir) *tls.Config {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(w.t)
+	key := must.Get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(w.t)
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
 	template.Subject.CommonName = "test"
-	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(w.t)})
-	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))(w.t)})
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must.Get(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(w.t)})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(key))(w.t)})
 	w.write("cert.pem", string(certPEM))
 	w.write("key.pem", string(keyPEM))
-	config := &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certPEM, keyPEM))(w.t)}, RootCAs: x509.NewCertPool()}
+	config := &tls.Config{Certificates: []tls.Certificate{must.Get(tls.X509KeyPair(certPEM, keyPEM))(w.t)}, RootCAs: x509.NewCertPool()}
 	config.RootCAs.AppendCertsFromPEM(certPEM)
 	return config
 }
@@ -65,21 +66,21 @@ func secureKafka(w *weir) (k *kafka, mechanism, refusal string) {
 		k.address = servertest.FreeAddress()
 		mechanism, auth, refusal = "plain", plain.Auth{User: "weir", Pass: "right-secret"}.AsMechanism(), "SASL_AUTHENTICATION_FAILED"
 		w.write("both.pem", strings.Join(append(w.read("key.pem"), w.read("cert.pem")...), "\n"))
-		s := must(servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Listeners: []string{"SASL_SSL://" + k.address}, Settings: `
+		s := must.Get(servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Listeners: []string{"SASL_SSL://" + k.address}, Settings: `
 sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_weir="right-secret";
 ssl.keystore.type=PEM
 ssl.keystore.location=` + w.dir + "/both.pem"}))(t)
 		t.Cleanup(s.Close)
-		check(t, servertest.CreateTopic(s.Address, "secure", 1))
+		must.Succeed(t, servertest.CreateTopic(s.Address, "secure", 1))
 	} else {
-		cluster := must(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(secure), kfake.EnableSASL(),
+		cluster := must.Get(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(secure), kfake.EnableSASL(),
 			kfake.Superuser("SCRAM-SHA-512", "weir", "right-secret"), kfake.SeedTopics(1, "secure")))(t)
 		t.Cleanup(cluster.Close)
 		k.address = cluster.ListenAddrs()[0]
 	}
 	client := k.client(kgo.DialTLSConfig(secure), kgo.SASL(auth))
-	check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "secure", Value: []byte(`{"n":0}`)}).FirstErr())
+	must.Succeed(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "secure", Value: []byte(`{"n":0}`)}).FirstErr())
 	client.Close()
 	return k, mechanism, refusal
 }

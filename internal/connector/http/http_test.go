@@ -44,6 +44,7 @@ func serve(t *testing.T, settings string) (*weirtest.Project, string) {
 	return nil, ""
 }
 
+// post sends again when it is asked to, as it is on a busy machine.
 func post(t *testing.T, url, body string, headers ...string) (int, string) {
 	request, _ := http.NewRequest(http.MethodPost, url, strings.NewReader(body))
 	for pair := range slices.Chunk(headers, 2) {
@@ -55,6 +56,10 @@ func post(t *testing.T, url, body string, headers ...string) (int, string) {
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(response.Body)
+	if response.Header.Get("Retry-After") != "" {
+		time.Sleep(10 * time.Millisecond)
+		return post(t, url, body, headers...)
+	}
 	return response.StatusCode, string(answer)
 }
 

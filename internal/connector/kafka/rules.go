@@ -24,18 +24,31 @@ var defaultRules = rules{maxBatch: 1_000_000}
 // batchOverhead is room for the headers of a batch and of its one message.
 const batchOverhead = 256
 
+// LargestBatch is the most that Weir sends at once, whatever a topic allows.
+const LargestBatch = 4 * record.MaxSize
+
+// BatchLimit returns the size of batch that a topic takes, or the usual one if its settings do not say.
+func BatchLimit(topic kadm.ResourceConfig) int32 {
+	const leastForClient = 512
+	for _, setting := range topic.Configs {
+		if limit, err := strconv.ParseInt(setting.MaybeValue(), 10, 64); err == nil && setting.Key == "max.message.bytes" {
+			return int32(min(max(limit, leastForClient), LargestBatch))
+		}
+	}
+	return defaultRules.maxBatch
+}
+
 // learnRules gives the defaults if the topic is yet to be made or its settings may not be read.
 func learnRules(ctx context.Context, admin *kadm.Client, topic string) *rules {
 	learnt := defaultRules
 	topics, _ := admin.DescribeTopicConfigs(ctx, topic)
 	for _, topic := range topics {
+		learnt.maxBatch = BatchLimit(topic)
 		for _, setting := range topic.Configs {
 			switch number, err := strconv.ParseInt(setting.MaybeValue(), 10, 64); {
 			case setting.Key == "cleanup.policy":
 				learnt.compacted = strings.Contains(setting.MaybeValue(), "compact")
 			case err != nil:
-			case setting.Key == "max.message.bytes":
-				learnt.maxBatch = int32(min(max(number, 512), 4*record.MaxSize))
 			case setting.Key == "message.timestamp.before.max.ms":
 				learnt.maxBefore = number
 			case setting.Key == "message.timestamp.after.max.ms":
