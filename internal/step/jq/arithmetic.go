@@ -50,8 +50,11 @@ func compare(left, right any) int {
 	if order := gojq.Compare(left, right); order != 0 {
 		return order
 	}
-	a, _ := numberOf(left)
-	b, _ := numberOf(right)
+	a, leftIsNumber := numberOf(left)
+	b, rightIsNumber := numberOf(right)
+	if !leftIsNumber || !rightIsNumber {
+		return 0
+	}
 	return a.Cmp(b)
 }
 
