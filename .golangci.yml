@@ -16,10 +16,11 @@ linters:
         record:
           list-mode: lax
           files: ["**/internal/record/**", "!$test"]
+          allow: [github.com/weir-stream/weir/internal/cpu]
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
-        disk:
+        cpu-disk:
           list-mode: lax
-          files: ["**/internal/disk/**", "!$test"]
+          files: ["**/internal/cpu/**", "**/internal/disk/**", "!$test"]
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         component:
           list-mode: lax
@@ -32,6 +33,7 @@ linters:
           list-mode: lax
           files: ["**/internal/state/**", "**/internal/format/**", "**/internal/expr/**", "!$test"]
           allow:
+            - github.com/weir-stream/weir/internal/cpu
             - github.com/weir-stream/weir/internal/format/parquet
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record
@@ -54,6 +56,7 @@ linters:
             - github.com/weir-stream/weir/internal/js
             - github.com/weir-stream/weir/internal/expr
             - github.com/weir-stream/weir/internal/format
+            - github.com/weir-stream/weir/internal/cpu
             - github.com/weir-stream/weir/internal/step/window/measure
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         connectors:

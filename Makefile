@@ -54,7 +54,7 @@ bench: build
 	go run ./bench $(BENCH)
 
 assembly:
-	cd tools && for package in record format state; do \
+	cd tools && for package in record format cpu; do \
 		go run ./asm -out ../internal/$$package/simd_amd64.s $$package || exit; \
 	done
 

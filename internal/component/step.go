@@ -45,8 +45,8 @@ type Transform interface {
 	Process(out *Emitter, r *record.Record) error
 }
 
-// A Previewer is a Transform that is shown each few records just before it
-// processes them, so that it can fetch what they need into the cache.
+// A Previewer is a Transform that is shown some records just before it
+// processes each of them in order, so that it can fetch what they need into the cache.
 type Previewer interface {
 	Preview(records []*record.Record)
 }

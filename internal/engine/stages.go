@@ -83,7 +83,7 @@ func (t *transformStage) push(b *batch, p part) error {
 	e := &t.emitter
 	restart(e)
 	t.out.account.in.Add(int64(len(p.records)))
-	const previewed = 64
+	const previewed = 256
 	previewer, _ := t.transform.(component.Previewer)
 	for i, r := range p.records {
 		if previewer != nil && i%previewed == 0 {

@@ -33,6 +33,14 @@ func Compile(source component.Text, b *component.Build) (*Expr, error) {
 // Fields returns the fields that the expression names.
 func (e *Expr) Fields() []*record.Field { return e.fields }
 
+// SoleField returns the field whose name is the whole expression, or nil.
+func (e *Expr) SoleField() *record.Field {
+	if len(e.fields) == 1 && e.fields[0].Name() == e.source {
+		return e.fields[0]
+	}
+	return nil
+}
+
 // MayRead reports whether the expression's value could depend on a field.
 func (e *Expr) MayRead(f *record.Field) bool {
 	return e.readsAll || slices.ContainsFunc(e.fields, f.Overlaps)

@@ -21,7 +21,8 @@ type rowEncoder struct {
 
 func (e *rowEncoder) encode(dst []byte, s *Stream, records []*record.Record) []byte {
 	e.records, e.columns, e.incomplete = records, s.header.current(), false
-	for _, r := range records {
+	for i, r := range records {
+		record.PrefetchAhead(records[i:]) // those for one file may lie far apart
 		var complete bool
 		if dst, complete = e.appendRecord(dst, s, r); !complete {
 			e.incomplete = true

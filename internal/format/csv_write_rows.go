@@ -71,6 +71,10 @@ func (b *rowBuilder) moveTo(index int) bool {
 }
 
 func (b *rowBuilder) add(index int, v record.Value) bool {
+	if text := v.Plain(); index == b.next && index > 0 && b.isWord(text) {
+		b.text, b.next = append(append(b.text, b.separatorByte), text...), index+1
+		return true
+	}
 	if !v.Exists() || index == leftOut {
 		return true
 	} else if !b.moveTo(index) {

@@ -212,14 +212,22 @@ func (f *Field) Get(r *Record) Value {
 // Bytes is Get and Value.Bytes, without the cost of telling a number from text.
 // It reports false if the field is missing or null.
 func (f *Field) Bytes(r *Record) (text []byte, present bool) {
-	if span := f.span(r); uint(ownText)>>span.form()&1 != 0 {
-		return span.untyped(r.body).bytes(), true
+	if text, ok := f.OwnText(r); ok {
+		return text, true
 	}
 	v := f.Get(r)
 	if v.IsNil() {
 		return nil, false
 	}
 	return v.Bytes(), true
+}
+
+// OwnText is the short way of Bytes. It reports false for all but some text and numbers.
+func (f *Field) OwnText(r *Record) (text []byte, ok bool) {
+	if span := f.span(r); uint(ownText)>>span.form()&1 != 0 {
+		return span.untyped(r.body).bytes(), true
+	}
+	return nil, false
 }
 
 // ownText has a bit for each form whose bytes are its decoded text, with nothing that a key escapes.

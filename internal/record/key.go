@@ -22,7 +22,7 @@ type Key []*Field
 func (k Key) Append(dst []byte, r *Record) (key []byte, absent *Field) {
 	for i, f := range k {
 		// Most parts are short and are their own text, and are copied as one block of fixed size.
-		const block = 16
+		const block = 32
 		span := f.span(r)
 		start, size := span.start(), span.size()
 		if uint(ownText)>>span.form()&1 == 0 || size > block || start+block > cap(r.body) || len(dst)+block >= cap(dst) {

@@ -1,6 +1,11 @@
 package record
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/weir-stream/weir/internal/cpu"
+)
 
 // A table's row stays a row until something needs its JSON, even when it is edited.
 // An edited row's body is the row's text and then the new values, to which its spans
@@ -80,8 +85,13 @@ func (e *Editor) buildRow(a *Arena) *Record {
 	if len(body) > longestEditedRow {
 		return nil
 	}
+	return a.editedRow(base, body, spans, len(old))
+}
+
+// editedRow takes a body from Buffer, and spans that end with the edited slots and have room for one more.
+func (a *Arena) editedRow(base *Record, body []byte, spans []Span, slots int) *Record {
 	r := a.Copy(base)
-	if edits := len(spans) - len(old); edits > 0 {
+	if edits := len(spans) - slots; edits > 0 {
 		a.Keep(body)
 		text, _ := base.Row()
 		r.body, r.spans, r.edits = body, append(spans, Span(len(text))), uint8(edits)
@@ -114,4 +124,17 @@ func (e *Editor) convertRow() {
 		e.splices[i].at = e.spans[e.splices[i].slot]
 	}
 	slices.SortFunc(e.splices, func(a, b splice) int { return a.at.start() - b.at.start() })
+}
+
+// PrefetchAhead starts on the memory of the records that come soon after the first of some.
+func PrefetchAhead(records []*Record) {
+	const stride = 4
+	if len(records) <= 2*stride {
+		return
+	}
+	near, far := records[stride], uintptr(unsafe.Pointer(records[2*stride]))
+	cpu.PrefetchEach([]uintptr{
+		far, far + unsafe.Sizeof(*near) - 1, cpu.Address(near.spans, 0), cpu.Address(near.spans, len(near.spans)-1),
+		cpu.Address(near.body, 0), cpu.Address(near.body, len(near.body)/2), cpu.Address(near.body, len(near.body)-1),
+	})
 }

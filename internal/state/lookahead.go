@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -73,9 +74,11 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 	case s.resolved == len(items):
 		// The value is wanted for writing, and another core may have changed it last.
 		value := items[i+stride].Entry.valueAddress()
-		prefetch(value, value, value)
+		cpu.Prefetch(value, value, value)
 	case s.step.codec == nil:
-		s.fetchMember(items[min(i+3*stride, len(items)-1)].Hash)
+		if i%membersAtOnce == 0 {
+			s.fetchMembers(items[min(i+membersAtOnce, len(items)):min(i+2*membersAtOnce, len(items))])
+		}
 		return
 	default:
 		s.resolveAhead(items[i+stride:])
@@ -85,13 +88,22 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 	}
 }
 
-// fetchMember starts on what the set will read for a key.
-func (s *Shard) fetchMember(hash uint64) {
+// A fetch waits for its address to be translated, but those that start together wait together.
+const membersAtOnce = 16
+
+// fetchMembers starts on what the set will read for some keys.
+func (s *Shard) fetchMembers(items []Item) {
 	t := &s.set
-	slot := uintptr(unsafe.Pointer(&t.slots[hash<<refBits>>t.shift]))
-	prefetch(slot, slot, slot)
+	var lines [membersAtOnce]uintptr
+	for i := range items {
+		lines[i] = uintptr(unsafe.Pointer(&t.slots[items[i].Hash<<refBits>>t.shift]))
+	}
+	cpu.PrefetchEach(lines[:len(items)])
 	for _, r := range t.runs {
-		prefetch(uintptr(unsafe.Pointer(r.filter.block(hash))), slot, slot)
+		for i := range items {
+			lines[i] = uintptr(unsafe.Pointer(r.filter.block(items[i].Hash)))
+		}
+		cpu.PrefetchEach(lines[:len(items)])
 	}
 }
 
@@ -109,14 +121,14 @@ func (s *Shard) resolveAhead(left []Item) {
 		left[stride].Entry = t.likely(left[stride].entryHash)
 		entry = uintptr(unsafe.Pointer(left[stride].Entry))
 	}
-	prefetch(slot, entry, value)
+	cpu.Prefetch(slot, entry, value)
 }
 
 // fetchParts reaches deeper into a value the sooner its record comes.
 func (s *Shard) fetchParts(coming []Item) {
 	for i := range coming {
 		if v := coming[i].Entry.Value; v != nil {
-			prefetch(s.step.locator.Locate(v, len(coming)-1-i))
+			cpu.Prefetch(s.step.locator.Locate(v, len(coming)-1-i))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -181,7 +182,7 @@ func (t *set) reserve(n int) {
 func (t *set) reindex(n int) {
 	old := t.slots
 	size := min(max(bits.Len(uint(t.members+n)*3/2), 6), rankBits)
-	t.slots, t.shift, t.taken = makeSlots(1<<size), uint(64-size), 0
+	t.slots, t.shift, t.taken = cpu.MakeLarge[uint64](1<<size), uint(64-size), 0
 	t.reusable = t.reusable[:0]
 	for number := range t.pages {
 		if t.pages[number].data == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -58,7 +59,7 @@ func (s *Shard) spillSet(c *Commit) {
 	for i, slot := range slots {
 		if i+3*stride < len(slots) {
 			coming := uintptr(unsafe.Pointer(&t.pageOf(slots[i+3*stride]).data[uint16(slots[i+3*stride])]))
-			prefetch(coming, coming, coming)
+			cpu.Prefetch(coming, coming, coming)
 		}
 		if key, at := t.member(slot); at >= t.horizon {
 			if len(page) == 0 {

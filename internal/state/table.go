@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -142,7 +143,7 @@ func (t *table) insert(key []byte, hash uint32, p place) *Entry {
 		number, t.free = t.free[last], t.free[:last]
 		if last > stride {
 			soon := uintptr(unsafe.Pointer(t.entry(uint64(t.free[last-stride]) + 1)))
-			prefetch(soon, soon, soon)
+			cpu.Prefetch(soon, soon, soon)
 		}
 	} else if t.count == len(t.pages)*entriesPerPage {
 		t.pages = append(t.pages, new([entriesPerPage]Entry))

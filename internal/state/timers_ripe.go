@@ -3,6 +3,8 @@ package state
 import (
 	"slices"
 	"unsafe"
+
+	"github.com/weir-stream/weir/internal/cpu"
 )
 
 // Taking a crowd of timers from a heap one by one misses the cache at every level.
@@ -66,6 +68,6 @@ func (t *timers) countWeighed(at int) int {
 func (t *timers) fetchRipe() {
 	if len(t.ripe) > 2*stride {
 		value := t.ripe[stride].entry.valueAddress()
-		prefetch(value, value+128, uintptr(unsafe.Pointer(t.ripe[2*stride].entry)))
+		cpu.Prefetch(value, value+128, uintptr(unsafe.Pointer(t.ripe[2*stride].entry)))
 	}
 }

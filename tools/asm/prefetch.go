@@ -9,7 +9,7 @@ import (
 
 // prefetch asks for cache lines. It has no result, so its twin does nothing.
 func prefetch() {
-	build.TEXT("prefetch", build.NOSPLIT, "func(first, second, toChange uintptr)")
+	build.TEXT("Prefetch", build.NOSPLIT, "func(first, second, toChange uintptr)")
 	for _, name := range []string{"first", "second"} {
 		address := parameter(name)
 		build.PREFETCHT0(operand.Mem{Base: address})
@@ -20,5 +20,20 @@ func prefetch() {
 	for _, offset := range []uint32{0, 64, 127} {
 		build.Instruction(&ir.Instruction{Opcode: "LONG", Operands: []operand.Op{operand.U32(0x480d0f | offset<<24)}, Inputs: []operand.Op{reg.RAX}})
 	}
+	build.RET()
+}
+
+func prefetchEach() {
+	build.TEXT("PrefetchEach", build.NOSPLIT, "func(addresses []uintptr)")
+	list, left, address := build.GP64(), build.GP64(), build.GP64()
+	build.Load(build.Param("addresses").Base(), list)
+	build.Load(build.Param("addresses").Len(), left)
+	build.Label("next")
+	build.SUBQ(operand.U8(1), left)
+	build.JCS(to("done"))
+	build.MOVQ(operand.Mem{Base: list, Index: left, Scale: 8}, address)
+	build.PREFETCHT0(operand.Mem{Base: address})
+	build.JMP(to("next"))
+	build.Label("done")
 	build.RET()
 }

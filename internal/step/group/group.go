@@ -55,6 +55,7 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 		if rules.by, err = expr.Compile(c.by, b); err != nil {
 			return component.Step{}, err
 		}
+		rules.byField = rules.by.SoleField()
 	}
 	if c.pattern.Value != "" {
 		switch rules.pattern, err = regexp.Compile(c.pattern.Value); {
@@ -73,6 +74,7 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 
 type rules struct {
 	by      *expr.Expr
+	byField *record.Field
 	pattern *regexp.Regexp
 	list    *list
 	unknown string
@@ -160,6 +162,11 @@ func (t *transform) extraOf(text []byte) (*record.Extra, error) {
 func (t *transform) textOf(r *record.Record) ([]byte, error) {
 	if t.by == nil {
 		return nil, nil
+	}
+	if t.byField != nil {
+		if text, ok := t.byField.OwnText(r); ok {
+			return text, nil
+		}
 	}
 	switch v, err := t.by.Eval(r); {
 	case err != nil || v.IsNil():

@@ -59,7 +59,7 @@ type loader struct {
 	keyColumns, valueColumns []*record.Field
 
 	rows    []row
-	values  []record.Value
+	values  record.Packed
 	encoded []byte
 	// header is the names in the first row, for messages.
 	header []string
@@ -93,7 +93,7 @@ func (l *loader) add(r *record.Record) (err error) {
 	}
 	l.values = l.values[:0]
 	for _, column := range l.valueColumns {
-		l.values = append(l.values, column.Get(r))
+		l.values = l.values.Append(column.Get(r))
 	}
 	added := row{line: r.Line}
 	if added.from, err = l.timeOf(r, l.effective, record.BeginningOfTime); err != nil {
@@ -119,7 +119,10 @@ func (l *loader) add(r *record.Record) (err error) {
 	}
 	added.key = l.table.add(key)
 	added.values = l.addValues(l.values)
-	l.rows = append(withRoom(l.rows, 1), added)
+	if len(l.rows) == cap(l.rows) {
+		l.rows = slices.Grow(l.rows, len(l.rows))
+	}
+	l.rows = append(l.rows, added)
 	return nil
 }
 
@@ -132,7 +135,7 @@ func (l *loader) timeOf(r *record.Record, column string, empty record.Time) (rec
 		return empty, nil
 	}
 	format := l.format
-	format.Layout = cmp.Or(l.layout, format.Layout)
+	format.Layout = cmp.Or(string(l.layout), format.Layout)
 	t, err := format.Parse(v)
 	if err != nil && l.layout == "" {
 		format.Layout = ""
@@ -145,8 +148,10 @@ func (l *loader) timeOf(r *record.Record, column string, empty record.Time) (rec
 }
 
 func (l *loader) sameValues(a, b row) bool {
-	for i := range l.fields {
-		if v, w := l.value(a.values, i), l.value(b.values, i); v.Kind() != w.Kind() || !bytes.Equal(v.Bytes(), w.Bytes()) {
+	for these, those := l.table.values(a.values), l.table.values(b.values); len(these) > 0; {
+		var v, w record.Value
+		v, these = these.Next()
+		if w, those = those.Next(); v.Kind() != w.Kind() || !bytes.Equal(v.Bytes(), w.Bytes()) {
 			return false
 		}
 	}

@@ -3,11 +3,8 @@ package lookup
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/format"
@@ -35,7 +32,7 @@ type config struct {
 	key, fields      pairs
 	match, missing   string
 	effective, until string
-	layout           string
+	layout           component.Layout
 	zone             *time.Location
 	reading          format.Reading
 
@@ -121,7 +118,11 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	})
 	return component.Step{NewTransform: func() component.Transform {
 		respell()
-		return &joiner{config: c, tables: tables}
+		j := &joiner{config: c, tables: tables}
+		for _, p := range c.fields {
+			j.added = append(j.added, p.field)
+		}
+		return j
 	}}, nil
 }
 
@@ -166,98 +167,4 @@ func (c *config) columns() []string {
 		names = append(names, p.column)
 	}
 	return slices.DeleteFunc(append(names, c.effective, c.until), func(name string) bool { return name == "" })
-}
-
-type joiner struct {
-	*config
-	tables  *watcher
-	editor  record.Editor
-	encoded []byte
-	hashes  []uint64
-}
-
-// Preview implements component.Previewer.
-func (j *joiner) Preview(records []*record.Record) {
-	t := j.tables.table.Load()
-	if j.byPrefix || !t.isLarge() {
-		return
-	}
-	j.hashes = j.hashes[:0]
-	for _, r := range records {
-		if key, _, whole := j.keyOf(r); whole {
-			j.hashes = append(j.hashes, xxh3.Hash(key))
-		}
-	}
-	t.warm(j.hashes)
-}
-
-func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
-	t := j.tables.current(out)
-	values, found := j.find(t, r)
-	switch {
-	case found:
-		j.editor.Start(r)
-		for i, p := range j.fields {
-			j.editor.Set(p.field, t.value(values, i))
-		}
-		_, err := out.EmitEdited(component.Main, &j.editor)
-		return err
-	case j.missing == "keep":
-		out.Count("unmatched", 1)
-		out.Pass(component.Main, r)
-	case j.missing == "drop":
-		out.Drop(string(record.NoMatch))
-	default:
-		return j.noMatch(r)
-	}
-	return nil
-}
-
-// keyOf returns r's key, and where its last part begins. That part is left open, so that its
-// prefixes are keys too. The key is not whole if a part is missing or null.
-func (j *joiner) keyOf(r *record.Record) (key []byte, fixed int, whole bool) {
-	key = j.encoded[:0]
-	last := len(j.key) - 1
-	for _, p := range j.key[:last] {
-		v := p.field.Get(r)
-		if v.IsNil() {
-			return nil, 0, false
-		}
-		key = record.AppendKeyPart(key, v)
-	}
-	text, whole := j.key[last].field.Bytes(r)
-	if last == 0 {
-		return text, 0, whole
-	}
-	j.encoded = append(key, text...)
-	return j.encoded, len(key), whole
-}
-
-func (j *joiner) find(t *table, r *record.Record) (values int, found bool) {
-	key, fixed, whole := j.keyOf(r)
-	if !whole {
-		return 0, false
-	} else if !j.byPrefix {
-		return t.inForce(key, r.Time)
-	}
-	for _, length := range t.lengths {
-		if fixed+length <= len(key) {
-			if values, found := t.inForce(key[:fixed+length], r.Time); found {
-				return values, true
-			}
-		}
-	}
-	return 0, false
-}
-
-func (j *joiner) noMatch(r *record.Record) error {
-	var parts []string
-	for _, p := range j.key {
-		parts = append(parts, p.field.Name()+" "+p.field.Get(r).Excerpt())
-	}
-	when := ""
-	if j.effective+j.until != "" {
-		when = " in force at " + j.format.Spell(r.Time)
-	}
-	return record.Faultf(record.NoMatch, "%s has no row for %s%s", j.path.Value, strings.Join(parts, ", "), when)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -38,14 +39,12 @@ const (
 	offsetBits = 36
 	offsetMask = 1<<offsetBits - 1
 	numberSize = 4
-	spanSize   = 8
 )
 
 func (t *table) home(hash uint64) uint64 { return hash &^ offsetMask >> t.shift }
 
-// keyAt returns the key of a slot's entry, and the offset of what follows it.
-func (t *table) keyAt(slot uint64) (key []byte, end int) {
-	start := int(slot&offsetMask) - 1
+// bytesAt returns a key or a row's values, and the offset of what follows.
+func (t *table) bytesAt(start int) (_ []byte, end int) {
 	length, n := uint64(t.entries[start]), 1
 	if length >= 0x80 {
 		length, n = binary.Uvarint(t.entries[start:])
@@ -61,7 +60,7 @@ func (t *table) find(key []byte, hash uint64) (at int, found bool) {
 		if slot := t.slots[i]; slot == 0 {
 			return int(i), false
 		} else if (slot^hash)>>offsetBits == 0 {
-			if known, end := t.keyAt(slot); string(known) == string(key) {
+			if known, end := t.bytesAt(int(slot&offsetMask) - 1); string(known) == string(key) {
 				return end, true
 			}
 		}
@@ -88,7 +87,7 @@ func (t *table) add(key []byte) (number int) {
 
 func (t *table) grow() {
 	old, size := t.slots, bits.Len(uint(t.keys))+1
-	t.slots, t.shift = make([]uint64, 1<<size), uint(64-size)
+	t.slots, t.shift = cpu.MakeLarge[uint64](1<<size), uint(64-size)
 	for _, slot := range old {
 		if slot == 0 {
 			continue
@@ -101,35 +100,25 @@ func (t *table) grow() {
 	}
 }
 
-// addValues appends a row's values, as a span for each and then their JSON, and returns their offset.
-func (t *table) addValues(values []record.Value) (at int) {
-	const typicalRow = 256
-	at, t.entries = len(t.entries), withRoom(t.entries, typicalRow)
-	t.entries = append(t.entries, make([]byte, spanSize*len(values))...)
-	for i, v := range values {
-		start := len(t.entries) - at
-		t.entries = v.AppendJSON(t.entries)
-		binary.LittleEndian.PutUint64(t.entries[at+spanSize*i:], uint64(record.SpanOf(t.entries[at:], start)))
+// addValues appends a row's values, and returns their offset.
+func (t *table) addValues(values record.Packed) (at int) {
+	const typicalKey = 64
+	// Left to append, a large table would be copied far more often.
+	if at = len(t.entries); cap(t.entries)-at < len(values)+typicalKey {
+		t.entries = append(cpu.MakeLarge[byte](1 << bits.Len(uint(at+len(values)+typicalKey)))[:0], t.entries...)
 	}
+	t.entries = record.AppendBytes(t.entries, values)
 	return at
 }
 
-// withRoom doubles a list that lacks room for n more. Left to append, a large one is copied far more often.
-func withRoom[T any](list []T, n int) []T {
-	if cap(list)-len(list) >= n {
-		return list
-	}
-	return append(make([]T, 0, 2*len(list)+n), list...)
-}
-
-// value returns one of the values at an offset.
-func (t *table) value(at, i int) record.Value {
-	return record.Span(binary.LittleEndian.Uint64(t.entries[at+spanSize*i:])).In(t.entries[at:])
+func (t *table) values(at int) record.Packed {
+	values, _ := t.bytesAt(at)
+	return values
 }
 
 // inForce returns the offset of the values that a key has at a time.
-func (t *table) inForce(key []byte, now record.Time) (values int, found bool) {
-	at, found := t.find(key, xxh3.Hash(key))
+func (t *table) inForce(key []byte, hash uint64, now record.Time) (values int, found bool) {
+	at, found := t.find(key, hash)
 	if !found || t.histories == nil {
 		return at + numberSize, found
 	}
@@ -146,19 +135,24 @@ func (t *table) inForce(key []byte, now record.Time) (values int, found bool) {
 // isLarge reports whether the table outgrows a processor's own cache.
 func (t *table) isLarge() bool { return len(t.entries) > 256<<10 }
 
-// warm reads the slots and entries of some hashes, which it overwrites. No read
-// waits for the one before, so their cache misses overlap.
-func (t *table) warm(hashes []uint64) {
-	const typicalEntry = 48
-	mask, last := uint64(len(t.slots)-1), uint64(len(t.entries)-1)
-	for i, hash := range hashes {
-		first, second := t.slots[t.home(hash)], t.slots[(t.home(hash)+1)&mask]
-		if (first^hash)>>offsetBits != 0 {
-			first = second
-		}
-		hashes[i] = first & offsetMask
+// A probe is a key that is about to be looked up.
+type probe struct {
+	key   []byte
+	hash  uint64
+	whole bool
+}
+
+// prefetch starts on the entry of a key that comes soon after the first, and on the slot of a later one.
+func (t *table) prefetch(coming []probe) {
+	const stride, typicalEntry = 4, 32
+	if len(coming) <= 2*stride {
+		return
 	}
-	for i, at := range hashes {
-		hashes[i] = uint64(t.entries[min(at, last)] + t.entries[min(at+typicalEntry, last)])
+	hash := coming[stride].hash
+	slot, next := t.slots[t.home(hash)], t.slots[(t.home(hash)+1)&uint64(len(t.slots)-1)]
+	if (slot^hash)>>offsetBits != 0 {
+		slot = next
 	}
+	entry := cpu.Address(t.entries, int(slot&offsetMask))
+	cpu.PrefetchEach([]uintptr{entry - 1, entry + typicalEntry, cpu.Address(t.slots, int(t.home(coming[2*stride].hash)))})
 }

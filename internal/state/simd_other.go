@@ -1,5 +1,0 @@
-//go:build !amd64 || purego
-
-package state
-
-func prefetch(_, _, _ uintptr) {}
