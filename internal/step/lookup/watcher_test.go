@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -29,7 +31,8 @@ func TestReloadsOnlyGoodSettledTables(t *testing.T) {
 	expect := func(when, want string) {
 		w.stale.Store(true)
 		table := w.current(new(component.Emitter))
-		if values, found := table.inForce([]byte("a"), record.Time(0)); !found || table.value(values, 0).String() != want {
+		at, found := table.inForce([]byte("a"), xxh3.HashString("a"), record.Time(0))
+		if value, _ := table.values(at).Next(); !found || value.String() != want {
 			t.Fatalf("%s: the value is not %s", when, want)
 		}
 	}
