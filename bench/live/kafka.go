@@ -97,6 +97,9 @@ func (k broker) follow(name string, c *contender, records int) (o outcome, err e
 	if err := c.until(func() bool { atStart = k.committed(name); return atStart > expected/5 }); err != nil {
 		return o, err
 	}
+	if atStart > expected/2 {
+		return o, errors.New("most of the output came in one commit, which leaves too little to time; raise -records")
+	}
 	start := time.Now()
 	if err := c.until(func() bool { return k.committed(name) >= expected }); err != nil {
 		return o, err
