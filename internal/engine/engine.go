@@ -176,17 +176,21 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 	return e.forgetRejects()
 }
 
-// attempt fails the run if f fails or panics, which must not end a process
-// that has other pipelines.
+// attempt fails the run if f fails.
 func (e *Engine) attempt(f func() error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			e.fail(fmt.Errorf("internal error: %v\n%s", cause, debug.Stack()))
-		}
-	}()
-	if err := f(); err != nil {
+	if err := recovering(f); err != nil {
 		e.fail(err)
 	}
+}
+
+// recovering makes an error of a panic, which must not end a process that has other pipelines.
+func recovering(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return f()
 }
 
 func (e *Engine) open(reading, writing context.Context) (err error) {

@@ -13,10 +13,14 @@ import (
 // A keyedStage splits a part by key, runs each shard as its turn comes, and
 // merges what they emit into the order that one shard would have given.
 type keyedStage struct {
-	node *stepNode
-	out  *outlets
-	// runners has one for each shard, and a last that only holds routing faults.
+	node    *stepNode
+	out     *outlets
 	runners []*runner
+	// pieces has each runner's, and last that of faults, which holds the records that have no route.
+	pieces []piece
+	faults component.Emitter
+	// pieceOf says which has each record's output.
+	pieceOf []uint8
 	keys    []byte
 	routes  []routed
 	merged  []component.Emission
@@ -56,29 +60,36 @@ func timerPlace(before, number int) int64 { return int64(2*before)<<32 | int64(n
 func isTimerPlace(place int64) bool       { return place>>32&1 == 0 }
 
 func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
-	k := &keyedStage{node: node, out: out}
+	k := &keyedStage{node: node, out: out, pieces: make([]piece, len(node.state.Shards)+1), faults: out.newEmitter()}
 	for i, shard := range node.state.Shards {
-		n := &runner{stage: k, committer: &e.committer, shard: shard, turn: node.turns[i], operator: node.operators[i], load: &node.loads[i]}
+		n := &runner{stage: k, committer: &e.committer, shard: shard, turn: node.turns[i], operator: node.operators[i], load: &node.loads[i], piece: &k.pieces[i]}
 		n.context = component.Context{Emitter: out.newEmitter(), State: shard}
 		k.runners = append(k.runners, n)
 	}
-	k.runners = append(k.runners, &runner{context: component.Context{Emitter: out.newEmitter()}, done: true})
 	return k
 }
+
+func (k *keyedStage) hasShards() bool { return len(k.runners) > 1 }
 
 func (k *keyedStage) push(b *batch, p part) error {
 	k.out.account.in.Add(int64(len(p.records)))
 	if err := k.route(p.records); err != nil {
 		return err
 	}
+	defer func() {
+		for _, n := range k.runners {
+			_ = n.awaitAhead() // there is one only after another failure
+		}
+	}()
 	draining := b.draining == k.node && p.last
 	var bound *timer
-	for _, n := range k.runners[:len(k.runners)-1] {
+	for _, n := range k.runners {
 		if err := n.start(b, p, draining, bound); err != nil {
 			return err
 		}
-		if draining && bound == nil && len(n.timers) > 0 {
-			bound = &timer{n.timers[len(n.timers)-1].due, bytes.Clone(n.timers[len(n.timers)-1].key), n.timers[len(n.timers)-1].sub}
+		if fired := n.piece.timers; draining && bound == nil && len(fired) > 0 {
+			bound = new(fired[len(fired)-1])
+			bound.key = bytes.Clone(bound.key)
 		}
 	}
 	if draining && bound == nil {
@@ -95,7 +106,7 @@ func (k *keyedStage) push(b *batch, p part) error {
 		if err := k.out.send(b, k.merged, marks, last); err != nil || stalled == nil {
 			return err
 		}
-		if err := stalled.run(); err != nil {
+		if err := stalled.nextPiece(); err != nil {
 			return err
 		}
 	}
@@ -104,9 +115,8 @@ func (k *keyedStage) push(b *batch, p part) error {
 // route deals the records to the shards. Keys are hashed in a pass of their own,
 // because reading one back just after writing it stalls the processor.
 func (k *keyedStage) route(records []*record.Record) error {
-	shards, route := k.runners[:len(k.runners)-1], k.node.Keyed.Route
-	faults := k.runners[len(shards)]
-	faults.restart()
+	shards, route, pieceOf := k.runners, k.node.Keyed.Route, slices.Grow(k.pieceOf[:0], len(records))[:len(records)]
+	restart(&k.faults)
 	keys, routes := k.keys[:0], slices.Grow(k.routes[:0], len(records))
 	for i, r := range records {
 		extended, sub, err := route(keys, r)
@@ -114,13 +124,14 @@ func (k *keyedStage) route(records []*record.Record) error {
 			keys, routes = extended, append(routes, routed{sub, int32(i), len(extended)})
 			continue
 		}
-		e := &faults.context.Emitter
-		e.Place = recordPlace(int32(i))
+		e := &k.faults
+		e.Place, pieceOf[i] = recordPlace(int32(i)), uint8(len(shards))
 		if err := k.out.refuse(e, len(e.Emitted), r, err); err != nil {
 			return err
 		}
 	}
-	k.keys, k.routes = keys, routes
+	k.keys, k.routes, k.pieceOf = keys, routes, pieceOf
+	k.pieces[len(shards)] = piece{emitted: k.faults.Emitted, last: true}
 
 	for _, n := range shards {
 		n.items = slices.Grow(n.items[:0], len(routes))
@@ -131,7 +142,9 @@ func (k *keyedStage) route(records []*record.Record) error {
 		key := keys[start:r.keyEnd]
 		start = r.keyEnd
 		hash := state.Hash(key)
-		n := shards[state.ShardOf(hash, len(shards))]
+		shard := state.ShardOf(hash, len(shards))
+		n := shards[shard]
+		pieceOf[r.index] = uint8(shard)
 		n.items = n.items[:len(n.items)+1]
 		n.items[len(n.items)-1].Set(records[r.index], r.index, key, hash, r.sub)
 	}
@@ -143,20 +156,24 @@ func (k *keyedStage) route(records []*record.Record) error {
 func (k *keyedStage) merge(draining bool, in *marks) (stalled *runner) {
 	if k.merged, k.lastTimer = k.merged[:0], nil; k.placer != nil {
 		k.placer.begin(in)
+	} else if k.followsRecords() {
+		k.mergeByRecord()
+		return nil
 	}
 	for {
-		var first *runner
+		var first *piece
 		var head *component.Emission
-		for _, n := range k.runners {
-			if n.taken == len(n.context.Emitted) {
-				if !n.done {
-					return n
+		for i := range k.pieces {
+			p := &k.pieces[i]
+			if p.taken == len(p.emitted) {
+				if !p.last {
+					return k.runners[i]
 				}
 				continue
 			}
-			if e := &n.context.Emitted[n.taken]; first == nil || e.Place>>32 < head.Place>>32 ||
-				e.Place>>32 == head.Place>>32 && n.timerOf(e).compare(first.timerOf(head)) < 0 {
-				first, head = n, e
+			if e := &p.emitted[p.taken]; first == nil || e.Place>>32 < head.Place>>32 ||
+				e.Place>>32 == head.Place>>32 && p.timerOf(e).compare(first.timerOf(head)) < 0 {
+				first, head = p, e
 			}
 		}
 		if first == nil {
@@ -180,4 +197,27 @@ func (k *keyedStage) merge(draining bool, in *marks) (stalled *runner) {
 			head.Record.Tick = k.ticks
 		}
 	}
+}
+
+// followsRecords reports whether all the output is of records, and most records have some.
+func (k *keyedStage) followsRecords() bool {
+	emitted := 0
+	for i := range k.pieces {
+		p := &k.pieces[i]
+		if emitted += len(p.emitted); !p.last || len(p.timers) > 0 {
+			return false
+		}
+	}
+	return 2*emitted > len(k.pieceOf)
+}
+
+// mergeByRecord compares no places, which the processor could only guess at.
+func (k *keyedStage) mergeByRecord() {
+	merged := k.merged
+	for i, number := range k.pieceOf {
+		for p := &k.pieces[number]; p.taken < len(p.emitted) && p.emitted[p.taken].Place == recordPlace(int32(i)); p.taken++ {
+			merged = append(merged, p.emitted[p.taken])
+		}
+	}
+	k.merged = merged
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"sort"
 
@@ -31,8 +32,11 @@ type runner struct {
 	bound    *timer
 
 	hasTurn, done bool
-	// taken counts the emissions that have been merged.
-	taken     int
+	piece         *piece
+	spare         pieceMemory
+	// ahead is set while a piece is being made on another goroutine, which then has the fields around it.
+	ahead chan error
+
 	timers    []timer
 	timerKeys []byte
 	passed    passing
@@ -54,7 +58,11 @@ type passing struct {
 	before int
 }
 
-const timersPerDrain = 2048
+const (
+	timersPerDrain = 2048
+	// crowdOfTimers is enough of them to repay waking another core.
+	crowdOfTimers = 1024
+)
 
 func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	if !n.hasTurn {
@@ -78,18 +86,18 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	}
 	n.passed.due = component.NoTimer
 	n.shard.Resolve(n.items)
-	return n.run()
-}
-
-func (n *runner) restart() {
-	restart(&n.context.Emitter)
-	n.taken, n.timers, n.timerKeys = 0, n.timers[:0], n.timerKeys[:0]
+	if *n.piece = (piece{}); !draining && n.stage.hasShards() && n.shard.HasDue(crowdOfTimers, n.end) {
+		n.runAhead()
+		return nil
+	}
+	return n.nextPiece()
 }
 
 // run handles events until there are none left or the output is full.
 func (n *runner) run() error {
-	n.restart()
 	c := &n.context
+	restart(&c.Emitter)
+	n.timers, n.timerKeys = n.timers[:0], n.timerKeys[:0]
 	if driver, ok := n.operator.(component.Driver); ok {
 		if err := driver.Drive(c, n); err != nil {
 			return fmt.Errorf("step %s: %w", n.stage.node.Name, err)
@@ -104,20 +112,10 @@ func (n *runner) run() error {
 			}
 		}
 	}
-	if n.err == nil && n.done {
-		n.finishPart()
-	}
-	if err := n.shard.Err(); err != nil {
-		return err
-	}
-	if n.err == nil && n.done && n.part.last {
-		n.hasTurn = false
-		n.turn.pass()
-	}
-	return n.err
+	return cmp.Or(n.shard.Err(), n.err)
 }
 
-func (n *runner) finishPart() {
+func (n *runner) finishPart() error {
 	n.stage.out.account.add(0, nil, nil, &n.context.Emitter)
 	n.shard.Sweep(n.end)
 	if commit := n.batch.commit; commit != nil && commit.storesState && n.part.last {
@@ -125,6 +123,12 @@ func (n *runner) finishPart() {
 	}
 	n.load.held.Store(int64(n.shard.Held()))
 	n.load.changed.Store(int64(n.shard.Changed()))
+	err := n.shard.Err()
+	if err == nil && n.part.last {
+		n.hasTurn = false
+		n.turn.pass()
+	}
+	return err
 }
 
 // Next implements component.Events.
@@ -216,8 +220,6 @@ func (n *runner) beginTimer(e *state.Entry, watermark record.Time, tick int32, p
 	n.committer.noteChange()
 	return &e.Cell
 }
-
-func (n *runner) timerOf(e *component.Emission) *timer { return &n.timers[uint32(e.Place)] }
 
 func (n *runner) refuse(err error) {
 	c := &n.context

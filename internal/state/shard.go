@@ -193,7 +193,8 @@ func (s *Shard) vacate(e *Entry) {
 
 // Sweep ends a batch. It frees the entries that have no value and hide none in Pebble.
 func (s *Shard) Sweep(watermark record.Time) {
-	for _, e := range s.vacated {
+	for i, e := range s.vacated {
+		s.cells.prefetchRemoval(s.vacated[i:])
 		if e.flags &^= vacated; e.flags&(live|stored|buried) == 0 {
 			s.cells.remove(e)
 		}

@@ -82,6 +82,12 @@ func (e *Entry) valueAddress() uintptr {
 	return (*[2]uintptr)(unsafe.Pointer(&e.Value))[1]
 }
 
+// prefetch starts on an entry that is about to be changed.
+func (e *Entry) prefetch() {
+	address := uintptr(unsafe.Pointer(e))
+	cpu.Prefetch(address, address, address)
+}
+
 func (e *Entry) compare(other *Entry) int {
 	if order := bytes.Compare(e.Key(), other.Key()); order != 0 {
 		return order
@@ -142,8 +148,7 @@ func (t *table) insert(key []byte, hash uint32, p place) *Entry {
 	if last := len(t.free) - 1; last >= 0 {
 		number, t.free = t.free[last], t.free[:last]
 		if last > stride {
-			soon := uintptr(unsafe.Pointer(t.entry(uint64(t.free[last-stride]) + 1)))
-			cpu.Prefetch(soon, soon, soon)
+			t.entry(uint64(t.free[last-stride]) + 1).prefetch()
 		}
 	} else if t.count == len(t.pages)*entriesPerPage {
 		t.pages = append(t.pages, new([entriesPerPage]Entry))
@@ -188,6 +193,14 @@ func (t *table) remove(e *Entry) {
 	t.free = append(t.free, e.number)
 	t.count--
 	*e = Entry{}
+}
+
+// prefetchRemoval starts on what removing the first few of some entries will need.
+func (t *table) prefetchRemoval(coming []*Entry) {
+	if len(coming) > 4*stride {
+		slot := cpu.Address(t.slots, int(coming[2*stride].hash)&(len(t.slots)-1))
+		cpu.Prefetch(slot, slot, uintptr(unsafe.Pointer(coming[4*stride])))
+	}
 }
 
 // likely returns the first entry with a hash, without reading it.

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/weir-stream/weir/internal/cpu"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // Taking a crowd of timers from a heap one by one misses the cache at every level.
@@ -35,13 +36,16 @@ func (t *timers) ripen() bool {
 		return false
 	}
 	t.weighed = t.queue[0].due
-	crowd := t.countWeighed(0)
+	crowd := t.countDue(0, t.weighed, len(t.queue))
 	if crowd < max(leastCrowd, len(t.queue)/leastShare) {
 		return false
 	}
 	all := t.queue
 	t.queue, t.ripe = all[:0], make([]queued, 0, crowd)
-	for _, q := range all {
+	for i, q := range all {
+		if i+4*stride < len(all) {
+			all[i+4*stride].entry.prefetch()
+		}
 		if q.due = q.entry.Due; q.due == t.weighed {
 			t.ripe, q.entry.queuedAt = append(t.ripe, q), isRipe
 		} else {
@@ -49,20 +53,76 @@ func (t *timers) ripen() bool {
 			t.rise(len(t.queue) - 1)
 		}
 	}
-	slices.SortFunc(t.ripe, func(a, b queued) int {
-		if a.before(&b) {
-			return -1
-		}
-		return 1
-	})
+	t.ripe = sortByAddress(t.ripe)
 	return true
 }
 
-func (t *timers) countWeighed(at int) int {
-	if at >= len(t.queue) || t.queue[at].due != t.weighed {
+// sortByAddress orders timers that are due together, and may return them in other memory.
+func sortByAddress(list []queued) []queued {
+	const few = 256
+	if len(list) > few {
+		list = sortByLead(list)
+	}
+	for rest := list; len(rest) > 1; {
+		tied := len(rest)
+		if len(list) > few {
+			for tied = 1; tied < len(rest) && rest[tied].lead == rest[0].lead; {
+				tied++
+			}
+		}
+		slices.SortFunc(rest[:tied], func(a, b queued) int {
+			if a.before(&b) {
+				return -1
+			}
+			return 1
+		})
+		rest = rest[tied:]
+	}
+	return list
+}
+
+// sortByLead is a radix sort, on the bytes in which the leads differ.
+func sortByLead(list []queued) []queued {
+	spare := make([]queued, len(list))
+	for _, word := range [...]int{1, 0} {
+		var differing uint64
+		for i := range list {
+			differing |= list[i].lead[word] ^ list[0].lead[word]
+		}
+		for shift := 0; shift < 64; shift += 8 {
+			if uint8(differing>>shift) == 0 {
+				continue
+			}
+			var starts [257]int
+			for i := range list {
+				starts[1+int(uint8(list[i].lead[word]>>shift))]++
+			}
+			for digit := range 256 {
+				starts[digit+1] += starts[digit]
+			}
+			for i := range list {
+				at := &starts[uint8(list[i].lead[word]>>shift)]
+				spare[*at] = list[i]
+				*at++
+			}
+			list, spare = spare, list
+		}
+	}
+	return list
+}
+
+// HasDue reports whether about so many timers, or more, are due before a time.
+func (s *Shard) HasDue(count int, before record.Time) bool {
+	return s.NextDue < before && s.countDue(0, before-1, count) == count
+}
+
+// countDue counts, up to most, the timers in a branch of the queue that are due by a time.
+func (t *timers) countDue(at int, by record.Time, most int) int {
+	if most == 0 || at >= len(t.queue) || t.queue[at].due > by {
 		return 0
 	}
-	return 1 + t.countWeighed(2*at+1) + t.countWeighed(2*at+2)
+	count := 1 + t.countDue(2*at+1, by, most-1)
+	return count + t.countDue(2*at+2, by, most-count)
 }
 
 func (t *timers) fetchRipe() {

@@ -4,11 +4,32 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
+
+func TestACrowdIsSortedByKey(t *testing.T) {
+	random, s := rand.New(rand.NewPCG(8, 8)), new(Shard)
+	var want []string
+	for i := range 3000 {
+		key := fmt.Appendf(nil, "%.*s%x.%d", random.IntN(20), "a prefix that many share", random.IntN(1<<12), i)
+		e := s.cells.insert(key, uint32(Hash(key)), place{})
+		e.Due, want = component.AtFinish, append(want, string(key))
+		s.schedule(e)
+	}
+	slices.Sort(want)
+	for _, key := range want {
+		e := s.NextTimer(record.EndOfTime)
+		if string(e.Key()) != key || len(s.queue) > 0 {
+			t.Fatalf("got %s with %d still queued, want %s", e.Key(), len(s.queue), key)
+		}
+		e.Due = component.NoTimer
+		s.schedule(e)
+	}
+}
 
 // Timers crowd on a few times, and are moved, cancelled and freed while a crowd is firing.
 func TestTimersFireInOrderOfTimeAndKey(t *testing.T) {
