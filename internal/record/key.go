@@ -29,7 +29,10 @@ func (k Key) Append(dst []byte, r *Record) (key []byte, absent *Field) {
 			return k[i:].appendSlowly(dst, r)
 		}
 		to := unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), len(dst))
-		*(*[block]byte)(to) = *(*[block]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), start))
+		// A larger piece would be copied by a call.
+		from := (*[2][block / 2]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), start))
+		(*[2][block / 2]byte)(to)[0] = from[0]
+		(*[2][block / 2]byte)(to)[1] = from[1]
 		*(*byte)(unsafe.Add(to, size)) = keyEnd
 		dst = dst[:len(dst)+size+1]
 	}
