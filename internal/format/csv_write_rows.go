@@ -71,10 +71,6 @@ func (b *rowBuilder) moveTo(index int) bool {
 }
 
 func (b *rowBuilder) add(index int, v record.Value) bool {
-	if text := v.Plain(); index == b.next && index > 0 && b.isWord(text) {
-		b.text, b.next = append(append(b.text, b.separatorByte), text...), index+1
-		return true
-	}
 	if !v.Exists() || index == leftOut {
 		return true
 	} else if !b.moveTo(index) {
@@ -95,6 +91,9 @@ func (p *rowPlan) appendRow(dst []byte, s *Stream, to *columns, r *record.Record
 	if t != p.table || to != p.columns {
 		p.prepare(t, to, s.separatorByte)
 	}
+	if extended := p.appendExtended(dst, r, row); extended != nil {
+		return extended, true
+	}
 	b := rowBuilder{Stream: s, text: dst}
 	if !p.addColumns(&b, r, row) {
 		return dst, false
@@ -106,6 +105,34 @@ func (p *rowPlan) appendRow(dst []byte, s *Stream, to *columns, r *record.Record
 	}
 	b.moveTo(len(to.names) - 1)
 	return endRow(b.text, len(dst), len(to.names)), true
+}
+
+// appendExtended takes a row that is all plain and has only had words added, in the output's order. It returns nil for any other.
+func (p *rowPlan) appendExtended(dst []byte, r *record.Record, row []byte) []byte {
+	own, added, separator := len(p.runs), r.Edits(), p.table.separator
+	if own+added != len(p.columns.names) || p.runs[0] != own || p.ofColumn[0] != 0 || !isPlainCells(row, separator, own) {
+		return nil
+	}
+	dst = append(dst, row...)
+	start := len(dst)
+	for i := range added {
+		slot := r.EditedSlot(i)
+		word := r.PlainText(slot)
+		if p.ofSlot[slot] != own+i || len(word) == 0 || word[0] <= '@' {
+			return nil
+		}
+		dst = appendShort(append(dst, separator), word)
+	}
+	if added > 0 && !isPlainCells(dst[start+1:], separator, added) {
+		return nil
+	}
+	return append(dst, '\n')
+}
+
+// isPlainCells reports whether text is exactly so many plain cells, and not empty.
+func isPlainCells(text []byte, separator byte, cells int) bool {
+	end, separators := findOdd(text, separator)
+	return end == len(text) && separators == cells-1 && end > 0 && text[end-1] != ' '
 }
 
 func (p *rowPlan) addColumns(b *rowBuilder, r *record.Record, row []byte) bool {

@@ -47,7 +47,9 @@ func TestRowsAreEditedAndWrittenAsTheirJSONIs(t *testing.T) {
 		edit := func(r *record.Record, seed uint64) *record.Record {
 			random := rand.New(rand.NewPCG(seed, 0))
 			values := []record.Value{record.Null(), record.Bool(true), record.Scaled(15, -1).Value(), record.Text(`"7`), record.Text("7"), record.Text(""),
-				record.JSON([]byte(`"\u00e9"`)), record.JSON([]byte(`[1,2]`)), record.JSON([]byte(`"word"`)), record.Text(strings.Repeat("long", 300)), fields[0].Peek(r), fields[1].Peek(r)}
+				record.JSON([]byte(`"\u00e9"`)), record.JSON([]byte(`[1,2]`)),
+				record.JSON([]byte(`"word"`)), record.JSON([]byte(`"word"`)), record.JSON([]byte(`"a,b;c"`)), record.JSON([]byte(`"NULL"`)), record.JSON([]byte(`"end "`)), record.JSON([]byte(`"12"`)),
+				record.Text(strings.Repeat("long", 300)), fields[0].Peek(r), fields[1].Peek(r)}
 			if random.IntN(3) == 0 {
 				var packed record.Packed
 				var set []*record.Field

@@ -38,6 +38,14 @@ func (r *Record) EditedSlot(i int) int { return int(r.spans[len(r.spans)-1-r.Edi
 // Slot returns the value of the top-level field that has a slot.
 func (r *Record) Slot(slot int) Value { return r.at(r.spans[slot]) }
 
+// PlainText returns a slot's text if that needs no decoding, and otherwise nil. The rest of the record lies within its capacity.
+func (r *Record) PlainText(slot int) []byte {
+	if span := r.spans[slot]; span.form() == FormPlain {
+		return r.body[span.start():][:span.size()]
+	}
+	return nil
+}
+
 // splitSpans returns a row's spans, and the slots that have been edited.
 func (r *Record) splitSpans() (spans, edited []Span) {
 	if r.edits == 0 {

@@ -179,14 +179,6 @@ func (v Value) Bytes() []byte {
 	}
 }
 
-// Plain returns text that needs no decoding, or nil for any other value.
-func (v Value) Plain() []byte {
-	if v.form != FormPlain {
-		return nil
-	}
-	return v.bytes()
-}
-
 // String returns a copy of Bytes.
 func (v Value) String() string { return string(v.Bytes()) }
 

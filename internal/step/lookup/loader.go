@@ -58,7 +58,12 @@ type loader struct {
 	// keyColumns and valueColumns match the settings' key and fields.
 	keyColumns, valueColumns []*record.Field
 
-	rows    []row
+	// A table with times has rows, and one without has the line of each key.
+	rows  []row
+	lines []int64
+	// clash is the lines of the first two rows that contradict each other.
+	clash []int64
+
 	values  record.Packed
 	encoded []byte
 	// header is the names in the first row, for messages.
@@ -80,8 +85,10 @@ func (c *config) load() (*table, error) {
 	}
 	slices.Sort(l.lengths)
 	slices.Reverse(l.lengths)
-	err := l.sortRows()
-	return new(l.table), err
+	if l.sortRows(); l.clash != nil {
+		return nil, l.explainClash()
+	}
+	return new(l.table), nil
 }
 
 func (l *loader) add(r *record.Record) (err error) {
@@ -117,12 +124,17 @@ func (l *loader) add(r *record.Record) (err error) {
 	if l.encoded = key; l.byPrefix && !slices.Contains(l.lengths, len(key)-fixed) {
 		l.lengths = append(l.lengths, len(key)-fixed)
 	}
-	added.key = l.table.add(key)
-	added.values = l.addValues(l.values)
-	if len(l.rows) == cap(l.rows) {
-		l.rows = slices.Grow(l.rows, len(l.rows))
+	number, first, isNew := l.table.add(key)
+	switch {
+	case l.effective+l.until != "":
+		added.key, added.values = number, l.addValues(l.values)
+		l.rows = append(l.rows, added)
+	case isNew:
+		l.addValues(l.values)
+		l.lines = append(l.lines, r.Line)
+	case l.clash == nil && !sameValues(l.table.values(first), l.values):
+		l.clash = []int64{l.lines[number], r.Line}
 	}
-	l.rows = append(l.rows, added)
 	return nil
 }
 
@@ -147,8 +159,8 @@ func (l *loader) timeOf(r *record.Record, column string, empty record.Time) (rec
 	return t, nil
 }
 
-func (l *loader) sameValues(a, b row) bool {
-	for these, those := l.table.values(a.values), l.table.values(b.values); len(these) > 0; {
+func sameValues(these, those record.Packed) bool {
+	for len(these) > 0 {
 		var v, w record.Value
 		v, these = these.Next()
 		if w, those = those.Next(); v.Kind() != w.Kind() || !bytes.Equal(v.Bytes(), w.Bytes()) {
@@ -158,8 +170,8 @@ func (l *loader) sameValues(a, b row) bool {
 	return true
 }
 
-// sortRows makes the histories, and reports the first pair of rows that contradict each other.
-func (l *loader) sortRows() error {
+// sortRows makes the histories.
+func (l *loader) sortRows() {
 	rows := l.rows
 	slices.SortFunc(rows, func(a, b row) int {
 		if a.key != b.key {
@@ -167,21 +179,18 @@ func (l *loader) sortRows() error {
 		}
 		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.values, b.values))
 	})
-	var clash []row
 	first := 0
 	for i, a := range rows {
 		if i+1 == len(rows) || rows[i+1].key != a.key {
-			if l.effective+l.until != "" {
-				l.histories = append(l.histories, rows[first:i+1])
-			}
-			first = i + 1
-		} else if b := rows[i+1]; a.from == b.from && (a.until != b.until || !l.sameValues(a, b)) && (clash == nil || b.line < clash[1].line) {
-			clash = rows[i : i+2]
+			l.histories, first = append(l.histories, rows[first:i+1]), i+1
+		} else if b := rows[i+1]; a.from == b.from && (l.clash == nil || b.line < l.clash[1]) &&
+			(a.until != b.until || !sameValues(l.table.values(a.values), l.table.values(b.values))) {
+			l.clash = []int64{a.line, b.line}
 		}
 	}
-	if clash == nil {
-		return nil
-	}
+}
+
+func (l *loader) explainClash() error {
 	var same []string
 	for _, p := range l.key {
 		same = append(same, p.column)
@@ -190,5 +199,5 @@ func (l *loader) sortRows() error {
 	if l.effective != "" {
 		same, advice = append(same, l.effective), "remove one"
 	}
-	return fmt.Errorf("lines %d and %d have the same %s but other values; %s", clash[0].line, clash[1].line, strings.Join(same, " and "), advice)
+	return fmt.Errorf("lines %d and %d have the same %s but other values; %s", l.clash[0], l.clash[1], strings.Join(same, " and "), advice)
 }

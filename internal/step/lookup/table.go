@@ -69,20 +69,20 @@ func (t *table) find(key []byte, hash uint64) (at int, found bool) {
 
 func (t *table) numberAt(at int) int { return int(binary.LittleEndian.Uint32(t.entries[at:])) }
 
-// add returns a key's number, and begins an entry if the key is new.
-func (t *table) add(key []byte) (number int) {
+// add returns a key's number and the offset of its first values, and begins an entry if the key is new.
+func (t *table) add(key []byte) (number, values int, isNew bool) {
 	if 2*t.keys >= len(t.slots) {
 		t.grow()
 	}
 	hash := xxh3.Hash(key)
 	at, found := t.find(key, hash)
 	if found {
-		return t.numberAt(at)
+		return t.numberAt(at), at + numberSize, false
 	}
 	t.slots[at] = hash&^offsetMask | uint64(len(t.entries)+1)
 	t.entries = binary.LittleEndian.AppendUint32(record.AppendBytes(t.entries, key), uint32(t.keys))
 	t.keys++
-	return t.keys - 1
+	return t.keys - 1, len(t.entries), true
 }
 
 func (t *table) grow() {
