@@ -61,7 +61,7 @@ type Options struct {
 }
 
 const (
-	defaultChunkSize = 256 << 10
+	defaultChunkSize = 512 << 10
 	maxShards        = 16
 	// stopGrace is how long a sink may keep trying after a request to stop.
 	stopGrace = 1500 * time.Millisecond

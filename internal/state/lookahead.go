@@ -94,11 +94,13 @@ const membersAtOnce = 16
 // fetchMembers starts on what the set will read for some keys.
 func (s *Shard) fetchMembers(items []Item) {
 	t := &s.set
-	var lines [membersAtOnce]uintptr
+	const typicalProbes = 3
+	var lines [2 * membersAtOnce]uintptr
 	for i := range items {
-		lines[i] = uintptr(unsafe.Pointer(&t.slots[items[i].Hash<<refBits>>t.shift]))
+		home := int(items[i].Hash << refBits >> t.shift)
+		lines[2*i], lines[2*i+1] = cpu.Address(t.slots, home), cpu.Address(t.slots, home+typicalProbes)
 	}
-	cpu.PrefetchEach(lines[:len(items)])
+	cpu.PrefetchEach(lines[:2*len(items)])
 	for _, r := range t.runs {
 		for i := range items {
 			lines[i] = uintptr(unsafe.Pointer(r.filter.block(items[i].Hash)))

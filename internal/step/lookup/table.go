@@ -55,16 +55,23 @@ func (t *table) bytesAt(start int) (_ []byte, end int) {
 
 // find returns the offset of a key's number or, if there is none, the empty slot where the key belongs.
 func (t *table) find(key []byte, hash uint64) (at int, found bool) {
-	mask := uint64(len(t.slots) - 1)
-	for i := t.home(hash); ; i = (i + 1) & mask {
-		if slot := t.slots[i]; slot == 0 {
+	for i := t.home(hash); ; i++ {
+		if i = t.likely(i, hash); t.slots[i] == 0 {
 			return int(i), false
-		} else if (slot^hash)>>offsetBits == 0 {
-			if known, end := t.bytesAt(int(slot&offsetMask) - 1); string(known) == string(key) {
-				return end, true
-			}
+		}
+		if known, end := t.bytesAt(int(t.slots[i]&offsetMask) - 1); string(known) == string(key) {
+			return end, true
 		}
 	}
+}
+
+// likely returns the first slot from i on that has a hash, or is empty.
+func (t *table) likely(i, hash uint64) uint64 {
+	mask := uint64(len(t.slots) - 1)
+	for i &= mask; t.slots[i] != 0 && (t.slots[i]^hash)>>offsetBits != 0; {
+		i = (i + 1) & mask
+	}
+	return i
 }
 
 func (t *table) numberAt(at int) int { return int(binary.LittleEndian.Uint32(t.entries[at:])) }
@@ -144,15 +151,11 @@ type probe struct {
 
 // prefetch starts on the entry of a key that comes soon after the first, and on the slot of a later one.
 func (t *table) prefetch(coming []probe) {
-	const stride, typicalEntry = 4, 32
+	const stride, typicalEntry, typicalProbes = 6, 36, 3
 	if len(coming) <= 2*stride {
 		return
 	}
-	hash := coming[stride].hash
-	slot, next := t.slots[t.home(hash)], t.slots[(t.home(hash)+1)&uint64(len(t.slots)-1)]
-	if (slot^hash)>>offsetBits != 0 {
-		slot = next
-	}
-	entry := cpu.Address(t.entries, int(slot&offsetMask))
-	cpu.PrefetchEach([]uintptr{entry - 1, entry + typicalEntry, cpu.Address(t.slots, int(t.home(coming[2*stride].hash)))})
+	hash, later := coming[stride].hash, int(t.home(coming[2*stride].hash))
+	entry := cpu.Address(t.entries, int(t.slots[t.likely(t.home(hash), hash)]&offsetMask))
+	cpu.PrefetchEach([]uintptr{entry - 1, entry + typicalEntry, cpu.Address(t.slots, later), cpu.Address(t.slots, later+typicalProbes)})
 }
