@@ -112,12 +112,14 @@ func (n *runner) run() error {
 			}
 		}
 	}
+	if n.done && n.err == nil {
+		n.shard.Sweep(n.end)
+	}
 	return cmp.Or(n.shard.Err(), n.err)
 }
 
 func (n *runner) finishPart() error {
 	n.stage.out.account.add(0, nil, nil, &n.context.Emitter)
-	n.shard.Sweep(n.end)
 	if commit := n.batch.commit; commit != nil && commit.storesState && n.part.last {
 		n.shard.Flush(commit.Commit, n.end, commit.spill)
 	}

@@ -15,13 +15,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -31,21 +27,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/record"
-)
-
-// FormatVersion is the version of the stored format that this build writes.
-const FormatVersion = 1
-
-const (
-	formatFile   = "FORMAT"
-	creatingFile = "CREATING"
-	formatPrefix = "weir state "
-	lockFile     = "LOCK"
-	databaseDir  = "db"
-	witnessFile  = "COMMITTED"
 )
 
 // Options says how to open a Store.
@@ -98,101 +81,6 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-// Exists reports whether a folder holds state.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, formatFile))
-	return err == nil
-}
-
-func (s *Store) open() error {
-	files := s.options.FS
-	exists, err := s.checkFormat()
-	if err != nil {
-		return err
-	}
-	if !exists {
-		if err := s.makeFolder(); err != nil {
-			return err
-		}
-	}
-	if s.lock, err = files.Lock(filepath.Join(s.dir, lockFile)); err != nil {
-		if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
-			return err
-		}
-		return fmt.Errorf("the state folder %s is in use by another process; stop that one first, or query it through its --listen address with `weir state --server`", s.dir)
-	}
-	if exists {
-		err = s.verify(s.readWitness())
-	} else {
-		err = s.beginCreating()
-	}
-	if err == nil {
-		err = s.openDatabase(false)
-	}
-	if err == nil && !exists {
-		err = disk.Rename(files, filepath.Join(s.dir, creatingFile), filepath.Join(s.dir, formatFile))
-	}
-	if err == nil {
-		s.witness, err = files.OpenReadWrite(filepath.Join(s.dir, witnessFile), disk.Category)
-	}
-	return err
-}
-
-// beginCreating marks the folder as having no commit yet. Pebble cannot open a
-// database whose creation was cut short, and the mark makes it safe to start again.
-func (s *Store) beginCreating() error {
-	files, database, mark := s.options.FS, filepath.Join(s.dir, databaseDir), filepath.Join(s.dir, creatingFile)
-	if _, err := files.Stat(mark); err == nil {
-		return files.RemoveAll(database)
-	}
-	if _, err := files.Stat(database); err == nil {
-		return s.damaged(errors.New("its " + formatFile + " file is missing"))
-	}
-	return disk.WriteFile(files, mark, fmt.Appendln(nil, formatPrefix+strconv.Itoa(FormatVersion)))
-}
-
-// checkFormat reports whether the folder holds state, and refuses state that this build cannot read.
-func (s *Store) checkFormat() (bool, error) {
-	f, err := s.options.FS.Open(filepath.Join(s.dir, formatFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	text, err := io.ReadAll(io.LimitReader(f, 64))
-	if err := errors.Join(err, f.Close()); err != nil {
-		return false, err
-	}
-	version, err := strconv.Atoi(strings.TrimPrefix(strings.TrimSpace(string(text)), formatPrefix))
-	switch {
-	case err != nil || version < 1:
-		return false, s.damaged(errors.New("its " + formatFile + " file is unreadable"))
-	case version > FormatVersion:
-		return false, fmt.Errorf("the state in %s has format %d, and this Weir reads up to %d; use a newer Weir", s.dir, version, FormatVersion)
-	}
-	return true, nil
-}
-
-func (s *Store) makeFolder() error {
-	files := s.options.FS
-	if s.options.MustExist {
-		return component.Usagef("%s is not a state folder", s.dir)
-	}
-	if err := disk.MakeDir(files, s.dir, 0o700); err != nil {
-		return err
-	}
-	names, err := files.List(s.dir)
-	if err != nil {
-		return err
-	}
-	// These are what an interrupted start leaves, or an empty volume has.
-	leftovers := []string{lockFile, databaseDir, creatingFile, creatingFile + ".new", "lost+found"}
-	if !slices.Contains(names, databaseDir) && slices.ContainsFunc(names, func(n string) bool { return !slices.Contains(leftovers, n) }) {
-		return component.Usagef("%s holds other files and no state; give --state a folder of its own", s.dir)
-	}
-	return files.Chmod(s.dir, 0o700)
 }
 
 func (s *Store) openDatabase(readOnly bool) error {
