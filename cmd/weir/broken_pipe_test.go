@@ -46,6 +46,9 @@ func TestOnlyTheMainReaderMayGoQuietly(t *testing.T) {
 		{"outputs: [stdout]", 0},
 		{"outputs: [server]", 1},
 		{"outputs: [file: out.jsonl]\nrejects: stdout", 1},
+		{"outputs: [stdout]\nrejects: {file: out.jsonl}", 0},
+		{"outputs: [file: /dev/fd/3]", 0},
+		{"outputs: [stdout]\nrejects: {file: /dev/fd/3}", 1},
 	} {
 		dir := t.TempDir()
 		reader, closed, err := os.Pipe()
@@ -55,6 +58,9 @@ func TestOnlyTheMainReaderMayGoQuietly(t *testing.T) {
 		var said strings.Builder
 		cmd := exec.Command("weir-hanging-up", "run", "p.yaml")
 		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, strings.NewReader("{}\nbad\n"), closed, &said
+		if strings.Contains(c.pipeline, "/dev/fd/3") {
+			cmd.Stdout, cmd.ExtraFiles = new(strings.Builder), []*os.File{closed}
+		}
 		if err := errors.Join(cmd.Run(), closed.Close()); cmd.ProcessState.ExitCode() != c.status {
 			t.Errorf("%s: %v, want status %d: %s", c.pipeline, err, c.status, &said)
 		}

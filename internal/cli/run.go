@@ -122,7 +122,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	err = execute(run, cmd.Context())
 	stopProgress()
-	if errors.Is(err, component.ErrReaderGone) && !hasOneReader(plan) {
+	if errors.Is(err, component.ErrReaderGone) && !lostOnlyOutput(plan, err) {
 		err = errors.New("the reader of one output went away, so the others are not complete")
 	}
 	if err := errors.Join(err, stopProfile(), stopWatching(err)); err != nil {
@@ -149,9 +149,9 @@ func writesStdout(plan *pipeline.Pipeline) bool {
 	return slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return o.Kind == "stdout" })
 }
 
-// hasOneReader reports whether a reader that goes away must be that of the only output.
-func hasOneReader(plan *pipeline.Pipeline) bool {
-	return len(plan.Outputs) == 1 && (writesStdout(plan) || !plan.RejectsNamed && plan.Statistics == nil)
+// lostOnlyOutput reports whether the reader that went away must be that of the only output.
+func lostOnlyOutput(plan *pipeline.Pipeline, gone error) bool {
+	return len(plan.Outputs) == 1 && (writesStdout(plan) && errors.Is(gone, component.ErrStdoutGone) || !plan.RejectsNamed && plan.Statistics == nil)
 }
 
 // stateDir is the folder that was named or, for a live pipeline, one beside it.

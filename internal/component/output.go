@@ -3,6 +3,7 @@ package component
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -78,3 +79,6 @@ type Checkpoint struct {
 // ErrReaderGone means that whoever was reading the output has stopped, as
 // `head` does. The run ends quietly.
 var ErrReaderGone = errors.New("the output's reader has gone")
+
+// ErrStdoutGone is the ErrReaderGone of standard output.
+var ErrStdoutGone = fmt.Errorf("standard output: %w", ErrReaderGone)

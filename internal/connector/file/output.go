@@ -73,7 +73,7 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 		if err != nil {
 			return nil, writeError(path, err)
 		}
-		return &pipeSink{c.NewStream(pipeWriter{ctx, device, path}, false, env.Warn), device}, nil
+		return &pipeSink{c.NewStream(pipeWriter{ctx, device, path, component.ErrReaderGone}, false, env.Warn), device}, nil
 	}
 	return component.Output{Open: open}, c.Prepare(path)
 }

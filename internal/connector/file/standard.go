@@ -67,7 +67,7 @@ func (c *stdoutConfig) Build(*component.Build) (component.Output, error) {
 		return component.Output{}, errNeedsFile
 	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
-		return &pipeSink{Stream: c.NewStream(pipeWriter{ctx, env.Stdout, "standard output"}, false, env.Warn)}, nil
+		return &pipeSink{Stream: c.NewStream(pipeWriter{ctx, env.Stdout, "standard output", component.ErrStdoutGone}, false, env.Warn)}, nil
 	}
 	return component.Output{Open: open}, c.Prepare("")
 }
@@ -97,6 +97,8 @@ type pipeWriter struct {
 	ctx  context.Context
 	to   io.Writer
 	name string
+	// gone is the error for a reader that has closed its end.
+	gone error
 }
 
 func (w pipeWriter) Write(p []byte) (int, error) {
@@ -110,7 +112,7 @@ func (w pipeWriter) Write(p []byte) (int, error) {
 		return 0, fmt.Errorf("stopped while waiting for the reader of %s", w.name)
 	case err := <-done:
 		if errors.Is(err, syscall.EPIPE) {
-			return 0, component.ErrReaderGone
+			return 0, w.gone
 		}
 		return len(p), writeError(w.name, err)
 	}
