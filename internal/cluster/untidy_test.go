@@ -111,10 +111,15 @@ func TestAPartitionsDowntimeIsNotIdleness(t *testing.T) {
 	m, out, sent := s.fresh(), s.Tail("out"), 0
 	must.Eventually(t, "starting", func() bool { return len(m.running()) == 2 })
 	// Times move at a fifth of the wall clock's pace.
+	var lastBegan time.Time
 	feed := func(count, partition int) {
 		for range count {
+			began := time.Now()
 			s.Produce("in", []string{fmt.Sprintf(`{"at":%d,"user":"u"}`, firstTime+20*sent)}, into(partition))
-			sent++
+			if gap := time.Since(lastBegan); sent > 0 && gap > 4*time.Second {
+				t.Skipf("the machine left %v between two records, so the stream may really have been idle", gap)
+			}
+			sent, lastBegan = sent+1, began
 			time.Sleep(100 * time.Millisecond)
 		}
 	}

@@ -142,9 +142,10 @@ func TestRunawaysStopTheRun(t *testing.T) {
 		{"/^(a+)+(?=c)/.test('a'.repeat(50))", "100ms", "ran for over 100ms"},
 		{"for (const all = [];;) all.push('x'.repeat(1e5))", "30s", "took over 256 MiB"},
 	} {
-		job := keyed("if (payload.n === 2) { "+c.script+" }", "time_limit: "+c.limit, 3)
+		// The first record runs away, so that no call has to succeed within a short limit.
+		job := keyed(c.script, "time_limit: "+c.limit, 3)
 		err := weirtest.NewProject(t, job).Run(context.Background(), engine.Options{Workers: 2}).Err
-		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "pipeline.yaml:5: ") || !strings.Contains(err.Error(), "in.jsonl:2") {
+		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "pipeline.yaml:5: ") || !strings.Contains(err.Error(), "in.jsonl:1") {
 			t.Errorf("%s: got %v, want %s", c.script, err, c.want)
 		}
 	}
