@@ -84,12 +84,18 @@ func isTime(node ast.Node) bool {
 
 // compareTimes is compare for what may be two times, whose texts are in no useful order once their spellings or offsets differ.
 func (c *compiler) compareTimes(a, b record.Value) (order int, ordered bool, err error) {
-	x, errA := readAnyTime(c.format, a)
-	y, errB := readAnyTime(c.format, b)
-	if errA != nil || errB != nil {
+	x, okA := c.instant(a)
+	y, okB := c.instant(b)
+	if !okA || !okB || x == record.EndOfTime && y == record.EndOfTime {
 		return compare(a, b)
 	}
 	return cmp.Compare(x, y), true, nil
+}
+
+// instant takes a date such as 9999-12-31, which stands for no end, to be after all others. So large a number is in the wrong unit.
+func (c *compiler) instant(v record.Value) (_ record.Time, ok bool) {
+	t, err := readAnyTime(c.format, v)
+	return t, err == nil || t == record.EndOfTime && !isNumeric(v)
 }
 
 func ordering(symbol string, compare func(a, b record.Value) (int, bool, error)) operator {

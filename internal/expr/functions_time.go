@@ -28,6 +28,7 @@ var timeFunctions = []Function{
 	{Usage: "minute(time, zone?)", Doc: "0 to 59.", prepare: calendarPart(time.Time.Minute)},
 }
 
+// readTime returns EndOfTime with its error for a time that is too far in the future.
 func readTime(format record.TimeFormat, v record.Value) (record.Time, error) {
 	t, err := format.Parse(v)
 	if err == nil && t == record.EndOfTime {
@@ -39,7 +40,7 @@ func readTime(format record.TimeFormat, v record.Value) (record.Time, error) {
 // readAnyTime reads a time spelled like the stream's, or in any unambiguous way.
 func readAnyTime(format record.TimeFormat, v record.Value) (record.Time, error) {
 	t, err := readTime(format, v)
-	if err != nil && format.Layout != "" {
+	if err != nil && t != record.EndOfTime && format.Layout != "" {
 		return readTime(record.TimeFormat{Unit: format.Unit, Zone: format.Zone}, v)
 	}
 	return t, err
