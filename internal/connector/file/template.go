@@ -61,7 +61,7 @@ func parseTemplate(path component.Text, zone *time.Location, b *component.Build)
 			return nil, path.At.Errorf("%s has a stray brace; write a placeholder as {name}, and a brace as {{ or }}", path.Value)
 		case name == groupWord && b.Merged.Groups != "":
 			return nil, path.At.Errorf("{group} would be empty, because %s makes each record from many and keeps no group; "+
-				"put a `group` step after it, or use a field of its records, as in {region}", b.Merged.Groups)
+				"put a `group` step after it, or use a field of its records, as in {region}, or {$meta.group} if a script sets that", b.Merged.Groups)
 		case name == inputWord && b.Merged.Files != "":
 			return nil, path.At.Errorf("{input} would be empty, because %s makes each record from many, which may be of several files; "+
 				"use {seq}, or a field of its records", b.Merged.Files)

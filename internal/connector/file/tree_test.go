@@ -158,6 +158,7 @@ func TestAPathCannotNameWhatAStepHasDropped(t *testing.T) {
 		{window + ", filter: n > 0", "{group}", "because window makes"},
 		{session, "{group}", "put a `group` step after it"},
 		{"sample: {size: 1}, group: k", "{input}", "because sample makes"},
+		{"script: {key: k, on_transform: session.meta.group = meta.group; session.data.n = 1}", "{$meta.group}", ""},
 		{window + ", group: k", "{group}", ""},
 		{window + ", set: {$meta.group: k}", "{group}", ""},
 		{"order: {}, script: {on_transform: push(payload)}", "{group}", ""},
