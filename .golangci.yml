@@ -16,7 +16,6 @@ linters:
         record:
           list-mode: lax
           files: ["**/internal/record/**", "!$test"]
-          allow: [github.com/weir-stream/weir/internal/cpu]
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         cpu-disk:
           list-mode: lax

@@ -21,8 +21,7 @@ type rowEncoder struct {
 
 func (e *rowEncoder) encode(dst []byte, s *Stream, records []*record.Record) []byte {
 	e.records, e.columns, e.incomplete = records, s.header.current(), false
-	for i, r := range records {
-		record.PrefetchAhead(records[i:]) // those for one file may lie far apart
+	for _, r := range records {
 		var complete bool
 		if dst, complete = e.appendRecord(dst, s, r); !complete {
 			e.incomplete = true

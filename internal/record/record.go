@@ -62,12 +62,18 @@ type Extra struct {
 type metaItem struct {
 	name  string
 	value Value
+	// keyPart is the value as part of a key.
+	keyPart []byte
 }
 
 // ExtraWith returns an Extra, not to be changed, with one item of metadata.
 func ExtraWith(name string, v Value) *Extra {
 	meta := append(v.AppendJSON(AppendName([]byte{'{'}, name)), '}')
-	return &Extra{Meta: meta, sole: &metaItem{name, JSON(meta).Member(name)}}
+	item := &metaItem{name: name, value: JSON(meta).Member(name)}
+	if !v.IsNil() {
+		item.keyPart = AppendKeyPart(nil, item.value)
+	}
+	return &Extra{Meta: meta, sole: item}
 }
 
 // IsIndexed reports whether the record can be read by field.
@@ -112,6 +118,17 @@ func (r *Record) Meta(name string) Value {
 		return Value{}
 	}
 	return JSON(r.Origin.Meta).Member(name)
+}
+
+// AppendMetaKey adds an item of metadata to an encoded key, unless it is missing or null.
+func (r *Record) AppendMetaKey(dst []byte, name string) []byte {
+	if r.Extra != nil && r.Extra.sole != nil && r.Extra.sole.name == name {
+		return append(dst, r.Extra.sole.keyPart...)
+	}
+	if v := r.Meta(name); !v.IsNil() {
+		return AppendKeyPart(dst, v)
+	}
+	return dst
 }
 
 // AppendMeta appends all metadata as a JSON object.

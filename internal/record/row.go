@@ -1,11 +1,6 @@
 package record
 
-import (
-	"slices"
-	"unsafe"
-
-	"github.com/weir-stream/weir/internal/cpu"
-)
+import "slices"
 
 // A table's row stays a row until something needs its JSON, even when it is edited.
 // An edited row's body is the row's text and then the new values, to which its spans
@@ -132,17 +127,4 @@ func (e *Editor) convertRow() {
 		e.splices[i].at = e.spans[e.splices[i].slot]
 	}
 	slices.SortFunc(e.splices, func(a, b splice) int { return a.at.start() - b.at.start() })
-}
-
-// PrefetchAhead starts on the memory of the records that come soon after the first of some.
-func PrefetchAhead(records []*Record) {
-	const stride = 4
-	if len(records) <= 2*stride {
-		return
-	}
-	near, far := records[stride], uintptr(unsafe.Pointer(records[2*stride]))
-	cpu.PrefetchEach([]uintptr{
-		far, far + unsafe.Sizeof(*near) - 1, cpu.Address(near.spans, 0), cpu.Address(near.spans, len(near.spans)-1),
-		cpu.Address(near.body, 0), cpu.Address(near.body, len(near.body)/2), cpu.Address(near.body, len(near.body)-1),
-	})
 }

@@ -53,9 +53,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, err := appendKey(dst, r)
 			if r.Extra != nil {
-				if group := r.Meta("group"); !group.IsNil() {
-					key = record.AppendKeyPart(key, group)
-				}
+				key = r.AppendMetaKey(key, "group")
 			}
 			return key, component.Sub{}, err
 		},
