@@ -26,7 +26,9 @@ func (p Packed) spanAt(at int) (_ Span, end int) {
 			head, n = binary.Uvarint(p[at:])
 		}
 	}
-	return Span(at+n)<<32 | Span(head), at + n + Span(head).size()
+	// An empty value lies at its head, since a pointer must not go past the end of the list.
+	size := Span(head).size()
+	return Span(at+n*min(size, 1))<<32 | Span(head), at + n + size
 }
 
 // Next splits off the first value.

@@ -113,6 +113,9 @@ func appendScalar(text []byte, v Value) ([]byte, Span) {
 	default:
 		text = append(text, v.bytes()...)
 	}
+	if start == len(text) {
+		return text, Span(form) // an empty value must not point past the end
+	}
 	return text, NewSpan(start, len(text), form)
 }
 
