@@ -33,24 +33,22 @@ func (c *compiler) compileSource(source string) (evaluator, error) {
 }
 
 // habits are what people bring from SQL and spreadsheets, by what the parser says of them or what they wrote.
-var habits = []struct {
-	message, source *regexp.Regexp
-	advice          string
-}{
-	{message: regexp.MustCompile(`Operator\("="\)`), advice: "write == to compare"},
-	{source: regexp.MustCompile(`<>`), advice: "write != for <>"},
-	{message: regexp.MustCompile(`Identifier\("(?i:and|or|not|in)"\)`), advice: "write and, or, not and in in lower case"},
-	{message: regexp.MustCompile(`Identifier\("(?i:is)"\)`), advice: "write == nil or != nil to test for a missing value"},
-	{source: regexp.MustCompile(`\bif\s*\(`), advice: "write a choice as CONDITION ? A : B"},
-	{message: regexp.MustCompile(`[“”‘’]`), advice: `write text in straight quotes, as in "data"`},
-	{message: regexp.MustCompile(`Operator\(","\)`), source: regexp.MustCompile(`\d,\d`), advice: "write decimals with a point, as in 0.31"},
-	{message: regexp.MustCompile(`token EOF`), advice: "it ends too soon"},
-	{message: regexp.MustCompile(`Identifier\(`), advice: `an operator is missing; for a field whose name has spaces, write $env["the name"]`},
+// Those are patterns, which only a mistake needs compiled.
+var habits = []struct{ message, source, advice string }{
+	{message: `Operator\("="\)`, advice: "write == to compare"},
+	{source: `<>`, advice: "write != for <>"},
+	{message: `Identifier\("(?i:and|or|not|in)"\)`, advice: "write and, or, not and in in lower case"},
+	{message: `Identifier\("(?i:is)"\)`, advice: "write == nil or != nil to test for a missing value"},
+	{source: `\bif\s*\(`, advice: "write a choice as CONDITION ? A : B"},
+	{message: `[“”‘’]`, advice: `write text in straight quotes, as in "data"`},
+	{message: `Operator\(","\)`, source: `\d,\d`, advice: "write decimals with a point, as in 0.31"},
+	{message: `token EOF`, advice: "it ends too soon"},
+	{message: `Identifier\(`, advice: `an operator is missing; for a field whose name has spaces, write $env["the name"]`},
 }
 
 func explainSyntax(source, message string) string {
 	for _, h := range habits {
-		if (h.message == nil || h.message.MatchString(message)) && (h.source == nil || h.source.MatchString(source)) {
+		if regexp.MustCompile(h.message).MatchString(message) && regexp.MustCompile(h.source).MatchString(source) {
 			return h.advice
 		}
 	}

@@ -60,25 +60,29 @@ func (t *timers) ripen() bool {
 // sortByAddress orders timers that are due together, and may return them in other memory.
 func sortByAddress(list []queued) []queued {
 	const few = 256
-	if len(list) > few {
-		list = sortByLead(list)
+	if len(list) <= few {
+		sortByComparing(list)
+		return list
 	}
+	list = sortByLead(list)
 	for rest := list; len(rest) > 1; {
-		tied := len(rest)
-		if len(list) > few {
-			for tied = 1; tied < len(rest) && rest[tied].lead == rest[0].lead; {
-				tied++
-			}
+		tied := 1
+		for tied < len(rest) && rest[tied].lead == rest[0].lead {
+			tied++
 		}
-		slices.SortFunc(rest[:tied], func(a, b queued) int {
-			if a.before(&b) {
-				return -1
-			}
-			return 1
-		})
+		sortByComparing(rest[:tied])
 		rest = rest[tied:]
 	}
 	return list
+}
+
+func sortByComparing(list []queued) {
+	slices.SortFunc(list, func(a, b queued) int {
+		if a.before(&b) {
+			return -1
+		}
+		return 1
+	})
 }
 
 // sortByLead is a radix sort, on the bytes in which the leads differ.

@@ -17,7 +17,7 @@ type joiner struct {
 	added   []*record.Field
 	editor  record.Editor
 	encoded []byte
-	// coming holds what Preview found in the table previewed, for the records that Process has yet to take.
+	// coming holds the keys that Preview hashed and Process has yet to take. They serve only the table previewed.
 	coming    []probe
 	previewed *table
 	probes    []probe
@@ -112,7 +112,7 @@ func (j *joiner) noMatch(r *record.Record) error {
 		parts = append(parts, p.field.Name()+" "+p.field.Get(r).Excerpt())
 	}
 	when := ""
-	if j.effective+j.until != "" {
+	if j.hasTimes() {
 		when = " in force at " + j.format.Spell(r.Time)
 	}
 	return record.Faultf(record.NoMatch, "%s has no row for %s%s", j.path.Value, strings.Join(parts, ", "), when)

@@ -126,7 +126,7 @@ func (l *loader) add(r *record.Record) (err error) {
 	}
 	number, first, isNew := l.table.add(key)
 	switch {
-	case l.effective+l.until != "":
+	case l.hasTimes():
 		added.key, added.values = number, l.addValues(l.values)
 		l.rows = append(l.rows, added)
 	case isNew:

@@ -91,7 +91,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	switch {
 	case len(c.key) == 0:
 		return component.Step{}, b.At.Errorf("`key` needs at least one field")
-	case c.effective+c.until != "" && b.Timing.Field == nil && !b.Live:
+	case c.hasTimes() && b.Timing.Field == nil && !b.Live:
 		return component.Step{}, b.At.Errorf("`effective` and `until` need the records' times; set `time`")
 	}
 	c.file, c.byPrefix, c.format = b.Path(c.path.Value), c.match == "prefix", b.Timing.Format()
@@ -125,6 +125,8 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		return j
 	}}, nil
 }
+
+func (c *config) hasTimes() bool { return c.effective != "" || c.until != "" }
 
 // respellFields gives a column the spelling by which later steps know it, as an input would.
 func (c *config) respellFields(schema *record.Schema) {
