@@ -31,7 +31,7 @@ var shortestPeriods = map[string]time.Duration{"day": day, "week": 7 * day, "mon
 
 func (c *calendar) Settings() []component.Setting {
 	return []component.Setting{
-		{Name: "every", Into: &c.every, Main: true, Required: true, OneOf: []string{"day", "week", "month", "year"}, ShapesState: true,
+		{Name: "every", Into: &c.every, Main: true, Required: true, OneOf: record.CalendarUnits, ShapesState: true,
 			Doc: "The period. Weeks start on Monday."},
 		{Name: "zone", Into: &c.zone, Default: "UTC", ShapesState: true, Doc: "The zone whose clock is followed."},
 		{Name: "zone_field", Into: &c.zoneField, ShapesState: true,
@@ -53,15 +53,13 @@ func (c *calendar) prepare(key record.Key, offset time.Duration) record.Key {
 // A localClock is a zone and the period last asked of it, which is nearly always the next one wanted.
 type localClock struct {
 	zone *time.Location
-	last atomic.Pointer[period]
+	last atomic.Pointer[record.Period]
 }
-
-type period struct{ start, end record.Time }
 
 func (c *calendar) route(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 	key, _ := c.key.Append(dst, r)
 	clock, err := c.clockOf(key[len(dst):])
-	return key, component.Sub{Kind: windowCell, ID: int64(c.around(clock, r.Time).end)}, err
+	return key, component.Sub{Kind: windowCell, ID: int64(c.around(clock, r.Time).End)}, err
 }
 
 // clockOf returns a key's clock or, with an error, the fixed one.
@@ -94,62 +92,20 @@ func (c *calendar) clockOf(key []byte) (*localClock, error) {
 
 func (c *calendar) startOf(key []byte, end record.Time) record.Time {
 	clock, _ := c.clockOf(key) // route has accepted the key
-	return c.around(clock, end-1).start
+	return c.around(clock, end-1).Start
 }
 
 func (c *calendar) after(key []byte, end record.Time) record.Time {
 	clock, _ := c.clockOf(key)
-	return c.around(clock, end).end
+	return c.around(clock, end).End
 }
 
 // around returns the period that holds t.
-func (c *calendar) around(clock *localClock, t record.Time) period {
-	if last := clock.last.Load(); last != nil && last.start <= t && t < last.end {
+func (c *calendar) around(clock *localClock, t record.Time) record.Period {
+	if last := clock.last.Load(); last != nil && last.Holds(t) {
 		return *last
 	}
-	// The local date finds the period to within one, whatever the offset and the clock's changes.
-	date := t.UTC().In(clock.zone)
-	bound := func(n int) record.Time {
-		return record.TimeOf(firstShowing(c.periodStart(date, n).Add(c.offset), clock.zone))
-	}
-	const reach = 2
-	n := -reach
-	for n < reach && bound(n+1) <= t {
-		n++
-	}
-	p := period{bound(n), bound(n + 1)}
+	p := record.Calendar{Every: c.every, Zone: clock.zone, Offset: c.offset}.Around(t)
 	clock.last.Store(&p)
 	return p
-}
-
-// periodStart returns what the clock shows, as a time in UTC, at the start of the nth period from date's.
-func (c *calendar) periodStart(date time.Time, n int) time.Time {
-	y, m, d := date.Date()
-	switch c.every {
-	case "day":
-		d += n
-	case "week":
-		d += 7*n - (int(date.Weekday())+6)%7
-	case "month":
-		m, d = m+time.Month(n), 1
-	default:
-		y, m, d = y+n, time.January, 1
-	}
-	return time.Date(y, m, d, 0, 0, 0, 0, time.UTC)
-}
-
-// firstShowing returns the first instant at which a zone's clock shows wall or
-// later. time.Date leaves open what it gives for a time that is skipped or repeated.
-func firstShowing(wall time.Time, zone *time.Location) time.Time {
-	for from := wall.Add(-day - time.Hour).In(zone); ; {
-		_, offset := from.Zone()
-		_, until := from.ZoneBounds()
-		switch t := wall.Add(-time.Duration(offset) * time.Second); {
-		case t.Before(from):
-			return from
-		case !until.After(from) || t.Before(until):
-			return t
-		}
-		from = until
-	}
 }

@@ -50,7 +50,7 @@ func await(c *component.Context, key []byte, end record.Time, spelling record.Sp
 
 // callRoll gives every expected key a window, the first time that any key has a record in it.
 func (r *reporter) callRoll(c *component.Context, end record.Time) {
-	if isFirstRoll(c, period{r.grid.startOf(c.Key, end), end}) {
+	if isFirstRoll(c, record.Period{Start: r.grid.startOf(c.Key, End: end), end}) {
 		for key, spelling := range r.expected {
 			await(c, []byte(key), end, spelling, 0)
 		}
@@ -63,7 +63,7 @@ func (r *reporter) callRollByZone(c *component.Context) {
 	shared := r.calendar.around(r.expectedClocks[0], now)
 	for _, clock := range r.expectedClocks[1:] {
 		own := r.calendar.around(clock, now)
-		shared = period{max(shared.start, own.start), min(shared.end, own.end)}
+		shared = record.Period{Start: max(shared.Start, own.Start), End: min(shared.End, own.End)}
 	}
 	if isFirstRoll(c, shared) {
 		for key, spelling := range r.expected {
@@ -73,12 +73,12 @@ func (r *reporter) callRollByZone(c *component.Context) {
 }
 
 // isFirstRoll is true only once for a period in which no expected key's window changes.
-func isFirstRoll(c *component.Context, p period) bool {
-	roll := c.State.Cell(nil, component.Sub{Kind: rollCell, ID: int64(p.start)})
+func isFirstRoll(c *component.Context, p record.Period) bool {
+	roll := c.State.Cell(nil, component.Sub{Kind: rollCell, ID: int64(p.Start)})
 	if roll.Value != nil {
 		return false
 	}
-	roll.Value, roll.Due = new(window), p.end-1
+	roll.Value, roll.Due = new(window), p.End-1
 	return true
 }
 
