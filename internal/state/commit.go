@@ -116,6 +116,9 @@ func (c *Commit) write(options *pebble.WriteOptions) {
 		c.err = c.store.ensureDatabase()
 	}
 	if c.err == nil {
+		c.err = c.store.upgrade()
+	}
+	if c.err == nil {
 		data, changes, ranges := c.data, c.changes, c.ranges
 		c.err = c.store.guard(func() error {
 			if options.Sync && len(ranges) == 0 && c.store.isBulky(data, changes) {

@@ -16,7 +16,7 @@ import (
 )
 
 // FormatVersion is the version of the stored format that this build writes.
-const FormatVersion = 1
+const FormatVersion = 2
 
 const (
 	formatFile   = "FORMAT"
@@ -77,7 +77,24 @@ func (s *Store) beginCreating() error {
 	if _, err := files.Stat(database); err == nil {
 		return s.damaged(errors.New("its " + formatFile + " file is missing"))
 	}
-	return disk.WriteFile(files, mark, fmt.Appendln(nil, formatPrefix+strconv.Itoa(FormatVersion)))
+	return s.writeFormat(mark)
+}
+
+func (s *Store) writeFormat(path string) error {
+	return disk.WriteFile(s.options.FS, path, fmt.Appendln(nil, formatPrefix+strconv.Itoa(FormatVersion)))
+}
+
+// upgrade comes before every write. A folder of an older format is left as it is
+// until the first one, after which the release that made it could misread it.
+func (s *Store) upgrade() error {
+	s.upgradeMu.Lock()
+	defer s.upgradeMu.Unlock()
+	if !s.outdated {
+		return nil
+	}
+	err := s.writeFormat(filepath.Join(s.dir, formatFile))
+	s.outdated = err != nil
+	return err
 }
 
 // checkFormat reports whether the folder holds state, and refuses state that this build cannot read.
@@ -99,6 +116,7 @@ func (s *Store) checkFormat() (bool, error) {
 	case version > FormatVersion:
 		return false, fmt.Errorf("the state in %s has format %d, and this Weir reads up to %d; use a newer Weir", s.dir, version, FormatVersion)
 	}
+	s.outdated = version < FormatVersion
 	return true, nil
 }
 

@@ -61,6 +61,10 @@ type Store struct {
 
 	tableOptions sstable.WriterOptions
 
+	upgradeMu sync.Mutex
+	// outdated says that the folder is still marked with an older format.
+	outdated bool
+
 	failOnce sync.Once
 	failed   chan struct{}
 	failure  error
