@@ -50,7 +50,7 @@ func await(c *component.Context, key []byte, end record.Time, spelling record.Sp
 
 // callRoll gives every expected key a window, the first time that any key has a record in it.
 func (r *reporter) callRoll(c *component.Context, end record.Time) {
-	if isFirstRoll(c, record.Period{Start: r.grid.startOf(c.Key, End: end), end}) {
+	if isFirstRoll(c, record.Period{Start: r.grid.startOf(c.Key, end), End: end}) {
 		for key, spelling := range r.expected {
 			await(c, []byte(key), end, spelling, 0)
 		}
