@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -26,6 +27,9 @@ func newInit() *cobra.Command {
 			profile, err := starter.Read(args[0])
 			if err != nil {
 				return err
+			}
+			if question := profile.Question(); question != "" {
+				fmt.Fprintln(cmd.ErrOrStderr(), "weir:", question)
 			}
 			if output == "" {
 				_, err = io.WriteString(cmd.OutOrStdout(), profile.Pipeline(args[0]))

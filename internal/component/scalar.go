@@ -23,12 +23,18 @@ func ParseSize(text string) (Size, error) {
 	return Size(min(n, math.MaxInt64)), err
 }
 
-// A Layout is a strftime layout.
+// flawed is the error for a value that is of the right type. It reads as the rest of a sentence about the value.
+type flawed struct{ error }
+
+// A Layout is a strftime layout for reading times.
 type Layout string
 
 func parseLayout(text string) (Layout, error) {
 	if !strings.Contains(text, "%") {
 		return "", errors.New("not a strftime layout")
+	}
+	if err := record.CheckLayout(text); err != nil {
+		return "", flawed{err}
 	}
 	return Layout(text), nil
 }

@@ -1,6 +1,7 @@
 package component
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -129,6 +130,10 @@ func (d decoder) decode(n *Node, into reflect.Value) error {
 				return err
 			}
 		}
+		key, _ := into.Interface().(record.Key)
+		for _, field := range key {
+			d.schema.MarkKey(field)
+		}
 		return nil
 	}
 	panic(fmt.Sprintf("setting %s has the unsupported type %s", d.Name, into.Type()))
@@ -162,6 +167,9 @@ func (d decoder) decodeScalar(n *Node, s scalar, into reflect.Value) error {
 		return n.At.Unknown("`"+d.Name+"` value", n.Text, d.OneOf)
 	}
 	value, err := s.parse(n, d.schema)
+	if flaw, ok := errors.AsType[flawed](err); ok {
+		return n.At.Errorf("the `%s` %q %v", d.Name, n.Text, flaw)
+	}
 	if err != nil {
 		return n.At.Errorf("`%s` takes %s, not %q%s", d.Name, s.noun, n.Text, s.hint)
 	}

@@ -1,6 +1,7 @@
 package component
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -18,21 +19,28 @@ type Timing struct {
 	layout    Layout
 	trustUnit bool
 	zone      *time.Location
+	repeated  string
 }
+
+// excel is the unit of a spreadsheet's times, which are days.
+const excel = "excel"
 
 // Settings declares the `time` settings.
 func (t *Timing) Settings() []Setting {
 	return []Setting{
 		{Name: "field", Into: &t.Field, Main: true, Required: true, ShapesState: true,
 			Doc: "The field that holds each record's time."},
-		{Name: "unit", Into: &t.unit, OneOf: record.Units, ShapesState: true,
-			Doc: "What a numeric time counts since 1970. It is never guessed. Times that Weir writes use it too."},
+		{Name: "unit", Into: &t.unit, OneOf: append(slices.Clone(record.Units), excel), ShapesState: true,
+			Doc: "What a numeric time counts since 1970. It is never guessed. Times that Weir writes use it too. " +
+				"`excel` is a spreadsheet's count of days, in `zone` and to the nearest second; Weir then writes text."},
 		{Name: "trust_unit", Into: &t.trustUnit,
 			Doc: "Accept a number that would be a recent time in a longer unit, as from a clock that does not count from 1970."},
 		{Name: "layout", Into: &t.layout,
 			Doc: "For text that could be read two ways, such as `\"%d/%m/%Y %H:%M\"`."},
 		{Name: "zone", Into: &t.zone, Default: "UTC",
 			Doc: "The zone of text that has no UTC offset."},
+		{Name: "repeated", Into: &t.repeated, Default: "reject", OneOf: []string{"reject", string(record.Earlier), string(record.Later)},
+			Doc: "What a local time means in the hour that occurs twice when the clocks go back."},
 		{Name: "lateness", Into: &t.Lateness,
 			Doc: "How far behind the newest time a record may be. Unset, the watermark never moves and nothing is late."},
 		{Name: "max_ahead", Into: &t.MaxAhead, Default: "1h",
@@ -47,5 +55,9 @@ func (t *Timing) Settings() []Setting {
 
 // Format returns how the stream spells times.
 func (t *Timing) Format() record.TimeFormat {
-	return record.TimeFormat{Unit: record.Unit(t.unit), TrustsUnit: t.trustUnit, Layout: string(t.layout), Zone: t.zone}
+	format := record.TimeFormat{Unit: record.Unit(t.unit), TrustsUnit: t.trustUnit, Layout: string(t.layout), Zone: t.zone, Repeated: record.Repeated(t.repeated)}
+	if t.unit == excel {
+		format.Unit, format.SpreadsheetDays = "", true
+	}
+	return format
 }

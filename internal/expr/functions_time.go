@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/expr-lang/expr/ast"
@@ -41,7 +42,8 @@ func readTime(format record.TimeFormat, v record.Value) (record.Time, error) {
 func readAnyTime(format record.TimeFormat, v record.Value) (record.Time, error) {
 	t, err := readTime(format, v)
 	if err != nil && t != record.EndOfTime && format.Layout != "" {
-		return readTime(record.TimeFormat{Unit: format.Unit, Zone: format.Zone}, v)
+		format.Layout = ""
+		return readTime(format, v)
 	}
 	return t, err
 }
@@ -52,13 +54,19 @@ func standardTime(format record.TimeFormat, v record.Value) (record.Value, error
 }
 
 func prepareParseTime(c *compiler, nodes []ast.Node) (implementation, error) {
+	if layout, ok := nodes[1].(*ast.StringNode); ok && layout.Value != "" {
+		if err := record.CheckLayout(layout.Value); err != nil {
+			return nil, fmt.Errorf("the layout %q %w", layout.Value, err)
+		}
+	}
+	repeated := c.format.Repeated
 	zoneOf, err := literalOrValue(nodes[2], c.format.Zone, component.LoadZone)
 	return func(args []record.Value) (record.Value, error) {
 		zone, err := zoneOf(args[2])
 		if err != nil {
 			return record.Null(), err
 		}
-		return standardTime(record.TimeFormat{Layout: textOr(args[1], ""), Zone: zone}, args[0])
+		return standardTime(record.TimeFormat{Layout: textOr(args[1], ""), Zone: zone, Repeated: repeated}, args[0])
 	}, err
 }
 

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -26,13 +27,20 @@ type table struct {
 	// untyped says that only the default rules apply to them.
 	untyped bool
 	nulls   *[]string
-	// mark is from the setting if markIsSet, and otherwise from the first rows.
-	mark      decimalMark
+	// markIsSet says that the columns' decimal mark is from the setting, not from the first rows.
 	markIsSet bool
+	// doubtsPoints is set if it is for any column.
+	doubtsPoints bool
+	// mayTrail accepts a separator after a row's last cell.
+	mayTrail bool
+	// totals is what to do with a row of totals.
+	totals string
 
 	places []place
 	// length is that of a fixed-width line, if it is known. lastPlace is where the last column ends.
 	length, lastPlace int
+	// byteLength is that of every line in a file whose widths may count bytes, or 0.
+	byteLength int
 }
 
 type column struct {
@@ -40,6 +48,9 @@ type column struct {
 	lead []byte // `,"name":`
 	slot int
 	kind string // from `types`, or empty
+	mark decimalMark
+	// doubtsPoints says that 1.234 is not known to have decimals.
+	doubtsPoints bool
 }
 
 type wantedColumn struct{ column, slot int }
@@ -55,6 +66,7 @@ func (t *table) decode(data []byte, line int64, into *component.Decoded) {
 		case row.fault != nil:
 			into.Add(into.Arena.Unparsed(row.text, row.fault, t.origin, row.line))
 		case t.skips(row), t.repeatsHeader(row.text):
+		case t.mayBeTotals(row.text) && t.takeTotals(row, into):
 		case rows.start > rows.size && t.separator != 0 && len(row.cells) < len(t.columns):
 			fault := record.Faultf(record.Malformed, "the last row has %s for %d columns and no line end; the file may have been cut short",
 				english.Plural(len(row.cells), "cell", ""), len(t.columns))
@@ -70,6 +82,7 @@ func allQuoted(cells []cell) bool {
 }
 
 func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64) *record.Record {
+	cells = t.withoutTrailing(row, cells)
 	if len(cells) > len(t.columns) {
 		return arena.Unparsed(row, t.check(row, cells), t.origin, line)
 	}
@@ -95,15 +108,37 @@ func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64
 	return arena.Indexed(object, spans, t.origin, line)
 }
 
+// withoutTrailing drops the empty cell that a separator at the end of a row makes.
+func (t *table) withoutTrailing(row []byte, cells []cell) []cell {
+	if last := len(t.columns); t.mayTrail && len(cells) == last+1 && len(cells[last].text(row)) == 0 {
+		return cells[:last]
+	}
+	return cells
+}
+
+// allowsTrailing reports whether some rows always fill their last column. If they do
+// not, an empty extra cell may be the last column's, pushed along by a stray separator.
+func (t *table) allowsTrailing(sample []byte) bool {
+	for line := range bytes.Lines(sample) {
+		row := bytes.TrimRight(line, " \r\n")
+		if len(row) == 0 || row[len(row)-1] != t.separator && !bytes.HasSuffix(row, []byte(`""`)) {
+			continue
+		}
+		for row, cells := range t.sampleRows(row) {
+			if len(cells) == len(t.columns) && len(cells[len(cells)-1].text(row)) == 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // check returns what keeps a row from being a record, if anything.
 func (t *table) check(row []byte, cells []cell) *record.Fault {
+	cells = t.withoutTrailing(row, cells)
 	if len(cells) > len(t.columns) {
-		advice := ""
-		if last := cells[len(cells)-1]; len(cells) == len(t.columns)+1 && last.start == last.end {
-			advice = " or, if every row ends with one, give `columns` one more name"
-		}
-		return record.Faultf(record.Malformed, "the row has %d cells for %s; put a cell that holds %q in quotes%s",
-			len(cells), english.Plural(len(t.columns), "column", ""), t.separator, advice)
+		return record.Faultf(record.Malformed, "the row has %d cells for %s; put a cell that holds %q in quotes",
+			len(cells), english.Plural(len(t.columns), "column", ""), t.separator)
 	}
 	for _, w := range t.wanted {
 		if w.column >= len(cells) {
@@ -115,7 +150,8 @@ func (t *table) check(row []byte, cells []cell) *record.Fault {
 		}
 		text := record.TextBytes(c.text(row))
 		if n, ok := parseLocal(text.Bytes()); ok && n.mark == 0 && col.kind != booleanCell {
-			return record.Faultf(record.BadValue, "%s: %s could have a decimal mark or a thousands mark; set `decimal` to \",\" or \".\"", col.name, text.Excerpt())
+			return record.Faultf(record.BadValue, "%s: %s could have a decimal mark or a thousands mark; set `decimal` to \",\" or \".\", "+
+				"or list the column as text in `types`", col.name, text.Excerpt())
 		}
 		return record.Faultf(record.BadValue, "%s: %s is not a %s", col.name, text.Excerpt(), col.kind)
 	}

@@ -37,11 +37,9 @@ func (t *table) read(row []byte, c cell, col *column, quotesMeanText bool) (reco
 		}
 		return 0, record.Value{}
 	case col.kind == numberCell || col.kind == "" && !isText && len(text) > 0 && text[0] <= '9':
-		switch isNumber := record.IsNumber(text); {
-		case isNumber && t.mayBeThousands(text) && t.markIsSet:
-			return 0, respell(text, t.mark)
-		case isNumber && t.mayBeThousands(text) && col.slot >= 0:
-			return 0, record.Value{}
+		switch isNumber := record.IsNumberCell(text) || col.kind == numberCell && record.IsNumber(text); {
+		case isNumber && col.doubtsPoints && isPointedThousands(text):
+			return t.readDoubtful(row, c, col)
 		case isNumber:
 			return record.NewSpan(c.start, c.end, record.FormNumber), record.Value{}
 		case col.kind == numberCell || t.markIsSet || t.separator != ',' && bytes.IndexByte(text, ',') > 0:
@@ -59,6 +57,18 @@ func (t *table) read(row []byte, c cell, col *column, quotesMeanText bool) (reco
 	return record.NewSpan(c.start, c.end, record.FormRaw), record.Value{}
 }
 
+// readDoubtful is read for a number such as 1.234, whose point may part thousands. As
+// text it would still count as a decimal, so it is a fault where the pipeline names it.
+func (t *table) readDoubtful(row []byte, c cell, col *column) (record.Span, record.Value) {
+	switch {
+	case t.markIsSet:
+		return 0, respell(row[c.start:c.end], col.mark)
+	case col.slot >= 0:
+		return 0, record.Value{}
+	}
+	return record.NewSpan(c.start, c.end, record.FormPlain), record.Value{}
+}
+
 // value is read for a cell whose row has been checked.
 func (t *table) value(row []byte, c cell, col *column, quotesMeanText bool) record.Value {
 	span, v := t.read(row, c, col, quotesMeanText)
@@ -71,8 +81,8 @@ func (t *table) value(row []byte, c cell, col *column, quotesMeanText bool) reco
 	return v
 }
 
-// hasDefaultSpellings reports whether nulls and decimal marks are read as they are written.
-func (t *table) hasDefaultSpellings() bool { return t.nulls == nil && !t.markIsSet && t.mark != ',' }
+// hasDefaultSpellings reports whether no setting changes how nulls and decimal marks are read.
+func (t *table) hasDefaultSpellings() bool { return t.nulls == nil && !t.markIsSet }
 
 func (t *table) isNull(text []byte) bool {
 	if t.nulls == nil {

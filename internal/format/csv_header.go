@@ -83,10 +83,16 @@ func (r *Reading) readHeader(origin *record.Origin, head streamHead) (layout, in
 			return nil, 0, err
 		}
 	}
+	isLogger := r.headerLine == 0 && bytes.HasPrefix(head.text, []byte(loggerMark))
+	if isLogger && head.starved && lineAt(head.text, len(head.text)) < loggerReadings {
+		return nil, 0, component.ErrNotYet
+	} else if isLogger {
+		start = max(lineStart(head.text, loggerHeader), 0)
+	}
 	row, found := h.rowAt(start)
 	names := r.columns.names
 	switch {
-	case r.headerLine > 0:
+	case r.headerLine > 0 || isLogger:
 	case len(names) > 0:
 		if !slices.EqualFunc(row.cells, names, func(a, b string) bool { return LooseName(a) == LooseName(b) }) {
 			return r.newTable(origin, r.columns, h.separatorFor(row, len(names)), head.sample(start)), start, nil
@@ -100,13 +106,16 @@ func (r *Reading) readHeader(origin *record.Origin, head streamHead) (layout, in
 	if head.starved && (!found || row.end == len(head.text) || row.filled == 1 && row.known == 0 && lineAt(head.text, len(head.text)) <= preambleRows) {
 		return nil, 0, component.ErrNotYet // it may be a title
 	}
-	if err := r.checkHeader(row, head); found && err != nil {
+	if err := r.checkHeader(h, row, head); found && err != nil {
 		return nil, 0, fmt.Errorf("line %d: %w", lineAt(head.text, row.start), err)
 	}
 	if len(names) == 0 {
 		names = row.cells
 	}
 	end := min(row.end+1, len(head.text))
+	for line := loggerHeader + 1; isLogger && line < loggerReadings; line++ {
+		end = min(end+lineEnd(head.text[end:])+1, len(head.text))
+	}
 	if !found {
 		names, end = []string{""}, len(head.text)
 	}
@@ -138,7 +147,7 @@ func (h *headReader) separatorFor(row headRow, cells int) byte {
 	return cmp.Or(row.separator, h.separators[0])
 }
 
-func (r *Reading) checkHeader(row headRow, head streamHead) error {
+func (r *Reading) checkHeader(h *headReader, row headRow, head streamHead) error {
 	switch text := head.text[row.start:row.end]; {
 	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
 		return errors.New("the header is not UTF-8 text; if this is a text file, name its `encoding`, such as windows-1252 or utf-16le")
@@ -146,7 +155,7 @@ func (r *Reading) checkHeader(row headRow, head streamHead) error {
 		return errors.New("the header has a misplaced quote")
 	case len(text) > record.MaxSize || len(row.cells) > maxHeaderCells:
 		return fmt.Errorf("the header is over %d MiB or %d columns", record.MaxSize>>20, maxHeaderCells)
-	case r.headerLine == 0 && row.known == 0 && 2*row.numeric > row.filled:
+	case r.headerLine == 0 && row.known == 0 && h.looksLikeData(row):
 		return fmt.Errorf("this looks like data, not a header; name the `columns`, or set `header: %d` if it is one", lineAt(head.text, row.start))
 	}
 	return nil
@@ -154,15 +163,23 @@ func (r *Reading) checkHeader(row headRow, head streamHead) error {
 
 // newTable returns the layout of rows with these columns. sample is the first of them.
 func (r *Reading) newTable(origin *record.Origin, list columnList, separator byte, sample []byte) *table {
-	t := &table{schema: r.schema, separator: separator, nulls: r.nulls, places: list.places, length: list.length, markIsSet: r.decimal != ""}
+	t := &table{schema: r.schema, separator: separator, nulls: r.nulls, places: list.places, length: list.length}
 	for _, p := range t.places {
 		t.lastPlace = max(t.lastPlace, p.to)
 	}
 	t.setColumns(r, columnNames(list.names, r.schema.Names()))
-	if t.markIsSet {
-		t.mark = decimalMark(r.decimal[0])
-	} else if (separator != ',' || len(r.types) > 0) && bytes.IndexByte(sample, ',') >= 0 {
-		t.mark = t.markOf(sample)
+	if separator == 0 {
+		t.byteLength = commonLength(sample)
+	} else {
+		t.mayTrail = t.allowsTrailing(sample)
+	}
+	if r.decimal != "" {
+		t.setMark(decimalMark(r.decimal[0]))
+	} else if separator == ';' || (separator != ',' || len(r.types) > 0) && bytes.IndexByte(sample, ',') >= 0 {
+		t.findMarks(sample)
+	}
+	if r.totals == skipTotals || r.totals == "" && !r.timed && len(t.wanted) > 0 {
+		t.totals = cmp.Or(r.totals, rejectTotals)
 	}
 	t.untyped = len(r.types) == 0 && t.hasDefaultSpellings()
 	withRows := *origin

@@ -38,9 +38,9 @@ func (t *table) nextEdited(r *record.Record, from int) int {
 	return first
 }
 
-// isUntyped reports whether only the default rules apply to a row, with no decimal comma.
+// isUntyped reports whether only the default rules apply to a row, with no decimal comma or doubtful point.
 func (t *table) isUntyped(row []byte) bool {
-	return t.untyped && (t.separator == ',' || bytes.IndexByte(row, ',') < 0)
+	return t.untyped && (t.separator == ',' || bytes.IndexByte(row, ',') < 0) && !t.mayHaveDoubtfulPoint(row)
 }
 
 func (t *table) split(cells []cell, row []byte) []cell {
@@ -53,6 +53,7 @@ func (t *table) split(cells []cell, row []byte) []cell {
 // appendCells appends a row as an object, with the changes of edited if that is not nil.
 // Cells that a short row lacks are null.
 func (t *table) appendCells(dst, row []byte, cells []cell, edited *record.Record, spans []record.Span) []byte {
+	cells = t.withoutTrailing(row, cells)
 	base, quotesMeanText, changed := len(dst), !allQuoted(cells), t.nextEdited(edited, 0)
 	for i := range t.columns {
 		col, v := &t.columns[i], record.Null()
@@ -116,7 +117,7 @@ func (t *table) appendPlain(dst, row []byte, edited *record.Record, spans []reco
 		case len(text) == 0 || string(text) == "NULL":
 			text, form = nullText, record.FormNull
 			dst = append(dst, text...)
-		case digits == len(text) && text[0] != '0', text[0] <= '9' && record.IsNumber(text):
+		case digits == len(text) && text[0] != '0', text[0] <= '9' && record.IsNumberCell(text):
 			dst = appendShort(dst, text)
 		default:
 			dst, start, form = append(appendShort(append(dst, '"'), text), '"'), start+1, record.FormPlain

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -94,27 +95,42 @@ func respell(text []byte, mark decimalMark) record.Value {
 	return record.JSON(plain)
 }
 
-// markOf returns the decimal mark of some rows, if they show one and not the other.
-func (t *table) markOf(sample []byte) decimalMark {
-	var found decimalMark
-	var cells []cell
-	for row := range bytes.Lines(sample) {
-		if row = bytes.TrimRight(row, "\r\n"); t.separator == 0 {
-			cells = t.splitFixed(cells[:0], row)
-		} else {
-			cells, _, _ = splitFirstRow(cells[:0], row, t.separator)
+// findMarks gives each column the decimal mark that it shows in some rows or, failing that, the one that the others agree on.
+func (t *table) findMarks(sample []byte) {
+	const both = 0xff
+	agree := func(seen *decimalMark, mark decimalMark) {
+		if *seen != 0 && *seen != mark {
+			mark = both
 		}
+		*seen = mark
+	}
+	var anywhere decimalMark
+	for row, cells := range t.sampleRows(sample) {
 		for i, c := range cells[:min(len(cells), len(t.columns))] {
-			switch n, ok := parseLocal(c.text(row)); {
-			case !ok || !n.hasDecimals || t.columns[i].kind == textCell:
-			case found != 0 && found != n.mark:
-				return 0
-			default:
-				found = n.mark
+			if n, ok := parseLocal(c.text(row)); ok && n.hasDecimals && t.columns[i].kind != textCell {
+				agree(&t.columns[i].mark, n.mark)
+				agree(&anywhere, n.mark)
 			}
 		}
 	}
-	return found
+	for i := range t.columns {
+		col := &t.columns[i]
+		mark := cmp.Or(col.mark, anywhere)
+		// Semicolons are the custom where the comma marks decimals.
+		col.doubtsPoints = mark == ',' || mark == both || mark == 0 && t.separator == ';'
+		if mark == both {
+			mark = 0
+		}
+		col.mark, t.doubtsPoints = mark, t.doubtsPoints || col.doubtsPoints
+	}
+}
+
+// setMark gives every column the mark that the user named.
+func (t *table) setMark(mark decimalMark) {
+	t.markIsSet = true
+	for i := range t.columns {
+		t.columns[i].mark, t.columns[i].doubtsPoints = mark, mark == ','
+	}
 }
 
 // localNumber reads a cell that is not spelled as a JSON number. It returns a
@@ -125,14 +141,14 @@ func (t *table) localNumber(text []byte, col *column) record.Value {
 	switch {
 	case !ok && isNumber:
 		return plainNumber(text)
-	case !ok, t.markIsSet && n.mark == t.mark.other() && (n.hasDecimals || bytes.ContainsAny(text, ".,")):
+	case !ok, t.markIsSet && n.mark == col.mark.other() && (n.hasDecimals || bytes.ContainsAny(text, ".,")):
 		return record.Value{}
-	case n.mark == 0 && t.mark != 0 && (isNumber || t.markIsSet || n.only == byte(t.mark)):
-		return respell(text, t.mark)
+	case n.mark == 0 && col.mark != 0 && (isNumber || t.markIsSet || n.only == byte(col.mark)):
+		return respell(text, col.mark)
 	case n.mark != 0 && (isNumber || n.hasDecimals && (t.separator != ',' || t.markIsSet)):
 		return respell(text, n.mark)
-	case !n.hasDecimals && t.markIsSet && bytes.Count(text, []byte{byte(t.mark.other())}) == 2:
-		return respell(text, t.mark)
+	case !n.hasDecimals && t.markIsSet && bytes.Count(text, []byte{byte(col.mark.other())}) == 2:
+		return respell(text, col.mark)
 	}
 	return record.Value{}
 }
@@ -158,11 +174,27 @@ func plainNumber(text []byte) record.Value {
 	return record.Null()
 }
 
-// mayBeThousands reports whether a JSON number, such as 1.234, means something else among decimal commas.
-func (t *table) mayBeThousands(text []byte) bool {
-	if t.mark != ',' || len(text) < len("1.234") || text[len(text)-4] != '.' {
+// isPointedThousands reports whether a JSON number, such as 1.234, means something else among decimal commas.
+func isPointedThousands(text []byte) bool {
+	if len(text) < len("1.234") || text[len(text)-4] != '.' {
 		return false
 	}
 	n, _ := parseLocal(text)
 	return n.only == '.'
+}
+
+// mayHaveDoubtfulPoint is a quick test of a whole row for cells that readDoubtful takes.
+func (t *table) mayHaveDoubtfulPoint(row []byte) bool {
+	return t.doubtsPoints && hasPointedThousands(row)
+}
+
+func hasPointedThousands(row []byte) bool {
+	for at := bytes.IndexByte(row, '.'); at >= 0; at = bytes.IndexByte(row, '.') {
+		endsClock := at >= len(":00") && row[at-len(":00")] == ':'
+		row = row[at+1:]
+		if !endsClock && leadingDigits(row) == 3 {
+			return true
+		}
+	}
+	return false
 }

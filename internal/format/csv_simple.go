@@ -80,7 +80,7 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 		if start += len(row) + 1; *(*byte)(unsafe.Add(at, start-1)) == '\r' {
 			start++
 		}
-		if t.repeatsHeader(row) {
+		if t.repeatsHeader(row) || t.mayBeTotals(row) && t.takeTotals(&textRow{text: row, line: c.line + int64(i)}, into) {
 			continue
 		}
 		r, spans := into.Arena.NewRow(row, t.origin, c.line+int64(i))

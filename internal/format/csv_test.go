@@ -4,9 +4,11 @@ import "testing"
 
 func TestCSVCells(t *testing.T) {
 	check(t, "in.csv", map[string]reading{
-		"types by spelling": {text: "a,b,c,d,e,f\n1.50,007,,NULL, x ,-0\n", want: `2:{"a":1.50,"b":"007","c":null,"d":null,"e":"x","f":-0}`},
-		"quotes mean text":  {text: "a,b\n\"1\",2\n\"1\",\"\"\n", want: `2:{"a":"1","b":2} 3:{"a":1,"b":null}`},
-		"quotes":            {text: "a,b\n\"x\"\"\ny\",5\"\n1,2", want: `2:{"a":"x\"\ny","b":"5\""} 4:{"a":1,"b":2}`},
+		"types by spelling":    {text: "a,b,c,d,e,f\n1.50,007,,NULL, x ,-0\n", want: `2:{"a":1.50,"b":"007","c":null,"d":null,"e":"x","f":-0}`},
+		"a code like a number": {fields: "a", text: "a,b,c,d\n12E4,1e3,1.2E5,12E+4\n", want: `2:{"a":"12E4","b":"1e3","c":1.2E5,"d":12E+4}`},
+		"unless declared":      {settings: "types: {a: number}", text: "a,b\n12E4,1e3\n", want: `2:{"a":12E4,"b":"1e3"}`},
+		"quotes mean text":     {text: "a,b\n\"1\",2\n\"1\",\"\"\n", want: `2:{"a":"1","b":2} 3:{"a":1,"b":null}`},
+		"quotes":               {text: "a,b\n\"x\"\"\ny\",5\"\n1,2", want: `2:{"a":"x\"\ny","b":"5\""} 4:{"a":1,"b":2}`},
 		"a bad quote costs one row": {text: "a,b\n\"x,1\n2,3\n\"y\"z,4\n5,6\n\"w,7\n",
 			want: `2:malformed 3:{"a":2,"b":3} 4:malformed 5:{"a":5,"b":6} 6:malformed`},
 		"short and long rows": {text: "a,b\n1\n1,2,3\n", want: `2:{"a":1,"b":null} 3:malformed`},
@@ -49,18 +51,34 @@ func TestHeaders(t *testing.T) {
 		"a long row is no header":    {text: "a,b\nx,y,z\np,q\n", want: `2:malformed 3:{"a":"p","b":"q"}`},
 		"one column":                 {text: "name\nSmith, J\nJones, K\n", want: `2:malformed 3:malformed`},
 		"data for a header":          {text: "1,2,x\n3,4,y\n", want: "error: line 1: this looks like data"},
-		"years for a header":         {settings: "header: 1", text: "2023,2024\n3,4\n", want: `2:{"2023":3,"2024":4}`},
-		"header past the end":        {settings: "header: 9", text: "a\n", want: "error: `header` is line 9"},
-		"UTF-16 with no mark":        {text: "a\x00,\x00b\x00\n\x00", want: "error: `encoding`"},
-		"a spreadsheet":              {text: "PK\x03\x04\x14\x00", want: "error: save it as CSV"},
-		"unknown encoding":           {settings: "encoding: klingon", want: "error: unknown `encoding`"},
+		"a time over a time":         {text: "Call 1,00:08:10,Ext.10\nCall 2,00:00:50,Ext.10\n", want: "error: name the `columns`"},
+		"a number over a number":     {text: "ann,north,4.5\nbob,south,7\n", want: "error: name the `columns`"},
+		"a lone row with a date":     {text: "ann,north,14 Mar 2024\n", want: "error: name the `columns`"},
+		"dates over numbers":         {text: "a,b,c,2024,2024-01-01\nw,x,y,1,2\n", want: `2:{"a":"w","b":"x","c":"y","2024":1,"2024-01-01":2}`},
+		"a wider title":              {fields: "at", text: "Logger,4711,a,b\nat,mm\nTS,mm\n2024-05-01,1\n", want: `3:{"at":"TS","mm":"mm"} 4:{"at":"2024-05-01","mm":1}`},
+		"a wider title, no names":    {text: "Logger,4711,a,b\nat,mm\n2024-05-01,1\n", want: `3:{"at":"2024-05-01","mm":1}`},
+		"units under a title":        {text: "Logger,4711\nat,n,mm\nTS,,mm\n2024-05-01,0,1\n", want: `3:{"at":"TS","n":null,"mm":"mm"} 4:{"at":"2024-05-01","n":0,"mm":1}`},
+		"a logger's four rows":       {text: "\"TOA5\",\"Hill\",\"CR300\"\n\"at\",\"mm\"\n\"TS\",\"mm\"\n\"\",\"Tot\"\n\"2024-05-01\",1\n", want: `5:{"at":"2024-05-01","mm":1}`},
+		"short rows are no header":   {text: "a,b,c\nx,y\nz,1\n", want: `2:{"a":"x","b":"y","c":null} 3:{"a":"z","b":1,"c":null}`},
+		"data is never a title": {fields: "n tax", text: "id,to,n\na,b,1\nc,d,2\nid,to,n,tax\ne,f,3,4\n",
+			want: `2:{"id":"a","to":"b","n":1} 3:{"id":"c","to":"d","n":2} 4:malformed 5:malformed`},
+		"years for a header":  {settings: "header: 1", text: "2023,2024\n3,4\n", want: `2:{"2023":3,"2024":4}`},
+		"header past the end": {settings: "header: 9", text: "a\n", want: "error: `header` is line 9"},
+		"UTF-16 with no mark": {text: "a\x00,\x00b\x00\n\x00", want: "error: `encoding`"},
+		"a spreadsheet":       {text: "PK\x03\x04\x14\x00", want: "error: save it as CSV"},
+		"unknown encoding":    {settings: "encoding: klingon", want: "error: unknown `encoding`"},
 	})
 }
 
 func TestDecimalMarks(t *testing.T) {
 	check(t, "in.csv", map[string]reading{
-		"plain to see":          {text: "a;b;c;d\n0,123;-1234,567;1.234,5;1\u00a0234,5\n", want: `2:{"a":0.123,"b":-1234.567,"c":1234.5,"d":1234.5}`},
-		"ambiguous alone":       {text: "a;b\n1,234;1.234\n", want: `2:{"a":"1,234","b":1.234}`},
+		"plain to see":         {text: "a;b;c;d\n0,123;-1234,567;1.234,5;1\u00a0234,5\n", want: `2:{"a":0.123,"b":-1234.567,"c":1234.5,"d":1234.5}`},
+		"ambiguous alone":      {text: "a;b\n1,234;1.234\n", want: `2:{"a":"1,234","b":"1.234"}`},
+		"a point alone":        {fields: "n", text: "at;n\n10:00:00.123;850\nx;2.155\n", want: `2:{"at":"10:00:00.123","n":850} 3:bad_value`, detail: "set `decimal`"},
+		"a point among points": {fields: "n", text: "n;m\n2.155;0.125\n", want: `2:{"n":2.155,"m":0.125}`},
+		"a point among tabs":   {fields: "n", text: "n\tm\n2.155\t1\n", want: `2:{"n":2.155,"m":1}`},
+		"each column its own mark": {fields: "n lat", text: "n;lat\n1,5;52.52\n1,234;52.525\n2.155;52.5\n",
+			want: `2:{"n":1.5,"lat":52.52} 3:{"n":1.234,"lat":52.525} 4:bad_value`},
 		"settled by other rows": {text: "a;b\n1,234;x\n1,5;y", want: `2:{"a":1.234,"b":"x"} 3:{"a":1.5,"b":"y"}`},
 		"among decimal points":  {text: "a;b\n1,234;1.5\n", want: `2:{"a":"1,234","b":1.5}`},
 		"a point among commas":  {fields: "a", text: "a;b\n1.234;1,5\n", want: `2:bad_value`, detail: "set `decimal`"},
@@ -76,13 +94,14 @@ func TestDecimalMarks(t *testing.T) {
 func TestFixedWidth(t *testing.T) {
 	const widths = "columns: {id: 4, name: 6, n: 5}"
 	check(t, "in.dat", map[string]reading{
-		"widths":       {settings: widths, text: "0007Zürich  1.5\r\n\n12  \"a,b\"\x00   -3   \n", want: `1:{"id":"0007","name":"Zürich","n":1.5} 3:{"id":12,"name":"\"a,b\"","n":-3}`},
-		"ranges":       {settings: "columns: {b: 3-4, a: 1-1}, header: 1, types: {b: number}", text: "A B\nx 07 more\n", want: `2:{"b":7,"a":"x"}`},
-		"trimmed":      {settings: widths, text: "0007Bo\n", want: `1:{"id":"0007","name":"Bo","n":null}`},
-		"cut short":    {settings: widths, text: "0007Bo    001\n0007Bo      1\n", want: `1:malformed 2:malformed`, detail: "ends inside n"},
-		"too long":     {settings: widths, text: "0007Bo    000012\n", want: `1:malformed`, detail: "16 characters"},
-		"needs widths": {settings: "format: fixed, columns: [a]", want: "error: needs `columns` with their widths"},
-		"bad width":    {settings: "columns: {a: 5-2}", want: "error: takes a width"},
+		"widths":          {settings: widths, text: "0007Zürich  1.5\r\n\n12  \"a,b\"\x00   -3   \n", want: `1:{"id":"0007","name":"Zürich","n":1.5} 3:{"id":12,"name":"\"a,b\"","n":-3}`},
+		"ranges":          {settings: "columns: {b: 3-4, a: 1-1}, header: 1, types: {b: number}", text: "A B\nx 07 more\n", want: `2:{"b":7,"a":"x"}`},
+		"trimmed":         {settings: widths, text: "0007Bo\n", want: `1:{"id":"0007","name":"Bo","n":null}`},
+		"cut short":       {settings: widths, text: "0007Bo    001\n0007Bo      1\n", want: `1:malformed 2:malformed`, detail: "ends inside n"},
+		"too long":        {settings: widths, text: "0007Bo    000012\n", want: `1:malformed`, detail: "16 characters"},
+		"padded in bytes": {settings: "columns: {name: 5, n: 3, unit: 1}", text: "Bo   120s\nZoë 045s\n", want: `1:{"name":"Bo","n":120,"unit":"s"} 2:{"name":"Zoë","n":"045","unit":"s"}`},
+		"needs widths":    {settings: "format: fixed, columns: [a]", want: "error: needs `columns` with their widths"},
+		"bad width":       {settings: "columns: {a: 5-2}", want: "error: takes a width"},
 	})
 }
 
@@ -121,7 +140,17 @@ func TestOtherKindsOfFileAreNotTakenForCSV(t *testing.T) {
 
 func TestRowsThatEndWithASeparator(t *testing.T) {
 	check(t, "in.csv", map[string]reading{
-		"are explained": {settings: "columns: [a, b]", text: "1,2,\n", want: "1:malformed", detail: "give `columns` one more name"},
-		"and then read": {settings: "columns: [a, b, end]", text: "1,2,\n", want: `1:{"a":1,"b":2,"end":null}`},
+		"are read":                     {fields: "b", text: "a;b\nx;0,5;\n\"1\";\"2\";\ny;2;75\n", want: `2:{"a":"x","b":0.5} 3:{"a":1,"b":2} 4:malformed`},
+		"unless it may be a stray one": {text: "a,n,note\nx,1,\ny,1,5,\n", want: `2:{"a":"x","n":1,"note":null} 3:malformed`},
+	})
+}
+
+func TestRowsOfTotals(t *testing.T) {
+	const text, rows = "a,b,n\nTotal,fuel,1\nSummer,,2\n,Total:,3\n", `2:{"a":"Total","b":"fuel","n":1} 3:{"a":"Summer","b":null,"n":2}`
+	check(t, "in.csv", map[string]reading{
+		"could be counted": {fields: "n", text: text, want: rows + " 4:malformed", detail: "`total_rows`"},
+		"skipped":          {fields: "n", settings: "total_rows: skip", text: text, want: rows},
+		"kept":             {fields: "n", settings: "total_rows: keep", text: text, want: rows + ` 4:{"a":null,"b":"Total:","n":3}`},
+		"only passed on":   {text: text, want: rows + ` 4:{"a":null,"b":"Total:","n":3}`},
 	})
 }

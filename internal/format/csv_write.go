@@ -138,7 +138,7 @@ func (s *Stream) appendCell(dst []byte, v record.Value) []byte {
 		return append(dst, text...)
 	}
 	// Quotes keep text that looks like a number or a null from being read back as one.
-	return s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || record.IsNumber(text))
+	return s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || record.IsNumberCell(text))
 }
 
 // isWord is a quick test for most text that can be written as it is.
@@ -174,7 +174,8 @@ func (s *Stream) appendText(dst, text []byte, quote bool) []byte {
 	if quote = quote || s.hasSpecial(text); quote {
 		dst = append(dst, '"')
 	}
-	if s.escapeFormulas && isFormula(text) {
+	// Text that already looks escaped gets a mark too, or it would be one value with the formula.
+	if s.escapeFormulas && isFormula(bytes.TrimLeft(text, "'")) {
 		dst = append(dst, '\'')
 	}
 	if !quote {

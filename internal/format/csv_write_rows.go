@@ -85,7 +85,7 @@ func (b *rowBuilder) add(index int, v record.Value) bool {
 func (p *rowPlan) appendRow(dst []byte, s *Stream, to *columns, r *record.Record) ([]byte, bool) {
 	row, rows := r.Row()
 	t, isRow := rows.(*table)
-	if !isRow || t.separator == 0 || s.envelope {
+	if !isRow || t.separator == 0 || s.envelope || t.mayHaveDoubtfulPoint(row) {
 		return dst, false
 	}
 	if t != p.table || to != p.columns {
@@ -154,7 +154,7 @@ func (p *rowPlan) addColumns(b *rowBuilder, r *record.Record, row []byte) bool {
 		if at <= len(row) {
 			c, end, _ := nextCell(row, at, t.separator)
 			if at == 0 && c.quoted {
-				quotesMeanText = !allQuoted(splitRow(make([]cell, 0, 64), row, t.separator))
+				quotesMeanText = !allQuoted(t.withoutTrailing(row, splitRow(make([]cell, 0, 64), row, t.separator)))
 			}
 			if at = end + 1; i != edited {
 				v = t.value(row, c, col, quotesMeanText)
@@ -206,4 +206,4 @@ func findOddPortably(text []byte, separator byte) (position, separators int) {
 	return len(text), separators
 }
 
-var startsOddCell = [256]bool{' ': true, 'N': true, '+': true, '-': true, '=': true, '@': true}
+var startsOddCell = [256]bool{' ': true, 'N': true, '+': true, '-': true, '=': true, '@': true, '\'': true}

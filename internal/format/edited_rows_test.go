@@ -23,7 +23,7 @@ func TestRowsAreEditedAndWrittenAsTheirJSONIs(t *testing.T) {
 			for range 4 - random.IntN(6)/5 {
 				cell := pick("7", "voice", "2026-01-01T00:00:00Z", "1.50", "007", "a b", "")
 				if random.IntN(4) == 0 {
-					cell = pick("NULL", "North", "-5", "-x", "=1", "@a", "+46", " x", "x ", `"7"`, `""`, `"a""b"`, "\"x\ny\"", `5"`, "1;5", "1,5", "1.234", `a\b`, "é", "x\ty", "true")
+					cell = pick("NULL", "North", "-5", "-x", "=1", "@a", "+46", " x", "x ", `"7"`, `""`, `"a""b"`, "\"x\ny\"", `5"`, "1;5", "1,5", "1.234", `a\b`, "é", "x\ty", "true", "12E4", "'=1", "7"+separator)
 				}
 				cells = append(cells, cell)
 			}

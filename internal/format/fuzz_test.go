@@ -79,6 +79,8 @@ func standardRows(text string) (rows []string, isComparable bool) {
 		}
 		switch {
 		case first || strings.Join(cells, "") == "":
+		case len(cells) == 4 && cells[3] == "":
+			return nil, false // whether it is a row depends on the others
 		case len(cells) > 3, len(cells) < 3 && text[reader.InputOffset()-1] != '\n':
 			rows = append(rows, fmt.Sprintf("%d:malformed", line))
 		default:

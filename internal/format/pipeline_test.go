@@ -41,6 +41,7 @@ func TestCSVOutput(t *testing.T) {
 		{"listed columns", ", columns: [b, z], separator: ;", `{"a":1,"b":true}`, "b;z\ntrue;\n"},
 		{"formulas", "", `{"=h":"=1+1","b":"@x","c":"+cmd|' /C'!A0","d":"-2+3","e":" =1","f":"\t1"}`,
 			"'=h,b,c,d,e,f\n'=1+1,'@x,'+cmd|' /C'!A0,'-2+3,\"' =1\",\"'\t1\"\n"},
+		{"a formula and its look-alike", "", `{"a":"=1","b":"'=1","c":"'x"}`, "a,b,c\n'=1,''=1,'x\n"},
 		{"formulas left alone", ", escape_formulas: false", `{"a":"=1+1"}`, "a\n=1+1\n"},
 		{"numbers and phone numbers", "", `{"a":-5,"b":"+4670123","c":"+1 (555) 010-99","d":"007"}`, "a,b,c,d\n-5,+4670123,+1 (555) 010-99,007\n"},
 	} {
@@ -135,5 +136,16 @@ func TestParquetFilesRollTheSameEverywhere(t *testing.T) {
 	}, 1)
 	if got.Files["000001.parquet"] != strings.Join(lines[:30], "") || got.Files["000002.parquet"] != strings.Join(lines[30:], "") {
 		t.Errorf("got %v", got.Files)
+	}
+}
+
+func TestAMissingYearCanBeAdded(t *testing.T) {
+	got := weirtest.Run(t, weirtest.Job{Files: map[string]string{"in.csv": "at,n\nDec  1 09:30:00,1\n"}, Pipeline: `
+steps:
+  - set: {at: '"2024-" + at'}
+  - time: {field: at, layout: "%Y-%b %d %H:%M:%S"}
+  - set: {at: $time}`})
+	if got.Main() != `{"at":"2024-12-01T09:30:00Z","n":1}`+"\n" {
+		t.Errorf("got %s%s", got.Main(), got.Rejects())
 	}
 }

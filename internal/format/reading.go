@@ -27,6 +27,7 @@ type Reading struct {
 	columns      columnList
 	headerLine   int
 	decimal      string
+	totals       string
 	records      component.Text
 	rowTypes     component.Map[rowType]
 	typeAt       int
@@ -34,7 +35,7 @@ type Reading struct {
 
 	schema        *record.Schema
 	separatorByte byte
-	fixed         bool
+	fixed, timed  bool
 	encoding      encoding.Encoding
 	log           *slog.Logger
 }
@@ -52,6 +53,8 @@ func (r *Reading) Settings() []component.Setting {
 		{Name: "record_types", Into: &r.rowTypes, Doc: "CSV and fixed width: for a file with several kinds of row, each kind's code and its columns."},
 		{Name: "type_at", Into: &r.typeAt, Default: "1", Positive: true, Doc: "The cell that holds a row's code or, for fixed width, the character at which it starts."},
 		{Name: "decimal", Into: &r.decimal, OneOf: []string{".", ","}, Doc: "CSV and fixed width: the decimal mark, which makes the other one a thousands mark. The default is found from the first rows."},
+		{Name: "total_rows", Into: &r.totals, OneOf: []string{skipTotals, keepTotals},
+			Doc: "CSV and fixed width: what to do with a row that has only a word such as `Total` and numbers. The default is to reject it if it could be counted."},
 		{Name: "separator", Into: &r.separator, Doc: "CSV: the character between cells, or `tab`. The default is found from the header."},
 		{Name: "types", Into: &r.types, OneOf: []string{textCell, numberCell, booleanCell},
 			Doc: "CSV: the type of some columns, such as `{zip: text}`, in place of the type that each cell's spelling gives."},
@@ -62,6 +65,7 @@ func (r *Reading) Settings() []component.Setting {
 // Prepare checks the settings. Call it from Build.
 func (r *Reading) Prepare(b *component.Build) (err error) {
 	r.schema, r.log = b.Schema, cmp.Or(b.Log, slog.New(slog.DiscardHandler))
+	r.timed = b.Timing.Field != nil
 	if name := r.encodingName; name.Value != "" {
 		if r.encoding, err = htmlindex.Get(name.Value); err != nil {
 			return name.At.Errorf("unknown `encoding` %q; use a name such as windows-1252, iso-8859-2, shift_jis, gbk or utf-16le", name.Value)

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 	"unicode/utf8"
 
@@ -72,4 +73,23 @@ func (c *rowCursor) next() *textRow {
 		}
 	}
 	return row
+}
+
+// sampleRows yields the cells of a stream's first lines, but for those that are empty or badly quoted.
+func (t *table) sampleRows(sample []byte) iter.Seq2[[]byte, []cell] {
+	return func(yield func([]byte, []cell) bool) {
+		var row textRow
+		for line := range bytes.Lines(sample) {
+			problem := wellQuoted
+			row.text = bytes.TrimRight(line, "\r\n")
+			if t.separator == 0 {
+				row.cells = t.splitFixed(row.cells[:0], row.text)
+			} else {
+				row.cells, _, problem = splitFirstRow(row.cells[:0], row.text, t.separator)
+			}
+			if problem == wellQuoted && !row.isEmpty() && !yield(row.text, row.cells) {
+				return
+			}
+		}
+	}
 }

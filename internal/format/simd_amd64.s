@@ -256,6 +256,12 @@ DATA bytes40<>+16(SB)/8, $0x4040404040404040
 DATA bytes40<>+24(SB)/8, $0x4040404040404040
 GLOBL bytes40<>(SB), RODATA|NOPTR, $32
 
+DATA bytes27<>+0(SB)/8, $0x2727272727272727
+DATA bytes27<>+8(SB)/8, $0x2727272727272727
+DATA bytes27<>+16(SB)/8, $0x2727272727272727
+DATA bytes27<>+24(SB)/8, $0x2727272727272727
+GLOBL bytes27<>(SB), RODATA|NOPTR, $32
+
 // func findOddAVX2(text *byte, size int, separator byte) (position int, separators int)
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·findOddAVX2(SB), NOSPLIT, $0-40
@@ -282,6 +288,8 @@ block:
 	VPCMPEQB  bytes3d<>+0(SB), Y1, Y3
 	VPOR      Y3, Y2, Y2
 	VPCMPEQB  bytes40<>+0(SB), Y1, Y3
+	VPOR      Y3, Y2, Y2
+	VPCMPEQB  bytes27<>+0(SB), Y1, Y3
 	VPOR      Y3, Y2, Y2
 	VPMOVMSKB Y2, R8
 	SHRQ      $0x20, R10

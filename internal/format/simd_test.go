@@ -46,7 +46,7 @@ func TestFindOddAgreesWithItsPortableTwin(t *testing.T) {
 			text[i] = []byte{'7', 'x', 0xc3, separator}[random.IntN(4)]
 		}
 		for range random.IntN(6) {
-			text[random.IntN(len(text))] = "\",;\t\x1f  N+-=@"[random.IntN(12)]
+			text[random.IntN(len(text))] = "\",;\t\x1f  N+-=@'"[random.IntN(13)]
 		}
 		text = text[:random.IntN(len(text))]
 		position, separators := findOdd(text, separator)

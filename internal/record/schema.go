@@ -13,6 +13,8 @@ type Schema struct {
 	slots   map[string]int
 	fields  []*Field
 	reader  int
+	// keys holds the names under which key fields reach outputs.
+	keys []string
 	// find is set in an open schema.
 	find func(name []byte) int
 }
@@ -29,6 +31,12 @@ func (s *Schema) Names() []string { return s.names }
 
 // Spelled returns a slot's name, ready to be written.
 func (s *Schema) Spelled(slot int) Name { return s.spelled[slot] }
+
+// MarkKey notes that a field tells records apart, so that no output may make two of its values one.
+func (s *Schema) MarkKey(f *Field) { s.keys = append(s.keys, f.Label()) }
+
+// IsKey reports whether a name was given to MarkKey.
+func (s *Schema) IsKey(name string) bool { return slices.Contains(s.keys, name) }
 
 // Uses counts the fields made so far, which tells whether a component asked for any.
 func (s *Schema) Uses() int { return len(s.fields) }

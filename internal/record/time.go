@@ -5,12 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 	_ "time/tzdata" // zones work on machines that have no zone database
-
-	"github.com/itchyny/timefmt-go"
 )
 
 // Time is nanoseconds since 1970 UTC. Arithmetic on it saturates at the two ends.
@@ -122,7 +118,10 @@ type TimeFormat struct {
 	// Layout is a strftime layout, or empty for any unambiguous spelling.
 	Layout string
 	// Zone applies to text without an offset. Nil is UTC.
-	Zone *time.Location
+	Zone     *time.Location
+	Repeated Repeated
+	// SpreadsheetDays reads numbers as days in Zone. Unit is then empty, since such times are written as text.
+	SpreadsheetDays bool
 }
 
 // Value spells t like the stream's own times: a number in its unit, or RFC 3339 in UTC.
@@ -167,26 +166,17 @@ func (f TimeFormat) Parse(v Value) (Time, error) {
 func (f TimeFormat) parse(v Value) (Time, error) {
 	text := v.Bytes()
 	if f.Layout != "" {
-		t, err := timefmt.ParseInLocation(string(text), f.Layout, unzoned)
-		if err == nil && f.rolledOver(string(text), t) {
-			return 0, errNoSuchDay
-		} else if err == nil && f.lacksOffset(t) {
-			return 0, errors.New("names a zone other than UTC or GMT, and such names are ambiguous; give its offset, read with %z")
-		} else if err != nil {
-			// Weir's own steps write RFC 3339, whatever the layout.
-			t, err = time.Parse(time.RFC3339, string(text))
-		}
-		if err != nil {
-			return 0, errors.New("does not fit the layout " + f.Layout)
-		}
-		return f.fromParsed(t)
+		return f.parseLayout(string(text))
 	}
 	if f.Unit == "" {
 		t, err := f.parseText(text)
-		if err != nil && IsNumber(text) {
-			err = errors.New("is a number; say what it counts with `unit` (s, ms, us or ns), or give its `layout`")
+		if err == nil || !IsNumber(text) {
+			return t, err
 		}
-		return t, err
+		if days, err := ParseNumber(text); err == nil && f.SpreadsheetDays {
+			return f.fromSpreadsheetDays(days)
+		}
+		return 0, errors.New("is a number; say what it counts with `unit` (s, ms, us, ns, or excel for a spreadsheet's days), or give its `layout`")
 	}
 	n, present, err := v.Number()
 	if err != nil || !present {
@@ -202,67 +192,4 @@ func (f TimeFormat) parse(v Value) (Time, error) {
 		return EndOfTime, nil
 	}
 	return BeginningOfTime, nil
-}
-
-// lacksOffset reports whether t's zone was only named, which the library takes for UTC whatever the name.
-func (f TimeFormat) lacksOffset(t time.Time) bool {
-	if t.Location() == unzoned || strings.Contains(f.Layout, "%z") || strings.Contains(f.Layout, ":z") {
-		return false
-	}
-	name, _ := t.Zone()
-	return name != "UTC" && name != "GMT"
-}
-
-// rolledOver reports whether t came from a day that its month lacks, which the
-// library carries into the next: 31 February as 2 March. It finds out by
-// putting 28 wherever the text has that day's number.
-func (f TimeFormat) rolledOver(text string, t time.Time) bool {
-	const shortestMonth, longestMonth = 28, 31
-	if t.Day() > longestMonth-shortestMonth {
-		return false
-	}
-	day := t.AddDate(0, 0, -t.Day()).Day() + t.Day()
-	for i := 0; day <= longestMonth && i+2 <= len(text); i++ {
-		if text[i:i+2] == strconv.Itoa(day) {
-			other, err := timefmt.ParseInLocation(text[:i]+"28"+text[i+2:], f.Layout, unzoned)
-			if err == nil && other.Day() == shortestMonth && other.AddDate(0, 0, day-shortestMonth).Equal(t) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// unzoned marks a parsed time whose text gave no offset.
-var unzoned = time.FixedZone("unzoned", 0)
-
-func (f TimeFormat) fromParsed(t time.Time) (Time, error) {
-	if t.Location() == unzoned {
-		return f.fromWallClock(t.Unix(), int64(t.Nanosecond()))
-	}
-	return TimeOf(t), nil
-}
-
-// fromWallClock places a reading of the zone's clock, given as if it were UTC.
-func (f TimeFormat) fromWallClock(seconds, nanos int64) (Time, error) {
-	if f.Zone == nil || f.Zone == time.UTC {
-		return unixTime(seconds, nanos), nil
-	}
-	offsetAt := func(at int64) int64 {
-		_, offset := time.Unix(at, 0).In(f.Zone).Zone()
-		return int64(offset)
-	}
-	const day = 24 * 60 * 60
-	before, after := offsetAt(seconds-day), offsetAt(seconds+day)
-	if before != after {
-		switch fitsBefore, fitsAfter := offsetAt(seconds-before) == before, offsetAt(seconds-after) == after; {
-		case fitsBefore && fitsAfter:
-			return 0, errors.New("occurs twice in " + f.Zone.String() + ", where the clocks go back; add its UTC offset")
-		case fitsAfter:
-			before = after
-		case !fitsBefore:
-			return 0, errors.New("does not exist in " + f.Zone.String() + ", where the clocks go forward; check `zone`")
-		}
-	}
-	return unixTime(seconds-before, nanos), nil
 }

@@ -12,17 +12,31 @@ var (
 	errNoSuchDay = errors.New("is not a date on the calendar")
 	errDayOrder  = errors.New("could be day first or month first; give its `layout`, such as %d/%m/%Y or %m/%d/%Y")
 	errShortYear = errors.New("has a two-digit year; give its `layout`, such as %d/%m/%y")
+	errNoYear    = errors.New(`has no year; add one with set, as in "2024-" + at, before a time step whose layout starts with %Y-`)
 )
 
-// parseText reads a date, then optionally a time of day, then optionally an offset.
+// parseText reads a date, then optionally a time of day, then optionally a zone. The year may come last, as C writes it.
 func (f TimeFormat) parseText(text []byte) (Time, error) {
 	c := timeCursor{text: bytes.TrimSpace(text)}
 	year, month, day, err := c.date()
-	if err != nil {
+	yearIsLast := err != nil && errors.Is(err, errNoYear)
+	if err != nil && !yearIsLast {
 		return 0, err
 	}
 	seconds, nanos, ok := c.timeOfDay()
 	offset, zoned := c.offset()
+	name := c.zoneName()
+	if yearIsLast {
+		var digits int
+		if year, digits = c.number(4); digits != 4 {
+			return 0, errNoYear
+		}
+		c.skipSpaces()
+		if !zoned && name == "" {
+			offset, zoned = c.offset()
+			name = c.zoneName()
+		}
+	}
 	if !ok || c.i < len(c.text) {
 		return 0, errNotTime
 	}
@@ -30,8 +44,12 @@ func (f TimeFormat) parseText(text []byte) (Time, error) {
 	if month < 1 || month > 12 || day < 1 || day > 28 && midnight.Day() != day {
 		return 0, errNoSuchDay
 	}
-	if seconds += midnight.Unix(); zoned {
+	seconds += midnight.Unix()
+	switch {
+	case zoned:
 		return unixTime(seconds-offset, nanos), nil
+	case name != "":
+		return f.fromNamedClock(seconds, nanos, name)
 	}
 	return f.fromWallClock(seconds, nanos)
 }
@@ -114,6 +132,7 @@ func (c *timeCursor) skipWeekday() {
 	c.i = 0
 }
 
+// date returns errNoYear, with the month and day, if a time of day follows those.
 func (c *timeCursor) date() (year, month, day int, err error) {
 	c.skipWeekday()
 	first, firstDigits := c.datePart()
@@ -122,11 +141,19 @@ func (c *timeCursor) date() (year, month, day int, err error) {
 	}
 	separator := c.gap()
 	second, secondDigits := c.datePart()
+	afterSecond := c.i
 	c.gap()
 	third, thirdDigits := c.number(4)
+	clockFollows := thirdDigits <= 2 && c.peek() == ':' && min(firstDigits, secondDigits) == 0 && firstDigits <= 2
 	switch {
 	case firstDigits < 0 || secondDigits < 0 || secondDigits > 2 || thirdDigits == 0 || firstDigits+secondDigits == 0:
 		return 0, 0, 0, errNotTime
+	case clockFollows && firstDigits == 0:
+		c.i = afterSecond
+		return 0, first, second, errNoYear
+	case clockFollows:
+		c.i = afterSecond
+		return 0, second, first, errNoYear
 	case firstDigits == 4 && thirdDigits <= 2:
 		return first, second, third, nil
 	case firstDigits > 2:
@@ -144,7 +171,7 @@ func (c *timeCursor) date() (year, month, day int, err error) {
 }
 
 func (c *timeCursor) timeOfDay() (seconds, nanos int64, ok bool) {
-	if !c.skip('T') && !c.skip('t') && !c.skip('_') {
+	if !c.skip('T') && !c.skip('t') && !c.skip('_') && !c.skip(':') {
 		c.skip(',')
 		if !c.skip(' ') {
 			return 0, 0, true
@@ -164,8 +191,8 @@ func (c *timeCursor) timeOfDay() (seconds, nanos int64, ok bool) {
 		}
 	}
 	c.skipSpaces()
-	if letter := c.peek() | 0x20; letter == 'a' || letter == 'p' {
-		if word := c.word(); word[1:] != "m" || hour > 12 {
+	if letter := c.peek() | 0x20; (letter == 'a' || letter == 'p') && c.i+1 < len(c.text) && c.text[c.i+1]|0x20 == 'm' {
+		if word := c.word(); len(word) > 2 || hour > 12 {
 			return 0, 0, false
 		}
 		if hour %= 12; letter == 'p' {
@@ -211,4 +238,25 @@ func (c *timeCursor) offset() (seconds int64, zoned bool) {
 		c.i = start
 	}
 	return sign * int64(hours*3600+minutes*60), true
+}
+
+// zoneName reads an abbreviation such as CEST or (CET), if one is next, and the space around it.
+func (c *timeCursor) zoneName() string {
+	if c.i == len(c.text) {
+		return ""
+	}
+	c.skipSpaces()
+	before := c.i
+	bracketed := c.skip('(')
+	start := c.i
+	for c.peek()-'A' < 26 {
+		c.i++
+	}
+	name := string(c.text[start:c.i])
+	if len(name) < 3 || len(name) > 5 || bracketed && !c.skip(')') {
+		c.i = before
+		return ""
+	}
+	c.skipSpaces()
+	return name
 }

@@ -76,7 +76,7 @@ func (s Span) In(text []byte) Value {
 }
 
 func formOfCell(text []byte) Form {
-	if IsNumber(text) {
+	if IsNumberCell(text) {
 		return FormNumber
 	}
 	return FormPlain

@@ -17,6 +17,8 @@ type clock struct {
 	// rises and falls count the times that are after and before the previous one.
 	rises, falls int
 	previous     record.Time
+	// times holds those that were read, if the format has a layout.
+	times []record.Time
 }
 
 var (
@@ -34,13 +36,10 @@ func clocksFor(v record.Value) (clocks []*clock) {
 		}
 		return clocks
 	}
-	clocks = append(clocks, new(clock))
-	for _, date := range []string{"%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y"} {
-		for _, timeOfDay := range []string{" %H:%M:%S", " %H:%M", ""} {
-			clocks = append(clocks, &clock{format: record.TimeFormat{Layout: date + timeOfDay}})
-		}
+	for _, layout := range layoutsFor(v.String()) {
+		clocks = append(clocks, &clock{format: record.TimeFormat{Layout: layout}})
 	}
-	return clocks
+	return append(clocks, new(clock))
 }
 
 func (c *clock) observe(v record.Value) {
@@ -58,6 +57,9 @@ func (c *clock) observe(v record.Value) {
 		c.rises++
 	} else if t < c.previous {
 		c.falls++
+	}
+	if c.format.Layout != "" && t != c.previous {
+		c.times = append(c.times, t)
 	}
 	c.earliest, c.latest, c.previous = min(c.earliest, t), max(c.latest, t), t
 }

@@ -56,20 +56,37 @@ func (p *Profile) Pipeline(input string) string {
 	return d.String()
 }
 
+// Question returns what the user must settle before the pipeline can run, if anything.
+func (p *Profile) Question() string {
+	if times := p.timeColumn(); times != nil && len(times.likeliestOrders(times.clock())) > 1 {
+		return "nothing in " + times.name + " tells the day from the month; choose the `layout` in the pipeline before you run it"
+	}
+	return ""
+}
+
 func (d *draft) writeTime(times *column) {
 	if times == nil {
 		d.line("# No field looks like a time. Name one to check windows of records too:\n# time: {field: NAME}\n")
 		return
 	}
-	clock := times.clock()
-	d.line("# Times run from %s to %s.\ntime:\n  field: %s", clock.earliest, clock.latest, scalar(times.name))
+	orders := times.likeliestOrders(times.clock())
+	clock := orders[0]
+	if len(orders) == 1 {
+		d.line("# Times run from %s to %s.", clock.earliest, clock.latest)
+	}
+	d.line("time:\n  field: %s", scalar(times.name))
 	switch {
+	case len(orders) > 1:
+		d.line("  # Nothing in the file tells the day from the month. Remove the # before the layout that is right:")
+		for _, order := range orders {
+			d.line("  # layout: %s # from %s to %s", scalar(order.format.Layout), order.earliest, order.latest)
+		}
 	case clock.format.Unit != "":
 		d.line("  unit: %s # the only unit that gives likely dates", clock.format.Unit)
 	case clock.format.Layout != "":
-		d.line("  layout: %s # check that day and month are the right way round", scalar(clock.format.Layout))
-		fallthrough
-	default:
+		d.line("  layout: %s # the only order of day and month that fits the series", scalar(clock.format.Layout))
+	}
+	if clock.format.Unit == "" {
 		d.line("  # zone: Europe/Paris # for times with no offset; the default is UTC")
 	}
 	d.line("  # lateness: 1m # for a live input: how long to wait for stragglers\n")

@@ -94,3 +94,34 @@ func TestASmallFileWithTotalsAndABadRow(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDateOrderIsTheOneThatGivesASeries(t *testing.T) {
+	for want, date := range map[string]func(i int) string{
+		"%m/%d/%Y %H:%M":    func(i int) string { return fmt.Sprintf("1/%d/2022 %d:00", 2+i/24, i%24) },
+		"%d-%m-%Y %H:%M:%S": func(i int) string { return fmt.Sprintf("%02d-01-2022 %02d:00:00", 2+i/24, i%24) },
+		"%m/%d/%Y %I:%M %p": func(i int) string { return fmt.Sprintf("1/%d/2022 %d:00 %cM", 2+i/24, 1+(i+11)%12, "AP"[i%24/12]) },
+		"%d/%m/%Y":          func(i int) string { return fmt.Sprintf("01/%02d/%d", 1+i%12, 2000+i/12) },
+		"%d.%m.%y %H:%M":    func(i int) string { return fmt.Sprintf("%02d.01.22 %d:00", 2+i/24, i%24) },
+	} {
+		pipeline, result := runStarter(t, lines("at,kw\n", func(i int) string { return fmt.Sprintf("%s,%d", date(i), i) }))
+		if result.Err != nil || result.Rejects() != "" || !strings.Contains(pipeline, "\n  layout: \""+want+`"`) {
+			t.Errorf("%s\nlacks the layout %s", pipeline, want)
+		}
+	}
+}
+
+func TestADateOrderIsNotGuessed(t *testing.T) {
+	for _, data := range []string{
+		lines("at,kw\n", func(i int) string { return fmt.Sprintf("03/04/2024 %02d:%02d,1", i/60, i%60) }),
+		lines("at,kw\n", func(i int) string { return fmt.Sprintf("01/%02d/2024,1", 2+i/20) }),
+	} {
+		pipeline, result := runStarter(t, data)
+		if result.Main() != "" || !strings.Contains(result.Rejects(), "`layout`") {
+			t.Errorf("%s\nruns on a guess", pipeline)
+		}
+		chosen := weirtest.Run(t, weirtest.Job{Pipeline: strings.Replace(pipeline, "# layout:", "layout:", 1), Files: map[string]string{"data": data}})
+		if chosen.Main() == "" || chosen.Rejects() != "" {
+			t.Errorf("with a layout chosen: %.300s", chosen.Rejects())
+		}
+	}
+}

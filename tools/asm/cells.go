@@ -11,7 +11,7 @@ import (
 // findOdd is format.findOddPortably. It takes 32 bytes at a time, as one bit each.
 func findOdd() {
 	constants := map[byte]operand.Mem{}
-	for _, b := range []byte("\x1f\",; N+-=@") {
+	for _, b := range []byte("\x1f\",; N+-=@'") {
 		constants[b] = repeated(fmt.Sprintf("bytes%02x", b), b)
 	}
 
@@ -46,7 +46,7 @@ func findOdd() {
 	mask(found, "")
 	build.VPCMPEQB(constants[' '], block, w)
 	mask(spaces, "")
-	mask(odd, "N+-=@")
+	mask(odd, "N+-=@'")
 	follow(afterSeparator, found)
 	build.ANDL(afterSeparator.As32(), odd.As32())
 	build.VPMINUB(constants[' '-1], block, w)

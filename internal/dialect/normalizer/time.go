@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir-stream/weir/internal/dialect/draft"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A timeSpelling wraps expressions: read gives a time from a field, and write spells one.
@@ -115,7 +116,18 @@ var unpadded = strings.NewReplacer("%%", "%%", "%-", "%")
 
 func (l layout) read(field string) string {
 	text := strings.Join(draft.Each(l, func(p layoutPart) string { return p.text }), "")
-	return fmt.Sprintf("parseTime(%s, %s)", field, draft.Quote(unpadded.Replace(text)))
+	text = unpadded.Replace(text)
+	for _, lacking := range jodaDefaults {
+		if record.CheckLayout(text) != nil && record.CheckLayout(lacking.layout+text) == nil {
+			field, text = draft.Quote(lacking.text)+" + "+field, lacking.layout+text
+		}
+	}
+	return fmt.Sprintf("parseTime(%s, %s)", field, draft.Quote(text))
+}
+
+// jodaDefaults are the parts of a time that Joda supplies where a pattern lacks them, fewest first.
+var jodaDefaults = []struct{ layout, text string }{
+	{"%p ", "AM "}, {"%Y: ", "2000: "}, {"%p %Y ", "AM 2000 "}, {"%F ", "1970-01-01 "}, {"%p %F ", "AM 1970-01-01 "},
 }
 
 func (l layout) write(time string) string {

@@ -36,6 +36,9 @@ func (c *renameConfig) Build(b *component.Build) (component.Step, error) {
 		if slices.ContainsFunc(renamings, func(n renaming) bool { return n.to.Name() == entry.Value.Name() }) {
 			return component.Step{}, entry.At.Errorf("two fields are renamed to %s, so one would be lost; to take whichever exists, use `set` with ??", entry.Value.Name())
 		}
+		if b.Schema.IsKey(from.Label()) {
+			b.Schema.MarkKey(entry.Value)
+		}
 		renamings = append(renamings, renaming{from, entry.Value})
 	}
 	return editing(func(editor *record.Editor, r *record.Record) {

@@ -1,0 +1,18 @@
+package record
+
+// IsNumberCell reports whether text that comes without a type, such as a CSV cell, is a number.
+// That is JSON's spelling, but for 12E4: with no point or sign it is as likely a code, so it
+// stays text, which still counts where a number is needed.
+func IsNumberCell(text []byte) bool {
+	digits := 0
+	for digits < len(text) && text[digits]-'0' < 10 {
+		digits++
+	}
+	switch {
+	case digits == len(text):
+		return digits == 1 || digits > 1 && text[0] != '0'
+	case text[digits]|0x20 == 'e' && digits+1 < len(text) && text[digits+1]-'0' < 10:
+		return false
+	}
+	return IsNumber(text)
+}
