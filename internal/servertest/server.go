@@ -43,6 +43,17 @@ func newServer(signal syscall.Signal) (*Server, error) {
 	return &Server{Address: FreeAddress(), dir: dir, signal: signal}, err
 }
 
+// newUnprivilegedServer is for programs that refuse to run as root.
+func newUnprivilegedServer(signal syscall.Signal) (*Server, error) {
+	s, err := newServer(signal)
+	if err != nil || os.Geteuid() != 0 {
+		return s, err
+	}
+	const nobody = 65534
+	s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+	return s, os.Chown(s.dir, nobody, nobody)
+}
+
 // Port returns the port of Address.
 func (s *Server) Port() string { return s.Address[strings.LastIndexByte(s.Address, ':')+1:] }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -99,16 +98,9 @@ func StartMosquitto(more string) (*Server, error) {
 
 // StartPostgres starts a database. Stop makes it quit at once, so that it has to recover.
 func StartPostgres() (*Server, error) {
-	s, err := newServer(syscall.SIGQUIT)
+	s, err := newUnprivilegedServer(syscall.SIGQUIT)
 	if err != nil {
 		return nil, err
-	}
-	if os.Geteuid() == 0 {
-		const nobody = 65534
-		s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
-		if err := os.Chown(s.dir, nobody, nobody); err != nil {
-			return nil, err
-		}
 	}
 	s.command = []string{"postgres", "-D", "data", "-h", "127.0.0.1", "-p", s.Port(), "-k", ""}
 	s.ready = []string{"psql", s.PostgresURL(), "-c", "SELECT 1"}
@@ -122,4 +114,16 @@ const PostgresPassword = "only-for-tests"
 // PostgresURL returns how to connect to a server from StartPostgres.
 func (s *Server) PostgresURL() string {
 	return "postgres://weir:" + PostgresPassword + "@" + s.Address + "/postgres?sslmode=disable"
+}
+
+// StartPgBouncer starts a pool in transaction mode, with one connection to a server from StartPostgres.
+func StartPgBouncer(database *Server) (*Server, error) {
+	s, err := newUnprivilegedServer(syscall.SIGKILL)
+	if err != nil {
+		return nil, err
+	}
+	settings := fmt.Sprintf("[databases]\npostgres = host=127.0.0.1 port=%s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\nunix_socket_dir =\n"+
+		"auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 1\n", database.Port(), s.Port())
+	s.command, s.ready = []string{"pgbouncer", "pgbouncer.ini"}, []string{"psql", s.PostgresURL(), "-c", "SELECT 1"}
+	return s.launch(map[string]string{"pgbouncer.ini": settings, "users": `"weir" "` + PostgresPassword + `"`})
 }

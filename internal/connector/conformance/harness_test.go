@@ -182,6 +182,20 @@ func (w *weir) until(what string, holds func() bool) {
 	})
 }
 
+// untilSaid waits for Weir to say something.
+func (w *weir) untilSaid(phrase string) {
+	w.t.Helper()
+	w.until("it says "+phrase, func() bool { return strings.Contains(w.said(), phrase) })
+}
+
+// feed runs a pipeline to its end, with status 0, on some lines as in.jsonl.
+func (w *weir) feed(lines ...string) {
+	w.t.Helper()
+	w.write("in.jsonl", strings.Join(lines, "\n")+"\n")
+	w.start()
+	w.end(0)
+}
+
 func (w *weir) untilLines(name string, n int) {
 	w.t.Helper()
 	w.until(fmt.Sprintf("%s has %d lines", name, n), func() bool { return len(w.read(name)) >= n })

@@ -28,9 +28,9 @@ func (p *poster) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
 	return p.config.AppendBody(dst, r), nil
 }
 
-func (p *poster) Connect(_ context.Context, stream string, settled uint64) (uint64, error) {
-	p.stream = stream
-	return max(p.delivered, settled), nil
+func (p *poster) Connect(_ context.Context, stream live.Stream) (uint64, error) {
+	p.stream = stream.ID
+	return max(p.delivered, stream.Settled), nil
 }
 
 // Send cuts batches by the messages alone, so that a later run cuts them in the same places.

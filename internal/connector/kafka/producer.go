@@ -73,10 +73,10 @@ func (p *producer) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) 
 	return p.config.appendChecked(dst, r, p.rules.Load())
 }
 
-func (p *producer) Connect(ctx context.Context, stream string, settled uint64) (delivered uint64, err error) {
+func (p *producer) Connect(ctx context.Context, stream live.Stream) (delivered uint64, err error) {
 	defer func() { err = classify(err) }()
 	_ = p.Close() // it cannot fail
-	p.id = p.config.prefix + stream
+	p.id = p.config.prefix + stream.ID
 	connected, disconnect := context.WithCancel(ctx)
 	p.disconnect = disconnect
 	if p.client, err = kgo.NewClient(slices.Concat(p.options, []kgo.Opt{kgo.WithContext(connected), kgo.TransactionalID(p.id)})...); err != nil {
@@ -96,8 +96,8 @@ func (p *producer) Connect(ctx context.Context, stream string, settled uint64) (
 		return 0, err
 	}
 	offsets.Each(func(o kadm.OffsetResponse) { delivered = max(delivered, uint64(max(o.At, 0))) })
-	if delivered == 0 && settled > 0 {
-		return p.estimateDelivered(connected, settled)
+	if delivered == 0 && stream.Settled > 0 {
+		return p.estimateDelivered(connected, stream.Settled)
 	}
 	return delivered, nil
 }

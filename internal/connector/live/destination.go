@@ -15,9 +15,8 @@ type Destination interface {
 	// form is stored, so it is part of the state format.
 	Append(dst []byte, r *record.Record) ([]byte, *record.Fault)
 	// Connect starts afresh, abandoning what was sent and not committed. It
-	// returns how many of the stream's messages the server has had. The first
-	// settled of them were delivered, so a lower answer means that it has lost some.
-	Connect(ctx context.Context, stream string, settled uint64) (delivered uint64, err error)
+	// returns how many of the stream's messages the server has had.
+	Connect(ctx context.Context, stream Stream) (delivered uint64, err error)
 	// Send sends messages, whose bytes stay unchanged. Those that the server will
 	// never take go to refuse, and count as delivered.
 	Send(ctx context.Context, first uint64, messages [][]byte, refuse func(Refusal)) error
@@ -25,6 +24,15 @@ type Destination interface {
 	// stores delivered in the same transaction gets each message exactly once.
 	Commit(ctx context.Context, delivered uint64) error
 	io.Closer
+}
+
+// A Stream is what an outbox knows of its messages when it connects.
+type Stream struct {
+	ID string
+	// The first Settled messages were delivered, so a server that has had fewer has lost some.
+	Settled uint64
+	// The first Inherited messages are from earlier runs, which may have sent them.
+	Inherited uint64
 }
 
 // A Screener is a transactional Destination that may refuse single messages.

@@ -17,6 +17,8 @@ type outbox struct {
 	identity *Identity
 	screener Screener
 	stream   string
+	// inherited counts the messages that earlier runs wrote.
+	inherited uint64
 
 	// open gathers what has been written since the last checkpoint.
 	open     parcel
@@ -30,6 +32,8 @@ type outbox struct {
 	held      []parcel
 	spent     []string
 	connected bool
+	// broken is what last ended a connection.
+	broken error
 	// sent and delivered count the stream's messages.
 	sent, delivered uint64
 	// counted is how far the summary has been told of deliveries.
@@ -154,6 +158,9 @@ func (o *outbox) deliver(parcels []parcel, finish func() error) error {
 		if err == nil && finish != nil {
 			err = finish()
 		}
+		if err != nil && o.connected {
+			o.broken = err
+		}
 		o.connected = err == nil
 		return err
 	})
@@ -182,7 +189,7 @@ func (o *outbox) connect(kept uint64) (err error) {
 	if !o.env.Durable { // nothing is final until the end
 		settled = 0
 	}
-	if o.delivered, err = o.Connect(o.ctx, o.stream, settled); err != nil {
+	if o.delivered, err = o.Connect(o.ctx, Stream{o.stream, settled, o.inherited}); err != nil {
 		return err
 	}
 	o.sent = max(o.delivered, kept)
@@ -191,7 +198,7 @@ func (o *outbox) connect(kept uint64) (err error) {
 		return nil
 	}
 	if !o.env.Durable {
-		return Permanentf("the connection was lost part way, so nothing was written; run again, with --state if it should outlast such breaks")
+		return Permanentf("nothing was written, because it failed part way: %w. Run again, with --state if the run should outlast such failures", o.broken)
 	}
 	problem := fmt.Sprintf("it had committed %d records from this state folder, and now has only %d", kept, o.delivered)
 	if o.lost != "skip" {

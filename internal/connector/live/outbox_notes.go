@@ -49,6 +49,7 @@ func (o *outbox) restore() (notes []component.Note, err error) {
 		return nil, err
 	}
 	o.open.first, _ = binary.Uvarint(next)
+	o.inherited = o.open.first
 	held, err := o.env.Notes.List(heldPrefix + o.stream + "/")
 	if err != nil {
 		return nil, err

@@ -44,8 +44,8 @@ func (*ledger) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
 	return r.AppendPayload(dst), nil
 }
 
-func (l *ledger) Connect(_ context.Context, stream string, _ uint64) (delivered uint64, err error) {
-	err = l.do(func() { l.stream, l.pending, delivered = stream, nil, l.positions[stream] })
+func (l *ledger) Connect(_ context.Context, stream live.Stream) (delivered uint64, err error) {
+	err = l.do(func() { l.stream, l.pending, delivered = stream.ID, nil, l.positions[stream.ID] })
 	return delivered, err
 }
 

@@ -52,9 +52,9 @@ func (p *publisher) tooLarge(message []byte) *record.Fault {
 	return record.Faultf(record.TooLarge, "the message has about %d bytes and the broker takes %d", len(message)+packetOverhead, p.maxPacket.Load())
 }
 
-func (p *publisher) Connect(ctx context.Context, stream string, settled uint64) (_ uint64, err error) {
+func (p *publisher) Connect(ctx context.Context, stream live.Stream) (_ uint64, err error) {
 	_ = p.Close() // it cannot fail
-	if p.connection, err = p.config.connect(ctx, cmp.Or(p.config.clientID, "weir"+stream), true, nil); err != nil {
+	if p.connection, err = p.config.connect(ctx, cmp.Or(p.config.clientID, "weir"+stream.ID), true, nil); err != nil {
 		return 0, err
 	}
 	limits := p.connection.accepted.Properties
@@ -64,12 +64,12 @@ func (p *publisher) Connect(ctx context.Context, stream string, settled uint64) 
 	if p.config.retain && limits.RetainAvailable != nil && *limits.RetainAvailable == 0 {
 		return 0, live.Permanentf("the broker does not retain messages; remove `retain`")
 	}
-	if p.stream = stream; limits.MaximumPacketSize != nil {
+	if p.stream = stream.ID; limits.MaximumPacketSize != nil {
 		p.maxPacket.Store(*limits.MaximumPacketSize)
 	} else {
 		p.maxPacket.Store(0)
 	}
-	return max(p.delivered, settled), nil
+	return max(p.delivered, stream.Settled), nil
 }
 
 func (p *publisher) Send(_ context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {

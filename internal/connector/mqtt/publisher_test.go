@@ -54,7 +54,7 @@ func TestTheMessageThatMakesABrokerHangUpIsFound(t *testing.T) {
 	messages := [][]byte{[]byte("t\x00a"), []byte("t\x00bad"), []byte("t\x00b"), []byte("t\x00bad"), []byte("t\x00c")}
 	var refused []uint64
 	for range 4 {
-		first, err := p.Connect(t.Context(), "s", 0)
+		first, err := p.Connect(t.Context(), live.Stream{ID: "s"})
 		if err == nil && p.Send(t.Context(), first, messages[first:], func(r live.Refusal) { refused = append(refused, r.Number) }) == nil {
 			break
 		}

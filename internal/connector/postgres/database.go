@@ -3,179 +3,150 @@ package postgres
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
-	"sync/atomic"
-	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A database is a live.Destination and a live.Screener. Each transaction also
-// moves the stream's row of weir_positions. A stored message is a row as a JSON object.
+// A database is a live.Destination and a live.Screener. Each transaction looks
+// at the table afresh, since it may have been altered, and also moves the position.
 type database struct {
-	config     *config
-	connection *pgx.ConnConfig
-	times      record.TimeFormat
-	durable    bool
-	table      atomic.Pointer[table]
+	config  *outputConfig
+	times   *times
+	durable bool
 
-	conn   *pgx.Conn
-	stream string
-	// position is what weir_positions held when the transaction began.
-	position int64
+	session  *session
+	position position
+	// tableName is quoted, and has its schema. table is nil outside a transaction.
+	tableName string
+	table     *table
 	// hasRows says that the transaction has written some.
 	hasRows bool
 }
 
 func (d *database) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
-	t := d.table.Load()
-	if t == nil { // the run was stopped before it could connect, so Screen will fail
-		return dst, nil
-	}
-	var scratch []byte
-	return t.appendRow(dst, r.Payload(&scratch), d.times)
+	return d.times.appendMessage(dst, r), nil
 }
 
-func (d *database) Connect(ctx context.Context, stream string, _ uint64) (_ uint64, err error) {
+func (d *database) Connect(ctx context.Context, stream live.Stream) (_ uint64, err error) {
 	defer func() { err = classify(err) }()
 	d.disconnect()
-	if d.conn, err = pgx.ConnectConfig(ctx, d.connection); err != nil {
+	if d.session, err = d.config.connect(ctx); err != nil {
 		return 0, err
 	}
-	t, err := describe(ctx, d.conn, d.config)
-	if err != nil {
+	if d.tableName, d.position.table, err = locate(ctx, d.session, d.config.table); err != nil {
 		return 0, err
 	}
-	d.table.Store(t)
-	// IF NOT EXISTS would need the right to create it even when it is there.
-	var exists bool
-	if err := d.conn.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", t.positions).Scan(&exists); err != nil {
+	d.position.stream = stream.ID
+	if err := d.position.take(ctx, d.session); err != nil {
 		return 0, err
 	}
-	if !exists {
-		if _, err := d.conn.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+t.positions+" (stream text PRIMARY KEY, delivered bigint NOT NULL)"); err != nil {
-			return 0, err
-		}
-	}
-	// Writing the row waits for any earlier connection that is still committing it.
-	d.stream = stream
-	err = d.conn.QueryRow(ctx, "INSERT INTO "+t.positions+" AS p VALUES ($1, 0) ON CONFLICT (stream) DO UPDATE SET delivered = p.delivered RETURNING delivered",
-		stream).Scan(&d.position)
-	return uint64(d.position), err
+	// This finds a mistake in `key` or `columns` before there is a record.
+	defer d.rollBack(ctx)
+	return d.position.delivered, d.begin(ctx)
 }
 
-// Send repeats rows that were taken before the connection was lost. The table may have changed since.
-func (d *database) Send(ctx context.Context, first uint64, rows [][]byte, refuse func(live.Refusal)) error {
-	faults, err := d.Screen(ctx, rows)
+func (d *database) begin(ctx context.Context) (err error) {
+	if d.table != nil {
+		return nil
+	}
+	// A commit must outlive a crash of the server, and must not be the first to find a bad row.
+	_, err = d.session.run(ctx, sql("BEGIN ISOLATION LEVEL READ COMMITTED"), sql("SET CONSTRAINTS ALL IMMEDIATE"), sql("SET LOCAL TimeZone = 'UTC'"),
+		sql("SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"), d.position.mark())
+	if err == nil {
+		d.table, err = holdTable(ctx, d.session, d.tableName, d.config)
+	}
+	return err
+}
+
+func (d *database) rollBack(ctx context.Context) {
+	d.table, d.hasRows = nil, false
+	if d.session.TxStatus() != 'I' {
+		_, _ = d.session.run(ctx, sql("ROLLBACK")) // it fails only with the connection, as the next statement will
+	}
+}
+
+// Send is for rows that were not screened on this connection.
+func (d *database) Send(ctx context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
+	faults, err := d.Screen(ctx, messages)
 	for i, fault := range faults {
 		if fault != nil && err == nil {
-			refuse(live.Refusal{Number: first + uint64(i), Fault: fault, Payload: rows[i]})
+			refuse(live.Refusal{Number: first + uint64(i), Fault: fault, Payload: readMessage(messages[i]).payload})
 		}
 	}
 	return err
 }
 
-func (d *database) Screen(ctx context.Context, rows [][]byte) ([]*record.Fault, error) {
-	if d.conn.PgConn().TxStatus() == 'I' {
-		d.hasRows = false
-		// A commit must outlive a crash of the server, and must not be the first to find a bad row.
-		_, err := d.conn.Exec(ctx, `BEGIN; SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL TimeZone = 'UTC';
-			SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`)
-		if err != nil {
-			return nil, classify(err)
-		}
+func (d *database) Screen(ctx context.Context, messages [][]byte) ([]*record.Fault, error) {
+	faults := make([]*record.Fault, len(messages))
+	err := d.begin(ctx)
+	if err == nil {
+		err = d.write(ctx, d.table.fit(messages, d.times, faults), faults)
 	}
-	faults := make([]*record.Fault, len(rows))
-	err := d.write(ctx, rows, faults)
-	// No commit may follow, and an open transaction would keep its locks.
-	if d.hasRows = d.hasRows || slices.Contains(faults, nil); err == nil && !d.hasRows {
-		_, err = d.conn.Exec(ctx, "ROLLBACK")
+	// No commit will follow, and an open transaction's locks would keep anyone from mending the table.
+	if err != nil || !d.hasRows {
+		d.rollBack(ctx)
 	}
 	return faults, classify(err)
 }
 
 // write finds the rows that the database refuses by halving, and writes the others.
-func (d *database) write(ctx context.Context, rows [][]byte, faults []*record.Fault) error {
-	if _, err := d.conn.Exec(ctx, "SAVEPOINT part"); err != nil {
-		return err
+func (d *database) write(ctx context.Context, rows []row, faults []*record.Fault) error {
+	if len(rows) == 0 {
+		return nil
 	}
-	batch := new(pgx.Batch)
-	d.table.Load().queue(batch, rows)
-	batch.Queue("RELEASE part")
-	err := d.conn.SendBatch(ctx, batch).Close()
+	statements := append([]statement{sql("SAVEPOINT part")}, d.table.statements(rows)...)
+	_, err := d.session.run(ctx, append(statements, sql("RELEASE part"))...)
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || !blamesRow(refusal.Code) {
+	if !ok || !mayBlameRow(refusal.Code) {
+		d.hasRows = d.hasRows || err == nil
 		return err
 	}
-	if _, err := d.conn.Exec(ctx, "ROLLBACK TO part; RELEASE part"); err != nil {
+	if err := d.table.ownFault(refusal, rows); err != nil {
+		return err
+	}
+	if _, err := d.session.run(ctx, sql("ROLLBACK TO part"), sql("RELEASE part")); err != nil {
 		return err
 	}
 	if len(rows) == 1 {
-		faults[0] = record.Faultf(record.BadValue, "PostgreSQL refused the row: %s (SQLSTATE %s)", refusal.Message, refusal.Code)
+		faults[rows[0].place] = record.Faultf(record.BadValue, "PostgreSQL refused the row: %s (SQLSTATE %s)", refusal.Message, refusal.Code)
 		return nil
 	}
-	half := len(rows) / 2
-	if err := d.write(ctx, rows[:half], faults[:half]); err != nil {
+	if err := d.write(ctx, rows[:len(rows)/2], faults); err != nil {
 		return err
 	}
-	return d.write(ctx, rows[half:], faults[half:])
+	return d.write(ctx, rows[len(rows)/2:], faults)
 }
 
 func (d *database) Commit(ctx context.Context, delivered uint64) error {
-	moved, err := d.conn.Exec(ctx, "UPDATE "+d.table.Load().positions+" SET delivered = $3 WHERE stream = $1 AND delivered = $2", d.stream, d.position, int64(delivered))
-	if err != nil {
-		return classify(err)
+	defer d.rollBack(ctx)
+	err := d.begin(ctx)
+	if err == nil {
+		err = d.position.move(ctx, d.session, delivered)
 	}
-	if moved.RowsAffected() != 1 {
-		return errors.New("another connection has moved this output's position")
+	if err == nil {
+		_, err = d.session.run(ctx, sql("COMMIT"))
 	}
-	d.position = int64(delivered)
-	_, err = d.conn.Exec(ctx, "COMMIT")
 	return classify(err)
 }
 
 // Close removes the position of a one-shot run, which no later run will ask for.
 func (d *database) Close() error {
-	if d.conn != nil && !d.durable && d.stream != "" {
+	if d.session != nil && !d.durable && d.position.stream != "" {
 		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
 		defer cancel()
-		if _, err := d.conn.Exec(ctx, "ROLLBACK"); err == nil {
-			_, _ = d.conn.Exec(ctx, "DELETE FROM "+d.table.Load().positions+" WHERE stream = $1", d.stream) // a row left behind does no harm
-		}
+		d.rollBack(ctx)
+		_, _ = d.session.run(ctx, sql("DELETE FROM "+d.position.table+" WHERE stream = $1", d.position.stream)) // a row left behind does no harm
 	}
 	d.disconnect()
 	return nil
 }
 
-const closePatience = 300 * time.Millisecond
-
 func (d *database) disconnect() {
-	if d.conn != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
-		defer cancel()
-		_ = d.conn.Close(ctx) // the server rolls back either way
-		d.conn = nil
+	if d.session != nil {
+		d.session.close()
 	}
-}
-
-// blamesRow reports whether an SQLSTATE is about one row: a key met twice in a
-// statement, bad data, a constraint, a check option, a limit or a trigger's RAISE.
-func blamesRow(code string) bool { return hasClass(code, "21", "22", "23", "44", "54", "P0") }
-
-// classify marks the errors that need a person: an unsupported feature, signing
-// in, a missing database or schema, and syntax or access rules.
-func classify(err error) error {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && hasClass(failure.Code, "0A", "28", "3D", "3F", "42") {
-		return live.Permanentf("%w", failure)
-	}
-	return err
-}
-
-func hasClass(code string, classes ...string) bool {
-	return slices.ContainsFunc(classes, func(class string) bool { return strings.HasPrefix(code, class) })
+	d.session, d.table, d.hasRows = nil, nil, false
 }

@@ -2,12 +2,10 @@ package postgres
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
@@ -16,10 +14,10 @@ import (
 // A table is what the catalogue says of the one being written. Only names and
 // types that come from the catalogue are ever put in SQL.
 type table struct {
-	// name and positions are quoted, and have their schema.
-	name, positions string
-	columns         []column
-	// byName has each column under its name and, unless that is taken, in lower case.
+	// name is quoted, and has its schema.
+	name    string
+	columns []column
+	// byName has the columns that fields may fill, each under its name and, unless that is taken, in lower case.
 	byName map[string]int
 	key    []int
 	// chosen says that fields with no column are left out.
@@ -27,53 +25,74 @@ type table struct {
 }
 
 type column struct {
-	Name, Type         string
-	HasDefault, IsTime bool
+	Name, Type string
+	// Base is the name of the type within any domains and arrays.
+	Base string
+	// A serial column's default is the next number of a sequence.
+	HasDefault, IsSerial bool
 }
 
-func describe(ctx context.Context, conn *pgx.Conn, c *config) (*table, error) {
-	var id uint32
-	var schema, name string
-	err := conn.QueryRow(ctx, `SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = to_regclass($1)`,
-		c.table).Scan(&id, &schema, &name)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, live.Permanentf("there is no such table; create it first")
-	} else if err != nil {
-		return nil, err
+// locate returns the quoted names of a table and of the weir_positions beside it.
+func locate(ctx context.Context, s *session, written string) (name, positions string, err error) {
+	found, err := s.run(ctx, sql(`SELECT json_build_array(nspname, relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE c.oid = to_regclass($1)`, written))
+	if err != nil {
+		return "", "", err
 	}
-	t := &table{name: pgx.Identifier{schema, name}.Sanitize(), positions: pgx.Identifier{schema, "weir_positions"}.Sanitize(), chosen: len(c.columns) > 0}
-	rows, _ := conn.Query(ctx, `
-		SELECT attname, format_type(atttypid, atttypmod), atthasdef OR attidentity <> '' OR typtype = 'd', typcategory = 'D'
-		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-		WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum`, id)
-	if t.columns, err = pgx.CollectRows(rows, pgx.RowToStructByPos[column]); err != nil {
-		return nil, err
+	var parts [2]string
+	if json.Unmarshal(found, &parts) != nil {
+		return "", "", live.Permanentf("there is no such table; create it first")
 	}
-	t.index()
-	if t.chosen {
-		chosen, err := t.find(c.columns)
-		if err != nil {
-			return nil, err
-		}
-		all := t.columns
-		t.columns = nil
-		for _, i := range chosen {
-			t.columns = append(t.columns, all[i])
-		}
-		t.index()
-	}
-	t.key, err = t.find(c.key)
-	return t, err
+	schema := quoteName(parts[0]) + "."
+	return schema + quoteName(parts[1]), schema + quoteName("weir_positions"), nil
 }
 
-func (t *table) index() {
-	t.byName = map[string]int{}
+const listColumns = `
+	WITH RECURSIVE types(number, id, depth) AS (
+		SELECT attnum, atttypid, 0 FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0
+		UNION ALL
+		SELECT number, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, depth + 1
+		FROM types JOIN pg_type t ON t.oid = id WHERE typtype = 'd' OR typcategory = 'A')
+	SELECT coalesce(json_agg(json_build_object(
+		'Name', attname,
+		'Type', format_type(atttypid, atttypmod),
+		'Base', (SELECT typname FROM types JOIN pg_type b ON b.oid = id WHERE number = attnum ORDER BY depth DESC LIMIT 1),
+		'HasDefault', atthasdef OR attidentity <> '' OR (SELECT typtype = 'd' FROM pg_type WHERE oid = atttypid),
+		'IsSerial', attidentity <> '' OR EXISTS (SELECT FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum AND pg_get_expr(adbin, adrelid) LIKE 'nextval(%')
+	) ORDER BY attnum), '[]')
+	FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''`
+
+// holdTable describes a table, and keeps it from being altered until the transaction ends.
+func holdTable(ctx context.Context, s *session, name string, c *outputConfig) (*table, error) {
+	// Unlike LOCK TABLE, this needs no further rights, and works on foreign tables.
+	if _, err := s.describe(ctx, "INSERT INTO "+name+" DEFAULT VALUES"); err != nil {
+		return nil, err
+	}
+	listed, err := s.run(ctx, sql(listColumns, name))
+	if err != nil {
+		return nil, err
+	}
+	t := &table{name: name, chosen: len(c.columns) > 0}
+	if err := json.Unmarshal(listed, &t.columns); err != nil {
+		return nil, err
+	}
+	t.byName = make(map[string]int, len(t.columns))
 	for i, c := range t.columns {
 		t.byName[strings.ToLower(c.Name)] = i
 	}
 	for i, c := range t.columns {
 		t.byName[c.Name] = i
 	}
+	if t.key, err = t.find(c.key); err != nil || !t.chosen {
+		return t, err
+	}
+	chosen, err := t.find(slices.Concat(c.columns, c.key))
+	for name, i := range t.byName {
+		if !slices.Contains(chosen, i) {
+			delete(t.byName, name)
+		}
+	}
+	return t, err
 }
 
 func (t *table) lookUp(name []byte) (int, bool) {
@@ -97,96 +116,59 @@ func (t *table) find(names []string) (found []int, err error) {
 	return found, nil
 }
 
-// appendRow appends a payload as a JSON object whose names are exactly the columns'.
-func (t *table) appendRow(dst, payload []byte, times record.TimeFormat) ([]byte, *record.Fault) {
-	dst = append(dst, '{')
-	var room [32]int
-	filled := room[:0]
-	for name, v := range record.JSON(payload).Members() {
-		i, ok := t.lookUp(name.Bytes())
-		switch {
-		case !ok && t.chosen:
-			continue
-		case !ok:
-			return nil, record.Faultf(record.BadValue, "%s has no column for the field %s; add one, or list the `columns` to write", t.name, name.Excerpt())
-		case slices.Contains(filled, i):
-			return nil, record.Faultf(record.BadValue, "two fields would fill the column %s", t.columns[i].Name)
-		case t.columns[i].IsTime && v.Kind() == record.KindNumber && times.Unit != "":
-			at, err := times.Parse(v)
-			if err != nil {
-				return nil, record.Faultf(record.BadValue, "%s: %v", t.columns[i].Name, err)
-			}
-			v = record.Text(at.String())
-		}
-		filled, dst = append(filled, i), v.AppendJSON(record.AppendName(dst, t.columns[i].Name))
-	}
-	if len(filled) == 0 {
-		return nil, record.Faultf(record.BadValue, "the record has no field for any column of %s", t.name)
-	}
-	return append(dst, '}'), nil
-}
-
-// queue adds the statements that write rows, in order. Neighbours share a
+// statements returns those that write rows, in order. Neighbours share a
 // statement if they fill the same columns and have different keys.
-func (t *table) queue(batch *pgx.Batch, rows [][]byte) {
+func (t *table) statements(rows []row) (all []statement) {
 	const fullSize = 4 << 20
-	var list, key []byte
-	filled, listFills, keys := make([]bool, len(t.columns)), make([]bool, len(t.columns)), map[string]bool{}
-	flush := func() {
-		if list != nil {
-			batch.Queue(t.statement(listFills), append(list, ']'))
-		}
-		list, keys = nil, map[string]bool{}
-	}
-	for _, row := range rows {
-		// Without a default or an update, a missing field is the same as null.
-		for i, c := range t.columns {
-			filled[i] = len(t.key) == 0 && !c.HasDefault
-		}
-		key = key[:0]
-		for name, v := range record.JSON(row).Members() {
-			if i, ok := t.lookUp(name.Bytes()); ok {
-				if filled[i] = true; slices.Contains(t.key, i) {
-					key = record.AppendKeyPart(key, v)
-				}
+	for len(rows) > 0 {
+		list, keys, n := []byte{'['}, map[string]bool{}, 0
+		for ; n < len(rows) && slices.Equal(rows[n].fills, rows[0].fills) && !keys[string(rows[n].key)] && len(list) < fullSize; n++ {
+			list = append(record.AppendComma(list), rows[n].object...)
+			if len(t.key) > 0 {
+				keys[string(rows[n].key)] = true
 			}
 		}
-		if !slices.Equal(filled, listFills) || keys[string(key)] || len(list) > fullSize {
-			flush()
-		}
-		if copy(listFills, filled); list == nil {
-			list = []byte{'['}
-		}
-		if list = append(record.AppendComma(list), row...); len(t.key) > 0 {
-			keys[string(key)] = true
-		}
+		all = append(all, statement{t.insert(rows[0].fills), [][]byte{append(list, ']')}})
+		rows = rows[n:]
 	}
-	flush()
+	return all
 }
 
-// statement returns the SQL that writes some columns from its one parameter, a JSON list of rows.
-func (t *table) statement(fills []bool) string {
-	var names, typed, key, updates []string
+// insert returns the SQL that writes some columns from its one parameter, a JSON list of rows.
+func (t *table) insert(fills []bool) string {
+	var names, typed, aliases, key, matches, fromRow, fromExcluded []string
 	for i, c := range t.columns {
-		name := pgx.Identifier{c.Name}.Sanitize()
-		isKey := slices.Contains(t.key, i)
+		name, alias, isKey := quoteName(c.Name), fmt.Sprintf("c%d", i), slices.Contains(t.key, i)
 		if isKey {
 			key = append(key, name)
 		}
-		if fills[i] {
-			names, typed = append(names, name), append(typed, name+" "+c.Type)
+		if !fills[i] {
+			continue
 		}
-		if fills[i] && !isKey {
-			updates = append(updates, name+" = excluded."+name)
+		names, typed, aliases = append(names, name), append(typed, name+" "+c.Type), append(aliases, alias)
+		if isKey {
+			matches = append(matches, "t."+name+" = r."+alias)
+		} else {
+			fromRow, fromExcluded = append(fromRow, name+" = r."+alias), append(fromExcluded, name+" = excluded."+name)
 		}
 	}
-	sql := fmt.Sprintf("INSERT INTO %s (%s) SELECT * FROM json_to_recordset($1) AS r(%s)", t.name, strings.Join(names, ", "), strings.Join(typed, ", "))
-	switch conflict := " ON CONFLICT (" + strings.Join(key, ", ") + ") DO "; {
-	case len(key) == 0:
-		return sql
-	case len(updates) == 0:
-		return sql + conflict + "NOTHING"
-	default:
-		return sql + conflict + "UPDATE SET " + strings.Join(updates, ", ")
+	list := func(items []string) string { return strings.Join(items, ", ") }
+	into, conflict := fmt.Sprintf("INSERT INTO %s (%s)", t.name, list(names)), ""
+	if len(fromExcluded) > 0 && len(key) > 0 {
+		conflict = fmt.Sprintf("ON CONFLICT (%s) DO UPDATE SET %s", list(key), list(fromExcluded))
+	} else if len(key) > 0 {
+		conflict = fmt.Sprintf("ON CONFLICT (%s) DO NOTHING", list(key))
 	}
+	if len(key) == 0 || len(matches) < len(key) || len(names) == len(t.columns) {
+		return fmt.Sprintf("%s SELECT * FROM json_to_recordset($1::json) AS r(%s) %s", into, list(typed), conflict)
+	}
+	// The server checks a new row's constraints, and draws its serial numbers, before it looks for
+	// a conflict. So rows that lack columns are offered as new only if there is none to update.
+	match := strings.Join(matches, " AND ")
+	existing := fmt.Sprintf("SELECT r.n FROM r JOIN %s AS t ON %s", t.name, match)
+	if len(fromRow) > 0 {
+		existing = fmt.Sprintf("UPDATE %s AS t SET %s FROM r WHERE %s RETURNING r.n", t.name, list(fromRow), match)
+	}
+	return fmt.Sprintf(`WITH r(%[1]s, n) AS (SELECT * FROM ROWS FROM (json_to_recordset($1::json) AS (%[2]s)) WITH ORDINALITY), existing AS (%[3]s)
+		%[4]s SELECT %[1]s FROM r WHERE n NOT IN (SELECT n FROM existing) %[5]s`, list(aliases), list(typed), existing, into, conflict)
 }

@@ -19,12 +19,11 @@ func TestAFencedConnectionIgnoresTheOperatorsSettings(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	root := component.RealPath(t.TempDir())
-	c := &config{url: component.Text{Value: "postgres://weir@127.0.0.1?sslmode=require&application_name=a%20b"}}
-	connect, err := c.connector(&component.Build{Dir: root, Files: &component.Files{Fence: &component.Fence{Root: root}}})
-	if err != nil {
+	s := &server{url: component.Text{Value: "postgres://weir@127.0.0.1?sslmode=require&application_name=a%20b&default_query_exec_mode=cache_describe"}}
+	if err := s.prepare(&component.Build{Dir: root, Files: &component.Files{Fence: &component.Fence{Root: root}}}); err != nil {
 		t.Fatal(err)
 	}
-	got, err := connect()
+	got, err := s.parse()
 	if err != nil {
 		t.Fatal(err)
 	}
