@@ -3,16 +3,21 @@ package js
 import "github.com/dop251/goja"
 
 // Clone is structuredClone.
-func (rt *Runtime) Clone(v goja.Value) goja.Value { return rt.clone(v, map[*goja.Object]goja.Value{}) }
+func (rt *Runtime) Clone(v goja.Value) goja.Value {
+	return rt.clone(v, map[*goja.Object]goja.Value{}, 0)
+}
 
 // clone keeps in made the copy of each object met so far.
-func (rt *Runtime) clone(v goja.Value, made map[*goja.Object]goja.Value) goja.Value {
+func (rt *Runtime) clone(v goja.Value, made map[*goja.Object]goja.Value, depth int) goja.Value {
 	object, ok := v.(*goja.Object)
 	if !ok {
 		return v
 	}
 	if known := made[object]; known != nil {
 		return known
+	}
+	if depth > maxCallDepth {
+		rt.Throw("the value is nested too deep to be cloned")
 	}
 	var twin *goja.Object
 	class := rt.Classify(object)
@@ -34,9 +39,9 @@ func (rt *Runtime) clone(v goja.Value, made map[*goja.Object]goja.Value) goja.Va
 	}
 	made[object] = twin
 	rt.Each(object, class, func(key, value goja.Value) {
-		switch value = rt.clone(value, made); class {
+		switch value = rt.clone(value, made, depth+1); class {
 		case Map:
-			rt.Invoke(twin, "set", rt.clone(key, made), value)
+			rt.Invoke(twin, "set", rt.clone(key, made, depth+1), value)
 		case Set:
 			rt.Invoke(twin, "add", value)
 		case Array:

@@ -1,6 +1,7 @@
 package js
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,7 +39,8 @@ func (rt *Runtime) Number(v goja.Value) record.Number {
 		}
 		return object.Export().(*DecimalValue).Number
 	}
-	text := v.String()
+	rt.checkText(v)
+	text := cmp.Or(string(rt.Long(v)), v.String())
 	n, err := record.ParseNumber([]byte(strings.TrimSpace(text)))
 	if err != nil {
 		rt.Throw("%.60q %v", text, err)

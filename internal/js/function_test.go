@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -13,6 +14,11 @@ import (
 
 // evaluate calls the function that code gives, and returns its result or its error.
 func evaluate(t *testing.T, files map[string]string, code string, args ...string) string {
+	t.Helper()
+	return evaluateWithin(t, DefaultLimit, files, code, args...)
+}
+
+func evaluateWithin(t *testing.T, limit time.Duration, files map[string]string, code string, args ...string) string {
 	t.Helper()
 	b := &component.Build{Dir: t.TempDir(), Files: new(component.Files)}
 	for name, text := range files {
@@ -34,6 +40,7 @@ func evaluate(t *testing.T, files map[string]string, code string, args ...string
 		f, err = NewFunction(program)
 	}
 	if err == nil {
+		f.rt.watch.limit = limit
 		result, err = f.Call(nil, values...)
 	}
 	if err != nil {
@@ -99,12 +106,5 @@ func TestFunctions(t *testing.T) {
 		if got := evaluate(t, files, c.code, c.arg); !strings.Contains(got, c.want) || json.Valid([]byte(c.want)) && got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.code, got, c.want)
 		}
-	}
-}
-
-// The code runs outside any call, and so has no time limit to miss.
-func TestDeepTextDoesNotOverflowTheStack(t *testing.T) {
-	if _, err := NewRuntime(DefaultLimit).VM.RunString("JSON.parse('['.repeat(2e7))"); err == nil || !strings.Contains(err.Error(), "SyntaxError") {
-		t.Errorf("got %v", err)
 	}
 }

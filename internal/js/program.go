@@ -71,6 +71,7 @@ func compile(s source, entry string, globals []string, b *component.Build) (*Pro
 	if err == nil {
 		p.usage = survey(tree, globals)
 		p.Async = !p.usage.makeSynchronous()
+		checkOperands(tree)
 		p.compiled, err = goja.CompileAST(tree, true)
 	}
 	if err != nil {

@@ -31,6 +31,10 @@ type Runtime struct {
 	// unhandled holds the promises that were rejected with nobody listening.
 	unhandled []*goja.Promise
 
+	// builtInDepth counts the guarded built-in functions that are running.
+	builtInDepth int
+	longs        map[*uint64]LongNumber
+
 	date, newMap, newSet goja.Value
 	plain, decimals      *goja.Object
 	inside               goja.Callable
@@ -110,7 +114,7 @@ func (rt *Runtime) Load(p *Program, globals map[string]goja.Value) (exported goj
 
 // Begin starts the time of a call, and its own series of random numbers.
 func (rt *Runtime) Begin() {
-	rt.seeded = false
+	rt.seeded, rt.longs = false, nil
 	rt.watch.calls.Add(1)
 }
 
@@ -194,6 +198,12 @@ func (rt *Runtime) Show(v goja.Value) string {
 	if !ok || object.ClassName() == "Error" {
 		return v.String()
 	}
+	// A Map may be its own key, and a key is spelled by showing it.
+	if rt.builtInDepth > record.MaxDepth {
+		rt.throwRange("keys are nested over %d deep", record.MaxDepth)
+	}
+	rt.builtInDepth++
+	defer func() { rt.builtInDepth-- }()
 	w := Writer{Runtime: rt, Lenient: true}
 	w.Value(v)
 	return string(w.Buffer)
@@ -202,6 +212,12 @@ func (rt *Runtime) Show(v goja.Value) string {
 // Throw ends a native function with a TypeError.
 func (rt *Runtime) Throw(format string, args ...any) {
 	panic(rt.VM.NewTypeError("%s", fmt.Sprintf(format, args...)))
+}
+
+func (rt *Runtime) throwRange(format string, args ...any) {
+	thrown, err := rt.VM.New(rt.VM.Get("RangeError"), Primitive(fmt.Sprintf(format, args...)))
+	Must(err)
+	panic(thrown)
 }
 
 // Must throws an error that goja returned to a native function.

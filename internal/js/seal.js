@@ -1,31 +1,54 @@
 // Runs once in each sandbox, before any of the user's code.
 (() => {
-  // goja cannot stop a built-in function part way, so those that turn one
-  // number into that much memory are checked before they start.
-  const longest = 2 ** 26;
+  // goja's own flat follows a cycle until Go's stack overflows. Written here, it is stopped like any script.
+  const { flatMap } = Array.prototype;
+  Array.prototype.flat = function flat(depth = 1) {
+    return flatMap.call(this, (item) => (depth >= 1 && Array.isArray(item) ? flat.call(item, depth - 1) : [item]));
+  };
 
-  /**
-   * Makes a method refuse to build something too long.
-   * @param {object} owner The object that has the method.
-   * @param {string} name The method's name.
-   * @param {(self: {length: number}, first: never) => number} lengthOf How long the result would be.
-   */
-  function bound(owner, name, lengthOf) {
-    const original = owner[name];
-    owner[name] = function (...args) {
-      if (lengthOf(this, args[0]) > longest) {
+  // So are proxies and bound functions, which could otherwise call each other uncounted.
+  const traps = Object.getOwnPropertyNames(Reflect);
+  const counted = (handler) => Object.fromEntries(traps.map((name) => [name, (...args) => (handler[name] ?? Reflect[name]).apply(handler, args)]));
+  const NativeProxy = Proxy;
+  globalThis.Proxy = function Proxy(target, handler) {
+    return new NativeProxy(target, counted(handler));
+  };
+  Proxy.revocable = (target, handler) => NativeProxy.revocable(target, counted(handler));
+  const { bind } = Function.prototype;
+  Function.prototype.bind = function (...args) {
+    const bound = bind.apply(this, args);
+    return function (...rest) {
+      return new.target ? new bound(...rest) : Reflect.apply(bound, undefined, rest);
+    };
+  };
+
+  // goja looks for a cycle of prototypes only among its own objects, and a session's are Weir's.
+  const { isPrototypeOf } = Object.prototype;
+  const { set: setProto } = Object.getOwnPropertyDescriptor(Object.prototype, '__proto__');
+  const acyclic = (set) => (object, prototype) => {
+    if (Object(object) === object && (object === prototype || isPrototypeOf.call(object, prototype))) {
+      throw new TypeError('an object cannot be its own prototype');
+    }
+    return set(object, prototype);
+  };
+  Reflect.setPrototypeOf = acyclic(Reflect.setPrototypeOf);
+  Object.setPrototypeOf = acyclic(Object.setPrototypeOf);
+  const assignProto = acyclic((object, prototype) => setProto.call(object, prototype));
+  Object.defineProperty(Object.prototype, '__proto__', { set(prototype) { assignProto(this, prototype); } });
+
+  const mostBytes = 2 ** 28;
+  for (const name of Object.getOwnPropertyNames(globalThis).filter((own) => /^(\w+Array|ArrayBuffer)$/.test(own))) {
+    const original = globalThis[name];
+    const bounded = function (...args) {
+      if ((typeof args[0] === 'object' ? args[0]?.length : args[0]) * (original.BYTES_PER_ELEMENT ?? 1) > mostBytes) {
         throw new RangeError(`${name} would make something too long`);
       }
-      return original.apply(this, args);
+      return Reflect.construct(original, args, new.target);
     };
+    bounded.prototype = original.prototype;
+    Object.defineProperty(bounded, 'name', { value: name });
+    globalThis[name] = original.prototype.constructor = Object.setPrototypeOf(bounded, Object.freeze(original));
   }
-
-  const itemSize = 16;
-  bound(String.prototype, 'repeat', (text, count) => text.length * count);
-  bound(String.prototype, 'padStart', (_, length) => length);
-  bound(String.prototype, 'padEnd', (_, length) => length);
-  bound(Array.prototype, 'fill', (array) => array.length * itemSize);
-  bound(Array, 'from', (_, items) => items?.length * itemSize);
 
   // goja takes a comparison's -0 for "less", so that -(a - b) would reorder ties.
   for (const name of ['sort', 'toSorted']) {

@@ -71,9 +71,20 @@ func (rt *Runtime) number(v record.Value) goja.Value {
 		large, _ := new(big.Int).SetString(string(text), 10)
 		return Primitive(large)
 	}
-	// Out of range it is infinite, as in JSON.parse.
-	f, _ := strconv.ParseFloat(string(text), 64)
+	f := parseFloat(string(text))
+	const alwaysKept = 15
+	if len(text) > alwaysKept || bytes.ContainsAny(text, "eE") {
+		if nearest, ok := record.Float(f); !ok || err != nil || nearest.Cmp(n) != 0 {
+			return rt.NewLong(LongNumber(text))
+		}
+	}
 	return Primitive(f)
+}
+
+// parseFloat gives infinity for a number that is out of range, as JSON.parse does.
+func parseFloat(text string) float64 {
+	f, _ := strconv.ParseFloat(text, 64)
+	return f
 }
 
 // A Class is a sort of object that Weir can store and write.
@@ -157,6 +168,7 @@ func (rt *Runtime) Each(object *goja.Object, class Class, visit func(key, value 
 			visit(Primitive(name), OrUndefined(object.Get(name)))
 		}
 	case Array:
+		rt.checkList(object)
 		for i := range object.Get("length").ToInteger() {
 			visit(nil, OrUndefined(object.GetIdx(i)))
 		}

@@ -66,6 +66,8 @@ func (w *Writer) scalar(v goja.Value) {
 	switch {
 	case goja.IsUndefined(v):
 		w.Buffer = append(w.Buffer, "null"...)
+	case w.Runtime.Long(v) != "":
+		w.Buffer = append(w.Buffer, w.Runtime.Long(v)...)
 	case !goja.IsNumber(v):
 		w.Buffer = append(w.Buffer, v.String()...)
 	case goja.IsNaN(v) || goja.IsInfinity(v):

@@ -215,7 +215,7 @@ func (e *Editor) own(object *goja.Object) *node {
 func (e *Editor) put(place *Value, v goja.Value) {
 	object, isObject := v.(*goja.Object)
 	if !isObject {
-		e.Changed = e.Changed || v == nil || place.value == nil || !v.SameAs(place.value)
+		e.Changed = e.Changed || v == nil || place.value == nil || !v.SameAs(place.value) || e.rt.Long(v) != e.rt.Long(place.value)
 		place.value, place.node = v, nil
 	} else if n := e.own(object); n != nil {
 		e.Changed = e.Changed || n != place.node

@@ -68,7 +68,9 @@ func (e *Editor) settle(place *Value) {
 			place.value = js.Primitive(text)
 		}
 	default:
-		if goja.IsNaN(v) {
+		if digits := e.rt.Long(v); digits != "" {
+			place.value, place.node = nil, &node{leaf: digits}
+		} else if goja.IsNaN(v) {
 			e.rt.Throw("%s is NaN, which cannot be written as JSON; was something in the sum undefined, or text?", e.path)
 		}
 	}
@@ -186,6 +188,8 @@ func (n *node) revive(rt *js.Runtime) goja.Value {
 	switch leaf := n.leaf.(type) {
 	case record.Number:
 		return rt.NewDecimal(leaf)
+	case js.LongNumber:
+		return rt.NewLong(leaf)
 	case js.MomentValue:
 		return rt.Moments().Object(leaf)
 	default:

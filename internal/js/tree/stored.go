@@ -31,6 +31,7 @@ const (
 	tagArray
 	tagMap
 	tagSet
+	tagLongNumber
 )
 
 var containerTags = [...]byte{js.Plain: tagObject, js.Array: tagArray, js.Map: tagMap, js.Set: tagSet}
@@ -75,6 +76,8 @@ func (n *node) appendBinary(dst []byte) []byte {
 		return binary.AppendVarint(append(dst, tagDate), int64(leaf))
 	case record.Number:
 		return leaf.AppendBinary(append(dst, tagDecimal))
+	case js.LongNumber:
+		return appendText(append(dst, tagLongNumber), string(leaf))
 	case js.MomentValue:
 		return leaf.AppendBinary(append(dst, tagMoment))
 	}
@@ -120,6 +123,11 @@ func Read(r *record.Reader) (v Value, err error) {
 		v.node = &node{class: js.Date, leaf: float64(r.Int())}
 	case tagDecimal:
 		v.node = &node{class: js.Decimal, leaf: r.Number()}
+	case tagLongNumber:
+		digits := r.Bytes()
+		if v.node = (&node{leaf: js.LongNumber(digits)}); !record.IsNumber(digits) {
+			err = record.ErrDamaged
+		}
 	case tagMoment:
 		v.node = &node{class: js.Moment}
 		v.node.leaf, err = moment.Read(r)
@@ -154,6 +162,11 @@ func (n *node) read(r *record.Reader) error {
 		}
 		if n.class == js.Set || n.class == js.Map && i%2 == 0 {
 			name = lookupName(v.value)
+			if v.node != nil {
+				if digits, ok := v.node.leaf.(js.LongNumber); ok {
+					name = lookupName(js.Primitive(string(digits)).ToNumber())
+				}
+			}
 		}
 		n.addSettled(name, v)
 	}

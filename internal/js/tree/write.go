@@ -27,6 +27,8 @@ func (n *node) write(w *js.Writer) {
 		w.Time(leaf)
 	case js.MomentValue:
 		w.Time(leaf.Millis())
+	case js.LongNumber:
+		w.Buffer = append(w.Buffer, leaf...)
 	case record.Number:
 		w.Buffer = leaf.Append(w.Buffer)
 	default:

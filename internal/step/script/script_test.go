@@ -99,6 +99,25 @@ func TestSessions(t *testing.T) {
 	}
 }
 
+func TestLongNumbersKeepTheirDigits(t *testing.T) {
+	// The two readings are one float, and the rate is the float that 0.1 is.
+	const input = `{"k":1,"reading":12345678901234.56789,"o":{"rate":0.1000000000000000000000001}}
+{"k":1,"reading":12345678901234.56790,"o":{"rate":1.0000000000000000000001}}
+`
+	for script, want := range map[string]string{
+		"const {reading, o: {rate}} = payload; push({a: Decimal(reading), b: Decimal(rate).minus(0.1)})": `{"a":12345678901234.56789,"b":0.0000000000000000000000001} ` +
+			`{"a":12345678901234.5679,"b":0.9000000000000000000001}`,
+		"if (session.data.last) push({used: Decimal(payload.reading).minus(session.data.last)}); session.data.last = payload.reading": `{"used":0.00001} {"last":12345678901234.56790}`,
+		"const was = await store.get('o'); await store.set('o', payload.o); if (was) push({...was, list: [was.rate].map(Decimal)})":   `{"rate":0.1000000000000000000000001,"list":[0.1000000000000000000000001]}`,
+		"push({is: typeof payload.o.rate, same: payload.o.rate === 1, computed: payload.o.rate * 1})":                                 `{"is":"number","same":false,"computed":0.1} {"is":"number","same":true,"computed":1}`,
+	} {
+		job := weirtest.Job{Pipeline: fmt.Sprintf("steps: [{script: {key: k, on_transform: %q}}]", script), Files: map[string]string{"in.jsonl": input}}
+		if got := strings.Join(strings.Fields(weirtest.SameEverywhere(t, job, 1).Main()), " "); got != want {
+			t.Errorf("%s\n got %s\nwant %s", script, got, want)
+		}
+	}
+}
+
 func TestMetadata(t *testing.T) {
 	job := keyed("session.meta.n = payload.n; if (payload.n === 2) session.push(true, 'EARLY'); if (payload.n === 3) session.flush()", "", 3)
 	job.Pipeline += "\n- set: {key: $key, count: $meta.count, last: $meta.lastEvent, type: $meta.flushType, n: $meta.n}"
