@@ -9,9 +9,9 @@ import (
 
 var envReference = regexp.MustCompile(`\$\$\{env:|\$\{env:([^}]*)\}`)
 
-// expandEnv returns n with each ${env:NAME} replaced. A value is only ever part
-// of one scalar, so it cannot change the pipeline's structure. $${env: stands
-// for those characters themselves.
+// expandEnv returns n with each ${env:NAME} and ${env:NAME:-default} replaced. A
+// value is only ever part of one scalar, so it cannot change the pipeline's
+// structure. $${env: stands for those characters themselves.
 func expandEnv(n *component.Node, lookup func(string) (string, bool)) (*component.Node, error) {
 	expanded := *n
 	var err error
@@ -19,8 +19,11 @@ func expandEnv(n *component.Node, lookup func(string) (string, bool)) (*componen
 		if strings.HasPrefix(reference, "$$") {
 			return reference[1:]
 		}
-		name := envReference.FindStringSubmatch(reference)[1]
+		name, fallback, hasFallback := strings.Cut(envReference.FindStringSubmatch(reference)[1], ":-")
 		value, ok := lookup(name)
+		if hasFallback && value == "" {
+			return fallback
+		}
 		if !ok {
 			err = n.At.Errorf("the environment variable %s is not set", name)
 		}
