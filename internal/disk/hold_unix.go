@@ -9,6 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// IsLockHeld reports whether FS.Lock failed because somebody has the lock.
+// Pebble's error for a lock that this process has is not the system's.
+func IsLockHeld(err error) bool {
+	errno, ofSystem := errors.AsType[unix.Errno](err)
+	return !ofSystem || errno == unix.EAGAIN || errno == unix.EACCES
+}
+
 // Hold marks a file or folder as in use until it is closed or the process ends, however it ends.
 // It returns ErrHeld if another has done so, and another error where that cannot be known.
 func Hold(file File) error {

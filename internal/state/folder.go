@@ -45,10 +45,7 @@ func (s *Store) open() error {
 		}
 	}
 	if s.lock, err = files.Lock(filepath.Join(s.dir, lockFile)); err != nil {
-		if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
-			return err
-		}
-		return fmt.Errorf("the state folder %s is in use by another process; stop that one first, or query it through its --listen address with `weir state --server`", s.dir)
+		return lockError(s.dir, err)
 	}
 	if exists {
 		err = s.verify(s.readWitness())
@@ -65,6 +62,17 @@ func (s *Store) open() error {
 		s.witness, err = files.OpenReadWrite(filepath.Join(s.dir, witnessFile), disk.Category)
 	}
 	return err
+}
+
+// lockError tells a lock that is held from one that cannot be taken at all.
+func lockError(dir string, err error) error {
+	if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
+		return err
+	}
+	if !disk.IsLockHeld(err) {
+		return fmt.Errorf("cannot lock the state folder %s: %w; keep it on a file system that has locks, such as a local disk", dir, err)
+	}
+	return fmt.Errorf("the state folder %s is in use by another process; stop that one first, or query it through its --listen address with `weir state --server`", dir)
 }
 
 // beginCreating marks the folder as having no commit yet. Pebble cannot open a
