@@ -126,6 +126,14 @@ func TestNormalizerStreams(t *testing.T) {
 	expect(t, column(column(got, "payload"), "t"), values(t, `2 2 2 2 1 1`))
 }
 
+func TestNormalizerPassesOverAnUndefinedStream(t *testing.T) {
+	written, err := run(t, `{"inputs": {"in": ["gone", "s"]}, "streams": {"s": {"sinks": [{"topic": "out"}]}}}`, topicOf(`k={"id":7}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, column(values(t, written["out.jsonl"]), "payload"), values(t, `{"id":7}`))
+}
+
 func TestNormalizerMistakes(t *testing.T) {
 	for plan, want := range map[string]string{
 		planOf("FeildFilter", `"dimension": "a"`):                                                                                 `source.json:2:15: unknown class "FeildFilter"; did you mean "FieldFilter"?`,

@@ -107,8 +107,12 @@ func (p *plan) stream(name string, at component.Position) *stream {
 func (p *plan) readInputs(inputs *draft.Object) {
 	for _, e := range inputs.Rest() {
 		flow := p.Input(e.Name, e.At, "kafka", draft.Pairs{"topic", e.Name})
-		for _, name := range inputs.List(e.Name) {
-			if s := p.stream(name.Text, name.At); s != nil {
+		names := inputs.List(e.Name)
+		isRead := slices.ContainsFunc(names, func(name *draft.Node) bool { return p.streams[name.Text] != nil })
+		for _, name := range names {
+			if isRead && p.streams[name.Text] == nil {
+				p.Note(name.At, "the plan does not define the stream %q, so the topic %q feeds only its other streams", name.Text, e.Name)
+			} else if s := p.stream(name.Text, name.At); s != nil {
 				s.feed.Merge(flow)
 				s.origins[e.Name] = true
 			}
