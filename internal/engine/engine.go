@@ -82,6 +82,7 @@ type Engine struct {
 	steps     []*stepNode
 	outputs   []*sinkNode
 	rejects   *sinkNode
+	book      rejectBook
 	committer committer
 	peers     *peers
 	// These are nil unless the pipeline has `statistics`.
@@ -214,6 +215,9 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 		return err
 	}
 	e.committer.engine = e
+	if err := e.book.open(e); err != nil {
+		return err
+	}
 	if err := e.openSteps(manifest); err != nil {
 		return err
 	}

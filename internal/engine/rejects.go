@@ -28,15 +28,20 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 	} else {
 		row = append(row, `,"source":null,"line":null`...)
 	}
+	if !fault.Unparsed {
+		row = appendContext(row, r, timing)
+	}
+	// The id goes by the record alone, since the rest may say where the project is.
+	content := len(row)
 	if fault.Unparsed {
 		original := r.AppendPayload(nil)
 		if text("record", string(original)); !utf8.Valid(original) {
 			text("base64", base64.StdEncoding.EncodeToString(original))
 		}
 	} else {
-		row = r.AppendPayload(record.AppendName(appendContext(row, r, timing), "record"))
+		row = r.AppendPayload(record.AppendName(row, "record"))
 	}
-	row = append(row, '}')
+	row = append(appendDraftID(row, row[content:], r.Line), '}')
 
 	// Not Emit, which would hold the row to the limits that the record may have just met.
 	e.Arena.Keep(row)

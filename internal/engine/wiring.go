@@ -30,6 +30,7 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 	if e.rejects != nil {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}
+	rejectSink = &numberingStage{&e.book, rejectSink}
 	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), auditor.watchRejects(rejectSink), false)
 
 	for i, node := range e.outputs {

@@ -107,7 +107,7 @@ func TestQualityRejectsAndMetrics(t *testing.T) {
 	s.expect(200, "GET /api/pipelines/a/quality/minute?failing=true&offset=1", "", `"rows":[{"key":{"k":"hot"}`, `"matching":2`)
 	s.expect(200, "GET /api/pipelines/a/quality/minute/"+grid.Rows[0].ID+"?limit=1", "", `"level":"fail","row":{"window_start":60`, `"total":2`)
 
-	s.expect(200, "GET /api/pipelines/a/rejects?reason=bad_time", "", `"line":11,"record":{"t":"soon","id":10}}]`)
+	s.expect(200, "GET /api/pipelines/a/rejects?reason=bad_time", "", `"line":11,"record":{"t":"soon","id":10},"id":"`)
 	s.expect(200, "GET /api/pipelines/a/rejects?step=dedup", "", `[{"reason":"missing_key"`)
 	await(t, "bad_time", func() string { return s.read(".weir/pipelines/a/rejects/rejects.jsonl") })
 
