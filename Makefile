@@ -60,7 +60,7 @@ assembly:
 
 # The connectors against real Kafka, Mosquitto and PostgreSQL.
 test-servers:
-	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/server ./internal/cluster
+	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/server ./internal/cluster ./internal/compat
 
 # Members that are killed, paused, added and wiped, on real Kafka; then the cluster's benchmarks.
 test-cluster: build

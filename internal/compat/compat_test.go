@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package compat_test holds Weir to its promise that state stored by a release
 // opens, whole, in every later one. README.md says how to add to it.
 package compat_test
@@ -6,7 +8,6 @@ import (
 	"archive/zip"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,7 +36,9 @@ func fixturesOf(format int) string { return filepath.Join(testsOf(format), "stor
 func TestReleasedStateGoesOn(t *testing.T) {
 	for format := 1; format <= lastReleased; format++ {
 		t.Run(fmt.Sprint("format-", format), func(t *testing.T) {
-			testscript.Run(t, testscript.Params{Dir: testsOf(format), Cmds: commands(t, format)})
+			tests := params(t, format)
+			tests.Dir = testsOf(format)
+			testscript.Run(t, tests)
 		})
 	}
 }
@@ -45,37 +48,27 @@ func TestStoreFixtures(t *testing.T) {
 	if os.Getenv("WEIR_STORE_FIXTURES") == "" {
 		t.Skip("WEIR_STORE_FIXTURES is not set")
 	}
-	var recipes []string
+	recipes := params(t, lastReleased)
 	for _, recipe := range must.Get(filepath.Glob(filepath.Join(fixturesOf(lastReleased), "*.txtar")))(t) {
-		if _, err := os.Stat(strings.TrimSuffix(recipe, ".txtar") + ".zip"); err != nil {
-			recipes = append(recipes, recipe)
+		if !exists(strings.TrimSuffix(recipe, ".txtar") + ".zip") {
+			recipes.Files = append(recipes.Files, recipe)
 		}
 	}
 	// State holds absolute paths, which should say nothing of the machine.
-	const root = "/tmp/weir-fixtures"
-	must.Succeed(t, os.Mkdir(root, 0o777))
-	t.Cleanup(func() { must.Succeed(t, os.RemoveAll(root)) })
-	testscript.Run(t, testscript.Params{Files: recipes, WorkdirRoot: root, Cmds: commands(t, lastReleased)})
+	recipes.WorkdirRoot = "/tmp/weir-fixtures"
+	must.Succeed(t, os.Mkdir(recipes.WorkdirRoot, 0o777))
+	t.Cleanup(func() { must.Succeed(t, os.RemoveAll(recipes.WorkdirRoot)) })
+	testscript.Run(t, recipes)
 }
 
-type command = func(ts *testscript.TestScript, negated bool, args []string)
-
-// serverCommands is filled by the files that bring a server.
-var serverCommands = map[string]command{}
-
-func commands(t *testing.T, format int) map[string]command {
+func params(t *testing.T, format int) testscript.Params {
 	dir := must.Get(filepath.Abs(fixturesOf(format)))(t)
-	all := map[string]command{
+	return testscript.Params{Setup: setUp, Condition: hasCondition, Cmds: map[string]func(*testscript.TestScript, bool, []string){
 		"store":  func(ts *testscript.TestScript, _ bool, _ []string) { store(ts, filepath.Join(dir, ts.Name()+".zip")) },
 		"unpack": func(ts *testscript.TestScript, _ bool, args []string) { unpack(ts, filepath.Join(dir, args[0]+".zip")) },
-		"status": status,
-		"edit":   edit,
-		"append": appendFile,
-		"await":  await,
-		"rows":   rows,
-	}
-	maps.Copy(all, serverCommands)
-	return all
+		"status": status, "edit": edit, "append": appendFile, "await": await, "rows": rows,
+		"start": start, "halt": halt, "kafka": kafka, "request": request,
+	}}
 }
 
 // store is `store`: it packs the working folder as a new fixture.
@@ -143,4 +136,9 @@ func eventually(ts *testscript.TestScript, what string, holds func() bool) {
 			ts.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
