@@ -21,10 +21,19 @@ linters:
           list-mode: lax
           files: ["**/internal/cpu/**", "**/internal/disk/**", "!$test"]
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        storage:
+          list-mode: lax
+          files: ["**/internal/storage/*.go", "**/internal/storage/local/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/storage$
+            - github.com/weir-stream/weir/internal/disk
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         component:
           list-mode: lax
           files: ["**/internal/component/**", "!$test"]
           allow:
+            - github.com/weir-stream/weir/internal/storage$
+            - github.com/weir-stream/weir/internal/storage/local
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/disk
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
@@ -63,6 +72,10 @@ linters:
           files: ["**/internal/connector/**", "!$test"]
           allow:
             - github.com/weir-stream/weir/internal/connector/live
+            - github.com/weir-stream/weir/internal/connector/filenote
+            - github.com/weir-stream/weir/internal/connector/filetext
+            - github.com/weir-stream/weir/internal/connector/follow
+            - github.com/weir-stream/weir/internal/storage$
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/expr

@@ -4,6 +4,7 @@ package builtin
 import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/file"
+	"github.com/weir-stream/weir/internal/connector/filesink"
 	"github.com/weir-stream/weir/internal/connector/http"
 	"github.com/weir-stream/weir/internal/connector/kafka"
 	"github.com/weir-stream/weir/internal/connector/mqtt"
@@ -57,8 +58,8 @@ func Registry() *component.Registry {
 			sample.Spec,
 		},
 		Outputs: []component.Spec[component.Output]{
-			file.Output,
-			file.Stdout,
+			filesink.Output,
+			filesink.Stdout,
 			kafka.Output,
 			mqtt.Output,
 			http.Output,

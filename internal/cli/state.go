@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -34,9 +35,6 @@ func newState(registry *component.Registry) *cobra.Command {
 	}
 	add := func(use, short string, args cobra.PositionalArgs, run func(*stateCommand, []string) error) {
 		sub := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-			if run == nil {
-				return restore(args[0], place.dir)
-			}
 			inspector, err := place.open(cmd.Context(), registry)
 			if err != nil {
 				return err
@@ -45,12 +43,15 @@ func newState(registry *component.Registry) *cobra.Command {
 			return errors.Join(run(s, args), s.out.Flush(), inspector.Close())
 		}}
 		sub.Flags().StringVar(&place.dir, "state", "", "the state folder, `DIR`")
-		if _ = sub.MarkFlagDirname("state"); run == nil {
-			_ = sub.MarkFlagRequired("state") // the flag exists
-		} else {
-			place.add(sub)
-			sub.Flags().StringVar(&place.pipeline, "pipeline", "", "the server's pipeline, `NAME`, if it has several")
-		}
+		_ = sub.MarkFlagDirname("state") // the flag exists
+		place.add(sub)
+		sub.Flags().StringVar(&place.pipeline, "pipeline", "", "the server's pipeline, `NAME`, if it has several")
+		cmd.AddCommand(sub)
+	}
+	addForFolder := func(use, short string, args cobra.PositionalArgs, run func(*cobra.Command, []string) error) {
+		sub := &cobra.Command{Use: use, Short: short, Args: args, RunE: run}
+		sub.Flags().StringVar(&place.dir, "state", "", "the state folder, `DIR`")
+		_ = errors.Join(sub.MarkFlagDirname("state"), sub.MarkFlagRequired("state")) // the flag exists
 		cmd.AddCommand(sub)
 	}
 	add("list", "List the steps that have state", cobra.NoArgs, (*stateCommand).list)
@@ -59,7 +60,12 @@ func newState(registry *component.Registry) *cobra.Command {
 	add("delete STEP [KEY...]", "Delete what a step holds under one key", cobra.MinimumNArgs(1), (*stateCommand).delete)
 	add("reset STEP...", "Delete all that steps hold, so that they can be changed or removed", cobra.MinimumNArgs(1), (*stateCommand).reset)
 	add("backup FILE", "Write the whole state to a new file", cobra.ExactArgs(1), (*stateCommand).backup)
-	add("restore FILE", "Make a new state folder from a backup", cobra.ExactArgs(1), nil)
+	addForFolder("restore FILE", "Make a new state folder from a backup", cobra.ExactArgs(1), func(_ *cobra.Command, args []string) error {
+		return restore(args[0], place.dir)
+	})
+	addForFolder("accept", "Let the next run go on from output files that are not as the state left them", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
+		return accept(cmd.OutOrStdout(), place.dir, registry)
+	})
 	return cmd
 }
 
@@ -147,6 +153,18 @@ func (s *stateCommand) backup(args []string) error {
 		return errors.Join(err, os.Remove(args[0]))
 	}
 	return s.print(fmt.Appendf(nil, `{"backup":%s}`, record.Text(args[0]).AppendJSON(nil)))
+}
+
+func accept(out io.Writer, dir string, registry *component.Registry) error {
+	inspector, err := engine.Inspect(dir, registry)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(inspector.Accept(), inspector.Close()); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(out, `{"accepted":true}`)
+	return err
 }
 
 func restore(backup, dir string) error {

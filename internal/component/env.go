@@ -16,11 +16,16 @@ type Env struct {
 	// StateDir is that folder, and Finish says that the run will seal it.
 	StateDir string
 	Finish   bool
+	// Accepted says that the user has run AcceptCommand since the last run, to go on from outputs as they are.
+	Accepted      bool
+	AcceptCommand string
 	// Notes holds what earlier runs committed. All inputs of one kind share
 	// their notes, as do all outputs of one kind, so that renaming one loses nothing.
 	Notes Notes
 	// FS is for files that are written, so that tests can lose what was not synced.
 	FS disk.FS
+	// StateFS is FS without the fence, for files of Weir's own in the state folder or a temporary one.
+	StateFS disk.FS
 	// Fence must be asked about a path that is not opened through FS and did not come from Build.Path.
 	Fence  *Fence
 	Stdin  io.Reader

@@ -14,6 +14,9 @@ import (
 // FS is Pebble's file system with what outputs need besides.
 type FS interface {
 	vfs.FS
+	// OpenAppend opens a file so that every write goes to its end, wherever somebody else has put that.
+	OpenAppend(name string, create bool) (File, error)
+	Lstat(name string) (fs.FileInfo, error)
 	Truncate(name string, size int64) error
 	Chmod(name string, mode fs.FileMode) error
 }
@@ -32,8 +35,38 @@ var OS FS = osFS{vfs.Default}
 
 type osFS struct{ vfs.FS }
 
+func (osFS) OpenAppend(name string, create bool) (File, error) {
+	flags := os.O_RDWR | os.O_APPEND
+	if create {
+		flags |= os.O_CREATE
+	}
+	file, err := os.OpenFile(name, flags, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return osFile{file}, nil
+}
+
+func (osFS) Lstat(name string) (fs.FileInfo, error)    { return os.Lstat(name) }
 func (osFS) Truncate(name string, size int64) error    { return os.Truncate(name, size) }
 func (osFS) Chmod(name string, mode fs.FileMode) error { return os.Chmod(name, mode) }
+
+// An osFile is a File that Pebble did not open.
+type osFile struct{ *os.File }
+
+func (osFile) Preallocate(int64, int64) error { return nil }
+func (osFile) Prefetch(int64, int64) error    { return nil }
+func (f osFile) SyncData() error              { return f.Sync() }
+func (f osFile) SyncTo(int64) (bool, error)   { return true, f.Sync() }
+
+func (f osFile) Stat() (vfs.FileInfo, error) {
+	info, err := f.File.Stat()
+	return osFileInfo{info}, err
+}
+
+type osFileInfo struct{ fs.FileInfo }
+
+func (osFileInfo) DeviceID() vfs.DeviceID { return vfs.DeviceID{} }
 
 // SyncDir makes the names in a folder survive a power cut.
 func SyncDir(files FS, dir string) error {

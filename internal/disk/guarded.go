@@ -9,7 +9,7 @@ import (
 )
 
 // Guarded returns a file system that opens, lists and changes only the paths that check allows.
-// Stat and OpenDir stay open, because making a folder durable looks at and syncs its parents.
+// Stat, Lstat and OpenDir stay open, because making a folder durable looks at and syncs its parents.
 func Guarded(files FS, check func(path string) error) FS { return guarded{files, check} }
 
 type guarded struct {
@@ -43,6 +43,10 @@ func (g guarded) OpenReadWrite(name string, category vfs.DiskWriteCategory, opti
 	return checked(g.check(name), func() (File, error) { return g.FS.OpenReadWrite(name, category, options...) })
 }
 
+func (g guarded) OpenAppend(name string, create bool) (File, error) {
+	return checked(g.check(name), func() (File, error) { return g.FS.OpenAppend(name, create) })
+}
+
 func (g guarded) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (File, error) {
 	return checked(cmp.Or(g.check(from), g.check(to)), func() (File, error) { return g.FS.ReuseForWrite(from, to, category) })
 }
@@ -60,7 +64,11 @@ func (g guarded) Link(from, to string) error {
 }
 
 func (g guarded) Rename(from, to string) error {
-	return unless(cmp.Or(g.check(from), g.check(to)), func() error { return g.FS.Rename(from, to) })
+	moved := from
+	if info, err := g.Lstat(from); err == nil && info.Mode().Type() == fs.ModeSymlink {
+		moved = g.PathDir(from) // the link moves, and not what it leads to
+	}
+	return unless(cmp.Or(g.check(moved), g.check(to)), func() error { return g.FS.Rename(from, to) })
 }
 
 func (g guarded) Remove(name string) error {

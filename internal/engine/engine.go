@@ -95,6 +95,8 @@ type Engine struct {
 	fail    context.CancelCauseFunc
 	claims  sync.Map
 	opening opening
+	// accepted says that the user has accepted the outputs as they are.
+	accepted bool
 	// watermark is the inputs', for Vitals.
 	watermark atomic.Int64
 }
@@ -214,7 +216,7 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	if err := manifest.check(e.plan, e.options.StateDir, e.peers != nil); err != nil {
 		return err
 	}
-	e.committer.engine = e
+	e.committer.engine, e.accepted = e, manifest.notes[acceptedNote] != nil
 	if err := e.book.open(e); err != nil {
 		return err
 	}
@@ -233,7 +235,10 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	if err := e.openSinks(writing); err != nil || !e.durable() {
 		return err
 	}
-	return e.committer.commitStart()
+	if err := e.committer.commitStart(); err != nil {
+		return err
+	}
+	return e.forgetAcceptance()
 }
 
 func (e *Engine) close() error {
@@ -259,7 +264,8 @@ func (e *Engine) close() error {
 func (e *Engine) env(namespace, name string, account *account) *component.Env {
 	return &component.Env{
 		Durable: e.durable(), StateDir: e.options.StateDir, Finish: e.options.Finish, Once: e.options.Once, Notes: e.store.Notes(namespace),
-		FS: e.plan.Files.Fence.Around(e.options.FS), Fence: e.plan.Files.Fence,
+		FS: e.plan.Files.Fence.Around(e.options.FS), StateFS: e.options.FS, Fence: e.plan.Files.Fence,
+		Accepted: e.accepted, AcceptCommand: "weir state accept --state " + shellWord(e.options.StateDir),
 		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
 		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.plead, Count: account.count, Warn: e.ledger.warn,
 		Claim: func(name string) bool {

@@ -93,5 +93,27 @@ func (c *CrashFS) Truncate(name string, size int64) error {
 	return errors.Join(err, file.Close(), disk.WriteFile(&CrashFS{FS: c.memory}, name, kept))
 }
 
+// OpenAppend implements disk.FS.
+func (c *CrashFS) OpenAppend(name string, create bool) (disk.File, error) {
+	if _, err := c.Stat(name); err != nil && !create {
+		return nil, err
+	}
+	file, err := c.OpenReadWrite(name, disk.Category)
+	return appendingFile{file}, err
+}
+
+type appendingFile struct{ disk.File }
+
+func (f appendingFile) Write(p []byte) (int, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return f.WriteAt(p, info.Size())
+}
+
+// Lstat implements disk.FS. Memory has no links.
+func (c *CrashFS) Lstat(name string) (fs.FileInfo, error) { return c.Stat(name) }
+
 // Chmod implements disk.FS. Memory files have no modes.
 func (*CrashFS) Chmod(string, fs.FileMode) error { return nil }

@@ -122,6 +122,9 @@ func (p *Project) Run(ctx context.Context, options engine.Options) Result {
 	return result
 }
 
+// marksFolder is what only a durable run leaves beside its outputs.
+const marksFolder = ".weir-outputs"
+
 func (p *Project) collect(files disk.FS, name string, into map[string]string) error {
 	path := p.Path(filepath.Join("out", name))
 	info, err := files.Stat(path)
@@ -131,7 +134,9 @@ func (p *Project) collect(files disk.FS, name string, into map[string]string) er
 	if info.IsDir() {
 		children, err := files.List(path)
 		for _, child := range children {
-			err = errors.Join(err, p.collect(files, filepath.Join(name, child), into))
+			if child != marksFolder {
+				err = errors.Join(err, p.collect(files, filepath.Join(name, child), into))
+			}
 		}
 		return err
 	}

@@ -91,8 +91,8 @@ type countingFS struct {
 	open, most atomic.Int32
 }
 
-func (c *countingFS) OpenReadWrite(name string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
-	file, err := c.FS.OpenReadWrite(name, category, options...)
+func (c *countingFS) OpenAppend(name string, create bool) (vfs.File, error) {
+	file, err := c.FS.OpenAppend(name, create)
 	if err != nil {
 		return nil, err
 	}

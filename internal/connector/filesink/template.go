@@ -1,8 +1,10 @@
-package file
+package filesink
 
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,9 +13,10 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/storage"
 )
 
-// A template is an output's path with placeholders.
+// A template is an output's path, which may have placeholders.
 type template struct {
 	// root is the folder before the first placeholder, and text is the rest.
 	root, text string
@@ -41,12 +44,13 @@ var (
 	pathToken   = regexp.MustCompile(`\{\{|\}\}|\{[^{}/]+\}|[^{}]+|.`)
 )
 
-func isTemplate(path string) bool { return strings.Contains(path, "{") }
-
 func parseTemplate(path component.Text, zone *time.Location, b *component.Build) (*template, error) {
 	text := filepath.ToSlash(path.Value)
+	if !strings.Contains(text, "{") {
+		return plainTemplate(b.Place(path.Value)), nil
+	}
 	start := strings.LastIndex(text[:strings.Index(text, "{")], "/") + 1
-	t := &template{root: b.Path(text[:start] + "."), text: text[start:], zone: zone}
+	t := &template{root: b.Place(text[:start] + "."), text: text[start:], zone: zone}
 	if slices.ContainsFunc(strings.Split(t.text, "/"), func(s string) bool { return s == "" || s == "." || s == ".." }) {
 		return nil, path.At.Errorf("after its first placeholder, a path must lead straight down to a file")
 	}
@@ -76,6 +80,52 @@ func parseTemplate(path component.Text, zone *time.Location, b *component.Build)
 		}
 	}
 	return t, nil
+}
+
+func plainTemplate(path string) *template {
+	name := storage.Base(path)
+	return &template{root: storage.Dir(path), text: name, pieces: []piece{{literal: name}}}
+}
+
+// isPlain reports whether the template stands for one file, whose key is its text.
+func (t *template) isPlain() bool { return len(t.pieces) == 1 && t.pieces[0].literal == t.text }
+
+// throughLinks returns the plain template of the file that a link leads to, so that the link is not replaced.
+func (t *template) throughLinks() *template {
+	path := t.final(t.text)
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSymlink {
+		return t
+	}
+	return plainTemplate(component.RealPath(path))
+}
+
+// isNumbered reports whether each file is written once and then left alone.
+func (t *template) isNumbered() bool { return t.has(seqWord) || t.has(inputWord) }
+
+// final returns the whole path of a file under the root.
+func (t *template) final(path string) string { return storage.Join(t.root, path) }
+
+// pattern returns a regular expression for the paths under the root that the template can give.
+func (t *template) pattern() string {
+	var pattern strings.Builder
+	for _, p := range t.pieces {
+		switch layout := timeLayouts[p.word]; {
+		case p.literal != "":
+			pattern.WriteString(regexp.QuoteMeta(strings.ToValidUTF8(p.literal, "\ufffd")))
+		case p.word == seqWord:
+			pattern.WriteString(`\d{6,}`)
+		case layout != "":
+			fmt.Fprintf(&pattern, `[\d-]{%d}`, len(layout))
+		default:
+			pattern.WriteString(`[^/]+`)
+		}
+	}
+	whole := pattern.String()
+	if t.has(inputWord) {
+		extensions := regexp.QuoteMeta(t.text[len(withoutExtensions(t.text)):])
+		whole = strings.TrimSuffix(whole, extensions) + `(-\d+)?` + extensions
+	}
+	return "^" + whole + "$"
 }
 
 func (t *template) has(word string) bool {
@@ -141,7 +191,8 @@ func (n *namer) appendKey(dst []byte, r *record.Record) []byte {
 func (n *namer) inputOf(r *record.Record) []byte {
 	if r.Origin != n.origin {
 		name := ""
-		if n.origin = r.Origin; r.Origin != nil {
+		n.origin = r.Origin
+		if r.Origin != nil {
 			name = strings.ToValidUTF8(withoutExtensions(filepath.Base(r.Origin.Source)), "\ufffd")
 		}
 		n.input = appendName(n.input[:0], []byte(name))
@@ -151,7 +202,8 @@ func (n *namer) inputOf(r *record.Record) []byte {
 
 func (n *namer) timesOf(r *record.Record) [][]byte {
 	if n.times == nil || r.Time < n.minute || r.Time >= n.minute.Add(time.Minute) {
-		if n.minute = r.Time.Floor(time.Minute); n.times == nil {
+		n.minute = r.Time.Floor(time.Minute)
+		if n.times == nil {
 			n.times = make([][]byte, len(n.pieces))
 		}
 		for i, p := range n.pieces {
