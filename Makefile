@@ -1,7 +1,7 @@
 # build, test, lint, fuzz, docs, assembly and soak need no toolchain but Go. bench and lint-peers need Python; lint-js and test-js need Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test test-servers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live soak dist test-packaging
+.PHONY: assembly build test test-servers test-brokers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live soak dist test-packaging
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -61,6 +61,10 @@ assembly:
 # The connectors against real Kafka, Mosquitto and PostgreSQL.
 test-servers:
 	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/server ./internal/cluster ./internal/compat
+
+# The MQTT connectors against RabbitMQ and amqtt.
+test-brokers:
+	internal/servertest/with-brokers go test -count=1 -run 'RabbitMQ|AMQTT' ./internal/connector/conformance
 
 # Members that are killed, paused, added and wiped, on real Kafka; then the cluster's benchmarks.
 test-cluster: build

@@ -29,7 +29,11 @@ type Server struct {
 	Address string
 	dir     string
 	command []string
-	user    *syscall.Credential
+	// environment adds to the test's own.
+	environment []string
+	// helper is a server that lives as long as this one.
+	helper *Server
+	user   *syscall.Credential
 	// ready is a client's command that succeeds once the server is up.
 	ready []string
 	// signal is what Stop sends.
@@ -55,7 +59,9 @@ func newUnprivilegedServer(signal syscall.Signal) (*Server, error) {
 }
 
 // Port returns the port of Address.
-func (s *Server) Port() string { return s.Address[strings.LastIndexByte(s.Address, ':')+1:] }
+func (s *Server) Port() string { return portOf(s.Address) }
+
+func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
 func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
 
@@ -63,6 +69,7 @@ func (s *Server) prepare(command ...string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...)
 	// A test that is killed, or times out, takes its servers with it.
 	cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: s.user, Pdeathsig: syscall.SIGKILL}
+	cmd.Env = append(os.Environ(), s.environment...)
 	return cmd
 }
 
@@ -132,6 +139,9 @@ func (s *Server) Stop() {
 // Close stops the server and removes its data.
 func (s *Server) Close() {
 	s.Stop()
+	if s.helper != nil {
+		s.helper.Close()
+	}
 	_ = os.RemoveAll(s.dir) // it is a temporary folder
 }
 

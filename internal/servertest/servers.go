@@ -91,8 +91,7 @@ func StartMosquitto(more string) (*Server, error) {
 	}
 	settings := fmt.Sprintf("per_listener_settings true\nuser %s\npersistence true\npersistence_location %s/\nmax_queued_messages 0\n"+
 		"listener %s 127.0.0.1\nallow_anonymous true\n%s\n", self.Username, s.dir, s.Port(), more)
-	s.command = []string{"mosquitto", "-c", "mosquitto.conf"}
-	s.ready = []string{"mosquitto_pub", "-h", "127.0.0.1", "-p", s.Port(), "-t", "ready", "-n"}
+	s.command, s.ready = []string{"mosquitto", "-c", "mosquitto.conf"}, s.mqttReady()
 	return s.launch(map[string]string{"mosquitto.conf": settings})
 }
 

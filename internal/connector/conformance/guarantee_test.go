@@ -34,7 +34,7 @@ type delivered struct{ id, payload string }
 type connectors map[string]func(*testing.T) endpoint
 
 var (
-	inputs  = connectors{"kafka": kafkaInput, "mqtt": mqttInput, "http": httpInput}
+	inputs  = connectors{"kafka": kafkaInput, "mqtt": mqttInput, "mqtt 3.1.1": oldMQTTInput, "http": httpInput}
 	outputs = connectors{"kafka": kafkaOutput, "mqtt": mqttOutput, "http": httpOutput, "postgres": postgresOutput}
 )
 

@@ -19,10 +19,12 @@ import (
 type mosquitto struct {
 	t *testing.T
 	*servertest.Server
+	// settings are added to those of each entry.
+	settings string
 }
 
 func newMosquitto(t *testing.T) mosquitto {
-	return mosquitto{t, realServer(t, "mosquitto", func() (*servertest.Server, error) { return servertest.StartMosquitto("") })}
+	return mosquitto{t: t, Server: realServer(t, "mosquitto", func() (*servertest.Server, error) { return servertest.StartMosquitto("") })}
 }
 
 // ownMosquitto starts a broker for one test.
@@ -30,11 +32,11 @@ func ownMosquitto(t *testing.T, settings string) mosquitto {
 	newMosquitto(t)
 	s := must.Get(servertest.StartMosquitto(settings))(t)
 	t.Cleanup(s.Close)
-	return mosquitto{t, s}
+	return mosquitto{t: t, Server: s}
 }
 
 func (m mosquitto) entry(topic, more string) string {
-	return fmt.Sprintf(`{mqtt: {url: "mqtt://%s", topic: %q, %s}}`, m.Address, topic, more)
+	return fmt.Sprintf(`{mqtt: {url: "mqtt://%s", topic: %q, %s%s}}`, m.Address, topic, m.settings, more)
 }
 
 func (m mosquitto) command(client, topic string, args ...string) []string {
@@ -72,8 +74,29 @@ func (m mosquitto) subscribe(filter string) func() []string {
 	}
 }
 
-func mqttInput(t *testing.T) endpoint {
-	m, topic := newMosquitto(t), newName()
+const oldVersion = "version: 3.1.1, "
+
+// inEachVersion runs a test with a broker of its own, in MQTT 5 and in 3.1.1.
+func inEachVersion(t *testing.T, settings string, test func(*testing.T, mosquitto)) {
+	for name, version := range map[string]string{"5": "", "3.1.1": oldVersion} {
+		t.Run(name, func(t *testing.T) {
+			m := ownMosquitto(t, settings)
+			m.settings = version
+			test(t, m)
+		})
+	}
+}
+
+func mqttInput(t *testing.T) endpoint { return newMosquitto(t).input() }
+
+func oldMQTTInput(t *testing.T) endpoint {
+	m := ownMosquitto(t, "max_inflight_messages 1000")
+	m.settings = oldVersion
+	return m.input()
+}
+
+func (m mosquitto) input() endpoint {
+	t, topic := m.t, newName()
 	return endpoint{
 		entry: m.entry(topic, ""), ordered: true, down: m.Stop, up: func() { must.Succeed(t, m.Start()) },
 		send: func(messages []string) error { return m.publish(topic, messages...) },
@@ -118,7 +141,10 @@ func TestMQTTChecksTheQualityOfEVB(t *testing.T) {
 }
 
 func TestMQTTCountsRetainedMessagesOnce(t *testing.T) {
-	m := ownMosquitto(t, "persistence false")
+	inEachVersion(t, "persistence false", countsRetainedMessagesOnce)
+}
+
+func countsRetainedMessagesOnce(t *testing.T, m mosquitto) {
 	m.publishOne("meter", `{"n":5}`, "--retain")
 	w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", m.entry("meter", ""))
 	w.once()

@@ -25,14 +25,17 @@ import (
 )
 
 // writeCertificate makes cert.pem and key.pem, and returns TLS settings that serve and trust them.
-func writeCertificate(w *weir) *tls.Config {
+func writeCertificate(w *weir) *tls.Config { return writeCertificateAs(w, "") }
+
+// writeCertificateAs puts a prefix before the files' names.
+func writeCertificateAs(w *weir, prefix string) *tls.Config {
 	key := must.Get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(w.t)
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	template.Subject.CommonName = "test"
+	template.Subject.CommonName = prefix + "test"
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must.Get(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(w.t)})
 	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(key))(w.t)})
-	w.write("cert.pem", string(certPEM))
-	w.write("key.pem", string(keyPEM))
+	w.write(prefix+"cert.pem", string(certPEM))
+	w.write(prefix+"key.pem", string(keyPEM))
 	config := &tls.Config{Certificates: []tls.Certificate{must.Get(tls.X509KeyPair(certPEM, keyPEM))(w.t)}, RootCAs: x509.NewCertPool()}
 	config.RootCAs.AppendCertsFromPEM(certPEM)
 	return config
@@ -123,4 +126,15 @@ func TestWeirToWeirOverHTTPS(t *testing.T) {
 	receiver.stop()
 	wantLines(t, receiver.read("out.jsonl"), `{"n":0}`)
 	w.keepsSecret("-secret")
+}
+
+func TestHTTPSServesARenewedCertificate(t *testing.T) {
+	t.Parallel()
+	address := servertest.FreeAddress()
+	w := newWeir(t, "inputs: [{http: {listen: %q, tls: {cert: cert.pem, key: key.pem}}}]\noutputs: [{file: out.jsonl}]", address)
+	writeCertificate(w)
+	w.start()
+	w.untilSaid("listening")
+	conn := must.Get(tls.Dial("tcp", address, writeCertificate(w)))(t)
+	must.Succeed(t, conn.Close())
 }

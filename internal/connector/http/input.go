@@ -79,11 +79,11 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 	open := func(_ context.Context, env *component.Env) ([]component.Source, error) {
 		var secure *tls.Config
 		if c.tls != nil {
-			pair, err := live.LoadKeyPair(b, c.tls.cert, c.tls.key)
+			current, err := live.WatchKeyPair(b, c.tls.cert, c.tls.key)
 			if err != nil {
 				return nil, err
 			}
-			secure = &tls.Config{Certificates: []tls.Certificate{pair}}
+			secure = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return current(), nil }}
 		}
 		listener, err := net.Listen("tcp", address)
 		if err != nil {

@@ -1,10 +1,13 @@
 package live
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"os"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -44,23 +47,51 @@ func (t *TLS) Load(b *component.Build) (*tls.Config, error) {
 		}
 	}
 	if t.cert != "" || t.key != "" {
-		pair, err := LoadKeyPair(b, t.cert, t.key)
+		current, err := WatchKeyPair(b, t.cert, t.key)
 		if err != nil {
 			return nil, err
 		}
-		config.Certificates = []tls.Certificate{pair}
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return current(), nil }
 	}
 	return config, nil
 }
 
-// LoadKeyPair reads a certificate and its key.
-func LoadKeyPair(b *component.Build, cert, key string) (pair tls.Certificate, err error) {
+// WatchKeyPair reads a certificate and its key. Its result gives them for a handshake, and reads them again when the files have changed.
+func WatchKeyPair(b *component.Build, cert, key string) (current func() *tls.Certificate, _ error) {
 	if cert == "" || key == "" {
-		err = errors.New("give both")
-	} else if pair, err = tls.LoadX509KeyPair(b.Path(cert), b.Path(key)); err == nil {
-		return pair, nil
+		return nil, b.At.Errorf("cannot use `tls.cert` and `tls.key`: give both")
 	}
-	return pair, b.At.Errorf("cannot use `tls.cert` and `tls.key`: %v", err)
+	p := &keyPair{certPath: b.Path(cert), keyPath: b.Path(key)}
+	if err := p.load(); err != nil {
+		return nil, b.At.Errorf("cannot use `tls.cert` and `tls.key`: %v", err)
+	}
+	return func() *tls.Certificate {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		_ = p.load() // while only one file has been replaced, the old pair still serves
+		return p.pair
+	}, nil
+}
+
+type keyPair struct {
+	certPath, keyPath string
+
+	mu        sync.Mutex
+	cert, key []byte
+	pair      *tls.Certificate
+}
+
+func (p *keyPair) load() error {
+	cert, certErr := os.ReadFile(p.certPath)
+	key, keyErr := os.ReadFile(p.keyPath)
+	if err := cmp.Or(certErr, keyErr); err != nil || p.pair != nil && bytes.Equal(cert, p.cert) && bytes.Equal(key, p.key) {
+		return err
+	}
+	pair, err := tls.X509KeyPair(cert, key)
+	if err == nil {
+		p.cert, p.key, p.pair = cert, key, &pair
+	}
+	return err
 }
 
 func isUntrusted(err error) bool {

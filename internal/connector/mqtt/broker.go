@@ -1,4 +1,4 @@
-// Package mqtt subscribes and publishes over MQTT 5.
+// Package mqtt subscribes and publishes over MQTT 5 or 3.1.1.
 //
 // It uses paho's packets without paho's client, which writes each
 // acknowledgement separately and searches a list for it: too slow for the
@@ -6,217 +6,179 @@
 package mqtt
 
 import (
-	"bufio"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
-	"sync"
+	"strings"
 	"time"
 
+	"github.com/coder/websocket"
 	"github.com/eclipse/paho.golang/packets"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
-	"github.com/weir-stream/weir/internal/record"
 )
 
 // A broker is how to reach one.
 type broker struct {
 	url                      component.Text
 	user, password, clientID string
+	version                  string
 	tls                      *live.TLS
+	alpn                     []string
 
-	address   string
+	address string
+	// webSocket is the URL to dial, or "" for a plain socket.
+	webSocket string
 	secure    bool
 	tlsConfig *tls.Config
+	// spoken is nil until the broker's protocol is known.
+	spoken *protocol
 }
 
 func (b *broker) Settings() []component.Setting {
 	return []component.Setting{
-		{Name: "url", Into: &b.url, Default: "mqtt://localhost:1883", Doc: "The broker: `mqtt://host:port`, or `mqtts://` for TLS."},
+		{Name: "url", Into: &b.url, Default: "mqtt://localhost:1883", Doc: "The broker: `mqtt://host:port`, or `ws://host:port/path` for a WebSocket; `mqtts://` and `wss://` use TLS."},
+		{Name: "version", Into: &b.version, Default: "auto", OneOf: []string{"auto", "5", "3.1.1"}, Doc: "The version of MQTT. `auto` speaks 5 unless the broker has only 3.1.1."},
 		{Name: "user", Into: &b.user, Doc: "The user's name."},
 		{Name: "password", Into: &b.password, Doc: "Write it as `${env:NAME}`."},
 		{Name: "client_id", Into: &b.clientID, Doc: "No other client may have it. The default is made up once and kept in the state folder."},
 		{Name: "tls", Into: &b.tls, Doc: "The files to use for TLS."},
+		{Name: "alpn", Into: &b.alpn, Doc: "The protocols to ask for in TLS, such as `x-amzn-mqtt-ca` for AWS IoT on port 443."},
 	}
 }
+
+// A scheme is how a URL says to connect.
+type scheme struct {
+	secure, webSocket bool
+}
+
+var (
+	schemes = map[string]scheme{"mqtt": {}, "tcp": {}, "mqtts": {secure: true}, "ssl": {secure: true}, "ws": {webSocket: true}, "wss": {true, true}}
+	ports   = map[scheme]string{{}: "1883", {secure: true}: "8883", {webSocket: true}: "80", {true, true}: "443"}
+)
 
 func (b *broker) prepare(build *component.Build) error {
 	if b.clientID != "" && !build.Claim("mqtt "+b.url.Value+" "+b.clientID) {
 		return build.At.Errorf("the `client_id` %s is used twice, and each would end the other's session; give each its own", b.clientID)
 	}
 	u, err := url.Parse(b.url.Value)
-	if err == nil {
-		b.secure = u.Scheme == "mqtts" || u.Scheme == "ssl"
+	if err != nil {
+		u = new(url.URL)
 	}
-	if err != nil || u.Hostname() == "" || !b.secure && u.Scheme != "mqtt" && u.Scheme != "tcp" {
-		return b.url.At.Errorf("`url` takes mqtt://HOST:PORT or mqtts://HOST:PORT")
+	scheme, known := schemes[u.Scheme]
+	if !known || u.Hostname() == "" {
+		return b.url.At.Errorf("`url` takes mqtt://HOST:PORT, mqtts://HOST:PORT, ws://HOST:PORT/PATH or wss://HOST:PORT/PATH")
 	}
-	port := "1883"
-	if b.secure = b.secure || b.tls.Enabled(); b.secure {
-		port = "8883"
+	scheme.secure = scheme.secure || b.tls.Enabled()
+	if len(b.alpn) > 0 && !scheme.secure {
+		return b.url.At.Errorf("`alpn` is part of TLS, so `url` must start with mqtts:// or wss://")
 	}
 	password, _ := u.User.Password()
-	b.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	b.address, b.secure = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), ports[scheme])), scheme.secure
 	b.user, b.password = cmp.Or(b.user, u.User.Username()), cmp.Or(b.password, password)
+	if scheme.webSocket {
+		u.Scheme, u.User = "ws", nil
+		if scheme.secure {
+			u.Scheme = "wss"
+		}
+		b.webSocket = u.String()
+	}
+	if b.version == "3.1.1" {
+		b.spoken = version3
+	}
 	return nil
 }
 
 func (b *broker) String() string { return "MQTT at " + b.address }
 
-const (
-	keepAlive = 30 * time.Second
-	// patience is how long a broker may take to connect, or to take a write.
-	patience = 15 * time.Second
-)
+func (b *broker) loadTLS(build *component.Build) (err error) {
+	if b.tlsConfig, err = b.tls.Load(build); err != nil || len(b.alpn) == 0 {
+		return err
+	}
+	b.tlsConfig = cmp.Or(b.tlsConfig, new(tls.Config))
+	b.tlsConfig.NextProtos = b.alpn
+	return nil
+}
 
-// A connection is read by one goroutine, and written by any.
-type connection struct {
+func (b *broker) dial(ctx context.Context) (net.Conn, error) {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	switch {
+	case b.webSocket != "":
+		return b.dialWebSocket(ctx, limited)
+	case b.secure:
+		return (&tls.Dialer{Config: b.tlsConfig}).DialContext(limited, "tcp", b.address)
+	}
+	return new(net.Dialer).DialContext(limited, "tcp", b.address)
+}
+
+func (b *broker) dialWebSocket(lasting, limited context.Context) (net.Conn, error) {
+	client := live.NewHTTPClient(b.tlsConfig, 0)
+	defer client.CloseIdleConnections()
+	socket, response, err := websocket.Dial(limited, b.webSocket, &websocket.DialOptions{HTTPClient: client, Subprotocols: []string{"mqtt"}})
+	switch {
+	case err == nil:
+		return abruptConn{websocket.NetConn(lasting, socket, websocket.MessageBinary), socket}, nil
+	case response == nil:
+		return nil, live.WithoutURL(err)
+	case live.IsPassing(response.StatusCode):
+		return nil, fmt.Errorf("the answer was %s", response.Status)
+	}
+	return nil, live.Permanentf("the answer was %s, and not a WebSocket; check the port and the path of `url`, which is often /mqtt", response.Status)
+}
+
+// An abruptConn closes without waiting seconds for a broker that may be gone.
+type abruptConn struct {
 	net.Conn
-	accepted *packets.Connack
-	reader   *bufio.Reader
-	interval time.Duration
-	close    context.CancelFunc
-
-	mu     sync.Mutex
-	writer *bufio.Writer
+	socket *websocket.Conn
 }
 
-// connect returns a connection that lasts until it is closed or ctx ends.
+func (c abruptConn) Close() error { return c.socket.CloseNow() }
+
+// connect speaks the protocol that the broker has spoken before, or else the newest that it and the user allow.
 func (b *broker) connect(ctx context.Context, id string, clean bool, properties *packets.Properties) (*connection, error) {
-	dialer := &net.Dialer{Timeout: patience}
-	dial := dialer.DialContext
-	if b.secure {
-		dial = (&tls.Dialer{NetDialer: dialer, Config: b.tlsConfig}).DialContext
-	}
-	socket, err := dial(ctx, "tcp", b.address)
-	if err != nil {
-		return nil, err
-	}
-	c := &connection{Conn: socket, interval: keepAlive, writer: bufio.NewWriterSize(socket, 64<<10)}
-	c.reader = bufio.NewReaderSize(c, 64<<10)
-	ctx, c.close = context.WithCancel(ctx)
-	context.AfterFunc(ctx, func() { _ = socket.Close() })
-	err = c.greet(&packets.Connect{
-		ProtocolName: "MQTT", ProtocolVersion: 5, ClientID: id, CleanStart: clean, KeepAlive: uint16(keepAlive.Seconds()), Properties: properties,
-		Username: b.user, UsernameFlag: b.user != "", Password: []byte(b.password), PasswordFlag: b.password != "",
-	})
-	if err != nil {
-		c.close()
-		return nil, err
-	}
-	go func() {
-		for live.Sleep(ctx, c.interval/2) {
-			_ = c.send(&packets.Pingreq{}) // a failure ends ctx
+	try := func(protocol *protocol, id string, clean bool, patience time.Duration) (*connection, error) {
+		socket, err := b.dial(ctx)
+		if err != nil {
+			return nil, err
 		}
-	}()
-	return c, nil
-}
-
-// Read fails once the broker has left a ping unanswered.
-func (c *connection) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.interval)); err != nil {
-		return 0, err
+		return open(ctx, socket, protocol, patience, &packets.Connect{
+			ProtocolName: "MQTT", ProtocolVersion: 5, ClientID: id, CleanStart: clean, KeepAlive: uint16(keepAlive.Seconds()), Properties: properties,
+			Username: b.user, UsernameFlag: b.user != "", Password: []byte(b.password), PasswordFlag: b.password != "",
+		})
 	}
-	return c.Conn.Read(p)
-}
-
-func (c *connection) greet(hello *packets.Connect) error {
-	if err := c.send(hello); err != nil {
-		return err
+	protocol, wait := version5, moment
+	if b.spoken != nil {
+		protocol, wait = b.spoken, patience
 	}
-	head, err := c.reader.Peek(4)
-	if err != nil {
-		return fmt.Errorf("no answer to an MQTT 5 greeting; check the port, TLS and the broker's version: %w", err)
-	}
-	const refusalByOldBroker = "\x20\x02\x00\x01"
-	if string(head) == refusalByOldBroker || head[0]>>4 == packets.CONNACK && head[3] == packets.ConnackUnsupportedProtocolVersion {
-		return live.Permanentf("this broker speaks only MQTT 3.1.1, and Weir needs MQTT 5; upgrade it, or bridge its topics to one that does")
-	}
-	if head[0]>>4 != packets.CONNACK {
-		return live.Permanentf("the server's answer is not MQTT; check the port and TLS")
-	}
-	reply, err := c.receive()
-	if err != nil {
-		return err
-	}
-	switch c.accepted = reply.(*packets.Connack); c.accepted.ReasonCode {
-	case packets.ConnackSuccess:
-		if seconds := c.accepted.Properties.ServerKeepAlive; seconds != nil && *seconds > 0 {
-			c.interval = time.Duration(*seconds) * time.Second
+	c, err := try(protocol, id, clean, wait)
+	// Some old brokers hang up on MQTT 5 or say nothing, as any may while it
+	// restarts. One is old if it answers 3.1.1, and then still does not answer 5.
+	if b.spoken == nil && errors.Is(err, errUnanswered) {
+		began := time.Now()
+		probe, failure := try(version3, "weir"+strings.ToLower(rand.Text()[:18]), true, patience)
+		if failure == nil {
+			probe.hangUp()
+		} else if _, refused := errors.AsType[live.Permanent](failure); !refused {
+			return nil, err
 		}
-		return nil
-	case packets.ConnackBadUsernameOrPassword, packets.ConnackNotAuthorized, packets.ConnackBanned, packets.ConnackInvalidClientID:
-		return live.Permanentf("the broker refused the connection; check `user`, `password` and `client_id`: %s", c.accepted.Reason())
+		if c, err = try(version5, id, clean, moment+4*time.Since(began)); errors.Is(err, errUnanswered) {
+			err = errOtherVersion
+		}
 	}
-	return errors.New(c.accepted.Reason())
-}
-
-// send writes packets together. After a failure the connection is closed.
-func (c *connection) send(list ...packets.Packet) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	err := c.SetWriteDeadline(time.Now().Add(patience))
-	for i := 0; i < len(list) && err == nil; i++ {
-		_, err = list[i].WriteTo(c.writer)
+	if b.spoken == nil && b.version == "auto" && errors.Is(err, errOtherVersion) {
+		c, err = try(version3, id, clean, patience)
 	}
-	if err = cmp.Or(err, c.writer.Flush()); err != nil {
-		c.close()
+	if errors.Is(err, errOtherVersion) {
+		return nil, live.Permanentf("%w; Weir speaks MQTT 5 and 3.1.1, and finds out which at start-up if `version` is left out", err)
+	} else if err == nil {
+		b.spoken = c.protocol
 	}
-	return err
-}
-
-// maxPacket has room for a topic and properties beside the largest record.
-const maxPacket = record.MaxSize + 256<<10
-
-// receive returns the next packet. An oversized one is cut to maxPacket, which
-// leaves a payload that is still too large. Telling the broker the limit would
-// make it discard such messages without trace.
-func (c *connection) receive() (packets.Packet, error) {
-	kind, err := c.reader.ReadByte()
-	if err != nil {
-		return nil, err
-	}
-	length, err := binary.ReadUvarint(c.reader)
-	if err != nil {
-		return nil, err
-	}
-	kept := min(length, maxPacket)
-	packet, err := packets.ReadPacket(&rejoined{binary.AppendUvarint(append(make([]byte, 0, 5), kind), kept), c.reader})
-	if err == nil && length > kept {
-		_, err = io.CopyN(io.Discard, c.reader, int64(length-kept))
-	}
-	if err != nil {
-		return nil, err
-	}
-	if disconnect, ok := packet.Content.(*packets.Disconnect); ok {
-		return nil, farewell{disconnect}
-	}
-	return packet.Content, nil
-}
-
-// A farewell is the error of a connection that the broker has ended.
-type farewell struct{ *packets.Disconnect }
-
-func (f farewell) Error() string { return "the broker ended the connection: " + f.Reason() }
-
-// rejoined puts a packet's header back before the rest of it.
-type rejoined struct {
-	header []byte
-	rest   io.Reader
-}
-
-func (r *rejoined) Read(p []byte) (int, error) {
-	if len(r.header) == 0 {
-		return r.rest.Read(p)
-	}
-	n := copy(p, r.header)
-	r.header = r.header[n:]
-	return n, nil
+	return c, err
 }

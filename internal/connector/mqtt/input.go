@@ -19,7 +19,7 @@ import (
 var Input = component.Spec[component.Input]{
 	Kind:    "mqtt",
 	Summary: "Subscribes to MQTT topics, at least once.",
-	Doc: "It needs an MQTT 5 broker. Messages are taken at QoS 1 in a persistent session, and acknowledged once they are committed. " +
+	Doc: "Messages are taken at QoS 1 in a persistent session, and acknowledged once they are committed. " +
 		"Retained messages are read only when a state folder first subscribes.\n\n" +
 		"A record has `$meta.topic`, and any user properties in `$meta.headers`. An empty message is counted and skipped.",
 	Example: `
@@ -36,7 +36,7 @@ type inputConfig struct {
 	expiry   time.Duration
 	inFlight int
 
-	patterns []pattern
+	patterns patterns
 	labels   bool
 }
 
@@ -45,8 +45,8 @@ func (c *inputConfig) Settings() []component.Setting {
 		{Name: "topic", Into: &c.topics, Main: true, Required: true,
 			Doc: "One topic filter, or several, with `+` and `#`. `+name` also puts that level in the field `name`."},
 		{Name: "retained", Into: &c.retained, Default: "once", OneOf: []string{"once", "never"}, Doc: "Whether to read the messages that the broker has retained."},
-		{Name: "session_expiry", Into: &c.expiry, Default: "30d", Positive: true, Doc: "How long the broker should keep messages while Weir is away."},
-		{Name: "in_flight", Into: &c.inFlight, Default: "30000", Positive: true, Doc: "How many messages the broker may send before any is acknowledged."},
+		{Name: "session_expiry", Into: &c.expiry, Default: "30d", Positive: true, Doc: "How long the broker should keep messages while Weir is away. With MQTT 3.1.1 the broker decides."},
+		{Name: "in_flight", Into: &c.inFlight, Default: "30000", Positive: true, Doc: "How many messages the broker may send before any is acknowledged. With MQTT 3.1.1 the broker decides."},
 	}, c.broker.Settings(), c.Reading.Settings())
 }
 
@@ -65,14 +65,14 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		c.patterns = append(c.patterns, p)
 		c.labels = c.labels || slices.ContainsFunc(p.levels, func(l level) bool { return l.field != nil })
 	}
-	open := func(_ context.Context, env *component.Env) (_ []component.Source, err error) {
-		if c.tlsConfig, err = c.tls.Load(b); err != nil {
+	open := func(_ context.Context, env *component.Env) ([]component.Source, error) {
+		if err := c.loadTLS(b); err != nil {
 			return nil, err
 		}
 		identity := live.ClaimIdentity(env, b.Name, c.address+" "+strings.Join(c.filters(), " "))
 		return []component.Source{newSubscriber(c, env, identity)}, nil
 	}
-	subscription := &component.Subscription{Includes: func(topic string) bool { return c.patternOf(topic) != nil }, Unpack: c.unpack}
+	subscription := &component.Subscription{Includes: func(topic string) bool { return c.patterns.of(topic) != nil }, Unpack: c.unpack}
 	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription}, c.prepare(b)
 }
 
@@ -83,32 +83,28 @@ func (c *inputConfig) filters() (list []string) {
 	return list
 }
 
-func (c *inputConfig) patternOf(topic string) *pattern {
-	for i := range c.patterns {
-		if c.patterns[i].matches(topic) {
-			return &c.patterns[i]
-		}
-	}
-	return nil
-}
-
 func (c *inputConfig) decode(messages []*packets.Publish, into *component.Decoded) {
 	var origin *record.Origin
+	var asked bool
 	for _, message := range messages {
 		if origin == nil || origin.Source != message.Topic {
-			origin = live.TopicOrigin(message.Topic, message.Topic, "")
+			origin, asked = live.TopicOrigin(message.Topic, message.Topic, ""), c.patterns.of(message.Topic) != nil
 		}
-		if len(message.Payload) > record.MaxSize {
+		switch {
+		case len(message.Payload) > record.MaxSize:
 			into.Add(into.Arena.Unparsed(message.Payload, record.Oversized(), origin, 0))
-			continue
+		case !asked:
+			fault := record.Faultf(record.BadValue, "the broker sent this message, whose topic fits none of the input's; if it renames topics, subscribe to the names that it gives")
+			into.Add(into.Arena.Unparsed(message.Payload, fault, origin, 0))
+		default:
+			c.Parse(live.Message{Body: message.Payload, Origin: origin, Extra: headersOf(message)}, into)
 		}
-		c.Parse(live.Message{Body: message.Payload, Origin: origin, Extra: headersOf(message)}, into)
 	}
 	c.unpack(into)
 }
 
 func headersOf(message *packets.Publish) *record.Extra {
-	if len(message.Properties.User) == 0 {
+	if message.Properties == nil || len(message.Properties.User) == 0 {
 		return nil
 	}
 	meta := []byte(`{"headers":{`)
@@ -126,7 +122,7 @@ func (c *inputConfig) unpack(into *component.Decoded) {
 	var editor record.Editor
 	for i, r := range into.Records {
 		topic := r.Meta("topic")
-		p := c.patternOf(topic.String())
+		p := c.patterns.of(topic.String())
 		if r.Fault != nil || !topic.Exists() || p == nil {
 			continue
 		}

@@ -12,8 +12,8 @@ import (
 var Output = component.Spec[component.Output]{
 	Kind:    "mqtt",
 	Summary: "Publishes to MQTT topics, at least once.",
-	Doc: "It needs an MQTT 5 broker. Each record is one message, published at QoS 1 after it is committed. " +
-		"Its user property `weir-id` is the same if it has to be sent again. " +
+	Doc: "Each record is one message, published at QoS 1 after it is committed. " +
+		"With MQTT 5, its user property `weir-id` is the same if it has to be sent again. " +
 		"A record that the broker refuses, such as one over its size limit, is rejected.",
 	Example: `
 outputs:
@@ -26,6 +26,7 @@ type outputConfig struct {
 	live.Writing
 	topic   component.Text
 	retain  bool
+	maxSize component.Size
 	pattern pattern
 }
 
@@ -33,6 +34,7 @@ func (c *outputConfig) Settings() []component.Setting {
 	return slices.Concat([]component.Setting{
 		{Name: "topic", Into: &c.topic, Main: true, Required: true, Doc: "The topic. A level `+name` is filled from the field `name`."},
 		{Name: "retain", Into: &c.retain, Doc: "Have the broker keep each topic's last message for new subscribers."},
+		{Name: "max_size", Into: &c.maxSize, Doc: "The largest message that the broker takes, for one that does not say, as with MQTT 3.1.1. A larger record is rejected."},
 	}, c.broker.Settings(), c.Writing.Settings())
 }
 
@@ -43,8 +45,8 @@ func (c *outputConfig) Build(b *component.Build) (_ component.Output, err error)
 	if slices.ContainsFunc(c.pattern.levels, func(l level) bool { return l.text == "#" || l.text == "+" && l.field == nil }) {
 		return component.Output{}, c.topic.At.Errorf("an output's topic cannot have wildcards; +name takes a level from a field")
 	}
-	open := func(ctx context.Context, env *component.Env) (_ component.Sink, err error) {
-		if c.tlsConfig, err = c.tls.Load(b); err != nil {
+	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
+		if err := c.loadTLS(b); err != nil {
 			return nil, err
 		}
 		return live.OpenOutbox(ctx, env, live.Route{Destination: &publisher{config: c}, Name: b.Name, Target: c.address + " " + c.topic.Value, Server: c.String()})

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -19,12 +20,15 @@ import (
 // A publisher is a live.Destination. A stored message is its topic, a zero byte and its payload.
 type publisher struct {
 	config *outputConfig
-	// maxPacket is the broker's limit, or 0.
+	// maxPacket is the limit that the broker has announced, or 0.
 	maxPacket  atomic.Uint32
 	connection *connection
 	stream     string
-	delivered  uint64
-	// singlyUntil ends the messages of which one made the broker hang up.
+	// delivered counts the messages before the first that has no answer.
+	delivered uint64
+	// early has the answers to later ones: nil for a message that was taken, or else its fault.
+	early map[uint64]*record.Fault
+	// singlyUntil ends the messages that were in flight when the broker last hung up or declined one.
 	singlyUntil uint64
 }
 
@@ -43,13 +47,14 @@ func (p *publisher) Append(dst []byte, r *record.Record) ([]byte, *record.Fault)
 	return message, nil
 }
 
-func (p *publisher) fits(message []byte) bool {
-	limit := int(p.maxPacket.Load())
-	return limit == 0 || len(message)+packetOverhead <= limit
+func (p *publisher) limit() int {
+	return min(cmp.Or(int(p.maxPacket.Load()), math.MaxInt), cmp.Or(int(p.config.maxSize), math.MaxInt))
 }
 
+func (p *publisher) fits(message []byte) bool { return len(message)+packetOverhead <= p.limit() }
+
 func (p *publisher) tooLarge(message []byte) *record.Fault {
-	return record.Faultf(record.TooLarge, "the message has about %d bytes and the broker takes %d", len(message)+packetOverhead, p.maxPacket.Load())
+	return record.Faultf(record.TooLarge, "the message has about %d bytes and the broker takes %d", len(message)+packetOverhead, p.limit())
 }
 
 func (p *publisher) Connect(ctx context.Context, stream live.Stream) (_ uint64, err error) {
@@ -58,60 +63,98 @@ func (p *publisher) Connect(ctx context.Context, stream live.Stream) (_ uint64, 
 		return 0, err
 	}
 	limits := p.connection.accepted.Properties
-	if limits.MaximumQOS != nil && *limits.MaximumQOS == 0 {
+	if isOff(limits.MaximumQOS) {
 		return 0, live.Permanentf("the broker takes only QoS 0, at which messages can be lost")
 	}
-	if p.config.retain && limits.RetainAvailable != nil && *limits.RetainAvailable == 0 {
+	if p.config.retain && isOff(limits.RetainAvailable) {
 		return 0, live.Permanentf("the broker does not retain messages; remove `retain`")
 	}
-	if p.stream = stream.ID; limits.MaximumPacketSize != nil {
-		p.maxPacket.Store(*limits.MaximumPacketSize)
-	} else {
-		p.maxPacket.Store(0)
-	}
+	p.stream = stream.ID
+	p.maxPacket.Store(*cmp.Or(limits.MaximumPacketSize, new(uint32)))
 	return max(p.delivered, stream.Settled), nil
 }
 
+// Send keeps a window of messages in flight. Brokers answer them in any order,
+// and only those with no answer, or that were declined, are ever sent again.
 func (p *publisher) Send(_ context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
 	p.delivered = first
-	// settle ends the wait for the oldest message.
-	settle := func(fault *record.Fault) {
-		if fault != nil {
-			_, body, _ := bytes.Cut(messages[p.delivered-first], []byte{0})
-			refuse(p.config.Refusal(p.delivered, body, fault))
-		}
-		p.delivered++
+	if p.early == nil {
+		p.early = map[uint64]*record.Fault{}
 	}
-	for sent, end := first, first+uint64(len(messages)); p.delivered < end; {
-		// Acknowledgements that have come are read first, so that more is sent with each write.
-		if sent < end && (sent == p.delivered || p.connection.reader.Buffered() == 0) {
-			var list []packets.Packet
-			for limit := min(end, p.delivered+p.window()); sent < limit && p.fits(messages[sent-first]); sent++ {
-				list = append(list, p.packet(sent, messages[sent-first]))
+	next, end := first, first+uint64(len(messages))
+	inFlight := map[uint16]uint64{}
+	var declined error
+	for {
+		for fault, answered := p.early[p.delivered]; answered && p.delivered < end; fault, answered = p.early[p.delivered] {
+			if fault != nil {
+				_, body, _ := bytes.Cut(messages[p.delivered-first], []byte{0})
+				refuse(p.config.Refusal(p.delivered, body, fault))
 			}
-			if sent == p.delivered { // the broker's limit has been lowered since it was written
-				settle(p.tooLarge(messages[sent-first]))
-				sent++
-				continue
+			delete(p.early, p.delivered)
+			p.delivered++
+		}
+		switch {
+		case p.delivered == end:
+			return nil
+		case declined != nil && len(inFlight) == 0:
+			p.singlyUntil = max(p.singlyUntil, next)
+			return live.Postponed{Err: declined, Progressed: p.delivered > first}
+		// Answers that have come are read first, so that more is sent with each write.
+		case declined == nil && (len(inFlight) == 0 || p.connection.reader.Buffered() == 0):
+			var list []packets.Packet
+			for next = max(next, p.delivered); next < min(end, p.delivered+p.window()); next++ {
+				switch _, answered := p.early[next]; {
+				case answered:
+				case !p.fits(messages[next-first]): // the limit has been lowered since it was written
+					p.early[next] = p.tooLarge(messages[next-first])
+				default:
+					list, inFlight[packetID(next)] = append(list, p.packet(next, messages[next-first])), next
+				}
 			}
 			if err := p.connection.send(list...); err != nil {
-				return err
+				return p.hungUp(err, inFlight, next, p.delivered > first)
 			}
 		}
-		fault, err := p.awaitAcknowledgement()
-		if err == nil {
-			settle(fault)
+		if len(inFlight) == 0 {
 			continue
 		}
-		// A broker that hangs up does not say for which message, so those in flight are then sent one by one.
-		if fault != nil && sent == p.delivered+1 {
-			settle(fault)
-		} else if fault != nil {
-			p.singlyUntil = sent
+		reply, err := await[*packets.Puback](p.connection)
+		if err != nil {
+			return p.hungUp(err, inFlight, next, p.delivered > first)
 		}
-		return live.Postponed{Err: err, Progressed: p.delivered > first}
+		number, awaited := inFlight[reply.PacketID]
+		delete(inFlight, reply.PacketID)
+		switch fault := p.faultOf(reply.ReasonCode); {
+		case !awaited:
+		case reply.ReasonCode < packets.PubackUnspecifiedError || fault != nil:
+			p.early[number] = fault
+		case reply.ReasonCode == packets.PubackNotAuthorized || reply.ReasonCode == packets.PubackTopicNameInvalid:
+			return live.Permanentf("cannot publish to %s: %s", p.config.topic.Value, reply.Reason())
+		default:
+			declined = fmt.Errorf("the broker declined a message with reason code %#x, as it does when a queue is full", reply.ReasonCode)
+		}
 	}
-	return nil
+}
+
+// hungUp returns the error for a connection that has ended. A broker does not say for which
+// message it hangs up, so if it blames one, or has taken none, they are then sent one by one.
+func (p *publisher) hungUp(err error, inFlight map[uint16]uint64, next uint64, progressed bool) error {
+	var fault *record.Fault
+	if f, ok := errors.AsType[farewell](err); ok && f.ReasonCode != packets.DisconnectNotAuthorized {
+		fault = p.faultOf(f.ReasonCode)
+	}
+	switch {
+	case fault != nil && len(inFlight) == 1:
+		for _, number := range inFlight {
+			p.early[number], progressed = fault, true
+		}
+	case fault != nil || !progressed:
+		p.singlyUntil = max(p.singlyUntil, next)
+	}
+	if !progressed && p.connection.protocol == version3 {
+		err = fmt.Errorf("%w; if this keeps happening, check the broker's access rules, or set `max_size` to its limit", err)
+	}
+	return live.Postponed{Err: err, Progressed: progressed}
 }
 
 // window is how many messages may be unacknowledged.
@@ -137,40 +180,13 @@ func (p *publisher) packet(number uint64, message []byte) *packets.Publish {
 	}
 }
 
-// awaitAcknowledgement waits for that of the oldest message, which MQTT says comes first. A fault
-// is that message's, or, if the broker has hung up, that of any which are unacknowledged.
-func (p *publisher) awaitAcknowledgement() (*record.Fault, error) {
-	for {
-		packet, err := p.connection.receive()
-		if f, ok := errors.AsType[farewell](err); ok && f.ReasonCode != packets.DisconnectImplementationSpecificError && f.ReasonCode != packets.DisconnectNotAuthorized {
-			return p.faultOf(f.ReasonCode), err
-		} else if err != nil {
-			return nil, err
-		}
-		reply, ok := packet.(*packets.Puback)
-		if !ok {
-			continue
-		}
-		switch fault := p.faultOf(reply.ReasonCode); {
-		case reply.PacketID != packetID(p.delivered):
-			return nil, errors.New("the broker acknowledged messages out of order")
-		case reply.ReasonCode < packets.PubackUnspecifiedError || fault != nil:
-			return fault, nil
-		case reply.ReasonCode == packets.PubackNotAuthorized || reply.ReasonCode == packets.PubackTopicNameInvalid:
-			return nil, live.Permanentf("cannot publish to %s: %s", p.config.topic.Value, reply.Reason())
-		default:
-			return nil, errors.New(reply.Reason())
-		}
-	}
-}
-
 // faultOf returns nil unless a reason code blames a message. PUBACK and DISCONNECT share these codes.
 func (p *publisher) faultOf(code byte) *record.Fault {
 	switch code {
 	case packets.DisconnectPacketTooLarge:
 		return record.Faultf(record.TooLarge, "the message is over the broker's size limit")
-	case packets.PubackImplementationSpecificError, packets.PubackPayloadFormatInvalid:
-		return record.Faultf(record.BadValue, "the broker refused the message with reason code %#x; it may be over a size limit", code)
+	case packets.PubackPayloadFormatInvalid:
+		return record.Faultf(record.BadValue, "the broker refused the message's payload (reason code %#x)", code)
 	case packets.PubackNotAuthorized, packets.PubackTopicNameInvalid:
 		// A topic that no record has a part in is the pipeline's mistake.
 		if slices.ContainsFunc(p.config.pattern.levels, func(l level) bool { return l.field != nil }) {
@@ -184,8 +200,7 @@ func (*publisher) Commit(context.Context, uint64) error { return nil }
 
 func (p *publisher) Close() error {
 	if p.connection != nil {
-		_ = p.connection.send(&packets.Disconnect{}) // a courtesy
-		p.connection.close()
+		p.connection.hangUp()
 		p.connection = nil
 	}
 	return nil

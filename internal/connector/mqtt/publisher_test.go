@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/eclipse/paho.golang/packets"
@@ -11,56 +12,98 @@ import (
 	"github.com/weir-stream/weir/internal/connector/live"
 )
 
-// hangUpOnBad plays a broker that ends the connection at each message "bad", without acknowledging those before it.
-func hangUpOnBad(conn net.Conn, taken map[string]bool) {
+// publishAll sends messages, as the outbox would, to a broker that answers each group that it gets. At a nil packet it hangs up.
+func publishAll(t *testing.T, payloads []string, answer func(group []*packets.Publish) []packets.Packet) (refused []uint64) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer listener.Close()
+	serving.Go(func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			serve(conn, answer)
+		}
+	})
+	p := &publisher{config: &outputConfig{broker: broker{address: listener.Addr().String()}}}
+	defer p.Close()
+	var messages [][]byte
+	for _, payload := range payloads {
+		messages = append(messages, []byte("t\x00"+payload))
+	}
+	for range 10 {
+		first, err := p.Connect(t.Context(), live.Stream{ID: "s"})
+		if err == nil && p.Send(t.Context(), first, messages[first:], func(r live.Refusal) { refused = append(refused, r.Number) }) == nil {
+			return refused
+		}
+	}
+	t.Fatal("the messages were never all delivered")
+	return nil
+}
+
+func serve(conn net.Conn, answer func([]*packets.Publish) []packets.Packet) {
 	defer conn.Close()
 	for buffer := make([]byte, 1<<10); ; {
 		n, err := conn.Read(buffer) // what is sent together is small enough to arrive together
 		if err != nil {
 			return
 		}
-		var replies bytes.Buffer
+		var group []*packets.Publish
 		for received := bytes.NewReader(buffer[:n]); received.Len() > 0; {
-			packet, _ := packets.ReadPacket(received)
-			switch p := packet.Content.(type) {
+			switch packet, _ := packets.ReadPacket(received); p := packet.Content.(type) {
 			case *packets.Connect:
-				_, _ = (&packets.Connack{Properties: new(packets.Properties)}).WriteTo(&replies)
+				_, _ = (&packets.Connack{Properties: new(packets.Properties)}).WriteTo(conn)
 			case *packets.Publish:
-				if string(p.Payload) == "bad" {
-					_, _ = (&packets.Disconnect{ReasonCode: packets.DisconnectPacketTooLarge, Properties: new(packets.Properties)}).WriteTo(conn)
-					return
-				}
-				taken[string(p.Payload)] = true
-				_, _ = (&packets.Puback{PacketID: p.PacketID, Properties: new(packets.Properties)}).WriteTo(&replies)
+				group = append(group, p)
 			}
 		}
-		_, _ = replies.WriteTo(conn)
+		for _, reply := range answer(group) {
+			if reply == nil {
+				return
+			}
+			_, _ = reply.WriteTo(conn)
+		}
 	}
 }
 
 func TestTheMessageThatMakesABrokerHangUpIsFound(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	taken, served := map[string]bool{}, make(chan struct{})
-	go func() {
-		defer close(served)
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			hangUpOnBad(conn, taken)
+	taken := map[string]bool{}
+	refused := publishAll(t, []string{"a", "bad", "b", "bad", "c"}, func(group []*packets.Publish) (replies []packets.Packet) {
+		for _, p := range group {
+			if string(p.Payload) == "bad" {
+				return []packets.Packet{&packets.Disconnect{ReasonCode: packets.DisconnectPacketTooLarge, Properties: new(packets.Properties)}, nil}
+			}
+			taken[string(p.Payload)] = true
+			replies = append(replies, &packets.Puback{PacketID: p.PacketID})
 		}
-	}()
-	p := &publisher{config: &outputConfig{broker: broker{address: listener.Addr().String()}}}
-	messages := [][]byte{[]byte("t\x00a"), []byte("t\x00bad"), []byte("t\x00b"), []byte("t\x00bad"), []byte("t\x00c")}
-	var refused []uint64
-	for range 4 {
-		first, err := p.Connect(t.Context(), live.Stream{ID: "s"})
-		if err == nil && p.Send(t.Context(), first, messages[first:], func(r live.Refusal) { refused = append(refused, r.Number) }) == nil {
-			break
-		}
+		return replies
+	})
+	if len(taken) != 3 || !slices.Equal(refused, []uint64{1, 3}) {
+		t.Errorf("the broker took %v, and %v were refused", taken, refused)
 	}
-	_, _ = p.Close(), listener.Close()
-	if <-served; len(taken) != 3 || !slices.Equal(refused, []uint64{1, 3}) {
+}
+
+func TestOnlyWhatWasDeclinedIsSentAgain(t *testing.T) {
+	var taken []string
+	declines := 3
+	refused := publishAll(t, []string{"a", "full", "bad", "b", "full", "c"}, func(group []*packets.Publish) (replies []packets.Packet) {
+		for _, p := range group {
+			reply := &packets.Puback{PacketID: p.PacketID}
+			switch payload := string(p.Payload); {
+			case payload == "bad":
+				reply.ReasonCode = packets.PubackPayloadFormatInvalid
+			case payload == "full" && declines > 0:
+				reply.ReasonCode, declines = packets.PubackImplementationSpecificError, declines-1
+			default:
+				taken = append(taken, payload)
+			}
+			replies = append(replies, reply)
+		}
+		slices.Reverse(replies)
+		return replies
+	})
+	if !slices.Equal(taken, []string{"a", "b", "c", "full", "full"}) || !slices.Equal(refused, []uint64{2}) {
 		t.Errorf("the broker took %v, and %v were refused", taken, refused)
 	}
 }

@@ -22,6 +22,11 @@ func (s *subscriber) restoreFilters() error {
 	if stored != nil {
 		s.subscribed = strings.Split(string(stored), "\x00")
 	}
+	for _, filter := range s.subscribed {
+		if p, err := parsePattern(component.Text{Value: filter}, nil); err == nil {
+			s.former = append(s.former, p)
+		}
+	}
 	return err
 }
 
@@ -60,27 +65,35 @@ const (
 )
 
 func (s *subscriber) subscribe() (*connection, error) {
-	c, err := s.config.connect(s.ctx, s.clientID, false, &packets.Properties{
-		SessionExpiryInterval: new(uint32(min(math.Ceil(s.config.expiry.Seconds()), math.MaxUint32))),
-		ReceiveMaximum:        new(uint16(s.config.inFlight)),
-	})
+	expiry := uint32(min(math.Ceil(s.config.expiry.Seconds()), math.MaxUint32))
+	c, err := s.config.connect(s.ctx, s.clientID, false, &packets.Properties{SessionExpiryInterval: &expiry, ReceiveMaximum: new(uint16(s.config.inFlight))})
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkLimits(c.accepted.Properties, expiry); err != nil {
+		c.hangUp()
+		return nil, err
+	}
+	return c, c.send(s.resume(c)...)
+}
+
+// resume takes up the session on a new connection, and returns the requests that give it the input's filters.
+func (s *subscriber) resume(c *connection) []packets.Packet {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if !c.accepted.SessionPresent && len(s.subscribed) > 0 {
 		s.warn("the broker had forgotten the session, so messages published while Weir was away are lost; turn on the broker's persistence")
 	}
-	s.mu.Lock()
-	if s.current = c; !c.accepted.SessionPresent {
+	if !c.accepted.SessionPresent {
 		clear(s.unacknowledged)
 	}
-	s.mu.Unlock()
+	s.current, s.retainedToCome = c, false
 
 	filters := s.config.filters()
 	subscribe := &packets.Subscribe{PacketID: 1}
 	for _, filter := range filters {
 		options := packets.SubOptions{Topic: filter, QoS: 1, RetainHandling: retainedIfNew}
-		if s.config.retained == "never" || slices.Contains(s.subscribed, filter) {
+		if !s.wantsRetained(filter) {
 			options.RetainHandling = retainedNever
 		}
 		subscribe.Subscriptions = append(subscribe.Subscriptions, options)
@@ -90,7 +103,28 @@ func (s *subscriber) subscribe() (*connection, error) {
 		// Subscribing first leaves no gap for topics that the old and the new filters share.
 		requests = append(requests, &packets.Unsubscribe{PacketID: 2, Topics: dropped})
 	}
-	return c, c.send(requests...)
+	return requests
+}
+
+func (s *subscriber) wantsRetained(filter string) bool {
+	return s.config.retained != "never" && !slices.Contains(s.subscribed, filter)
+}
+
+// checkLimits heeds what a broker says that it cannot do. Some go on to confirm a subscription that will get nothing.
+func (s *subscriber) checkLimits(limits *packets.Properties, expiry uint32) error {
+	for _, filter := range s.config.filters() {
+		if isOff(limits.SharedSubAvailable) && strings.HasPrefix(filter, "$share/") {
+			return live.Permanentf("the broker has no shared subscriptions, so %s would get nothing; take out $share and the group's name", filter)
+		}
+		if isOff(limits.WildcardSubAvailable) && strings.ContainsAny(filter, "+#") {
+			return live.Permanentf("the broker has no wildcards, so %s would get nothing; list the topics", filter)
+		}
+	}
+	if granted := limits.SessionExpiryInterval; granted != nil && *granted < expiry {
+		s.warn(fmt.Sprintf("the broker keeps the session for only %s, so messages are lost if Weir is away for longer; raise its limit, or lower `session_expiry`",
+			time.Duration(*granted)*time.Second))
+	}
+	return nil
 }
 
 func (s *subscriber) warn(text string) {
@@ -124,12 +158,21 @@ func (s *subscriber) confirm(reply *packets.Suback) error {
 			s.warn("the broker grants only QoS 0 for " + filters[i] + ", so messages can be lost")
 		}
 	}
-	s.subscribed = filters
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.inbox.notes = []component.Note{{Key: s.filtersKey(), Value: []byte(strings.Join(filters, "\x00"))}}
-	s.inbox.size++
 	s.confirmed = s.current
-	s.env.Wake()
+	// MQTT 3.1.1 sends retained messages at every subscription, so they are dropped once a filter is noted.
+	s.retainedToCome = s.current.protocol == version3 && slices.ContainsFunc(filters, s.wantsRetained)
+	if !s.retainedToCome {
+		s.noteFilters()
+	}
 	return nil
+}
+
+// noteFilters has the next commit record that the filters' retained messages have been read. It needs the lock.
+func (s *subscriber) noteFilters() {
+	s.subscribed, s.retainedToCome = s.config.filters(), false
+	s.inbox.notes = []component.Note{{Key: s.filtersKey(), Value: []byte(strings.Join(s.subscribed, "\x00"))}}
+	s.inbox.size++
+	s.env.Wake()
 }

@@ -26,6 +26,7 @@ type scene struct {
 	*testing.T
 	listener net.Listener
 	source   component.Source
+	schema   *record.Schema
 }
 
 func (s scene) check(err error) {
@@ -35,13 +36,17 @@ func (s scene) check(err error) {
 	}
 }
 
-func newScene(t *testing.T) scene {
+// newScene takes further members of the input's settings.
+func newScene(t *testing.T, more string) scene {
+	if !strings.Contains(more, `"topic"`) {
+		more += `,"topic":"t"`
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s := scene{T: t, listener: listener}
 	s.check(err)
 	t.Cleanup(func() { _ = listener.Close() })
 	config, schema := Input.New(), record.NewSchema()
-	s.check(component.Decode(component.NodeOf(record.JSON([]byte(`{"topic":"t","url":"mqtt://`+listener.Addr().String()+`"}`)), component.Position{}), config, schema))
+	s.check(component.Decode(component.NodeOf(record.JSON([]byte(`{"url":"mqtt://`+listener.Addr().String()+`"`+more+`}`)), component.Position{}), config, schema))
 	input, err := config.Build(&component.Build{Schema: schema})
 	s.check(err)
 	sources, err := input.Open(context.Background(), &component.Env{
@@ -49,7 +54,7 @@ func newScene(t *testing.T) scene {
 		Wake: func() {}, Claim: func(string) bool { return true }, Count: func(string, int64) {}, Warn: func(string, ...any) {},
 	})
 	s.check(err)
-	s.source = sources[0]
+	s.source, s.schema = sources[0], schema
 	t.Cleanup(func() { _ = s.source.Close() })
 	first, err := s.read()
 	s.check(errors.Join(err, first.Committed()))
@@ -92,13 +97,18 @@ func (s scene) send(conn net.Conn, packet packets.Packet) {
 // deliver publishes a message, and returns its chunk and how many records are in it.
 func (s scene) deliver(conn net.Conn, id uint16, again bool) (*component.Chunk, int) {
 	s.send(conn, &packets.Publish{Topic: "t", Payload: []byte(`{"pulse":1}`), QoS: 1, PacketID: id, Duplicate: again})
+	c, records := s.records()
+	return c, len(records)
+}
+
+func (s scene) records() (*component.Chunk, []*record.Record) {
 	c, err := s.read()
 	s.check(err)
-	into := &component.Decoded{Arena: record.NewArena(record.NewSchema())}
+	into := &component.Decoded{Arena: record.NewArena(s.schema)}
 	if c.Decode != nil {
 		c.Decode(nil, into)
 	}
-	return c, len(into.Records)
+	return c, into.Records
 }
 
 func (s scene) resume() net.Conn {
@@ -109,7 +119,7 @@ func (s scene) resume() net.Conn {
 }
 
 func TestAMessageSentAgainBeforeItsCommitCountsOnce(t *testing.T) {
-	s := newScene(t)
+	s := newScene(t, "")
 	conn := s.resume()
 	first, n := s.deliver(conn, 1, false)
 	s.check(conn.Close())
@@ -133,7 +143,7 @@ func TestAMessageSentAgainBeforeItsCommitCountsOnce(t *testing.T) {
 }
 
 func TestNothingIsAcknowledgedBeforeItsCommit(t *testing.T) {
-	s := newScene(t)
+	s := newScene(t, "")
 	conn := s.resume()
 	defer conn.Close()
 	s.deliver(conn, 1, false)
@@ -141,13 +151,81 @@ func TestNothingIsAcknowledgedBeforeItsCommit(t *testing.T) {
 	s.expect(conn, packets.DISCONNECT)
 }
 
-func TestAnOldBrokerIsExplained(t *testing.T) {
-	s := newScene(t)
+// refuseVersion5 plays a broker that has only MQTT 3.1.1.
+func (s scene) refuseVersion5() {
 	conn := s.accept()
 	defer conn.Close()
 	_, err := conn.Write([]byte{0x20, 2, 0, 1})
 	s.check(err)
-	if _, err := s.read(); err == nil || !strings.Contains(err.Error(), "only MQTT 3.1.1") {
+}
+
+// greetedIn accepts a connection, and checks the version of its greeting.
+func (s scene) greetedIn(version byte) net.Conn {
+	s.Helper()
+	conn, err := s.listener.Accept()
+	s.check(err)
+	s.Cleanup(func() { _ = conn.Close() })
+	hello := make([]byte, 200)
+	_, err = conn.Read(hello)
+	s.check(err)
+	if got := hello[len("\x10_\x00\x04MQTT")]; got != version {
+		s.Fatalf("greeted in version %d, want %d", got, version)
+	}
+	return conn
+}
+
+func TestAnOldBrokerIsSpokenToInItsOwnVersion(t *testing.T) {
+	s := newScene(t, "")
+	s.refuseVersion5()
+	s.greetedIn(4)
+
+	s = newScene(t, `,"version":"5"`)
+	s.refuseVersion5()
+	if _, err := s.read(); err == nil || !strings.Contains(err.Error(), "if `version` is left out") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestABrokerThatHangsUpOnceIsNotTakenForOld(t *testing.T) {
+	s := newScene(t, "")
+	s.check(s.greetedIn(5).Close())
+	_, err := s.greetedIn(4).Write([]byte{0x20, 2, 0, 0})
+	s.check(err)
+	s.check(s.resume().Close())
+	for range 3 {
+		s.check(s.greetedIn(5).Close())
+	}
+}
+
+// EMQX documents that it delivers $queue/a/b as a/b.
+func TestAMessageWhoseTopicWasRenamedIsNotDropped(t *testing.T) {
+	s := newScene(t, `,"topic":"$queue/+site/b"`)
+	conn := s.resume()
+	defer conn.Close()
+	for topic, want := range map[string]string{"a/b": `{"site":"a"}`, "$queue/a/b": `{"site":"a"}`, "other": "bad_value"} {
+		s.send(conn, &packets.Publish{Topic: topic, Payload: []byte(`{}`)})
+		_, records := s.records()
+		if len(records) != 1 {
+			t.Fatalf("%s gave %d records", topic, len(records))
+		}
+		got := string(records[0].AppendPayload(nil))
+		if records[0].Fault != nil {
+			got = string(records[0].Fault.Reason)
+		}
+		if got != want {
+			t.Errorf("%s gave %s, want %s", topic, got, want)
+		}
+	}
+}
+
+func TestASubscriptionThatWouldGetNothingIsRefused(t *testing.T) {
+	for topic, limits := range map[string]*packets.Properties{"$share/g/t": {SharedSubAvailable: new(byte)}, "t/#": {WildcardSubAvailable: new(byte)}} {
+		s := newScene(t, `,"topic":"`+topic+`"`)
+		conn := s.accept()
+		s.send(conn, &packets.Connack{Properties: limits})
+		if _, err := s.read(); err == nil || !strings.Contains(err.Error(), topic+" would get nothing") {
+			t.Errorf("got %v", err)
+		}
+		s.check(conn.Close())
 	}
 }

@@ -23,10 +23,14 @@ type subscriber struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 	clientID   string
-	// subscribed lists the filters whose retained messages this state folder has had.
-	subscribed []string
+	// former are the last run's filters, for which the session may still hold messages.
+	former patterns
 
 	mu sync.Mutex
+	// subscribed lists the filters whose retained messages this state folder has had.
+	subscribed []string
+	// retainedToCome says that the others' may still be on their way.
+	retainedToCome bool
 	// room is signalled when the inbox is emptied.
 	room  *sync.Cond
 	inbox inbox
@@ -125,13 +129,19 @@ func (s *subscriber) take(on *connection, message *packets.Publish) {
 	}
 	// An id is not used again until it is acknowledged, so this is the same message.
 	earlier, waiting := s.unacknowledged[message.PacketID]
+	pattern := s.config.patterns.of(message.Topic)
+	if s.retainedToCome && !message.Retain && pattern != nil && s.wantsRetained(pattern.filter) {
+		s.noteFilters()
+	}
 	switch {
 	case message.QoS > 0 && message.Duplicate && waiting && earlier == hash:
 		s.env.Count("redelivered", 1)
 	case len(message.Payload) == 0:
 		s.env.Count("empty", 1)
-	case s.config.patternOf(message.Topic) == nil:
+	case pattern == nil && s.former.of(message.Topic) != nil:
 		s.env.Count("other_topics", 1)
+	case pattern != nil && s.isRetained(on, message) && !s.wantsRetained(pattern.filter):
+		s.env.Count("old_retained", 1)
 	default:
 		s.inbox.messages = append(s.inbox.messages, message)
 	}
@@ -144,6 +154,12 @@ func (s *subscriber) take(on *connection, message *packets.Publish) {
 	}
 	s.inbox.size += len(message.Payload) + len(message.Topic) + overhead
 	s.arrivals++
+}
+
+// isRetained finds the messages that MQTT 3.1.1 cannot be asked to leave out. Some
+// brokers put the same mark on what the session has missed, which comes first.
+func (s *subscriber) isRetained(on *connection, message *packets.Publish) bool {
+	return on.protocol == version3 && message.Retain && (s.confirmed == on || message.QoS == 0)
 }
 
 func (s *subscriber) acknowledge(receipts []receipt) {
@@ -172,6 +188,9 @@ func (s *subscriber) watchBacklog() {
 		s.mu.Lock()
 		if !s.caughtUp && s.current != nil && s.current == watched && s.arrivals < trickle && s.inbox.size < s.env.ChunkSize {
 			s.caughtUp = true
+			if s.retainedToCome {
+				s.noteFilters()
+			}
 			s.env.Wake()
 		}
 		watched, s.arrivals = s.confirmed, len(s.unacknowledged)

@@ -14,8 +14,24 @@ import (
 type pattern struct {
 	// filter is what the broker is given.
 	filter string
-	// levels leaves out the $share/GROUP of a shared subscription.
+	// levels leaves out a prefix that only says how to subscribe, such as $share/GROUP/.
 	levels []level
+	prefix string
+}
+
+// prefixLevels has the length of each such prefix. The last two are EMQX's.
+var prefixLevels = map[string]int{"$share": 2, "$queue": 1, "$exclusive": 1}
+
+type patterns []pattern
+
+// of returns the pattern that a topic matches, or nil.
+func (list patterns) of(topic string) *pattern {
+	for i := range list {
+		if list[i].matches(topic) {
+			return &list[i]
+		}
+	}
+	return nil
 }
 
 type level struct {
@@ -39,8 +55,9 @@ func parsePattern(text component.Text, schema *record.Schema) (p pattern, err er
 		}
 		p.levels = append(p.levels, l)
 	}
-	if p.filter = strings.Join(parts, "/"); parts[0] == "$share" && len(parts) > 2 {
-		p.levels = p.levels[2:]
+	p.filter = strings.Join(parts, "/")
+	if n := prefixLevels[parts[0]]; n > 0 && len(parts) > n {
+		p.levels, p.prefix = p.levels[n:], strings.Join(parts[:n], "/")+"/"
 	}
 	return p, nil
 }
@@ -54,6 +71,8 @@ func isLevel(text []byte) bool {
 }
 
 func (p *pattern) matches(topic string) bool {
+	// To a broker that does not know the prefix, it is part of the topic.
+	topic = strings.TrimPrefix(topic, p.prefix)
 	if first := p.levels[0].text; strings.HasPrefix(topic, "$") && (first == "+" || first == "#") {
 		return false
 	}
@@ -86,6 +105,7 @@ func (p *pattern) overlaps(other *pattern) bool {
 
 // label gives the record being edited the named levels of a topic that matches.
 func (p *pattern) label(editor *record.Editor, topic string) {
+	topic = strings.TrimPrefix(topic, p.prefix)
 	for _, l := range p.levels {
 		var part string
 		if part, topic, _ = strings.Cut(topic, "/"); l.field != nil {
@@ -97,6 +117,7 @@ func (p *pattern) label(editor *record.Editor, topic string) {
 // appendTopic appends the topic that has a record's fields in the named levels.
 func (p *pattern) appendTopic(dst []byte, r *record.Record) ([]byte, *record.Fault) {
 	start := len(dst)
+	dst = append(dst, p.prefix...)
 	for i, l := range p.levels {
 		if i > 0 {
 			dst = append(dst, '/')

@@ -21,6 +21,7 @@ func TestPatterns(t *testing.T) {
 	matches := map[string][]string{
 		"a": {"a"}, "a/+": {"a/", "a/b"}, "a/#": {"a", "a/", "a/b", "a/b/c"}, "+site/b": {"a/b", "x/b", "/b"}, "+/+/#": topics[1:6],
 		"#": topics[:6], "$SYS/#": {"$SYS/b"}, "$share/group/x/b": {"x/b"}, "a/b/c": {"a/b/c"},
+		"$queue/a/b": {"a/b"}, "$exclusive/x/+": {"x/b"},
 	}
 	for text, want := range matches {
 		p := mustParse(t, text, record.NewSchema())
