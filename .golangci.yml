@@ -37,12 +37,12 @@ linters:
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/disk
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
-        state-format-expr:
+        state-codec-expr:
           list-mode: lax
-          files: ["**/internal/state/**", "**/internal/format/**", "**/internal/expr/**", "!$test"]
+          files: ["**/internal/state/**", "**/internal/codec/**", "**/internal/expr/**", "!$test"]
           allow:
             - github.com/weir-stream/weir/internal/cpu
-            - github.com/weir-stream/weir/internal/format/parquet
+            - github.com/weir-stream/weir/internal/codec/
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/disk
@@ -63,6 +63,7 @@ linters:
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/js
             - github.com/weir-stream/weir/internal/expr
+            - github.com/weir-stream/weir/internal/codec
             - github.com/weir-stream/weir/internal/format
             - github.com/weir-stream/weir/internal/cpu
             - github.com/weir-stream/weir/internal/step/window/measure
@@ -79,7 +80,7 @@ linters:
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/expr
-            - github.com/weir-stream/weir/internal/format
+            - github.com/weir-stream/weir/internal/codec
             - github.com/weir-stream/weir/internal/disk
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         pipeline:

@@ -54,8 +54,8 @@ bench: build
 	go run ./bench $(BENCH)
 
 assembly:
-	cd tools && for package in record format cpu; do \
-		go run ./asm -out ../internal/$$package/simd_amd64.s $$package || exit; \
+	cd tools && for package in record codec/csv cpu; do \
+		go run ./asm -out ../internal/$$package/simd_amd64.s $$(basename $$package) || exit; \
 	done
 
 # The connectors against real Kafka, Mosquitto and PostgreSQL.

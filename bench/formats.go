@@ -7,7 +7,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/weir-stream/weir/internal/format/parquet"
+	"github.com/weir-stream/weir/internal/codec"
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -69,7 +70,19 @@ func asParquet(to io.Writer, lines *os.File) error {
 	if err != nil {
 		return err
 	}
-	return parquet.Convert(to, lines, info.Size(), parquet.Options{})
+	var writing codec.Writing
+	if err := writing.Prepare(&component.Build{Schema: record.NewSchema()}, ".parquet"); err != nil {
+		return err
+	}
+	converter, err := writing.NewConverter(false, nil, nil)
+	if err != nil {
+		return err
+	}
+	staged := io.NewSectionReader(lines, 0, info.Size())
+	if err := converter.Survey(staged); err != nil {
+		return err
+	}
+	return converter.Convert(to, staged)
 }
 
 func asArray(to io.Writer, lines *os.File) error {

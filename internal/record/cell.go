@@ -16,3 +16,14 @@ func IsNumberCell(text []byte) bool {
 	}
 	return IsNumber(text)
 }
+
+// Cell returns the value that such text spells. It must be valid UTF-8, with no space around it.
+func Cell(text []byte) Value {
+	switch {
+	case len(text) == 0 || string(text) == "NULL":
+		return Null()
+	case IsNumberCell(text):
+		return borrow(text, FormNumber)
+	}
+	return TextBytes(text)
+}

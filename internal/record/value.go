@@ -266,11 +266,11 @@ func meansNoNumber(text []byte) bool {
 	if len(text) == 0 {
 		return true
 	}
-	if len(text) > 4 || text[0]|0x20 != 'n' {
+	if len(text) > 4 || text[0]|0x20 != 'n' && text[0] != '-' {
 		return false
 	}
 	switch strings.ToUpper(string(text)) {
-	case "NULL", "NA", "N/A", "NAN":
+	case "NULL", "NA", "N/A", "NAN", "-NAN":
 		return true
 	}
 	return false

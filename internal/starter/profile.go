@@ -10,8 +10,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -53,7 +53,7 @@ var errEnough = errors.New("enough has been read")
 
 // Read profiles the start of a file in any format that Weir reads.
 func Read(path string) (*Profile, error) {
-	var reading format.Reading
+	var reading codec.Reading
 	if err := reading.Prepare(&component.Build{Schema: record.NewSchema()}); err != nil {
 		return nil, err
 	}

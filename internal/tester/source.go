@@ -8,8 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/weir-stream/weir/internal/codec"
+	"github.com/weir-stream/weir/internal/codec/json"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -41,7 +42,7 @@ func (*source) Close() error { return nil }
 // A reading is the settings of an input that turns bytes into records.
 type reading interface {
 	Unpack(io.Reader) (io.ReadCloser, error)
-	NewReader(io.Reader, *record.Origin, int) *format.Reader
+	NewReader(io.Reader, *record.Origin, int) *codec.Reader
 }
 
 func (t *trial) give(a *action) error {
@@ -82,7 +83,7 @@ func (t *trial) giveRecords(s *source, items []*component.Node, envelopes bool) 
 			}
 			r := into.Arena.Parse(text, origin, first+int64(i))
 			if envelopes && r.Fault == nil {
-				r = format.OpenEnvelope(r, into.Arena)
+				r = json.OpenEnvelope(r, into.Arena)
 			}
 			into.Add(r)
 		}
@@ -93,7 +94,7 @@ func (t *trial) giveRecords(s *source, items []*component.Node, envelopes bool) 
 func (t *trial) giveText(s *source, given *component.Node, envelopes bool) error {
 	settings, isReading := s.settings.(reading)
 	if !isReading || envelopes {
-		plain, written := new(format.Reading), record.Bool(envelopes).AppendJSON([]byte(`{"envelope":`))
+		plain, written := new(codec.Reading), record.Bool(envelopes).AppendJSON([]byte(`{"envelope":`))
 		err := component.Decode(component.NodeOf(record.JSON(append(written, '}')), given.At), plain, t.plan.Schema)
 		if err := errors.Join(err, plain.Prepare(&component.Build{Schema: t.plan.Schema})); err != nil {
 			return err
@@ -116,7 +117,7 @@ func (t *trial) giveText(s *source, given *component.Node, envelopes bool) error
 		if relative, err := filepath.Rel(filepath.Dir(t.file.path), path); err == nil {
 			path = relative
 		}
-		if err := s.add(settings, text, format.FileOrigin(path), t.chunkSize()); err != nil {
+		if err := s.add(settings, text, codec.FileOrigin(path), t.chunkSize()); err != nil {
 			return err
 		}
 	}
@@ -129,7 +130,9 @@ func (s *source) add(settings reading, raw []byte, origin *record.Origin, chunkS
 		return err
 	}
 	defer text.Close()
-	for reader := settings.NewReader(text, origin, chunkSize); ; {
+	reader := settings.NewReader(text, origin, chunkSize)
+	defer reader.Close()
+	for {
 		var c component.Chunk
 		if err := reader.Next(&c); errors.Is(err, io.EOF) {
 			return nil

@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"github.com/weir-stream/weir/internal/builtin"
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/engine"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/pipeline"
 )
 
@@ -148,13 +148,9 @@ func (p *Project) collect(files disk.FS, name string, into map[string]string) er
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	text, err := new(format.Reading).Unpack(bytes.NewReader(raw))
-	if err != nil {
-		return err
-	}
-	content, err := io.ReadAll(text)
+	content, err := codec.Text(bytes.NewReader(raw))
 	into[filepath.ToSlash(name)] = strings.ReplaceAll(string(content), p.Dir+string(filepath.Separator), "")
-	return errors.Join(err, text.Close())
+	return err
 }
 
 // Run runs a job once on one worker, and fails the test if it fails.

@@ -8,7 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// findOdd is format.findOddPortably. It takes 32 bytes at a time, as one bit each.
+// findOdd is csv.findOddPortably. It takes 32 bytes at a time, as one bit each.
 func findOdd() {
 	constants := map[byte]operand.Mem{}
 	for _, b := range []byte("\x1f\",; N+-=@'") {

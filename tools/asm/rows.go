@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// findRows is format.findRowsPortably. It takes 64 bytes at a time, as one bit each.
+// findRows is csv.findRowsPortably. It takes 64 bytes at a time, as one bit each.
 func findRows() {
 	quotes, backslashes, controls := repeated("quotes", '"'), repeated("backslashes", '\\'), repeated("controls", ' '-1)
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // Folder declares the `folder` input.
@@ -33,7 +33,7 @@ statistics:
 }
 
 type folderConfig struct {
-	format.Reading
+	codec.Reading
 	path, regex      component.Text
 	patterns, ignore []component.Text
 	order, marker    string

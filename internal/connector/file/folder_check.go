@@ -10,8 +10,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -126,8 +126,8 @@ func (c *folderConfig) open(ctx context.Context, d drop, env *component.Env) (f 
 
 // A progress is the note of a file that is partly read.
 type progress struct {
-	Hash     string          `json:"hash"`
-	Position format.Position `json:"position"`
+	Hash     string         `json:"hash"`
+	Position codec.Position `json:"position"`
 }
 
 // facts begins the statistics of a file.

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // A folderSource takes files through their life: seen, checked, read, moved.
@@ -248,7 +248,7 @@ func (s *folderSource) open(k *check) (err error) {
 		// The run is stopping, and may still commit what it has read.
 		err, s.file = cmp.Or(s.file.close(), component.ErrNotYet), nil
 	}
-	if errors.Is(err, format.ErrChanged) {
+	if errors.Is(err, codec.ErrChanged) {
 		return errUnsettled
 	}
 	return err

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -81,7 +81,7 @@ func (s *folderSource) finish(c *component.Chunk, how status, detail string, now
 		s.report("%s goes to %s: %s", path, s.config.ends[how], detail)
 	}
 	missing, err := s.followSequence(k, how)
-	object := facts(format.FileOrigin(path), how)
+	object := facts(codec.FileOrigin(path), how)
 	for _, fact := range [][2]string{
 		{"detail", detail}, {"moved_to", filepath.ToSlash(s.mover.target(k.drop, v))}, {"finished", spellTime(now)}, {"hash", k.hash}, {"missing", missing},
 	} {

@@ -8,8 +8,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // A follower reads whatever is written under one path, for ever.
@@ -31,7 +31,7 @@ type follower struct {
 	// rotated lists the files to finish before the path itself.
 	rotated []string
 	text    *growingText
-	reader  *format.Reader
+	reader  *codec.Reader
 	// fresh says that the next file is known to be new, even if it starts like the last.
 	fresh bool
 	// replaced is when the path was first seen to be another file, with the old one quiet.
@@ -41,7 +41,7 @@ type follower struct {
 // followed is a follower's note. A `file` input without `follow` can read it too.
 type followed struct {
 	place
-	format.Position
+	codec.Position
 	// Since is when a file that had no records yet was first followed, in Unix nanoseconds.
 	Since int64 `json:"since,omitempty"`
 }
@@ -149,12 +149,12 @@ func (f *follower) advance() error {
 	if len(f.rotated) > 0 {
 		path, f.rotated = f.rotated[0], f.rotated[1:]
 	}
-	err := format.ErrChanged
+	err := codec.ErrChanged
 	if !f.fresh {
 		err = f.open(path, f.note.Position)
 	}
-	if errors.Is(err, format.ErrChanged) {
-		err = f.open(path, format.Position{})
+	if errors.Is(err, codec.ErrChanged) {
+		err = f.open(path, codec.Position{})
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && path == f.path:
@@ -165,8 +165,8 @@ func (f *follower) advance() error {
 	return err
 }
 
-// open returns format.ErrChanged if the file does not start as the position says.
-func (f *follower) open(path string, at format.Position) (err error) {
+// open returns codec.ErrChanged if the file does not start as the position says.
+func (f *follower) open(path string, at codec.Position) (err error) {
 	if err := f.env.Fence.Check(path); err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (f *follower) open(path string, at format.Position) (err error) {
 		return err
 	}
 	f.text.finished = path != f.path
-	f.reader = f.config.NewReader(f.text, format.FileOrigin(f.path), f.env.ChunkSize)
+	f.reader = f.config.NewReader(f.text, codec.FileOrigin(f.path), f.env.ChunkSize)
 	if f.reader.Track(); at.Offset == 0 {
 		return nil
 	}
@@ -183,14 +183,14 @@ func (f *follower) open(path string, at format.Position) (err error) {
 	}
 	// A file too short or too odd to compare is not the one that was read.
 	if _, ofSystem := errors.AsType[*fs.PathError](err); !ofSystem && !errors.Is(err, context.Canceled) {
-		err = format.ErrChanged
+		err = codec.ErrChanged
 	}
 	return errors.Join(err, f.Close())
 }
 
 func (f *follower) Close() (err error) {
 	if f.text != nil {
-		err = f.text.close()
+		err = errors.Join(f.reader.Close(), f.text.close())
 	}
 	f.text, f.reader = nil, nil
 	return err

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-stream/weir/internal/format"
+	"github.com/weir-stream/weir/internal/codec"
 )
 
 // trace finds the file in which the position lies, if that is not the path, and those rotated after it.
 func (f *follower) trace() error {
 	if f.note.Offset > 0 {
-		if err := f.open(f.path, f.note.Position); !errors.Is(err, format.ErrChanged) && !errors.Is(err, fs.ErrNotExist) {
+		if err := f.open(f.path, f.note.Position); !errors.Is(err, codec.ErrChanged) && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -34,7 +34,7 @@ func (f *follower) trace() error {
 		return nil
 	}
 	for _, s := range slices.Backward(siblings) {
-		if err := f.open(f.beside(s), f.note.Position); errors.Is(err, format.ErrChanged) {
+		if err := f.open(f.beside(s), f.note.Position); errors.Is(err, codec.ErrChanged) {
 			continue
 		} else if err != nil {
 			return err

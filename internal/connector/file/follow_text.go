@@ -8,8 +8,8 @@ import (
 	"iter"
 	"os"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // A growingText is the text of a file that may still be written to. At the end
@@ -32,7 +32,7 @@ type growingText struct {
 
 var errTruncated = errors.New("the file was truncated")
 
-func openGrowing(path string, reading *format.Reading) (*growingText, error) {
+func openGrowing(path string, reading *codec.Reading) (*growingText, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err

@@ -9,9 +9,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // A place names a file in two ways, so that it is still known after either the
@@ -84,7 +84,7 @@ type history struct {
 // consumed is one file's note.
 type consumed struct {
 	place
-	format.Position
+	codec.Position
 	// Size and Changed are set once the file has been read to its end.
 	Size    int64 `json:"size,omitempty"`
 	Changed int64 `json:"changed,omitempty"`

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // Input declares the `file` input.
@@ -31,7 +31,7 @@ inputs:
 }
 
 type inputConfig struct {
-	format.Reading
+	codec.Reading
 	paths    []component.Text
 	replaced string
 	follow   bool
@@ -185,7 +185,7 @@ func (s *source) Read(c *component.Chunk) error {
 		c.File.Key = s.history.files[f.path].key
 	}
 	if err != nil {
-		c.File.Facts, c.File.Skipped = append(facts(format.FileOrigin(f.path), "read"), '}'), stale
+		c.File.Facts, c.File.Skipped = append(facts(codec.FileOrigin(f.path), "read"), '}'), stale
 	}
 	if f.tracked {
 		c.Notes = append(c.Notes, s.history.note(f, err != nil))
@@ -216,7 +216,7 @@ func (s *source) open(path string) (err error) {
 	case err == nil:
 		f.resumed = true
 		return nil
-	case !errors.Is(err, format.ErrChanged):
+	case !errors.Is(err, codec.ErrChanged):
 		return err
 	case s.config.replaced != "new":
 		return fmt.Errorf("%w, so reading it again could count records twice; restore the file, "+

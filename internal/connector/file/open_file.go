@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // An openFile is a file being read.
@@ -19,7 +19,7 @@ type openFile struct {
 	info   fs.FileInfo
 	opened time.Time
 	env    *component.Env
-	reader *format.Reader
+	reader *codec.Reader
 	// raw counts the bytes read from the file itself.
 	raw     atomic.Int64
 	closers []io.Closer
@@ -29,7 +29,7 @@ type openFile struct {
 }
 
 // openPath opens a file. The text of a regular one passes through filter, if that is not nil.
-func openPath(ctx context.Context, path string, env *component.Env, reading *format.Reading, filter func(io.Reader) io.Reader) (*openFile, error) {
+func openPath(ctx context.Context, path string, env *component.Env, reading *codec.Reading, filter func(io.Reader) io.Reader) (*openFile, error) {
 	if err := env.Fence.Check(path); err != nil {
 		return nil, err
 	}
@@ -41,7 +41,8 @@ func openPath(ctx context.Context, path string, env *component.Env, reading *for
 	if !info.Mode().IsRegular() {
 		// Even opening a named pipe waits for its writer.
 		text := startPump(ctx, func() (io.ReadCloser, error) { return os.Open(path) }, reading, env.Wake)
-		f.reader = reading.NewReader(text, format.FileOrigin(path), env.ChunkSize)
+		f.reader = reading.NewReader(text, codec.FileOrigin(path), env.ChunkSize)
+		f.closers = []io.Closer{f.reader}
 		return f, nil
 	}
 	file, err := os.Open(path)
@@ -56,7 +57,8 @@ func openPath(ctx context.Context, path string, env *component.Env, reading *for
 	if filter != nil {
 		filtered = filter(text)
 	}
-	f.reader, f.closers = reading.NewReader(filtered, format.FileOrigin(path), env.ChunkSize), []io.Closer{text, file}
+	f.reader = reading.NewReader(filtered, codec.FileOrigin(path), env.ChunkSize)
+	f.closers = []io.Closer{f.reader, text, file}
 	if f.tracked = env.Durable; f.tracked {
 		f.reader.Track()
 	}
@@ -87,9 +89,9 @@ func (f *openFile) close() error {
 	return errors.Join(errs...)
 }
 
-// A countingReader is a format.File.
+// A countingReader is a codec.File.
 type countingReader struct {
-	format.File
+	codec.File
 	count *atomic.Int64
 }
 

@@ -5,8 +5,8 @@ import (
 	"io"
 	"sync"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // A pump reads a pipe in the background, so that reading it never waits.
@@ -20,7 +20,7 @@ type pump struct {
 
 const pumpSize = 1 << 20
 
-func startPump(ctx context.Context, open func() (io.ReadCloser, error), reading *format.Reading, wake func()) *pump {
+func startPump(ctx context.Context, open func() (io.ReadCloser, error), reading *codec.Reading, wake func()) *pump {
 	p := new(pump)
 	p.drained = sync.NewCond(&p.mu)
 	context.AfterFunc(ctx, func() { p.end(component.ErrNotYet) })
@@ -40,7 +40,7 @@ func (p *pump) end(err error) {
 	p.drained.Signal()
 }
 
-func (p *pump) fill(open func() (io.ReadCloser, error), reading *format.Reading, wake func()) error {
+func (p *pump) fill(open func() (io.ReadCloser, error), reading *codec.Reading, wake func()) error {
 	raw, err := open()
 	if err != nil {
 		return err

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -21,7 +21,7 @@ inputs:
 	New: func() component.Builder[component.Input] { return new(stdinConfig) },
 }
 
-type stdinConfig struct{ format.Reading }
+type stdinConfig struct{ codec.Reading }
 
 func (c *stdinConfig) Build(b *component.Build) (component.Input, error) {
 	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
@@ -34,7 +34,7 @@ func (c *stdinConfig) Build(b *component.Build) (component.Input, error) {
 	return component.Input{Resumes: c.Resumes(), Open: open}, c.Prepare(b)
 }
 
-type stdinSource struct{ reader *format.Reader }
+type stdinSource struct{ reader *codec.Reader }
 
 func (s stdinSource) Read(c *component.Chunk) error {
 	err := s.reader.Next(c)
@@ -44,4 +44,4 @@ func (s stdinSource) Read(c *component.Chunk) error {
 	return nil
 }
 
-func (stdinSource) Close() error { return nil }
+func (s stdinSource) Close() error { return s.reader.Close() }

@@ -92,7 +92,7 @@ func (s *sink) settleParts(last bool) (unfinished []partNote, _ error) {
 			return nil, err
 		}
 	}
-	return unfinished, nil
+	return unfinished, s.convertParts()
 }
 
 func (s *sink) notesOf(written []partNote, withHead bool) []component.Note {

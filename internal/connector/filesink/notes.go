@@ -2,6 +2,7 @@ package filesink
 
 import (
 	"cmp"
+	"encoding/json"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/filenote"
@@ -21,6 +22,8 @@ type headNote struct {
 	Format string `json:"format"`
 	// Serial counts the commits that have written anything beside the output's mark.
 	Serial int64 `json:"serial,omitempty"`
+	// Converted is what the files converted so far ask of later ones, such as their types.
+	Converted json.RawMessage `json:"converted,omitempty"`
 }
 
 func (n *headNote) prefix() string { return "of/" + n.Tag + "/" }

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/storage"
 )
 
@@ -35,7 +35,7 @@ outputs:
 }
 
 type config struct {
-	format.Writing
+	codec.Writing
 	framing
 	path   component.Text
 	roll   rolling
@@ -81,7 +81,7 @@ func (c *config) Build(b *component.Build) (component.Output, error) {
 	if err != nil {
 		return component.Output{}, err
 	}
-	for _, err := range []error{c.prepareRolling(t), c.Prepare(c.path.Value), c.prepareFraming(b)} {
+	for _, err := range []error{c.prepareRolling(t), c.Prepare(b, c.path.Value), c.prepareFraming(b)} {
 		if err != nil {
 			return component.Output{}, err
 		}

@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/storage"
 )
@@ -19,7 +19,7 @@ import (
 type part struct {
 	partNote
 	sink   *sink
-	stream *format.Stream
+	stream *codec.Stream
 	buffer []byte
 	// file is nil unless the part is one of those, and staged says that there is a file.
 	file   disk.File
@@ -152,23 +152,21 @@ func (p *part) settle() error {
 	return err
 }
 
-// complete gives a part that has all its records its final form.
+// complete gives a part that has all its records its final form, unless it must be converted.
 func (p *part) complete() error {
-	c := p.sink.config
 	if err := p.stream.End(); err != nil {
 		return err
 	}
-	if err := p.settle(); err != nil || !c.Converts() && !c.isFramed() {
+	if err := p.settle(); err != nil || !p.sink.config.isFramed() {
 		return err
 	}
+	return p.finish(p.writeFramed)
+}
+
+// finish writes the staged file again, for the last time.
+func (p *part) finish(write func(old *io.SectionReader) error) error {
 	p.passing = false
-	err := p.restage(func(old *io.SectionReader) error {
-		if c.Converts() {
-			return c.Convert(p, old, old.Size(), p.sink.env.Warn)
-		}
-		return p.writeFramed(old)
-	})
-	if err != nil {
+	if err := p.restage(write); err != nil {
 		return err
 	}
 	return p.settle()

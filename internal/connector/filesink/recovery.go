@@ -65,6 +65,9 @@ func (s *sink) resume() error {
 			return err
 		}
 	}
+	if s.head.Format != s.config.Signature() {
+		s.head.Converted = nil
+	}
 	s.head.Location, s.head.Format = here, s.config.Signature()
 	if s.isPlain() {
 		return s.checkPlainFile()

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/storage"
 )
@@ -48,6 +48,9 @@ type sink struct {
 	mu     sync.Mutex
 	open   map[string]*part
 	closed []partNote
+	// unconverted holds complete parts until the next checkpoint gives them to converter, all together.
+	unconverted []*part
+	converter   codec.Converter
 	// changed holds the paths' notes that the next commit will store, and committing those of the last.
 	changed, committing map[string]*pathNote
 	// unsent holds other notes for the next commit, and obsolete the staged files that are of no use after it.
@@ -61,7 +64,7 @@ type sink struct {
 }
 
 // current is for use out of turn, when the part may be closed at any moment.
-func (s *sink) current(key string) (*part, *format.Stream) {
+func (s *sink) current(key string) (*part, *codec.Stream) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if p := s.open[key]; p != nil {
@@ -178,9 +181,18 @@ func (s *sink) end(p *part) error {
 	if err := p.complete(); err != nil {
 		return p.failure(err)
 	}
-	p.stream, p.Closed = nil, true
-	s.closed, s.changed[p.Key] = append(s.closed, p.partNote), &pathNote{Number: p.Number}
+	s.changed[p.Key] = &pathNote{Number: p.Number}
+	if s.config.Converts() {
+		s.unconverted = append(s.unconverted, p)
+	} else {
+		s.close(p)
+	}
 	return nil
+}
+
+func (s *sink) close(p *part) {
+	p.stream, p.Closed = nil, true
+	s.closed = append(s.closed, p.partNote)
 }
 
 func (s *sink) forget(p *part) {

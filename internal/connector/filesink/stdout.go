@@ -7,8 +7,8 @@ import (
 	"io"
 	"syscall"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 )
 
 // Stdout declares the `stdout` output.
@@ -23,21 +23,24 @@ outputs:
 	New: func() component.Builder[component.Output] { return new(stdoutConfig) },
 }
 
-type stdoutConfig struct{ format.Writing }
+type stdoutConfig struct{ codec.Writing }
 
-func (c *stdoutConfig) Build(*component.Build) (component.Output, error) {
+func (c *stdoutConfig) Build(b *component.Build) (component.Output, error) {
+	if err := c.Prepare(b, ""); err != nil {
+		return component.Output{}, err
+	}
 	if c.Converts() {
 		return component.Output{}, errNeedsFile
 	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
 		return &pipeSink{Stream: c.NewStream(pipeWriter{ctx, env.Stdout, "standard output", component.ErrStdoutGone}, false, env.Warn)}, nil
 	}
-	return component.Output{Open: open}, c.Prepare("")
+	return component.Output{Open: open}, nil
 }
 
 // A pipeSink writes to something that cannot be taken back.
 type pipeSink struct {
-	*format.Stream
+	*codec.Stream
 	closer io.Closer
 }
 

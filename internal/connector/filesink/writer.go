@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -41,7 +41,7 @@ type bucket struct {
 	records []*record.Record
 	// writer is for part. encoded says that it has the records.
 	part    *part
-	writer  format.SizedWriter
+	writer  codec.SizedWriter
 	encoded bool
 }
 
@@ -124,7 +124,7 @@ func (w *writer) bucket(key []byte) *bucket {
 	return b
 }
 
-func (b *bucket) encode(p *part, stream *format.Stream, records []*record.Record) {
+func (b *bucket) encode(p *part, stream *codec.Stream, records []*record.Record) {
 	if b.part != p {
 		b.part, b.writer = p, stream.NewSizedWriter()
 	}

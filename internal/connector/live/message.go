@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 
+	envelopes "github.com/weir-stream/weir/internal/codec/json"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -102,7 +102,7 @@ func (r *Reading) ParseLines(m Message, into *component.Decoded) {
 func (r *Reading) add(m *Message, text []byte, into *component.Decoded) {
 	parsed := into.Arena.Parse(text, m.Origin, m.Line)
 	if r.envelope && parsed.Fault == nil {
-		parsed = format.OpenEnvelope(parsed, into.Arena)
+		parsed = envelopes.OpenEnvelope(parsed, into.Arena)
 	}
 	if parsed.Extra == nil {
 		parsed.Extra = m.Extra

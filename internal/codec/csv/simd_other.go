@@ -1,0 +1,11 @@
+//go:build !amd64 || purego
+
+package csv
+
+func findRows(text []byte, separator byte, columns int, into []int32, most int) (rows, end int) {
+	return findRowsPortably(text, separator, columns, into, most)
+}
+
+func findOdd(text []byte, separator byte) (position, separators int) {
+	return findOddPortably(text, separator)
+}

@@ -1,0 +1,209 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A row that was read as CSV is written without becoming JSON. Most of its cells
+// are plain: reading one and writing it gives the same bytes, so runs of them are copied.
+
+// A rowPlan maps one table's fields to an output's columns.
+type rowPlan struct {
+	table   *table
+	columns *columns
+	// ofColumn and ofSlot hold the index in the output, leftOut or noColumn.
+	ofColumn, ofSlot []int
+	// runs counts, by column, how many from there on may be copied together if they are plain.
+	runs []int
+}
+
+const noColumn = leftOut - 1
+
+func (p *rowPlan) prepare(t *table, to *columns, separator byte) {
+	indexOf := func(name string) int {
+		if index, known := to.index[name]; known {
+			return index
+		}
+		return noColumn
+	}
+	p.table, p.columns, p.ofColumn, p.ofSlot = t, to, p.ofColumn[:0], p.ofSlot[:0]
+	for _, col := range t.columns {
+		p.ofColumn = append(p.ofColumn, indexOf(col.name))
+	}
+	for _, name := range t.schema.Names() {
+		p.ofSlot = append(p.ofSlot, indexOf(name))
+	}
+	p.runs = append(p.runs[:0], make([]int, len(t.columns))...)
+	if t.separator != separator || !t.hasDefaultSpellings() || bytes.IndexByte([]byte(",;\t|"), separator) < 0 {
+		return
+	}
+	for i, col := range slices.Backward(t.columns) {
+		if col.kind != "" || p.ofColumn[i] < 0 {
+			continue
+		}
+		if p.runs[i] = 1; i+1 < len(t.columns) && p.ofColumn[i+1] == p.ofColumn[i]+1 {
+			p.runs[i] += p.runs[i+1]
+		}
+	}
+}
+
+// A rowBuilder appends cells in the order of the output's columns.
+type rowBuilder struct {
+	*file
+	text []byte
+	// next is the first column that may still be filled.
+	next int
+}
+
+// moveTo begins a cell, and reports false if the row cannot have it.
+func (b *rowBuilder) moveTo(index int) bool {
+	if index < b.next {
+		return false
+	}
+	for i := max(b.next, 1); i <= index; i++ {
+		b.text = append(b.text, b.separatorByte)
+	}
+	b.next = index + 1
+	return true
+}
+
+func (b *rowBuilder) add(index int, v record.Value) bool {
+	if !v.Exists() || index == leftOut {
+		return true
+	} else if !b.moveTo(index) {
+		return false
+	}
+	b.text = b.appendCell(b.text, v)
+	return true
+}
+
+// appendRow appends a record that is a CSV row. It reports false for any other,
+// and for one whose fields lack columns or are in another order than those.
+func (p *rowPlan) appendRow(dst []byte, s *file, to *columns, r *record.Record) ([]byte, bool) {
+	row, rows := r.Row()
+	t, isRow := rows.(*table)
+	if !isRow || t.separator == 0 || s.HasEnvelopes() || t.mayHaveDoubtfulPoint(row) {
+		return dst, false
+	}
+	if t != p.table || to != p.columns {
+		p.prepare(t, to, s.separatorByte)
+	}
+	if extended := p.appendExtended(dst, r, row); extended != nil {
+		return extended, true
+	}
+	b := rowBuilder{file: s, text: dst}
+	if !p.addColumns(&b, r, row) {
+		return dst, false
+	}
+	for i := range r.Edits() {
+		if slot := r.EditedSlot(i); t.columnOf[slot] < 0 && !b.add(p.ofSlot[slot], r.Slot(slot)) {
+			return dst, false
+		}
+	}
+	b.moveTo(len(to.names) - 1)
+	return endRow(b.text, len(dst), len(to.names)), true
+}
+
+// appendExtended takes a row that is all plain and has only had words added, in the output's order. It returns nil for any other.
+func (p *rowPlan) appendExtended(dst []byte, r *record.Record, row []byte) []byte {
+	own, added, separator := len(p.runs), r.Edits(), p.table.separator
+	if own+added != len(p.columns.names) || p.runs[0] != own || p.ofColumn[0] != 0 || !isPlainCells(row, separator, own) {
+		return nil
+	}
+	dst = append(dst, row...)
+	start := len(dst)
+	for i := range added {
+		slot := r.EditedSlot(i)
+		word := r.PlainText(slot)
+		if p.ofSlot[slot] != own+i || len(word) == 0 || word[0] <= '@' {
+			return nil
+		}
+		dst = appendShort(append(dst, separator), word)
+	}
+	if added > 0 && !isPlainCells(dst[start+1:], separator, added) {
+		return nil
+	}
+	return append(dst, '\n')
+}
+
+// isPlainCells reports whether text is exactly so many plain cells, and not empty.
+func isPlainCells(text []byte, separator byte, cells int) bool {
+	end, separators := findOdd(text, separator)
+	return end == len(text) && separators == cells-1 && end > 0 && text[end-1] != ' '
+}
+
+func (p *rowPlan) addColumns(b *rowBuilder, r *record.Record, row []byte) bool {
+	t := p.table
+	edited, quotesMeanText := t.nextEdited(r, 0), true
+	for i, at := 0, 0; i < len(t.columns); {
+		if most := min(p.runs[i], edited-i); most > 0 && at <= len(row) {
+			if cells, length := plainCells(row[at:], t.separator, most); cells > 0 {
+				if !b.moveTo(p.ofColumn[i]) {
+					return false
+				}
+				b.text, b.next = append(b.text, row[at:at+length]...), b.next+cells-1
+				if i, at = i+cells, at+length+1; i == len(t.columns) {
+					break
+				}
+			}
+		}
+		col, v := &t.columns[i], record.Null()
+		if at <= len(row) {
+			c, end, _ := nextCell(row, at, t.separator)
+			if at == 0 && c.quoted {
+				quotesMeanText = !allQuoted(t.withoutTrailing(row, splitRow(make([]cell, 0, 64), row, t.separator)))
+			}
+			if at = end + 1; i != edited {
+				v = t.value(row, c, col, quotesMeanText)
+			}
+		}
+		if i == edited {
+			v, edited = r.Slot(col.slot), t.nextEdited(r, i+1)
+		}
+		if !b.add(p.ofColumn[i], v) {
+			return false
+		}
+		i++
+	}
+	return true
+}
+
+// plainCells counts up to most plain cells at the start of text, and gives their length.
+func plainCells(text []byte, separator byte, most int) (cells, length int) {
+	length, cells = findOdd(text, separator)
+	if length == len(text) && (length == 0 || text[length-1] != ' ') {
+		cells++
+	} else {
+		length = bytes.LastIndexByte(text[:length], separator)
+	}
+	if cells <= most {
+		return cells, length
+	}
+	length = -1
+	for range most {
+		length += 1 + bytes.IndexByte(text[length+1:], separator)
+	}
+	return most, length
+}
+
+// findOddPortably returns the first position, or len(text), at which a cell turns out
+// not to be plain, and the number of separators before it. Such a cell may need
+// quotes, have space around it, be NULL or be a formula.
+func findOddPortably(text []byte, separator byte) (position, separators int) {
+	before := separator
+	for i, c := range text {
+		switch {
+		case c == separator && before != ' ':
+			separators++
+		case c == separator, c < ' ', needsQuotes[c], before == separator && startsOddCell[c]:
+			return i, separators
+		}
+		before = c
+	}
+	return len(text), separators
+}
+
+var startsOddCell = [256]bool{' ': true, 'N': true, '+': true, '-': true, '=': true, '@': true, '\'': true}

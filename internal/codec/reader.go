@@ -1,0 +1,88 @@
+package codec
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/weir-stream/weir/internal/codec/format"
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A Position is how much of a file has been consumed. A connector stores it as JSON and gives it back to Resume.
+// It may use Lines in a message, and Hash at the end of a file as the identity of its content.
+type Position = format.Position
+
+// ErrChanged means that a file no longer starts with what was consumed of it.
+var ErrChanged = format.ErrChanged
+
+// FileOrigin returns the origin of a file's records.
+func FileOrigin(path string) *record.Origin { return format.FileOrigin(path) }
+
+// A Reader cuts a file of any format into chunks of whole records. Its source may
+// return component.ErrNotYet, which the Reader passes on when it has no whole record.
+type Reader struct {
+	reading *Reading
+	input   *format.Input
+	// chunks is nil until enough has arrived to open the file.
+	chunks format.Chunks
+}
+
+// NewReader returns a reader of what Unpack gives. It must be closed.
+func (r *Reading) NewReader(unpacked io.Reader, origin *record.Origin, chunkSize int) *Reader {
+	extension, _ := extensions(origin.Source)
+	return &Reader{reading: r, input: &format.Input{Source: unpacked, Origin: origin, Extension: extension, ChunkSize: chunkSize}}
+}
+
+// Track makes positions carry a hash, so that a later run can Resume from one. Call it first.
+func (r *Reader) Track() { r.input.Tracked = true }
+
+func (r *Reader) open() error {
+	if r.chunks != nil {
+		return nil
+	}
+	f, err := r.reading.choose(r.input)
+	if err != nil {
+		return err
+	}
+	chunks, err := f.config.Open(r.input)
+	if err == nil {
+		r.chunks = chunks
+	}
+	return err
+}
+
+// Next fills in a chunk's Data and Decode, or returns io.EOF.
+func (r *Reader) Next(c *component.Chunk) error {
+	if err := r.open(); err != nil {
+		return err
+	}
+	return r.chunks.Next(c)
+}
+
+// Position returns the position after the last chunk.
+func (r *Reader) Position() Position {
+	if r.chunks == nil {
+		return Position{}
+	}
+	return r.chunks.Position()
+}
+
+// Resume moves past what an earlier run consumed, checking that it is the same.
+// That may take long, so it gives up when ctx ends. After any error the reader can only be closed.
+func (r *Reader) Resume(ctx context.Context, at Position) error {
+	r.Track()
+	if err := r.open(); err != nil {
+		return err
+	}
+	return r.chunks.Resume(ctx, at)
+}
+
+// Close releases what the reader holds, but not its source.
+func (r *Reader) Close() (err error) {
+	if closer, ok := r.chunks.(io.Closer); ok {
+		err = closer.Close()
+	}
+	return errors.Join(err, r.input.Close())
+}
