@@ -16,3 +16,22 @@ tests:
           - {source: gateway, id: e2, time: "2026-08-15T08:00:01Z", subject: nobody, data: {tokens: 1}}
           - {source: gateway, id: e3, time: "2026-06-20T12:00:00Z", subject: acme, data: {tokens: 1}}
       - rejects: [{reason: no_match}, {reason: late}]
+
+  - name: a call at a new price does not reprice the rest of its month
+    do:
+      - give:
+          - {source: gateway, id: e1, time: "2026-08-10T08:00:00Z", subject: zeta, data: {tokens: 1000000}}
+          - {source: gateway, id: e2, time: "2026-09-02T08:00:00Z", subject: acme, data: {tokens: 1}}
+          - {source: gateway, id: e3, time: "2026-09-02T08:00:01Z", subject: acme, data: {tokens: 1}}
+          - {source: gateway, id: e4, time: "2026-08-25T08:00:00Z", subject: zeta, data: {tokens: 10}}
+      - expect:
+          invoice:
+            - {subject: zeta, amount: 2000, adjustment: false}
+            - {subject: zeta, amount: 0.03, adjustment: true}
+        partial: true
+
+  - name: a call with no count of tokens is rejected, and not billed as nothing
+    do:
+      - give:
+          - {source: gateway, id: e1, time: "2026-08-10T08:00:00Z", subject: zeta, data: {user: u1}}
+      - rejects: [{reason: bad_value, step: monthly}]

@@ -10,7 +10,9 @@ inputs:
   - http: 127.0.0.1:8080
 steps:
   - dedup: {key: [source, id], keep: 90d}
-  - lookup: {table: customers.csv, key: {subject: customer}}
+  - lookup: {table: customers.csv, key: {subject: customer}, effective: since}   # to change a price, add a row
+  - name: priced   # each call at the price of its own time, so that a late one changes no other's
+    set: {cost: data.tokens * price}
   - name: monthly
     window:
       key: subject
@@ -21,13 +23,13 @@ steps:
         tokens: {sum: data.tokens}
         largest: {max: data.tokens}
         users: {distinct_count: data.user}
-        price: {last: price}
+        cost: {sum: cost}
   - name: invoice
     from: [monthly, monthly.corrections]
     set:
       # Rounding each total, not each difference, keeps a month's lines adding up to its price.
-      amount: round(tokens * price, 2, "half_even") - round((previous.tokens * previous.price) ?? 0, 2, "half_even")
+      amount: round(cost, 2, "half_even") - round(previous.cost ?? 0, 2, "half_even")
       adjustment: has(previous)
 outputs:
   - file: out/invoice-lines.jsonl
-  - {from: lookup, file: "out/events/{subject}/{date}.jsonl"}   # to trace a total to its calls
+  - {from: priced, file: "out/events/{subject}/{date}.jsonl"}   # to trace a total to its calls

@@ -29,3 +29,11 @@ tests:
       - advance: 31h
       - expect: [{call_id: c2, seconds: 1800, incomplete: true}]
         partial: true
+
+  - name: durations that are padded with zeros are added, not joined
+    do:
+      - give: |
+          c2,01,N,roaming,447700900102,442079460002,2026-03-01T09:02:40Z,0300
+          c2,02,Y,roaming,447700900102,442079460002,2026-03-01T09:07:40Z,0005
+      - expect: [{call_id: c2, seconds: 305}]
+        partial: true

@@ -7,6 +7,7 @@ inputs:
       path: in
       pattern: CDR_*.csv
       columns: [call_id, part, last, partner, caller, called, started, seconds]
+      types: {part: number, seconds: number}   # some switches pad them with zeros, which would make them text
       sequence: '^CDR_([A-Z]+)_(\d+)\.'
       trailer: {regex: '^TRAILER,(?<count>\d+),(?<total>\d+)$', sum: seconds}
 steps:

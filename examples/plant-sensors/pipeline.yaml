@@ -14,8 +14,8 @@ steps:
       measures:
         readings: count
         hottest: {max: celsius}
-        rise: {max_delta: celsius}
-        gap: {longest_gap: celsius}
+        rise: {max_delta: celsius, edges: true}   # also from the minute before
+        gap: {longest_gap: celsius, edges: true}
         stuck: {frozen_numbers: celsius, min_samples: 3}
         too_hot: {examples: "*", where: celsius > 80}
       checks:

@@ -9,7 +9,8 @@ steps:
       empty: 0
       measures:
         mean: {mean: value, precision: 2}
-        score: {anomaly_score: mean, history: 120, warm_up: 20, precision: 1}
+        # Temperatures move with the seasons, so the baseline must follow a new level.
+        score: {anomaly_score: mean, history: 120, warm_up: 20, learn: always, precision: 1}
       checks:
         # The score is null until there are five days of history.
         usual: (score ?? 0) < 3

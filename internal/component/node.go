@@ -24,6 +24,8 @@ type Node struct {
 	Quoted  bool
 	Items   []*Node
 	Entries Map[*Node]
+	// Foreign is set on the root of a pipeline that stands for another system's file.
+	Foreign bool
 }
 
 // A Map is named values in the order in which they were written.

@@ -45,6 +45,10 @@ type Build struct {
 	Schema *record.Schema
 	// Timing is that of the stream that reaches a step or output.
 	Timing Timing
+	// Known is what is known of that stream's fields.
+	Known Facts
+	// Revised says whether that stream has rows that revise earlier ones.
+	Revised Revised
 	// Merged says which earlier steps have left an output's records without a group or an input file.
 	Merged Merged
 	// Live says that some input never ends.
@@ -61,6 +65,14 @@ type Build struct {
 	// Inspecting says that the step will only decode and describe stored state,
 	// so it must not load scripts or tables.
 	Inspecting bool
+}
+
+// Revised describes the revised rows in a stream.
+type Revised struct {
+	// Stream names where they come from, or is empty if there are none.
+	Stream string
+	// Mixed says that other records come with them, and Retimed that a `time` step has placed them.
+	Mixed, Retimed bool
 }
 
 // Merged names the step, if any, at which a stream's records lost their group, and that at which they lost their input file.

@@ -15,18 +15,29 @@ type Step struct {
 	// Retime takes records' times, and a new watermark, from a field.
 	Retime *Timing
 
+	// Flow is what it does to fields.
+	Flow Flow
 	// Lag holds the next step's watermark back, for a step that emits into the past.
 	Lag time.Duration
 	// Report may be nil. It is called at any time, from any goroutine.
 	Report func() Report
 	// Unused names the setting that a side stream lacks, and would stay empty without.
 	Unused map[Side]string
+	// Revisions is set by a step that revises its rows.
+	Revisions *Revisions
 	// Groups says that the step sets $meta.group, by which statistics are kept.
 	Groups bool
 	// Merges says that the step makes records from many, which are of no one group or input file.
 	Merges bool
 	// Expected is how many keys a later step's set may prepare for. It is never a limit.
 	Expected int64
+}
+
+// Revisions is a side stream on which a step sends rows again, with what came late. It must be read.
+type Revisions struct {
+	Side Side
+	// Unread is called if the command line replaces the outputs that read it. The step must then reject what it would have sent there.
+	Unread func()
 }
 
 // A Report is what a step adds to the summary.
@@ -76,6 +87,12 @@ type Keyed struct {
 	Nouns map[uint8]string
 	// Shape adds to, or replaces, what the settings marked ShapesState give.
 	Shape map[string]string
+	// Follows reports whether the step can take its state through a change to one entry of its shape. It may be nil.
+	Follows func(name, was, is string) bool
+	// Resume returns the step as it must run on state that an earlier run left. It may be nil.
+	Resume func(Past) (*Keyed, error)
+	// Memo is stored with the step's settings, and comes back in Past.
+	Memo json.RawMessage
 
 	// Retain is how long the set remembers a key. Zero is for ever.
 	Retain time.Duration
@@ -88,6 +105,16 @@ type Keyed struct {
 	Serial bool
 	// Keyless says that a Serial step has only the empty key, so that a cluster can give it all to one partition.
 	Keyless bool
+}
+
+// Past is what stored state says of the last run of a step.
+type Past struct {
+	Shape map[string]string
+	Memo  json.RawMessage
+	// Watermark and Latest are the clock's, so the step's own are no later.
+	Watermark, Latest record.Time
+	// GreatestID returns that of the stored cells of a kind, or math.MinInt64. It reads them all.
+	GreatestID func(kind uint8) (int64, error)
 }
 
 // An Operator is one shard's logic. Its calls come one at a time, in order.

@@ -47,7 +47,7 @@ func (c *committer) pending() *commit {
 // commitStart records the pipeline, and where its outputs begin, before anything is written.
 func (c *committer) commitStart() error {
 	first := &commit{Commit: c.engine.store.NewCommit(), storesState: true, started: time.Now()}
-	first.SetNotes(engineNotes, manifestNotes(c.engine.plan, c.engine.peers != nil)...)
+	first.SetNotes(engineNotes, manifestNotes(c.engine.steps, c.engine.peers != nil)...)
 	for _, sink := range c.engine.sinks() {
 		if err := first.addCheckpoint(sink); err != nil {
 			return err
@@ -209,6 +209,11 @@ func (c *committer) complete(commit *commit) error {
 	e := c.engine
 	if err := context.Cause(e.running); err != nil {
 		return err
+	}
+	if commit.last && !e.durable() {
+		if err := e.plan.FieldMistakes(); err != nil {
+			return err
+		}
 	}
 	if err := commit.store(); err != nil {
 		return err

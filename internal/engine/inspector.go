@@ -75,6 +75,9 @@ func (in *Inspector) step(name string) (*inspectedStep, error) {
 		return step.(*inspectedStep), nil
 	}
 	keyed, format, err := saved.Inspect(name, in.registry)
+	if err == nil {
+		keyed, err = in.manifest.resume(name, keyed, in.store)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -81,9 +81,9 @@ func shellWord(text string) string {
 }
 
 // manifestNotes leaves a cluster's settings out, since they may hold secrets and its members have them anyway.
-func manifestNotes(plan *pipeline.Pipeline, inCluster bool) []component.Note {
+func manifestNotes(steps []*stepNode, inCluster bool) []component.Note {
 	var notes []component.Note
-	for _, step := range plan.Steps {
+	for _, step := range steps {
 		if step.Saved != nil {
 			saved := *step.Saved
 			if inCluster {

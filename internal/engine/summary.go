@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -94,17 +93,7 @@ func (e *Engine) Summary() Summary {
 	defer l.mu.Unlock()
 	s.Suspended = e.durable() && !l.finished
 	s.Warnings = append(s.Warnings, l.warnings...)
-	absent := e.plan.Schema.NeverFound()
-	for _, name := range absent {
-		s.Warnings = append(s.Warnings, "no record had the field "+name+"; check its spelling, or put it in quotes if it is text")
-	}
-	for i, step := range e.plan.Steps {
-		for _, name := range e.plan.Schema.NeverFoundBy(i + 1) {
-			if !slices.Contains(absent, name) {
-				s.Warnings = append(s.Warnings, "no record still had the field "+name+" when it reached "+step.Name)
-			}
-		}
-	}
+	s.Warnings = append(s.Warnings, e.plan.FieldWarnings()...)
 	for _, sample := range l.samples {
 		s.FirstRejects = append(s.FirstRejects, sample.row)
 	}

@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"github.com/expr-lang/expr/ast"
-
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -32,38 +30,6 @@ func arithmetic(op func(a, b record.Number) (record.Number, error)) operator {
 }
 
 var add = arithmetic(func(a, b record.Number) (record.Number, error) { return a.Add(b), nil })
-
-// isText reports whether an operand is written so that it can only be text.
-func isText(node ast.Node) bool {
-	switch n := node.(type) {
-	case *ast.StringNode, *ast.SliceNode:
-		return true
-	case *ast.BinaryNode:
-		return n.Operator == "+" && (isText(n.Left) || isText(n.Right))
-	case *ast.BuiltinNode:
-		return n.Name == "string"
-	}
-	return false
-}
-
-// concatenate is + where one operand is meant as text, so that digits are joined, not added.
-func concatenate(a, b record.Value) (record.Value, error) {
-	if a.Kind() == record.KindText && b.Kind() == record.KindText {
-		return record.Text(string(a.Bytes()) + string(b.Bytes())), nil
-	}
-	return plus(a, b)
-}
-
-func plus(a, b record.Value) (record.Value, error) {
-	if areWords(a, b) {
-		return concatenate(a, b)
-	}
-	sum, err := add(a, b)
-	if err != nil && (a.Kind() == record.KindText || b.Kind() == record.KindText) {
-		err = badValue("%v; to join a number to text, write string(number)", err)
-	}
-	return sum, err
-}
 
 func division(op func(a, b record.Number) record.Number) operator {
 	return arithmetic(func(a, b record.Number) (record.Number, error) {

@@ -11,6 +11,41 @@ import (
 )
 
 func (c *compiler) compile(node ast.Node) (evaluator, error) {
+	before := len(c.fields)
+	eval, err := c.compileNode(node)
+	t := term{eval: eval, fields: c.fields[before:]}
+	if len(t.fields) == 1 && c.isField(node) {
+		t.field = t.fields[0]
+	}
+	c.terms[node] = t
+	return eval, err
+}
+
+// isField reports whether a node that reads one field does no more than that.
+func (c *compiler) isField(node ast.Node) bool {
+	if chain, ok := node.(*ast.ChainNode); ok {
+		node = chain.Node
+	}
+	_, isPath := c.path(node)
+	_, isQuoted := quotedName(node)
+	return isPath || isQuoted
+}
+
+// quotedName reads $env["name"].
+func quotedName(node ast.Node) (string, bool) {
+	member, ok := node.(*ast.MemberNode)
+	if !ok {
+		return "", false
+	}
+	root, isRoot := member.Node.(*ast.IdentifierNode)
+	name, isName := member.Property.(*ast.StringNode)
+	if !isRoot || !isName || root.Value != "$env" {
+		return "", false
+	}
+	return name.Value, true
+}
+
+func (c *compiler) compileNode(node ast.Node) (evaluator, error) {
 	switch n := node.(type) {
 	case *ast.NilNode:
 		return constant(record.Null()), nil
@@ -71,6 +106,7 @@ func (c *compiler) identifier(name string) (evaluator, error) {
 		return constant(record.Null()), nil
 	case "$env":
 		c.readsAll = true
+		c.schema.ReadWhole()
 		return func(r *record.Record) (record.Value, error) { return record.JSON(r.Payload(new([]byte))), nil }, nil
 	case "$time":
 		format := c.format
@@ -89,9 +125,8 @@ func (c *compiler) member(n *ast.MemberNode) (evaluator, error) {
 	if path, ok := c.path(n); ok {
 		return c.identifier(path)
 	}
-	root, isRoot := n.Node.(*ast.IdentifierNode)
-	if name, isName := n.Property.(*ast.StringNode); isRoot && isName && root.Value == "$env" {
-		return c.read(c.schema.Literal(name.Value)), nil
+	if name, ok := quotedName(n); ok {
+		return c.read(c.schema.Literal(name)), nil
 	}
 	return c.apply(index, n.Node, n.Property)
 }
@@ -119,7 +154,11 @@ func (c *compiler) unary(n *ast.UnaryNode) (evaluator, error) {
 	if n.Operator == "-" || n.Operator == "+" {
 		zero := &ast.IntegerNode{}
 		zero.SetLocation(n.Location())
-		return c.binary(&ast.BinaryNode{Operator: n.Operator, Left: zero, Right: n.Node})
+		operands, err := c.compileAll(zero, n.Node)
+		if err != nil {
+			return nil, err
+		}
+		return combine(operators[n.Operator], operands[0], operands[1]), nil
 	}
 	operand, err := c.compile(n.Node)
 	return func(r *record.Record) (record.Value, error) {
@@ -163,6 +202,11 @@ func (c *compiler) apply(f func(args []record.Value) (record.Value, error), node
 	if err != nil {
 		return nil, err
 	}
+	return applyTo(f, operands, nodes)
+}
+
+// applyTo is apply for nodes that are compiled.
+func applyTo(f implementation, operands []evaluator, nodes []ast.Node) (evaluator, error) {
 	eval := func(r *record.Record) (record.Value, error) {
 		args := make([]record.Value, len(operands))
 		for i, operand := range operands {
@@ -182,9 +226,19 @@ func (c *compiler) apply(f func(args []record.Value) (record.Value, error), node
 
 func allLiteral(nodes []ast.Node) bool {
 	for _, node := range nodes {
-		switch node.(type) {
+		var parts []ast.Node
+		switch n := node.(type) {
 		case *ast.StringNode, *ast.IntegerNode, *ast.BoolNode, *ast.NilNode:
+		case *ast.ArrayNode:
+			parts = n.Nodes
+		case *ast.MapNode:
+			parts = n.Pairs
+		case *ast.PairNode:
+			parts = []ast.Node{n.Key, n.Value}
 		default:
+			return false
+		}
+		if !allLiteral(parts) {
 			return false
 		}
 	}

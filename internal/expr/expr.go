@@ -6,39 +6,50 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/expr-lang/expr/ast"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
 // An Expr is a compiled expression. It is safe for any number of goroutines.
 type Expr struct {
-	source   string
-	eval     evaluator
-	fields   []*record.Field
-	readsAll bool
+	source string
+	eval   evaluator
+	root   ast.Node
+	*compiler
 }
 
 type evaluator func(r *record.Record) (record.Value, error)
 
 // Compile compiles an expression over the records that reach a component.
 func Compile(source component.Text, b *component.Build) (*Expr, error) {
-	c := &compiler{schema: b.Schema, format: b.Timing.Format()}
-	eval, err := c.compileSource(source.Value)
-	if err != nil {
-		return nil, source.At.Errorf("in `%s`: %v", strings.TrimSpace(source.Value), err)
+	c := &compiler{schema: b.Schema, format: b.Timing.Format(), known: b.Known, terms: map[ast.Node]term{}}
+	e := &Expr{source: strings.TrimSpace(source.Value), compiler: c}
+	var err error
+	if e.root, err = c.parse(source.Value); err == nil {
+		e.eval, err = c.compile(e.root)
 	}
-	return &Expr{source: strings.TrimSpace(source.Value), eval: eval, fields: c.fields, readsAll: c.readsAll}, nil
+	if err != nil {
+		return nil, source.At.Errorf("in `%s`: %v", e.source, err)
+	}
+	return e, nil
 }
 
 // Fields returns the fields that the expression names.
 func (e *Expr) Fields() []*record.Field { return e.fields }
 
-// SoleField returns the field whose name is the whole expression, or nil.
-func (e *Expr) SoleField() *record.Field {
-	if len(e.fields) == 1 && e.fields[0].Name() == e.source {
-		return e.fields[0]
+// SoleField returns the field that is the whole expression, or nil.
+func (e *Expr) SoleField() *record.Field { return e.terms[e.root].field }
+
+// Fact returns what is known of the expression's value. Its notes are those of the fields that it reads.
+func (e *Expr) Fact() component.Fact {
+	fact := component.Fact{Text: e.textualityOf(e.root) == meantAsText, FromCounter: e.readsCounter(e.fields)}
+	for _, f := range e.fields {
+		operand := e.known.Of(f)
+		fact.Notes, fact.Previous = append(fact.Notes, operand.Notes...), fact.Previous || operand.Previous
 	}
-	return nil
+	return fact
 }
 
 // MayRead reports whether the expression's value could depend on a field.
@@ -67,11 +78,21 @@ func (e *Expr) Test(r *record.Record) (bool, error) {
 type compiler struct {
 	schema *record.Schema
 	format record.TimeFormat
+	known  component.Facts
 	fields []*record.Field
+	terms  map[ast.Node]term
 	// readsAll is set by a use of the whole payload.
 	readsAll bool
 	// numbers holds decimal literals by position.
 	numbers map[int]string
+}
+
+// A term is a part of an expression, once it is compiled.
+type term struct {
+	eval evaluator
+	// fields are all that it reads, and field is set if it is just that one.
+	fields []*record.Field
+	field  *record.Field
 }
 
 func constant(v record.Value) evaluator {

@@ -30,7 +30,8 @@ func TestValues(t *testing.T) {
 	for source, want := range map[string]string{
 		`units * price`: "0.3", `0.1 + 0.2 == 0.3`: "true", `-units + 1_000`: "997", `0x10 % 7`: "2", `2 ** 64 - 1`: "18446744073709551615", `2 ** -2`: "0.25",
 		`18446744073709551617 - 18446744073709551616`: "1", `1 / 3`: "0." + strings.Repeat("3", 34), `"é" + name`: `"éZürich"`, `len("é") + 0.10`: "1.1",
-		`text + 1`: "8", `text + code`: "14", `string(text) + code`: `"7007"`, `text + "1"`: `"71"`, `text + na`: "null", `na > text`: "false", `text == 7`: "true", `code == 7`: "false", `text == "7.0"`: "false", `7.0 == 7`: "true", `"10" > "9"`: "true", `name > "Bern"`: "true",
+		`text + 1`: "8", `number(text) + code`: "14", `code + 1`: "8", `"INV-" + units`: `"INV-3"`, `"00" + phone`: `"004670123"`, `string(units) + units`: `"33"`,
+		`units + "-" + price + true`: `"3-0.1true"`, `"INV-" + none`: "null", `+code`: "7", `string(text) + code`: `"7007"`, `text + "1"`: `"71"`, `text + na`: "null", `na > text`: "false", `text == 7`: "true", `code == 7`: "false", `text == "7.0"`: "false", `7.0 == 7`: "true", `"10" > "9"`: "true", `name > "Bern"`: "true",
 		`missing + 1`: "null", `na * 2`: "null", `missing > 0`: "false", `missing <= 0`: "false", `missing == nil`: "true", `none != 1`: "true", `none ?? 5`: "5",
 		`flag && units > 2`: "true", `not missing`: "true", `units > 5 && 1 / 0 > 1`: "false", `units > 2 ? "many" : "few"`: `"many"`, `1 < units < 3`: "false",
 		`count + 1`: "3", `$env["odd-name"] * 2`: "8", `a.b`: "1", `deep.list[1].x`: `"y"`, `deep.list[-1]`: `{"x":"y"}`, `deep["k.k"]`: "2", `none?.x`: "null",
@@ -56,6 +57,8 @@ func TestErrors(t *testing.T) {
 		`(units + 7) ** 1000`:      "bad_value: (units + 7) ** 1000: the result has over 1000 digits",
 		`units ** 999999999999`:    "the result has over 1000 digits",
 		`name * 2`:                 `"Zürich" is not a number`,
+		`text + code`:              "write number(x) + number(y) to add, or string(x) + string(y) to join",
+		`"a" + deep`:               "is not a number",
 		`name + 1`:                 "write string(number)",
 		`units && true`:            "3 is not true or false",
 		`units = 3`:                "write == to compare",

@@ -18,7 +18,9 @@ type Function struct {
 	// Usage is the call, with ? after optional arguments and ... for any number.
 	Usage, Doc string
 	takesNil   bool
-	// prepare looks at the call as written and returns its implementation.
+	// testsPresence declares the first argument optional, if it is a field.
+	testsPresence bool
+	// prepare looks at the call as written, whose arguments are compiled, and returns its implementation.
 	prepare func(c *compiler, args []ast.Node) (implementation, error)
 }
 
@@ -27,7 +29,7 @@ type implementation func(args []record.Value) (record.Value, error)
 
 // Functions lists the functions by topic.
 func Functions() []Function {
-	return slices.Concat(numberFunctions, mathFunctions, textFunctions, timeFunctions)
+	return slices.Concat(numberFunctions, mathFunctions, priceFunctions, textFunctions, timeFunctions)
 }
 
 // Name returns the function's name.
@@ -50,16 +52,23 @@ func (c *compiler) call(name string, args []ast.Node) (evaluator, error) {
 		for len(args) < most {
 			args = append(args, &ast.NilNode{})
 		}
+		operands, err := c.compileAll(args...)
+		if err != nil {
+			return nil, err
+		}
+		if tested := c.terms[args[0]].field; f.testsPresence && tested != nil {
+			tested.MarkOptional()
+		}
 		run, err := f.prepare(c, args)
 		if err != nil {
 			return nil, err
 		}
-		return c.apply(func(values []record.Value) (record.Value, error) {
+		return applyTo(func(values []record.Value) (record.Value, error) {
 			if values[0].IsNil() && !f.takesNil {
 				return record.Null(), nil
 			}
 			return run(values)
-		}, args...)
+		}, operands, args)
 	}
 	if unicode.IsUpper([]rune(name)[0]) && !slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) }) {
 		return nil, fmt.Errorf(`unknown function %q; for a field whose name has brackets, write $env["the name"]`, name)

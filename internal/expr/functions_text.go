@@ -34,7 +34,7 @@ var textFunctions = []Function{
 	{Usage: "split(text, separator, limit?)", Doc: "A list of the pieces, at most `limit` of them.", prepare: plain(split)},
 	{Usage: "join(list, separator?)", Doc: "The items as one text. Nil is skipped.", prepare: plain(join)},
 	{Usage: "keys(object)", Doc: "A list of the names.", prepare: plain(keys)},
-	{Usage: "has(field)", Doc: "Whether the record has the field, even if it is null.", takesNil: true,
+	{Usage: "has(field)", Doc: "Whether the record has the field, even if it is null. It also declares the field [optional](../pipelines.md#mistaken-fields).", takesNil: true, testsPresence: true,
 		prepare: plain(func(args []record.Value) (record.Value, error) { return record.Bool(args[0].Exists()), nil })},
 	{Usage: "type(x)", Doc: "`nil`, `bool`, `number`, `string`, `array` or `map`.", takesNil: true, prepare: plain(typeName)},
 	{Usage: "toJSON(x)", Doc: "JSON text.", takesNil: true,

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -81,13 +82,13 @@ func prepareFromUnix(_ *compiler, nodes []ast.Node) (implementation, error) {
 	}, err
 }
 
-// calendar gives f a time in the zone that argument number zoneAt names, or in UTC if that is 0.
+// calendar gives f a time in the zone that argument number zoneAt names, by default the stream's, or in UTC if that is 0.
 func calendar(zoneAt int, f func(t time.Time, args []record.Value) record.Value) func(*compiler, []ast.Node) (implementation, error) {
 	return func(c *compiler, nodes []ast.Node) (implementation, error) {
 		zoneOf := func(record.Value) (*time.Location, error) { return time.UTC, nil }
 		var err error
 		if zoneAt != 0 {
-			zoneOf, err = literalOrValue(nodes[zoneAt], time.UTC, component.LoadZone)
+			zoneOf, err = literalOrValue(nodes[zoneAt], cmp.Or(c.format.Zone, time.UTC), component.LoadZone)
 		}
 		format := c.format
 		return func(args []record.Value) (record.Value, error) {

@@ -16,7 +16,7 @@ type operator func(a, b record.Value) (record.Value, error)
 var operators = map[string]operator{
 	"==":         func(a, b record.Value) (record.Value, error) { return record.Bool(Equal(a, b)), nil },
 	"!=":         func(a, b record.Value) (record.Value, error) { return record.Bool(!Equal(a, b)), nil },
-	"+":          plus,
+	"+":          add,
 	"-":          arithmetic(func(a, b record.Number) (record.Number, error) { return a.Sub(b), nil }),
 	"*":          arithmetic(func(a, b record.Number) (record.Number, error) { return a.Mul(b), nil }),
 	"/":          division(record.Number.Quo),
@@ -57,9 +57,9 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 			return right(r)
 		}, nil
 	case "+":
-		if isText(n) {
-			op = concatenate
-		}
+		return c.plus(n), nil
+	case "-":
+		return c.withHeldAsZero(n, combine(op, left, right)), nil
 	case "matches":
 		pattern, err := regexpOf(n.Right)
 		if err != nil {
@@ -70,6 +70,10 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 	if op == nil {
 		return nil, fmt.Errorf("%s is not available here", n.Operator)
 	}
+	return combine(op, left, right), nil
+}
+
+func combine(op operator, left, right evaluator) evaluator {
 	return func(r *record.Record) (record.Value, error) {
 		a, err := left(r)
 		if err != nil {
@@ -80,7 +84,7 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 			return b, err
 		}
 		return op(a, b)
-	}, nil
+	}
 }
 
 func regexpOf(node ast.Node) (*regexp.Regexp, error) {

@@ -14,7 +14,7 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-func (c *compiler) compileSource(source string) (evaluator, error) {
+func (c *compiler) parse(source string) (ast.Node, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty")
 	}
@@ -29,7 +29,7 @@ func (c *compiler) compileSource(source string) (evaluator, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return c.compile(tree.Node)
+	return tree.Node, nil
 }
 
 // habits are what people bring from SQL and spreadsheets, by what the parser says of them or what they wrote.

@@ -39,7 +39,7 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{Options: options, pipeline: &Pipeline{Schema: record.NewSchema()}}
+	b := &builder{Options: options, pipeline: &Pipeline{Schema: record.NewSchema(), foreign: root.Foreign}}
 	b.files.Fence, b.pipeline.Files, b.pipeline.Registry = options.Fence, &b.files, options.Registry
 	for _, path := range options.Reads {
 		b.files.Reads(path, commandLine)
@@ -62,7 +62,8 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 			return nil, err
 		}
 	}
-	return b.pipeline, b.files.Check()
+	b.pipeline.traceNeeds()
+	return b.pipeline, cmp.Or(b.pipeline.checkFields(), b.files.Check())
 }
 
 // buildComponent decodes an entry's settings and builds it.
@@ -100,6 +101,7 @@ func (b *builder) buildInputs(doc *document) error {
 	}
 	for i, e := range entries {
 		input := Input{Kind: e.kind}
+		mark := b.pipeline.Schema.Mark()
 		own, err := b.decodeTime(doc.time, e.common.Get("time"))
 		if err != nil {
 			return err
@@ -108,9 +110,12 @@ func (b *builder) buildInputs(doc *document) error {
 			own.untimed = e.name()
 		}
 		input.Timing, b.inputTimes = own.Timing, append(b.inputTimes, own)
-		if input.Input, _, err = buildComponent(specOf(b.Registry.Inputs, e.kind), e, b.context(e, own.Timing)); err != nil {
+		var config component.Config
+		if input.Input, config, err = buildComponent(specOf(b.Registry.Inputs, e.kind), e, b.context(e, own.Timing)); err != nil {
 			return err
 		}
+		input.Needs.Fields, input.Needs.Whole = b.pipeline.Schema.Since(mark)
+		input.known = input.known.After(component.Flow{Sets: component.DeclaredTypes(config)})
 		if input.Name, err = b.register(e, named{index: i}); err != nil {
 			return err
 		}
@@ -131,18 +136,15 @@ func (b *builder) buildSteps(doc *document) error {
 	}
 	for i, e := range entries {
 		spec := specOf(b.Registry.Steps, e.kind)
-		b.pipeline.Schema.SetReader(i + 1)
-		step := Step{Kind: e.kind, Sides: spec.Sides}
+		step := Step{Kind: e.kind, Sides: spec.Sides, at: e.at}
 		if step.From, err = b.resolveFrom(e); err != nil {
 			return err
 		}
 		time := b.timeOf(step.From)
 		step.Timing = time.Timing
-		var config component.Config
-		if step.Step, config, err = buildComponent(spec, e, b.context(e, time.Timing)); err != nil {
-			return err
-		}
-		if err := applyWhen(&step.Step, e, b.context(e, time.Timing)); err != nil {
+		e.settings = inheritZone(e, spec.New(), time)
+		config, err := b.buildStep(&step, spec, e)
+		if err != nil {
 			return err
 		}
 		if step.Name, err = b.register(e, named{isStep: true, index: i, holdsKeys: step.Keyed != nil}); err != nil {
@@ -169,8 +171,36 @@ func (b *builder) buildSteps(doc *document) error {
 		b.merged = append(b.merged, merged)
 		b.pipeline.Steps, b.stepTimes = append(b.pipeline.Steps, step), append(b.stepTimes, time)
 	}
-	b.pipeline.Schema.SetReader(0)
 	return nil
+}
+
+// buildStep builds a step's component, and notes what it does with fields.
+func (b *builder) buildStep(step *Step, spec component.Spec[component.Step], e *entry) (config component.Config, err error) {
+	context, schema := b.context(e, step.Timing), b.pipeline.Schema
+	context.Known, context.Revised = b.pipeline.knownOf(step.From), b.pipeline.revisedIn(step.From)
+	mark := schema.Mark()
+	if step.Step, config, err = buildComponent(spec, e, context); err != nil {
+		return nil, err
+	}
+	if err := applyWhen(&step.Step, e, context); err != nil {
+		return nil, err
+	}
+	if step.Flow.Kind == component.Opaque && step.Flow.Keys == nil {
+		step.Flow = flowOfCounters(step.Kind, config)
+	}
+	step.Reads.Fields, step.Reads.Whole = schema.Since(mark)
+	step.before, step.after = context.Known, context.Known.After(step.Flow)
+	if e.common.Get("when") != nil {
+		step.conditional, step.after = true, step.after.Or(step.before)
+	}
+	if !step.Merges {
+		step.revised = context.Revised
+		step.revised.Retimed = step.revised.Retimed || step.Retime != nil
+	}
+	for name := range step.Flow.Sets {
+		schema.Make(name)
+	}
+	return config, nil
 }
 
 func (b *builder) mergedIn(from From) (merged component.Merged) {
@@ -186,6 +216,9 @@ func (b *builder) buildOutputs(doc *document) error {
 	if err != nil {
 		return err
 	}
+	if err := b.checkRevisionsAreRead(entries); err != nil {
+		return err
+	}
 	for _, e := range b.replaceOutputs(entries) {
 		from, err := b.resolveFrom(e)
 		if err != nil {
@@ -197,13 +230,14 @@ func (b *builder) buildOutputs(doc *document) error {
 		}
 		b.pipeline.Outputs = append(b.pipeline.Outputs, *output)
 	}
+	b.pipeline.tellUnread()
 	return nil
 }
 
 func (b *builder) buildOutput(e *entry, timing component.Timing, from From) (*Output, error) {
 	output, context := &Output{Name: e.name(), Kind: e.kind, Timing: timing, From: from}, b.context(e, timing)
-	context.Merged = b.mergedIn(from)
-	uses := context.Schema.Uses()
+	context.Merged, context.Known = b.mergedIn(from), b.pipeline.knownOf(from)
+	mark := context.Schema.Mark()
 	var err error
 	if output.When, err = compileWhen(e, context); err != nil {
 		return nil, err
@@ -212,7 +246,8 @@ func (b *builder) buildOutput(e *entry, timing component.Timing, from From) (*Ou
 	if err == nil && output.Publication != nil && b.Topics != "" {
 		err = b.writeTopicFile(output, timing)
 	}
-	output.ReadsFields = context.Schema.Uses() > uses
+	fields, _ := context.Schema.Since(mark)
+	output.ReadsFields = len(fields) > 0
 	return output, err
 }
 

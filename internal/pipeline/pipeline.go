@@ -32,6 +32,9 @@ type Pipeline struct {
 	// Registry and Files are what it was built from, and the files that it uses.
 	Registry *component.Registry
 	Files    *component.Files
+
+	// foreign says that it stands for another system's file, in which any field may be absent.
+	foreign bool
 }
 
 // An Input is a built input.
@@ -39,6 +42,10 @@ type Input struct {
 	Name, Kind string
 	component.Input
 	Timing component.Timing
+	// Needs is what the pipeline needs of its records.
+	Needs Needs
+
+	known component.Facts
 }
 
 // A Step is a built step. Steps refer only to inputs and earlier steps.
@@ -51,6 +58,16 @@ type Step struct {
 	Timing component.Timing
 	// Saved is set for a step that holds state.
 	Saved *Saved
+	// Reads is what the step itself takes from the records that reach it, and Needs what later ones need of those that leave it.
+	Reads, Needs Needs
+
+	at component.Position
+	// conditional says that it has `when`, and lets some records past.
+	conditional bool
+	// before is what is known of the records that reach it, and after of those that leave it.
+	before, after component.Facts
+	// revised describes the revised rows of earlier steps that it passes on.
+	revised component.Revised
 }
 
 // An Output is a built output.

@@ -18,13 +18,22 @@ type Saved struct {
 	Shape    map[string]string `json:"shape"`
 	Settings json.RawMessage   `json:"settings"`
 	Time     json.RawMessage   `json:"time,omitempty"`
+	Memo     json.RawMessage   `json:"memo,omitempty"`
+
+	follows func(name, was, is string) bool
 }
 
+// clockEntry is the entry of a shape that names the step's `time` step.
+const clockEntry = "the name of its time step"
+
+// Clock names the `time` step whose watermark the step has, or is empty for the inputs'.
+func (s *Saved) Clock() string { return s.Shape[clockEntry] }
+
 func save(e *entry, config component.Config, keyed *component.Keyed, time streamTime) *Saved {
-	saved := &Saved{Kind: e.kind, Shape: component.Shape(config), Settings: e.settings.AppendJSON(nil)}
+	saved := &Saved{Kind: e.kind, Shape: component.Shape(config), Settings: e.settings.AppendJSON(nil), follows: keyed.Follows}
 	maps.Copy(saved.Shape, keyed.Shape)
 	if time.clock != "" {
-		saved.Shape["the name of its time step"] = time.clock
+		saved.Shape[clockEntry] = time.clock
 	}
 	if time.settings != nil {
 		saved.Time = time.settings.AppendJSON(nil)
@@ -50,7 +59,7 @@ func (s *Saved) Differences(now *Saved) []string {
 	maps.Copy(names, now.Shape)
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if was, is := spell(s.Shape, name), spell(now.Shape, name); was != is {
+		if was, is := spell(s.Shape, name), spell(now.Shape, name); was != is && (now.follows == nil || !now.follows(name, was, is)) {
 			lines = append(lines, fmt.Sprintf("%s was %s and is now %s", name, was, is))
 		}
 	}

@@ -15,13 +15,13 @@ type streamTime struct {
 }
 
 // decodeTime gives an input its own `time`, or the pipeline's. Its own takes
-// from the pipeline's whatever it leaves unsaid about the watermark.
+// from the pipeline's whatever it leaves unsaid about the watermark and the zone.
 func (b *builder) decodeTime(shared, own *component.Node) (t streamTime, err error) {
 	if t.settings = own; own == nil {
 		t.settings = shared
 	} else if shared != nil {
 		t.settings = expand(own, &t.Timing)
-		for _, name := range []string{"lateness", "max_ahead", "max_jump", "idle"} {
+		for _, name := range []string{"lateness", "max_ahead", "max_jump", "idle", "zone"} {
 			if value := shared.Get(name); value != nil && t.settings.Get(name) == nil {
 				t.settings = with(t.settings, name, value)
 			}
@@ -75,4 +75,12 @@ func (b *builder) timeOf(from From) streamTime {
 	}
 	first.untimed = untimed
 	return first
+}
+
+// inheritZone returns a step's settings, with its stream's zone if it is a `time` step that names none.
+func inheritZone(e *entry, config component.Config, stream streamTime) *component.Node {
+	if e.kind != "time" || stream.settings == nil || stream.settings.Get("zone") == nil || e.settings.Get("zone") != nil {
+		return e.settings
+	}
+	return with(expand(e.settings, config), "zone", stream.settings.Get("zone"))
 }

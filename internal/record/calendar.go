@@ -9,6 +9,10 @@ type Calendar struct {
 	Zone  *time.Location
 	// Offset shifts the bounds along the local clock. It is shorter than a period.
 	Offset time.Duration
+	// Day is that of the month on which months and years start, and Month that on which years do.
+	// Zero is the first, and a day that a month lacks is its last.
+	Day   int
+	Month time.Month
 }
 
 // CalendarUnits lists the lengths that a calendar's periods may have.
@@ -44,11 +48,18 @@ func (c Calendar) periodStart(date time.Time, n int) time.Time {
 	case "week":
 		d += 7*n - (int(date.Weekday())+6)%7
 	case "month":
-		m, d = m+time.Month(n), 1
+		m += time.Month(n)
+		d = c.dayIn(y, m)
 	default:
-		y, m, d = y+n, time.January, 1
+		y, m = y+n, max(c.Month, time.January)
+		d = c.dayIn(y, m)
 	}
 	return time.Date(y, m, d, 0, 0, 0, 0, time.UTC)
+}
+
+func (c Calendar) dayIn(year int, month time.Month) int {
+	last := time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day()
+	return min(max(c.Day, 1), last)
 }
 
 // firstShowing returns the first instant at which a zone's clock shows wall or

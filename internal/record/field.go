@@ -10,7 +10,6 @@ import (
 
 // A Field names a value in a record.
 type Field struct {
-	reader int
 	schema *Schema
 	name   string
 	// slot is that of the whole name, which is tried first, and rootSlot that of
@@ -18,6 +17,8 @@ type Field struct {
 	slot, rootSlot int
 	path           []pathPart
 	history        atomic.Uint32
+	optional       bool
+	lookalikes     lookalikes
 }
 
 const (
@@ -44,10 +45,11 @@ func (s *Schema) Field(name string) (*Field, error) {
 		f := s.Literal(name)
 		if len(path) > 1 {
 			f.path, f.rootSlot = path, s.add(path[0].name)
+			f.lookalikes.prepare(f)
 		}
 		return f, nil
 	}
-	f := &Field{schema: s, reader: s.reader, name: name, slot: -1, rootSlot: -1, path: path}
+	f := &Field{schema: s, name: name, slot: -1, rootSlot: -1, path: path}
 	s.fields = append(s.fields, f)
 	return f, nil
 }
@@ -62,9 +64,19 @@ func unquoteField(name string) (string, bool) {
 
 // Literal returns the top-level field with exactly this name.
 func (s *Schema) Literal(name string) *Field {
-	f := &Field{schema: s, reader: s.reader, name: name, slot: s.add(name), rootSlot: -1}
+	f := &Field{schema: s, name: name, slot: s.add(name), rootSlot: -1}
+	f.lookalikes.prepare(f)
 	s.fields = append(s.fields, f)
 	return f
+}
+
+// notePrefix begins the items of metadata that steps leave for later steps. They travel, and are
+// stored, as any metadata is, but no output or script sees them.
+const notePrefix = "weir:note:"
+
+// Note returns the field that holds a note on a record.
+func (s *Schema) Note(name string) *Field {
+	return &Field{schema: s, name: name, slot: -1, rootSlot: -1, path: []pathPart{{name: "$meta"}, {name: notePrefix + name}}}
 }
 
 // splitPath returns nil for a name that is not a well-formed path.
@@ -93,8 +105,23 @@ func splitPath(name string) []pathPart {
 // Name returns the field as the pipeline spells it.
 func (f *Field) Name() string { return f.name }
 
+// IsPath reports whether the name may lead into an object or a list, the key or the metadata.
+func (f *Field) IsPath() bool { return f.path != nil }
+
 // InPayload reports whether the field is part of the payload, not the key or metadata.
 func (f *Field) InPayload() bool { return f.slot >= 0 }
+
+// MarkOptional says that no record need have the field.
+func (f *Field) MarkOptional() { f.optional = true }
+
+// IsOptional reports whether MarkOptional was called.
+func (f *Field) IsOptional() bool { return f.optional }
+
+// Outcome reports whether any record so far was asked for the field, and whether any had it.
+func (f *Field) Outcome() (wasSought, wasFound bool) {
+	history := f.history.Load()
+	return history != 0, history == found
+}
 
 // Overlaps reports whether a change to one field could change the other.
 func (f *Field) Overlaps(other *Field) bool {
@@ -160,10 +187,14 @@ func (r *Record) at(s Span) Value { return s.In(r.body) }
 func (f *Field) getAndNote(r *Record) Value {
 	v := f.Peek(r)
 	switch history := f.history.Load(); {
-	case history != found && v.Exists():
+	case history == found:
+	case v.Exists():
 		f.history.Store(found)
-	case history == 0:
-		f.history.CompareAndSwap(0, lookedFor)
+	default:
+		if history == 0 {
+			f.history.CompareAndSwap(0, lookedFor)
+		}
+		f.lookAround(r)
 	}
 	return v
 }

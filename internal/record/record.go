@@ -6,6 +6,8 @@
 // splices changes into the original text.
 package record
 
+import "bytes"
+
 // Limits on one record. A larger or deeper one is rejected.
 const (
 	MaxSize  = 16 << 20
@@ -147,7 +149,9 @@ func (r *Record) AppendMeta(dst []byte) []byte {
 		}
 	}
 	for name, v := range own.Members() {
-		dst = AppendMember(dst, name, v)
+		if !bytes.HasPrefix(name.Bytes(), []byte(notePrefix)) {
+			dst = AppendMember(dst, name, v)
+		}
 	}
 	return append(dst, '}')
 }

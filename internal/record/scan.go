@@ -221,7 +221,7 @@ func (s *Scanner) learn(buf []byte, start int) (*lead, int) {
 			m = new(lead)
 			*cached, s.leads = m, append(s.leads, m)
 		}
-		m.set(text, s.schema.slotOf(name.In(buf).Bytes()))
+		m.set(text, s.schema.Meet(name.In(buf).Bytes()))
 	}
 	return m, i
 }

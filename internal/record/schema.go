@@ -3,6 +3,7 @@ package record
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // A Schema gives a slot to each top-level name that a pipeline reads or writes.
@@ -12,7 +13,9 @@ type Schema struct {
 	spelled []Name
 	slots   map[string]int
 	fields  []*Field
-	reader  int
+	// wholeReads counts the calls of ReadWhole, and made has the names given to Make.
+	wholeReads int
+	made       map[string]bool
 	// keys holds the names under which key fields reach outputs.
 	keys []string
 	// find is set in an open schema.
@@ -20,7 +23,7 @@ type Schema struct {
 }
 
 // NewSchema returns an empty schema.
-func NewSchema() *Schema { return &Schema{slots: map[string]int{}} }
+func NewSchema() *Schema { return &Schema{slots: map[string]int{}, made: map[string]bool{}} }
 
 // OpenSchema returns a schema, for a Scanner alone, that asks find for the slot of a name, or -1.
 // A scanner remembers the answer.
@@ -38,8 +41,25 @@ func (s *Schema) MarkKey(f *Field) { s.keys = append(s.keys, f.Label()) }
 // IsKey reports whether a name was given to MarkKey.
 func (s *Schema) IsKey(name string) bool { return slices.Contains(s.keys, name) }
 
-// Uses counts the fields made so far, which tells whether a component asked for any.
-func (s *Schema) Uses() int { return len(s.fields) }
+// Fields returns every field that has been taken from the schema.
+func (s *Schema) Fields() []*Field { return s.fields }
+
+// ReadWhole says that a component looks at whole payloads, and not only at the fields that it takes.
+func (s *Schema) ReadWhole() { s.wholeReads++ }
+
+// Make notes the name of a field that the pipeline itself writes.
+func (s *Schema) Make(name string) { s.made[name] = true }
+
+// A Mark is a moment in the filling of a schema.
+type Mark struct{ fields, wholeReads int }
+
+// Mark returns the present moment.
+func (s *Schema) Mark() Mark { return Mark{len(s.fields), s.wholeReads} }
+
+// Since returns what has been asked for since a mark.
+func (s *Schema) Since(m Mark) (fields []*Field, whole bool) {
+	return slices.Clip(s.fields[m.fields:]), s.wholeReads > m.wholeReads
+}
 
 func (s *Schema) slotOf(name []byte) int {
 	if s.find != nil {
@@ -73,26 +93,18 @@ func (s *Schema) Later(f *Field) (later []*Field) {
 	return later
 }
 
-// SetReader numbers, from 1, the step that reads the fields made from now on.
-func (s *Schema) SetReader(step int) { s.reader = step }
-
-// NeverFound lists the fields that were looked for in some record and found in none.
-func (s *Schema) NeverFound() []string {
-	return s.neverFound(func(*Field) bool { return true })
-}
-
-// NeverFoundBy is NeverFound for the records that reached one step.
-func (s *Schema) NeverFoundBy(step int) []string {
-	return s.neverFound(func(f *Field) bool { return f.reader == step })
-}
-
-func (s *Schema) neverFound(counts func(*Field) bool) []string {
-	histories := map[string]uint32{}
-	for _, f := range s.fields {
-		if counts(f) {
-			histories[f.name] = max(histories[f.name], f.history.Load())
+// NeverFound returns, in order of name, one field for each name that was looked for in some record and found in none.
+func NeverFound(fields []*Field) []*Field {
+	sought := map[string]*Field{}
+	for _, f := range slices.Backward(fields) {
+		if f.history.Load() == lookedFor {
+			sought[f.name] = f
 		}
 	}
-	maps.DeleteFunc(histories, func(_ string, history uint32) bool { return history != lookedFor })
-	return slices.Sorted(maps.Keys(histories))
+	for _, f := range fields {
+		if f.history.Load() == found {
+			delete(sought, f.name)
+		}
+	}
+	return slices.SortedFunc(maps.Values(sought), func(a, b *Field) int { return strings.Compare(a.name, b.name) })
 }

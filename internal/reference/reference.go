@@ -132,7 +132,7 @@ func Pages(registry *component.Registry) map[string]string {
 		pages[name] = notice + t.Markdown()
 	}
 	functions := notice + "# Functions\n\n`?` marks an optional argument. Given nil as its first argument, a function gives nil, unless it says otherwise. " +
-		"A `time` is spelled like the stream's times, or in any unambiguous way; a `zone` defaults to UTC.\n\n| Function | Result |\n|---|---|\n"
+		"A `time` is spelled like the stream's times, or in any unambiguous way; a `zone` defaults to `time.zone`.\n\n| Function | Result |\n|---|---|\n"
 	for _, f := range expr.Functions() {
 		functions += fmt.Sprintf("| `%s` | %s |\n", f.Usage, f.Doc)
 	}

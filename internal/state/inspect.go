@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -143,4 +144,17 @@ func (v *View) Delete(c *Commit, key []byte) (deleted int, err error) {
 		c.set(pageKey, kept)
 		return true, err
 	}))
+}
+
+// GreatestID returns that of a step's committed cells of one kind, or math.MinInt64 if it has none.
+func (s *Store) GreatestID(step string, kind uint8) (int64, error) {
+	greatest, table := int64(math.MinInt64), append(stepPrefix(step), valueTable)
+	err := s.scan(table, nil, func(key, _ []byte) (bool, error) {
+		_, p, err := splitAddress(key[len(table):])
+		if err == nil && p.page == cellPage && p.kind == kind {
+			greatest = max(greatest, p.id)
+		}
+		return true, err
+	})
+	return greatest, err
 }

@@ -2,6 +2,7 @@
 package filesink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func (c *config) Settings() []component.Setting {
 		{Name: "roll", Into: &c.roll, Doc: "When to end a file and start the next `{seq}`. The end of the run always does. " +
 			"With a live input the default is `every: 1m`, or `every: 10m` for a path with `{input}`."},
 		{Name: "rotate", Into: &c.rotate, Positive: true, Doc: "For a file that a durable run adds to: the size past which it is renamed to `FILE.1`, then `FILE.2` and so on, and a new one begun."},
-		{Name: "zone", Into: &c.zone, Default: "UTC", Doc: "The time zone of `{date}`, `{month}` and `{hour}`."},
+		{Name: "zone", Into: &c.zone, Doc: "The time zone of `{date}`, `{month}` and `{hour}`. The default is `time.zone`."},
 	}, c.Writing.Settings(), c.framing.settings())
 }
 
@@ -77,7 +78,7 @@ func (c *config) Build(b *component.Build) (component.Output, error) {
 	path := b.Place(c.path.Value)
 	b.Files.Writes(path, c.path.At)
 	c.timed, c.live, c.others = b.Timing.Field != nil, b.Live, b.Files
-	t, err := parseTemplate(c.path, c.zone, b)
+	t, err := parseTemplate(c.path, cmp.Or(c.zone, b.Timing.Format().Zone, time.UTC), b)
 	if err != nil {
 		return component.Output{}, err
 	}

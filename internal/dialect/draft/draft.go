@@ -155,7 +155,9 @@ func (d *Draft) Finish(at component.Position, pairs ...any) (*Translation, error
 		return nil, d.err
 	}
 	root := Map(at, append([]any{"inputs", d.inputs, "steps", If(len(d.steps) > 0, d.steps), "outputs", If(len(d.outputs) > 0, d.outputs)}, pairs...)...)
-	return &Translation{Pipeline: keepText(root), Notes: d.notes}, nil
+	root = keepText(root)
+	root.Foreign = true
+	return &Translation{Pipeline: root, Notes: d.notes}, nil
 }
 
 // keepText returns a copy in which nothing that the user wrote can read the environment.

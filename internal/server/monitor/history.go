@@ -50,8 +50,13 @@ func newHistory(step pipeline.Step) *history {
 	for name, rule := range checks.Members() {
 		check := Check{Name: name.String(), Rule: rule.String(), Level: expr.Fail.String()}
 		if rule.Kind() == record.KindObject {
-			for level, text := range rule.Members() {
-				check.Rule, check.Level = text.String(), level.String()
+			for setting, text := range rule.Members() {
+				if setting.String() != "clear" {
+					check.Rule = text.String()
+				}
+				if setting.String() == expr.Warn.String() {
+					check.Level = expr.Warn.String()
+				}
 			}
 		}
 		h.checks = append(h.checks, check)

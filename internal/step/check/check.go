@@ -44,10 +44,15 @@ func (c *config) Settings() []component.Setting {
 }
 
 func (c *config) Build(b *component.Build) (component.Step, error) {
+	flow := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}
 	for _, check := range c.checks {
+		if check.Value.HasClear() {
+			return component.Step{}, check.At.Errorf("`clear` says when an alarm clears, and only a `window` has alarms")
+		}
+		flow.Sets[check.Name] = component.Fact{}
 		c.results = append(c.results, b.Schema.Literal(check.Name))
 	}
-	return component.Step{NewTransform: func() component.Transform {
+	return component.Step{Flow: flow, NewTransform: func() component.Transform {
 		return &checker{config: c, levels: make([]expr.Level, len(c.checks))}
 	}}, expr.CompileChecks(c.checks, b)
 }

@@ -42,14 +42,16 @@ func (c *config) Settings() []component.Setting {
 
 func (c *config) Build(b *component.Build) (component.Step, error) {
 	appendKey, names := c.key.AppendRequired, append(c.key.Labels(), "group")
+	flow := component.Flow{Kind: component.Edits, Keys: c.key}
 	if slices.ContainsFunc(c.key, func(f *record.Field) bool { return f.Name() == "*" }) {
 		if len(c.key) > 1 {
 			return component.Step{}, b.At.Errorf(`the key "*" is the whole record, so it stands alone`)
 		}
 		appendKey, names = appendWholeRecord, []string{"record", "group"}
+		b.Schema.ReadWhole()
 	}
 	op := &operator{format: b.Timing.Format()}
-	return component.Step{Keyed: &component.Keyed{
+	return component.Step{Flow: flow, Keyed: &component.Keyed{
 		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, err := appendKey(dst, r)
 			if r.Extra != nil {

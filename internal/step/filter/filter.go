@@ -26,7 +26,7 @@ func (c *config) Settings() []component.Setting {
 
 func (c *config) Build(b *component.Build) (component.Step, error) {
 	condition, err := expr.Compile(c.condition, b)
-	return component.Stateless(func(out *component.Emitter, r *record.Record) error {
+	step := component.Stateless(func(out *component.Emitter, r *record.Record) error {
 		holds, err := condition.Test(r)
 		if holds {
 			out.Pass(component.Main, r)
@@ -34,5 +34,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 			out.Drop("filtered")
 		}
 		return err
-	}), err
+	})
+	step.Flow.Kind = component.Edits
+	return step, err
 }

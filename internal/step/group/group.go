@@ -67,6 +67,7 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	}
 	return component.Step{
 		NewTransform: func() component.Transform { return &transform{rules: rules, known: map[string]*record.Extra{}} },
+		Flow:         component.Flow{Kind: component.Edits},
 		Groups:       true,
 		Expected:     rules.list.expected,
 	}, nil

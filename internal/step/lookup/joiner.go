@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/expr"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -43,6 +44,11 @@ func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
 	values, found := j.find(t, r)
 	switch {
 	case found:
+		if j.defaulted {
+			if err := j.checkOwnFields(r, t.values(values)); err != nil {
+				return err
+			}
+		}
 		joined, err := j.editor.WithPacked(out.Arena, r, j.added, t.values(values))
 		if err != nil {
 			return err
@@ -55,6 +61,25 @@ func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
 		out.Drop(string(record.NoMatch))
 	default:
 		return j.noMatch(r)
+	}
+	return nil
+}
+
+// checkOwnFields refuses to change a value that the record came with.
+func (j *joiner) checkOwnFields(r *record.Record, values record.Packed) error {
+	for i, field := range j.added {
+		own := field.Peek(r)
+		if own.IsNil() || len(own.Bytes()) == 0 {
+			continue
+		}
+		var listed record.Value
+		for rest, n := values, 0; n <= i; n++ {
+			listed, rest = rest.Next()
+		}
+		if !expr.Equal(own, listed) {
+			return record.Faultf(record.BadValue, "%s is %s in the record and %s in %s; list the columns to add in `fields`: with %s to take the table's, or without it to keep the record's",
+				field.Name(), own.Excerpt(), listed.Excerpt(), j.path.Value, j.fields[i].column)
+		}
 	}
 	return nil
 }

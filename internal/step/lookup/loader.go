@@ -77,8 +77,8 @@ func (c *config) load() (*table, error) {
 	if err := c.eachRow(l.cols, l.add); err != nil {
 		return nil, err
 	}
-	if absent := l.cols.schema.NeverFound(); len(absent) > 0 {
-		return nil, fmt.Errorf("it has no column %q%s", absent[0], component.Suggest(absent[0], l.header))
+	if absent := record.NeverFound(l.cols.schema.Fields()); len(absent) > 0 {
+		return nil, fmt.Errorf("it has no column %q%s", absent[0].Name(), component.Suggest(absent[0].Name(), l.header))
 	}
 	if l.header == nil {
 		return nil, errors.New("it has no rows")

@@ -38,14 +38,18 @@ type config struct {
 
 	file     string
 	byPrefix bool
-	format   record.TimeFormat
+	// defaulted says that `fields` was left out, so that no column may replace a record's own value.
+	defaulted bool
+	format    record.TimeFormat
 }
 
 func (c *config) Settings() []component.Setting {
 	return append([]component.Setting{
 		{Name: "table", Into: &c.path, Required: true, Doc: "The table's file."},
 		{Name: "key", Into: &c.key, Required: true, Doc: "The fields to match with the columns of the same names, or `{field: column}`."},
-		{Name: "fields", Into: &c.fields, Doc: "The columns to add, or `{field: column}`. The default is every other column that the table has when the run starts. One that later steps write with another letter case, spaces or underscores takes their spelling."},
+		{Name: "fields", Into: &c.fields, Doc: "The columns to add, or `{field: column}`. They replace a record's own fields. " +
+			"The default is every other column that the table has when the run starts, and a record that has one of those with another value is then rejected as `bad_value`. " +
+			"A column that later steps write with another letter case, spaces or underscores takes their spelling."},
 		{Name: "match", Into: &c.match, Default: "exact", OneOf: []string{"exact", "prefix"},
 			Doc: "With `prefix`, the key's last field takes the longest entry that it starts with and that has a row in force. An empty entry matches anything."},
 		{Name: "effective", Into: &c.effective, Doc: "The column with the time from which a row is in force, until the key's next row is. Empty means always."},
@@ -100,7 +104,8 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	b.Files.Reads(c.file, c.path.At)
 	tables := &watcher{config: c, log: b.Log, live: b.Live, fence: b.Fence()}
-	defaulted, schema := len(c.fields) == 0, b.Schema
+	c.defaulted = len(c.fields) == 0
+	schema := b.Schema
 	if !b.Inspecting {
 		err := c.defaultFields(b.Schema)
 		if err == nil {
@@ -112,11 +117,11 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	// The names that later steps use are known only once the whole pipeline is built.
 	respell := sync.OnceFunc(func() {
-		if defaulted {
+		if c.defaulted {
 			c.respellFields(schema)
 		}
 	})
-	return component.Step{NewTransform: func() component.Transform {
+	return component.Step{Flow: c.flow(), NewTransform: func() component.Transform {
 		respell()
 		j := &joiner{config: c, tables: tables}
 		for _, p := range c.fields {
@@ -124,6 +129,17 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		}
 		return j
 	}}, nil
+}
+
+func (c *config) flow() component.Flow {
+	flow, declared := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}, component.DeclaredTypes(c)
+	for _, p := range c.key {
+		flow.Keys = append(flow.Keys, p.field)
+	}
+	for _, p := range c.fields {
+		flow.Sets[p.field.Name()] = component.Fact{Text: declared[p.column].Text, AnySpelling: c.defaulted}
+	}
+	return flow
 }
 
 func (c *config) hasTimes() bool { return c.effective != "" || c.until != "" }

@@ -85,3 +85,22 @@ func TestLargeTable(t *testing.T) {
 		t.Errorf("got %.200s, want %.200s", got.Main(), want)
 	}
 }
+
+func TestARecordKeepsItsOwnFieldsUnlessTheyAreNamed(t *testing.T) {
+	const table, in = "k,zone,price\n1,x,2\n", "t,k,price\n2024-01-01,1,2.0\n2024-01-01,1,\n2024-01-01,1,3\n"
+	const listed = `{"k":1,"price":2,"zone":"x"} `
+	for settings, want := range map[string]string{
+		"key: k":                        listed + listed + "rejected",
+		"key: k, fields: [zone, price]": strings.TrimSpace(listed + listed + listed),
+		"key: k, fields: zone":          `{"k":1,"price":2.0,"zone":"x"} {"k":1,"price":null,"zone":"x"} {"k":1,"price":3,"zone":"x"}`,
+	} {
+		got := weirtest.Run(t, job(settings, table, in))
+		rows := strings.Fields(got.Main())
+		if strings.Contains(got.Rejects(), "price is 3 in the record and 2 in table; list the columns to add in `fields`") {
+			rows = append(rows, "rejected")
+		}
+		if strings.Join(rows, " ") != want {
+			t.Errorf("%s: got %s, want %s", settings, rows, want)
+		}
+	}
+}

@@ -1,6 +1,8 @@
 package reshape
 
 import (
+	"maps"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -34,18 +36,28 @@ func (c *fieldList) Settings() []component.Setting {
 
 type keepConfig struct{ fieldList }
 
-func (c *keepConfig) Build(*component.Build) (component.Step, error) {
+func (c *keepConfig) Build(b *component.Build) (component.Step, error) {
+	flow := component.Flow{Kind: component.Makes, Sets: map[string]component.Fact{}}
+	for _, f := range c.fields {
+		maps.Copy(flow.Sets, b.Known.Moved(f, f.Label()))
+	}
 	projection := record.NewProjection(c.fields)
-	return component.Stateless(func(out *component.Emitter, r *record.Record) error {
+	step := component.Stateless(func(out *component.Emitter, r *record.Record) error {
 		_, err := out.Emit(component.Main, projection.Append(out.Buffer(), r))
 		return err
-	}), nil
+	})
+	step.Flow = flow
+	return step, nil
 }
 
 type dropConfig struct{ fieldList }
 
 func (c *dropConfig) Build(*component.Build) (component.Step, error) {
-	return editing(func(editor *record.Editor, r *record.Record) {
+	flow := component.Flow{Kind: component.Edits}
+	for _, f := range c.fields {
+		flow.Removes = append(flow.Removes, f.Name())
+	}
+	return editing(flow, func(editor *record.Editor, r *record.Record) {
 		for _, f := range c.fields {
 			if f.Get(r).Exists() {
 				editor.Remove(f)
@@ -55,8 +67,8 @@ func (c *dropConfig) Build(*component.Build) (component.Step, error) {
 }
 
 // editing returns the step that emits each record with some changes.
-func editing(change func(*record.Editor, *record.Record)) component.Step {
-	return component.Step{NewTransform: func() component.Transform {
+func editing(flow component.Flow, change func(*record.Editor, *record.Record)) component.Step {
+	return component.Step{Flow: flow, NewTransform: func() component.Transform {
 		var editor record.Editor
 		return component.TransformFunc(func(out *component.Emitter, r *record.Record) error {
 			editor.Start(r)

@@ -1,6 +1,7 @@
 package reshape
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -28,6 +29,7 @@ type renaming struct{ from, to *record.Field }
 
 func (c *renameConfig) Build(b *component.Build) (component.Step, error) {
 	var renamings []renaming
+	flow := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}
 	for _, entry := range c.names {
 		from, err := b.Schema.Field(entry.Name)
 		if err != nil {
@@ -40,8 +42,10 @@ func (c *renameConfig) Build(b *component.Build) (component.Step, error) {
 			b.Schema.MarkKey(entry.Value)
 		}
 		renamings = append(renamings, renaming{from, entry.Value})
+		flow.Removes = append(flow.Removes, from.Name())
+		maps.Copy(flow.Sets, b.Known.Moved(from, entry.Value.Name()))
 	}
-	return editing(func(editor *record.Editor, r *record.Record) {
+	return editing(flow, func(editor *record.Editor, r *record.Record) {
 		// Every old name goes before any new one comes, since one may be another's.
 		for _, n := range renamings {
 			if n.from.Get(r).Exists() {

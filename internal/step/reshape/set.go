@@ -3,6 +3,7 @@ package reshape
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -34,27 +35,40 @@ func (c *setConfig) Settings() []component.Setting {
 type assignment struct {
 	field *record.Field
 	value *expr.Expr
+	// note is nil for a mere copy.
+	note *component.NilNote
 }
 
 func (c *setConfig) Build(b *component.Build) (component.Step, error) {
 	// Assignments are made together, in one pass, until one reads what another has set.
 	passes := [][]assignment{nil}
+	flow, soFar := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}, *b
 	for _, entry := range c.values {
 		field, err := b.Schema.Field(entry.Name)
 		if err != nil {
 			return component.Step{}, entry.At.Errorf("%v", err)
 		}
-		value, err := expr.Compile(component.Text{Value: cmp.Or(entry.Value.Value, "nil"), At: entry.Value.At}, b)
+		value, err := expr.Compile(component.Text{Value: cmp.Or(entry.Value.Value, "nil"), At: entry.Value.At}, &soFar)
 		if err != nil {
 			return component.Step{}, err
 		}
+		a := assignment{field: field, value: value}
+		if copied := value.SoleField(); copied != nil {
+			maps.Copy(flow.Sets, soFar.Known.Moved(copied, field.Name()))
+		} else {
+			fact := value.Fact()
+			a.note = &component.NilNote{Field: b.Schema.Note(field.Name()), Operands: fact.Notes}
+			fact.Notes = []*component.NilNote{a.note}
+			flow.Sets[field.Name()] = fact
+		}
+		soFar.Known = b.Known.After(flow)
 		if slices.ContainsFunc(passes[len(passes)-1], func(a assignment) bool { return value.MayRead(a.field) }) {
 			passes = append(passes, nil)
 		}
-		passes[len(passes)-1] = append(passes[len(passes)-1], assignment{field, value})
+		passes[len(passes)-1] = append(passes[len(passes)-1], a)
 	}
 	groups := slices.ContainsFunc(c.values, func(e component.Entry[component.Text]) bool { return e.Name == "$meta.group" })
-	return component.Step{Groups: groups, NewTransform: func() component.Transform {
+	return component.Step{Flow: flow, Groups: groups, NewTransform: func() component.Transform {
 		return &setter{passes: passes, between: record.NewArena(b.Schema)}
 	}}, nil
 }
@@ -75,6 +89,9 @@ func (s *setter) Process(out *component.Emitter, r *record.Record) error {
 				return err
 			}
 			s.editor.Set(a.field, v)
+			if v.IsNil() && a.note != nil && a.note.Wanted {
+				s.editor.Set(a.note.Field, a.value.WhyNil(r).Note())
+			}
 		}
 		arena := s.between
 		if i == len(s.passes)-1 {

@@ -7,7 +7,7 @@ import "github.com/weir-stream/weir/internal/component"
 var Spec = component.Spec[component.Step]{
 	Kind:    "time",
 	Summary: "Takes each record's time from a field that earlier steps computed.",
-	Doc:     "It has the settings of the top-level `time`, and starts a watermark of its own for the steps after it.",
+	Doc:     "It has the settings of the top-level `time`, and starts a watermark of its own for the steps after it. Its `zone` defaults to that of the stream that reaches it.",
 	Example: `
 steps:
   - set: {at: day + " " + clock}
@@ -18,5 +18,5 @@ steps:
 type config struct{ component.Timing }
 
 func (c *config) Build(*component.Build) (component.Step, error) {
-	return component.Step{Retime: &c.Timing}, nil
+	return component.Step{Flow: component.Flow{Kind: component.Edits}, Retime: &c.Timing}, nil
 }

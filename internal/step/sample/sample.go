@@ -59,7 +59,12 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 			return component.Step{}, b.At.Errorf("a row would have two fields named %s; `rename` the key field first", label)
 		}
 	}
-	return component.Step{Merges: true, Keyed: &component.Keyed{
+	if c.value == nil {
+		b.Schema.ReadWhole()
+	}
+	flow := component.Flow{Kind: component.Makes, Keys: c.key, Sets: b.Known.OfKey(c.key)}
+	flow.Sets["count"], flow.Sets["sample"] = component.Fact{}, component.Fact{}
+	return component.Step{Flow: flow, Merges: true, Keyed: &component.Keyed{
 		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, _ := c.key.Append(dst, r)
 			return key, component.Sub{Kind: countCell}, nil

@@ -96,7 +96,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	keyed.Serial = s.uses("state") || s.uses("store")
 	keyed.WaitsOnTime = s.timeout != nil || slices.Contains(s.transform.Members("session"), "setTimeout")
 	if s.hasSessions() || keyed.Serial {
-		return component.Step{Keyed: keyed, Merges: s.hasSessions(), Report: s.report}, nil
+		return component.Step{Flow: component.Flow{Keys: c.key}, Keyed: keyed, Merges: s.hasSessions(), Report: s.report}, nil
 	}
 	return component.Step{NewTransform: s.newTransform, Report: s.report}, nil
 }

@@ -56,7 +56,16 @@ func (r *reporter) soundAlarms(c *component.Context, past *memory, end record.Ti
 		if at := slices.IndexFunc(past.alarms, func(a alarm) bool { return a.check == check.Name }); at >= 0 {
 			a = past.alarms[at]
 		}
-		changed := a.observe(r.levels[i] != expr.Pass, end, r.alarms)
+		changed := false
+		switch failed := r.levels[i] != expr.Pass; {
+		case failed || !a.raised:
+			changed = a.observe(failed, end, r.alarms)
+		case r.meter.IsSilent(r.checked[i]): // no news is not good news
+		case !check.Value.Clears(r.subject):
+			a.streak = 0
+		default:
+			changed = a.observe(false, end, r.alarms)
+		}
 		if a.raised || a.streak > 0 {
 			kept = append(kept, a)
 		}
@@ -89,14 +98,6 @@ func (m *memory) storeIn(cell *component.Cell) {
 	if cell.Value = m; m.history.IsEmpty() && len(m.alarms) == 0 {
 		cell.Value = nil
 	}
-}
-
-// forget handles a timer if it is a memory's, and reports whether it was.
-func forget(c *component.Context, cell *component.Cell) bool {
-	if c.Sub.Kind == memoryCell {
-		cell.Value = nil
-	}
-	return c.Sub.Kind == memoryCell
 }
 
 func (m *memory) AppendState(dst []byte) []byte {

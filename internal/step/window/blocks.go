@@ -65,7 +65,7 @@ func (o *slidingOperator) block(c *component.Context, level int, start record.Ti
 		block = new(window)
 		o.mergeRange(c, block, start, start.Add(o.blocks[level].size), level)
 		cell := c.State.Cell(c.Key, blockAt(level, start))
-		cell.Value, cell.Due = block, start.Add(o.size).Add(o.corrections)
+		cell.Value, cell.Due = block, start.Add(o.size).Add(o.corrections.keep)
 	}
 	return block
 }

@@ -1,7 +1,9 @@
 package window
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/expr"
@@ -13,22 +15,22 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	if err := c.checkKind(b); err != nil {
 		return component.Step{}, err
 	}
-	keyed := &component.Keyed{
-		Codec:       c,
-		Nouns:       map[uint8]string{windowCell: "windows", paneCell: "panes", sessionCell: "sessions"},
-		WaitsOnTime: true,
-		// One key's record makes the windows of the keys that are expected.
-		Serial: c.expect != nil,
-	}
-	c.format, c.schema = b.Timing.Format(), b.Schema
+	c.name, c.format, c.schema = b.Name, b.Timing.Format(), b.Schema
+	c.ownKeyParts, c.forgotten = len(c.key), record.BeginningOfTime
 	for _, m := range c.measures {
 		c.measureNames = append(c.measureNames, record.NameOf(m.Name))
 	}
-	c.chooseKind(keyed)
+	if c.byCalendar != nil {
+		c.byCalendar.zone = c.zone()
+		c.key = c.byCalendar.extend(c.key)
+	}
+	if c.session != nil && c.session.longest > 0 {
+		b.Schema.ReadWhole() // records wait in the state, where a measure that is added later reads them
+	}
 	if c.plan, err = measure.NewPlan(c.measures, b); err != nil {
 		return component.Step{}, err
 	}
-	if err := c.compileChecks(b); err != nil {
+	if err := cmp.Or(c.checkLevels(b), c.checkRevisedInput(b), c.compileChecks(b)); err != nil {
 		return component.Step{}, err
 	}
 	if c.empty != nil {
@@ -38,11 +40,84 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	} else if len(c.checks) > 0 {
 		c.emptyRows = 1
 	}
-	c.expected, err = newExpectedKeys(c.expect, c.key)
-	c.expectedClocks = c.calendar.clocksOf(c.expected)
-	keyed.KeyNames, keyed.Shape = c.key.Labels(), map[string]string{"measures": c.plan.Shape()}
-	report := func() component.Report { return component.Report{Warnings: c.plan.Warnings()} }
-	return component.Step{Keyed: keyed, Merges: true, Report: report, Unused: c.unusedSides()}, err
+	if c.expected, err = newExpectedKeys(c.expect, c.key); err != nil {
+		return component.Step{}, err
+	}
+	step := component.Step{Keyed: c.newKeyed(nil), Flow: c.flow(b), Merges: true, Unused: c.unusedSides()}
+	step.Report = func() component.Report { return component.Report{Warnings: c.plan.Warnings()} }
+	if c.corrections.keep > 0 {
+		step.Revisions = &component.Revisions{Side: correctionsSide, Unread: func() { c.corrections.unread = true }}
+	}
+	return step, nil
+}
+
+// zone returns that of the calendar, or else of the stream.
+func (c *config) zone() *time.Location {
+	if c.byCalendar != nil && c.byCalendar.zone != nil {
+		return c.byCalendar.zone
+	}
+	return cmp.Or(c.format.Zone, time.UTC)
+}
+
+func (c *config) flow(b *component.Build) component.Flow {
+	flow := component.Flow{Kind: component.Makes, Keys: c.key[:c.ownKeyParts], Sets: b.Known.OfKey(c.key)}
+	for _, name := range c.reservedNames() {
+		if name != "previous" {
+			flow.Sets[name] = component.Fact{}
+		}
+	}
+	for _, m := range c.measures {
+		if m.Value.Show() != measure.Never {
+			flow.Sets[m.Name] = component.Fact{}
+		}
+		if m.Value.Show() == measure.Always && c.corrections.keep > 0 {
+			flow.Sets["previous."+m.Name] = component.Fact{Previous: true}
+		}
+	}
+	for _, check := range c.checks {
+		flow.Sets[check.Name] = component.Fact{}
+	}
+	return flow
+}
+
+// reservedNames are the fields that the step itself puts in rows.
+func (c *config) reservedNames() []string {
+	names := []string{"window_start", "window_end"}
+	if c.corrections.keep > 0 {
+		names = append(names, "previous", "partial")
+	}
+	if c.alarms != nil {
+		names = append(names, "alarm", "check", "level")
+	}
+	return names
+}
+
+func (c *config) checkLevels(b *component.Build) error {
+	if len(c.plan.Levels()) > 0 && (c.session != nil || c.sliding != nil && c.sliding.hop > c.sliding.size) {
+		return b.At.Errorf("an `integral` needs windows that leave no time out; use `tumbling`, `calendar`, or `sliding` with a `hop` of at most its `size`")
+	}
+	return nil
+}
+
+// checkRevisedInput refuses to take another window's revised rows for new ones.
+func (c *config) checkRevisedInput(b *component.Build) error {
+	in := b.Revised
+	if in.Stream == "" {
+		return nil
+	}
+	const remedy = "before this step, add `set: {change: \"N - (previous.N ?? 0)\"}` for each measure N and then `time: window_start`, and take the `sum` of the change"
+	if in.Mixed && !in.Retimed {
+		return b.At.Errorf("%s has whole rows, at the time that each was revised, so this window would count them again and in the wrong period; %s", in.Stream, remedy)
+	}
+	for i := range c.measures {
+		m := &c.measures[i]
+		switch kind := m.Value.Kind(); {
+		case !b.Known.IsComplete(), kind == "last", kind == "sum" && b.Known.Of(m.Value.Field()).Previous:
+		case in.Mixed || m.Value.IsTotal():
+			return m.At.Errorf("%s has whole rows, so %s would count a window again each time that it is revised; %s", in.Stream, m.Name, remedy)
+		}
+	}
+	return nil
 }
 
 func (c *config) unusedSides() map[component.Side]string {
@@ -53,7 +128,7 @@ func (c *config) unusedSides() map[component.Side]string {
 	if c.alarms == nil {
 		unused[alarmsSide] = "alarms: {}"
 	}
-	if c.corrections == 0 {
+	if c.corrections.keep == 0 {
 		unused[correctionsSide] = "corrections"
 	}
 	return unused
@@ -61,7 +136,7 @@ func (c *config) unusedSides() map[component.Side]string {
 
 func (c *config) checkKind(b *component.Build) error {
 	kinds := 0
-	for _, given := range []bool{c.tumbling > 0, c.sliding != nil, c.session != nil, c.calendar != nil} {
+	for _, given := range []bool{c.tumbling > 0, c.sliding != nil, c.session != nil, c.byCalendar != nil} {
 		if given {
 			kinds++
 		}
@@ -75,20 +150,31 @@ func (c *config) checkKind(b *component.Build) error {
 		return b.At.Errorf("`alarms` needs `checks`")
 	case c.sliding != nil && c.sliding.size/c.sliding.hop > mostWindowsPerRecord:
 		return b.At.Errorf("each record would be in %d windows, and the limit is %d; use a longer `hop`", c.sliding.size/c.sliding.hop, mostWindowsPerRecord)
-	case c.calendar != nil && c.offset.Abs() >= shortestPeriods[c.calendar.every]:
-		return b.At.Errorf("`offset` must be shorter than a %s", c.calendar.every)
+	case c.byCalendar != nil && c.offset.Abs() >= shortestPeriods[c.byCalendar.every]:
+		return b.At.Errorf("`offset` must be shorter than a %s", c.byCalendar.every)
+	case c.byCalendar != nil && c.byCalendar.anchorField != nil && shortestPeriods[c.byCalendar.every] < shortestPeriods["month"]:
+		return b.At.Errorf("`anchor_field` is for months and years; `offset` moves the start of a %s", c.byCalendar.every)
 	case c.session == nil:
 		return nil
 	case c.session.longest > 0 && c.session.longest < c.session.gap:
 		return b.At.Errorf("a session's `max` cannot be less than its `gap`")
-	case c.offset != 0 || c.empty != nil && *c.empty > 0 || c.expect != nil || c.corrections > 0:
+	case c.offset != 0 || c.empty != nil && *c.empty > 0 || c.expect != nil || c.corrections.keep > 0:
 		return b.At.Errorf("sessions take their bounds from their records, so `offset`, `empty`, `expect` and `corrections` do not apply")
 	}
 	return nil
 }
 
-func (c *config) chooseKind(keyed *component.Keyed) {
-	newOperator := func(r *reporter) component.Operator { return &tumblingOperator{r} }
+// newKeyed sets the grid, and returns the step that runs on it.
+func (c *config) newKeyed(eras []era) *component.Keyed {
+	keyed := &component.Keyed{
+		Codec: c, KeyNames: c.key.Labels(), Shape: c.shape(), Follows: follows, Resume: c.resume, WaitsOnTime: true,
+		Nouns: map[uint8]string{
+			windowCell: "windows", paneCell: "panes", sessionCell: "sessions", cutCell: "sessions", sliceCell: "parts of sessions", revisionCell: "revisions",
+		},
+		// One key's record makes the windows of the keys that are expected, and ends a level in another zone's.
+		Serial: c.expect != nil || len(c.plan.Levels()) > 0 && len(c.key) > c.ownKeyParts,
+	}
+	newOperator := newTumblingOperator
 	switch {
 	case c.session != nil:
 		keyed.Route = c.routeEvery(steady{c.session.gap, c.session.gap, 0}, sliceCell)
@@ -100,14 +186,15 @@ func (c *config) chooseKind(keyed *component.Keyed) {
 			return key, component.Sub{Kind: paneCell, ID: int64(g.paneAt(r.Time))}, nil
 		}
 		newOperator = newSlidingOperator
-	case c.calendar != nil:
-		c.key = c.calendar.prepare(c.key, c.offset)
-		c.grid, keyed.Route = c.calendar, c.calendar.route
+	case c.byCalendar != nil:
+		calendar := newCalendar(c, eras)
+		c.grid, c.expectedClocks, keyed.Route = calendar, calendar.clocksOf(c.expected), calendar.route
 	default:
 		g := steady{c.tumbling, c.tumbling, c.offset}
 		c.grid, keyed.Route = g, c.routeEvery(g, windowCell)
 	}
 	keyed.NewOperator = func() (component.Operator, error) { return newOperator(newReporter(c)), nil }
+	return keyed
 }
 
 // routeEvery routes to cells that lie end to end, named by their ends.
@@ -125,14 +212,7 @@ func (c *config) routeEvery(g steady, kind uint8) func([]byte, *record.Record) (
 
 // compileChecks also refuses names that would clash in a row, and checks of fields that rows lack.
 func (c *config) compileChecks(b *component.Build) error {
-	taken := []string{"window_start", "window_end"}
-	readable := append(c.key.Labels(), taken...)
-	if c.corrections > 0 {
-		taken = append(taken, "previous")
-	}
-	if c.alarms != nil {
-		taken = append(taken, "alarm", "check", "level")
-	}
+	taken, readable := c.reservedNames(), append(c.key.Labels(), "window_start", "window_end")
 	for _, label := range c.key.Labels() {
 		if slices.Contains(taken, label) {
 			return b.At.Errorf("a row would have two fields named %s; `rename` the key field first", label)
@@ -164,7 +244,17 @@ func (c *config) compileChecks(b *component.Build) error {
 		if err := claim(check.Name, check.At); err != nil {
 			return err
 		}
-		for _, field := range check.Value.Fields() {
+		if check.Value.HasClear() && c.alarms == nil {
+			return check.At.Errorf("`clear` says when an alarm clears, so it needs `alarms: {}`")
+		}
+		var checked []int
+		for i, m := range c.measures {
+			if check.Value.MayRead(record.NewSchema().Literal(m.Name)) {
+				checked = append(checked, i)
+			}
+		}
+		c.checked = append(c.checked, checked)
+		for _, field := range check.Value.AllFields() {
 			if !slices.ContainsFunc(readable, func(name string) bool { return field.Overlaps(record.NewSchema().Literal(name)) }) {
 				return check.At.Errorf("a check reads the row's key and measures, and %q is not among them%s",
 					field.Name(), component.Suggest(field.Name(), readable))

@@ -19,7 +19,15 @@ const (
 	sliceCell                // records that are yet to join a session, by their end
 	memoryCell               // a key's history and alarms
 	rollCell                 // marks that the expected keys have a window, by its start
-	blockCell                // merged panes, by their start; this and each kind after it is one size of block
+	blockCell                // merged panes, by their start; this and the few kinds after it are each one size of block
+)
+
+// The kinds of cell that leave room for the blocks.
+const (
+	revisionCell uint8 = 32 + iota // a revised row that is yet to be sent, by its window's end
+	carryCell                      // the values that a key carries into its windows
+	levelCell                      // the readings of a key's integrals
+	pageCell                       // some of the earlier points of those two, by number
 )
 
 // A window is the value of a windowCell, paneCell, rollCell or blockCell. A sliding
@@ -31,15 +39,32 @@ type window struct {
 	silence int32
 	// reported says that the row has gone out, and the window is kept only to be corrected.
 	reported bool
+	// partial says that the window had been let go, and has only the records that came since.
+	partial bool
 }
+
+// The flags in a stored window.
+const (
+	reportedFlag = 1 << iota
+	partialFlag
+)
 
 func (w *window) AppendState(dst []byte) []byte {
 	dst = binary.AppendVarint(binary.AppendUvarint(dst, uint64(w.spelling)), int64(w.silence))
-	return w.Pane.AppendState(record.AppendBool(dst, w.reported))
+	var flags byte
+	if w.reported {
+		flags |= reportedFlag
+	}
+	if w.partial {
+		flags |= partialFlag
+	}
+	return w.Pane.AppendState(append(dst, flags))
 }
 
 func (c *config) decodeWindow(w *window, r *record.Reader) error {
-	w.spelling, w.silence, w.reported = record.Spelling(r.Uint()), int32(r.Int()), r.Bool()
+	w.spelling, w.silence = record.Spelling(r.Uint()), int32(r.Int())
+	flags := r.Uint()
+	w.reported, w.partial = flags&reportedFlag != 0, flags&partialFlag != 0
 	return c.plan.Decode(&w.Pane, r)
 }
 
@@ -50,6 +75,12 @@ func (c *config) Decode(sub component.Sub, r *record.Reader) (component.Value, e
 		return s, c.decodeWindow(&s.window, r)
 	case memoryCell:
 		return decodeMemory(r), nil
+	case revisionCell:
+		return decodeRevision(r), nil
+	case carryCell, levelCell:
+		return decodeTimeline(r), nil
+	case pageCell:
+		return decodePage(r), nil
 	}
 	w := new(window)
 	return w, c.decodeWindow(w, r)
@@ -60,6 +91,13 @@ func (c *config) Describe(dst, key []byte, sub component.Sub, v component.Value)
 	switch v := v.(type) {
 	case *memory:
 		return v.describe(dst)
+	case *revision:
+		dst = c.appendBounds(dst, c.grid.startOf(key, at), at)
+		return record.Bool(v.previous != nil).AppendJSON(record.AppendName(dst, "revision_waiting"))
+	case *timeline:
+		return v.describe(dst, c.format)
+	case *page:
+		return strconv.AppendInt(record.AppendName(dst, "earlier_readings"), int64(len(v.points)), 10)
 	case *session:
 		if v.Records == 0 || sub.Kind == sliceCell && c.session.longest > 0 {
 			return strconv.AppendInt(record.AppendName(dst, "waiting_records"), v.Records, 10)
@@ -77,6 +115,9 @@ func (c *config) Describe(dst, key []byte, sub component.Sub, v component.Value)
 			return c.describeMeasures(dst, &v.Pane, at, end)
 		case v.reported:
 			dst = record.Bool(true).AppendJSON(record.AppendName(dst, "reported"))
+		}
+		if v.partial {
+			dst = record.Bool(true).AppendJSON(record.AppendName(dst, "partial"))
 		}
 		start := c.grid.startOf(key, at)
 		if dst = c.appendBounds(dst, start, at); c.sliding == nil {

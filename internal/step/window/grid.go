@@ -10,8 +10,13 @@ import (
 // A grid is windows whose bounds do not depend on the records. Each is named by its end.
 type grid interface {
 	startOf(key []byte, end record.Time) record.Time
-	// after returns the end of the next window.
+	// before and after return the ends of the neighbouring windows.
+	before(key []byte, end record.Time) record.Time
 	after(key []byte, end record.Time) record.Time
+	// endsAround returns the ends of the first window that ends after t, and of the last that starts by t.
+	endsAround(key []byte, t record.Time) (first, last record.Time)
+	// longest is no less than the length of any window.
+	longest() time.Duration
 }
 
 // mostWindowsPerRecord bounds both the rows that one record can cause and the panes in a row.
@@ -31,6 +36,12 @@ type steady struct{ size, hop, offset time.Duration }
 
 func (g steady) startOf(_ []byte, end record.Time) record.Time { return end.Add(-g.size) }
 func (g steady) after(_ []byte, end record.Time) record.Time   { return end.Add(g.hop) }
+func (g steady) before(_ []byte, end record.Time) record.Time  { return end.Add(-g.hop) }
+func (g steady) longest() time.Duration                        { return g.size }
+
+func (g steady) endsAround(_ []byte, t record.Time) (first, last record.Time) {
+	return g.firstEndAfter(t), g.lastStart(t).Add(g.size)
+}
 
 // lastStart returns the last start that is not after t.
 func (g steady) lastStart(t record.Time) record.Time {

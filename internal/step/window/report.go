@@ -16,11 +16,18 @@ type reporter struct {
 	// hasMemory says that keys need a memoryCell.
 	hasMemory, showsMoreOnFailure bool
 
-	// rows holds the record that checks read, and levels their results.
-	rows   *record.Arena
-	levels []expr.Level
+	// closed returns a window of c.Key that has had its row, or would have. The operator sets it.
+	closed func(c *component.Context, end record.Time, spelling record.Spelling) *window
+	// revising holds the revisions that the current record has begun, and revisionAt their places there.
+	revising   []revisionOf
+	revisionAt map[revisionAddress]int
+
+	// subject is the record that checks read, which is in rows, and levels has their results.
+	subject *record.Record
+	rows    *record.Arena
+	levels  []expr.Level
 	// row is the current row without its closing brace.
-	row, previous []byte
+	row []byte
 	// opening begins the rows of the window that has these bounds, which are mostly the last row's.
 	opening []byte
 	bounds  [2]record.Time
@@ -29,7 +36,7 @@ type reporter struct {
 func newReporter(c *config) *reporter {
 	r := &reporter{
 		config: c, meter: c.plan.NewMeter(), hasMemory: c.plan.Remembers() || c.alarms != nil,
-		rows: record.NewArena(c.rowSchema), levels: make([]expr.Level, len(c.checks)),
+		rows: record.NewArena(c.rowSchema), levels: make([]expr.Level, len(c.checks)), revisionAt: map[revisionAddress]int{},
 	}
 	for i := range c.measures {
 		r.showsMoreOnFailure = r.showsMoreOnFailure || c.measures[i].Value.Show() == measure.OnFailure
@@ -39,7 +46,7 @@ func newReporter(c *config) *reporter {
 
 // report emits a window's row, and what its checks call for.
 func (r *reporter) report(c *component.Context, w *window, start, end record.Time) error {
-	view := measure.Window{Pane: &w.Pane, Start: start, End: end, Context: c}
+	view := measure.Window{Pane: &w.Pane, Start: start, End: end, Context: c, Past: r}
 	var past *memory
 	if r.hasMemory {
 		cell := c.State.Cell(c.Key, component.Sub{Kind: memoryCell})
@@ -56,6 +63,9 @@ func (r *reporter) report(c *component.Context, w *window, start, end record.Tim
 	if err != nil {
 		return err
 	}
+	if len(r.plan.Carries()) > 0 {
+		r.carryOn(c, start, end)
+	}
 	out, err := c.Emit(component.Main, append(append(c.Buffer(), r.row...), '}'))
 	if err != nil || len(r.checks) == 0 {
 		return err
@@ -63,6 +73,9 @@ func (r *reporter) report(c *component.Context, w *window, start, end record.Tim
 	for i, level := range r.levels {
 		if level != expr.Pass {
 			c.Count(r.checks[i].Value.Tally, 1)
+			for _, measure := range r.checked[i] {
+				r.meter.Unlearn(measure)
+			}
 		}
 	}
 	r.row = r.appendMeasures(r.row, r.meter, measure.OnFailure)
@@ -93,42 +106,30 @@ func (r *reporter) compose(c *component.Context, view measure.Window, spelling r
 	}
 	r.rows.Reset()
 	whole := r.appendMeasures(r.appendMeasures(append(r.rows.Buffer(), r.row...), r.meter, measure.OnFailure), r.meter, measure.Never)
-	subject, err := r.rows.Build(append(whole, '}'), c.Base)
-	if err != nil {
+	if r.subject, err = r.rows.Build(append(whole, '}'), c.Base); err != nil {
 		return worst, err
 	}
 	for i := range r.checks {
 		// A check that cannot be worked out, as when it divides by zero, is not true. The row must still go out.
-		r.levels[i], _ = r.checks[i].Value.Judge(subject)
+		r.levels[i], _ = r.checks[i].Value.Judge(r.subject)
 		r.row, worst = strconv.AppendBool(record.AppendName(r.row, r.checks[i].Name), r.levels[i] == expr.Pass), max(worst, r.levels[i])
 	}
 	return worst, nil
 }
 
-// correct emits the revised row of a closed window, as it would be with the record that was last read.
-func (r *reporter) correct(c *component.Context, before *measure.Pane, spelling record.Spelling, end record.Time) error {
-	view := measure.Window{Pane: before, Start: r.grid.startOf(c.Key, end), End: end, Context: c}
-	if err := r.meter.Evaluate(view); err != nil {
-		return err
+// commonTimer handles a timer if it is of a cell that any kind of window may have.
+func (r *reporter) commonTimer(c *component.Context, cell *component.Cell) (handled bool, err error) {
+	switch c.Sub.Kind {
+	case memoryCell:
+		cell.Value = nil
+	case carryCell:
+		dropTracks(c, c.Key, carryCell, cell, func(cursor) bool { return true })
+	case levelCell:
+		r.tidyLevels(c, cell)
+	case revisionCell:
+		err = r.sendWaiting(c, cell)
+	default:
+		return false, nil
 	}
-	r.previous = r.appendMeasures(append(r.previous[:0], '{'), r.meter, measure.Always)
-
-	view.Pane = r.meter.With(before)
-	if _, err := r.compose(c, view, spelling); err != nil {
-		return err
-	}
-	row := append(record.AppendName(append(c.Buffer(), r.row...), "previous"), r.previous...)
-	out, err := c.Emit(correctionsSide, append(row, "}}"...))
-	if err == nil {
-		out.Time = c.Watermark // so that it is not late for the next step
-	}
-	return err
-}
-
-func (r *reporter) late(c *component.Context, end record.Time) error {
-	advice := "raise `time.lateness`"
-	if r.corrections > 0 {
-		advice += " or `corrections`"
-	}
-	return record.Faultf(record.Late, "its window ended at %s and the watermark is %s; %s", r.format.Spell(end), r.format.Spell(c.Watermark), advice)
+	return true, err
 }

@@ -87,6 +87,7 @@ func (o *sessionOperator) Process(c *component.Context, r *record.Record, cell *
 		return nil
 	}
 	slice.Records++
+	o.meter.CountSkipped(c)
 	o.stored = r.AppendBinary(o.stored[:0])
 	c.State.Append(c.Key, component.Sub{Kind: waitingList, ID: c.Sub.ID}, o.stored)
 	return nil
@@ -99,7 +100,8 @@ func (o *sessionOperator) isClosedAt(c *component.Context, t record.Time) bool {
 }
 
 func (o *sessionOperator) lateAfterClose(c *component.Context) error {
-	return record.Faultf(record.Late, "its session has closed and the watermark is %s; raise `time.lateness`", o.format.Spell(c.Watermark))
+	return record.Faultf(record.Late, "its session has closed and the watermark is %s; %s, or %s",
+		o.format.Spell(c.Watermark), runAgain(time.Duration(c.Watermark-c.Now)), feedBackLater)
 }
 
 // processPassed takes a record whose slice has already joined.
@@ -155,8 +157,8 @@ func (o *sessionOperator) cut(c *component.Context, s *session) *session {
 }
 
 func (o *sessionOperator) Timer(c *component.Context, cell *component.Cell) error {
-	if forget(c, cell) {
-		return nil
+	if handled, err := o.commonTimer(c, cell); handled {
+		return err
 	}
 	s := cell.Value.(*session)
 	switch {
@@ -207,14 +209,12 @@ func (o *sessionOperator) joinRecords(c *component.Context, s, slice *session) (
 		if r == nil {
 			return s, record.ErrDamaged
 		}
-		if err := o.meter.Read(r); err != nil {
-			return s, err
-		}
 		into := s
 		if r.Time >= cutTime {
 			into = next
 		}
 		into.cover(r.Time, r.Time, slice.spelling)
+		o.meter.Reread(r, &into.Pane)
 		o.meter.Add(c, &into.Pane, r.Time)
 	}
 	if next.Records == 0 {

@@ -43,8 +43,11 @@ func newExpectedKeys(list *component.Node, fields record.Key) (expectedKeys, err
 
 // await makes sure that a key gets a row for the window that ends at end.
 func await(c *component.Context, key []byte, end record.Time, spelling record.Spelling, silence int32) {
-	if cell := c.State.Cell(key, component.Sub{Kind: windowCell, ID: int64(end)}); cell.Value == nil {
+	cell := c.State.Cell(key, component.Sub{Kind: windowCell, ID: int64(end)})
+	if cell.Value == nil {
 		cell.Value, cell.Due = &window{spelling: spelling, silence: silence}, end-1
+	} else if w := cell.Value.(*window); w.silence == forLevel {
+		w.silence = silence
 	}
 }
 
@@ -60,14 +63,14 @@ func (r *reporter) callRoll(c *component.Context, end record.Time) {
 // callRollByZone is callRoll for keys whose windows differ. Any record may be the first in some zone's window.
 func (r *reporter) callRollByZone(c *component.Context) {
 	now := max(c.Now, c.Watermark)
-	shared := r.calendar.around(r.expectedClocks[0], now)
+	shared := r.expectedClocks[0].around(now)
 	for _, clock := range r.expectedClocks[1:] {
-		own := r.calendar.around(clock, now)
+		own := clock.around(now)
 		shared = record.Period{Start: max(shared.Start, own.Start), End: min(shared.End, own.End)}
 	}
 	if isFirstRoll(c, shared) {
 		for key, spelling := range r.expected {
-			await(c, []byte(key), r.calendar.after([]byte(key), now), spelling, 0)
+			await(c, []byte(key), r.grid.after([]byte(key), now), spelling, 0)
 		}
 	}
 }
@@ -84,7 +87,7 @@ func isFirstRoll(c *component.Context, p record.Period) bool {
 
 // clocksOf returns the distinct clocks of some keys, or nil if all keys have the same one.
 func (c *calendar) clocksOf(keys expectedKeys) (clocks []*localClock) {
-	if c == nil || c.zoneField == nil {
+	if !c.variesByKey() {
 		return nil
 	}
 	for key := range keys {
@@ -100,7 +103,19 @@ func (r *reporter) isReached(c *component.Context, end record.Time) bool {
 	return !c.Finishing || r.grid.startOf(c.Key, end) <= c.Latest
 }
 
-// watchSilence follows a window's row with the next window, if that should have a row even when it is empty.
+// hasRow reports whether a window that closes is to be reported.
+func (r *reporter) hasRow(c *component.Context, w *window, end record.Time) bool {
+	return w.Records > 0 || r.isReached(c, end) && (w.silence != forLevel || r.hasArea(c, r.grid.startOf(c.Key, end), end))
+}
+
+// awaitNext follows a window's row with the next window, if that should have a row even when it is empty.
+func (r *reporter) awaitNext(c *component.Context, w *window, end record.Time) {
+	r.watchSilence(c, w, end)
+	if len(r.plan.Levels()) > 0 {
+		r.followLevels(c, w, end)
+	}
+}
+
 func (r *reporter) watchSilence(c *component.Context, w *window, end record.Time) {
 	limit, silence := r.emptyRows, w.silence+1
 	if _, expected := r.expected[string(c.Key)]; expected {

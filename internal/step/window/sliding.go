@@ -16,13 +16,15 @@ type slidingOperator struct {
 
 func newSlidingOperator(r *reporter) component.Operator {
 	g := r.grid.(steady)
-	return &slidingOperator{r, g, blockGrids(g)}
+	o := &slidingOperator{r, g, blockGrids(g)}
+	r.closed = o.closedWindow
+	return o
 }
 
 func (o *slidingOperator) Process(c *component.Context, r *record.Record, cell *component.Cell) error {
 	pane, _ := cell.Value.(*window)
-	if pane == nil || r.Time < c.Watermark {
-		return o.processNewOrLate(c, r, cell)
+	if pane == nil || r.Time < c.Watermark || len(o.plan.Levels()) > 0 {
+		return o.processInFull(c, r, cell)
 	}
 	err := o.meter.Read(r)
 	if err == nil {
@@ -31,67 +33,82 @@ func (o *slidingOperator) Process(c *component.Context, r *record.Record, cell *
 	return err
 }
 
-func (o *slidingOperator) processNewOrLate(c *component.Context, r *record.Record, cell *component.Cell) error {
-	firstEnd, lastEnd := o.firstEndAfter(r.Time), o.lastStart(r.Time).Add(o.size)
-	final := lastEnd.Add(o.corrections)
+func (o *slidingOperator) processInFull(c *component.Context, r *record.Record, cell *component.Cell) error {
+	firstEnd, lastEnd := o.endsAround(c.Key, r.Time)
 	if lastEnd <= r.Time {
 		c.Drop("between windows")
 		return nil
-	} else if final <= c.Watermark {
-		return o.late(c, lastEnd)
+	} else if lastEnd <= c.Watermark && !o.isCorrectable(c, lastEnd) {
+		return o.tooLate(c, lastEnd)
 	}
 	if err := o.meter.Read(r); err != nil {
 		return err
 	}
-	if firstEnd <= c.Watermark {
-		if err := o.correctClosed(c, r, firstEnd, lastEnd); err != nil {
+	spelling := o.key.Spelling(r)
+	if firstEnd > c.Watermark {
+		if err := o.setLevels(c, spelling); err != nil {
 			return err
+		}
+	} else {
+		if err := o.beginLate(c, spelling, o.firstCorrectable(c, firstEnd), lastEnd); err != nil {
+			return err
+		}
+		if !o.isCorrectable(c, firstEnd) {
+			c.Count("records that missed some of their windows", 1)
 		}
 		o.forgetBlocks(c, r.Time)
 		firstEnd = o.firstEndAfter(c.Watermark)
 	}
 	pane, _ := cell.Value.(*window)
 	if pane == nil {
-		pane = &window{spelling: o.key.Spelling(r)}
-		if cell.Value, cell.Due = pane, final-1; firstEnd <= lastEnd {
-			if await(c, c.Key, firstEnd, pane.spelling, 0); o.expected != nil {
+		pane = &window{spelling: spelling}
+		cell.Value, cell.Due = pane, lastEnd.Add(o.corrections.keep)-1
+		if firstEnd <= lastEnd {
+			await(c, c.Key, firstEnd, spelling, 0)
+			if o.expected != nil {
 				o.callRoll(c, firstEnd)
 			}
 		}
 	}
 	o.meter.Add(c, &pane.Pane, r.Time)
-	return nil
+	return o.sendRevisions(c)
 }
 
-// correctClosed revises those of a record's windows that have closed and can still be corrected.
-func (o *slidingOperator) correctClosed(c *component.Context, r *record.Record, firstEnd, lastEnd record.Time) error {
-	for end := max(firstEnd, o.firstEndAfter(c.Watermark.Add(-o.corrections))); end <= min(lastEnd, c.Watermark); end = end.Add(o.hop) {
-		w := window{spelling: o.key.Spelling(r)}
-		o.gather(c, &w, end)
-		if err := o.correct(c, &w.Pane, w.spelling, end); err != nil {
-			return err
-		}
+// firstCorrectable returns the first end, from one on, of a window that is open or can be revised.
+func (o *slidingOperator) firstCorrectable(c *component.Context, from record.Time) record.Time {
+	if o.corrections.unread {
+		return o.firstEndAfter(c.Watermark)
 	}
-	return nil
+	return max(from, o.firstEndAfter(c.Watermark.Add(-o.corrections.keep)))
+}
+
+func (o *slidingOperator) closedWindow(c *component.Context, end record.Time, spelling record.Spelling) *window {
+	w := &window{spelling: spelling, partial: end <= o.forgotten}
+	o.gather(c, w, end)
+	return w
 }
 
 func (o *slidingOperator) Timer(c *component.Context, cell *component.Cell) error {
-	if forget(c, cell) {
-		return nil
+	if handled, err := o.commonTimer(c, cell); handled {
+		return err
 	}
-	w, end := cell.Value.(*window), record.Time(c.Sub.ID)
-	if cell.Value = nil; c.Sub.Kind == paneCell {
+	w, at := cell.Value.(*window), record.Time(c.Sub.ID)
+	if c.Sub.Kind == paneCell {
+		if final := o.lastStart(at).Add(o.size).Add(o.corrections.keep) - 1; final > c.Now { // `corrections` has been raised
+			cell.Due = final
+			return nil
+		}
 		o.meter.Release(c, &w.Pane)
 	}
+	cell.Value = nil
 	if c.Sub.Kind != windowCell {
 		return nil
 	}
-	if o.gather(c, w, end) {
-		await(c, c.Key, end.Add(o.hop), w.spelling, 0)
-	} else if w.Records > 0 || o.isReached(c, end) {
-		o.watchSilence(c, w, end)
-	} else {
+	if o.gather(c, w, at) {
+		await(c, c.Key, at.Add(o.hop), w.spelling, 0)
+	} else if !o.hasRow(c, w, at) {
 		return nil
 	}
-	return o.report(c, w, end.Add(-o.size), end)
+	o.awaitNext(c, w, at)
+	return o.report(c, w, at.Add(-o.size), at)
 }

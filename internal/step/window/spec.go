@@ -47,7 +47,7 @@ type config struct {
 	tumbling     time.Duration
 	sliding      *sliding
 	session      *sessions
-	calendar     *calendar
+	byCalendar   *calendarSettings
 	offset       time.Duration
 	measures     component.Map[measure.Measure]
 	measureNames []record.Name
@@ -55,19 +55,26 @@ type config struct {
 	empty        *int
 	expect       *component.Node
 	alarms       *alarmRules
-	corrections  time.Duration
+	corrections  correctionRules
 	expire       time.Duration
 
+	name   string
 	format record.TimeFormat
 	plan   *measure.Plan
 	// grid is nil for sessions.
 	grid grid
 	// schema is that of the records, and rowSchema that of the rows that checks read.
 	schema, rowSchema *record.Schema
+	// checked has, for each check, the places of the measures that it reads.
+	checked [][]int
+	// ownKeyParts counts the fields of the key that a calendar did not add.
+	ownKeyParts int
+	// forgotten is the last end of the windows that were let go before `corrections` was raised.
+	forgotten record.Time
 	// emptyRows is how many rows a key gets after it falls silent.
 	emptyRows int
 	expected  expectedKeys
-	// expectedClocks is set only if keys have zones of their own.
+	// expectedClocks is set only if keys have zones or anchors of their own.
 	expectedClocks []*localClock
 }
 
@@ -77,7 +84,7 @@ func (c *config) Settings() []component.Setting {
 		{Name: "tumbling", Into: &c.tumbling, Positive: true, ShapesState: true, Doc: "Windows of this length, end to end."},
 		{Name: "sliding", Into: &c.sliding, ShapesState: true, Doc: "Windows of one length that start at regular times."},
 		{Name: "session", Into: &c.session, ShapesState: true, Doc: "Runs of records that are close in time. The bounds are the first and last times."},
-		{Name: "calendar", Into: &c.calendar, ShapesState: true, Doc: "Days, weeks, months or years by a local clock."},
+		{Name: "calendar", Into: &c.byCalendar, ShapesState: true, Doc: "Days, weeks, months or years by a local clock."},
 		{Name: "offset", Into: &c.offset, Signed: true, ShapesState: true, Doc: "Shifts the bounds, as for shifts that start at 06:00."},
 		{Name: "measures", Into: &c.measures, Required: true, Doc: "Each measure's name with `count` or `{KIND: field, ...settings}`."},
 		{Name: "checks", Into: &c.checks, Doc: "Each check's name with an expression over the row, which passes only if it is true."},
@@ -86,9 +93,9 @@ func (c *config) Settings() []component.Setting {
 		{Name: "expect", Into: &c.expect, Doc: "Keys that get a row in every window, even if they never report. A key of several fields is a list."},
 		{Name: "alarms", Into: &c.alarms,
 			Doc: "Turns on the side stream `alarms`, which has a row when a key's check starts to fail and one when it recovers. `{}` takes the defaults."},
-		{Name: "corrections", Into: &c.corrections, Positive: true, ShapesState: true,
-			Doc: "For this long after a window closes, a late record gives a revised row on the side stream `corrections` in place of a reject."},
+		{Name: "corrections", Into: &c.corrections,
+			Doc: "For a time after a window closes, a late record gives a revised row on the side stream `corrections` in place of a reject. Something must read that stream."},
 		{Name: "expire", Into: &c.expire, Positive: true,
-			Doc: "A key's alarms, and the history of its measures, are forgotten this long after its last row. The default is never."},
+			Doc: "A key's alarms, the history of its measures and the values that it carries, but for an `integral`'s, are forgotten this long after its last row. The default is never."},
 	}
 }

@@ -6,7 +6,17 @@ import (
 )
 
 // A tumblingOperator runs windows that lie end to end, so that a window is its own pane.
-type tumblingOperator struct{ *reporter }
+type tumblingOperator struct {
+	*reporter
+	// plain says that a record that is on time changes its own cell and nothing else.
+	plain bool
+}
+
+func newTumblingOperator(r *reporter) component.Operator {
+	o := &tumblingOperator{r, r.expected == nil && len(r.plan.Levels()) == 0}
+	r.closed = o.closedWindow
+	return o
+}
 
 func (o *tumblingOperator) Process(c *component.Context, r *record.Record, cell *component.Cell) error {
 	end := record.Time(c.Sub.ID)
@@ -16,6 +26,14 @@ func (o *tumblingOperator) Process(c *component.Context, r *record.Record, cell 
 	if err := o.meter.Read(r); err != nil {
 		return err
 	}
+	if !o.plain {
+		return o.processAmongOthers(c, r, cell, end)
+	}
+	o.add(c, r, cell, end)
+	return nil
+}
+
+func (o *tumblingOperator) add(c *component.Context, r *record.Record, cell *component.Cell, end record.Time) {
 	w, _ := cell.Value.(*window)
 	if w == nil {
 		w = new(window)
@@ -24,44 +42,63 @@ func (o *tumblingOperator) Process(c *component.Context, r *record.Record, cell 
 	if w.Records == 0 {
 		w.spelling = o.key.Spelling(r)
 	}
+	o.meter.Add(c, &w.Pane, r.Time)
+}
+
+// processAmongOthers takes a record that is on time, and may concern other windows or keys.
+func (o *tumblingOperator) processAmongOthers(c *component.Context, r *record.Record, cell *component.Cell, end record.Time) error {
+	if err := o.setLevels(c, o.key.Spelling(r)); err != nil {
+		return err
+	}
+	o.add(c, r, cell, end)
 	if o.expectedClocks != nil {
 		o.callRollByZone(c)
-	} else if o.expected != nil && w.Records == 0 {
+	} else if o.expected != nil && cell.Value.(*window).Records == 1 {
 		o.callRoll(c, end)
 	}
-	o.meter.Add(c, &w.Pane, r.Time)
-	return nil
+	return o.sendRevisions(c)
 }
 
 func (o *tumblingOperator) processLate(c *component.Context, r *record.Record, cell *component.Cell, end record.Time) error {
-	final := end.Add(o.corrections)
-	if final <= c.Watermark {
-		return o.late(c, end)
+	if !o.isCorrectable(c, end) {
+		return o.tooLate(c, end)
 	}
 	if err := o.meter.Read(r); err != nil {
 		return err
 	}
-	w, _ := cell.Value.(*window)
-	if w == nil {
-		w = &window{spelling: o.key.Spelling(r), reported: true}
-	}
-	if err := o.correct(c, &w.Pane, w.spelling, end); err != nil {
+	spelling := o.key.Spelling(r)
+	if err := o.beginLate(c, spelling, end, end); err != nil {
 		return err
 	}
-	cell.Value, cell.Due = w, final-1
+	w := o.closedWindow(c, end, spelling)
+	cell.Value, cell.Due = w, max(cell.Due, end.Add(o.corrections.keep)-1)
 	o.meter.Add(c, &w.Pane, r.Time)
-	return nil
+	return o.sendRevisions(c)
+}
+
+func (o *tumblingOperator) closedWindow(c *component.Context, end record.Time, spelling record.Spelling) *window {
+	if w, kept := c.State.Peek(c.Key, component.Sub{Kind: windowCell, ID: int64(end)}).(*window); kept {
+		return w
+	}
+	return &window{spelling: spelling, reported: true, partial: end <= o.forgotten}
 }
 
 func (o *tumblingOperator) Timer(c *component.Context, cell *component.Cell) (err error) {
-	if forget(c, cell) {
-		return nil
+	if handled, err := o.commonTimer(c, cell); handled {
+		return err
 	}
 	w, end := cell.Value.(*window), record.Time(c.Sub.ID)
-	if c.Sub.Kind == windowCell && !w.reported && (w.Records > 0 || o.isReached(c, end)) {
+	final := end.Add(o.corrections.keep) - 1
+	switch {
+	case c.Sub.Kind != windowCell:
+	case w.reported && final > c.Now: // `corrections` has been raised
+		cell.Due = final
+		return nil
+	case !w.reported && o.hasRow(c, w, end):
 		err = o.report(c, w, o.grid.startOf(c.Key, end), end)
-		if o.watchSilence(c, w, end); o.corrections > 0 && w.Records > 0 && !c.Finishing {
-			w.reported, cell.Due = true, end.Add(o.corrections)-1
+		o.awaitNext(c, w, end)
+		if o.corrections.keep > 0 && w.Records > 0 && !c.Finishing {
+			w.reported, cell.Due = true, final
 			return err
 		}
 	}

@@ -161,9 +161,9 @@ func TestEditsBetweenDurableRuns(t *testing.T) {
 	if err := p.Run(context.Background(), options).Err; err != nil {
 		t.Fatal(err)
 	}
-	p.Pipeline = job(promptly, strings.Replace(settings, "max: w", "median: w", 1)).Pipeline
-	if err := p.Run(context.Background(), options).Err; err == nil || !strings.Contains(err.Error(), "measures was") {
-		t.Errorf("a measure that needs values that were not kept gave %v", err)
+	p.Pipeline = job(promptly, strings.Replace(settings, "10s", "20s", 1)).Pipeline
+	if err := p.Run(context.Background(), options).Err; err == nil || !strings.Contains(err.Error(), "tumbling was") {
+		t.Errorf("other bounds gave %v", err)
 	}
 	p.Pipeline = job(promptly, "tumbling: 10s, measures: {low: {min: w}, mean: {mean: v, precision: 2}, n: count}, checks: {fine: mean > 1}").Pipeline
 	options.Finish = true
@@ -177,37 +177,41 @@ func TestEditsBetweenDurableRuns(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	const n, minute = ", measures: {n: count}", "tumbling: 1m, measures: "
 	for settings, want := range map[string]string{
-		"key: k" + n:                                                    "exactly one of",
-		"tumbling: 1m, session: 1m" + n:                                 "exactly one of",
-		"sliding: {size: 1d, hop: 1ms}" + n:                             "in 86400000 windows",
-		"session: {gap: 1m, max: 1s}" + n:                               "cannot be less",
-		"session: 1m, corrections: 1d" + n:                              "do not apply",
-		"calendar: day, offset: 1d" + n:                                 "shorter than a day",
-		"calendar: {every: day, zone: Nowhere}" + n:                     "time zone",
-		"key: [a, b], tumbling: 1m, expect: [x]" + n:                    "one value for each",
-		"key: window_end, tumbling: 1m" + n:                             "two fields named window_end",
-		"key: [file, $meta.file], tumbling: 1m" + n:                     "two fields named file",
-		"key: level, tumbling: 1m, checks: {ok: n > 1}, alarms: {}" + n: "two fields named level",
-		"tumbling: 1m, alarms: {}" + n:                                  "needs `checks`",
-		"tumbling: 1m, checks: {ok: m > 1}" + n:                         `"m" is not among them`,
-		"tumbling: 1m, checks: {n: n > 1}" + n:                          "already has a field n",
-		"tumbling: 1m, checks: {ok: {}}" + n:                            "takes one expression",
-		minute + "{window_end: count}":                                  "already has a field",
-		minute + "{m: {precision: 1, mediann: v}}":                      `did you mean "median"`,
-		minute + "{m: {javascript: v, function: 7}}":                    "expected a function",
-		minute + "{m: mean}":                                            "needs a field",
-		minute + `{m: {mean: "*"}}`:                                     "not the whole record",
-		minute + "{m: {mean: v, low: 1}}":                               `unknown setting "low"`,
-		minute + `{m: {regex_count: v, regex: "a)(b"}}`:                 "not a valid RE2",
-		minute + "{m: {in_range_count: v, low: 2, high: 1}}":            "above `high`",
-		minute + "{m: {percentiles: v, at: [101]}}":                     "0 to 100",
-		minute + "{m: {percentiles: [50], column: v}}":                  "percentiles is `at`",
-		minute + "{m: {percentiles_approx: v, percentiles: [50]}}":      "percentiles is `at`",
-		minute + "{m: {anomaly_score: v, history: 1}}":                  "at least 2",
-		minute + "{m: {histogram: v, bounds: [2, 2]}}":                  "above the one before",
-		minute + "{m: {anomaly_score: v}}":                              "a measure above it",
-		minute + "{m: {drift: v, history: 2, warm_up: 3}}":              "never be a result",
-		minute + `{m: {window_duration: "*", where: v == 1}}`:           "takes no `where`",
+		"key: k" + n:                                                              "exactly one of",
+		"tumbling: 1m, session: 1m" + n:                                           "exactly one of",
+		"sliding: {size: 1d, hop: 1ms}" + n:                                       "in 86400000 windows",
+		"session: {gap: 1m, max: 1s}" + n:                                         "cannot be less",
+		"session: 1m, corrections: 1d" + n:                                        "do not apply",
+		"calendar: day, offset: 1d" + n:                                           "shorter than a day",
+		"calendar: {every: day, zone: Nowhere}" + n:                               "time zone",
+		"key: [a, b], tumbling: 1m, expect: [x]" + n:                              "one value for each",
+		"key: window_end, tumbling: 1m" + n:                                       "two fields named window_end",
+		"key: [file, $meta.file], tumbling: 1m" + n:                               "two fields named file",
+		"key: level, tumbling: 1m, checks: {ok: n > 1}, alarms: {}" + n:           "two fields named level",
+		"tumbling: 1m, alarms: {}" + n:                                            "needs `checks`",
+		"tumbling: 1m, checks: {ok: m > 1}" + n:                                   `"m" is not among them`,
+		"tumbling: 1m, checks: {n: n > 1}" + n:                                    "already has a field n",
+		"tumbling: 1m, checks: {ok: {}}" + n:                                      "takes one expression",
+		"calendar: {every: week, anchor_field: a}" + n:                            "for months and years",
+		"session: 1m, measures: {a: {integral: v, per: 1h}}":                      "leave no time out",
+		"tumbling: 1m, checks: {ok: {pass: n > 1, clear: n > 2}}" + n:             "needs `alarms",
+		"tumbling: 1m, alarms: {}, checks: {ok: {pass: n > 1, clear: m > 2}}" + n: `"m" is not among them`,
+		minute + "{window_end: count}":                                            "already has a field",
+		minute + "{m: {precision: 1, mediann: v}}":                                `did you mean "median"`,
+		minute + "{m: {javascript: v, function: 7}}":                              "expected a function",
+		minute + "{m: mean}":                                                      "needs a field",
+		minute + `{m: {mean: "*"}}`:                                               "not the whole record",
+		minute + "{m: {mean: v, low: 1}}":                                         `unknown setting "low"`,
+		minute + `{m: {regex_count: v, regex: "a)(b"}}`:                           "not a valid RE2",
+		minute + "{m: {in_range_count: v, low: 2, high: 1}}":                      "above `high`",
+		minute + "{m: {percentiles: v, at: [101]}}":                               "0 to 100",
+		minute + "{m: {percentiles: [50], column: v}}":                            "percentiles is `at`",
+		minute + "{m: {percentiles_approx: v, percentiles: [50]}}":                "percentiles is `at`",
+		minute + "{m: {anomaly_score: v, history: 1}}":                            "at least 2",
+		minute + "{m: {histogram: v, bounds: [2, 2]}}":                            "above the one before",
+		minute + "{m: {anomaly_score: v}}":                                        "a measure above it",
+		minute + "{m: {drift: v, history: 2, warm_up: 3}}":                        "never be a result",
+		minute + `{m: {window_duration: "*", where: v == 1}}`:                     "takes no `where`",
 	} {
 		if _, err := weirtest.NewProject(t, job("", settings)).Build(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\n got %v\nwant %s", settings, err, want)

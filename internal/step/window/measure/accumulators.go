@@ -91,6 +91,9 @@ func (e *ends) offer(at record.Number, json []byte) {
 
 func (e *ends) merge(other accumulator) {
 	o := other.(*ends)
+	if len(o.first.json) == 0 { // its measure was added after its records
+		return
+	}
 	e.offer(o.first.at, o.first.json)
 	e.offer(o.last.at, o.last.json)
 }

@@ -107,19 +107,21 @@ func (h *held) shorten(c *component.Context, v *view, at record.Time) {
 	if len(h.lists) == 0 {
 		h.lists = append(h.lists, int64(at))
 	}
-	c.State.Append(c.Key, v.source.list(h.lists[len(h.lists)-1]), h.tail)
+	c.State.Append(c.Key, v.list(h.lists[len(h.lists)-1]), h.tail)
 	if h.tail = h.tail[:0]; cap(h.tail) > 2*longestTail {
 		h.tail = nil
 	}
 }
 
-func (s *source) list(id int64) component.Sub { return component.Sub{Kind: uint8(s.index), ID: id} }
+func (v *view) list(id int64) component.Sub {
+	return component.Sub{Kind: v.meter.plan.lists[v.source.index], ID: id}
+}
 
 // chunks yields all the stored readings.
-func (h *held) chunks(c *component.Context, s *source) iter.Seq[[]byte] {
+func (h *held) chunks(c *component.Context, v *view) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for _, id := range h.lists {
-			for chunk := range c.State.Items(c.Key, s.list(id)) {
+			for chunk := range c.State.Items(c.Key, v.list(id)) {
 				if !yield(chunk) {
 					return
 				}
@@ -129,9 +131,9 @@ func (h *held) chunks(c *component.Context, s *source) iter.Seq[[]byte] {
 	}
 }
 
-func (h *held) release(c *component.Context, s *source) {
+func (h *held) release(c *component.Context, v *view) {
 	for _, id := range h.lists {
-		c.State.Clear(c.Key, s.list(id))
+		c.State.Clear(c.Key, v.list(id))
 	}
 }
 

@@ -36,7 +36,21 @@ func (v *view) recall(m *Measure, summary []byte) ([][]byte, bool) {
 	t := &h.trails[i]
 	earlier := t.entries[max(0, len(t.entries)-max(m.history, 1)):]
 	t.entries = append(earlier, summary)
+	v.meter.learnt[m.index] = true
 	return earlier, len(earlier) >= max(m.warmUp, 1)
+}
+
+// Unlearn takes the window that was last evaluated out of the ith measure's history, because it failed a check on it.
+// A null result does not count, or a check that fails during the warm-up would make that last for ever.
+func (m *Meter) Unlearn(i int) {
+	measure := m.plan.measures[i]
+	if !m.learnt[i] || measure.learn != "passed" || string(m.Values[i]) == "null" {
+		return
+	}
+	m.learnt[i] = false
+	trails := m.window.History.trails
+	t := &trails[slices.IndexFunc(trails, func(t trail) bool { return t.id == measure.trailID })]
+	t.entries = t.entries[:len(t.entries)-1]
 }
 
 // keepOnly forgets the trails of measures that are gone.

@@ -25,6 +25,11 @@ type kind struct {
 	// remembers says that the result depends on the key's earlier windows.
 	remembers bool
 	warmUp    int
+	// carries says that it starts from the key's last value before the window, and
+	// outlastsValues that it may then have a result in a window with no values.
+	carries, outlastsValues bool
+	// counts says that the result is a count, and additive that those of two sets of records add up to that of both.
+	counts, additive bool
 
 	// With no values the result is null, or else what empty says.
 	empty string
@@ -60,7 +65,7 @@ func (t kindTable) add(name, doc string, k kind, options ...string) {
 
 // addCount declares NAME_count, and NAME_fraction as its share of the values.
 func (t kindTable) addCount(name, doc string, k kind, options ...string) {
-	k.empty = "0"
+	k.empty, k.counts = "0", true
 	t.add(name+"_count", doc, k, options...)
 	t.add(name+"_fraction", "That count as a share of the values.", *fractionOf(&k), options...)
 }
@@ -70,7 +75,7 @@ func fractionOf(count *kind) *kind {
 		return nil
 	}
 	k := *count
-	k.empty = ""
+	k.empty, k.counts, k.additive = "", false, false
 	k.number = func(v *view, m *Measure) (record.Number, bool) {
 		n, _ := count.number(v, m)
 		return n.Quo(record.Int(v.count)), true
@@ -83,11 +88,13 @@ func fractionOf(count *kind) *kind {
 
 func (t kindTable) declareNumeric() {
 	of := func(needs needs, number statistic) kind { return kind{reads: numbers, needs: needs, number: number} }
-	t.add("count", "The records or, given a field, its values.", kind{fieldless: true, reads: values, empty: "0", number: count}, "nulls")
+	t.add("count", "The records or, given a field, its values.", kind{fieldless: true, reads: values, empty: "0", counts: true, additive: true, number: count}, "nulls")
 	t.add("availability", "Whether there are `min_samples` values.",
-		kind{fieldless: true, reads: values, empty: "false", write: availability}, "min_samples", "nulls")
+		kind{fieldless: true, reads: values, empty: "false", counts: true, write: availability}, "min_samples", "nulls")
 	t.add("window_duration", "The window's end less its start.", kind{fieldless: true, number: windowDuration})
-	t.add("sum", "The exact total.", kind{reads: numbers, needs: needsSum, empty: "0", number: sum})
+	t.add("sum", "The exact total.", kind{reads: numbers, needs: needsSum, empty: "0", additive: true, number: sum}, "missing")
+	t.add("integral", "The area under a value that holds until the key's next, [across windows](../periods.md#levels).",
+		kind{reads: numbers, needs: needsLevels, outlastsValues: true, number: integral}, "per", "missing")
 	t.add("mean", "The total over the count.", of(needsSum, mean))
 	t.add("min", "The least number.", of(needsRange, least))
 	t.add("max", "The greatest number.", of(needsRange, greatest))
@@ -147,7 +154,7 @@ func (t kindTable) declareFrequencies() {
 	t.add("entropy", "The Shannon entropy of the values, in bits.", of(entropy, nil))
 	t.add("sorted_tuple_value", "All the values, ascending.", of(nil, sortedValues))
 
-	sketched := kind{options: nulls, reads: values, needs: needsDistinct, empty: "0", number: distinctEstimate}
+	sketched := kind{options: nulls, reads: values, needs: needsDistinct, empty: "0", counts: true, number: distinctEstimate}
 	t.add("distinct_count_approx", "The different values: exact up to 256, then with a standard error of 1.6%.", sketched)
 	t.add("distinct_fraction_approx", "That estimate as a share of the values.", *fractionOf(&sketched))
 	t.add("most_frequent_approx", "`most_frequent` from 64 counters: exact up to 64 different values.",
@@ -155,14 +162,16 @@ func (t kindTable) declareFrequencies() {
 }
 
 func (t kindTable) declareMatches() {
-	matches := func(test tester) kind { return kind{reads: matching(test), needs: needsSum, number: sum} }
+	matches := func(test tester) kind {
+		return kind{reads: matching(test), needs: needsSum, additive: true, number: sum}
+	}
 	withModes := func(test tester, reads projector) kind {
 		k := matches(test)
 		k.variant = func(m *Measure) *kind {
 			if !m.onlyMostFrequent {
 				return nil
 			}
-			return &kind{reads: preparing(test, reads), needs: needsHeld, empty: "0", number: matchingModes}
+			return &kind{reads: preparing(test, reads), needs: needsHeld, empty: "0", counts: true, number: matchingModes}
 		}
 		return k
 	}
@@ -186,20 +195,22 @@ func (t kindTable) declareSeries() {
 	t.add("ndarray", "The same as `sorted_tuple_time`.", *t["sorted_tuple_time"])
 	t.add("monotonic", "Whether the numbers only rise, or only fall. A null that is counted breaks the order.",
 		of(numericValues, needsHeld, nil, monotonic), "time_column", "direction", "strict", "nulls")
-	t.add("deltas_tuple", "Each number less the one before it.", of(numericValues, needsHeld, nil, deltaList), "time_column")
+	t.add("deltas_tuple", "Each number less the one before it.", of(numericValues, needsHeld, nil, deltaList), "time_column", "edges")
 	for name, summary := range map[string]func([]record.Number) record.Number{
 		"min": leastOf, "max": greatestOf, "mean": meanOf, "median": medianOf,
 	} {
 		t.add(name+"_delta", "The "+name+" of the differences between neighbours; 0 for one value.",
-			of(numericValues, needsHeld, overDeltas(summary), nil), "time_column")
+			of(numericValues, needsHeld, overDeltas(summary), nil), "time_column", "edges")
 	}
 	t.add("best_line_fit_slope", "The least-squares slope for each unit of time; 0 if all times are equal.",
 		of(numericValues, needsProducts, slope, nil), "time_column")
-	t.add("time_weighted_mean", "The mean if each number holds until the next, and the last until the window's end.",
+	t.add("time_weighted_mean", "The mean if each number holds until the next, and the last until the window's end. It starts from the value that the key carried into the window.",
 		of(numericValues, needsHeld, timeWeightedMean, nil))
 	t.add("freshness", "The time from the latest value to the window's end.", of(presence, needsEnds, freshness, nil), "time_column")
 	t.add("longest_gap", "The longest time between neighbouring values.", of(presence, needsHeld, longestGap, nil), "time_column", "edges")
 	t["freshness"].fieldless, t["longest_gap"].fieldless = true, true
+	t["time_weighted_mean"].carries = true
+	t["time_weighted_mean"].outlastsValues, t["longest_gap"].outlastsValues = true, true
 	t.add("javascript", "What `function` returns, given the values (or whole records) in order of time, and `{start, end, times}`.",
 		kind{fieldless: true, reads: wholeValues, needs: needsHeld, timed: true, write: custom}, "function", "time_column", "nulls")
 	t.add("examples", "The first few records, or values of a field. It is shown only on failure unless `show` says otherwise.",
@@ -207,7 +218,7 @@ func (t kindTable) declareSeries() {
 }
 
 func (t kindTable) declareHistories() {
-	history := []string{"history", "warm_up"}
+	history := []string{"history", "warm_up", "learn"}
 	t.add("previous", "Takes the name of a measure above it: that measure in the key's previous row.",
 		kind{follows: true, remembers: true, write: previous})
 	t.add("anomaly_score", "Takes the name of a measure above it: how many sample standard deviations that is from its mean "+

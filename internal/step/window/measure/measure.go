@@ -28,9 +28,9 @@ type Measure struct {
 	source *source
 	// of is the measure that this one follows from window to window.
 	of *Measure
-	// definition spells what is measured, and trailID finds the measure in a key's history.
-	definition string
-	trailID    uint64
+	// definition spells what is measured. trailID, which has the name too, finds the measure in a key's history.
+	definition            string
+	definitionID, trailID uint64
 	// accepts is the test of the measures that count matches.
 	accepts    predicate
 	index      int
@@ -87,6 +87,20 @@ func (m *Measure) Settings() []component.Setting {
 
 // Kinds lists the kinds of measure.
 func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
+
+// IsTotal reports whether the measure adds a field up.
+func (m *Measure) IsTotal() bool { return slices.Contains(m.kind.options, "missing") }
+
+// Kind returns the name of the measure's kind.
+func (m *Measure) Kind() string { return m.kindName }
+
+// Field returns the field that is measured, or nil.
+func (m *Measure) Field() *record.Field {
+	if m.source == nil {
+		return nil
+	}
+	return m.source.field
+}
 
 // A Show says which rows have a measure. Checks can always use it.
 type Show uint8

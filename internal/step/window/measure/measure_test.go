@@ -164,6 +164,9 @@ func everyMeasure() (measures []string) {
 		if kind == "previous" || kind == "anomaly_score" {
 			subject = "above_mean_count"
 		}
+		if kind == "integral" { // it takes no sessions, and has a model of its own
+			continue
+		}
 		stem := strings.TrimSuffix(strings.TrimSuffix(kind, "_count"), "_fraction")
 		measures = append(measures, fmt.Sprintf("%s: {%[1]s: %s, %s}", kind, subject, settings[stem]))
 	}

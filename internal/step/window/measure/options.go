@@ -2,6 +2,7 @@ package measure
 
 import (
 	"slices"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -13,7 +14,8 @@ type options struct {
 	precision *int
 	show      string
 
-	nulls                       string
+	nulls, missing, learn       string
+	per                         time.Duration
 	timeColumn, otherColumn     *record.Field
 	minSamples                  int
 	disguised, listed           *component.Node
@@ -44,6 +46,9 @@ func (o *options) settings() []component.Setting {
 			Doc: "`never` keeps the measure for checks alone. `failed` shows it only on the `failed`, `warned` and `alarms` streams."},
 		{Name: "nulls", Into: &o.nulls, Default: "skip", OneOf: []string{"skip", "count"},
 			Doc: "`count` takes a missing value as a value like any other, which is in no range and matches no regex."},
+		{Name: "missing", Into: &o.missing, OneOf: []string{"reject", "skip"},
+			Doc: "What a record with no value does. By default it is rejected if `set` computed the field from an operand that was missing, and otherwise skipped and counted."},
+		{Name: "per", Into: &o.per, Required: true, Positive: true, Doc: "The unit of time: `1h` makes gigabytes into gigabyte-hours."},
 		{Name: "time_column", Into: &o.timeColumn, Doc: "A field of numbers or times to use in place of the record's time."},
 		{Name: "other_column", Into: &o.otherColumn, Required: true, Doc: "The second field."},
 		{Name: "method", Into: &o.method, Default: "pearson", OneOf: []string{"pearson", "spearman", "kendall", "cramer"}, Doc: "The coefficient."},
@@ -60,12 +65,14 @@ func (o *options) settings() []component.Setting {
 		{Name: "direction", Into: &o.direction, Default: "asc", OneOf: []string{"asc", "desc"}, Doc: "Rising or falling."},
 		{Name: "strict", Into: &o.strict, Default: "true", Doc: "Whether equal neighbours break the order."},
 		{Name: "epsilon", Into: &o.epsilon, Default: "0", Signed: true, Doc: "The widest spread that counts as frozen."},
-		{Name: "edges", Into: &o.edges, Doc: "Also counts the gaps from the window's start and to its end."},
+		{Name: "edges", Into: &o.edges, Doc: "Reaches back to the key's last value before the window. `longest_gap` also counts the gap to the window's end and, with no earlier value, that from its start."},
 		{Name: "at", Into: &o.ranks, Doc: "The percentiles, from 0 to 100. The default is 25, 50 and 75."},
 		{Name: "bounds", Into: &o.bounds, Required: true, Signed: true, Doc: "Rising numbers, each of which starts a bucket."},
 		{Name: "history", Into: &o.history, Default: "30", Positive: true, Doc: "How many of the key's earlier windows to compare with."},
 		{Name: "warm_up", Into: &o.warmUp, Positive: true,
 			Doc: "The result is null with fewer earlier windows than this. The default is 5 for `anomaly_score`, and otherwise 1."},
+		{Name: "learn", Into: &o.learn, Default: "passed", OneOf: []string{"passed", "always"},
+			Doc: "With `passed`, a window that fails a check on this measure is left out of its history, so a lasting fault stays an anomaly. With `always`, the history adapts to a new level."},
 		{Name: "function", Into: &o.function, Required: true, Doc: "A JavaScript function, or a file whose default export is one."},
 		{Name: "limit", Into: &o.limit, Default: "3", Positive: true, Doc: "How many to keep."},
 	}

@@ -12,6 +12,8 @@ type Pane struct {
 	Records int64
 	first   totals
 	rest    []totals
+	// provenance is set along with the first record.
+	provenance *provenance
 }
 
 // totalsOf returns a source's totals.
@@ -39,14 +41,21 @@ const (
 	needsDistinct
 	needsFrequent
 	needsExamples
+	// These two are kept by key, outside the pane.
+	needsCarry
+	needsLevels
 
 	// needsExtras is all that totals keep behind a pointer.
-	needsExtras = ^(needsSum | needsSquares | needsRange)
+	needsExtras = (needsCarry - 1) &^ (needsHeld - 1)
+	// needsCount is never set for a source, since all have a count.
+	needsCount needs = 1 << 15
 )
+
+var needNames = []string{"sum", "squares", "range", "values", "buckets", "ends", "products", "distinct sketch", "frequent sketch", "examples", "carry", "levels"}
 
 func (n needs) String() string {
 	text := "count"
-	for i, name := range []string{"sum", "squares", "range", "values", "buckets", "ends", "products", "distinct sketch", "frequent sketch", "examples"} {
+	for i, name := range needNames {
 		if n&(1<<i) != 0 {
 			text += ", " + name
 		}
@@ -78,10 +87,10 @@ type accumulator interface {
 	decode(r *record.Reader)
 }
 
-func newExtras(s *source) *extras {
+func newExtras(all needs, mostExamples int) *extras {
 	x := new(extras)
-	for need := needsBuckets; need <= s.needs; need <<= 1 {
-		switch s.needs & need {
+	for need := needsBuckets; need <= all; need <<= 1 {
+		switch all & need {
 		case needsBuckets:
 			x.parts = append(x.parts, new(buckets))
 		case needsEnds:
@@ -93,7 +102,7 @@ func newExtras(s *source) *extras {
 		case needsFrequent:
 			x.parts = append(x.parts, new(frequentSketch))
 		case needsExamples:
-			x.parts = append(x.parts, &examples{limit: s.examples})
+			x.parts = append(x.parts, &examples{limit: mostExamples})
 		}
 	}
 	return x
@@ -132,7 +141,7 @@ func (t *totals) merge(other *totals, s *source) {
 		return
 	}
 	if t.extras == nil {
-		t.extras = newExtras(s)
+		t.extras = newExtras(s.needs, s.examples)
 	}
 	t.held.merge(&other.held)
 	for i, part := range t.parts {
@@ -142,7 +151,11 @@ func (t *totals) merge(other *totals, s *source) {
 
 // AppendState appends the pane's stored form.
 func (p *Pane) AppendState(dst []byte) []byte {
-	dst = p.first.appendState(binary.AppendUvarint(binary.AppendVarint(dst, p.Records), uint64(1+len(p.rest))))
+	dst = binary.AppendVarint(dst, p.Records)
+	if p.provenance != nil {
+		dst = p.provenance.appendState(append(dst, 0)) // the count of totals is never 0
+	}
+	dst = p.first.appendState(binary.AppendUvarint(dst, uint64(1+len(p.rest))))
 	for i := range p.rest {
 		dst = p.rest[i].appendState(dst)
 	}
@@ -182,29 +195,51 @@ func decodeSums(r *record.Reader, sums ...*record.Sum) {
 // Decode reads what AppendState wrote into an empty pane.
 func (p *Plan) Decode(into *Pane, r *record.Reader) error {
 	into.Records = r.Int()
-	stored := r.Uint()
-	if stored > uint64(max(len(p.sources), 1)) {
+	stored, number := r.Uint(), 0
+	if stored == 0 {
+		into.provenance = decodeProvenance(r)
+		stored, number = r.Uint(), into.provenance.layout
+	}
+	if number >= len(p.layouts) {
+		return record.ErrDamaged
+	}
+	from, isPresent := p.layouts[number], number == len(p.layouts)-1
+	if stored > uint64(max(len(from), 1)) || into.provenance != nil && len(into.provenance.lacks) != 0 && len(into.provenance.lacks) != len(from) {
 		return record.ErrDamaged
 	}
 	for i := range int(stored) {
-		t := into.totalsOf(i, len(p.sources))
-		if t.count = r.Int(); t.count == 0 {
-			continue
-		} else if len(p.sources) == 0 {
+		t := into.totalsOf(i, len(from))
+		t.count = r.Int()
+		switch {
+		case t.count == 0:
+		case len(from) == 0:
 			return record.ErrDamaged
-		}
-		if decodeSums(r, &t.sum, &t.squares); r.Bool() {
-			t.bounds = &[2]record.Number{r.Number(), r.Number()}
-		}
-		if s := p.sources[i]; s.needs&needsExtras != 0 {
-			t.extras = newExtras(s)
-			t.held.decode(r)
-			for _, part := range t.parts {
-				part.decode(r)
-			}
+		case isPresent:
+			t.decode(r, from[i].needs, p.sources[i].examples)
+		default:
+			t.decode(r, from[i].needs, 0)
 		}
 	}
+	if into.Records == 0 {
+		*into = Pane{}
+	} else if !isPresent {
+		*into = p.convert(into, from)
+	}
 	return nil
+}
+
+func (t *totals) decode(r *record.Reader, all needs, mostExamples int) {
+	decodeSums(r, &t.sum, &t.squares)
+	if r.Bool() {
+		t.bounds = &[2]record.Number{r.Number(), r.Number()}
+	}
+	if all&needsExtras != 0 {
+		t.extras = newExtras(all, mostExamples)
+		t.held.decode(r)
+		for _, part := range t.parts {
+			part.decode(r)
+		}
+	}
 }
 
 // decodeEach calls read as many times as a stored count says, or until the bytes run out.

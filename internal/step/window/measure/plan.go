@@ -20,6 +20,14 @@ type Plan struct {
 	// sources are in order of identity, so that the order of the measures does not shape state.
 	sources []*source
 	clock   clock
+
+	// What follows depends on the layouts that the step has had, of which the present one is last.
+	layouts    []layout
+	provenance *provenance
+	// listKinds has the Sub.Kind of a source's lists by its identity, and lists by its index.
+	listKinds       map[string]uint8
+	lists           []uint8
+	carries, levels []Track
 }
 
 // mostSources is how many a list's Sub.Kind can tell apart, less one kind that the step keeps for itself.
@@ -35,6 +43,7 @@ func NewPlan(measures component.Map[Measure], b *component.Build) (*Plan, error)
 			return nil, err
 		}
 		m.trailID = xxh3.HashString(m.name + ": " + m.definition)
+		m.definitionID = xxh3.HashString(cmp.Or(m.definition, m.kindName))
 		p.measures = append(p.measures, m)
 	}
 	if len(p.sources) > mostSources {
@@ -44,7 +53,7 @@ func NewPlan(measures component.Map[Measure], b *component.Build) (*Plan, error)
 	for i, s := range p.sources {
 		s.index = i
 	}
-	return p, nil
+	return p.After(nil)
 }
 
 func (p *Plan) add(m *Measure, b *component.Build) error {
@@ -69,6 +78,7 @@ func (p *Plan) add(m *Measure, b *component.Build) error {
 	if err != nil {
 		return err
 	}
+	field := s.field
 	if i := slices.IndexFunc(p.sources, func(other *source) bool { return other.identity == s.identity }); i >= 0 {
 		s = p.sources[i]
 	} else {
@@ -76,6 +86,12 @@ func (p *Plan) add(m *Measure, b *component.Build) error {
 	}
 	s.needs, s.examples = s.needs|m.kind.needs, max(s.examples, m.limit)
 	m.source, m.definition = s, m.kindName+" "+s.identity
+	if m.carries() {
+		s.needs |= needsCarry
+	}
+	if m.IsTotal() {
+		return s.watchTotal(m, field, b.Known)
+	}
 	return nil
 }
 
@@ -107,6 +123,8 @@ func (p *Plan) newSource(m *Measure, b *component.Build) (s *source, err error) 
 		if s.field, err = b.Schema.Field(m.subject); err != nil {
 			return nil, m.at.Errorf("%v", err)
 		}
+	} else if s.payload {
+		b.Schema.ReadWhole()
 	}
 	where := ""
 	if m.where != nil {
@@ -115,15 +133,6 @@ func (p *Plan) newSource(m *Measure, b *component.Build) (s *source, err error) 
 	}
 	s.identify(where)
 	return s, err
-}
-
-// Shape spells what panes hold, which a measure's name, precision and place do not change.
-func (p *Plan) Shape() string {
-	var parts []string
-	for _, s := range p.sources {
-		parts = append(parts, s.needs.String()+" for "+s.identity)
-	}
-	return "[" + strings.Join(parts, "; ") + "]"
 }
 
 // Remembers reports whether any measure needs a key's History.

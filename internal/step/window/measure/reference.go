@@ -15,7 +15,7 @@ func Reference() string {
 		if len(k.options) > 0 {
 			settings = "`" + strings.Join(k.options, "`, `") + "`"
 		}
-		if k.needs&needsHeld != 0 {
+		if k.needs&(needsHeld|needsLevels) != 0 {
 			keeps = "yes"
 		} else if k.variant != nil {
 			keeps = "by setting"

@@ -42,10 +42,13 @@ func valuesInOrder(dst []byte, v *view, _ *Measure) []byte {
 }
 
 // deltas returns the differences between neighbours, which the caller may reorder.
-func (v *view) deltas() []record.Number {
+func (v *view) deltas(m *Measure) []record.Number {
 	series := v.series()
 	v.differences = v.differences[:0]
 	before := series[0].number()
+	if opening, ok := v.opening(m); ok {
+		v.differences = append(v.differences, before.Sub(opening.Value))
+	}
 	for _, p := range series[1:] {
 		n := p.number()
 		v.differences, before = append(v.differences, n.Sub(before)), n
@@ -55,18 +58,19 @@ func (v *view) deltas() []record.Number {
 
 func deltaList(dst []byte, v *view, m *Measure) []byte {
 	dst = append(dst, '[')
-	for _, delta := range v.deltas() {
+	for _, delta := range v.deltas(m) {
 		dst = m.appendNumber(record.AppendComma(dst), delta)
 	}
 	return append(dst, ']')
 }
 
 func overDeltas(summary func([]record.Number) record.Number) statistic {
-	return func(v *view, _ *Measure) (record.Number, bool) {
-		if v.count == 1 {
+	return func(v *view, m *Measure) (record.Number, bool) {
+		deltas := v.deltas(m)
+		if len(deltas) == 0 {
 			return record.Number{}, true
 		}
-		return summary(v.deltas()), true
+		return summary(deltas), true
 	}
 }
 
@@ -78,7 +82,7 @@ func monotonic(dst []byte, v *view, m *Measure) []byte {
 	for _, p := range v.series() {
 		holds = holds && !p.value.IsNil()
 	}
-	for _, delta := range v.deltas() {
+	for _, delta := range v.deltas(m) {
 		holds = holds && (delta.Sign() == wanted || delta.Sign() == 0 && !m.strict)
 	}
 	return strconv.AppendBool(dst, holds)
@@ -93,13 +97,22 @@ func slope(v *view, _ *Measure) (record.Number, bool) {
 	return comoment(v.count, &p.x, &p.y, &p.xy).Quo(spread), true
 }
 
-func timeWeightedMean(v *view, _ *Measure) (record.Number, bool) {
+func timeWeightedMean(v *view, m *Measure) (record.Number, bool) {
+	opening, carried := v.opening(m)
+	if v.count == 0 {
+		return opening.Value, carried
+	}
 	series := v.series()
-	span := v.end().Sub(series[0].at)
+	var area record.Sum
+	from := series[0].at
+	if carried {
+		area.AddProduct(opening.Value, from.Sub(v.start()))
+		from = v.start()
+	}
+	span := v.end().Sub(from)
 	if span.Sign() == 0 { // a session of one instant
 		return series[len(series)-1].number(), true
 	}
-	var area record.Sum
 	for i, p := range series {
 		until := v.end()
 		if i+1 < len(series) {
@@ -111,6 +124,10 @@ func timeWeightedMean(v *view, _ *Measure) (record.Number, bool) {
 }
 
 func longestGap(v *view, m *Measure) (longest record.Number, _ bool) {
+	opening, carried := v.opening(m)
+	if v.count == 0 {
+		return v.end().Sub(opening.At), carried
+	}
 	series := v.series()
 	consider := func(from, to record.Number) {
 		if gap := to.Sub(from); gap.Cmp(longest) > 0 {
@@ -121,7 +138,10 @@ func longestGap(v *view, m *Measure) (longest record.Number, _ bool) {
 		consider(series[i].at, p.at)
 	}
 	if m.edges {
-		consider(v.start(), series[0].at)
+		if !carried {
+			opening.At = v.start()
+		}
+		consider(opening.At, series[0].at)
 		consider(series[len(series)-1].at, v.end())
 	}
 	return longest, true

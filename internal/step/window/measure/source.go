@@ -24,6 +24,7 @@ type source struct {
 	clock clock
 	// examples is the most that any of the source's measures shows.
 	examples int
+	billed   []billed
 
 	identity string
 	index    int
@@ -62,13 +63,18 @@ func (s *source) identify(where string) {
 	s.plain = s.take == nil && s.where == nil
 }
 
+func (s *source) wants(r *record.Record) (bool, error) {
+	if s.where == nil {
+		return true, nil
+	}
+	return s.where.Test(r)
+}
+
 // read takes the reading of a source that is not plain.
 func (s *source) read(r *record.Record, in *reading) (err error) {
 	in.present = false
-	if s.where != nil {
-		if wanted, err := s.where.Test(r); !wanted {
-			return err
-		}
+	if wanted, err := s.wants(r); !wanted {
+		return err
 	}
 	v := record.Bool(true)
 	if s.field != nil {
@@ -150,4 +156,13 @@ func (c clock) number(t record.Time) record.Number {
 		return record.Scaled(millis, c.exp+6)
 	}
 	return record.Scaled(int64(t), c.exp)
+}
+
+// time reverses number. What does not fit is the end of time.
+func (c clock) time(n record.Number) record.Time {
+	nanos, fits := n.Mul(record.Scaled(1, -c.exp)).Round(0, record.Floor).Int64()
+	if !fits {
+		return record.EndOfTime
+	}
+	return record.Time(nanos)
 }

@@ -47,7 +47,7 @@ func (v *view) reset(t *totals) {
 // load calls read with each chunk of the held readings.
 func (v *view) load(read func(chunk []byte)) {
 	v.loaded = true
-	for chunk := range v.held.chunks(v.meter.window.Context, v.source) {
+	for chunk := range v.held.chunks(v.meter.window.Context, v) {
 		read(chunk)
 	}
 }
