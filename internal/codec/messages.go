@@ -3,6 +3,7 @@ package codec
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/component"
@@ -51,28 +52,36 @@ func (r *MessageReading) Unpack(into *component.Decoded) {
 	}
 }
 
+// Decoder returns one for messages that have been through a Session before.
+func (r *MessageReading) Decoder() MessageDecoder { return r.reader }
+
 // A Session is one run of an input of messages.
 type Session struct {
+	ctx    context.Context
 	reader format.MessageReader
-	own    format.Session
+	// own is nil for a format that decodes each message by itself.
+	own format.Session
 }
 
-// NewSession takes the start of the keys of any notes that the format keeps for this input.
-func (r *MessageReading) NewSession(env *component.Env, prefix string) (s Session, err error) {
-	s.reader = r.reader
+// NewSession takes the context that the input was opened with, and the id that tells its notes from other inputs'.
+func (r *MessageReading) NewSession(ctx context.Context, env *component.Env, id string) (s Session, err error) {
+	s.ctx, s.reader = ctx, r.reader
 	if follower, ok := r.reader.(format.Follower); ok {
-		s.own, err = follower.NewSession(env, prefix)
+		s.own, err = follower.NewSession(env, "format/"+id+"/")
 	}
 	return s, err
 }
 
-// Follow returns the decoder of a chunk's messages, and may add to its notes. It is called
-// in order, from Source.Read. Most formats do not look at the messages yet.
-func (s Session) Follow(ctx context.Context, c *component.Chunk, messages iter.Seq[Message]) (MessageDecoder, error) {
+// Follow returns the decoder of a chunk's messages, and may add to its notes. Source.Read calls it, in order,
+// and returns its error. Once the run is stopping that may be component.ErrNotYet, and the messages stay unread.
+func (s Session) Follow(c *component.Chunk, messages iter.Seq[Message]) (MessageDecoder, error) {
 	if s.own == nil {
 		return s.reader, nil
 	}
-	decoder, notes, err := s.own.Follow(ctx, messages)
+	decoder, notes, err := s.own.Follow(s.ctx, messages)
+	if s.ctx.Err() != nil {
+		return nil, component.ErrNotYet
+	}
 	c.Notes = append(c.Notes, notes...)
 	return decoder, err
 }
@@ -95,6 +104,32 @@ func (w *MessageWriting) Prepare(b *component.Build) (err error) {
 	w.writer, err = w.choice.prepareNamed(writesMessages, b)
 	return err
 }
+
+// BatchSettings is Settings for an output that sends several messages at once. The output has ways
+// of its own to batch JSON, which its `format` names. Other formats are added to those.
+func (w *MessageWriting) BatchSettings(own component.Setting) []component.Setting {
+	for _, f := range use[format.MessageWriter](writesMessages).all() {
+		if _, batches := f.config.(format.Batcher); batches && f.Name != messageDefault {
+			own.OneOf = append(slices.Clip(own.OneOf), f.Name)
+		}
+	}
+	return append([]component.Setting{own}, w.Settings()[1:]...)
+}
+
+// PrepareBatches is Prepare for such an output, given the value of its `format`.
+func (w *MessageWriting) PrepareBatches(b *component.Build, name string) (format.Batcher, error) {
+	w.choice.name = messageDefault
+	if slices.ContainsFunc(formats, func(s *format.Spec) bool { return s.Name == name && s.WriteMessages != nil }) {
+		w.choice.name = name
+	}
+	if err := w.Prepare(b); err != nil {
+		return nil, err
+	}
+	return w.writer.(format.Batcher), nil
+}
+
+// A Batcher joins messages into the body of a request.
+type Batcher = format.Batcher
 
 // AppendBody appends a record as a message's body.
 func (w *MessageWriting) AppendBody(dst []byte, r *record.Record) ([]byte, *record.Fault) {

@@ -41,6 +41,7 @@ type Unpacker interface {
 
 // A Follower is a MessageReader that must see messages in order before they can be decoded,
 // to fetch the schemas that they name, or to learn from them what later ones mean.
+// Its own DecodeMessage serves only to count the records of a request that is sent again.
 type Follower interface {
 	// NewSession is called for each run of an input. Its notes' keys must start with prefix.
 	NewSession(env *component.Env, prefix string) (Session, error)
@@ -121,4 +122,10 @@ type MessageWriter interface {
 	AppendMessage(dst []byte, r *record.Record) ([]byte, *record.Fault)
 	// Recover returns the record that a message was made from, for a server that refuses it later.
 	Recover(body []byte) (payload []byte, extra record.Extra)
+}
+
+// A Batcher is a MessageWriter whose messages can be sent several at a time, as the body of a request.
+type Batcher interface {
+	MediaType() string
+	AppendBatch(dst []byte, messages [][]byte) []byte
 }

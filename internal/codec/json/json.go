@@ -118,6 +118,17 @@ func (w *Writer) AppendMessage(dst []byte, r *record.Record) ([]byte, *record.Fa
 	return r.AppendPayload(dst), nil
 }
 
+// MediaType implements format.Batcher.
+func (*Writer) MediaType() string { return "application/x-ndjson" }
+
+// AppendBatch implements format.Batcher.
+func (*Writer) AppendBatch(dst []byte, messages [][]byte) []byte {
+	for _, message := range messages {
+		dst = append(append(dst, message...), '\n')
+	}
+	return dst
+}
+
 // Recover implements format.MessageWriter.
 func (w *Writer) Recover(body []byte) ([]byte, record.Extra) {
 	if !w.envelope {

@@ -142,7 +142,7 @@ func isClosed(c chan struct{}) bool {
 
 // repeat answers as it did the first time, which depends only on the body.
 func (r *receiver) repeat(d *delivery) *answer {
-	d.decode(&r.config.Reading, &component.Decoded{Arena: record.NewArena(record.NewSchema())})
+	r.decode(d, r.config.Decoder(), &component.Decoded{Arena: record.NewArena(r.config.schema)})
 	a := d.answer()
 	a.Duplicate = true
 	return a

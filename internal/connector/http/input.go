@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // Input declares the `http` input.
@@ -27,12 +29,14 @@ inputs:
 }
 
 type inputConfig struct {
-	live.Reading
+	codec.MessageReading
 	listen, path component.Text
 	token        *component.Text
 	tls          *certificate
 	maxSize      component.Size
 	keepKeys     time.Duration
+
+	schema *record.Schema
 }
 
 type certificate struct{ cert, key string }
@@ -52,10 +56,11 @@ func (c *inputConfig) Settings() []component.Setting {
 		{Name: "tls", Into: &c.tls, Doc: "The files with which to serve HTTPS."},
 		{Name: "max_size", Into: &c.maxSize, Default: "16MiB", Positive: true, Doc: "The largest body, once it is decompressed."},
 		{Name: "keep_keys", Into: &c.keepKeys, Default: "24h", Positive: true, Doc: "How long an `Idempotency-Key` is remembered."},
-	}, c.Reading.Settings())
+	}, c.MessageReading.Settings())
 }
 
 func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
+	c.schema = b.Schema
 	address := c.listen.Value
 	if !strings.Contains(address, ":") {
 		address = "127.0.0.1:" + address
@@ -76,7 +81,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 	case c.maxSize > 1<<30:
 		return component.Input{}, b.At.Errorf("`max_size` can be at most 1GiB")
 	}
-	open := func(_ context.Context, env *component.Env) ([]component.Source, error) {
+	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
 		var secure *tls.Config
 		if c.tls != nil {
 			current, err := live.WatchKeyPair(b, c.tls.cert, c.tls.key)
@@ -93,7 +98,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		if secure != nil {
 			listener = tls.NewListener(listener, secure)
 		}
-		return []component.Source{newReceiver(c, env, live.ClaimIdentity(env, b.Name, address+c.path.Value), listener)}, nil
+		return []component.Source{newReceiver(ctx, c, env, live.ClaimIdentity(env, b.Name, address+c.path.Value), listener)}, nil
 	}
-	return component.Input{Open: open, Live: true}, nil
+	return component.Input{Open: open, Live: true}, c.Prepare(b)
 }

@@ -1,6 +1,7 @@
 package http
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 )
@@ -26,7 +28,7 @@ outputs:
 }
 
 type outputConfig struct {
-	live.Writing
+	codec.MessageWriting
 	url             component.Text
 	token           string
 	headers         component.Map[string]
@@ -34,13 +36,15 @@ type outputConfig struct {
 	batch           int
 	timeout         time.Duration
 	tls             *live.TLS
+
+	batcher codec.Batcher
 }
 
 func (c *outputConfig) Settings() []component.Setting {
+	format := component.Setting{Name: "format", Into: &c.format, Default: "jsonl", OneOf: []string{"jsonl", "json", "object", "cloudevents"},
+		Doc: "JSON Lines, a JSON list, one object to a request, or a batch of CloudEvents, each with a lasting `id` and the record as its `data`."}
 	return slices.Concat([]component.Setting{
 		{Name: "url", Into: &c.url, Main: true, Required: true, Doc: "Where to post. Messages show only its host."},
-		{Name: "format", Into: &c.format, Default: "jsonl", OneOf: []string{"jsonl", "json", "object", "cloudevents"},
-			Doc: "JSON Lines, a JSON list, one object to a request, or a batch of CloudEvents, each with a lasting `id` and the record as its `data`."},
 		{Name: "batch", Into: &c.batch, Default: "1000", Positive: true, Doc: "The most records in a request. A request also ends after about 1 MB."},
 		{Name: "token", Into: &c.token, Doc: "Sent as `Authorization: Bearer`. Write it as `${env:NAME}`."},
 		{Name: "headers", Into: &c.headers, Doc: "More headers for every request."},
@@ -48,11 +52,11 @@ func (c *outputConfig) Settings() []component.Setting {
 		{Name: "refused", Into: &c.refused, Default: "stop", OneOf: []string{"stop", "reject"},
 			Doc: "What to do with a batch that is answered with 400, 413 or 422: stop the run, or reject each of its records."},
 		{Name: "tls", Into: &c.tls, Doc: "The files to use for HTTPS."},
-	}, c.Writing.Settings())
+	}, c.BatchSettings(format))
 }
 
 var contentTypes = map[string]string{
-	"jsonl": "application/x-ndjson", "json": "application/json", "object": "application/json", "cloudevents": "application/cloudevents-batch+json",
+	"json": "application/json", "object": "application/json", "cloudevents": "application/cloudevents-batch+json",
 }
 
 func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
@@ -66,7 +70,10 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 	if c.format == "object" {
 		c.batch = 1
 	}
-	header := http.Header{"Content-Type": {contentTypes[c.format]}, "User-Agent": {"weir"}}
+	if c.batcher, err = c.PrepareBatches(b, c.format); err != nil {
+		return component.Output{}, err
+	}
+	header := http.Header{"Content-Type": {cmp.Or(contentTypes[c.format], c.batcher.MediaType())}, "User-Agent": {"weir"}}
 	headers := c.headers
 	if c.token != "" {
 		headers = append(headers, component.Entry[string]{Name: "Authorization", At: b.At, Value: "Bearer " + c.token})

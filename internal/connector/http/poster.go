@@ -15,7 +15,7 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A poster is a live.Destination. A stored message is a record's JSON.
+// A poster is a live.Destination. A stored message is a record's body.
 type poster struct {
 	config    *outputConfig
 	client    *http.Client
@@ -25,7 +25,7 @@ type poster struct {
 }
 
 func (p *poster) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
-	return p.config.AppendBody(dst, r), nil
+	return p.config.AppendBody(dst, r)
 }
 
 func (p *poster) Connect(_ context.Context, stream live.Stream) (uint64, error) {
@@ -58,8 +58,9 @@ func (p *poster) body(first uint64, messages [][]byte) []byte {
 	switch p.config.format {
 	case "object":
 		return messages[0]
-	case "jsonl":
-		return append(bytes.Join(messages, []byte{'\n'}), '\n')
+	case "json", "cloudevents":
+	default:
+		return p.config.batcher.AppendBatch(nil, messages)
 	}
 	body := []byte{'['}
 	for i, message := range messages {
@@ -98,15 +99,16 @@ func (p *poster) post(ctx context.Context, first uint64, messages [][]byte, refu
 	case status != http.StatusBadRequest && status != http.StatusRequestEntityTooLarge && status != http.StatusUnprocessableEntity:
 		return live.Permanentf("%w; check `url`, `token` and `headers`", failure)
 	case p.config.refused == "stop":
+		firstRecord, _ := p.config.Recover(messages[0])
 		return live.Permanentf("%w to the batch %s, which starts with %s; mend the receiver, change `format` or `batch`, or send such batches to the rejects with `refused: reject`",
-			failure, key, record.JSON(messages[0]).Excerpt())
+			failure, key, record.JSON(firstRecord).Excerpt())
 	}
 	fault := record.Faultf(record.BadValue, "%v to the batch %s", failure, key)
 	if status == http.StatusRequestEntityTooLarge {
 		fault.Reason = record.TooLarge
 	}
 	for i, message := range messages {
-		refuse(p.config.Refusal(first+uint64(i), message, fault))
+		refuse(live.RefusalOf(&p.config.MessageWriting, first+uint64(i), message, fault))
 	}
 	return nil
 }

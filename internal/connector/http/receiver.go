@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
@@ -16,7 +17,9 @@ import (
 
 // A receiver is a Source whose chunks are requests.
 type receiver struct {
+	ctx      context.Context
 	config   *inputConfig
+	formats  codec.Session
 	env      *component.Env
 	identity *live.Identity
 	listener net.Listener
@@ -51,9 +54,9 @@ type delivery struct {
 
 const maxWaiting = 4096
 
-func newReceiver(config *inputConfig, env *component.Env, identity *live.Identity, listener net.Listener) *receiver {
+func newReceiver(ctx context.Context, config *inputConfig, env *component.Env, identity *live.Identity, listener net.Listener) *receiver {
 	r := &receiver{
-		config: config, env: env, identity: identity, listener: listener, opened: time.Now(), started: make(chan struct{}),
+		ctx: ctx, config: config, env: env, identity: identity, listener: listener, opened: time.Now(), started: make(chan struct{}),
 		waiting: make(chan *delivery, maxWaiting), closed: make(chan struct{}), failure: make(chan error, 1),
 	}
 	r.server = &http.Server{
@@ -95,33 +98,43 @@ func (r *receiver) begin(c *component.Chunk) error {
 	if r.keys, err = openKeys(r.env.Notes, id, r.config.keepKeys); err != nil {
 		return err
 	}
+	if r.formats, err = r.config.NewSession(r.ctx, r.env, id); err != nil {
+		return err
+	}
 	c.Notes = notes
 	close(r.started)
 	return nil
 }
 
-func (r *receiver) fill(c *component.Chunk, d *delivery) (err error) {
+func (r *receiver) fill(c *component.Chunk, d *delivery) error {
+	decoder, err := r.formats.Follow(c, func(yield func(codec.Message) bool) { yield(d.message()) })
+	if err != nil {
+		return err
+	}
 	c.Urgent = true
-	c.Decode = func(_ []byte, into *component.Decoded) { d.decode(&r.config.Reading, into) }
+	c.Decode = func(_ []byte, into *component.Decoded) { r.decode(d, decoder, into) }
 	c.Committed = func() error {
 		r.keys.release(d.key)
 		close(d.committed)
 		return nil
 	}
-	if d.key != nil {
-		c.Notes, err = r.keys.remember(d.key, time.Now())
+	if d.key == nil {
+		return nil
 	}
+	notes, err := r.keys.remember(d.key, time.Now())
+	c.Notes = append(c.Notes, notes...)
 	return err
 }
 
-func (d *delivery) decode(reading *live.Reading, into *component.Decoded) {
-	message := live.Message{Body: d.body, Origin: d.origin, Line: 1, CountLines: true}
-	if d.isLines || len(d.body) == 0 {
-		reading.ParseLines(message, into)
-	} else {
-		reading.Parse(message, into)
+func (d *delivery) message() codec.Message {
+	return codec.Message{Body: d.body, Origin: d.origin, Line: 1, CountLines: true, IsLines: d.isLines}
+}
+
+func (r *receiver) decode(d *delivery, decoder codec.MessageDecoder, into *component.Decoded) {
+	if len(d.body) > 0 {
+		decoder.DecodeMessage(d.message(), into)
 	}
-	reading.Unpack(into)
+	r.config.Unpack(into)
 	for _, r := range into.Records {
 		if r.Fault == nil {
 			d.readable++

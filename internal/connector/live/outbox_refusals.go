@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -15,6 +16,12 @@ type Refusal struct {
 	Fault   *record.Fault
 	Payload []byte
 	record.Extra
+}
+
+// RefusalOf returns that of a message whose body came from w.
+func RefusalOf(w *codec.MessageWriting, number uint64, body []byte, fault *record.Fault) Refusal {
+	payload, extra := w.Recover(body)
+	return Refusal{number, fault, payload, extra}
 }
 
 // Refusal returns that of a message whose body came from AppendBody.

@@ -3,6 +3,7 @@ package mqtt
 import (
 	"bytes"
 	"context"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
@@ -30,7 +32,7 @@ inputs:
 
 type inputConfig struct {
 	broker
-	live.Reading
+	codec.MessageReading
 	topics   []component.Text
 	retained string
 	expiry   time.Duration
@@ -47,7 +49,7 @@ func (c *inputConfig) Settings() []component.Setting {
 		{Name: "retained", Into: &c.retained, Default: "once", OneOf: []string{"once", "never"}, Doc: "Whether to read the messages that the broker has retained."},
 		{Name: "session_expiry", Into: &c.expiry, Default: "30d", Positive: true, Doc: "How long the broker should keep messages while Weir is away. With MQTT 3.1.1 the broker decides."},
 		{Name: "in_flight", Into: &c.inFlight, Default: "30000", Positive: true, Doc: "How many messages the broker may send before any is acknowledged. With MQTT 3.1.1 the broker decides."},
-	}, c.broker.Settings(), c.Reading.Settings())
+	}, c.broker.Settings(), c.MessageReading.Settings())
 }
 
 func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
@@ -65,12 +67,15 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		c.patterns = append(c.patterns, p)
 		c.labels = c.labels || slices.ContainsFunc(p.levels, func(l level) bool { return l.field != nil })
 	}
-	open := func(_ context.Context, env *component.Env) ([]component.Source, error) {
+	if err := c.Prepare(b); err != nil {
+		return component.Input{}, err
+	}
+	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
 		if err := c.loadTLS(b); err != nil {
 			return nil, err
 		}
 		identity := live.ClaimIdentity(env, b.Name, c.address+" "+strings.Join(c.filters(), " "))
-		return []component.Source{newSubscriber(c, env, identity)}, nil
+		return []component.Source{newSubscriber(ctx, c, env, identity)}, nil
 	}
 	subscription := &component.Subscription{Includes: func(topic string) bool { return c.patterns.of(topic) != nil }, Unpack: c.unpack}
 	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription}, c.prepare(b)
@@ -83,24 +88,49 @@ func (c *inputConfig) filters() (list []string) {
 	return list
 }
 
-func (c *inputConfig) decode(messages []*packets.Publish, into *component.Decoded) {
-	var origin *record.Origin
-	var asked bool
-	for _, message := range messages {
-		if origin == nil || origin.Source != message.Topic {
-			origin, asked = live.TopicOrigin(message.Topic, message.Topic, ""), c.patterns.of(message.Topic) != nil
-		}
-		switch {
-		case len(message.Payload) > record.MaxSize:
-			into.Add(into.Arena.Unparsed(message.Payload, record.Oversized(), origin, 0))
-		case !asked:
-			fault := record.Faultf(record.BadValue, "the broker sent this message, whose topic fits none of the input's; if it renames topics, subscribe to the names that it gives")
-			into.Add(into.Arena.Unparsed(message.Payload, fault, origin, 0))
-		default:
-			c.Parse(live.Message{Body: message.Payload, Origin: origin, Extra: headersOf(message)}, into)
+// admit yields each message, with the fault that keeps it from being decoded, if any.
+func (c *inputConfig) admit(published []*packets.Publish) iter.Seq2[codec.Message, *record.Fault] {
+	return func(yield func(codec.Message, *record.Fault) bool) {
+		var origin *record.Origin
+		var asked bool
+		for _, message := range published {
+			if origin == nil || origin.Source != message.Topic {
+				origin, asked = live.TopicOrigin(message.Topic, message.Topic, ""), c.patterns.of(message.Topic) != nil
+			}
+			var fault *record.Fault
+			switch {
+			case len(message.Payload) > record.MaxSize:
+				fault = record.Oversized()
+			case !asked:
+				fault = record.Faultf(record.BadValue, "the broker sent this message, whose topic fits none of the input's; if it renames topics, subscribe to the names that it gives")
+			}
+			if !yield(codec.Message{Body: message.Payload, Origin: origin, Extra: headersOf(message)}, fault) {
+				return
+			}
 		}
 	}
-	c.unpack(into)
+}
+
+// fill has a chunk decode some messages.
+func (c *inputConfig) fill(chunk *component.Chunk, session codec.Session, published []*packets.Publish) error {
+	decoder, err := session.Follow(chunk, func(yield func(codec.Message) bool) {
+		for message, fault := range c.admit(published) {
+			if fault == nil && !yield(message) {
+				return
+			}
+		}
+	})
+	chunk.Decode = func(_ []byte, into *component.Decoded) {
+		for message, fault := range c.admit(published) {
+			if fault == nil {
+				decoder.DecodeMessage(message, into)
+			} else {
+				into.Add(into.Arena.Unparsed(message.Body, fault, message.Origin, 0))
+			}
+		}
+		c.unpack(into)
+	}
+	return err
 }
 
 func headersOf(message *packets.Publish) *record.Extra {
@@ -116,7 +146,8 @@ func headersOf(message *packets.Publish) *record.Extra {
 
 // unpack applies the format, then the fields that come from the topic.
 func (c *inputConfig) unpack(into *component.Decoded) {
-	if c.Unpack(into); !c.labels {
+	c.Unpack(into)
+	if !c.labels {
 		return
 	}
 	var editor record.Editor

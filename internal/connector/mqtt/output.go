@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 )
@@ -23,7 +24,7 @@ outputs:
 
 type outputConfig struct {
 	broker
-	live.Writing
+	codec.MessageWriting
 	topic   component.Text
 	retain  bool
 	maxSize component.Size
@@ -35,7 +36,7 @@ func (c *outputConfig) Settings() []component.Setting {
 		{Name: "topic", Into: &c.topic, Main: true, Required: true, Doc: "The topic. A level `+name` is filled from the field `name`."},
 		{Name: "retain", Into: &c.retain, Doc: "Have the broker keep each topic's last message for new subscribers."},
 		{Name: "max_size", Into: &c.maxSize, Doc: "The largest message that the broker takes, for one that does not say, as with MQTT 3.1.1. A larger record is rejected."},
-	}, c.broker.Settings(), c.Writing.Settings())
+	}, c.broker.Settings(), c.MessageWriting.Settings())
 }
 
 func (c *outputConfig) Build(b *component.Build) (_ component.Output, err error) {
@@ -44,6 +45,9 @@ func (c *outputConfig) Build(b *component.Build) (_ component.Output, err error)
 	}
 	if slices.ContainsFunc(c.pattern.levels, func(l level) bool { return l.text == "#" || l.text == "+" && l.field == nil }) {
 		return component.Output{}, c.topic.At.Errorf("an output's topic cannot have wildcards; +name takes a level from a field")
+	}
+	if err := c.Prepare(b); err != nil {
+		return component.Output{}, err
 	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
 		if err := c.loadTLS(b); err != nil {

@@ -40,7 +40,9 @@ func (p *publisher) Append(dst []byte, r *record.Record) ([]byte, *record.Fault)
 	if fault != nil {
 		return nil, fault
 	}
-	message = p.config.AppendBody(append(message, 0), r)
+	if message, fault = p.config.AppendBody(append(message, 0), r); fault != nil {
+		return nil, fault
+	}
 	if !p.fits(message[len(dst):]) {
 		return nil, p.tooLarge(message[len(dst):])
 	}
@@ -88,7 +90,7 @@ func (p *publisher) Send(_ context.Context, first uint64, messages [][]byte, ref
 		for fault, answered := p.early[p.delivered]; answered && p.delivered < end; fault, answered = p.early[p.delivered] {
 			if fault != nil {
 				_, body, _ := bytes.Cut(messages[p.delivered-first], []byte{0})
-				refuse(p.config.Refusal(p.delivered, body, fault))
+				refuse(live.RefusalOf(&p.config.MessageWriting, p.delivered, body, fault))
 			}
 			delete(p.early, p.delivered)
 			p.delivered++

@@ -8,6 +8,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/zeebo/xxh3"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 )
@@ -15,6 +16,9 @@ import (
 // A subscriber is a Source. One goroutine keeps its session connected and fills
 // its inbox; the engine empties the inbox, and acknowledges after each commit.
 type subscriber struct {
+	// reading ends when the run is asked to stop.
+	reading  context.Context
+	formats  codec.Session
 	config   *inputConfig
 	env      *component.Env
 	identity *live.Identity
@@ -61,8 +65,8 @@ type receipt struct {
 	id uint16
 }
 
-func newSubscriber(config *inputConfig, env *component.Env, identity *live.Identity) *subscriber {
-	s := &subscriber{config: config, env: env, identity: identity, unacknowledged: map[uint16]uint64{}}
+func newSubscriber(reading context.Context, config *inputConfig, env *component.Env, identity *live.Identity) *subscriber {
+	s := &subscriber{reading: reading, config: config, env: env, identity: identity, unacknowledged: map[uint16]uint64{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.room = sync.NewCond(&s.mu)
 	return s
@@ -72,22 +76,9 @@ func (s *subscriber) Read(c *component.Chunk) error {
 	if s.clientID == "" {
 		return s.begin(c)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	taken := s.inbox
-	switch {
-	case s.err != nil:
-		return s.err
-	case taken.size > 0:
-	case s.caughtUp:
-		return component.ErrCaughtUp
-	default:
-		return component.ErrNotYet
-	}
-	s.inbox = inbox{}
-	s.room.Signal()
-	if len(taken.messages) > 0 {
-		c.Decode = func(_ []byte, into *component.Decoded) { s.config.decode(taken.messages, into) }
+	taken, err := s.takeInbox()
+	if err != nil {
+		return err
 	}
 	receipts := taken.receipts
 	// The broker sends only so much unacknowledged, and some allow far less than they are asked to.
@@ -96,7 +87,28 @@ func (s *subscriber) Read(c *component.Chunk) error {
 		s.acknowledge(receipts)
 		return nil
 	}
-	return nil
+	if len(taken.messages) == 0 {
+		return nil
+	}
+	return s.config.fill(c, s.formats, taken.messages)
+}
+
+func (s *subscriber) takeInbox() (inbox, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	taken := s.inbox
+	switch {
+	case s.err != nil:
+		return taken, s.err
+	case taken.size > 0:
+	case s.caughtUp:
+		return taken, component.ErrCaughtUp
+	default:
+		return taken, component.ErrNotYet
+	}
+	s.inbox = inbox{}
+	s.room.Signal()
+	return taken, nil
 }
 
 // begin connects once the client id is committed, so that no session is ever left behind.
@@ -104,7 +116,11 @@ func (s *subscriber) begin(c *component.Chunk) (err error) {
 	if s.clientID, c.Notes, err = s.identity.Resolve(); err != nil {
 		return err
 	}
-	if s.clientID = "weir" + s.clientID; s.config.clientID != "" {
+	if s.formats, err = s.config.NewSession(s.reading, s.env, s.clientID); err != nil {
+		return err
+	}
+	s.clientID = "weir" + s.clientID
+	if s.config.clientID != "" {
 		s.clientID = s.config.clientID
 	}
 	c.Urgent, c.Committed = true, func() error {
