@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -38,7 +39,7 @@ func (r *MessageReading) Prepare(b *component.Build) (err error) {
 }
 
 func (c *choice[T]) prepareNamed(u use[T], b *component.Build) (config T, err error) {
-	chosen, err := c.prepare(u, format.Setup{Build: b}, func(f configured[T]) bool { return f.Name == c.name })
+	chosen, err := c.prepare(u, format.Setup{Build: b}, func(f configured[T]) bool { return f.Name == cmp.Or(c.name, messageDefault) })
 	if err != nil {
 		return config, err
 	}
@@ -118,7 +119,6 @@ func (w *MessageWriting) BatchSettings(own component.Setting) []component.Settin
 
 // PrepareBatches is Prepare for such an output, given the value of its `format`.
 func (w *MessageWriting) PrepareBatches(b *component.Build, name string) (format.Batcher, error) {
-	w.choice.name = messageDefault
 	if slices.ContainsFunc(formats, func(s *format.Spec) bool { return s.Name == name && s.WriteMessages != nil }) {
 		w.choice.name = name
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -91,18 +92,46 @@ func checkChunk(file *io.SectionReader, chunk *meta.ColumnMetaData) error {
 	if chunk.TotalUncompressedSize <= maxPage {
 		return nil
 	}
-	pages := bufio.NewReader(io.NewSectionReader(file, cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset), chunk.TotalCompressedSize))
-	decoder := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(pages))
-	for {
-		var header meta.PageHeader
-		if decoder.Decode(&header) != nil {
-			return nil // it is the end, or the library will say what is wrong
-		}
+	for header := range pageHeaders(file, chunk) {
 		if header.UncompressedPageSize > maxPage {
 			return refusal(fmt.Sprintf("the column %s has a page of over %d MiB; have the file written with smaller pages or values", name, maxPage>>20))
 		}
-		if _, err := pages.Discard(int(header.CompressedPageSize)); err != nil {
-			return nil
+	}
+	return nil
+}
+
+// pageHeaders stops at the first that cannot be read. With each it yields how much of the chunk follows its page.
+func pageHeaders(file *io.SectionReader, chunk *meta.ColumnMetaData) iter.Seq2[*meta.PageHeader, int64] {
+	return func(yield func(*meta.PageHeader, int64) bool) {
+		start := cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset)
+		for left := chunk.TotalCompressedSize; left > 0; {
+			var header meta.PageHeader
+			source := new(thrift.CompactProtocol).NewReader(bufio.NewReader(io.NewSectionReader(file, start+chunk.TotalCompressedSize-left, left)))
+			if thrift.NewDecoder(source).Decode(&header) != nil || header.CompressedPageSize < 0 {
+				return
+			}
+			left -= int64(source.BytesRead()) + int64(header.CompressedPageSize)
+			if !yield(&header, left) {
+				return
+			}
 		}
 	}
+}
+
+// diagnose looks in a row group for a known cause of one of the library's errors, which it otherwise returns.
+func diagnose(file *io.SectionReader, group *meta.RowGroup, err error) error {
+	for i := range group.Columns {
+		chunk := &group.Columns[i].MetaData
+		name := strings.Join(chunk.PathInSchema, ".")
+		for header, left := range pageHeaders(file, chunk) {
+			v2 := header.DataPageHeaderV2
+			if left < 0 {
+				return refusal("the Parquet data is damaged: the column " + name + " is longer than the footer says; get a good copy of the file, or have a newer program write it")
+			}
+			if v2.Valid && chunk.Codec == meta.Snappy && header.CompressedPageSize == v2.V.DefinitionLevelsByteLength+v2.V.RepetitionLevelsByteLength {
+				return refusal("the column " + name + " has a version 2 page with only nulls and no Snappy data, which Weir does not read; have the file written with version 1 pages")
+			}
+		}
+	}
+	return err
 }

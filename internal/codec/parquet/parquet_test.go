@@ -288,8 +288,14 @@ func sparkTime(sinceMidnight time.Duration) parquet.Value {
 	return parquet.Int96Value(deprecated.Int96{uint32(sinceMidnight), uint32(sinceMidnight >> 32), 2460384})
 }
 
+// testdata/float16.parquet was written by pyarrow.
 func TestOlderAndRarerTypes(t *testing.T) {
+	half, err := os.ReadFile("testdata/float16.parquet")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for want, file := range map[string][]byte{
+		`1.5`:                                    half,
 		`"2024-03-14T23:30:00.000000001Z"`:       foreignFile(t, parquet.Leaf(parquet.Int96Type), sparkTime(23*time.Hour+30*time.Minute+1)),
 		`{"months":1,"days":2,"milliseconds":3}`: foreignFile(t, parquet.IntervalNode(), parquet.FixedLenByteArrayValue([]byte{1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0})),
 	} {

@@ -17,8 +17,9 @@ import (
 type rowReader struct {
 	file   *io.SectionReader
 	groups []parquet.RowGroup
-	// about describes the groups.
+	// about describes those groups, and group the one being read.
 	about []meta.RowGroup
+	group *meta.RowGroup
 	// isRespelled says that state format 1 spelled some of the file's types otherwise.
 	isRespelled bool
 	// left counts the current group's unread rows.
@@ -100,7 +101,7 @@ func (r *rowReader) nextBatch(text []byte) ([]byte, error) {
 	const batchBytes, leastShare = 1 << 20, 8 << 10
 	rows, share := int(min(r.left, int64(r.batch))), max(8*batchBytes/len(r.columns), leastShare)
 	if err := inParallel(len(r.columns), func(i int) error { return r.columns[i].spell(rows, share) }); err != nil {
-		return nil, err
+		return nil, diagnose(r.file, r.group, err)
 	}
 	for _, c := range r.columns {
 		rows = min(rows, len(c.ends)-1)
@@ -121,8 +122,9 @@ func (r *rowReader) nextBatch(text []byte) ([]byte, error) {
 
 func (r *rowReader) nextGroup() (err error) {
 	defer explain(&err)
-	for i := range r.about[0].Columns {
-		if err := checkChunk(r.file, &r.about[0].Columns[i].MetaData); err != nil {
+	r.group = &r.about[0]
+	for i := range r.group.Columns {
+		if err := checkChunk(r.file, &r.group.Columns[i].MetaData); err != nil {
 			return err
 		}
 	}

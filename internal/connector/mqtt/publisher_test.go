@@ -9,6 +9,7 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 )
 
@@ -28,6 +29,9 @@ func publishAll(t *testing.T, payloads []string, answer func(group []*packets.Pu
 	})
 	p := &publisher{config: &outputConfig{broker: broker{address: listener.Addr().String()}}}
 	defer p.Close()
+	if err := p.config.Prepare(new(component.Build)); err != nil {
+		t.Fatal(err)
+	}
 	var messages [][]byte
 	for _, payload := range payloads {
 		messages = append(messages, []byte("t\x00"+payload))
