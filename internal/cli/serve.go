@@ -39,6 +39,7 @@ func newServe(registry *component.Registry) *cobra.Command {
 	flags.StringVar(&s.server.Address, "listen", server.DefaultAddress, "listen on `ADDR`; a port alone is on loopback")
 	addAccessFlags(cmd, &s.server)
 	flags.StringSliceVar(&s.fleet.AllowEnv, "allow-env", nil, "let pipelines read the environment variables `NAMES`, which may end in *")
+	flags.StringSliceVar(&s.fleet.AllowCredentials, "allow-credentials", nil, "let pipelines sign in with this server's own credentials of the `KINDS` aws and ssh")
 	flags.StringArrayVar(&s.fleet.Extensions, "files", nil, "load extensions for streamdaq tasks from `PATH`, a JavaScript module or a folder of them")
 	flags.IntVar(&s.fleet.Workers, "workers", 0, "use `N` workers for each pipeline (default: one for each core)")
 	flags.StringVar(&s.memory, "memory", "", "spill state to disk to stay within `SIZE` in all (default: a third of the machine or cgroup)")
@@ -69,6 +70,11 @@ func (s *serveCommand) configure(cmd *cobra.Command) (err error) {
 		s.fleet.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 	default:
 		return component.Usagef("--log-format takes text or json, not %q", s.logFormat)
+	}
+	for _, kind := range s.fleet.AllowCredentials {
+		if kind != component.AWSCredentials && kind != component.SSHCredentials {
+			return component.Usagef("--allow-credentials takes aws and ssh, not %q", kind)
+		}
 	}
 	fence := component.Fence{Root: component.RealPath(s.fleet.Root)}
 	if s.server.TLSKey != "" && fence.Check(component.RealPath(s.server.TLSKey)) == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -13,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-stream/weir/internal/cluster"
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/server"
 	"github.com/weir-stream/weir/internal/server/fleet"
 )
@@ -94,7 +97,11 @@ func formatStatus(url string, list []fleet.Description) string {
 		if d.LagSeconds != nil && d.Status == fleet.Running {
 			lag = time.Duration(*d.LagSeconds * float64(time.Second)).Round(time.Second).String()
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable(d.Name), d.Status,
+		status := string(d.Status)
+		if slices.ContainsFunc(d.Connections, func(c engine.Connection) bool { return c.State == component.Retrying }) {
+			status += ", retrying"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable(d.Name), status,
 			humanize.Comma(d.Read), humanize.Comma(d.Written), humanize.Comma(d.Rejected), lag, humanize.Bytes(uint64(d.StateBytes)))
 	}
 	_ = table.Flush() // it writes to memory
@@ -102,11 +109,29 @@ func formatStatus(url string, list []fleet.Description) string {
 		for _, node := range d.Nodes {
 			fmt.Fprintf(table, "  %s\t%s in, %s out%s\n", printable(node.Name), humanize.Comma(node.In), humanize.Comma(node.Out), remarksOn(node.Figures))
 		}
-		if _ = table.Flush(); d.Error != "" {
+		_ = table.Flush()
+		for _, c := range d.Connections {
+			// A list of pipelines shows only what is amiss.
+			if len(d.Nodes) > 0 || c.State == component.Retrying || c.State == component.Connecting {
+				fmt.Fprintln(&text, printable(d.Name+": "+formatConnection(c, d.Taken)))
+			}
+		}
+		if d.Error != "" {
 			fmt.Fprintln(&text, printable(d.Name+" failed: "+d.Error))
 		}
 	}
 	return text.String()
+}
+
+func formatConnection(c engine.Connection, now time.Time) string {
+	text := fmt.Sprintf("%s %s has been %s for %s", c.Role, c.Name, c.State, now.Sub(c.Since).Round(time.Second))
+	if c.Lag != nil {
+		text += ", and has " + humanize.Comma(*c.Lag) + " offsets to read"
+	}
+	if c.Error != "" {
+		text += ": " + strings.Join(strings.Fields(c.Error), " ")
+	}
+	return text
 }
 
 func formatRoster(roster cluster.Roster) string {

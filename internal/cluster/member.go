@@ -151,7 +151,8 @@ func (m *Member) takePart(ctx context.Context) (err error) {
 	}
 	defer m.client.Close()
 	m.admin = kadm.NewClient(m.client)
-	err = live.Retry(ctx, &component.Env{Durable: true, Log: m.Log}, "cluster "+m.Name, func() error {
+	link, server := m.engine.NewLink("cluster", m.Name), "cluster "+m.Name
+	err = live.Retry(ctx, &component.Env{Durable: true, Log: m.Log, Link: link}, server, func() error {
 		err := m.prepare(ctx)
 		if err != nil && kafka.NeedsPerson(err) {
 			return live.Permanentf("%w", err)
@@ -174,8 +175,13 @@ func (m *Member) takePart(ctx context.Context) (err error) {
 	defer leave()
 	m.Log.Info("joining the cluster", "cluster", m.Name, "member", m.label, "partitions", m.topics.partitions)
 	for swept := (time.Time{}); live.Sleep(ctx, watchEvery); {
-		if err := m.topics.verify(ctx, m.client); err != nil && kafka.NeedsPerson(err) {
+		switch err := m.topics.verify(ctx, m.client); {
+		case err == nil:
+			link.Set(component.Connected)
+		case kafka.NeedsPerson(err):
 			return err
+		default:
+			link.Fail(server, err)
 		}
 		if time.Since(swept) > sweepEvery {
 			m.sweepCaches()

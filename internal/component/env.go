@@ -33,6 +33,10 @@ type Env struct {
 	Log    *slog.Logger
 	// ChunkSize is the number of bytes at which a source should end a chunk.
 	ChunkSize int
+	// Memory is the process's budget in bytes, or 0 if it has none.
+	Memory int64
+	// Link takes the health of an input or output that has a server.
+	Link *Link
 	// Wake tells the engine that a source has something to read.
 	Wake func()
 	// AddSource gives an input another source while it runs, such as a new partition.

@@ -2,6 +2,7 @@ package component
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -28,6 +29,22 @@ type Fence struct {
 	Own string
 	// Modules are the operator's files and folders, as RealPath gives them, that scripts may import from.
 	Modules []string
+	// Lent lists the kinds of the operator's own credentials that the pipeline may use.
+	Lent []string
+}
+
+// The kinds of credentials that a process may have without a pipeline giving them.
+const (
+	AWSCredentials = "aws"
+	SSHCredentials = "ssh"
+)
+
+// Borrow refuses the use of the process's own credentials of a kind, unless the operator lends them.
+func (f *Fence) Borrow(kind string) error {
+	if f == nil || slices.Contains(f.Lent, kind) {
+		return nil
+	}
+	return fmt.Errorf("a pipeline may use the server's own credentials only if the server has --allow-credentials %s", kind)
 }
 
 // Check refuses a path that leads, by any links, to the wrong side of the fence.

@@ -94,6 +94,7 @@ type Engine struct {
 	running context.Context
 	fail    context.CancelCauseFunc
 	claims  sync.Map
+	links   links
 	opening opening
 	// accepted says that the user has accepted the outputs as they are.
 	accepted bool
@@ -247,6 +248,7 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 func (e *Engine) close() error {
 	var errs []error
 	e.opening.set(nil)
+	e.links.clear()
 	e.feed.admitArrivals()
 	for _, l := range e.feed.lanes {
 		errs = append(errs, l.source.Close())
@@ -270,6 +272,7 @@ func (e *Engine) env(namespace, name string, account *account) *component.Env {
 		FS: e.plan.Files.Fence.Around(e.options.FS), StateFS: e.options.FS, Fence: e.plan.Files.Fence,
 		Accepted: e.accepted, AcceptCommand: "weir state accept --state " + shellWord(e.options.StateDir),
 		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
+		Memory: e.options.Memory, Link: e.NewLink(namespace, name),
 		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.plead, Count: account.count, Warn: e.ledger.warn,
 		Claim: func(name string) bool {
 			_, taken := e.claims.LoadOrStore(namespace+"\x00"+name, true)

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/server/fleet"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
@@ -38,6 +39,10 @@ var (
 	phaseMetric        = metric{"weir_partition_phase", "1 for what each of a cluster member's partitions is doing.", []string{"partition", "phase"}}
 	partitionLagMetric = metric{"weir_partition_lag_offsets", "Offsets of a running partition's inputs that have not been read.", []string{"partition"}}
 	restoreMetric      = metric{"weir_partition_restore_offsets", "Offsets of a restoring partition's changelog that have not been read.", []string{"partition"}}
+
+	upMetric       = metric{"weir_connection_up", "0 while an input or output is connecting to its server or retrying, and otherwise 1.", []string{"role", "node"}}
+	retryingMetric = metric{"weir_connection_retrying_seconds", "How long it has been retrying, or 0.", []string{"role", "node"}}
+	inputLagMetric = metric{"weir_input_lag_offsets", "Offsets of a Kafka input that have not been read.", []string{"role", "node"}}
 
 	inMetric       = metric{"weir_node_records_in_total", "Records that reached an input, step or output.", []string{"role", "node"}}
 	outMetric      = metric{"weir_node_records_out_total", "Records that it passed on, by stream.", []string{"role", "node", "stream"}}
@@ -97,6 +102,20 @@ func collectPipeline(d fleet.Description, emit emitFunc) {
 		emit(phaseMetric, 1, strconv.Itoa(p.Number), string(p.Phase))
 		emit(partitionLagMetric, float64(p.Lag), strconv.Itoa(p.Number))
 		emit(restoreMetric, float64(p.ToRestore-p.Restored), strconv.Itoa(p.Number))
+	}
+	for _, c := range d.Connections {
+		up, retrying := 1.0, 0.0
+		switch c.State {
+		case component.Retrying:
+			up, retrying = 0, max(d.Taken.Sub(c.Since).Seconds(), 0)
+		case component.Connecting:
+			up = 0
+		}
+		emit(upMetric, up, c.Role, c.Name)
+		emit(retryingMetric, retrying, c.Role, c.Name)
+		if c.Lag != nil {
+			emit(inputLagMetric, float64(*c.Lag), c.Role, c.Name)
+		}
 	}
 	for _, node := range d.Nodes {
 		collectNode(node, func(m metric, value float64, labels ...string) {

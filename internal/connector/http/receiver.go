@@ -103,6 +103,7 @@ func (r *receiver) begin(c *component.Chunk) error {
 	}
 	c.Notes = notes
 	close(r.started)
+	r.env.Link.Set(component.Connected)
 	return nil
 }
 

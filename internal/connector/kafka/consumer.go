@@ -152,10 +152,21 @@ func (c *consumer) watch(ctx context.Context) {
 			c.env.Wake()
 			return
 		}
+		c.reportLag()
 		c.crossGaps(ctx)
 		c.mirror(ctx)
 		c.env.Wake()
 	}
+}
+
+func (c *consumer) reportLag() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var lag int64
+	for _, p := range c.partitions {
+		lag += p.lag()
+	}
+	c.env.Link.SetLag(lag)
 }
 
 // doubtEnds keeps the time for which the cluster is away from counting as idleness.

@@ -65,6 +65,14 @@ func (p *partition) receive(f *kgo.FetchPartition, limit int) {
 	}
 }
 
+// lag is how many offsets have yet to be read.
+func (p *partition) lag() int64 {
+	if len(p.queue) == 0 {
+		return max(p.end-p.fetched, 0)
+	}
+	return max(p.end-p.next, 0)
+}
+
 func (p *partition) Read(c *component.Chunk) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -119,7 +119,20 @@ func (p *producer) estimateDelivered(ctx context.Context, settled uint64) (uint6
 }
 
 // limitStall ends the client, which would otherwise retry in silence, unless the result is called in time.
-func (p *producer) limitStall() func() bool { return time.AfterFunc(stallLimit, p.disconnect).Stop }
+func (p *producer) limitStall() func() {
+	const longSilence = 5 * time.Second
+	limit := time.AfterFunc(stallLimit, p.disconnect)
+	report := time.AfterFunc(longSilence, func() { p.env.Link.Fail(p.config.String(), fmt.Errorf("no answer for over %s", longSilence)) })
+	return func() {
+		limit.Stop()
+		report.Stop()
+	}
+}
+
+func (p *producer) Ping(context.Context) error {
+	defer p.limitStall()()
+	return p.client.Ping(p.client.Context())
+}
 
 func (p *producer) Commit(_ context.Context, delivered uint64) error {
 	defer p.limitStall()()

@@ -47,10 +47,7 @@ func Lag(source component.Source) int64 {
 	p := source.(*partition)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.queue) == 0 {
-		return max(p.end-p.fetched, 0)
-	}
-	return max(p.end-p.next, 0)
+	return p.lag()
 }
 
 // Probe implements component.Prober.

@@ -42,6 +42,11 @@ type Screener interface {
 	Screen(ctx context.Context, messages [][]byte) (faults []*record.Fault, err error)
 }
 
+// A Pinger is a Destination that can tell, without sending a message, whether its connection still works.
+type Pinger interface {
+	Ping(ctx context.Context) error
+}
+
 // A Route says where an outbox delivers.
 type Route struct {
 	Destination

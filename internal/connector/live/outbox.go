@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -13,12 +14,20 @@ import (
 type outbox struct {
 	Route
 	ctx      context.Context
+	end      context.CancelFunc
 	env      *component.Env
 	identity *Identity
 	screener Screener
 	stream   string
 	// inherited counts the messages that earlier runs wrote.
 	inherited uint64
+
+	// using is held to use the destination, but for Append, and guards the fields after it.
+	using sync.Mutex
+	// watched says that the watch has begun, and replaced that it has dropped the last delivery's connection.
+	watched, replaced bool
+	// away says that the last attempt, by either, failed.
+	away bool
 
 	// open gathers what has been written since the last checkpoint.
 	open     parcel
@@ -57,7 +66,8 @@ const (
 
 // OpenOutbox returns the Sink for a route.
 func OpenOutbox(ctx context.Context, env *component.Env, route Route) (component.Sink, error) {
-	o := &outbox{Route: route, ctx: ctx, env: env, identity: ClaimIdentity(env, route.Name, route.Target), published: make(chan struct{})}
+	o := &outbox{Route: route, env: env, identity: ClaimIdentity(env, route.Name, route.Target), published: make(chan struct{})}
+	o.ctx, o.end = context.WithCancel(ctx)
 	o.screener, _ = route.Destination.(Screener)
 	close(o.published)
 	env.Count(component.Delivered, 0)
@@ -153,7 +163,10 @@ func (o *outbox) publish(end uint64) error {
 // deliver sends what the connection has not had of one or more parcels, then calls finish.
 // After any failure it connects again and starts over.
 func (o *outbox) deliver(parcels []parcel, finish func() error) error {
-	return Retry(o.ctx, o.env, o.Server, func() error {
+	o.using.Lock()
+	defer o.using.Unlock()
+	o.connected, o.replaced = o.connected && !o.replaced, false
+	err := Retry(o.ctx, o.env, o.Server, func() error {
 		err := o.send(parcels)
 		if err == nil && finish != nil {
 			err = finish()
@@ -164,6 +177,16 @@ func (o *outbox) deliver(parcels []parcel, finish func() error) error {
 		o.connected = err == nil
 		return err
 	})
+	o.away = err != nil
+	switch pinger, ok := o.Destination.(Pinger); {
+	case err != nil:
+	case !ok && len(parcels[0].messages) == 0:
+		o.env.Link.Set(component.Idle)
+	case ok && o.env.Durable && !o.watched:
+		o.watched = true
+		go o.watch(pinger)
+	}
+	return err
 }
 
 func (o *outbox) send(parcels []parcel) error {

@@ -42,13 +42,15 @@ func (p Postponed) Error() string { return p.Err.Error() }
 func (p Postponed) Unwrap() error { return p.Err }
 
 // Retry calls attempt, with growing pauses, until it succeeds, fails for good or
-// ctx ends. A one-shot run gives up after a while. server is for messages, so
-// it must hold no secret.
+// ctx ends. A one-shot run gives up after a while. It keeps env.Link up to date.
+// server is for messages, so it must hold no secret.
 func Retry(ctx context.Context, env *component.Env, server string, attempt func() error) error {
 	var since, reminded time.Time
+	env.Link.Begin()
 	for delay := firstDelay; ctx.Err() == nil; delay = min(2*delay, longestDelay) {
 		err := attempt()
 		if err == nil {
+			env.Link.Set(component.Connected)
 			if !since.IsZero() {
 				env.Log.Info("working again", "server", server, "after", time.Since(since).Round(time.Millisecond))
 			}
@@ -57,6 +59,7 @@ func Retry(ctx context.Context, env *component.Env, server string, attempt func(
 		if ctx.Err() != nil {
 			break
 		}
+		env.Link.Fail(server, err)
 		postponed, _ := errors.AsType[Postponed](err)
 		if since.IsZero() || postponed.Progressed {
 			since, delay = time.Now(), firstDelay

@@ -198,6 +198,14 @@ func (p *publisher) faultOf(code byte) *record.Fault {
 	return nil
 }
 
+func (p *publisher) Ping(context.Context) error {
+	err := p.connection.send(&packets.Pingreq{})
+	if err == nil {
+		_, err = await[*packets.Pingresp](p.connection)
+	}
+	return err
+}
+
 func (*publisher) Commit(context.Context, uint64) error { return nil }
 
 func (p *publisher) Close() error {

@@ -53,6 +53,7 @@ func (s *subscriber) stayConnected() {
 		if s.env.Wake(); err != nil || closing {
 			return
 		}
+		s.env.Link.Fail(s.config.String(), lost)
 		s.env.Log.Warn("lost the connection; if this keeps happening, another client may have the same id", "server", s.config.String(), "error", lost)
 		live.Sleep(s.ctx, 250*time.Millisecond)
 	}

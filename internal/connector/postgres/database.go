@@ -132,6 +132,11 @@ func (d *database) Commit(ctx context.Context, delivered uint64) error {
 	return classify(err)
 }
 
+func (d *database) Ping(ctx context.Context) error {
+	_, err := d.session.run(ctx, sql("SELECT 1"))
+	return err
+}
+
 // Close removes the position of a one-shot run, which no later run will ask for.
 func (d *database) Close() error {
 	if d.session != nil && !d.durable && d.position.stream != "" {

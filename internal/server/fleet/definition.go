@@ -98,7 +98,7 @@ func (f *Fleet) Confined(secrets *Secrets) pipeline.Options {
 }
 
 func (f *Fleet) fence() *component.Fence {
-	return &component.Fence{Root: f.options.Root, Modules: f.options.Extensions}
+	return &component.Fence{Root: f.options.Root, Modules: f.options.Extensions, Lent: f.options.AllowCredentials}
 }
 
 // TokenVariable holds the server's token, which no pipeline may read.

@@ -36,6 +36,8 @@ type Options struct {
 	Registry *component.Registry
 	// AllowEnv lists the environment variables that pipelines may read. A name may end in *.
 	AllowEnv []string
+	// AllowCredentials lists the kinds of the server's own that they may use.
+	AllowCredentials []string
 	// Extensions are modules for streamdaq tasks, or folders of them.
 	Extensions []string
 	// Workers is for each pipeline, and Memory for all together.

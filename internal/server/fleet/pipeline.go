@@ -116,6 +116,9 @@ func (p *Pipeline) Describe() Description {
 	for i, warning := range d.Warnings {
 		d.Warnings[i] = secrets.Hide(warning)
 	}
+	for i, connection := range d.Connections {
+		d.Connections[i].Error = secrets.Hide(connection.Error)
+	}
 	for i := range d.Nodes {
 		checks := slices.Clone(d.Nodes[i].Checks)
 		for j := range checks {

@@ -22,6 +22,8 @@ type Snapshot struct {
 	BacklogBytes  int64     `json:"backlog_bytes" doc:"Input of known size that has not been read."`
 	CommitSeconds float64   `json:"commit_seconds" doc:"How long the last commit took."`
 
+	Connections []engine.Connection `json:"connections,omitempty" doc:"How each input and output that has a server stands with it, while the pipeline runs."`
+
 	Nodes    []Node   `json:"nodes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -64,6 +66,7 @@ func (v view) snapshot() Snapshot {
 	summary, vitals, progress := run.Summary(), run.Vitals(), run.Progress()
 	s.Read, s.Written, s.Rejected, s.Warnings = summary.Read, summary.Written, summary.Rejected, summary.Warnings
 	s.Watermark, s.CommitSeconds, s.BacklogBytes = vitals.Watermark, vitals.CommitTime.Seconds(), max(progress.Total-progress.Bytes, 0)
+	s.Connections = run.Connections()
 	if !s.Watermark.IsZero() {
 		s.LagSeconds = new(max(s.Taken.Sub(s.Watermark).Seconds(), 0))
 	}
