@@ -64,7 +64,6 @@ linters:
             - github.com/weir-stream/weir/internal/js
             - github.com/weir-stream/weir/internal/expr
             - github.com/weir-stream/weir/internal/codec
-            - github.com/weir-stream/weir/internal/format
             - github.com/weir-stream/weir/internal/cpu
             - github.com/weir-stream/weir/internal/step/window/measure
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]

@@ -65,7 +65,7 @@ func TestHeaders(t *testing.T) {
 		"years for a header":  {settings: "header: 1", text: "2023,2024\n3,4\n", want: `2:{"2023":3,"2024":4}`},
 		"header past the end": {settings: "header: 9", text: "a\n", want: "error: `header` is line 9"},
 		"UTF-16 with no mark": {text: "a\x00,\x00b\x00\n\x00", want: "error: `encoding`"},
-		"a spreadsheet":       {text: "PK\x03\x04\x14\x00", want: "error: save it as CSV"},
+		"a spreadsheet":       {text: zipOf("[Content_Types].xml", "<Types/>"), want: "error: save it as CSV"},
 		"unknown encoding":    {settings: "encoding: klingon", want: "error: unknown `encoding`"},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -129,7 +130,13 @@ func FuzzJSONLines(f *testing.F) {
 	})
 }
 
+func isBroken(r row) bool {
+	_, ok := decodeObject(r.text)
+	return r.fault == nil && !ok
+}
+
 func FuzzJSONDocuments(f *testing.F) {
+	f.Add(`{"a":[1,"x"],"d":[{"b":{"c":2},"e":[{"z":2},{}]},{"e":{}}]}`)
 	for _, seed := range jsonSeeds {
 		f.Add(seed + "," + seed)
 	}
@@ -140,6 +147,9 @@ func FuzzJSONDocuments(f *testing.F) {
 		var want []json.RawMessage
 		valid := json.Unmarshal([]byte("["+items+"]"), &want) == nil && strings.Count(items, "[")+strings.Count(items, "{") < 256
 		texts := map[string]string{"format: json": "[" + items + "\n]", "records: d": `{"x":[` + items + "],\n\"d\":[" + items + "]}"}
+		if rows, _ := (input{"in", "records: d.e, carry: {a: a, z: d.b.c}", nil}).readAnyhow(t, items); slices.ContainsFunc(rows, isBroken) {
+			t.Fatalf("with `carry`: %v", rows)
+		}
 		if indented := new(bytes.Buffer); valid && json.Indent(indented, []byte(`{"d":[`+items+"]}"), "", "") == nil {
 			texts["records: d, format: json"] = indented.String()
 		}

@@ -60,3 +60,22 @@ func TestDocumentsMayArriveAByteAtATime(t *testing.T) {
 		}
 	}
 }
+
+func TestCarry(t *testing.T) {
+	const pages, sites = "records: d.items, carry: {id: id, site: d.site.name}", "records: s.r, carry: {site: s.name, day: day}"
+	check(t, "in.json", map[string]reading{
+		"afresh for each document": {settings: pages,
+			text: "{\"id\" : \"007\",\"x\":\"id\",\"d\":{\"site\":{\"name\":[1,\n 2]},\"items\":[{\"n\":1},{ }]},\"next\":2}\n{\"d\":{\"items\":[{\"n\":3}]}}\n{\"id\":NaN,\"d\":{\"items\":{\"n\":4}}}",
+			want: `2:{"id":"007","site":[1,2],"n":1} 2:{"id":"007","site":[1,2]} 3:{"n":3} 4:{"id":"NaN","n":4}`},
+		"through an array": {settings: sites, text: `{"day":1,"s":[{"name":"a}\"","r":[{"n":1}]},{"r":[{"n":2}]},{"name":null,"r":[{"n":3}]}]}`,
+			want: `1:{"site":"a}\"","day":1,"n":1} 1:{"day":1,"n":2} 1:{"site":null,"day":1,"n":3}`},
+		"one inside another": {settings: "records: r, carry: {a: s, b: s.b}", text: `{"s":{"b":1},"r":[{}]}`, want: `1:{"a":{"b":1},"b":1}`},
+		"a name in use":      {settings: pages, text: `{"id":1,"d":{"items":[{"id":1},{"id":2}]}}`, want: `1:{"id":1} 1:bad_value`, detail: "another name"},
+		"a forged mark":      {settings: pages, text: "{\"d\":{\"items\":[\x00carry{\"a\":},{}]}}", want: `1:malformed 1:{}`},
+		"after the list":     {settings: pages, text: `{"d":{"items":[{"n":1}]},"id":1}`, want: "error: id comes after the records"},
+		"not JSON":           {settings: pages, text: `{"id":tru,"d":{"items":[]}}`, want: "error: invalid JSON in id"},
+		"too long":           {settings: pages, text: `{"id":"` + strings.Repeat("x", 2<<20), want: "error: too much to carry"},
+		"without a list":     {settings: "carry: {a: b}", want: "error: `records` must name"},
+		"inside the list":    {settings: "records: d, carry: {a: d.x}", want: "error: stand before that list"},
+	})
+}

@@ -145,13 +145,14 @@ func TestChunksAreBoundedByWhatTheyDecodeTo(t *testing.T) {
 		text    string
 		records int
 	}{
-		"short rows":          {input{name: "in.csv"}, strings.Join(names, ",") + "\n" + strings.Repeat("1,2\n", 5000), 5000},
-		"an unclosed quote":   {input{name: "in.csv"}, "a,b\n1,\"x\n" + strings.Repeat("1,2\n", many), many + 1},
-		"a quote closed late": {input{name: "in.csv"}, "a,b\n1,\"x\n" + strings.Repeat("1,2\n", many) + "\"y\",3\n", many + 2},
-		"after a long record": {input{name: "in.jsonl"}, `{"a":"` + strings.Repeat(long, 6) + "\"}\n" + strings.Repeat("{}\n", many), many + 1},
-		"empty documents":     {input{name: "in.json"}, "[" + strings.Repeat("{},", many) + "{}]", many + 1},
-		"a long carried cell": {input{name: "in", settings: callTypes}, "H," + long + "\n" + strings.Repeat("D,1\n", 500), 500},
-		"lines of text":       {input{name: "in", settings: "format: text"}, strings.Repeat("1\n", many), many},
+		"short rows":           {input{name: "in.csv"}, strings.Join(names, ",") + "\n" + strings.Repeat("1,2\n", 5000), 5000},
+		"an unclosed quote":    {input{name: "in.csv"}, "a,b\n1,\"x\n" + strings.Repeat("1,2\n", many), many + 1},
+		"a quote closed late":  {input{name: "in.csv"}, "a,b\n1,\"x\n" + strings.Repeat("1,2\n", many) + "\"y\",3\n", many + 2},
+		"after a long record":  {input{name: "in.jsonl"}, `{"a":"` + strings.Repeat(long, 6) + "\"}\n" + strings.Repeat("{}\n", many), many + 1},
+		"empty documents":      {input{name: "in.json"}, "[" + strings.Repeat("{},", many) + "{}]", many + 1},
+		"a long carried cell":  {input{name: "in", settings: callTypes}, "H," + long + "\n" + strings.Repeat("D,1\n", 500), 500},
+		"a long carried field": {input{name: "in", settings: "records: d, carry: {a: a}"}, `{"a":"` + long + `","d":[` + strings.Repeat("{},", 500) + "{}]}", 501},
+		"lines of text":        {input{name: "in", settings: "format: text"}, strings.Repeat("1\n", many), many},
 	} {
 		if largest, records := largestChunk(t, c.in, c.text); largest > 10<<20 || records != c.records {
 			t.Errorf("%s: %d of %d records, in chunks of up to %d MiB", title, records, c.records, largest>>20)

@@ -21,7 +21,8 @@ func TestReadersResumeAnywhere(t *testing.T) {
 		fmt.Fprintf(&document, "{\"type\": \"D\",\n \"caller\": %d, \"switch\": \"s\\n%d\"},\n", i, i/40)
 		fmt.Fprintf(&want, "{\"type\":\"D\",\"caller\":%d,\"switch\":\"s\\n%d\"}\n", i, i/40)
 	}
-	for settings, text := range map[string]string{callTypes: mixed.String(), "records: d": `{"d":[` + document.String() + "]}\n"} {
+	for settings, text := range map[string]string{callTypes: mixed.String(), "records: d": `{"d":[` + document.String() + "]}\n",
+		"records: d, carry: {type: t}": `{"t":"D","d":[` + strings.ReplaceAll(document.String(), `"type": "D",`, "") + "]}\n"} {
 		job := weirtest.Job{Pipeline: "inputs: [file: {path: in, " + settings + "}]", Files: map[string]string{"in": text}}
 		if got := weirtest.SameEverywhere(t, job, 1); got.Main() != want.String() {
 			t.Errorf("%s: got %.300s%.300s", settings, got.Main(), got.Rejects())

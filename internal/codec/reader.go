@@ -25,6 +25,8 @@ func FileOrigin(path string) *record.Origin { return format.FileOrigin(path) }
 type Reader struct {
 	reading *Reading
 	input   *format.Input
+	// isMember says that the file is in a zip.
+	isMember bool
 	// chunks is nil until enough has arrived to open the file.
 	chunks format.Chunks
 }
@@ -42,11 +44,7 @@ func (r *Reader) open() error {
 	if r.chunks != nil {
 		return nil
 	}
-	f, err := r.reading.choose(r.input)
-	if err != nil {
-		return err
-	}
-	chunks, err := f.config.Open(r.input)
+	chunks, err := r.reading.open(r.input, r.isMember)
 	if err == nil {
 		r.chunks = chunks
 	}

@@ -61,29 +61,44 @@ func (r *Reading) Prepare(b *component.Build) (err error) {
 // Resumes is the value for component.Input.Resumes.
 func (r *Reading) Resumes() bool { return r.choice.name == rejects.Spec.Name }
 
-// choose finds an input's format.
-func (r *Reading) choose(in *format.Input) (*fileReader, error) {
-	if r.named != nil && r.named.Binary {
-		return r.named, nil
-	}
+// open finds an input's format, and has that open it.
+func (r *Reading) open(in *format.Input, isMember bool) (format.Chunks, error) {
 	head, err := in.Peek(longestMagic)
 	if err != nil {
 		return nil, err
 	}
 	marked, undecided := byMagic(head.Text)
-	switch {
-	case undecided && head.Starved:
+	if undecided && head.Starved {
 		return nil, component.ErrNotYet
-	case marked != nil && r.named != nil && marked != r.named.Spec:
-		return nil, fmt.Errorf("it is %s, but `format` is %s", marked.Name, r.named.Name)
-	case r.named != nil:
+	}
+	f, err := r.choose(in, head, marked)
+	switch {
+	case err != nil:
+		return nil, err
+	case f != nil:
+		return f.config.Open(in)
+	case isMember:
+		return nil, errors.New("it is a zip inside a zip; unpack the outer one")
+	}
+	return r.openArchive(in)
+}
+
+// choose takes the format whose magic the input has, if any. It returns nil for a zip of other files.
+func (r *Reading) choose(in *format.Input, head format.Head, marked *format.Spec) (*fileReader, error) {
+	if r.named != nil && (marked == nil || hasMagic(r.named.Spec, head.Text)) {
 		return r.named, nil
+	}
+	if r.named != nil && marked != &zipped {
+		return nil, fmt.Errorf("it is %s, but `format` is %s", marked.Name, r.named.Name)
 	}
 	// Formats that are packed alike, as in a zip, are told apart by extension.
 	for i, f := range r.candidates {
 		if f.Binary && slices.Contains(f.Extensions, in.Extension) && (marked == nil || hasMagic(f.Spec, head.Text)) {
 			return &r.candidates[i], nil
 		}
+	}
+	if marked == &zipped {
+		return nil, nil
 	}
 	if i := slices.IndexFunc(r.candidates, func(f fileReader) bool { return f.Spec == marked }); i >= 0 {
 		return &r.candidates[i], nil
@@ -100,7 +115,7 @@ func hasMagic(spec *format.Spec, start []byte) bool {
 
 // byMagic returns the format whose files start so, or else whether more bytes could make it one.
 func byMagic(start []byte) (_ *format.Spec, undecided bool) {
-	for _, spec := range formats {
+	for _, spec := range slices.Concat([]*format.Spec{&zipped}, formats) {
 		if hasMagic(spec, start) {
 			return spec, false
 		}
@@ -146,8 +161,6 @@ func checkIsReadable(head format.Head) error {
 	const enough = 512
 	start := head.Start()
 	switch start = start[:min(len(start), enough)]; {
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")):
-		return errors.New("it is a zip archive or a spreadsheet; unpack it, or save it as CSV")
 	case otherArchive.Match(start):
 		return errors.New("it is a bzip2 or xz file; unpack it, or compress it with gzip or zstd")
 	case markup.Match(start):

@@ -37,6 +37,10 @@ func Read(path string, text []byte, options Options) (*draft.Translation, error)
 }
 
 func translate(path string, text []byte, options Options) (t *draft.Translation, err error) {
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".py" || extension == ".ipynb" {
+		return nil, component.Usagef("%s is Python, which Weir does not run; a streamdaq task can be written as a pipeline, "+
+			"as docs/migrating-streamdaq.md shows under \"Tasks written in Python\"", path)
+	}
 	var root *component.Node
 	if strings.EqualFold(filepath.Ext(path), ".cfg") {
 		t, err = teda.Translate(path, text)

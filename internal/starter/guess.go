@@ -34,7 +34,7 @@ func clocksFor(v record.Value) (clocks []*clock) {
 		for _, unit := range record.Units {
 			clocks = append(clocks, &clock{format: record.TimeFormat{Unit: record.Unit(unit)}})
 		}
-		return clocks
+		return append(clocks, &clock{format: record.TimeFormat{SpreadsheetDays: true}})
 	}
 	for _, layout := range layoutsFor(v.String()) {
 		clocks = append(clocks, &clock{format: record.TimeFormat{Layout: layout}})
@@ -42,12 +42,14 @@ func clocksFor(v record.Value) (clocks []*clock) {
 	return append(clocks, new(clock))
 }
 
+func (c *clock) isNumeric() bool { return c.format.Unit != "" || c.format.SpreadsheetDays }
+
 func (c *clock) observe(v record.Value) {
 	if patience := 20; c.failed > patience+c.read {
 		return
 	}
 	t, err := c.format.Parse(v)
-	if err != nil || t > plausibleUntil || c.format.Unit != "" && t < plausibleFrom {
+	if err != nil || t > plausibleUntil || c.isNumeric() && t < plausibleFrom {
 		c.failed++
 		return
 	}
@@ -68,15 +70,16 @@ func (c *clock) observe(v record.Value) {
 func (c *clock) followsRecords() bool { return max(c.rises, c.falls) > 3*min(c.rises, c.falls) }
 
 var (
-	timeName = regexp.MustCompile(`(?i:time|date|epoch|(^|[^a-z])(ts|t|at|when|created|updated)$)|[a-z]At$`)
-	keyName  = regexp.MustCompile(`(?i:(^|[^a-z])(id|key|name)$|device|sensor|meter$|host|user|customer|account|tenant)|[a-z]I[dD]$`)
+	timeName  = regexp.MustCompile(`(?i:time|date|epoch|(^|[^a-z])(ts|t|at|when|created|updated)$)|[a-z]At$`)
+	flagValue = regexp.MustCompile(`(?i)^"?(true|false|yes|no|on|off|[tfyn01])"?$`)
+	keyName   = regexp.MustCompile(`(?i:(^|[^a-z])(id|key|name)$|device|sensor|meter$|host|user|customer|account|tenant)|[a-z]I[dD]$`)
 )
 
 // clock returns the best way to read the column as times, or nil.
 func (c *column) clock() *clock {
 	best := slices.MaxFunc(c.clocks, func(a, b *clock) int { return a.read - b.read })
 	// Counters and identifiers can be as large as times are, so a number also needs a telling name.
-	if !nearlyAll(best.read, c.values) || best.format.Unit != "" && !timeName.MatchString(c.name) {
+	if !nearlyAll(best.read, c.values) || best.isNumeric() && !timeName.MatchString(c.name) {
 		return nil
 	}
 	return best
@@ -103,7 +106,7 @@ func (p *Profile) keyColumns() (keys []*column) {
 	for _, c := range p.columns {
 		repeats := len(c.distinct) > 1 && len(c.distinct)*2 <= c.values
 		clashes := c.name == "window_start" || c.name == "window_end"
-		if repeats && !clashes && p.isUsual(c) && c.clock() == nil && !c.isQuantity() {
+		if repeats && !clashes && !c.isFlag() && p.isUsual(c) && c.clock() == nil && !c.isQuantity() {
 			keys = append(keys, c)
 		}
 	}
@@ -129,6 +132,40 @@ func (p *Profile) idColumn() *column {
 		}
 	}
 	return nil
+}
+
+// isFlag reports whether the column says only yes or no.
+func (c *column) isFlag() bool {
+	isOther := func(json string) bool { return !flagValue.MatchString(json) }
+	return len(c.categories) == len(c.distinct) && !slices.ContainsFunc(c.categories, isOther) && !keyName.MatchString(c.name)
+}
+
+// isCounter reports whether the column's numbers rise within each value of key, which may be nil. A rare fall is taken for a restart.
+func (c *column) isCounter(key *column) bool {
+	const leastRises, risesToAFall = 4, 200
+	last := map[string]record.Number{}
+	rises, falls, byOne := 0, 0, 0
+	for number := 1; number <= sampledRecords; number++ {
+		n, present, _ := c.samples[number].Number()
+		if !present {
+			continue
+		}
+		var series string
+		if key != nil {
+			series = key.samples[number].String()
+		}
+		if before, seen := last[series]; seen && n.Cmp(before) < 0 {
+			falls++
+		} else if seen && n.Cmp(before) > 0 {
+			rises++
+			if n.Sub(before).Cmp(record.Int(1)) == 0 {
+				byOne++
+			}
+		}
+		last[series] = n
+	}
+	// One that only ever rises by 1 numbers the rows.
+	return c.isQuantity() && c.least.Sign() >= 0 && rises >= leastRises && falls*risesToAFall <= rises && byOne < rises
 }
 
 func (c *column) isQuantity() bool {

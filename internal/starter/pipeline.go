@@ -35,7 +35,11 @@ func (p *Profile) Pipeline(input string) string {
 	if p.unreadable > 0 {
 		d.line("# %d more could not be read. The first: %q", p.unreadable, p.firstFault)
 	}
-	d.line("inputs:\n  - file: %s\n", scalar(input))
+	if p.settings == "" {
+		d.line("inputs:\n  - file: %s\n", scalar(input))
+	} else {
+		d.line("inputs:\n  - file:\n      path: %s\n      %s\n", scalar(input), strings.ReplaceAll(p.settings, "\n", "\n      "))
+	}
 	times := p.timeColumn()
 	d.writeTime(times)
 
@@ -43,6 +47,7 @@ func (p *Profile) Pipeline(input string) string {
 	if id := p.idColumn(); id != nil {
 		d.line("  # %s seems to identify each record. To drop repeats:\n  # - dedup: {key: %[1]s}\n", scalar(id.name))
 	}
+	d.offerDiff()
 	checked := slices.DeleteFunc(slices.Clone(p.columns), func(c *column) bool { return c == times })
 	if len(checked) > mostChecked {
 		d.line("  # Only %d of the fields are checked here, chosen from those that vary.", mostChecked)
@@ -54,6 +59,25 @@ func (p *Profile) Pipeline(input string) string {
 		d.writeWindow(times, checked)
 	}
 	return d.String()
+}
+
+// offerDiff names the columns that only rise, since a sum of a counter's readings means nothing.
+func (d *draft) offerDiff() {
+	var key *column
+	var settings string
+	if keys := d.keyColumns(); len(keys) > 0 {
+		key, settings = keys[0], "key: "+scalar(keys[0].name)+", "
+	}
+	var counters []string
+	for _, c := range d.columns {
+		if c.isCounter(key) {
+			counters = append(counters, scalar(c.name))
+		}
+	}
+	if len(counters) > 0 {
+		d.line("  # Some numbers only rise, as a meter's do. To turn them into what was used since the last reading:")
+		d.line("  # - diff: {%scounters: [%s]}\n", settings, strings.Join(counters, ", "))
+	}
 }
 
 // Question returns what the user must settle before the pipeline can run, if anything.
@@ -83,6 +107,8 @@ func (d *draft) writeTime(times *column) {
 		}
 	case clock.format.Unit != "":
 		d.line("  unit: %s # the only unit that gives likely dates", clock.format.Unit)
+	case clock.format.SpreadsheetDays:
+		d.line("  unit: excel # a spreadsheet's count of days")
 	case clock.format.Layout != "":
 		d.line("  layout: %s # the only order of day and month that fits the series", scalar(clock.format.Layout))
 	}

@@ -6,27 +6,33 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 )
 
 // How much of a file is looked at.
 const (
 	mostRecords = 50_000
-	mostBytes   = 64 << 20
-	mostFields  = 100
-	deepestPath = 3
+	// sampledRecords are kept, to see how one field goes with another.
+	sampledRecords = 5000
+	mostBytes      = 64 << 20
+	mostFields     = 100
+	deepestPath    = 3
 	// A field with up to mostCategories values, none longer than longestCategory, may be an enumeration.
 	mostCategories, longestCategory = 8, 40
 )
 
 // A Profile describes the start of a file.
 type Profile struct {
+	// settings are those of the input, in YAML, if it needs any.
+	settings            string
 	records, unreadable int
 	firstFault          string
 	// columns are in the order in which they first appear.
@@ -47,20 +53,43 @@ type column struct {
 	// categories holds the JSON of the different values, unless there are too many or they are too long.
 	categories []string
 	clocks     []*clock
+	// samples holds its values in the first records, by number of record.
+	samples map[int]record.Value
 }
 
 var errEnough = errors.New("enough has been read")
 
+// readWith calls take for a file's records, given an input's settings in YAML.
+func readWith(path, settings string, take func(*record.Record) error) error {
+	var reading codec.Reading
+	schema := record.NewSchema()
+	node, err := pipeline.ParseYAML(path, []byte(cmp.Or(settings, "{}")))
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(component.Decode(node, &reading, schema), reading.Prepare(&component.Build{Schema: schema})); err != nil {
+		return err
+	}
+	return reading.ReadFile(path, take)
+}
+
 // Read profiles the start of a file in any format that Weir reads.
 func Read(path string) (*Profile, error) {
-	var reading codec.Reading
-	if err := reading.Prepare(&component.Build{Schema: record.NewSchema()}); err != nil {
-		return nil, err
+	p, err := profile(path, "")
+	if info, statErr := os.Stat(path); statErr != nil || !info.Mode().IsRegular() {
+		return p, err // a pipe cannot be read again
 	}
-	p := &Profile{byName: map[string]*column{}}
+	if settings := settingsFor(path, err); settings != "" {
+		return profile(path, settings)
+	}
+	return p, err
+}
+
+func profile(path, settings string) (*Profile, error) {
+	p := &Profile{settings: settings, byName: map[string]*column{}}
 	var scratch []byte
 	size := 0
-	err := reading.ReadFile(path, func(r *record.Record) error {
+	err := readWith(path, settings, func(r *record.Record) error {
 		if r.Fault != nil {
 			p.unreadable, p.firstFault = p.unreadable+1, cmp.Or(p.firstFault, r.Fault.Detail)
 		} else {
@@ -97,11 +126,11 @@ func (p *Profile) observe(parents []string, object record.Value) {
 				p.observe(path, v)
 			}
 		case p.byName[name] != nil:
-			p.byName[name].observe(v)
+			p.byName[name].observe(v, p.records)
 		case len(p.columns) < mostFields:
-			c := &column{name: name, path: path, distinct: map[uint64]struct{}{}, clocks: clocksFor(v)}
+			c := &column{name: name, path: path, distinct: map[uint64]struct{}{}, clocks: clocksFor(v), samples: map[int]record.Value{}}
 			p.columns, p.byName[name] = append(p.columns, c), c
-			c.observe(v)
+			c.observe(v, p.records)
 		}
 	}
 }
@@ -119,8 +148,11 @@ func isNameable(path []string) bool {
 // readsEnvironment reports whether a pipeline would take text from the data for a variable.
 func readsEnvironment(text string) bool { return strings.Contains(text, "${env:") }
 
-func (c *column) observe(v record.Value) {
+func (c *column) observe(v record.Value, number int) {
 	c.values++
+	if number <= sampledRecords {
+		c.samples[number] = v.Clone()
+	}
 	seen := len(c.distinct)
 	if c.distinct[xxh3.Hash(v.Bytes())] = struct{}{}; len(c.distinct) > seen && seen < mostCategories && len(v.Bytes()) <= longestCategory && !readsEnvironment(v.String()) {
 		c.categories = append(c.categories, string(v.AppendJSON(nil)))

@@ -125,3 +125,29 @@ func TestADateOrderIsNotGuessed(t *testing.T) {
 		}
 	}
 }
+
+func TestOffers(t *testing.T) {
+	for _, c := range []struct{ data, want, unwanted string }{
+		{lines("at,meter,row,wh,volts\n", func(i int) string {
+			return fmt.Sprintf("2024-01-01T%02d:%02d:00Z,m%d,%d,%d,%d", i/60, i%60, i%2, i/2, i%2*9000+i*3, 230+i%7)
+		}), "# - diff: {key: meter, counters: [wh]}", ""},
+		{lines("", func(i int) string {
+			return fmt.Sprintf(`{"at":"2024-01-01T%02d:%02d:00Z","ok":%t,"paid":"%c","n":%d}`, i/60, i%60, i%2 == 0, "YN"[i%2], i%5)
+		}), "tumbling:", "key:"},
+		{lines("H;north;20240101\n", func(i int) string {
+			return fmt.Sprintf("D;2024-01-01T%02d:%02d:00Z;%d,5;x", i/60, i%60, i%7)
+		}) + "T;200\n", "record_types:\n        H: {} # skipped; to add its cells to the rows below: {columns: [type, h_2, h_3], carry: [NAME]}\n        D: [type, d_2, d_3, d_4]\n        T: {}", ""},
+		{lines("", func(i int) string { return []string{"10,a,1", "20,b,2,3"}[i%2] }), `"20": [type, "20_2", "20_3", "20_4"]`, ""},
+		{lines("ID,N\n", func(i int) string { return fmt.Sprintf("M%d,%d,", i%2, i%9) }), "- file: data", "record_types"},
+		{lines("", func(i int) string { return fmt.Sprintf("boiler,2024-01-01T%02d:%02d:00Z,4.%d", i/60, i%60, i%9) }), "columns: [column1, column2, column3]", ""},
+		{lines("date,kw\n", func(i int) string { return fmt.Sprintf("%d.25,%d", 45000+i, i%9) }), "unit: excel", ""},
+	} {
+		pipeline := start(t, c.data)
+		if !strings.Contains(pipeline, c.want) || c.unwanted != "" && strings.Contains(pipeline, c.unwanted) {
+			t.Errorf("%s\nlacks %q, or has %q", pipeline, c.want, c.unwanted)
+		}
+		if offered := strings.Replace(pipeline, "# - diff", "- diff", 1); offered != pipeline {
+			weirtest.Run(t, weirtest.Job{Pipeline: offered, Files: map[string]string{"data": c.data}})
+		}
+	}
+}

@@ -162,6 +162,9 @@ func (h *headReader) separatorFor(row headRow, cells int) byte {
 	return cmp.Or(row.separator, h.separators[0])
 }
 
+// ErrNoHeader refuses a file whose first row would otherwise be lost.
+var ErrNoHeader = errors.New("this looks like data, not a header")
+
 func (r *Tables) checkHeader(h *headReader, row headRow, head format.Head) error {
 	switch text := head.Text[row.start:row.end]; {
 	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
@@ -171,7 +174,7 @@ func (r *Tables) checkHeader(h *headReader, row headRow, head format.Head) error
 	case len(text) > record.MaxSize || len(row.cells) > maxHeaderCells:
 		return fmt.Errorf("the header is over %d MiB or %d columns", record.MaxSize>>20, maxHeaderCells)
 	case r.headerLine == 0 && row.known == 0 && h.looksLikeData(row):
-		return fmt.Errorf("this looks like data, not a header; name the `columns`, or set `header: %d` if it is one", lineAt(head.Text, row.start))
+		return fmt.Errorf("%w; name the `columns`, or set `header: %d` if it is one", ErrNoHeader, lineAt(head.Text, row.start))
 	}
 	return nil
 }

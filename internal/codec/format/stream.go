@@ -61,6 +61,12 @@ func (s *Stream) Position() Position {
 	return s.position
 }
 
+// EmptyHash returns the Hash of a tracked stream's start.
+func EmptyHash() [2]uint64 {
+	sum := xxh3.Hash128(nil)
+	return [2]uint64{sum.Hi, sum.Lo}
+}
+
 // consume moves past n held bytes, which have so many lines or records.
 func (s *Stream) consume(n, lines int) {
 	if n == 0 {

@@ -16,7 +16,10 @@ import (
 type documentFraming struct {
 	origin *record.Origin
 	Envelopes
-	target string
+	target  string
+	carries bool
+	// carried is the object whose members the first records get, or nil.
+	carried []byte
 }
 
 // isDocument tells JSON documents from JSON Lines, whose first line may be a bad one.
@@ -64,7 +67,7 @@ func (*documentFraming) Cut(w format.Window) (int, error) {
 }
 
 func (l *documentFraming) Decode(data []byte, line int64, into *component.Decoded) {
-	size := len(data)
+	size, carried := len(data), l.carried
 	data = record.Pad(data)
 	for start := 0; start < size; {
 		if data[start] == '\n' {
@@ -78,12 +81,16 @@ func (l *documentFraming) Decode(data []byte, line int64, into *component.Decode
 		switch {
 		case lines == 0 && len(text) <= record.MaxSize && into.Lines.Object(data[start:], spans) == len(text):
 			r = into.Arena.Indexed(text, spans, l.origin, line)
+		case l.carries && bytes.HasPrefix(text, []byte(carryMark)):
+			carried = text[len(carryMark):]
 		case string(text) == noRecords:
 			r = into.Arena.Unparsed(nil, record.Faultf(record.Malformed, "the document that ends here has no array or object at %q", l.target), l.origin, line)
 		default:
 			r = l.parse(text, into.Arena, line)
 		}
-		into.Add(l.Open(r, into.Arena))
+		if r != nil {
+			into.Add(withCarried(l.Open(r, into.Arena), carried, into))
+		}
 		start, line = start+len(text)+1, line+int64(lines)
 	}
 }

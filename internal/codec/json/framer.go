@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -38,7 +39,16 @@ type framer struct {
 	inRecords        bool
 	found, everFound bool
 
+	// afterColon says that the next token is a member's value.
+	afterColon bool
+	// longestName is that of any name that matters.
+	longestName int
+
 	item item
+
+	carried     []carriedField
+	capture     capture
+	lastCarried []byte
 }
 
 type container struct {
@@ -54,8 +64,12 @@ type item struct {
 	last             byte
 }
 
-func newFramer(source io.Reader, target string) *framer {
-	return &framer{source: source, target: target, in: make([]byte, 128<<10), line: 1}
+func newFramer(source io.Reader, target string, carried []carriedField) *framer {
+	f := &framer{source: source, target: target, in: make([]byte, 128<<10), line: 1, carried: slices.Clone(carried), longestName: len(target)}
+	for _, field := range carried {
+		f.longestName = max(f.longestName, len(field.path))
+	}
+	return f
 }
 
 func (f *framer) Read(p []byte) (int, error) {
@@ -98,6 +112,8 @@ func (f *framer) scan(text []byte) {
 		switch c := text[i]; {
 		case f.item.active:
 			i += f.scanItem(text[i:])
+		case f.capture.path != "":
+			i += f.scanCapture(c)
 		case f.inString:
 			f.scanName(c)
 			i++
@@ -123,17 +139,26 @@ func (f *framer) notePlace(c byte) {
 
 // scanToken takes the start of a token outside any record, and returns how much it took.
 func (f *framer) scanToken(text []byte) int {
-	c := text[0]
+	c, isValue := text[0], f.afterColon
+	f.afterColon = c == ':'
 	switch atTarget := f.inRecords || f.isAtTarget(); {
 	case f.inRecords && c == ']':
 		f.inRecords = false
 	case atTarget && !f.inRecords && c == '[':
-		f.inRecords, f.found, f.everFound = true, true, true
+		f.inRecords = true
+		f.beginRecords()
 	case atTarget && c == '{':
-		f.found, f.everFound = true, true
+		if !f.inRecords {
+			f.beginRecords()
+		}
 		return f.startObject(text)
 	case f.inRecords || f.target == "":
 		f.item = item{active: true, line: f.line}
+		if c == carryMark[0] && len(f.carried) > 0 {
+			text[0] = '?' // only the framer's own marks may start so
+		}
+		return 0
+	case isValue && f.startCapture():
 		return 0
 	case atTarget && c == 'n':
 		f.found, f.everFound = true, true
@@ -169,7 +194,7 @@ func (f *framer) scanName(c byte) {
 		if f.inString = false; bytes.IndexByte(f.name, '\\') >= 0 {
 			f.name = unquoted(f.name)
 		}
-	case len(f.name) <= 6*len(f.target): // \uXXXX is the longest spelling of a byte
+	case len(f.name) <= 6*f.longestName: // \uXXXX is the longest spelling of a byte
 		f.name = append(f.name, c)
 	}
 	f.escaped = c == '\\' && !f.escaped
@@ -192,7 +217,11 @@ func (f *framer) leave(closer byte) {
 		f.err = fmt.Errorf("line %d: invalid JSON: unexpected %c", f.line, closer)
 		return
 	}
-	if f.path, f.open = f.path[:f.open[last].pathLen], f.open[:last]; last == 0 && !f.found {
+	if closer == '}' {
+		f.leaveScope()
+	}
+	f.path, f.open = f.path[:f.open[last].pathLen], f.open[:last]
+	if last == 0 && !f.found {
 		f.out = append(append(f.out, noRecords...), recordEnd)
 	}
 }

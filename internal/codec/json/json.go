@@ -4,7 +4,6 @@ package json
 import (
 	"bytes"
 	"errors"
-	"strings"
 
 	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/component"
@@ -31,6 +30,9 @@ var Documents = format.Spec{
 type Reader struct {
 	Envelopes
 	records component.Text
+	carry   component.Map[string]
+
+	carried []carriedField
 	// documents and lines are set if the user has said which a file has.
 	documents, lines bool
 }
@@ -39,6 +41,7 @@ type Reader struct {
 func (r *Reader) Settings() []component.Setting {
 	return append([]component.Setting{
 		{Name: "records", Into: &r.records, Doc: "JSON: the path of the array of records inside each document, such as `data.items`."},
+		{Name: "carry", Into: &r.carry, Doc: "With `records`: fields to add to each record, each with the path of a value that stands before the array, such as `{site: data.site}`."},
 	}, r.Envelopes.Settings()...)
 }
 
@@ -46,7 +49,7 @@ func (r *Reader) Settings() []component.Setting {
 func (r *Reader) Prepare(setup format.Setup) error {
 	r.documents = r.documents || r.records.Value != ""
 	r.lines = setup.Named && !r.documents
-	return nil
+	return r.prepareCarry()
 }
 
 // Recognise implements format.Recogniser.
@@ -81,9 +84,13 @@ func (r *Reader) stream(in *format.Input, hasDocuments bool) *format.Stream {
 	if !hasDocuments {
 		return in.Stream(format.Layout{Framing: &LineFraming{Origin: in.Origin, Envelopes: r.Envelopes}, Advice: advice})
 	}
-	target := strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(r.records.Value, "$."), "."), "[]")
-	framing := &documentFraming{origin: in.Origin, Envelopes: r.Envelopes, target: target}
-	return in.With(newFramer(in.Rest(), target)).Stream(format.Layout{Framing: framing, Terminator: recordEnd, Advice: advice})
+	target := cleanPath(r.records.Value)
+	documents := documentFraming{origin: in.Origin, Envelopes: r.Envelopes, target: target, carries: len(r.carried) > 0}
+	layout := format.Layout{Framing: &documents, Terminator: recordEnd, Advice: advice}
+	if len(r.carried) > 0 {
+		layout.Framing = &carryingFraming{documents}
+	}
+	return in.With(newFramer(in.Rest(), target, r.carried)).Stream(layout)
 }
 
 // A Writer writes each record as a line or a message.

@@ -6,8 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-stream/weir/internal/codec"
+	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -34,7 +35,7 @@ type config struct {
 	effective, until string
 	layout           component.Layout
 	zone             *time.Location
-	reading          format.Reading
+	reading          codec.Reading
 
 	file     string
 	byPrefix bool
