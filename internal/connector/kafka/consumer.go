@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 )
@@ -18,10 +19,11 @@ import (
 // A consumer fetches for all of an input's partitions. It never waits for room:
 // the merge may need any partition next, so those that are ahead are paused.
 type consumer struct {
-	config *inputConfig
-	env    *component.Env
-	client *kgo.Client
-	admin  *kadm.Client
+	config  *inputConfig
+	env     *component.Env
+	formats codec.Session
+	client  *kgo.Client
+	admin   *kadm.Client
 	// notePrefixes says, by topic, where positions are kept.
 	notePrefixes map[string]string
 	maxQueued    int
@@ -73,6 +75,10 @@ func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, 
 		partitions: map[partitionID]*partition{}, notePrefixes: map[string]string{}}
 	for _, topic := range config.topics {
 		c.notePrefixes[topic] = live.ClaimKey(env, "position/"+topic)
+	}
+	if c.formats, err = config.NewSession(ctx, env, c.notePrefixes[config.topics[0]]); err != nil {
+		c.close()
+		return nil, err
 	}
 	var sources []component.Source
 	// The client's own context also ends a dial or handshake that ctx would not.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -25,7 +25,7 @@ inputs:
 
 type inputConfig struct {
 	cluster
-	live.Reading
+	codec.MessageReading
 	named              []component.Text
 	topics             []string
 	group, start, lost string
@@ -47,7 +47,7 @@ func (c *inputConfig) Settings() []component.Setting {
 			Doc: "The field whose text producers hash to choose a partition. On a [cluster](../cluster.md), steps whose key has this field then need no exchange. It is checked for every record."},
 		{Name: "partitioner", Into: &c.partitioner, Default: "murmur2", OneOf: partitionerNames(),
 			Doc: "That hash: `murmur2` is the default of Java's client and of Weir, and `crc32` that of librdkafka."},
-	}, c.cluster.Settings(), c.Reading.Settings())
+	}, c.cluster.Settings(), c.MessageReading.Settings())
 }
 
 func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
@@ -67,5 +67,5 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		return openConsumer(ctx, env, c, options)
 	}
 	subscription := &component.Subscription{Includes: func(topic string) bool { return slices.Contains(c.topics, topic) }, Unpack: c.Unpack}
-	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription, Partitioning: c.partitioning(), Shared: &SharedInput{c, b}}, nil
+	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription, Partitioning: c.partitioning(), Shared: &SharedInput{c, b}}, c.Prepare(b)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
@@ -28,7 +29,7 @@ outputs:
 
 type outputConfig struct {
 	cluster
-	live.Writing
+	codec.MessageWriting
 	live.Loss
 	topic                          component.Text
 	key, headers                   *record.Field
@@ -45,10 +46,13 @@ func (c *outputConfig) Settings() []component.Setting {
 		{Name: "compression", Into: &c.compression, Default: "snappy", OneOf: []string{"none", "snappy", "lz4", "zstd", "gzip"}, Doc: "How batches are compressed."},
 		{Name: "transaction_prefix", Into: &c.prefix, Default: "weir-",
 			Doc: "The start of the transactional id, and of the group that records how far the output has got. Access rules must allow both."},
-	}, c.cluster.Settings(), c.Writing.Settings(), c.Loss.Settings())
+	}, c.cluster.Settings(), c.MessageWriting.Settings(), c.Loss.Settings())
 }
 
 func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
+	if err := c.Prepare(b); err != nil {
+		return component.Output{}, err
+	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
 		options, err := c.options(b)
 		if err != nil {
@@ -66,7 +70,7 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 // appendMessage appends a message as the outbox stores it: the timestamp in
 // milliseconds plus one (0 for the time of sending), the key, the number of
 // headers, their names and values, and then the value.
-func (c *outputConfig) appendMessage(dst []byte, r *record.Record) []byte {
+func (c *outputConfig) appendMessage(dst []byte, r *record.Record) ([]byte, *record.Fault) {
 	var timestamp int64
 	if c.timestamp == "record" {
 		timestamp = max(r.Time.UTC().UnixMilli(), 0) + 1
@@ -114,7 +118,7 @@ func hasKey(stored []byte) bool {
 func (c *outputConfig) refusal(number uint64, stored []byte, fault *record.Fault) live.Refusal {
 	var message kgo.Record
 	readMessage(stored, time.Time{}, &message)
-	refusal := c.Refusal(number, message.Value, fault)
+	refusal := live.RefusalOf(&c.MessageWriting, number, message.Value, fault)
 	if refusal.Key == nil {
 		refusal.Key, refusal.Meta = appendAsJSON(nil, message.Key), append(appendHeaders([]byte{'{'}, message.Headers), '}')
 	}

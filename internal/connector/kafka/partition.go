@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
@@ -80,11 +81,8 @@ func (p *partition) Read(c *component.Chunk) error {
 	case p.err != nil:
 		return p.err
 	case len(p.queue) > 0:
-		messages := p.take()
-		p.next = messages[len(messages)-1].Offset + 1
-		c.Decode = func(_ []byte, into *component.Decoded) {
-			p.decode(messages, into)
-			clear(messages) // a chunk that waits to be merged need not keep them
+		if err := p.fill(c); err != nil {
+			return err
 		}
 	case !p.noted:
 	case p.fetched < p.end || p.inDoubt:
@@ -116,6 +114,27 @@ func (p *partition) Read(c *component.Chunk) error {
 	return nil
 }
 
+// fill has a chunk decode the next messages.
+func (p *partition) fill(c *component.Chunk) error {
+	messages := p.take()
+	decoder, err := p.formats.Follow(c, func(yield func(codec.Message) bool) {
+		for _, message := range messages {
+			if !message.Attrs.IsControl() && message.Value != nil && !yield(codec.Message{Body: message.Value, Origin: p.origin, Line: message.Offset}) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	p.next = messages[len(messages)-1].Offset + 1
+	c.Decode = func(_ []byte, into *component.Decoded) {
+		p.decode(messages, decoder, into)
+		clear(messages) // a chunk that waits to be merged need not keep them
+	}
+	return nil
+}
+
 // take removes a chunk's worth from the queue.
 func (p *partition) take() []*kgo.Record {
 	// The merge holds a few chunks of every partition.
@@ -134,7 +153,7 @@ func (p *partition) take() []*kgo.Record {
 	return first[:n]
 }
 
-func (p *partition) decode(messages []*kgo.Record, into *component.Decoded) {
+func (p *partition) decode(messages []*kgo.Record, decoder codec.MessageDecoder, into *component.Decoded) {
 	extras := make([]record.Extra, len(messages))
 	for i, message := range messages {
 		switch {
@@ -143,7 +162,7 @@ func (p *partition) decode(messages []*kgo.Record, into *component.Decoded) {
 			p.env.Count("tombstones", 1)
 		default:
 			extras[i] = extraOf(message, into.Arena)
-			p.config.Parse(live.Message{Body: message.Value, Origin: p.origin, Line: message.Offset, Extra: &extras[i]}, into)
+			decoder.DecodeMessage(codec.Message{Body: message.Value, Origin: p.origin, Line: message.Offset, Extra: &extras[i]}, into)
 		}
 	}
 	p.config.Unpack(into)

@@ -61,7 +61,10 @@ func learnRules(ctx context.Context, admin *kadm.Client, topic string) *rules {
 
 // appendChecked is appendMessage for a record that the topic's rules allow.
 func (c *outputConfig) appendChecked(dst []byte, r *record.Record, rules *rules) ([]byte, *record.Fault) {
-	message := c.appendMessage(dst, r)
+	message, fault := c.appendMessage(dst, r)
+	if fault != nil {
+		return nil, fault
+	}
 	if size, limit := len(message)-len(dst), int(rules.maxBatch)-batchOverhead; size > limit {
 		return nil, record.Faultf(record.TooLarge, "the message has %d bytes and topic %s takes %d; raise its max.message.bytes", size, c.topic.Value, limit)
 	}

@@ -107,7 +107,9 @@ type SharedOutput struct {
 
 // PlainOutput returns an output to one of the cluster's own topics, on an input's brokers.
 func (in *SharedInput) PlainOutput(topic string) *SharedOutput {
-	return &SharedOutput{&outputConfig{cluster: in.config.cluster, topic: component.Text{Value: topic}}, in.build}
+	config := &outputConfig{cluster: in.config.cluster, topic: component.Text{Value: topic}}
+	_ = config.Prepare(in.build) // JSON with no settings cannot be refused
+	return &SharedOutput{config, in.build}
 }
 
 // Topic returns the topic that it writes.

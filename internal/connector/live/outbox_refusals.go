@@ -24,15 +24,6 @@ func RefusalOf(w *codec.MessageWriting, number uint64, body []byte, fault *recor
 	return Refusal{number, fault, payload, extra}
 }
 
-// Refusal returns that of a message whose body came from AppendBody.
-func (w *Writing) Refusal(number uint64, body []byte, fault *record.Fault) Refusal {
-	if !w.envelope {
-		return Refusal{Number: number, Fault: fault, Payload: body}
-	}
-	member := func(name string) []byte { return record.JSON(body).Member(name).AppendJSON(nil) }
-	return Refusal{number, fault, member("payload"), record.Extra{Key: member("key"), Meta: member("meta")}}
-}
-
 // refusals are on their way to the rejects. One is stored before the
 // destination commits a position beyond it, and deleted by the commit that has
 // its reject, so it is rejected exactly once.
