@@ -114,7 +114,8 @@ func TestFolderThroughKills(t *testing.T) {
 	t.Logf("%d of %d kills left files waiting", interrupted, kills)
 	last := exec.Command("weir", "run", "pipeline.yaml", "--once")
 	last.Dir = dir
-	if log, err := last.CombinedOutput(); err != nil {
+	// Most of the failed files were set aside by runs that did not live to say so.
+	if log, err := last.CombinedOutput(); last.ProcessState.ExitCode() != 3 || !strings.Contains(string(log), "an earlier run") {
 		t.Fatalf("%v: %s", err, log)
 	}
 	checkMediated(t, os.DirFS(dir), files)
@@ -123,7 +124,7 @@ func TestFolderThroughKills(t *testing.T) {
 func checkMediated(t *testing.T, dir fs.FS, files []droppedFile) {
 	places, written, outcomes, rows, rejects := map[string]string{}, map[string]int{}, map[string][4]int{}, map[string]int{}, 0
 	err := fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() || strings.Contains(path, ".weir-outputs") {
 			return err
 		}
 		text, err := fs.ReadFile(dir, path)

@@ -3,8 +3,9 @@ package builtin
 
 import (
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/file"
+	"github.com/weir-stream/weir/internal/connector/files"
 	"github.com/weir-stream/weir/internal/connector/filesink"
+	"github.com/weir-stream/weir/internal/connector/folder"
 	"github.com/weir-stream/weir/internal/connector/http"
 	"github.com/weir-stream/weir/internal/connector/kafka"
 	"github.com/weir-stream/weir/internal/connector/mqtt"
@@ -30,9 +31,9 @@ import (
 func Registry() *component.Registry {
 	return &component.Registry{
 		Inputs: []component.Spec[component.Input]{
-			file.Input,
-			file.Folder,
-			file.Stdin,
+			files.Input,
+			folder.Input,
+			files.Stdin,
 			kafka.Input,
 			mqtt.Input,
 			http.Input,

@@ -80,7 +80,7 @@ func newRoot(registry *component.Registry) *cobra.Command {
 		Use:   "weir",
 		Short: "Weir turns raw usage and sensor records into numbers that can be billed and trusted.",
 		Long: "Weir turns raw usage and sensor records into numbers that can be billed and trusted.\n\n" +
-			"Exit status: 0 done, 1 failed, 2 bad pipeline or usage, 3 done, but records\nwere rejected and no place for rejects was named.",
+			"Exit status: 0 done, 1 failed, 2 bad pipeline or usage, 3 done, but records\nwere rejected and no place for rejects was named, or a file's were left unread.",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

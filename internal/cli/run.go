@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,7 @@ type runCommand struct {
 	watch    watch
 
 	summaryPath, memory, profilePath, cluster string
-	quiet, failOnChecks                       bool
+	quiet, failOnChecks, liveOutputs          bool
 }
 
 func newRun(registry *component.Registry) *cobra.Command {
@@ -49,6 +50,7 @@ func newRun(registry *component.Registry) *cobra.Command {
 	flags.StringVarP(&r.pipeline.Output, "output", "o", "", "write the last step's records to `FILE`, in place of the outputs")
 	flags.StringVar(&r.pipeline.Rejects, "rejects", "", "write rejected records to `FILE`")
 	flags.BoolVar(&r.pipeline.Mended, "mended", false, "the FILEs hold mended rejects, which enter at the steps that refused them")
+	flags.BoolVar(&r.liveOutputs, "live-outputs", false, "let a one-shot run over FILEs write to the pipeline's servers")
 	flags.StringVar(&r.summaryPath, "summary", "", "write the counts to `FILE` as JSON")
 	flags.BoolVar(&r.pipeline.Envelope, "envelope", false, `write {"key", "meta", "payload"} in place of each payload`)
 	flags.StringVar(&r.pipeline.Topics, "topics", "", "use `DIR`/TOPIC.jsonl, in envelope form, in place of each Kafka or MQTT topic")
@@ -90,7 +92,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	r.engine.StateDir = r.stateDir(args[0], plan.Live)
-	if err := r.checkFiles(plan); err != nil {
+	if err := cmp.Or(r.spareServers(plan), r.checkFiles(plan)); err != nil {
 		return err
 	}
 	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
@@ -210,7 +212,7 @@ func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary
 	if failed := failedChecks(summary); r.failOnChecks && failed != "" {
 		return errors.New("checks failed: " + failed)
 	}
-	if unattended {
+	if unattended || summary.LeftRecordsUnread() {
 		return exitStatus(statusRejects)
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/weir-stream/weir/internal/storage"
 )
 
 // Files collects the files that a pipeline uses, so that no output lands on an
@@ -14,6 +16,7 @@ type Files struct {
 	Fence *Fence
 
 	read, written []Text
+	watched       []watchedFolder
 	refusal       error
 
 	// These are the same with links resolved, for Has, which is called while the pipeline runs.
@@ -45,6 +48,25 @@ func (f *Files) Reads(pattern string, at Position) {
 	}
 }
 
+type watchedFolder struct {
+	dir   string
+	takes func(name string) bool
+}
+
+// Watches declares which names of a folder an input takes. It is more exact than the pattern that it gives to Reads.
+func (f *Files) Watches(dir string, takes func(name string) bool) {
+	f.watched = append(f.watched, watchedFolder{RealPath(dir), takes})
+}
+
+// Uses reports whether a file in a watched folder is one that the pipeline takes, writes, or reads by name.
+func (f *Files) Uses(path string) bool {
+	f.resolve.Do(f.resolvePaths)
+	dir, name := RealPath(storage.Dir(path)), storage.Base(path)
+	path = storage.Join(dir, name)
+	return slices.Contains(f.paths, path) || slices.Contains(f.patterns, path) ||
+		slices.ContainsFunc(f.watched, func(w watchedFolder) bool { return w.dir == dir && w.takes(name) })
+}
+
 // Writes declares a file that will be written.
 func (f *Files) Writes(path string, at Position) {
 	f.written = append(f.written, Text{path, at})
@@ -53,19 +75,21 @@ func (f *Files) Writes(path string, at Position) {
 
 // Has reports whether a path, which need not exist, is one that was declared.
 func (f *Files) Has(path string) bool {
-	f.resolve.Do(func() {
-		for _, in := range f.read {
-			f.patterns = append(f.patterns, RealPath(in.Value))
-		}
-		for _, out := range f.written {
-			f.paths = append(f.paths, RealPath(out.Value))
-		}
-	})
+	f.resolve.Do(f.resolvePaths)
 	path = RealPath(path)
 	return slices.Contains(f.paths, path) || slices.ContainsFunc(f.patterns, func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, path)
 		return matched || pattern == path
 	})
+}
+
+func (f *Files) resolvePaths() {
+	for _, in := range f.read {
+		f.patterns = append(f.patterns, RealPath(in.Value))
+	}
+	for _, out := range f.written {
+		f.paths = append(f.paths, RealPath(out.Value))
+	}
 }
 
 // Check refuses an output that is also an input or another output.
@@ -124,6 +148,9 @@ func sameFile(a, b string) bool {
 
 // RealPath makes a path absolute and resolves the links in as much of it as exists.
 func RealPath(path string) string {
+	if storage.IsRemote(path) {
+		return storage.Join(path)
+	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}

@@ -83,6 +83,8 @@ type FilePart struct {
 	Facts []byte
 	// Skipped says that this run found nothing new in the file.
 	Skipped bool
+	// Unread says, in its last chunk, that the file may have records that no run will count.
+	Unread bool
 }
 
 // Decoded receives a chunk's records. Input that cannot be read goes in as

@@ -16,6 +16,11 @@ func (f *Files) Store(_ string, files disk.FS) storage.Store {
 	return local.Store{FS: f.Fence.Around(files)}
 }
 
+// KnownStore is Store for a path from elsewhere, whose server the pipeline may not use.
+func (f *Files) KnownStore(path string) (_ storage.Store, known bool) {
+	return f.Store(path, disk.OS), !storage.IsRemote(path)
+}
+
 // IsStateFolder reports whether a folder holds any pipeline's state.
 func IsStateFolder(files disk.FS, dir string) bool {
 	for _, name := range []string{"FORMAT", "COMMITTED"} {

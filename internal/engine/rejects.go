@@ -41,7 +41,7 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 	} else {
 		row = r.AppendPayload(record.AppendName(row, "record"))
 	}
-	row = append(appendDraftID(row, row[content:], r.Line), '}')
+	row = append(appendDraftID(row, row[content:], r, step), '}')
 
 	// Not Emit, which would hold the row to the limits that the record may have just met.
 	e.Arena.Keep(row)
@@ -93,7 +93,7 @@ func reenter(plan *pipeline.Pipeline, r *record.Record, now record.Time) bool {
 	}
 	// An input refuses a whole record only for its time, and may share its name with an output.
 	if why := r.Origin.Refused; len(matches) == 0 && (why == record.BadTime || why == record.Future) {
-		r.Origin = &record.Origin{Source: r.Origin.Source, Meta: r.Origin.Meta}
+		r.Origin = &record.Origin{Source: r.Origin.Source, Meta: r.Origin.Meta, Mends: r.Origin.Mends}
 		return false
 	}
 	for i := range plan.Outputs {

@@ -71,12 +71,13 @@ func (e *Engine) recallRejects() error {
 	return err
 }
 
-// forgetRejects is called when the run is about to report them.
+// forgetRejects is called when the run is about to report them, and any files with unread records.
 func (e *Engine) forgetRejects() error {
-	if e.rejects == nil || e.rejects.written == nil || *e.rejects.written == 0 {
+	if (e.rejects == nil || e.rejects.written == nil || *e.rejects.written == 0) && e.book.unread.count == 0 {
 		return nil
 	}
 	commit := e.store.NewCommit()
+	commit.SetNotes(rejectNotes, component.Note{Key: unreadNote})
 	commit.SetNotes(engineNotes, component.Note{Key: unreportedNote})
 	return commit.Apply()
 }

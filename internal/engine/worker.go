@@ -58,6 +58,11 @@ func (w *worker) run(ctx context.Context) error {
 		}
 		if b.chunk != nil {
 			w.decode(b.chunk)
+		}
+		if err := e.book.admit(b); err != nil {
+			return err
+		}
+		if b.chunk != nil {
 			w.auditor.noteChunk(b.chunk)
 		}
 		if err := e.sequencer.sequence(w); err != nil {

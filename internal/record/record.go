@@ -49,6 +49,8 @@ type Origin struct {
 	Resume string
 	// Refused is why they were rejected.
 	Refused Reason
+	// Mends is the id of the reject that a record stands for, if it has one.
+	Mends string
 }
 
 // Extra is a record's own key and metadata. Records may share one.

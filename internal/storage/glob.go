@@ -34,6 +34,14 @@ func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
+// PathIn returns the path that an error is about, if it says.
+func PathIn(err error) string {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Path
+	}
+	return ""
+}
+
 // Glob returns what a pattern matches, with links followed. As in a shell, a wildcard does
 // not match a hidden name, such as those of outputs being written. A pattern with
 // no wildcard must match.

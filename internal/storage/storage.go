@@ -4,6 +4,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"time"
@@ -42,10 +43,19 @@ type Store interface {
 	Remove(ctx context.Context, path string) error
 }
 
+// ErrChanged means that a file is no longer the one that was found.
+var ErrChanged = errors.New("it changed while it was being read")
+
 // An Appender is a Store whose files can be added to.
 type Appender interface {
 	// Append opens a file, which it makes if need be, so that every write goes to its end.
 	Append(path string) (disk.File, error)
+}
+
+// A Linker is a Store that has links.
+type Linker interface {
+	// Lstat is Stat without following one.
+	Lstat(ctx context.Context, path string) (Info, error)
 }
 
 // A File is open for reading, by several goroutines at once.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/filetext"
 	"github.com/weir-stream/weir/internal/storage"
 )
 
@@ -138,7 +139,7 @@ func (c *config) checkAppending(t *template, durable bool) error {
 	default:
 		return nil
 	}
-	stem := withoutExtensions(c.path.Value)
+	stem := filetext.Stem(c.path.Value)
 	return c.path.At.Errorf("a durable run adds to its output, and %s cannot be added to; put {seq} in the path, as in %s-{seq}%s", file, stem, c.path.Value[len(stem):])
 }
 

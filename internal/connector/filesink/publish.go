@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-stream/weir/internal/connector/filetext"
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/storage"
 )
@@ -117,7 +118,7 @@ func (j *publication) move(p *partNote, replace bool) error {
 
 // otherName is for a part whose name was taken after it was chosen.
 func (j *publication) otherName(p *partNote) string {
-	stem := withoutExtensions(p.path())
+	stem := filetext.Stem(p.path())
 	other := j.final(stem + "-" + p.Stage + p.path()[len(stem):])
 	j.env.Warn("%s was taken by another file, so its records are in %s", j.final(p.path()), other)
 	return other

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/filetext"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/storage"
 )
@@ -122,7 +123,7 @@ func (t *template) pattern() string {
 	}
 	whole := pattern.String()
 	if t.has(inputWord) {
-		extensions := regexp.QuoteMeta(t.text[len(withoutExtensions(t.text)):])
+		extensions := regexp.QuoteMeta(t.text[len(filetext.Stem(t.text)):])
 		whole = strings.TrimSuffix(whole, extensions) + `(-\d+)?` + extensions
 	}
 	return "^" + whole + "$"
@@ -144,14 +145,9 @@ func numbered(key string, n int64) string {
 	} else if n == 1 {
 		return key
 	}
-	stem := withoutExtensions(key)
+	stem := filetext.Stem(key)
 	return fmt.Sprintf("%s-%d%s", stem, n, key[len(stem):])
 }
-
-// fileExtensions leaves a number such as .001, which is often all that tells files apart.
-var fileExtensions = regexp.MustCompile(`(?i)(\.[a-z]+)?(\.(gz|gzip|zst|zstd))?$`)
-
-func withoutExtensions(name string) string { return name[:fileExtensions.FindStringIndex(name)[0]] }
 
 // A namer gives one worker's records their keys.
 type namer struct {
@@ -193,7 +189,7 @@ func (n *namer) inputOf(r *record.Record) []byte {
 		name := ""
 		n.origin = r.Origin
 		if r.Origin != nil {
-			name = strings.ToValidUTF8(withoutExtensions(filepath.Base(r.Origin.Source)), "\ufffd")
+			name = strings.ToValidUTF8(filetext.Stem(filepath.Base(r.Origin.Source)), "\ufffd")
 		}
 		n.input = appendName(n.input[:0], []byte(name))
 	}

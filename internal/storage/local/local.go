@@ -51,6 +51,15 @@ func (s Store) Stat(_ context.Context, path string) (storage.Info, error) {
 	return infoOf(path, info), nil
 }
 
+// Lstat implements storage.Linker.
+func (s Store) Lstat(_ context.Context, path string) (storage.Info, error) {
+	info, err := s.FS.Lstat(path)
+	if err != nil {
+		return storage.Info{}, err
+	}
+	return infoOf(path, info), nil
+}
+
 // Open implements storage.Store.
 func (s Store) Open(_ context.Context, file storage.Info) (storage.File, error) {
 	return s.FS.Open(file.Path)

@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"encoding/base32"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// The notes about rejects.
+const (
+	rejectNotes = "rejects"
+	countNote   = "count"
+	settledNote = "settled/" // a reject's first id: how it was settled
+)
+
+// mended is how a reject is settled once its record has entered the pipeline again.
+const mended = "mended"
+
+// A rejectBook gives each reject its id, and knows which have been settled. The others are open.
+//
+// An id is a hash of the reject and of how many came before it in the state's
+// life. The count tells equal rejects apart, and the content tells apart those of
+// two states. Neither depends on workers, batches or crashes. A row is made with
+// a draft id, from its content alone, which is completed in place, in turn.
+//
+// A reject is settled by the commit that covers its mended record, which is skipped
+// from then on. If that record is refused where it enters, nothing has been counted,
+// so the reject is open again. Its new row's id is the first one, a dot and a new
+// one, and either row may then be mended, once.
+type rejectBook struct {
+	engine *Engine
+	// admitting is nil unless some input reads mended rejects.
+	admitting, numbering *turn
+
+	// These go with the numbering turn. unstored holds the notes that the next commit will store.
+	count    uint64
+	unread   unreadFiles
+	unstored map[string][]byte
+
+	mu sync.Mutex
+	// isSettled holds the rejects that this run has settled or opened again.
+	isSettled map[string]bool
+	// arrivals holds, by batch, what came with its chunk and has yet to be noted.
+	arrivals map[uint64]arrival
+}
+
+type arrival struct {
+	input  int
+	mended []string
+	unread bool
+}
+
+const idLength = 16
+
+var idSpelling = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
+
+func (k *rejectBook) open(e *Engine) error {
+	k.engine, k.numbering = e, e.turns.new()
+	k.unstored, k.isSettled, k.arrivals = map[string][]byte{}, map[string]bool{}, map[uint64]arrival{}
+	if slices.ContainsFunc(e.plan.Inputs, func(input pipeline.Input) bool { return input.Resumes }) {
+		k.admitting = e.turns.new()
+	}
+	stored, err := e.store.Notes(rejectNotes).Get(countNote)
+	k.count, _ = binary.Uvarint(stored)
+	return errors.Join(err, k.unread.open(e))
+}
+
+// firstID returns the id by which a reject is settled.
+func firstID(id string) string {
+	first, _, _ := strings.Cut(id, ".")
+	return first
+}
+
+// admit is called for every batch, once any chunk of it is decoded. It takes out the records of settled rejects.
+func (k *rejectBook) admit(b *batch) (err error) {
+	var a arrival
+	if k.admitting != nil {
+		if err := k.admitting.take(b.number); err != nil {
+			return err
+		}
+		if b.chunk != nil {
+			a.mended, err = k.settle(b.chunk)
+		}
+		k.admitting.pass()
+	}
+	if b.chunk != nil && (b.chunk.File.Unread || a.mended != nil) {
+		a.input, a.unread = b.chunk.lane.input, b.chunk.File.Unread
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.arrivals[b.number] = a
+	}
+	return err
+}
+
+func (k *rejectBook) settle(c *chunk) (ids []string, _ error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	e, kept := k.engine, c.Records[:0]
+	for _, r := range c.Records {
+		if r.Origin == nil || r.Origin.Mends == "" {
+			kept = append(kept, r)
+			continue
+		}
+		id := firstID(r.Origin.Mends)
+		isSettled, isKnown := k.isSettled[id]
+		if !isKnown {
+			how, err := e.store.Notes(rejectNotes).Get(settledNote + id)
+			if err != nil {
+				return nil, err
+			}
+			isSettled = how != nil
+		}
+		if !isSettled {
+			k.isSettled[id], ids, kept = true, append(ids, id), append(kept, r)
+			continue
+		}
+		e.ledger.inputs[c.lane.input].count("rejects already mended", 1)
+		e.ledger.warn("%s has rejects that were already mended, which are skipped; if one was then rejected by a later step, mend that newer row", r.Origin.Source)
+	}
+	c.Records = kept
+	return ids, nil
+}
+
+// appendDraftID appends the last member of r's row. content is the part of the row that it goes by.
+func appendDraftID(row, content []byte, r *record.Record, step string) []byte {
+	var id []byte
+	// Only an input refuses a record that has a fault of its own.
+	if o := r.Origin; o != nil && o.Mends != "" && (step == o.Resume || r.Fault != nil) {
+		id = append([]byte(firstID(o.Mends)), '.')
+	}
+	return record.AppendQuoted(record.AppendName(row, "id"), appendID(id, content, uint64(r.Line)))
+}
+
+func appendID(dst, content []byte, seed uint64) []byte {
+	sum := xxh3.Hash128Seed(content, seed).Bytes()
+	return idSpelling.AppendEncode(dst, sum[:idSpelling.DecodedLen(idLength)])
+}
+
+// A numberingStage completes the ids of a batch's rejects, which come in one part.
+type numberingStage struct {
+	book *rejectBook
+	next stage
+}
+
+func (s *numberingStage) push(b *batch, p part) error {
+	k := s.book
+	if err := k.numbering.take(b.number); err != nil {
+		return err
+	}
+	k.noteArrival(b.number)
+	for _, r := range p.records {
+		k.number(r)
+	}
+	if len(p.records) > 0 {
+		k.note(countNote, binary.AppendUvarint(nil, k.count))
+	}
+	if b.commit != nil {
+		for key, value := range k.unstored {
+			b.commit.SetNotes(rejectNotes, component.Note{Key: key, Value: value})
+		}
+		clear(k.unstored)
+	}
+	k.numbering.pass()
+	return s.next.push(b, p)
+}
+
+func (k *rejectBook) note(key string, value []byte) {
+	if k.engine.durable() {
+		k.unstored[key] = value
+	}
+}
+
+func (k *rejectBook) noteArrival(batch uint64) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	a := k.arrivals[batch]
+	delete(k.arrivals, batch)
+	for _, id := range a.mended {
+		k.note(settledNote+id, []byte(mended))
+	}
+	if a.unread {
+		k.note(unreadNote, k.unread.add(a.input))
+	}
+}
+
+func (k *rejectBook) number(reject *record.Record) {
+	row := reject.Payload(nil)
+	start := len(row) - len(`"}`) - idLength
+	draft := row[start:][:idLength]
+	k.count++
+	appendID(draft[:0], draft, k.count)
+	if row[start-1] == '.' {
+		id := firstID(reject.Origin.Mends)
+		k.note(settledNote+id, nil)
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.isSettled[id] = false
+	}
+}
