@@ -9,11 +9,17 @@ steps:
   # A swapped meter has a new serial, and so a new baseline. Registers roll over at a power of ten.
   - diff: {key: [meter, serial], counters: register, decrease: wrap, modulus: 10 ** digits}
   - filter: register != nil
-  - set: {kwh: register * multiplier}
-  - spread: {counters: kwh, every: 15m, precision: 3, estimated: estimated}
+  - set:
+      kwh: register * multiplier
+      seconds: unix(read_at) - unix(last_read_at)
+  - spread: {counters: [kwh, seconds], every: 15m, precision: 3, estimated: estimated}
   - window:
       key: meter
       tumbling: 15m
       measures:
         kwh: {sum: kwh}
         estimated_kwh: {sum: kwh, where: estimated}
+        covered_seconds: {sum: seconds}
+  # Nothing is known of the time between an old meter's last reading and a new one's first.
+  - set:
+      quality: 'covered_seconds < 900 ? "incomplete" : estimated_kwh > 0 ? "estimated" : "measured"'

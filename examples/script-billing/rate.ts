@@ -2,10 +2,9 @@
 import moment from 'moment';
 import { priceOf } from './tariff';
 
-const now = moment.tz(payload.zone);
 if (session.meta.count === 1) {
-  session.data = { account: session.key, month: now.format('YYYY-MM'), amount: Decimal(0) };
-  session.setTimeout(now.endOf('month'));
+  session.data = { account: payload.account, month: payload.month, amount: Decimal(0) };
+  session.setTimeout(moment.tz(payload.zone).endOf('month'));
 }
 const price = priceOf(payload.kind, payload.seconds);
 session.data.amount = session.data.amount.plus(price);

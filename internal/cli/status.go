@@ -116,6 +116,9 @@ func formatStatus(url string, list []fleet.Description) string {
 				fmt.Fprintln(&text, printable(d.Name+": "+formatConnection(c, d.Taken)))
 			}
 		}
+		if d.HeldBy != "" {
+			fmt.Fprintln(&text, printable(d.Name)+": "+heldBy(d.HeldBy))
+		}
 		if d.Error != "" {
 			fmt.Fprintln(&text, printable(d.Name+" failed: "+d.Error))
 		}

@@ -42,6 +42,9 @@ func formatSummary(s engine.Summary, took time.Duration, kept whereabouts, unatt
 	if s.Suspended && kept.state != "" {
 		fmt.Fprintf(&text, "suspended: %s; the next run goes on from %s, and --finish closes everything\n", stillOpen(s.Steps), kept.state)
 	}
+	if s.HeldBy != "" {
+		fmt.Fprintln(&text, heldBy(s.HeldBy))
+	}
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(&text, "warning: %s\n", printable(warning))
 	}
@@ -60,6 +63,10 @@ func formatSummary(s engine.Summary, took time.Duration, kept whereabouts, unatt
 		text.WriteString("to keep every rejected record, add --rejects FILE\n")
 	}
 	return text.String()
+}
+
+func heldBy(input string) string {
+	return printable("the watermark is held by the input " + input + ", whose times are behind the others'")
 }
 
 func remarksOn(f engine.Figures) string {

@@ -17,6 +17,8 @@ type Emitter struct {
 	Emitted []Emission
 	Dropped Tally
 	Counted Tally
+	// Report emits the row that reports a rejected record.
+	Report func(e *Emitter, r *record.Record, fault *record.Fault)
 }
 
 // An Emission is a record on its way out, with the Place that orders it among shards.
@@ -55,6 +57,13 @@ func (e *Emitter) EmitEdited(side Side, editor *record.Editor) (*record.Record, 
 
 // Copy returns a record, to Pass, that shares r's payload but whose Time and Extra may be set.
 func (e *Emitter) Copy(r *record.Record) *record.Record { return e.Arena.Copy(r) }
+
+// Reject rejects a record besides whatever else the call emits, such as one that the step has been holding.
+func (e *Emitter) Reject(r *record.Record, fault *record.Fault) {
+	r = e.Copy(r)
+	r.Watermark, r.Tick = e.Base.Watermark, e.Base.Tick
+	e.Report(e, r, fault)
+}
 
 // Drop accounts for a record that ends here by design, such as a duplicate.
 func (e *Emitter) Drop(reason string) { e.Dropped.Add(reason, 1) }

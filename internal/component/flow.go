@@ -42,6 +42,8 @@ type Fact struct {
 	Counter bool
 	// FromCounter marks a field that was computed from such a counter.
 	FromCounter bool
+	// Counters names the counters of a `diff` that the field is, or was computed from.
+	Counters []string
 	// Previous marks the measures that a revised row had before, and whatever is computed from them.
 	Previous bool
 	// Notes say why a computed field is nil. There is one for each step that may have computed it.
@@ -53,6 +55,7 @@ type Fact struct {
 func (f Fact) or(other Fact) Fact {
 	return Fact{
 		Text: f.Text || other.Text, Counter: f.Counter || other.Counter, FromCounter: f.FromCounter || other.FromCounter,
+		Counters: slices.Concat(f.Counters, other.Counters),
 		Previous: f.Previous || other.Previous, Notes: slices.Concat(f.Notes, other.Notes), AnySpelling: f.AnySpelling || other.AnySpelling,
 	}
 }

@@ -19,6 +19,8 @@ type Step struct {
 	Flow Flow
 	// Lag holds the next step's watermark back, for a step that emits into the past.
 	Lag time.Duration
+	// EndsSpans says that it places records at the last instant of a span, just before the time that they show.
+	EndsSpans bool
 	// Report may be nil. It is called at any time, from any goroutine.
 	Report func() Report
 	// Unused names the setting that a side stream lacks, and would stay empty without.

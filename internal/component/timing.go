@@ -14,6 +14,12 @@ type Timing struct {
 	// Lateness is nil when the watermark never moves, and Idle when it is not set.
 	Lateness, Idle    *time.Duration
 	MaxAhead, MaxJump time.Duration
+	// Source tells apart the senders, each of which has a clock of its own. It may be empty.
+	Source record.Key
+	// EndsSpans says that an earlier step may have placed a record just before the time that it shows.
+	EndsSpans bool
+	// MovedBy names the last step, since the watermark's source, that may have changed the time field.
+	MovedBy string
 
 	unit      string
 	layout    Layout
@@ -24,6 +30,9 @@ type Timing struct {
 
 // excel is the unit of a spreadsheet's times, which are days.
 const excel = "excel"
+
+// SpanStarts is the item of metadata in which `diff` says, by counter, when each span began that is longer than the record's.
+const SpanStarts = "$meta.since"
 
 // Settings declares the `time` settings.
 func (t *Timing) Settings() []Setting {
@@ -46,7 +55,9 @@ func (t *Timing) Settings() []Setting {
 		{Name: "max_ahead", Into: &t.MaxAhead, Default: "1h",
 			Doc: "A time further than this past the wall clock is rejected as `future`."},
 		{Name: "max_jump", Into: &t.MaxJump, Default: "1h",
-			Doc: "A time further than this past the newest moves the watermark only once the next record confirms it."},
+			Doc: "A time further than this past the newest moves the watermark only once other sources confirm it."},
+		{Name: "source", Into: &t.Source,
+			Doc: "The fields that name a record's sender, so that a few wrong clocks are outvoted. The default is the key of the first keyed step other than `dedup`."},
 		{Name: "idle", Into: &t.Idle,
 			Doc: "Once live inputs have been caught up and quiet for this long, the watermark advances with the quiet time. " +
 				"`0s` is off. The default is 1m for a broker whose records are current, and otherwise off."},

@@ -23,6 +23,8 @@ type feed struct {
 
 	lanes    []*lane
 	statuses []laneStatus
+	// laneInputs only grows, so batches can share it.
+	laneInputs []int
 	// polling lists the lanes that have not ended, least recently read first.
 	polling []*lane
 	quiet   time.Duration
@@ -101,6 +103,7 @@ func (f *feed) add(l *lane) {
 		}
 	}
 	l.index = len(f.lanes)
+	f.laneInputs = append(f.laneInputs, l.input)
 	f.lanes, f.statuses, f.polling = append(f.lanes, l), append(f.statuses, behind), append(f.polling, l)
 }
 
@@ -123,7 +126,7 @@ func (f *feed) wake() {
 // next fills in the worker's next batch, or reports that there is none.
 func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
 	b, e := &w.batch, f.engine
-	*b = batch{number: f.tickets.Add(1) - 1, statuses: b.statuses}
+	*b = batch{number: f.tickets.Add(1) - 1, statuses: b.statuses, rests: b.rests}
 	if err := f.turn.take(b.number); err != nil {
 		return false, err
 	}
@@ -159,7 +162,7 @@ func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
 		e.committer.hurry()
 	}
 	b.now, b.finishing = record.TimeOf(e.options.Now()), f.finishing || f.sealed
-	b.statuses, b.quiet = append(b.statuses[:0], f.statuses...), f.quiet
+	b.statuses, b.quiet, b.laneInputs = append(b.statuses[:0], f.statuses...), f.quiet, f.laneInputs
 	if err := e.committer.attach(b, f.over); err != nil {
 		return false, err
 	}

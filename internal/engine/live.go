@@ -78,6 +78,8 @@ func (o *opening) giveWay() {
 type Vitals struct {
 	// Watermark is that of the inputs. It is zero until it has moved.
 	Watermark time.Time
+	// HeldBy names the input that keeps it behind the other inputs' times, if one does.
+	HeldBy string
 	// CommitTime is how long the last commit took.
 	CommitTime time.Duration
 }
@@ -96,7 +98,7 @@ func (e *Engine) Vitals() (v Vitals) {
 	if watermark != unset {
 		v.Watermark = watermark.UTC()
 	}
-	v.CommitTime = e.ledger.commitTime
+	v.HeldBy, v.CommitTime = e.heldBy(), e.ledger.commitTime
 	return v
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync/atomic"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -26,8 +25,7 @@ type stepNode struct {
 	// open is what it last added to its account.
 	open map[string]int64
 
-	clock  *clock
-	broker bool
+	clock *clock
 }
 
 // A shardLoad is what a shard last held and had to commit.
@@ -42,8 +40,11 @@ func (e *Engine) openSteps(m *manifest) (err error) {
 			err = node.openShards(e)
 		case node.Retime != nil:
 			node.turns = []*turn{e.turns.new()}
-			node.broker = slices.ContainsFunc(e.plan.Inputs, func(input pipeline.Input) bool { return input.Broker })
-			node.clock, err = newClock(node.Name, node.Retime, m)
+			inputs, _ := e.inputsBehind(node.From)
+			node.clock, err = e.newClock(node.Name, node.Retime, inputs, m)
+			if err == nil {
+				err = node.clock.inherit(node.Name, m)
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("step %s: %w", node.Name, err)

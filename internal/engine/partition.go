@@ -89,11 +89,11 @@ func (p *peers) sequence(w *worker, clock *clock) {
 	if p == nil {
 		return
 	}
-	p.Exchange.Stamp(w.records, clock.trusted, clock.suspect)
+	p.Exchange.Stamp(w.records, clock.trusted, clock.suspect())
 	if p.mayPass() {
 		p.Exchange.Pass(p.news)
 		clock.trust(p.news.Trusted, w.batch.now)
-		clock.suspect = max(clock.suspect, p.news.Suspect)
+		clock.inputs[0].suspect = max(clock.suspect(), p.news.Suspect)
 		w.marks.advance(int32(len(w.records)+len(w.faulty)+1), clock.watermark)
 		p.probing = false
 	}

@@ -5,11 +5,17 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/weirtest"
 )
+
+// placedAtReadings is the changelog's upgrade step that keeps differences where format 1 placed them.
+var placedAtReadings = strings.NewReplacer(
+	"  - name: tumbling\n", "  - {name: placed, time: {field: t, unit: s, lateness: 0s}}\n  - name: tumbling\n",
+	"from: diff", "from: placed")
 
 // Each folder under testdata is a project that a release suspended after
 // in1.jsonl, having spilled part of its state. Never write one again: a change
@@ -27,7 +33,7 @@ func TestEveryReleasedFormatIsContinued(t *testing.T) {
 			}
 			return string(text)
 		}
-		job := weirtest.Job{Pipeline: read("pipeline.yaml"), Files: map[string]string{"in1.jsonl": read("in1.jsonl"), "in2.jsonl": read("in2.jsonl")}}
+		job := weirtest.Job{Pipeline: placedAtReadings.Replace(read("pipeline.yaml")), Files: map[string]string{"in1.jsonl": read("in1.jsonl"), "in2.jsonl": read("in2.jsonl")}}
 		project := weirtest.NewProject(t, job)
 		err := errors.Join(os.CopyFS(project.Path("state"), os.DirFS(filepath.Join(folder, "state"))), os.CopyFS(project.Path("out"), os.DirFS(filepath.Join(folder, "out"))))
 		if err != nil {

@@ -14,12 +14,12 @@ func (m *manifest) resume(name string, keyed *component.Keyed, store *state.Stor
 	if saved == nil || keyed.Resume == nil {
 		return keyed, nil
 	}
-	stopped, err := newClock(saved.Clock(), new(component.Timing), m)
+	watermark, latest, err := m.stoppedAt(saved.Clock())
 	if err != nil {
 		return nil, err
 	}
 	return keyed.Resume(component.Past{
-		Shape: saved.Shape, Memo: saved.Memo, Watermark: stopped.watermark, Latest: stopped.latest,
+		Shape: saved.Shape, Memo: saved.Memo, Watermark: watermark, Latest: latest,
 		GreatestID: func(kind uint8) (int64, error) { return store.GreatestID(name, kind) },
 	})
 }

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"slices"
+	"sync/atomic"
 
-	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -13,19 +13,30 @@ type sequencer struct {
 	engine *Engine
 	turn   *turn
 	clock  *clock
+	// clocks has that and every `time` step's, once they are open.
+	clocks atomic.Pointer[[]*clock]
 	// queues holds each lane's chunks that have records left to merge.
 	queues [][]*chunk
 	// setBack lists the lanes whose stored positions are behind what they have read.
 	setBack []*lane
-	broker  bool
+	// rests has an entry for each input, as of the batch that began at lastBatch.
+	rests     []inputRest
+	lastBatch record.Time
 }
 
 func (s *sequencer) open(e *Engine, m *manifest) (err error) {
 	s.engine, s.turn, s.queues = e, e.turns.new(), make([][]*chunk, len(e.feed.lanes))
-	s.broker = slices.ContainsFunc(e.plan.Inputs, func(input pipeline.Input) bool { return input.Broker })
-	if s.clock, err = newClock("", &e.plan.Timing, m); err != nil {
+	s.rests, s.lastBatch = make([]inputRest, len(e.plan.Inputs)), record.TimeOf(e.options.Now())
+	if s.clock, err = e.newClock("", &e.plan.Timing, e.timedInputs(), m); err != nil {
 		return err
 	}
+	clocks := []*clock{s.clock}
+	for _, step := range e.steps {
+		if step.clock != nil {
+			clocks = append(clocks, step.clock)
+		}
+	}
+	s.clocks.Store(&clocks)
 	return s.restoreUnmerged(m.notes[unmergedNote])
 }
 
@@ -38,24 +49,30 @@ func (s *sequencer) sequence(w *worker) error {
 	for len(s.queues) < len(b.statuses) {
 		s.queues = append(s.queues, nil)
 	}
-	w.marks.start(s.clock.watermark)
-	switch {
-	case b.finishing:
-	case e.plan.Timing.Field == nil:
-		s.clock.followWallClock(b.now)
-	default:
-		s.clock.idle(b.quiet, b.now, s.broker)
-	}
-	w.marks.advance(0, s.clock.watermark)
-
 	if c := b.chunk; c != nil {
 		c.users.Store(1)
 		c.lane.notesAfter = c.NotesAfter
 		s.queues[c.lane.index] = append(s.queues[c.lane.index], c)
 		s.dropMerged(w, c.lane.index)
 	}
-	for s.mergeNext(w) {
+	s.noteRests(b)
+	s.noteEnds(b, 0)
+	b.rests = append(b.rests[:0], s.rests...)
+
+	w.marks.start(s.clock.watermark)
+	switch {
+	case b.finishing:
+	case e.plan.Timing.Field == nil:
+		s.clock.followWallClock(b.now)
+	default:
+		s.clock.passTime(b)
 	}
+	w.marks.advance(0, s.clock.watermark)
+	for s.mergeNext(w) {
+		s.noteEnds(b, int32(len(w.records)+len(w.faulty)))
+	}
+	copy(b.rests, s.rests)
+	s.clock.publishHolder()
 	e.peers.sequence(w, s.clock)
 	w.marks.latest = s.clock.latest
 	e.watermark.Store(int64(s.clock.watermark))
@@ -145,16 +162,17 @@ func (s *sequencer) stamp(w *worker, records []*record.Record, input int) {
 		r := records[0]
 		records = records[1:]
 		tick++
-		switch r.Tick = tick; {
+		r.Tick = tick
+		switch {
 		case r.Fault != nil:
 			w.faulty = append(w.faulty, r)
 			continue
 		case timed:
 			// Every partition of a cluster has a first record, and none should hold back the rest.
 			if clock.trusted == unset && s.engine.peers != nil && len(records) > 0 && records[0].Fault == nil {
-				clock.trusted = min(r.Time, records[0].Time)
+				clock.trust(min(r.Time, records[0].Time), now)
 			}
-			clock.observe(r.Time, now)
+			clock.observe(r, now)
 			w.marks.advance(tick, clock.watermark)
 		default:
 			r.Time = max(r.Time, clock.watermark)

@@ -27,7 +27,14 @@ const (
 )
 
 func (o *outlets) newEmitter() component.Emitter {
-	return component.Emitter{Arena: record.NewArena(o.schema)}
+	return component.Emitter{Arena: record.NewArena(o.schema), Report: o.report}
+}
+
+func (o *outlets) report(e *component.Emitter, r *record.Record, fault *record.Fault) {
+	if step := o.timing.MovedBy; fault.Reason == record.Late && step != "" {
+		fault = record.Faultf(record.Late, "%s (%s may have changed its time; if so, add a `time` step after %[2]s, and give the lateness to that)", fault.Detail, step)
+	}
+	reject(e, component.Side(len(o.sides)-1), r, fault, o.name, o.timing)
 }
 
 func isFull(e *component.Emitter) bool {
@@ -45,7 +52,7 @@ func (o *outlets) refuse(e *component.Emitter, before int, r *record.Record, err
 	switch {
 	case ok:
 		e.Emitted = e.Emitted[:before]
-		reject(e, component.Side(len(o.sides)-1), r, fault, o.name, o.timing)
+		o.report(e, r, fault)
 		return nil
 	case r.Origin != nil:
 		return fmt.Errorf("step %s, at %s:%d: %w", o.name, r.Origin.Source, r.Line, err)
@@ -105,57 +112,6 @@ func (t *transformStage) push(b *batch, p part) error {
 	}
 	t.out.account.add(0, nil, nil, e)
 	return t.out.send(b, e.Emitted, p.marks, p.last)
-}
-
-// A retimeStage is a sequencer in mid-pipeline.
-type retimeStage struct {
-	node    *stepNode
-	out     *outlets
-	emitter component.Emitter
-	times   timeReader
-	marks   marks
-	hasTurn bool
-}
-
-func (t *retimeStage) push(b *batch, p part) error {
-	e, clock, turn := &t.emitter, t.node.clock, t.node.turns[0]
-	restart(e)
-	t.out.account.in.Add(int64(len(p.records)))
-	for _, r := range p.records {
-		at, fault := t.times.read(r, b.now)
-		if fault != nil {
-			_ = t.out.refuse(e, len(e.Emitted), r, fault) // a fault is never fatal
-			continue
-		}
-		r = e.Copy(r)
-		r.Time = at
-		e.Pass(component.Main, r)
-	}
-	if !t.hasTurn {
-		if err := turn.take(b.number); err != nil {
-			return err
-		}
-		t.marks.start(clock.watermark)
-		if !b.finishing {
-			clock.idle(b.quiet, b.now, t.node.broker)
-			t.marks.advance(0, clock.watermark)
-		}
-	}
-	for _, emission := range e.Emitted {
-		if r := emission.Record; emission.Side == component.Main {
-			clock.observe(r.Time, b.now)
-			r.Watermark = clock.watermark
-			t.marks.advance(r.Tick, r.Watermark)
-		}
-	}
-	t.marks.latest, t.marks.order = clock.latest, p.marks.order
-	if t.hasTurn = !p.last; p.last {
-		if b.commit != nil {
-			b.commit.SetNotes(engineNotes, clock.note())
-		}
-		turn.pass()
-	}
-	return t.out.send(b, e.Emitted, &t.marks, p.last)
 }
 
 // holdBack keeps a stream's watermark behind that of the step before it.

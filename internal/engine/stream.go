@@ -20,6 +20,9 @@ type batch struct {
 	// statuses are the lanes' as of that read, and quiet is how long all have been caught up.
 	statuses []laneStatus
 	quiet    time.Duration
+	// laneInputs has each lane's input, and rests has an entry for each input.
+	laneInputs []int
+	rests      []inputRest
 
 	// finishing is set once input is over. draining is then the step whose timers fire, if any.
 	finishing bool

@@ -19,9 +19,11 @@ type Summary struct {
 	Outputs []Figures `json:"outputs"`
 
 	// Suspended says that a durable run has state to go on from.
-	Suspended bool     `json:"suspended"`
-	Spills    int64    `json:"spills,omitempty"`
-	Warnings  []string `json:"warnings,omitempty"`
+	Suspended bool `json:"suspended"`
+	// HeldBy names the input that then keeps the watermark behind the other inputs' times, if one does.
+	HeldBy   string   `json:"watermark_held_by,omitempty"`
+	Spills   int64    `json:"spills,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 
 	// FirstRejects holds the first few rows of the rejects.
 	FirstRejects []string `json:"-"`
@@ -92,6 +94,9 @@ func (e *Engine) Summary() Summary {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.Suspended = e.durable() && !l.finished
+	if s.Suspended {
+		s.HeldBy = e.heldBy()
+	}
 	s.Warnings = append(s.Warnings, l.warnings...)
 	s.Warnings = append(s.Warnings, e.plan.FieldWarnings()...)
 	for _, sample := range l.samples {

@@ -49,13 +49,16 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 
 func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
 	out := &outlets{name: node.Name, timing: &node.Timing, account: node.account}
-	if w.indexed[index] {
+	if w.indexed[index] || node.MovesTime {
 		out.schema = w.engine.plan.Schema
 	}
 	for side := range len(node.Sides) + 1 {
 		stages := w.consumers[pipeline.Stream{Step: index, Side: component.Side(side)}]
 		if node.Lag > 0 && len(stages) > 0 {
 			stages = []stage{&holdBack{lag: node.Lag, next: stages, arena: record.NewArena(nil)}}
+		}
+		if node.MovesTime && len(stages) > 0 {
+			stages = []stage{newShownTime(&node.Timing, stages)}
 		}
 		out.sides = append(out.sides, w.tapped(stages, node.sideName(component.Side(side)), -1))
 	}

@@ -47,6 +47,7 @@ func (e *Expr) Fact() component.Fact {
 	fact := component.Fact{Text: e.textualityOf(e.root) == meantAsText, FromCounter: e.readsCounter(e.fields)}
 	for _, f := range e.fields {
 		operand := e.known.Of(f)
+		fact.Counters = append(fact.Counters, operand.Counters...)
 		fact.Notes, fact.Previous = append(fact.Notes, operand.Notes...), fact.Previous || operand.Previous
 	}
 	return fact

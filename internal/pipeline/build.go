@@ -159,9 +159,8 @@ func (b *builder) buildSteps(doc *document) error {
 			}
 			step.Saved = save(e, config, step.Keyed, time)
 		}
-		if step.Retime != nil {
-			time = streamTime{Timing: *step.Retime, settings: e.settings, clock: step.Name}
-		}
+		b.noteSource(&step, time.clock)
+		time = b.timeAfter(&step, e, time)
 		merged := b.mergedIn(step.From)
 		if step.Merges {
 			merged = component.Merged{Groups: step.Name, Files: step.Name}
@@ -184,9 +183,6 @@ func (b *builder) buildStep(step *Step, spec component.Spec[component.Step], e *
 	}
 	if err := applyWhen(&step.Step, e, context); err != nil {
 		return nil, err
-	}
-	if step.Flow.Kind == component.Opaque && step.Flow.Keys == nil {
-		step.Flow = flowOfCounters(step.Kind, config)
 	}
 	step.Reads.Fields, step.Reads.Whole = schema.Since(mark)
 	step.before, step.after = context.Known, context.Known.After(step.Flow)

@@ -199,28 +199,3 @@ func (p *Pipeline) FieldWarnings() (warnings []string) {
 	}
 	return warnings
 }
-
-// flowOfCounters is the flow of the steps that have `counters`, until they declare their own.
-func flowOfCounters(kind string, config component.Config) (flow component.Flow) {
-	if kind != "diff" && kind != "spread" {
-		return flow
-	}
-	flow = component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}
-	for _, s := range config.Settings() {
-		switch value := s.Into.(type) {
-		case *record.Key:
-			flow.Keys = *value
-		case *string:
-			if *value == "record_key" {
-				flow.Keys = nil
-			}
-		case *[]*record.Field:
-			for _, counter := range *value {
-				if kind == "diff" {
-					flow.Sets[counter.Name()] = component.Fact{Counter: true}
-				}
-			}
-		}
-	}
-	return flow
-}

@@ -56,6 +56,8 @@ type Step struct {
 	Sides []string
 	// Timing is that of the stream that reaches it.
 	Timing component.Timing
+	// MovesTime says that its records may show another time than the one that they have, which then takes its place.
+	MovesTime bool
 	// Saved is set for a step that holds state.
 	Saved *Saved
 	// Reads is what the step itself takes from the records that reach it, and Needs what later ones need of those that leave it.

@@ -59,7 +59,9 @@ func (s *Saved) Differences(now *Saved) []string {
 	maps.Copy(names, now.Shape)
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if was, is := spell(s.Shape, name), spell(now.Shape, name); was != is && (now.follows == nil || !now.follows(name, was, is)) {
+		was, is := spell(s.Shape, name), spell(now.Shape, name)
+		gainedClock := name == clockEntry && s.Clock() == ""
+		if was != is && !gainedClock && (now.follows == nil || !now.follows(name, was, is)) {
 			lines = append(lines, fmt.Sprintf("%s was %s and is now %s", name, was, is))
 		}
 	}

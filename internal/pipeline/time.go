@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A streamTime is a stream's timing, with the settings that it came from (nil for arrival time).
@@ -21,7 +23,7 @@ func (b *builder) decodeTime(shared, own *component.Node) (t streamTime, err err
 		t.settings = shared
 	} else if shared != nil {
 		t.settings = expand(own, &t.Timing)
-		for _, name := range []string{"lateness", "max_ahead", "max_jump", "idle", "zone"} {
+		for _, name := range []string{"lateness", "max_ahead", "max_jump", "idle", "zone", "source"} {
 			if value := shared.Get(name); value != nil && t.settings.Get(name) == nil {
 				t.settings = with(t.settings, name, value)
 			}
@@ -69,12 +71,60 @@ func (b *builder) timeOf(from From) streamTime {
 	}
 	first, untimed := times[0], ""
 	for _, t := range times {
-		if untimed = cmp.Or(untimed, t.untimed); first.Field == nil {
+		if first.Field == nil {
 			first = t
 		}
+		untimed = cmp.Or(untimed, t.untimed)
+		first.EndsSpans = first.EndsSpans || t.EndsSpans
+		first.MovedBy = cmp.Or(first.MovedBy, t.MovedBy)
 	}
 	first.untimed = untimed
 	return first
+}
+
+// timeAfter returns the timing of the streams that leave a step.
+func (b *builder) timeAfter(step *Step, e *entry, time streamTime) streamTime {
+	if step.Retime != nil {
+		return streamTime{Timing: *step.Retime, settings: e.settings, clock: step.Name}
+	}
+	time.EndsSpans = step.EndsSpans || time.EndsSpans && !step.Merges
+	// Other systems' files keep those systems' results.
+	step.MovesTime = time.Field != nil && !b.pipeline.foreign && mayChange(step, time.Field)
+	if step.MovesTime {
+		time.MovedBy = step.Name
+	}
+	return time
+}
+
+func mayChange(step *Step, field *record.Field) bool {
+	switch {
+	case step.Flow.Kind == component.Opaque:
+		return true
+	case step.Flow.Kind == component.Makes && !step.Merges:
+		return false
+	}
+	for name := range step.Flow.Sets {
+		if record.FoldName(name) == record.FoldName(field.Name()) || strings.HasPrefix(field.Name(), name+".") {
+			return true
+		}
+	}
+	return false
+}
+
+// noteSource makes a step's key the source of its clock, unless that has one.
+func (b *builder) noteSource(step *Step, clock string) {
+	if step.Keyed == nil || step.Kind == "dedup" {
+		return
+	}
+	timing := &b.pipeline.Timing
+	for _, earlier := range b.pipeline.Steps {
+		if earlier.Retime != nil && earlier.Name == clock {
+			timing = earlier.Retime
+		}
+	}
+	if len(timing.Source) == 0 {
+		timing.Source = step.Flow.Keys
+	}
 }
 
 // inheritZone returns a step's settings, with its stream's zone if it is a `time` step that names none.

@@ -13,6 +13,7 @@ const (
 	Future       Reason = "future"
 	Late         Reason = "late"
 	OutOfOrder   Reason = "out_of_order"
+	Unconfirmed  Reason = "unconfirmed"
 	MissingKey   Reason = "missing_key"
 	BadValue     Reason = "bad_value"
 	NoMatch      Reason = "no_match"

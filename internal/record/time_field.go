@@ -57,6 +57,16 @@ func (t *TimeField) Read(r *Record) (Time, error) {
 	return at, err
 }
 
+// SpanEnd returns the time that a record shows, if it has been placed just before that, as a
+// difference is. Otherwise it returns the record's own.
+func (t *TimeField) SpanEnd(r *Record) Time {
+	shown, err := t.Read(r)
+	if err == nil && shown == r.Time+1 {
+		return shown
+	}
+	return r.Time
+}
+
 // splitISO reads the time of day in text shaped like 2006-01-02T15:04:05.999Z, and returns what follows it.
 func splitISO(text []byte) (sinceMidnight Time, offset []byte, ok bool) {
 	const start, end = len("2006-01-02T"), len("2006-01-02T15:04:05")

@@ -31,6 +31,7 @@ var (
 	readMetric      = metric{"weir_records_read_total", "Records read from all inputs.", nil}
 	writtenMetric   = metric{"weir_records_written_total", "Records written to all outputs.", nil}
 	watermarkMetric = metric{"weir_watermark_timestamp_seconds", "The inputs' watermark, once it has moved.", nil}
+	heldByMetric    = metric{"weir_watermark_held_by", "1 for the input that keeps the watermark behind the other inputs' times.", []string{"input"}}
 	lagMetric       = metric{"weir_lag_seconds", "How far the watermark is behind the wall clock.", nil}
 	backlogMetric   = metric{"weir_backlog_bytes", "Input of known size that has not been read.", nil}
 	stateMetric     = metric{"weir_state_bytes", "The size of the state folder.", nil}
@@ -94,6 +95,9 @@ func collectPipeline(d fleet.Description, emit emitFunc) {
 	emit(backlogMetric, float64(d.BacklogBytes))
 	emit(stateMetric, float64(d.StateBytes))
 	emit(commitMetric, d.CommitSeconds)
+	if d.HeldBy != "" {
+		emit(heldByMetric, 1, d.HeldBy)
+	}
 	if d.LagSeconds != nil {
 		emit(watermarkMetric, float64(d.Watermark.UnixMilli())/1e3)
 		emit(lagMetric, *d.LagSeconds)

@@ -78,6 +78,7 @@ func diffCounters(f *draft.Flow, p *draft.Object) {
 		"first", draft.If(p.Bool("firstTimeView", true), "keep"),
 		"zero", draft.If(!p.Bool("sendIfZero", true), "omit"),
 		"decrease", "negative",
+		"rise", "trust",
 		"previous", draft.Pairs{"last_timestamp", draft.Field(timestamp)},
 	})
 }

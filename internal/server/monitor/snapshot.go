@@ -18,6 +18,7 @@ type Snapshot struct {
 	Rejected int64     `json:"rejected"`
 
 	Watermark     time.Time `json:"watermark,omitzero"`
+	HeldBy        string    `json:"watermark_held_by,omitempty" doc:"The input that keeps the watermark behind the other inputs' times, if one does."`
 	LagSeconds    *float64  `json:"lag_seconds,omitempty" doc:"How far the watermark is behind the wall clock."`
 	BacklogBytes  int64     `json:"backlog_bytes" doc:"Input of known size that has not been read."`
 	CommitSeconds float64   `json:"commit_seconds" doc:"How long the last commit took."`
@@ -67,6 +68,7 @@ func (v view) snapshot() Snapshot {
 	s.Read, s.Written, s.Rejected, s.Warnings = summary.Read, summary.Written, summary.Rejected, summary.Warnings
 	s.Watermark, s.CommitSeconds, s.BacklogBytes = vitals.Watermark, vitals.CommitTime.Seconds(), max(progress.Total-progress.Bytes, 0)
 	s.Connections = run.Connections()
+	s.HeldBy = vitals.HeldBy
 	if !s.Watermark.IsZero() {
 		s.LagSeconds = new(max(s.Taken.Sub(s.Watermark).Seconds(), 0))
 	}

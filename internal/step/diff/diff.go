@@ -2,6 +2,7 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,15 +15,16 @@ import (
 var Spec = component.Spec[component.Step]{
 	Kind:    "diff",
 	Summary: "Replaces counters with their rise since the key's previous reading.",
-	Doc: "With `time` set, `last_<time field>` is added: the time of the key's last record that set a baseline or, after a restart, " +
-		"of the suspect reading. An absent counter keeps its baseline. A reading older than the key's last is rejected as `out_of_order`.\n\n" +
+	Doc: "A reading that falls, or rises implausibly, is held: the record goes out without that counter and with `suspect: [names]`, " +
+		"also on the side stream `suspect`, and later readings decide whether it was a misread, a restart or a burst. " +
+		"A restart adds `reset: [names]`. [Counters](../counters.md) has the rules.\n\n" +
+		"With `time` set, `last_<time field>` is added: the time at which the difference's span began. Later steps place the record at " +
+		"the span's last instant, so a reading at midnight closes the day before. An absent counter keeps its baseline. " +
+		"A reading older than the key's last is rejected as `out_of_order`.\n\n" +
 		"| `decrease` | When a counter falls |\n|---|---|\n" +
-		"| `confirm` | A fall is never billed. The record goes out without that counter and with `suspect: [names]`, also on the side stream `suspect`. " +
-		"If a later reading is back at or above the old one, the fall was a glitch, and the difference is from the old one. " +
-		"If it rises above the suspect but stays below the old one, the counter restarted: the difference is from the suspect, and `reset: [names]` is added. " +
-		"Otherwise it is the new suspect. |\n" +
-		"| `zero` | It restarted from zero: the difference is the reading, and `reset: [names]` is added. |\n" +
-		"| `wrap` | It rolled over at `modulus`, if that makes a rise of under half the modulus; otherwise as `confirm`. |\n" +
+		"| `confirm` | The fall is held. If the next reading rises from there, the counter restarted, and that rise is billed. |\n" +
+		"| `zero` | It restarted from zero, and the difference is the reading. |\n" +
+		"| `wrap` | It rolled over at `modulus`, if that makes a rise within `max_rate` or, without that, of under half the modulus; otherwise as `confirm`. |\n" +
 		"| `negative` | The difference is negative. |",
 	Example: `
 time: {field: at}
@@ -42,20 +44,30 @@ const (
 	negative = "negative"
 )
 
-type config struct {
-	key                   record.Key
-	counters              []*record.Field
-	first, zero, decrease string
-	modulusText           *component.Text
-	maxRate               *record.Number
-	per, expire           time.Duration
-	missingKey            string
-	previous              component.Map[*record.Field]
+// What a key's first reading gives.
+const (
+	dropFirst = "drop"
+	keepFirst = "keep"
+	zeroFirst = "zero"
+)
 
-	modulus *expr.Expr
+type config struct {
+	key                         record.Key
+	counters                    []*record.Field
+	first, zero, rise, restarts string
+	modulusText                 *component.Text
+	expire                      time.Duration
+	missingKey                  string
+	previous                    component.Map[*record.Field]
+	rules                       rules
+
+	name    string
+	schema  *record.Schema
+	timing  component.Timing
 	format  record.TimeFormat
-	// The fields that the step adds. last is nil without `time`.
-	last, suspect, reset *record.Field
+	modulus *expr.Expr
+	// The fields that the step adds. last and since are nil without `time`.
+	last, since, suspect, reset *record.Field
 	// carried has the field for each entry of previous.
 	carried   []*record.Field
 	recordKey record.Key
@@ -65,14 +77,18 @@ func (c *config) Settings() []component.Setting {
 	return []component.Setting{
 		{Name: "key", Into: &c.key, ShapesState: true, Doc: "The fields that identify a series. Without it, all records are one series."},
 		{Name: "counters", Into: &c.counters, Main: true, Required: true, ShapesState: true, Doc: "The fields to replace with their differences."},
-		{Name: "first", Into: &c.first, Default: "drop", OneOf: []string{"drop", "keep"},
-			Doc: "A key's first record only sets the baseline. `keep` emits it without its counters."},
+		{Name: "first", Into: &c.first, Default: dropFirst, OneOf: []string{dropFirst, keepFirst, zeroFirst},
+			Doc: "A key's first record only sets the baseline. `keep` emits it without its counters, and `zero` bills it as a rise from 0, as for a session's counters."},
 		{Name: "zero", Into: &c.zero, Default: "keep", OneOf: []string{"keep", "omit"},
 			Doc: "`omit` leaves out differences of zero, and drops a record that has no others."},
-		{Name: "decrease", Into: &c.decrease, Default: confirm, OneOf: []string{confirm, fromZero, wrap, negative}, Doc: "What a fall means."},
+		{Name: "decrease", Into: &c.rules.decrease, Default: confirm, OneOf: []string{confirm, fromZero, wrap, negative}, Doc: "What a fall means."},
 		{Name: "modulus", Into: &c.modulusText, Doc: "For `wrap`, the value at which counters roll over. It may be an expression."},
-		{Name: "max_rate", Into: &c.maxRate, Positive: true, Doc: "A rise of more than this for each `per` is suspect, as a fall is."},
-		{Name: "per", Into: &c.per, Default: "1s", Positive: true, Doc: "The time that `max_rate` is for."},
+		{Name: "restarts", Into: &c.restarts, OneOf: record.CalendarUnits, Doc: "For counters that return to 0 at the start of each such period in `time.zone`."},
+		{Name: "rise", Into: &c.rise, Default: confirm, OneOf: []string{confirm, "trust"},
+			Doc: "A rise of over 100 times the key's greatest is held until three more readings confirm it. `trust` bills every rise at once."},
+		{Name: "max_rate", Into: &c.rules.maxRate, Positive: true,
+			Doc: "The most that a counter can rise in each `per`. A rise within it is billed at once, and a lasting jump beyond it is rejected as `unconfirmed`."},
+		{Name: "per", Into: &c.rules.per, Default: "1s", Positive: true, Doc: "The time that `max_rate` is for."},
 		{Name: "expire", Into: &c.expire, Positive: true, Doc: "A key is forgotten this long after its last reading. The default is never."},
 		{Name: "previous", Into: &c.previous, ShapesState: true,
 			Doc: "Fields to add, each with the field whose value in the key's previous record it takes: `{last_status: status}`."},
@@ -91,9 +107,16 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 			return component.Step{}, err
 		}
 	}
-	c.format, c.suspect, c.reset = b.Timing.Format(), b.Schema.Literal("suspect"), b.Schema.Literal("reset")
-	if b.Timing.Field != nil {
-		c.last = b.Schema.Literal("last_" + b.Timing.Field.Label())
+	c.name, c.schema, c.timing, c.format = b.Name, b.Schema, b.Timing, b.Timing.Format()
+	c.suspect, c.reset = b.Schema.Literal("suspect"), b.Schema.Literal("reset")
+	c.rules.timed, c.rules.trustsRises = b.Timing.Field != nil, c.rise == "trust"
+	var lag time.Duration
+	if c.rules.timed {
+		c.last, lag = b.Schema.Literal("last_"+b.Timing.Field.Label()), time.Nanosecond
+		c.since, _ = b.Schema.Field(component.SpanStarts) // it is a good name
+	}
+	if c.restarts != "" {
+		c.rules.restarts = &record.Calendar{Every: c.restarts, Zone: cmp.Or(c.format.Zone, time.UTC)}
 	}
 	for _, entry := range c.previous {
 		field, err := b.Schema.Field(entry.Name)
@@ -106,7 +129,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		field, _ := b.Schema.Field("$key") // it is a good name
 		c.recordKey = record.Key{field}
 	}
-	return component.Step{Keyed: &component.Keyed{
+	return component.Step{Flow: c.flow(b), Lag: lag, EndsSpans: c.rules.timed, Keyed: &component.Keyed{
 		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			if c.recordKey != nil {
 				key, err := c.appendLooseKey(dst, r)
@@ -122,6 +145,23 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		Deadlines:   true,
 		WaitsOnTime: c.expire > 0,
 	}}, nil
+}
+
+func (c *config) flow(b *component.Build) component.Flow {
+	flow := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{c.suspect.Name(): {}, c.reset.Name(): {}}}
+	if c.recordKey == nil {
+		flow.Keys = c.key
+	}
+	if c.last != nil {
+		flow.Sets[c.last.Name()] = component.Fact{}
+	}
+	for _, entry := range c.previous {
+		flow.Sets[entry.Name] = component.Fact{Text: b.Known.Of(entry.Value).Text}
+	}
+	for _, counter := range c.counters {
+		flow.Sets[counter.Name()] = component.Fact{Counter: true, Counters: []string{counter.Name()}}
+	}
+	return flow
 }
 
 // appendLooseKey takes absent fields as null, and adds the record's own key if all are.
@@ -146,12 +186,16 @@ func (c *config) check(b *component.Build) error {
 		}
 	}
 	switch {
-	case c.decrease == wrap && c.modulusText == nil:
+	case c.rules.decrease == wrap && c.modulusText == nil:
 		return b.At.Errorf("`decrease: wrap` needs `modulus`, such as 2 ** 32")
-	case c.decrease != wrap && c.modulusText != nil:
+	case c.rules.decrease != wrap && c.modulusText != nil:
 		return c.modulusText.At.Errorf("`modulus` is used only with `decrease: wrap`")
-	case c.maxRate != nil && b.Timing.Field == nil && !b.Live:
+	case c.rules.maxRate != nil && b.Timing.Field == nil && !b.Live:
 		return b.At.Errorf("`max_rate` needs the records' times; set `time`")
+	case c.rules.maxRate != nil && c.rise == "trust":
+		return b.At.Errorf("`rise: trust` bills every rise, and `max_rate` holds some back; keep one of them")
+	case c.restarts != "" && b.Timing.Field == nil && !b.Live:
+		return b.At.Errorf("`restarts` needs the records' times; set `time`")
 	}
 	return nil
 }

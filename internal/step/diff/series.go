@@ -1,8 +1,7 @@
 package diff
 
 import (
-	"bytes"
-	"encoding/binary"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -12,23 +11,16 @@ import (
 type series struct {
 	// seen is the time of its last record, and based that of the last to set a baseline.
 	seen, based record.Time
-	counters    []counter
+	// gap is the last between two of its times.
+	gap time.Duration
+	// sinceLeap counts readings, up to one more than mostMisreads, since the last leap or the key's first.
+	sinceLeap int
+	counters  []counter
 	// only holds the usual single counter, to save an allocation and a cache miss.
 	only [1]counter
 	// previous holds the values for `previous` as JSON, each ended by a zero byte.
 	previous []byte
-}
-
-type counter struct {
-	baseline reading
-	known    bool
-	// suspect is a reading that awaits the next, or nil.
-	suspect *reading
-}
-
-type reading struct {
-	value record.Number
-	at    record.Time
+	leap     *leap
 }
 
 func (c *config) newSeries() *series {
@@ -43,70 +35,47 @@ func (c *config) newSeries() *series {
 		})
 		s, roomy.previous = &roomy.series, roomy.room[:0]
 	}
-	if s.counters = s.only[:]; len(c.counters) > 1 {
+	s.counters = s.only[:]
+	if len(c.counters) > 1 {
 		s.counters = make([]counter, len(c.counters))
 	}
 	return s
 }
 
-// Times are stored as their distance before seen, which is mostly zero.
-func (s *series) AppendState(dst []byte) []byte {
-	appendReading := func(r *reading) {
-		dst = binary.AppendVarint(r.value.AppendBinary(dst), int64(s.seen-r.at))
-	}
-	dst = binary.AppendVarint(binary.AppendVarint(dst, int64(s.seen)), int64(s.seen-s.based))
+func (s *series) isInDoubt() bool {
 	for i := range s.counters {
-		c := &s.counters[i]
-		if dst = record.AppendBool(dst, c.known); c.known {
-			appendReading(&c.baseline)
-		}
-		if dst = record.AppendBool(dst, c.suspect != nil); c.suspect != nil {
-			appendReading(c.suspect)
+		if t := s.counters[i].trouble; t != nil && t.doubt.readings > 0 {
+			return true
 		}
 	}
-	if len(s.previous) > 0 {
-		dst = record.AppendBytes(dst, s.previous)
-	}
-	return dst
-}
-
-func (c *config) Decode(_ component.Sub, r *record.Reader) (component.Value, error) {
-	s := c.newSeries()
-	s.seen = r.Time()
-	s.based = s.seen - r.Time()
-	for i := range s.counters {
-		stored := &s.counters[i]
-		if stored.known = r.Bool(); stored.known {
-			stored.baseline = reading{r.Number(), s.seen - r.Time()}
-		}
-		if r.Bool() {
-			stored.suspect = &reading{r.Number(), s.seen - r.Time()}
-		}
-	}
-	if len(c.previous) > 0 {
-		if s.previous = append(s.previous, r.Bytes()...); bytes.Count(s.previous, []byte{0}) != len(c.previous) {
-			return nil, record.ErrDamaged
-		}
-	}
-	return s, nil
+	return false
 }
 
 func (c *config) Describe(dst, _ []byte, _ component.Sub, v component.Value) []byte {
 	s := v.(*series)
-	appendReading := func(name string, r *reading) {
+	appendReading := func(name string, r reading) {
 		dst = r.value.Append(append(record.AppendName(dst, name), `{"value":`...))
 		dst = append(c.format.Append(record.AppendName(dst, "at"), r.at), '}')
 	}
 	dst = c.format.Append(record.AppendName(dst, "last_seen"), s.seen)
 	dst = append(record.AppendName(dst, "counters"), '{')
 	for i, field := range c.counters {
-		if stored := &s.counters[i]; stored.known {
-			dst = append(record.AppendName(dst, field.Name()), '{')
-			if appendReading("baseline", &stored.baseline); stored.suspect != nil {
-				appendReading("suspect", stored.suspect)
-			}
-			dst = append(dst, '}')
+		stored := &s.counters[i]
+		if !stored.known {
+			continue
 		}
+		dst = append(record.AppendName(dst, field.Name()), '{')
+		appendReading("baseline", stored.baseline)
+		if t := stored.trouble; t != nil && t.doubt.readings > 0 {
+			appendReading("suspect", t.doubt.last)
+			if owed := t.doubt.owed(); owed.Sign() > 0 {
+				dst = owed.Append(record.AppendName(dst, "in_doubt"))
+			}
+		}
+		if t := stored.trouble; t != nil && t.higher.lasting {
+			appendReading("before_restart", t.higher.last)
+		}
+		dst = append(dst, '}')
 	}
 	return append(dst, '}')
 }

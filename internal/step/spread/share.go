@@ -12,6 +12,9 @@ type share struct {
 	field        *record.Field
 	total, given record.Number
 	places       int32
+	// start is when the counter's span began.
+	start  record.Time
+	madeOf []string
 }
 
 func newShare(field *record.Field, total record.Number, precision *int) share {

@@ -16,6 +16,7 @@ var Spec = component.Spec[component.Step]{
 	Summary: "Cuts a record's span into intervals, and shares its counters among them by duration.",
 	Doc: "The span runs from `since` to the record's time, and is cut at multiples of `every`. Each part is a copy of the record, " +
 		"stamped with the part's start. The parts add up exactly: the running total is rounded towards zero, and the last part takes what is left. " +
+		"After `diff`, a counter that was absent or held for some readings is shared over its own, longer span. " +
 		"A record with none of the counters passes as it is.\n\n" +
 		"Parts lie in the past, so later steps see a watermark that is `max_span` behind: with `lateness` set, their windows close that much later.",
 	Example: `
@@ -43,6 +44,11 @@ type config struct {
 
 	time   *record.Field
 	format record.TimeFormat
+	// starts is nil unless the spans are those of a `diff`.
+	starts    *record.Field
+	endsSpans bool
+	// madeOf has, for each counter, those of the `diff` that it was computed from.
+	madeOf [][]string
 }
 
 func (c *config) Settings() []component.Setting {
@@ -59,12 +65,13 @@ func (c *config) Settings() []component.Setting {
 		{Name: "precision", Into: &c.precision, Doc: "The decimals in a share; 0 gives whole numbers. The default is 6, or the counter's own if it has more."},
 		{Name: "remainder", Into: &c.remainder, Default: "even", OneOf: []string{"even", "last"},
 			Doc: "With `last`, each share is rounded by itself, and the last part takes all that this leaves."},
-		{Name: "estimated", Into: &c.estimated, Doc: "A field to add: true on the parts of a record that was cut, otherwise false."},
+		{Name: "estimated", Into: &c.estimated, Doc: "A field to add: true on every part of a span that was cut, otherwise false."},
 	}
 }
 
 func (c *config) Build(b *component.Build) (component.Step, error) {
-	switch c.time, c.format = cmp.Or(c.until, b.Timing.Field), b.Timing.Format(); {
+	c.time, c.format, c.endsSpans = cmp.Or(c.until, b.Timing.Field), b.Timing.Format(), b.Timing.EndsSpans
+	switch {
 	case c.time == nil:
 		return component.Step{}, b.At.Errorf("`spread` needs the records' times; set `time`")
 	case c.unit != "" && c.until == nil:
@@ -74,6 +81,9 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	if c.since == nil {
 		c.since = b.Schema.Literal("last_" + c.time.Label())
+	}
+	if c.endsSpans && c.until == nil && c.since.Name() == "last_"+c.time.Label() {
+		c.starts, _ = b.Schema.Field(component.SpanStarts) // it is a good name
 	}
 	for i, counter := range c.counters {
 		if slices.ContainsFunc(append(c.counters[:i:i], c.time, c.since), func(f *record.Field) bool { return f.Name() == counter.Name() }) {
@@ -92,84 +102,16 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	case c.maxSpan == 0:
 		c.maxSpan = min(max(defaultLag, 2*c.every), longest)
 	}
-	step := component.Step{NewTransform: func() component.Transform { return &spreader{config: c} }}
+	flow := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}
+	if c.estimated != nil {
+		flow.Sets[c.estimated.Name()] = component.Fact{}
+	}
+	for _, counter := range c.counters {
+		c.madeOf = append(c.madeOf, b.Known.Of(counter).Counters)
+	}
+	step := component.Step{Flow: flow, NewTransform: func() component.Transform { return &spreader{config: c, times: record.NewTimeField(c.time, c.format)} }}
 	if c.until == nil {
 		step.Lag = c.maxSpan
 	}
 	return step, nil
-}
-
-type spreader struct {
-	*config
-	editor   record.Editor
-	shares   []share
-	timeText []byte
-}
-
-func (s *spreader) Process(out *component.Emitter, r *record.Record) error {
-	s.shares = s.shares[:0]
-	for _, field := range s.counters {
-		total, present, err := field.Number(r)
-		if err != nil {
-			return err
-		} else if present {
-			s.shares = append(s.shares, newShare(field, total, s.precision))
-		}
-	}
-	if len(s.shares) == 0 {
-		out.Pass(component.Main, r)
-		return nil
-	}
-	start, end, err := s.spanOf(r)
-	if err != nil {
-		return err
-	}
-	before, span := out.Held(), end-start
-	s.editor.Start(r)
-	for from := start; ; {
-		to := min(from.Add(-s.offset).Floor(s.every).Add(s.every).Add(s.offset), end)
-		s.editor.Set(s.time, s.format.Value(from, &s.timeText))
-		if to-from < span {
-			for i := range s.shares {
-				share := &s.shares[i]
-				s.editor.Set(share.field, share.next(int64(from-start), int64(to-start), int64(span), s.remainder == "last").Value())
-			}
-		}
-		if s.estimated != nil {
-			s.editor.Set(s.estimated, record.Bool(to-from < span))
-		}
-		part, err := out.EmitEdited(component.Main, &s.editor)
-		if err != nil {
-			return err
-		}
-		if s.until == nil {
-			part.Time = from
-		}
-		if from = to; to == end {
-			return nil
-		}
-		if err := out.CheckExpansion(before); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *spreader) spanOf(r *record.Record) (start, end record.Time, err error) {
-	if end = r.Time; s.until != nil {
-		if end, err = s.format.Parse(s.until.Get(r)); err == nil && end == record.EndOfTime {
-			err = record.Faultf(record.BadTime, "%s is too far in the future; check its unit", s.until.Get(r).Excerpt())
-		}
-		if err != nil {
-			return 0, 0, record.Within(s.until.Name(), err)
-		}
-	}
-	switch start, err = s.format.Parse(s.since.Get(r)); {
-	case err != nil:
-		err = record.Within(s.since.Name(), err)
-	case start > end:
-		err = record.Faultf(record.BadTime, "%s: %s is after the record's time, %s", s.since.Name(), s.since.Get(r).Excerpt(), s.format.Spell(end))
-	case start < end.Add(-s.maxSpan):
-		err = record.Faultf(record.TooLarge, "the span from %s to %s is over %s; raise `max_span`", s.format.Spell(start), s.format.Spell(end), s.maxSpan)
-	}
-	return start, end, err
 }

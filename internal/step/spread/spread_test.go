@@ -75,3 +75,21 @@ steps:
 		t.Errorf("got %s%s, want %s", got.Main(), got.Rejects(), want)
 	}
 }
+
+func TestEachCounterIsSharedOverItsOwnSpan(t *testing.T) {
+	got := weirtest.SameEverywhere(t, weirtest.Job{
+		Pipeline: `
+time: {field: t, unit: s}
+steps:
+  - diff: {counters: [up, out]}
+  - set: {cost: out * 2}
+  - spread: {counters: [up, out, cost], every: 1m, estimated: e}
+  - drop: last_t`,
+		Files: map[string]string{"in.csv": "t,up,out\n30,10,50\n60,11,\n120,13,\n150,14,62\n"},
+	}, 1)
+	want := `{"t":30,"up":1,"out":null,"cost":null,"e":false} {"t":60,"up":2,"out":null,"cost":null,"e":false} ` +
+		`{"t":30,"out":3,"cost":6,"e":true} {"t":60,"out":6,"cost":12,"e":true} {"t":120,"up":1,"out":3,"cost":6,"e":true}`
+	if parts := strings.Join(strings.Fields(got.Main()), " "); parts != want {
+		t.Errorf("got  %s%s\nwant %s", parts, got.Rejects(), want)
+	}
+}

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"github.com/weir-stream/weir/internal/component"
+)
+
+// A retimeStage is a sequencer in mid-pipeline.
+type retimeStage struct {
+	node    *stepNode
+	out     *outlets
+	emitter component.Emitter
+	times   timeReader
+	marks   marks
+	hasTurn bool
+}
+
+func (t *retimeStage) push(b *batch, p part) error {
+	e, clock, turn := &t.emitter, t.node.clock, t.node.turns[0]
+	restart(e)
+	t.out.account.in.Add(int64(len(p.records)))
+	for _, r := range p.records {
+		at, fault := t.times.read(r, b.now)
+		if fault != nil {
+			_ = t.out.refuse(e, len(e.Emitted), r, fault) // a fault is never fatal
+			continue
+		}
+		r = e.Copy(r)
+		r.Time = at
+		e.Pass(component.Main, r)
+	}
+	if !t.hasTurn {
+		if err := turn.take(b.number); err != nil {
+			return err
+		}
+		t.marks.start(clock.watermark)
+		if !b.finishing {
+			t.releaseEnded(b, 0)
+			clock.passTime(b)
+			t.marks.advance(0, clock.watermark)
+		}
+	}
+	for _, emission := range e.Emitted {
+		if r := emission.Record; emission.Side == component.Main {
+			t.releaseEnded(b, r.Tick-1)
+			clock.observe(r, b.now)
+			r.Watermark = clock.watermark
+			t.marks.advance(r.Tick, r.Watermark)
+		}
+	}
+	t.marks.latest, t.marks.order = clock.latest, p.marks.order
+	t.hasTurn = !p.last
+	if p.last {
+		clock.publishHolder()
+		if b.commit != nil {
+			b.commit.SetNotes(engineNotes, clock.note())
+		}
+		turn.pass()
+	}
+	return t.out.send(b, e.Emitted, &t.marks, p.last)
+}
+
+// releaseEnded stops waiting for the inputs that had ended by a tick.
+func (t *retimeStage) releaseEnded(b *batch, tick int32) {
+	for i, rest := range b.rests {
+		if rest.over && rest.endedAt <= tick {
+			t.node.clock.release(i)
+		}
+	}
+}
