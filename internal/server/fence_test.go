@@ -201,7 +201,7 @@ func TestPathsFoundWhileRunningStayWithinTheFence(t *testing.T) {
 		s := newFencedSite(t)
 		s.create("a", watching)
 		s.link("in/1.jsonl", "../../outside/x")
-		s.await("/api/pipelines/a", fenced)
+		s.await("/api/pipelines/a", "it is a link")
 	})
 	t.Run("a link where files are archived", func(t *testing.T) {
 		s := newFencedSite(t)
