@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
 	"slices"
@@ -23,11 +24,7 @@ func structuredEvent(header http.Header, mediaType string, data []byte) ([]byte,
 	}
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		if attribute, ok := strings.CutPrefix(strings.ToLower(name), "ce-"); ok {
-			value := header.Get(name)
-			if decoded, err := url.PathUnescape(value); err == nil {
-				value = decoded
-			}
-			text(attribute, value)
+			text(attribute, attributeOf(header.Get(name)))
 		}
 	}
 	if mediaType != "" {
@@ -47,9 +44,21 @@ func structuredEvent(header http.Header, mediaType string, data []byte) ([]byte,
 	return append(event, '}'), nil
 }
 
-// appendEvent wraps data as a CloudEvent.
-func appendEvent(dst []byte, stream, id string, data []byte) []byte {
-	dst = append(append(dst, `{"specversion":"1.0","type":"weir.record","source":"urn:weir:`...), stream...)
-	dst = append(append(dst, `","id":"`...), id...)
-	return append(append(append(dst, `","datacontenttype":"application/json","data":`...), data...), '}')
+// attributeOf reads a header's value, which may be in quotes and is percent-encoded.
+func attributeOf(value string) string {
+	// A media type's parameter has the same rules for quotes.
+	if _, parameters, err := mime.ParseMediaType("x; value=" + value); err == nil && strings.HasPrefix(value, `"`) && len(parameters) == 1 {
+		value = parameters["value"]
+	}
+	if decoded, err := url.PathUnescape(value); err == nil {
+		return decoded
+	}
+	return value
+}
+
+// event wraps data as a CloudEvent.
+func event(stream, id string, data []byte) []byte {
+	text := append(make([]byte, 0, len(data)+160), `{"specversion":"1.0","type":"weir.record","source":"urn:weir:`...)
+	text = record.Text(id).AppendJSON(append(append(text, stream...), `","id":`...))
+	return append(append(append(text, `,"datacontenttype":"application/json","data":`...), data...), '}')
 }

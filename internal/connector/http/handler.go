@@ -2,7 +2,6 @@ package http
 
 import (
 	"bytes"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,7 +61,7 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", "Bearer")
+		r.config.challenge(w.Header())
 	case http.StatusMethodNotAllowed:
 		w.Header().Set("Allow", http.MethodPost)
 	}
@@ -72,13 +71,9 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func (r *receiver) authorise(request *http.Request) *answer {
-	scheme, given, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	switch token, path := r.config.token, r.config.path.Value; {
-	case token != nil && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token.Value)) == 0):
-		return refusal(http.StatusUnauthorized, "give this input's token as Authorization: Bearer TOKEN")
-	// Any page that a user of this machine opens could post to a loopback address.
-	case token == nil && request.Header.Get("Origin") != "":
-		return refusal(http.StatusForbidden, "requests from web pages are taken only when the input has a token")
+	switch refused, path := r.config.admit(request), r.config.path.Value; {
+	case refused != nil:
+		return refused
 	case path != "" && request.URL.Path != path:
 		return refusal(http.StatusNotFound, "post records to %s", path)
 	case request.Method != http.MethodPost:
@@ -111,7 +106,12 @@ func (r *receiver) receive(request *http.Request) *answer {
 	case strings.HasSuffix(mediaType, "ndjson") || strings.HasSuffix(mediaType, "jsonl") || strings.HasSuffix(mediaType, "jsonlines"):
 		d.isLines = true
 	}
-	if key := request.Header.Get("Idempotency-Key"); key != "" {
+	key := request.Header.Get("Idempotency-Key")
+	// Unlike that header, this one is signed.
+	if s := r.config.signing; s != nil && s.scheme == "standard" {
+		key = request.Header.Get("Webhook-Id")
+	}
+	if key != "" {
 		if d.key, refused = r.keys.claim(key, d.body); refused == errRepeat {
 			return r.repeat(d)
 		} else if refused != nil {
@@ -156,12 +156,21 @@ func (r *receiver) readBody(request *http.Request, meter *meter) ([]byte, *answe
 	if request.ContentLength > limit {
 		return nil, tooLarge()
 	}
+	var sent io.Reader = request.Body
+	var signed *signature
+	if r.config.signing != nil {
+		var refused *answer
+		if signed, refused = r.config.signing.begin(request.Header, time.Now()); refused != nil {
+			return nil, refused
+		}
+		sent = io.TeeReader(sent, signed)
+	}
 	var err error
 	switch encoding := strings.ToLower(request.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
-		meter.from = request.Body
+		meter.from = sent
 	case "gzip", "x-gzip":
-		meter.from, err = gzip.NewReader(io.LimitReader(request.Body, 2*limit+1<<10))
+		meter.from, err = gzip.NewReader(io.LimitReader(sent, 2*limit+1<<10))
 	default:
 		return nil, refusal(http.StatusUnsupportedMediaType, "Content-Encoding can be gzip, or be left out")
 	}
@@ -177,6 +186,8 @@ func (r *receiver) readBody(request *http.Request, meter *meter) ([]byte, *answe
 		return nil, refusal(http.StatusBadRequest, "cannot read the body: %v", err)
 	case int64(body.Len()) > limit:
 		return nil, tooLarge()
+	case signed != nil && !signed.holds():
+		return nil, refusal(http.StatusUnauthorized, "the signature does not match; check the secret, and sign the body exactly as it is sent")
 	}
 	return body.Bytes(), nil
 }

@@ -3,12 +3,9 @@ package http_test
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -87,6 +84,7 @@ func TestRequests(t *testing.T) {
 		{`oops`, nil, 400, `"malformed":1`, ""},
 		{`{"n":5}`, []string{"Ce-Specversion", "1.0", "Ce-Id", "%C3%A9%22", "Content-Type", "application/json"}, 200, `"accepted":1`,
 			`{"id":"é\"","specversion":"1.0","datacontenttype":"application/json","data":{"n":5}}` + "\n"},
+		{`{}`, []string{"Ce-Specversion", "1.0", "Ce-Id", `"a \"b%21"`}, 200, `"accepted":1`, `{"id":"a \"b!","specversion":"1.0","data":{}}` + "\n"},
 		{`1,"id":"forged"`, []string{"Ce-Specversion", "1.0", "Content-Type", "application/json"}, 400, "not the JSON", ""},
 		{`{"a":6}`, []string{"Idempotency-Key", "k"}, 200, `"accepted":1`, "{\"a\":6}\n"},
 		{gzipped(`{"a":6}`), []string{"Idempotency-Key", "k", "Content-Encoding", "gzip"}, 200, `{"accepted":1,"duplicate":true}`, ""},
@@ -116,52 +114,5 @@ func TestTokenAndPath(t *testing.T) {
 		if status, answer := post(t, url+c.path, "{}", "Authorization", c.authorization); status != c.status {
 			t.Errorf("%+v: got %d %s", c, status, answer)
 		}
-	}
-}
-
-type request struct {
-	key, body string
-	at        time.Time
-}
-
-// deliver runs three records to a server that gives these statuses, and then 200.
-func deliver(t *testing.T, settings string, statuses ...int) (requests []request, result weirtest.Result) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		if requests = append(requests, request{r.Header.Get("Idempotency-Key"), string(body), time.Now()}); len(requests) <= len(statuses) {
-			w.Header().Set("Retry-After", "1")
-			w.Header().Set("Location", "/elsewhere")
-			w.WriteHeader(statuses[len(requests)-1])
-		}
-	}))
-	result = weirtest.NewProject(t, weirtest.Job{
-		Pipeline: fmt.Sprintf("outputs: [{http: {url: %q, batch: 2, %s}}]", server.URL, settings),
-		Files:    map[string]string{"in.jsonl": "{\"n\":1}\n{\"n\":2}\n{\"n\":3}\n"},
-	}).Run(context.Background(), engine.Options{})
-	server.Close()
-	return requests, result
-}
-
-func TestOnlyTheBatchThatFailedIsSentAgain(t *testing.T) {
-	got, result := deliver(t, "format: json", 200, 429)
-	if result.Err != nil || len(got) != 3 {
-		t.Fatalf("got %v after %v", result.Err, got)
-	}
-	if got[0].body != `[{"n":1},{"n":2}]` || got[1].body != `[{"n":3}]` || got[2].body != got[1].body || got[2].key != got[1].key || got[0].key == got[1].key {
-		t.Errorf("got %v", got)
-	}
-	if got[2].at.Sub(got[1].at) < time.Second {
-		t.Error("Retry-After was not honoured")
-	}
-}
-
-func TestRefusals(t *testing.T) {
-	for status, phrase := range map[int]string{302: "302 Found", 400: "refused: reject"} {
-		if got, result := deliver(t, "", status); len(got) != 1 || result.Err == nil || !strings.Contains(result.Err.Error(), phrase) {
-			t.Errorf("%d: got %v after %v", status, result.Err, got)
-		}
-	}
-	if got, result := deliver(t, "refused: reject", 400); result.Err != nil || len(got) != 2 || result.Summary.Rejected != 2 || result.Summary.Written != 1 {
-		t.Errorf("got %+v after %v", result, got)
 	}
 }

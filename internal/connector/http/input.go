@@ -31,10 +31,10 @@ inputs:
 type inputConfig struct {
 	codec.MessageReading
 	listen, path component.Text
-	token        *component.Text
-	tls          *certificate
-	maxSize      component.Size
-	keepKeys     time.Duration
+	access
+	tls      *certificate
+	maxSize  component.Size
+	keepKeys time.Duration
 
 	schema *record.Schema
 }
@@ -52,7 +52,7 @@ func (c *inputConfig) Settings() []component.Setting {
 	return slices.Concat([]component.Setting{
 		{Name: "listen", Into: &c.listen, Main: true, Default: "127.0.0.1:8080", Doc: "`host:port`, or a port on this machine's loopback address."},
 		{Name: "path", Into: &c.path, Doc: "The only path that takes records. The default is any."},
-		{Name: "token", Into: &c.token, Doc: "What senders must give as `Authorization: Bearer`. Any address but loopback needs one. Write it as `${env:NAME}`."},
+	}, c.settings(), []component.Setting{
 		{Name: "tls", Into: &c.tls, Doc: "The files with which to serve HTTPS."},
 		{Name: "max_size", Into: &c.maxSize, Default: "16MiB", Positive: true, Doc: "The largest body, once it is decompressed."},
 		{Name: "keep_keys", Into: &c.keepKeys, Default: "24h", Positive: true, Doc: "How long an `Idempotency-Key` is remembered."},
@@ -72,14 +72,15 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 	switch {
 	case err != nil:
 		return component.Input{}, c.listen.At.Errorf("`listen` takes HOST:PORT or a port, not %q", c.listen.Value)
-	case c.token != nil && c.token.Value == "":
-		return component.Input{}, c.token.At.Errorf("`token` is empty")
-	case c.token == nil && host != "localhost" && !net.ParseIP(host).IsLoopback():
-		return component.Input{}, c.listen.At.Errorf("other machines can reach %s, so it needs a `token`, such as \"${env:WEIR_TOKEN}\"", address)
+	case c.isOpen() && host != "localhost" && !net.ParseIP(host).IsLoopback():
+		return component.Input{}, c.listen.At.Errorf("other machines can reach %s, so it needs a `token`, such as \"${env:WEIR_TOKEN}\", or `basic` or `hmac`", address)
 	case c.path.Value != "" && c.path.Value[0] != '/':
 		return component.Input{}, c.path.At.Errorf("`path` starts with /")
 	case c.maxSize > 1<<30:
 		return component.Input{}, b.At.Errorf("`max_size` can be at most 1GiB")
+	}
+	if err := c.check(); err != nil {
+		return component.Input{}, err
 	}
 	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
 		var secure *tls.Config

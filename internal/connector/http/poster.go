@@ -1,140 +1,152 @@
 package http
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A poster is a live.Destination. A stored message is a record's body.
+// A poster is a live.Destination. It cuts batches by the messages alone, and halves
+// them by the answers alone, so that a later run sends the same requests with the same keys.
 type poster struct {
-	config    *outputConfig
-	client    *http.Client
-	header    http.Header
-	stream    string
+	config   *outputConfig
+	endpoint *endpoint
+	stream   live.Stream
+	// delivered counts the messages before the batch in hand.
 	delivered uint64
+	// parts are what is left of that batch, the next one last, and refused is what has been found in it.
+	parts   []part
+	refused []live.Refusal
+}
+
+// A part is the messages of one request.
+type part struct {
+	first    uint64
+	messages [][]byte
+	// inDoubt says that the receiver may have taken it before, and conflicts counts its answers of 409 since.
+	inDoubt   bool
+	conflicts int
 }
 
 func (p *poster) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) {
-	return p.config.AppendBody(dst, r)
+	return p.config.appendMessage(dst, r)
 }
 
 func (p *poster) Connect(_ context.Context, stream live.Stream) (uint64, error) {
-	p.stream = stream.ID
+	p.stream = stream
 	return max(p.delivered, stream.Settled), nil
 }
 
-// Send cuts batches by the messages alone, so that a later run cuts them in the same places.
 func (p *poster) Send(ctx context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
 	const fullSize = 1_000_000
-	for start := first; len(messages) > 0; {
+	progressed := false
+	for len(messages) > 0 {
 		n, size := 1, len(messages[0])
 		for ; n < min(len(messages), p.config.batch) && size+len(messages[n]) < fullSize; n++ {
 			size += len(messages[n]) + 1
 		}
-		err := p.post(ctx, first, messages[:n], refuse)
-		if postponed, ok := errors.AsType[live.Postponed](err); ok {
-			postponed.Progressed = first > start
-			return postponed
-		} else if err != nil {
-			return err
+		if len(p.parts) == 0 {
+			p.push(first, messages[:n])
+		}
+		for len(p.parts) > 0 {
+			err := p.sendNext(ctx)
+			if postponed, ok := errors.AsType[live.Postponed](err); ok {
+				postponed.Progressed = progressed
+				return postponed
+			} else if err != nil {
+				return err
+			}
+			progressed = true
+		}
+		for _, refusal := range p.refused {
+			refuse(refusal)
 		}
 		first, messages = first+uint64(n), messages[n:]
-		p.delivered = first
+		p.delivered, p.refused = first, nil
 	}
 	return nil
 }
 
-func (p *poster) body(first uint64, messages [][]byte) []byte {
-	switch p.config.format {
-	case "object":
-		return messages[0]
-	case "json", "cloudevents":
-	default:
-		return p.config.batcher.AppendBatch(nil, messages)
-	}
-	body := []byte{'['}
-	for i, message := range messages {
-		if body = record.AppendComma(body); p.config.format == "json" {
-			body = append(body, message...)
-		} else {
-			body = appendEvent(body, p.stream, strconv.FormatUint(first+uint64(i), 10), message)
-		}
-	}
-	return append(body, ']')
+func (p *poster) push(first uint64, messages [][]byte) {
+	p.parts = append(p.parts, part{first: first, messages: messages, inDoubt: first < p.stream.Inherited})
 }
 
-func (p *poster) post(ctx context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.config.url.Value, bytes.NewReader(p.body(first, messages)))
-	if err != nil {
-		return live.Permanentf("%w", withoutURL(err))
-	}
-	key := fmt.Sprintf("%s-%d-%d", p.stream, first, len(messages))
-	request.Header = p.header.Clone()
-	request.Header.Set("Idempotency-Key", key)
-	response, err := p.client.Do(request)
-	if err != nil {
-		return withoutURL(err)
-	}
-	defer response.Body.Close()
-	// The body may echo a secret, so it is not shown. Reading it keeps the connection.
-	_, _ = io.CopyN(io.Discard, response.Body, 64<<10)
+// refusals are the statuses that are about a request's records.
+var refusals = []int{http.StatusMultiStatus, http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 
-	status := response.StatusCode
-	failure := fmt.Errorf("the answer was %d %s", status, http.StatusText(status))
-	switch {
-	case status/100 == 2:
-		return nil
-	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooEarly, status == http.StatusTooManyRequests:
-		return live.Postponed{Err: failure, Delay: retryAfter(response.Header.Get("Retry-After"))}
-	case status != http.StatusBadRequest && status != http.StatusRequestEntityTooLarge && status != http.StatusUnprocessableEntity:
-		return live.Permanentf("%w; check `url`, `token` and `headers`", failure)
-	case p.config.refused == "stop":
-		firstRecord, _ := p.config.Recover(messages[0])
-		return live.Permanentf("%w to the batch %s, which starts with %s; mend the receiver, change `format` or `batch`, or send such batches to the rejects with `refused: reject`",
-			failure, key, record.JSON(firstRecord).Excerpt())
+// sendNext posts the next part. Unless it fails, that is then done with, or replaced by its halves.
+func (p *poster) sendNext(ctx context.Context) error {
+	// An earlier request with the same key may still be at work, which is also answered with 409.
+	const conflictsWaited, conflictPause = 3, time.Second
+	next := &p.parts[len(p.parts)-1]
+	key := fmt.Sprintf("%s-%d-%d", p.stream.ID, next.first, len(next.messages))
+	if own, _ := readMessage(next.messages[0]); len(next.messages) == 1 {
+		key = cmp.Or(own, key)
 	}
-	fault := record.Faultf(record.BadValue, "%v to the batch %s", failure, key)
-	if status == http.StatusRequestEntityTooLarge {
+	r, err := p.endpoint.post(ctx, key, p.config.body(p.stream.ID, next.first, next.messages))
+	isConflict := r.status == http.StatusConflict
+	switch {
+	case err != nil:
+		next.inDoubt = true
+		return live.Postponed{Err: err}
+	case slices.Contains(p.config.delivered, r.status):
+	case live.IsPassing(r.status), slices.Contains(p.config.retry, r.status), isConflict && r.retryAfter != "":
+		next.inDoubt = next.inDoubt || r.status != http.StatusTooManyRequests
+		return live.Postponed{Err: errors.New(r.String()), Delay: r.pause()}
+	case isConflict && next.inDoubt && next.conflicts < conflictsWaited:
+		next.conflicts++
+		return live.Postponed{Err: errors.New(r.String()), Delay: conflictPause}
+	case slices.Contains(refusals, r.status):
+		return p.sift(*next, key, r)
+	case r.status/100 != 2:
+		return live.Permanentf("%s; check `url`, `token` and `headers`", r)
+	}
+	p.parts = p.parts[:len(p.parts)-1]
+	return nil
+}
+
+// sift deals with the next part, which has been refused.
+func (p *poster) sift(refused part, key string, r reply) error {
+	if p.config.refused == "stop" {
+		_, body := readMessage(refused.messages[0])
+		payload, _ := p.config.Recover(body)
+		advice := "mend the receiver, change `format` or `batch`, or have the records that it refuses rejected with `refused: reject`"
+		if r.status == http.StatusConflict || r.status == http.StatusMultiStatus {
+			advice = fmt.Sprintf("if that means that the receiver has them all, set `delivered: %d`; otherwise %s", r.status, advice)
+		}
+		return live.Permanentf("%s to the request %s, which starts with %s; %s", r, key, record.JSON(payload).Excerpt(), advice)
+	}
+	p.parts = p.parts[:len(p.parts)-1]
+	// Halves have keys of their own, so they would double what the receiver already has.
+	mayHaveSome := r.status == http.StatusMultiStatus || r.status == http.StatusConflict && refused.inDoubt
+	if half := len(refused.messages) / 2; half > 0 && !mayHaveSome {
+		p.push(refused.first+uint64(half), refused.messages[half:])
+		p.push(refused.first, refused.messages[:half])
+		return nil
+	}
+	fault := record.Faultf(record.BadValue, "%s", r)
+	if mayHaveSome {
+		fault.Detail += fmt.Sprintf(" to the request %s, of whose %d records the receiver may have stored some or all", key, len(refused.messages))
+	} else if r.status == http.StatusRequestEntityTooLarge {
 		fault.Reason = record.TooLarge
 	}
-	for i, message := range messages {
-		refuse(live.RefusalOf(&p.config.MessageWriting, first+uint64(i), message, fault))
+	for i, message := range refused.messages {
+		_, body := readMessage(message)
+		p.refused = append(p.refused, live.RefusalOf(&p.config.MessageWriting, refused.first+uint64(i), body, fault))
 	}
 	return nil
-}
-
-// withoutURL leaves out the address, whose path or query may be a secret.
-func withoutURL(err error) error {
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return urlErr.Err
-	}
-	return err
-}
-
-func retryAfter(header string) time.Duration {
-	const longest = time.Hour
-	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
-		return min(time.Duration(seconds)*time.Second, longest)
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return min(time.Until(at), longest)
-	}
-	return 0
 }
 
 func (*poster) Commit(context.Context, uint64) error { return nil }
 
 func (p *poster) Close() error {
-	p.client.CloseIdleConnections()
+	p.endpoint.client.CloseIdleConnections()
 	return nil
 }

@@ -32,7 +32,7 @@ func (o *outbox) notes(p parcel) []component.Note {
 	for _, message := range p.messages {
 		o.packed = record.AppendBytes(o.packed, message)
 	}
-	o.compressed = s2.Encode(o.compressed, o.packed)
+	o.compressed = s2.Encode(o.compressed, o.packed) //nolint:staticcheck // S2 is part of the state format
 	return []component.Note{
 		{Key: o.heldKey(p), Value: o.compressed},
 		{Key: nextPrefix + o.stream, Value: binary.AppendUvarint(nil, p.end())},

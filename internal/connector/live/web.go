@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/weir-stream/weir/internal/component"
 )
 
 // NewHTTPClient returns a client that follows no redirect: one could turn a POST into a GET, whose success would mean nothing.
@@ -27,4 +29,16 @@ func WithoutURL(err error) error {
 		return urlErr.Err
 	}
 	return err
+}
+
+// ParseWebURL checks a setting that names an HTTP or HTTPS address.
+func ParseWebURL(setting string, text component.Text, tls *TLS) (*url.URL, error) {
+	u, err := url.Parse(text.Value)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, text.At.Errorf("`%s` takes http://HOST/PATH or https://HOST/PATH", setting)
+	}
+	if tls.Enabled() && u.Scheme != "https" {
+		return nil, text.At.Errorf("with `tls`, `%s` must start with https://", setting)
+	}
+	return u, nil
 }
