@@ -92,6 +92,46 @@ func (c *compiler) compareTimes(a, b record.Value) (order int, ordered bool, err
 	return cmp.Compare(x, y), true, nil
 }
 
+// compareAny is compare, but for two texts that are both dates.
+func (c *compiler) compareAny(a, b record.Value) (order int, ordered bool, err error) {
+	if mayBeDate(a) && mayBeDate(b) {
+		return c.compareTimes(a, b)
+	}
+	return compare(a, b)
+}
+
+func mayBeDate(v record.Value) bool {
+	if v.Kind() != record.KindText {
+		return false
+	}
+	text := v.Bytes()
+	return len(text) >= len("1/1/2000") && text[0] >= '0' && text[0] <= '9' && bytes.ContainsAny(text[1:len("2000-")], "-/.") && !v.MayBeNumber()
+}
+
+// watchBareWords adds to a test of equality a look for text that lacks its quotes, as in status == OK.
+func (c *compiler) watchBareWords(n *ast.BinaryNode, op operator) operator {
+	if len(c.terms[n.Left].fields) == 0 || len(c.terms[n.Right].fields) == 0 {
+		return op
+	}
+	words := []ast.Node{n.Left, n.Right}
+	if list, ok := n.Right.(*ast.ArrayNode); ok {
+		words = list.Nodes
+	}
+	var fields []*record.Field
+	for _, word := range words {
+		if f := c.terms[word].field; f != nil {
+			fields = append(fields, f)
+		}
+	}
+	return func(a, b record.Value) (record.Value, error) {
+		for _, f := range fields {
+			f.CompareText(a)
+			f.CompareText(b)
+		}
+		return op(a, b)
+	}
+}
+
 // instant takes a date such as 9999-12-31, which stands for no end, to be after all others. So large a number is in the wrong unit.
 func (c *compiler) instant(v record.Value) (_ record.Time, ok bool) {
 	t, err := readAnyTime(c.format, v)

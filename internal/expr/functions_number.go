@@ -21,7 +21,8 @@ var numberFunctions = []Function{
 			"`\"up\"` (away from zero), `\"down\"`, `\"ceiling\"` or `\"floor\"`."},
 	{Usage: "abs(x)", Doc: "Without its sign.", prepare: numeric(record.Number.Abs)},
 	{Usage: "sqrt(x)", Doc: "The square root, to 15 digits.", prepare: plain(squareRoot)},
-	{Usage: "min(x...)", Doc: "The least of the arguments, or of one list. Nil is skipped.", takesNil: true, prepare: extreme(-1)},
+	{Usage: "min(x...)", takesNil: true, prepare: extreme(-1),
+		Doc: "The least of the arguments, or of one list. A field that is nil is skipped, unless that leaves only constants; a calculation that is nil makes the result nil."},
 	{Usage: "max(x...)", Doc: "The greatest, likewise.", takesNil: true, prepare: extreme(1)},
 	{Usage: "sum(list)", Doc: "The total of a list. Nil is skipped.", prepare: plain(total)},
 }
@@ -95,23 +96,50 @@ func squareRoot(args []record.Value) (record.Value, error) {
 }
 
 func extreme(direction int) func(*compiler, []ast.Node) (implementation, error) {
-	return plain(func(args []record.Value) (record.Value, error) {
-		if len(args) == 1 && args[0].Kind() == record.KindArray {
-			args = collect(args[0])
-		}
-		best := record.Null()
-		for _, v := range args {
-			order, ordered, err := compare(v, best)
-			if err != nil {
-				return best, err
+	return func(c *compiler, nodes []ast.Node) (implementation, error) {
+		var variables, calculations []int
+		for i, node := range nodes {
+			if len(c.terms[node].fields) > 0 {
+				variables = append(variables, i)
 			}
-			// Beside a number, text such as "N/A" is missing.
-			if _, isNumber, _ := v.Number(); best.IsNil() || ordered && order == direction || !ordered && isNumber {
-				best = v
+			if n, ok := node.(*ast.BinaryNode); ok && n.Operator != "??" {
+				calculations = append(calculations, i)
 			}
 		}
-		return best, nil
-	})
+		hasConstants := len(variables) > 0 && len(variables) < len(nodes)
+		return func(args []record.Value) (record.Value, error) {
+			// A cap or a floor must not stand in for a quantity that is missing.
+			if slices.ContainsFunc(calculations, func(i int) bool { return args[i].IsNil() }) ||
+				hasConstants && !slices.ContainsFunc(variables, func(i int) bool { return !lacksValue(args[i]) }) {
+				return record.Null(), nil
+			}
+			if len(args) == 1 && args[0].Kind() == record.KindArray {
+				args = collect(args[0])
+			}
+			return furthest(args, direction)
+		}, nil
+	}
+}
+
+// lacksValue reports whether v is nil, or text such as "N/A".
+func lacksValue(v record.Value) bool {
+	_, present, err := v.Number()
+	return !present && err == nil
+}
+
+func furthest(values []record.Value, direction int) (record.Value, error) {
+	best := record.Null()
+	for _, v := range values {
+		order, ordered, err := compare(v, best)
+		if err != nil {
+			return best, err
+		}
+		// Beside a number, text such as "N/A" is missing.
+		if _, isNumber, _ := v.Number(); best.IsNil() || ordered && order == direction || !ordered && isNumber {
+			best = v
+		}
+	}
+	return best, nil
 }
 
 func total(args []record.Value) (record.Value, error) {

@@ -91,7 +91,7 @@ func (c *compiler) whyNil(node ast.Node, r *record.Record) (cause Cause, explain
 	}
 	for _, operand := range operands {
 		v, _ := c.terms[operand].eval(r) // it gave no error a moment ago
-		if _, present, err := v.Number(); present || err != nil {
+		if !lacksValue(v) {
 			continue
 		}
 		own, ok := c.whyNil(operand, r)

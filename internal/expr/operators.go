@@ -42,9 +42,12 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 	left, right, op := operands[0], operands[1], operators[n.Operator]
 	switch n.Operator {
 	case "<", "<=", ">", ">=":
-		if op = ordering(n.Operator, compare); isTime(n.Left) || isTime(n.Right) {
+		op = ordering(n.Operator, c.compareAny)
+		if isTime(n.Left) || isTime(n.Right) {
 			op = ordering(n.Operator, c.compareTimes)
 		}
+	case "==", "!=", "in":
+		op = c.watchBareWords(n, op)
 	case "and", "&&":
 		return logical(left, right, false), nil
 	case "or", "||":

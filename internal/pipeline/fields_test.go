@@ -27,6 +27,8 @@ func TestMistakenFieldsFailAOneShotRun(t *testing.T) {
 		{"set: {n: data.token * 2}", `{"t":1,"data":{"tokens":2}}`, "did you mean data.tokens?"},
 		{"set: {n: data.tokens * 2}", `{"t":1,"Data":{"tokens":2}}`, "did you mean Data.tokens?"},
 		{`set: {n: "a.legs[0].cell_id"}`, `{"t":1,"a":{"legs":[{"cell-id":2}]}}`, `did you mean a.legs[0]["cell-id"]?`},
+		{"filter: status == OK", "t,status\n1,BAD\n2,OK", `no record had the field OK; did you mean "OK"?`},
+		{`filter: "kind in [voice, data]"`, "t,kind\n1,data", `did you mean "data"?`},
 		{"drop: pasword", `{"t":1,"password":"x"}`, "did you mean password?"},
 		{`jq: "{t, Total: .n}", filter: total > 0`, `{"t":1,"n":2}`, "did you mean Total?"},
 		{"set: {cost: n * 2}, " + hourly("measures: {due: {sum: cots}}"), `{"t":1,"n":2}`, "did you mean cost?"},

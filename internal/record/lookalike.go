@@ -29,6 +29,8 @@ const (
 	Subtracted
 	// Respelt differs only in letter case and punctuation.
 	Respelt
+	// Unquoted is no name, but text that the field was compared with.
+	Unquoted
 )
 
 // FoldName leaves only a name's letters, in lower case, digits and dollar signs.
@@ -123,6 +125,13 @@ func (f *Field) Lookalike() (name string, likeness Likeness) {
 		return "", Unlike
 	}
 	return l.best.name, l.best.likeness
+}
+
+// CompareText notes a value that the field was tested against, if that is the field's own name.
+func (f *Field) CompareText(v Value) {
+	if f.history.Load() != found && v.Kind() == KindText && string(v.Bytes()) == f.name {
+		f.lookalikes.offer(lookalike{len(f.path), Unquoted, strconv.Quote(f.name)})
+	}
 }
 
 // longestLookalike bounds the work that a name in a record can cause.

@@ -16,7 +16,7 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 		return component.Step{}, err
 	}
 	c.name, c.format, c.schema = b.Name, b.Timing.Format(), b.Schema
-	c.ownKeyParts, c.forgotten = len(c.key), record.BeginningOfTime
+	c.ownKeyParts, c.forgotten, c.rowsFrom = len(c.key), record.BeginningOfTime, record.BeginningOfTime
 	for _, m := range c.measures {
 		c.measureNames = append(c.measureNames, record.NameOf(m.Name))
 	}
@@ -44,6 +44,9 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 		return component.Step{}, err
 	}
 	step := component.Step{Keyed: c.newKeyed(nil), Flow: c.flow(b), Merges: true, Unused: c.unusedSides()}
+	if c.session != nil {
+		step.Lag = c.session.gap
+	}
 	step.Report = func() component.Report { return component.Report{Warnings: c.plan.Warnings()} }
 	if c.corrections.keep > 0 {
 		step.Revisions = &component.Revisions{Side: correctionsSide, Unread: func() { c.corrections.unread = true }}

@@ -18,6 +18,8 @@ type memo struct {
 	Zones    []formerZone       `json:"zones,omitempty"`
 	// Forgotten is the last end of the windows that were let go before `corrections` was raised.
 	Forgotten *record.Time `json:"forgotten,omitempty"`
+	// RowsFrom is the watermark at which format 1 left off. Its sessions' rows had no lag, so later steps may have closed up to there.
+	RowsFrom *record.Time `json:"rows_from,omitempty"`
 }
 
 type formerZone struct {
@@ -30,6 +32,7 @@ const (
 	measuresEntry    = "measures"
 	correctionsEntry = "corrections"
 	calendarEntry    = "calendar"
+	lagEntry         = "lag"
 )
 
 func (c *config) shape() map[string]string {
@@ -40,6 +43,9 @@ func (c *config) shape() map[string]string {
 	if c.byCalendar != nil {
 		shape[calendarEntry] = c.byCalendar.shape()
 	}
+	if c.session != nil {
+		shape[lagEntry] = "its gap"
+	}
 	return shape
 }
 
@@ -49,7 +55,7 @@ func follows(name, was, is string) bool {
 		_, is = splitZone(is)
 		return was == is
 	}
-	return name == measuresEntry || name == correctionsEntry
+	return name == measuresEntry || name == correctionsEntry || name == lagEntry
 }
 
 // resume returns a copy of the step that allows for every edit so far.
@@ -71,6 +77,9 @@ func (c *config) resume(past component.Past) (*component.Keyed, error) {
 	if m.Forgotten != nil {
 		resumed.forgotten = *m.Forgotten
 	}
+	if m.RowsFrom != nil {
+		resumed.rowsFrom = *m.RowsFrom
+	}
 	var eras []era
 	for _, former := range m.Zones {
 		zone, err := component.LoadZone(former.Zone)
@@ -80,7 +89,7 @@ func (c *config) resume(past component.Past) (*component.Keyed, error) {
 		eras = append(eras, era{zone, former.Through})
 	}
 	keyed := resumed.newKeyed(eras)
-	if len(m.Measures)+len(m.Zones) > 0 || m.Forgotten != nil {
+	if len(m.Measures)+len(m.Zones) > 0 || m.Forgotten != nil || m.RowsFrom != nil {
 		keyed.Memo, err = json.Marshal(m)
 	}
 	return keyed, err
@@ -93,6 +102,9 @@ func (c *config) noteEdits(m *memo, past component.Past) error {
 	kept, _ := time.ParseDuration(past.Shape[correctionsEntry]) // none is 0
 	if forgotten := past.Watermark.Add(-kept); kept < c.corrections.keep && (m.Forgotten == nil || forgotten > *m.Forgotten) {
 		m.Forgotten = &forgotten
+	}
+	if c.session != nil && past.Shape[lagEntry] == "" {
+		m.RowsFrom = &past.Watermark
 	}
 	zone, _ := splitZone(past.Shape[calendarEntry])
 	if c.byCalendar == nil || zone == c.byCalendar.zone.String() {

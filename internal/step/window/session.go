@@ -180,6 +180,8 @@ func (o *sessionOperator) Timer(c *component.Context, cell *component.Cell) erro
 		return nil
 	}
 	defer o.meter.Release(c, &s.Pane)
+	// The row takes its time from here. The step's Lag keeps it from being late.
+	c.Base.Time = max(s.last, o.rowsFrom)
 	return o.report(c, &s.window, s.first, s.last)
 }
 

@@ -71,6 +71,8 @@ type config struct {
 	ownKeyParts int
 	// forgotten is the last end of the windows that were let go before `corrections` was raised.
 	forgotten record.Time
+	// rowsFrom is the earliest time that a session's row may have.
+	rowsFrom record.Time
 	// emptyRows is how many rows a key gets after it falls silent.
 	emptyRows int
 	expected  expectedKeys

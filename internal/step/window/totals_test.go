@@ -18,6 +18,8 @@ func TestSumOfAComputedField(t *testing.T) {
 		{`set: {x: "a + (number(b) ?? 0)"}`, "", "17"},
 		{`set: {x: "a == 2 ? a * c : a"}`, "", "5 c"},
 		{`set: {x: 'number(capture(string(a), "[12]"))'}`, "", `3 (number(capture(string(a), \"[12]\")))`},
+		{`set: {x: "max(b - a, 0)"}`, "", "9 b number(b)"},
+		{`set: {x: "min(b, 60)"}`, "", "10 b number(b)"},
 		{"set: {x: a + b}", ", missing: skip", "11 skipped 2"},
 		{"set: {x: a + b}", ", where: a == 1", "11"},
 		{"set: {x: a + b}, filter: x != nil", "", "11"},
@@ -83,4 +85,13 @@ func TestRecordsThatMissSomeWindowsAreCounted(t *testing.T) {
 			t.Errorf("with %q, %d are counted, want %d", corrections, got, want)
 		}
 	}
+}
+
+func TestASessionBelongsToThePeriodInWhichItEnds(t *testing.T) {
+	result := weirtest.SameEverywhere(t, weirtest.Job{Files: map[string]string{"in.csv": "t,k\n80,a\n95,a\n105,b\n120,c\n500,c\n"}, Pipeline: `
+time: {field: t, unit: s, lateness: 0s}
+steps:
+  - window: {key: k, session: 30s, measures: {n: count}}
+  - {name: billed, window: {tumbling: 100s, measures: {n: {sum: n}}}}`}, 1)
+	expectRows(t, result.Main(), "0-100,n:2", "100-200,n:2", "500-600,n:1")
 }
