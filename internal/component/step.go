@@ -161,4 +161,6 @@ type Context struct {
 	Finishing bool
 	// Latest is the greatest time that the stream has had. It is set only when Finishing.
 	Latest record.Time
+	// Memory is the most that one event may need at once. A step that would need more stops the run, and names the cause.
+	Memory int64
 }

@@ -221,9 +221,6 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	if err := e.book.open(e); err != nil {
 		return err
 	}
-	if err := manifest.resumeAll(e.plan, e.store); err != nil {
-		return err
-	}
 	if err := e.openSteps(manifest); err != nil {
 		return err
 	}

@@ -12,8 +12,11 @@ type join struct {
 	ports []*port
 	next  stage
 	// stamps says that what follows reads the watermark.
-	stamps bool
+	stamps  bool
+	ceiling int64
 
+	// held is the memory of the records that wait for another stream to end its batch.
+	held    int64
 	open    int
 	arena   *record.Arena
 	records []*record.Record
@@ -27,8 +30,8 @@ type port struct {
 }
 
 // newJoin returns a join's ports.
-func newJoin(ports int, next stage, stamps bool) []stage {
-	j := &join{next: next, stamps: stamps, open: ports, arena: record.NewArena(nil)}
+func newJoin(ports int, next stage, stamps bool, ceiling int64) []stage {
+	j := &join{next: next, stamps: stamps, ceiling: ceiling, open: ports, arena: record.NewArena(nil)}
 	stages := make([]stage, ports)
 	for i := range stages {
 		j.ports = append(j.ports, &port{join: j})
@@ -43,6 +46,11 @@ func (p *port) push(b *batch, in part) error {
 		for _, r := range in.records {
 			p.records = append(p.records, j.arena.Clone(r))
 		}
+		const bytesPerRecord = 300
+		j.held += int64(len(in.records)) * bytesPerRecord
+		if j.held+int64(j.arena.Used()) > j.ceiling*2/3 {
+			return errCrowd("where `from` lists several streams, one move of the watermark or one batch of input gives more records", j.ceiling)
+		}
 		return nil
 	}
 	p.records, p.marks = append(p.records, in.records...), in.marks
@@ -53,7 +61,7 @@ func (p *port) push(b *batch, in part) error {
 }
 
 func (j *join) flush(b *batch) error {
-	j.open, j.records = len(j.ports), j.records[:0]
+	j.open, j.records, j.held = len(j.ports), j.records[:0], 0
 	var streams []*marks
 	for _, p := range j.ports {
 		j.records, p.records = append(j.records, p.records...), p.records[:0]

@@ -29,7 +29,8 @@ type keyedStage struct {
 	// lastTimer is the one whose emissions were merged last.
 	lastTimer *timer
 	// placer is set where a cluster needs the order of the output.
-	placer *placer
+	placer  *placer
+	ceiling int64
 }
 
 // A routed is a record's Sub, and where its key ends in keys.
@@ -61,9 +62,10 @@ func isTimerPlace(place int64) bool       { return place>>32&1 == 0 }
 
 func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
 	k := &keyedStage{node: node, out: out, pieces: make([]piece, len(node.state.Shards)+1), faults: out.newEmitter()}
+	k.ceiling = ceilingOf(e.options.Memory)
 	for i, shard := range node.state.Shards {
 		n := &runner{stage: k, committer: &e.committer, shard: shard, turn: node.turns[i], operator: node.operators[i], load: &node.loads[i], piece: &k.pieces[i]}
-		n.context = component.Context{Emitter: out.newEmitter(), State: shard}
+		n.context = component.Context{Emitter: out.newEmitter(), State: shard, Memory: k.ceiling / 3}
 		k.runners = append(k.runners, n)
 	}
 	return k

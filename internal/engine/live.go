@@ -30,7 +30,7 @@ func (e *Engine) announceStart() error {
 	}
 	m, err := readManifest(e.store)
 	if err == nil {
-		for _, step := range e.plan.Steps {
+		for _, step := range e.steps {
 			if step.Saved != nil {
 				m.steps[step.Name] = step.Saved
 			}

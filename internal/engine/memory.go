@@ -1,14 +1,19 @@
 package engine
 
 import (
+	"fmt"
 	"runtime"
 	"runtime/metrics"
+	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
 )
 
 // DefaultMemory is a third of the memory of this process's cgroup, or else of the machine.
-func DefaultMemory() int64 {
+func DefaultMemory() int64 { return defaultMemory() }
+
+var defaultMemory = sync.OnceValue(func() int64 {
 	machine, err := memlimit.FromSystem()
 	if err != nil {
 		machine = 3 << 30
@@ -17,6 +22,21 @@ func DefaultMemory() int64 {
 		machine = min(machine, limit)
 	}
 	return int64(machine / 3)
+})
+
+// ceilingOf returns the memory at which work that cannot spill stops the run. Only a budget that was
+// asked for is held to, since the default leaves most of the machine free.
+func ceilingOf(budget int64) int64 {
+	const least = 256_000_000
+	if budget == DefaultMemory() {
+		budget = budget * 5 / 2
+	}
+	return max(budget, least)
+}
+
+// errCrowd is for an event that cannot be split over commits, or sent on in parts.
+func errCrowd(what string, ceiling int64) error {
+	return fmt.Errorf("%s than fit in %s; run again with a larger --memory", what, humanize.Bytes(uint64(ceiling)))
 }
 
 // A memoryWatch decides when to spill by measuring the heap, so that steps need

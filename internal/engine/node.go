@@ -37,7 +37,9 @@ func (e *Engine) openSteps(m *manifest) (err error) {
 		e.steps = append(e.steps, node)
 		switch {
 		case node.Keyed != nil:
-			err = node.openShards(e)
+			if err = node.resume(m, e.store); err == nil {
+				err = node.openShards(e)
+			}
 		case node.Retime != nil:
 			node.turns = []*turn{e.turns.new()}
 			inputs, _ := e.inputsBehind(node.From)

@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -24,21 +21,15 @@ func (m *manifest) resume(name string, keyed *component.Keyed, store *state.Stor
 	})
 }
 
-func (m *manifest) resumeAll(plan *pipeline.Pipeline, store *state.Store) error {
-	for i := range plan.Steps {
-		step := &plan.Steps[i]
-		if m.steps[step.Name] == nil || step.Keyed.Resume == nil {
-			continue
-		}
-		keyed, err := m.resume(step.Name, step.Keyed, store)
-		if err != nil {
-			return fmt.Errorf("step %s: %w", step.Name, err)
-		}
-		if keyed.Memo != nil {
-			saved := *step.Saved
-			saved.Memo = keyed.Memo
-			step.Keyed, step.Saved = keyed, &saved
-		}
+// resume gives the node a step of its own if its state has been through edits. Other goroutines read the plan's.
+func (n *stepNode) resume(m *manifest, store *state.Store) error {
+	keyed, err := m.resume(n.Name, n.Keyed, store)
+	if err != nil || keyed.Memo == nil {
+		return err
 	}
+	step, saved := *n.Step, *n.Saved
+	saved.Memo = keyed.Memo
+	step.Keyed, step.Saved = keyed, &saved
+	n.Step = &step
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sort"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/state"
@@ -25,6 +27,8 @@ type runner struct {
 	part  part
 	items []state.Item
 	next  int
+	// changedBefore counts the cells that awaited a commit when the part began.
+	changedBefore int
 	// end is the watermark after the part's records.
 	end record.Time
 	// draining fires timers whatever the watermark: up to bound or, with none, a batch's worth.
@@ -62,6 +66,8 @@ const (
 	timersPerDrain = 2048
 	// crowdOfTimers is enough of them to repay waking another core.
 	crowdOfTimers = 1024
+	// bytesPerChange is about what a changed cell takes until its commit is complete.
+	bytesPerChange = 700
 )
 
 func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
@@ -85,6 +91,7 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 		n.context.Latest = p.marks.latest
 	}
 	n.passed.due = component.NoTimer
+	n.changedBefore = n.shard.Changed()
 	n.shard.Resolve(n.items)
 	if *n.piece = (piece{}); !draining && n.stage.hasShards() && n.shard.HasDue(crowdOfTimers, n.end) {
 		n.runAhead()
@@ -114,9 +121,24 @@ func (n *runner) run() error {
 	}
 	if n.done && n.err == nil {
 		n.shard.Sweep(n.end)
+	} else if len(n.timers) >= crowdOfTimers && n.err == nil {
+		n.err = n.shed()
 	}
 	return cmp.Or(n.shard.Err(), n.err)
 }
+
+// shed frees what it can in the middle of a crowd of timers. What a durable run has changed must wait for its commit.
+func (n *runner) shed() error {
+	n.shard.Shed(n.next)
+	k := n.stage
+	if changed := int64((n.shard.Changed() - n.changedBefore) * len(k.runners)); changed*bytesPerChange > k.ceiling {
+		return errCrowd(fmt.Sprintf("step %s: one move of the watermark closes more windows or sessions (over %s)", k.node.Name, humanize.Comma(changed)), k.ceiling)
+	}
+	return nil
+}
+
+// isFull counts timers too, since a crowd of them may emit nothing.
+func (n *runner) isFull() bool { return isFull(&n.context.Emitter) || len(n.timers) >= partRecords }
 
 func (n *runner) finishPart() error {
 	n.stage.out.account.add(0, nil, nil, &n.context.Emitter)
@@ -146,7 +168,7 @@ func (n *runner) Next(result error) (*record.Record, *component.Cell, bool) {
 	if n.err != nil || shard.Err() != nil {
 		return nil, nil, false
 	}
-	if n.next == len(n.items) || isFull(&c.Emitter) {
+	if n.next == len(n.items) || n.isFull() {
 		cell := n.afterRecords()
 		return nil, cell, cell != nil
 	}
@@ -174,7 +196,7 @@ func (n *runner) Next(result error) (*record.Record, *component.Cell, bool) {
 
 // afterRecords begins a timer that fires at the end of the part, or ends the run.
 func (n *runner) afterRecords() *component.Cell {
-	full := isFull(&n.context.Emitter)
+	full := n.isFull()
 	switch {
 	case n.draining && n.bound == nil && (full || len(n.timers) == timersPerDrain):
 	case full:

@@ -17,12 +17,13 @@ type wiring struct {
 	// indexed marks the steps whose records something goes on to read by field.
 	indexed map[int]bool
 	resumes bool
+	ceiling int64
 }
 
 // wire returns the stages that take the inputs' records, and their rejects.
 func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 	plan := e.plan
-	w := &wiring{engine: e, auditor: auditor, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}}
+	w := &wiring{engine: e, auditor: auditor, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}, ceiling: ceilingOf(e.options.Memory)}
 	w.resumes = slices.ContainsFunc(plan.Inputs, func(input pipeline.Input) bool { return input.Resumes })
 
 	// Rejects come in the order of their input records, then of the pipeline.
@@ -31,14 +32,14 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}
 	rejectSink = &numberingStage{&e.book, rejectSink}
-	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), auditor.watchRejects(rejectSink), false)
+	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), auditor.watchRejects(rejectSink), false, w.ceiling)
 
 	for i, node := range e.outputs {
 		output := &plan.Outputs[i]
-		w.connect(output.From, output.Name, auditor.watchOutput(newSinkStage(node, rejectPorts[1+len(e.steps)+i])), output.ReadsFields, joinBy(false))
+		w.connect(output.From, output.Name, auditor.watchOutput(newSinkStage(node, rejectPorts[1+len(e.steps)+i])), output.ReadsFields, w.joinBy(false))
 	}
 	for i, node := range slices.Backward(e.steps) {
-		gather := joinBy(true)
+		gather := w.joinBy(true)
 		if e.peers.spread(i).Hop {
 			gather = func(_ int, to stage) []stage { return newHop(e.peers.Exchange.Hop(i), to, plan.Schema) }
 		}
@@ -84,12 +85,12 @@ func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {
 // A gatherer returns the stages through which a number of streams reach one.
 type gatherer func(streams int, to stage) []stage
 
-func joinBy(watermark bool) gatherer {
+func (w *wiring) joinBy(watermark bool) gatherer {
 	return func(streams int, to stage) []stage {
 		if streams == 1 {
 			return []stage{to}
 		}
-		return newJoin(streams, to, watermark)
+		return newJoin(streams, to, watermark, w.ceiling)
 	}
 }
 

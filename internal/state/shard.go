@@ -193,18 +193,42 @@ func (s *Shard) vacate(e *Entry) {
 
 // Sweep ends a batch. It frees the entries that have no value and hide none in Pebble.
 func (s *Shard) Sweep(watermark record.Time) {
-	for i, e := range s.vacated {
-		s.cells.prefetchRemoval(s.vacated[i:])
-		if e.flags &^= vacated; e.flags&(live|stored|buried) == 0 {
-			s.cells.remove(e)
-		}
-	}
-	s.vacated = s.vacated[:0]
+	s.freeVacated()
 	s.Release()
 	s.set.expire(s.step.horizonAt(watermark))
 }
 
-func (s *Shard) flushCells(c *Commit) {
+func (s *Shard) freeVacated() {
+	for i, e := range s.vacated {
+		s.cells.prefetchRemoval(s.vacated[i:])
+		e.flags &^= vacated
+		if e.flags&(live|stored|buried) == 0 {
+			s.cells.remove(e)
+		}
+	}
+	s.vacated = s.vacated[:0]
+}
+
+// Shed is Sweep for the middle of a batch, between events, with next the first item that is yet to begin.
+// A temporary store that has spilled does so again, since nothing there has to be committed together.
+func (s *Shard) Shed(next int) {
+	const mostLoaded = 64 << 10
+	s.freeVacated()
+	if s.step.store.temporary && s.partial && s.cells.count > mostLoaded {
+		c := s.step.store.NewCommit()
+		s.flushEntries(c)
+		s.fail(c.Apply())
+		s.evictCells()
+	}
+	for i := next; i < len(s.items); i++ {
+		s.items[i].Entry = nil
+	}
+	s.resolved = next
+	s.resolveTo(len(s.items))
+	s.loadMissing()
+}
+
+func (s *Shard) flushEntries(c *Commit) {
 	// The previous commit is complete, so Pebble has its deletions.
 	for _, e := range s.buried {
 		if e.flags &^= buried; e.flags&live == 0 {
@@ -224,7 +248,10 @@ func (s *Shard) flushCells(c *Commit) {
 			}
 		}
 	}
+}
 
+func (s *Shard) flushCells(c *Commit) {
+	s.flushEntries(c)
 	if s.counted != [256]int64{} {
 		for kind, n := range s.counted {
 			s.step.counts[kind] += n

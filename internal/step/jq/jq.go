@@ -24,7 +24,7 @@ var Spec = component.Spec[component.Step]{
 		"arrays or objects, which take decimals that agree in their first 16 digits or so for equal; whole numbers are never confused. " +
 		"Numbers that pass through keep their spelling. An object that the program spells out has its fields in that order, " +
 		"and any other has them in the record's order, then the program's.\n\n" +
-		"A record may take 20 million jq instructions and expand to 256 MiB; past either it is `too_large`. " +
+		"A record may take 20 million jq instructions, nest 100,000 calls, collect 2 million items or 400,000 objects in an array, and expand to 256 MiB; past any of these it is `too_large`. " +
 		"`filter`, `set` and `explode` are several times faster where they are enough.",
 	Example: `
 steps:
@@ -73,7 +73,7 @@ func (c *config) Build(*component.Build) (component.Step, error) {
 		return component.Step{}, c.text.At.Errorf("jq: %v", err)
 	}
 	return component.Step{NewTransform: func() component.Transform {
-		return &runner{config: c, values: newConverter(c.order), budget: budget{Context: context.Background()}}
+		return &runner{config: c, values: newConverter(c.order)}
 	}}, nil
 }
 
@@ -91,8 +91,9 @@ func (j *runner) Process(out *component.Emitter, r *record.Record) error {
 	if j.usesMeta {
 		meta = j.values.decode(record.JSON(r.AppendMeta(nil)))
 	}
-	j.budget.left = maxInstructions
+	j.budget = budget{Context: context.Background(), left: maxInstructions}
 	results := j.code.RunWithContext(&j.budget, payload, j.values.decode(r.Key().Clone()), meta, float64(r.Time)/1e9)
+	j.budget.run = results
 	before := out.Held()
 	for result, more := results.Next(); more; result, more = results.Next() {
 		if halt, ok := result.(*gojq.HaltError); ok && halt.Value() == nil {
@@ -125,33 +126,4 @@ func (j *runner) emit(out *component.Emitter, result any) error {
 		return err
 	}
 	return record.Faultf(record.BadValue, "the program gave %s, and a record must be an object; wrap it, as in {value: ...}", gojq.Preview(result))
-}
-
-const maxInstructions = 20_000_000
-
-// A budget is a context that ends after a number of instructions, since gojq
-// asks for Done before each. Unlike a deadline, it is the same on every machine.
-type budget struct {
-	context.Context
-	left int
-}
-
-var spent = func() chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
-
-func (b *budget) Done() <-chan struct{} {
-	if b.left--; b.left < 0 {
-		return spent
-	}
-	return nil
-}
-
-func (b *budget) Err() error {
-	if b.left >= 0 {
-		return nil
-	}
-	return record.Faultf(record.TooLarge, "the program did not finish within %d instructions; look for an endless loop, or split the record", maxInstructions)
 }

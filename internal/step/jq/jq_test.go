@@ -73,6 +73,20 @@ func TestRejects(t *testing.T) {
 	}
 }
 
+func TestRunawaysAreStoppedBeforeTheyFillMemory(t *testing.T) {
+	for program, want := range map[string]string{
+		`def f: f + 1; f`:       "nests over",
+		`def f: (f, 1); f`:      "nests over",
+		`{a: [range(1e9)]}`:     "collects over",
+		`{a: [repeat({a: 1})]}`: "collects over",
+		`def f: if . == 0 then 0 else 1 + (. - 1 | f) end; {depth: (5000 | f)}`: `{"depth":5000}`,
+	} {
+		if got := weirtest.Run(t, job(program)); !strings.Contains(got.Main()+got.Rejects(), want) {
+			t.Errorf("%s: got %.200s%.200s, want %s", program, got.Main(), got.Rejects(), want)
+		}
+	}
+}
+
 func TestBadProgramsHaveAPosition(t *testing.T) {
 	for _, program := range []string{`{a: `, `nonesuch(1)`, `input`, `import "x" as x; .`} {
 		if _, err := weirtest.NewProject(t, job(program)).Build(); err == nil || !strings.HasPrefix(err.Error(), "pipeline.yaml:2:") {

@@ -96,9 +96,10 @@ func (o *operator) Timer(c *component.Context, cell *component.Cell) error {
 	row = append(record.AppendName(strconv.AppendInt(record.AppendName(row, "count"), res.count, 10), "sample"), '[')
 	for index := range min(res.count, int64(o.size)) {
 		place := c.State.Cell(c.Key, component.Sub{Kind: slotCell, ID: index})
-		if s, filled := place.Value.(*slot); filled {
-			row, place.Value = append(record.AppendComma(row), s.json...), nil
+		if s, filled := place.Value.(*slot); filled && len(row) <= record.MaxSize { // a longer row is only rejected
+			row = append(record.AppendComma(row), s.json...)
 		}
+		place.Value = nil
 	}
 	if !c.Finishing {
 		c.Count("expired", 1)

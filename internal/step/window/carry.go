@@ -2,7 +2,6 @@ package window
 
 import (
 	"slices"
-	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -19,16 +18,22 @@ func (r *reporter) Opening(c *component.Context, t measure.Track, start record.T
 	return p.Mark, ok
 }
 
-// carryOn keeps what later windows need of the one that was just evaluated.
-func (r *reporter) carryOn(c *component.Context, start, end record.Time) {
-	next, slack := end+1, time.Duration(0) // a session's bounds are its own records' times
-	if r.grid != nil {
-		next, slack = r.grid.startOf(c.Key, r.grid.after(c.Key, end)), r.grid.longest()
+// nextStart returns the time before which the next window takes its opening values.
+func (r *reporter) nextStart(c *component.Context, end record.Time) record.Time {
+	if r.grid == nil {
+		return end + 1 // a session's bounds are its own records' times
 	}
-	for _, t := range r.plan.Carries() {
-		if mark, ok := r.meter.LastBefore(t, next); ok {
-			r.carry(c, t, mark).prune(start.Add(-r.corrections.keep).Add(-slack))
-		}
+	return r.grid.startOf(c.Key, r.grid.after(c.Key, end))
+}
+
+// carryOn keeps what later windows need of the one that was just evaluated.
+func (r *reporter) carryOn(c *component.Context, start record.Time) {
+	oldest := start // of the starts of the windows that can still have a row
+	if r.corrections.keep > 0 {
+		oldest = start.Add(-r.corrections.keep).Add(-r.grid.longest())
+	}
+	for _, last := range r.meter.Lasts {
+		r.carry(c, last.Track, last.Mark).prune(oldest)
 	}
 	if r.expire > 0 {
 		if cell := c.State.Cell(c.Key, component.Sub{Kind: carryCell}); cell.Value != nil {

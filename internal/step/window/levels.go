@@ -114,11 +114,13 @@ func (r *reporter) reviseLevels(c *component.Context, spelling record.Spelling, 
 		}
 		for _, p := range changed {
 			c.Key = append(key[:len(key):len(key)], p.owner...)
-			end, _ := r.grid.endsAround(c.Key, c.Now)
-			if check && end <= c.Watermark && (end <= r.forgotten || !r.isCorrectable(c, end)) {
-				return r.lateLevel(c, end)
-			}
-			for ; !check && end <= c.Watermark && r.grid.startOf(c.Key, end) < until; end = r.grid.after(c.Key, end) {
+			first, _ := r.grid.endsAround(c.Key, c.Now)
+			for end, count := first, 0; end <= c.Watermark && r.grid.startOf(c.Key, end) < until; end, count = r.grid.after(c.Key, end), count+1 {
+				if end <= r.forgotten || !r.isCorrectable(c, end) || count == mostWindowsPerRecord {
+					return r.lateLevel(c, first)
+				} else if check {
+					continue
+				}
 				if err := r.beginRevision(c, end, p.spelling, false); err != nil {
 					return err
 				}

@@ -47,6 +47,9 @@ func newReporter(c *config) *reporter {
 // report emits a window's row, and what its checks call for.
 func (r *reporter) report(c *component.Context, w *window, start, end record.Time) error {
 	view := measure.Window{Pane: &w.Pane, Start: start, End: end, Context: c, Past: r}
+	if len(r.plan.Carries()) > 0 {
+		view.Next = new(r.nextStart(c, end))
+	}
 	var past *memory
 	if r.hasMemory {
 		cell := c.State.Cell(c.Key, component.Sub{Kind: memoryCell})
@@ -63,8 +66,8 @@ func (r *reporter) report(c *component.Context, w *window, start, end record.Tim
 	if err != nil {
 		return err
 	}
-	if len(r.plan.Carries()) > 0 {
-		r.carryOn(c, start, end)
+	if view.Next != nil {
+		r.carryOn(c, start)
 	}
 	out, err := c.Emit(component.Main, append(append(c.Buffer(), r.row...), '}'))
 	if err != nil || len(r.checks) == 0 {

@@ -59,10 +59,27 @@ func (m *Meter) markOf(at, value record.Number, within record.Period) Mark {
 	return Mark{min(max(m.plan.clock.time(at), within.Start), within.End-1), at, value}
 }
 
-// LastBefore returns a track's last reading before a time, in the window that was last evaluated.
-func (m *Meter) LastBefore(t Track, limit record.Time) (Mark, bool) {
+// A Last is a track's last reading before the next window.
+type Last struct {
+	Track
+	Mark
+}
+
+func (m *Meter) findLasts() {
+	m.Lasts = m.Lasts[:0]
+	if m.window.Next == nil {
+		return
+	}
+	for _, t := range m.plan.carries {
+		if mark, ok := m.lastBefore(t, *m.window.Next); ok {
+			m.Lasts = append(m.Lasts, Last{t, mark})
+		}
+	}
+}
+
+func (m *Meter) lastBefore(t Track, limit record.Time) (Mark, bool) {
 	v := &m.views[t.source]
-	if v.count == 0 || m.window.provenance.lacking(t.source)&needsHeld != 0 {
+	if !v.loaded {
 		return Mark{}, false
 	}
 	series := v.series()

@@ -10,18 +10,14 @@ import (
 )
 
 func distinct(v *view, _ *Measure) (record.Number, bool) {
-	return record.Int(int64(len(v.occurrences()))), true
+	var values int64
+	for _, b := range v.counted {
+		values += b.count
+	}
+	return record.Int(values), true
 }
 
-func unique(v *view, _ *Measure) (record.Number, bool) {
-	var once int64
-	for _, o := range v.occurrences() {
-		if o.count == 1 {
-			once++
-		}
-	}
-	return record.Int(once), true
-}
+func unique(v *view, _ *Measure) (record.Number, bool) { return record.Int(v.counted.countOf(1)), true }
 
 func uniqueOverDistinct(v *view, m *Measure) (record.Number, bool) {
 	once, _ := unique(v, m)
@@ -37,7 +33,7 @@ func highestCount(all []occurrence) (highest int64) {
 }
 
 func constancy(v *view, _ *Measure) (record.Number, bool) {
-	return record.Int(highestCount(v.occurrences())), true
+	return record.Int(v.counted[len(v.counted)-1].id), true
 }
 
 func modesOf(all []occurrence) (modes []occurrence) {
@@ -98,12 +94,8 @@ func appendAscending(dst []byte, all []occurrence, repeat bool) []byte {
 
 func entropy(v *view, _ *Measure) (record.Number, bool) {
 	// Summing by count, not by value, keeps the order of arrival out of the last digit.
-	var byCount buckets
-	for _, o := range v.occurrences() {
-		byCount.addTo(o.count, 1)
-	}
 	total := 0.0
-	for _, b := range byCount {
+	for _, b := range v.counted {
 		share := float64(b.id) / float64(v.count)
 		total -= float64(b.count) * share * math.Log2(share)
 	}

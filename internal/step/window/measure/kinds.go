@@ -16,6 +16,8 @@ type kind struct {
 	// reads is what is taken from each record, and needs is what is kept of that.
 	reads projector
 	needs needs
+	// byFrequency says that of the held values it needs only how many occur once, twice and so on.
+	byFrequency bool
 	// timed pairs each value with its time.
 	timed bool
 	// variant picks another recipe by the measure's settings, or returns nil.
@@ -143,7 +145,7 @@ func (t kindTable) declareLengths() {
 func (t kindTable) declareFrequencies() {
 	nulls := []string{"nulls"}
 	of := func(number statistic, write writer) kind {
-		return kind{options: nulls, reads: values, needs: needsHeld, number: number, write: write}
+		return kind{options: nulls, reads: values, needs: needsHeld, byFrequency: number != nil, number: number, write: write}
 	}
 	t.addCount("distinct", "The different values.", of(distinct, nil))
 	t.addCount("unique", "The values that occur once.", of(unique, nil))

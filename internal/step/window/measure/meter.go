@@ -23,6 +23,11 @@ type Meter struct {
 	Values [][]byte
 	text   []byte
 	window Window
+	// spent is the memory that the window's values have taken, and isLarge says that it has the lock on large.
+	spent   int64
+	isLarge bool
+	// Lasts has, after Evaluate, the last reading before Window.Next of each of the plan's Carries.
+	Lasts []Last
 	// learnt says which measures have added the window to their history.
 	learnt []bool
 	// functions holds the `javascript` measures that have been used, and err a failure of one that must stop the run.
@@ -170,6 +175,8 @@ func (m *Meter) Release(c *component.Context, p *Pane) {
 type Window struct {
 	*Pane
 	Start, End record.Time
+	// Next is when the next window starts. It is set if the key is to carry values there.
+	Next *record.Time
 	// Context reaches the pane's lists. Without it, measures that need them are left out.
 	Context *component.Context
 	// History is the key's earlier windows, to which this one is added. It may be nil.
@@ -183,6 +190,7 @@ type Window struct {
 // Evaluate fills Values, which last until the next call. One that cannot be known is nil.
 func (m *Meter) Evaluate(w Window) error {
 	m.window, m.text = w, m.text[:0]
+	defer m.release()
 	for i := range m.sources {
 		m.views[i].reset(w.totalsOf(i, len(m.sources)))
 	}
@@ -200,6 +208,9 @@ func (m *Meter) Evaluate(w Window) error {
 		case !w.knows(measure):
 			m.text = append(m.text, "null"...)
 		case w.Context != nil || !measure.needsContext(v):
+			if measure.kind.needs&needsHeld != 0 && v.count > 0 && !v.load(measure) {
+				return m.tooMany(measure, v)
+			}
 			m.text = measure.appendResult(m.text, v)
 		default:
 			continue
@@ -209,6 +220,7 @@ func (m *Meter) Evaluate(w Window) error {
 	if w.History != nil {
 		w.History.keepOnly(m.plan.measures)
 	}
+	m.findLasts()
 	return m.err
 }
 
@@ -223,7 +235,7 @@ func (w *Window) knows(m *Measure) bool {
 // Held counts the values that had to be gone through for the window that was last evaluated.
 func (m *Meter) Held() (count int64) {
 	for i, s := range m.sources {
-		if v := &m.views[i]; s.needs&needsLevels != 0 || v.loaded && len(v.held.lists) > 0 || v.loaded && s.holdsPoints() {
+		if v := &m.views[i]; s.needs&needsLevels != 0 || v.extras != nil && (len(v.held.lists) > 0 || len(v.held.tail) > longestTail) {
 			count += v.count
 		}
 	}

@@ -20,17 +20,29 @@ func (l *numberList) reset(size int) {
 	*l = numberList{units: slices.Grow(l.units[:0], size), exp: math.MaxInt16}
 }
 
-func (l *numberList) addStored(chunk []byte) {
+// addStored reports false if it needs decimals, and mayWiden refuses them.
+func (l *numberList) addStored(chunk []byte, mayWiden func() bool) bool {
 	for r := record.NewReader(chunk); r.More(); {
 		n := r.Number()
-		if l.decimals == nil && l.addUnits(n) {
-			continue
+		if l.decimals == nil {
+			if l.addUnits(n) {
+				continue
+			} else if !mayWiden() {
+				return false
+			}
+			l.widen()
 		}
-		for _, units := range l.units {
-			l.decimals = append(l.decimals, record.Scaled(units, l.exp))
-		}
-		l.units, l.decimals = l.units[:0], append(l.decimals, n)
+		l.decimals = append(l.decimals, n)
 	}
+	return true
+}
+
+func (l *numberList) widen() {
+	l.decimals = make([]record.Number, 0, len(l.units)+1)
+	for _, units := range l.units {
+		l.decimals = append(l.decimals, record.Scaled(units, l.exp))
+	}
+	l.units = l.units[:0]
 }
 
 func (l *numberList) addUnits(n record.Number) bool {

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -19,6 +20,8 @@ type view struct {
 	sorted numberList
 	points []point
 	tally  tally
+	// counted has, for each number of occurrences, how many values have it.
+	counted buckets
 
 	differences []record.Number
 	scratch     []byte
@@ -35,52 +38,115 @@ func (p point) number() record.Number {
 	return n
 }
 
-func (v *view) reset(t *totals) {
-	// One huge window must not set the memory of all that follow.
-	const mostKept = 1 << 16
-	if v.loaded && max(cap(v.sorted.units), cap(v.points), cap(v.tally.items)) > mostKept {
-		v.sorted, v.points, v.differences, v.tally = numberList{}, nil, nil, tally{}
+func (v *view) reset(t *totals) { v.totals, v.loaded, v.counted = t, false, nil }
+
+// free lets go of a large window's arrangements.
+func (v *view) free() { v.sorted, v.points, v.differences, v.tally = numberList{}, nil, nil, tally{} }
+
+// About what a held reading takes while measures are worked out from it, beyond its own bytes.
+const (
+	bytesPerUnit       = 8
+	bytesPerDecimal    = 56
+	bytesPerPoint      = 160
+	bytesPerOccurrence = 100
+)
+
+// load arranges the held readings as a measure needs them. It reports false if they do not fit in memory.
+func (v *view) load(m *Measure) bool {
+	switch {
+	case m.kind.byFrequency:
+		return v.counted != nil || v.countFrequencies()
+	case v.loaded:
+		return true
+	case v.source.take == nil:
+		v.loaded = v.loadNumbers()
+	case v.source.holdsPoints():
+		v.loaded = v.loadPoints()
+	default:
+		v.loaded = v.loadOccurrences(0, 1)
 	}
-	v.totals, v.loaded = t, false
+	return v.loaded
 }
 
-// load calls read with each chunk of the held readings.
-func (v *view) load(read func(chunk []byte)) {
-	v.loaded = true
-	for chunk := range v.held.chunks(v.meter.window.Context, v) {
-		read(chunk)
+func (v *view) chunks() iter.Seq[[]byte] { return v.held.chunks(v.meter.window.Context, v) }
+
+func (v *view) loadNumbers() bool {
+	if !v.meter.spend(v.count * bytesPerUnit) {
+		return false
 	}
+	v.sorted.reset(int(v.count))
+	for chunk := range v.chunks() {
+		if !v.sorted.addStored(chunk, func() bool { return v.meter.spend(v.count * bytesPerDecimal) }) {
+			return false
+		}
+	}
+	v.sorted.sort()
+	return true
+}
+
+func (v *view) loadPoints() bool {
+	if !v.meter.spend(v.count * bytesPerPoint) {
+		return false
+	}
+	v.points = slices.Grow(v.points[:0], int(v.count))
+	for chunk := range v.chunks() {
+		if !v.meter.spend(2 * int64(len(chunk))) { // a row may spell them all again
+			return false
+		}
+		for r := record.NewReader(chunk); r.More(); {
+			v.points = append(v.points, point{r.Number(), record.JSON(r.Bytes())})
+		}
+	}
+	slices.SortStableFunc(v.points, func(a, b point) int { return a.at.Cmp(b.at) })
+	return true
+}
+
+// loadOccurrences counts the values in one of some equal shares of them, and gives back its memory if they do not fit.
+func (v *view) loadOccurrences(share, shares uint64) bool {
+	v.tally.reset(share, shares)
+	before := v.meter.spent
+	for chunk := range v.chunks() {
+		v.tally.addStored(chunk)
+		v.meter.spent = before
+		if !v.meter.spend(v.tally.size()) {
+			v.meter.spent = before
+			return false
+		}
+	}
+	return true
+}
+
+// countFrequencies goes through values that do not fit in memory together a share at a time.
+func (v *view) countFrequencies() bool {
+	const mostShares = 64
+	before := v.meter.spent
+	for shares := uint64(1); shares <= mostShares; shares *= 2 {
+		v.counted = nil
+		share := uint64(0)
+		for ; share < shares; share++ {
+			if !v.loaded {
+				v.meter.spent = before
+				if !v.loadOccurrences(share, shares) {
+					break
+				}
+			}
+			for _, o := range v.tally.items {
+				v.counted.addTo(o.count, 1)
+			}
+		}
+		if share == shares {
+			v.loaded = shares == 1
+			return true
+		}
+	}
+	return false
 }
 
 // sortedAt returns the number that has a rank, from 0.
-func (v *view) sortedAt(rank int64) record.Number {
-	if !v.loaded {
-		v.sorted.reset(int(v.count))
-		v.load(v.sorted.addStored)
-		v.sorted.sort()
-	}
-	return v.sorted.at(rank)
-}
+func (v *view) sortedAt(rank int64) record.Number { return v.sorted.at(rank) }
 
 // series returns the points in order of time, and of arrival within one time.
-func (v *view) series() []point {
-	if !v.loaded {
-		v.points = slices.Grow(v.points[:0], int(v.count))
-		v.load(func(chunk []byte) {
-			for r := record.NewReader(chunk); r.More(); {
-				v.points = append(v.points, point{r.Number(), record.JSON(r.Bytes())})
-			}
-		})
-		slices.SortStableFunc(v.points, func(a, b point) int { return a.at.Cmp(b.at) })
-	}
-	return v.points
-}
+func (v *view) series() []point { return v.points }
 
 // occurrences returns each different value once, in no fixed order.
-func (v *view) occurrences() []occurrence {
-	if !v.loaded {
-		v.tally.reset()
-		v.load(v.tally.addStored)
-	}
-	return v.tally.items
-}
+func (v *view) occurrences() []occurrence { return v.tally.items }
