@@ -1,7 +1,12 @@
-// Package js runs users' JavaScript and TypeScript: esbuild bundles it, and goja
-// runs it with no way to reach files, the network or the environment.
+// Package js runs users' JavaScript and TypeScript. esbuild bundles it into a Program,
+// which is shared. A Runner, which serves one goroutine, compiles that to closures
+// where it can, and has goja run whatever they leave.
 //
-// A Program is compiled once and shared. A Runtime serves one goroutine.
+//	value      what both compute with, and the trees in which sessions are kept
+//	library    the standard library for compiled code; Decimal
+//	moment     the built-in moment
+//	compile    from syntax to closures
+//	sandbox    goja, its limits, and its views of the values
 package js
 
 import (
@@ -25,6 +30,8 @@ type source struct {
 	at component.Position
 	// path is empty for code in the pipeline.
 	path string
+	// isScript says that the code is a list of statements.
+	isScript bool
 }
 
 var fileName = regexp.MustCompile(`^[^\n;=(){}'"]+\.[cm]?[jt]s$`)
@@ -40,7 +47,7 @@ func readSource(text component.Text, b *component.Build) (source, error) {
 		return source{}, text.At.Errorf("cannot read the script %s: %v", path, pathErr.Err)
 	}
 	b.Files.Reads(path, text.At)
-	return source{strings.TrimPrefix(string(code), "\ufeff"), component.Position{File: path, Line: 1, Column: 1}, path}, err
+	return source{code: strings.TrimPrefix(string(code), "\ufeff"), at: component.Position{File: path, Line: 1, Column: 1}, path: path}, err
 }
 
 var leadingImports = regexp.MustCompile(`^(?:(?:\s|//.*\n|/\*(?s:.*?)\*/)*import\b[\s\w$*,{}]*(?:"[^"\n]*"|'[^'\n]*')[ \t]*;?)*`)
@@ -57,6 +64,8 @@ const (
 	exportsName = "weirExports"
 	momentName  = "weirMoment"
 	hostName    = "weirHost"
+	// reservedName is that of a function that mentions each global.
+	reservedName = "weirNames"
 )
 
 // A bundle is a function, in one piece of JavaScript, that takes the host's
@@ -90,7 +99,7 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 		Plugins: []api.Plugin{{Name: "moment", Setup: supplyMoment}, {Name: "variables", Setup: refuseVariables}},
 	}))
 	if len(result.Errors) > 0 {
-		return bundle{}, s.explain(withinFence(result.Errors[0], root, fence), dir)
+		return bundle{}, s.explain(withinFence(s.inOwnWords(result.Errors[0]), root, fence), dir)
 	}
 	var out bundle
 	for _, file := range result.OutputFiles {
@@ -125,6 +134,21 @@ func supplyMoment(build api.PluginBuild) {
 	})
 }
 
+// inOwnWords finds a script's syntax error again in the user's text alone, since the first message may speak of what is wrapped around that.
+func (s source) inOwnWords(message api.Message) api.Message {
+	if !s.isScript || message.Location == nil || filepath.Base(message.Location.File) != entryFile {
+		return message
+	}
+	// As in vet, esbuild must not follow a comment to a file.
+	code := strings.ReplaceAll(s.code, "sourceMappingURL", "sourceMapping_RL")
+	for _, own := range api.Transform(code, api.TransformOptions{Sourcefile: entryFile, Loader: loaderFor(s.path)}).Errors {
+		if !strings.HasPrefix(own.Text, "Top-level") {
+			return own
+		}
+	}
+	return message
+}
+
 func (s source) explain(message api.Message, dir string) error {
 	at, text := s.at, message.Text
 	if l := message.Location; l != nil {
@@ -132,6 +156,9 @@ func (s source) explain(message api.Message, dir string) error {
 		if strings.HasPrefix(strings.TrimSpace(l.LineText), "import ") && strings.HasPrefix(text, "Unexpected") {
 			text += "; imports must come before everything else"
 		}
+	}
+	if strings.HasSuffix(text, "end of file") {
+		text = strings.TrimSuffix(text, "file") + "the script; is a closing bracket missing?"
 	}
 	if strings.HasPrefix(text, "Could not resolve") {
 		text += "; start a file's name with ./, or install the package with npm beside the script. Node's own modules are not available"

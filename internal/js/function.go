@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dop251/goja"
 	"github.com/zeebo/xxh3"
 
+	"github.com/weir-stream/weir/internal/js/sandbox"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -14,75 +15,67 @@ import (
 type Function struct {
 	// Now is what Date and moment take for the present.
 	Now record.Time
+	// FellBack says that the last call was of compiled code, and had to be repeated on goja.
+	FellBack bool
 
-	program *Program
-	rt      *Runtime
-	call    goja.Callable
-	writer  Writer
-	args    []record.Value
+	runner *Runner
+	script *Script
+	task   functionTask
+}
+
+type functionTask struct {
+	args   []record.Value
+	writer value.Writer
 }
 
 // NewFunction loads a program from CompileFunction. A mistake in it is a *component.UsageError.
 func NewFunction(p *Program) (*Function, error) {
-	f := &Function{program: p}
-	return f, f.load()
+	return newFunction(p, NewRunner(value.NewShapes(), sandbox.DefaultLimit))
 }
 
-func (f *Function) load() error {
-	f.rt = NewRuntime(DefaultLimit)
-	f.rt.Seed, f.writer.Runtime = f.seed, f.rt
-	exported, err := f.rt.Load(f.program, nil)
-	if fault, ok := errors.AsType[*record.Fault](err); ok {
-		return f.program.At().Errorf("%s", fault.Detail)
+func newFunction(p *Program, r *Runner) (*Function, error) {
+	script, err := r.Load(p, map[string]value.Value{})
+	if _, threw := errors.AsType[*record.Fault](err); threw || errors.Is(err, errNoFunction) {
+		return nil, p.At().Errorf("%s", err)
+	}
+	f := &Function{runner: r, script: script, task: functionTask{writer: value.Writer{Heap: r.Heap}}}
+	r.Heap.Seed = f.task.seed
+	return f, err
+}
+
+// Call appends the function's result as JSON; undefined is null. A throw is a
+// *record.Fault. Any other error should stop the run.
+func (f *Function) Call(dst []byte, args ...record.Value) (_ []byte, err error) {
+	f.task.args, f.runner.Heap.Now = args, f.Now
+	f.FellBack, err = f.runner.Run(f.script, &f.task)
+	if _, overran := errors.AsType[*Overrun](err); overran {
+		return dst, fmt.Errorf("%w, twice", err)
 	} else if err != nil {
-		return err
+		return dst, err
 	}
-	var ok bool
-	if f.call, ok = goja.AssertFunction(exported); !ok {
-		return f.program.At().Errorf("expected a function, such as `x => x + 1`, or a file whose default export is one")
-	}
-	return nil
+	return f.task.AppendEffects(dst), nil
 }
 
 // seed makes Math.random depend on nothing but the arguments.
-func (f *Function) seed() uint64 {
+func (t *functionTask) seed() uint64 {
 	var text []byte
-	for _, arg := range f.args {
+	for _, arg := range t.args {
 		text = append(arg.AppendJSON(text), ',')
 	}
 	return xxh3.Hash(text)
 }
 
-// Call appends the function's result as JSON; undefined is null. A throw is a
-// *record.Fault. A call that overruns twice is an error that should stop the run.
-func (f *Function) Call(dst []byte, args ...record.Value) ([]byte, error) {
-	f.args = args
-	for attempt := 1; ; attempt++ {
-		result, err := f.attempt(dst)
-		if _, overran := errors.AsType[*Overrun](err); !overran {
-			return result, err
-		}
-		if loadErr := f.load(); loadErr != nil || attempt == 2 {
-			return dst, errors.Join(fmt.Errorf("%w, twice", err), loadErr)
-		}
+func (t *functionTask) Attempt(call Call) {
+	h := t.writer.Heap
+	args := h.Values(len(t.args))
+	for i, arg := range t.args {
+		args[i] = h.FromJSON(arg).OrUndefined()
 	}
+	result := call(args)
+	t.writer.Start(t.writer.Buffer[:0], "result")
+	t.writer.Value(result)
 }
 
-func (f *Function) attempt(dst []byte) ([]byte, error) {
-	rt := f.rt
-	values := make([]goja.Value, len(f.args))
-	for i, arg := range f.args {
-		values[i] = rt.Value(arg)
-	}
-	rt.Now = f.Now
-	rt.Begin()
-	result, err := rt.Await(f.call, values...)
-	if err != nil {
-		return dst, err
-	}
-	f.writer.Start(dst, "result")
-	if err := rt.Do(func() { f.writer.Value(result) }); err != nil {
-		return dst, err
-	}
-	return f.writer.Buffer, nil
-}
+func (t *functionTask) Undo()                           {}
+func (t *functionTask) Sends() bool                     { return true }
+func (t *functionTask) AppendEffects(dst []byte) []byte { return append(dst, t.writer.Buffer...) }

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
 // evaluate calls the function that code gives, and returns its result or its error.
 func evaluate(t *testing.T, files map[string]string, code string, args ...string) string {
 	t.Helper()
-	return evaluateWithin(t, DefaultLimit, files, code, args...)
+	return evaluateWithin(t, time.Second, files, code, args...)
 }
 
 func evaluateWithin(t *testing.T, limit time.Duration, files map[string]string, code string, args ...string) string {
@@ -37,10 +38,9 @@ func evaluateWithin(t *testing.T, limit time.Duration, files map[string]string, 
 	var result []byte
 	program, err := CompileFunction(component.Text{Value: code, At: component.Position{File: "p.yaml", Line: 10, Column: 1}}, b)
 	if err == nil {
-		f, err = NewFunction(program)
+		f, err = newFunction(program, NewRunner(value.NewShapes(), limit))
 	}
 	if err == nil {
-		f.rt.watch.limit = limit
 		result, err = f.Call(nil, values...)
 	}
 	if err != nil {

@@ -38,7 +38,7 @@ func TestNoScriptEndsTheProcess(t *testing.T) {
 		"return new ArrayBuffer(1e12)":                                                                            "ArrayBuffer would make something too long",
 		"return 2n ** 10000000000000n":                                                                            "cannot be raised or shifted",
 		"return 1n << 10000000000000n":                                                                            "cannot be raised or shifted",
-		"const m = new Map(); m.set(m, 1); return m":                                                              "nested over",
+		"const m = new Map(); m.set(m, 1); return m":                                                              "a key that is a cycle",
 	} {
 		if got := evaluateWithin(t, time.Minute, nil, "() => {"+code+"}"); !strings.Contains(got, want) {
 			t.Errorf("%s\n got %.200s\nwant %s", code, got, want)

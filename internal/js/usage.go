@@ -3,7 +3,6 @@ package js
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/dop251/goja/ast"
 )
@@ -12,8 +11,8 @@ import (
 type usage struct {
 	globals  []string
 	mentions map[string]int
-	members  map[string][]string
-	entry    *ast.FunctionLiteral
+	reads
+	entry *ast.FunctionLiteral
 	// needless holds the entry's awaits of the host's functions, which are never pending.
 	needless []reflect.Value
 	// waits says that some await or async function is the user's own.
@@ -24,9 +23,8 @@ type usage struct {
 const ownMentions = 2
 
 func survey(program *ast.Program, globals []string) *usage {
-	u := &usage{globals: globals, mentions: map[string]int{}, members: map[string][]string{}}
+	u := &usage{globals: globals, mentions: map[string]int{}, reads: newReads()}
 	walk(reflect.ValueOf(program.Body), u.visit)
-	u.markTemporaries(program)
 	return u
 }
 
@@ -68,6 +66,7 @@ func (u *usage) visit(place reflect.Value) bool {
 		}
 	}
 	u.note(place.Interface())
+	u.reads.note(place.Interface())
 	return true
 }
 
@@ -88,41 +87,6 @@ func (u *usage) note(node any) {
 	case *ast.DotExpression:
 		name := n.Identifier.Name.String()
 		u.chains = u.chains || name == "then" || name == "catch" || name == "finally"
-		u.noteMember(n.Left, name)
-	case *ast.BracketExpression:
-		if name, ok := n.Member.(*ast.StringLiteral); ok {
-			u.noteMember(n.Left, name.Value.String())
-		}
-	case *ast.Binding:
-		if pattern, ok := n.Target.(*ast.ObjectPattern); ok {
-			u.notePattern(n.Initializer, pattern)
-		}
-	}
-}
-
-func (u *usage) notePattern(of ast.Expression, pattern *ast.ObjectPattern) {
-	for _, property := range pattern.Properties {
-		switch p := property.(type) {
-		case *ast.PropertyShort:
-			u.noteMember(of, p.Name.Name.String())
-		case *ast.PropertyKeyed:
-			if name, ok := p.Key.(*ast.StringLiteral); ok {
-				u.noteMember(of, name.Value.String())
-			}
-		}
-	}
-}
-
-// noteMember counts a parameter that has a global's name as that global, which it usually is.
-func (u *usage) noteMember(of ast.Expression, name string) {
-	if optional, ok := of.(*ast.Optional); ok {
-		of = optional.Expression
-	}
-	if object, ok := of.(*ast.Identifier); ok {
-		global := strings.TrimRight(object.Name.String(), "0123456789")
-		if slices.Contains(u.globals, global) && !slices.Contains(u.members[global], name) {
-			u.members[global] = append(u.members[global], name)
-		}
 	}
 }
 
@@ -161,4 +125,12 @@ func (u *usage) makeSynchronous() bool {
 	}
 	u.entry.Async, u.needless = false, nil
 	return true
+}
+
+// nameOf returns "" for anything but a bare name.
+func nameOf(node ast.Node) string {
+	if name, ok := node.(*ast.Identifier); ok {
+		return name.Name.String()
+	}
+	return ""
 }

@@ -34,8 +34,7 @@ func refuseVariables(build api.PluginBuild) {
 		}
 		return api.OnLoadResult{Errors: []api.Message{{
 			Location: &api.Location{File: args.Path, Namespace: "file", Line: line},
-			Text: fmt.Sprintf("a function changes the file's variable %s, which each worker and each restart would see differently; "+
-				"keep it in session.data, state or store", name),
+			Text:     fmt.Sprintf("a function changes the file's variable %s, %s", name, keepingAdvice),
 		}}}, nil
 	})
 }

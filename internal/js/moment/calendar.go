@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"github.com/weir-stream/weir/internal/js/value"
 )
 
 // A unit is a span of time, or a part of a date that can be read and set.
@@ -109,8 +111,8 @@ func (m *Moment) get(u unit) int {
 }
 
 // set carries a value that is out of range into the next larger unit.
-func (m *Moment) set(u unit, value int) {
-	change := int64(value - m.get(u))
+func (m *Moment) set(u unit, n int) {
+	change := int64(n - m.get(u))
 	switch u {
 	case years:
 		m.shift(12*change, 0, 0)
@@ -123,17 +125,17 @@ func (m *Moment) set(u unit, value int) {
 	case minutes, seconds, milliseconds:
 		m.shift(0, 0, change*unitLengths[u])
 	default:
-		m.setWall(m.millis + m.offset + change*unitLengths[u])
+		m.setWall(m.Millis + m.Offset + change*unitLengths[u])
 	}
 }
 
 // shift adds months, keeping within the month, and then days and milliseconds.
 func (m *Moment) shift(byMonths, byDays, byMillis int64) {
 	if byMonths == 0 && byDays == 0 {
-		m.setInstant(m.millis + byMillis)
+		m.setInstant(m.Millis + byMillis)
 		return
 	}
-	wall := m.millis + m.offset
+	wall := m.Millis + m.Offset
 	if byMonths != 0 {
 		year, month, date := m.wall().Date()
 		month += time.Month(byMonths)
@@ -143,10 +145,7 @@ func (m *Moment) shift(byMonths, byDays, byMillis int64) {
 }
 
 // A span is a length of time in the three units that do not convert exactly.
-type span struct {
-	NoProperties
-	months, days, millis float64
-}
+type span struct{ months, days, millis float64 }
 
 func (s *span) add(u unit, n float64) bool {
 	switch u {
@@ -184,17 +183,17 @@ func (s *span) as(u unit) float64 {
 }
 
 func (m *Moment) add(s span, sign float64) {
-	if !(math.Abs(s.months)*28*day+math.Abs(s.days)*day+math.Abs(s.millis) <= 2*farthest) {
-		m.valid = false
+	if !(math.Abs(s.months)*28*day+math.Abs(s.days)*day+math.Abs(s.millis) <= 2*value.Farthest) {
+		m.Valid = false
 		return
 	}
-	wall := float64(m.millis + m.offset)
+	wall := float64(m.Millis + m.Offset)
 	m.shift(int64(sign*math.Round(s.months)), int64(sign*math.Round(s.days)), int64(wall+sign*s.millis)-int64(wall))
 }
 
 // bounds returns the wall times at which the unit around m starts and the next one does.
 func (m *Moment) bounds(u unit) (start, next int64) {
-	wall := m.millis + m.offset
+	wall := m.Millis + m.Offset
 	switch u {
 	case years, quarters, months:
 		var one span
@@ -230,9 +229,9 @@ func (m *Moment) compare(other int64, u unit) int {
 		last.endOf(u)
 	}
 	switch {
-	case last.millis < other:
+	case last.Millis < other:
 		return -1
-	case first.millis > other:
+	case first.Millis > other:
 		return 1
 	}
 	return 0
@@ -240,7 +239,7 @@ func (m *Moment) compare(other int64, u unit) int {
 
 func (m *Moment) diff(other Moment, u unit) float64 {
 	other = other.shownAs(m)
-	switch elapsed := m.millis - other.millis; u {
+	switch elapsed := m.Millis - other.Millis; u {
 	case years:
 		return monthsBetween(m, &other) / 12
 	case quarters:
@@ -248,7 +247,7 @@ func (m *Moment) diff(other Moment, u unit) float64 {
 	case months:
 		return monthsBetween(m, &other)
 	case days, weeks:
-		return float64(elapsed+m.offset-other.offset) / float64(unitLengths[u])
+		return float64(elapsed+m.Offset-other.Offset) / float64(unitLengths[u])
 	default:
 		return float64(elapsed) / float64(unitLengths[u])
 	}
@@ -263,13 +262,13 @@ func monthsBetween(a, b *Moment) float64 {
 	after := func(n int) int64 {
 		moved := *a
 		moved.shift(int64(n), 0, 0)
-		return moved.millis
+		return moved.Millis
 	}
 	whole := 12*(b.get(years)-a.get(years)) + b.get(months) - a.get(months)
 	anchor := after(whole)
 	length := after(whole+1) - anchor
-	if b.millis < anchor {
+	if b.Millis < anchor {
 		length = anchor - after(whole-1)
 	}
-	return -(float64(whole) + float64(b.millis-anchor)/float64(length))
+	return -(float64(whole) + float64(b.Millis-anchor)/float64(length))
 }

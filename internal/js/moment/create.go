@@ -3,90 +3,91 @@ package moment
 import (
 	"math"
 
-	"github.com/dop251/goja"
+	"github.com/weir-stream/weir/internal/js/library"
+	"github.com/weir-stream/weir/internal/js/value"
 )
 
-// moment is create, made quick for the present and for a number.
-func (l *Library) moment(args []goja.Value) Moment {
+func (l *Library) now() Moment { return at(float64(l.h.NowMillis())) }
+
+// moment is create, made quick for a number and for another moment.
+func (l *Library) moment(args value.Args) Moment {
+	switch input := args.At(0); {
+	case input.IsNumber() && len(args) == 1:
+		return at(input.Float())
+	case input.Kind() == value.KindMoment:
+		return Moment(input.Moment())
+	}
+	return l.create(args, new(parts))
+}
+
+// create takes the arguments of moment(): an input, then any layout, locale and strictness. It sets p to what the input said.
+func (l *Library) create(args value.Args, p *parts) Moment {
+	h := l.h
+	input, layout := h.Open(args.At(0)), args.At(1)
 	switch {
-	case len(args) == 0:
-		return at(float64(l.now()))
-	case len(args) == 1 && goja.IsNumber(args[0]):
-		return at(args[0].ToFloat())
+	case input.Kind() == value.KindMoment:
+		return Moment(input.Moment())
+	case input.Kind() == value.KindDate:
+		return at(h.Millis(input))
+	case layout.IsText() || !layout.IsPrimitive():
+		if locale := args.At(2); locale.IsText() && locale.Text() != "en" {
+			h.Throw("%s", unsupported("the locale "+locale.Text()))
+		}
+		return l.parse(h.String(args[0]), layout, args[len(args)-1].Equals(value.Bool(true)), p)
+	case input.Kind() == value.KindUndefined:
+		return l.now()
+	case input.IsNumber():
+		return at(input.Float())
+	case input.IsText():
+		if p.readISO(input.Text()) {
+			return p.resolve(h.NowMillis)
+		}
+		*p = parts{}
+		return at(library.ParseDate(h, input))
+	case input.IsPrimitive() || !l.readParts(input, p):
+		return Moment{}
+	case p.given == 0:
+		return l.now()
 	}
-	m, _ := l.create(args)
-	return m
-}
-
-// create takes the arguments of moment(): an input, then any layout, locale and strictness.
-func (l *Library) create(args []goja.Value) (m Moment, p parts) {
-	call := goja.FunctionCall{Arguments: args}
-	input, layout := call.Argument(0), call.Argument(1)
-	hasLayout := goja.IsString(layout) || classOf(layout) != ""
-	switch class := classOf(input); {
-	case input.ExportType() == momentType:
-		return *input.Export().(*Moment), p
-	case class == "Date":
-		return at(input.ToFloat()), p
-	case hasLayout:
-		if locale := call.Argument(2); goja.IsString(locale) && locale.String() != "en" {
-			l.unsupported("the locale " + locale.String())
-		}
-		return l.parse(input.String(), layout, args[len(args)-1].StrictEquals(l.vm.ToValue(true)))
-	case goja.IsUndefined(input):
-		return at(float64(l.now())), p
-	case goja.IsNumber(input):
-		return at(input.ToFloat()), p
-	case goja.IsString(input):
-		if p.readISO(input.String()) {
-			return p.resolve(l.now()), p
-		}
-		return at(l.newDate(input).ToFloat()), parts{}
-	case class != "":
-		if !l.readParts(input.(*goja.Object), &p) {
-			return Moment{}, p
-		} else if p.given == 0 {
-			return at(float64(l.now())), p
-		}
-		return p.resolve(l.now()), p
-	}
-	return Moment{}, p
-}
-
-func (l *Library) newDate(from goja.Value) *goja.Object {
-	date, err := l.vm.New(l.date, from)
-	must(err)
-	return date
+	return p.resolve(h.NowMillis)
 }
 
 var arrayUnits = []unit{years, months, dates, hours, minutes, seconds, milliseconds}
 
-func (l *Library) readParts(input *goja.Object, p *parts) bool {
-	for i, name := range input.Keys() {
-		u, n := unitNamed(name), input.Get(name).ToFloat()
-		if input.ClassName() == "Array" && i < len(arrayUnits) {
-			u = arrayUnits[i]
-		} else if u == days {
-			u = dates
-		}
-		if u != noUnit && !(math.Abs(n) < 1e6) {
-			return false
-		} else if u != noUnit {
+func (l *Library) readParts(input value.Value, p *parts) bool {
+	ok := true
+	read := func(u unit, v value.Value) {
+		if n := l.h.Float(v); math.Abs(n) < 1e6 {
 			p.put(u, int(n))
+		} else {
+			ok = false
 		}
 	}
-	return true
+	if input.Kind() == value.KindArray {
+		items := input.Object().Slots()
+		for i, item := range items[:min(len(items), len(arrayUnits))] {
+			read(arrayUnits[i], item)
+		}
+	}
+	l.eachMember(input, func(name, member value.Value) {
+		if u := unitNamed(name.Text()); u == days {
+			read(dates, member)
+		} else if u != noUnit {
+			read(u, member)
+		}
+	})
+	return ok
 }
 
 // parse reads text by a layout, or by whichever of several fits it best.
-func (l *Library) parse(text string, layouts goja.Value, strict bool) (best Moment, bestParts parts) {
+func (l *Library) parse(text string, layouts value.Value, strict bool, bestParts *parts) (best Moment) {
 	const longest = 1000
 	if len(text) > longest {
-		return best, bestParts
+		return best
 	}
-	choices := []goja.Value{layouts}
-	if classOf(layouts) == "Array" {
-		choices = l.items(layouts)
+	choices := []value.Value{layouts}
+	if list := l.h.Open(layouts); list.Kind() == value.KindArray {
+		choices = list.Object().Slots()
 	}
 	least := math.MaxInt
 	for _, layout := range choices {
@@ -96,11 +97,11 @@ func (l *Library) parse(text string, layouts goja.Value, strict bool) (best Mome
 		if layout == l.iso8601 {
 			ok = p.readISO(text)
 		} else {
-			misfit, ok = p.read(text, l.tokens(layout.String()), strict)
+			misfit, ok = p.read(text, l.tokens(l.h.String(layout)), strict)
 		}
-		if m := p.resolve(l.now()); ok && m.valid && misfit < least {
-			best, bestParts, least = m, p, misfit
+		if m := p.resolve(l.h.NowMillis); ok && m.Valid && misfit < least {
+			best, *bestParts, least = m, p, misfit
 		}
 	}
-	return best, bestParts
+	return best
 }

@@ -76,11 +76,11 @@ func (m *Moment) appendFormatted(dst []byte, tokens []token) []byte {
 		case 'X':
 			dst = strconv.AppendInt(dst, m.unix(), 10)
 		case 'x':
-			dst = strconv.AppendInt(dst, m.millis, 10)
+			dst = strconv.AppendInt(dst, m.Millis, 10)
 		case 'z':
 			dst = append(dst, m.abbreviation(t.width == 2)...)
 		case 'Z':
-			dst = appendOffset(dst, m.offset, t.width == 1)
+			dst = appendOffset(dst, m.Offset, t.width == 1)
 		default:
 			dst = m.appendPart(dst, t)
 		}
@@ -172,37 +172,17 @@ func appendOffset(dst []byte, offset int64, colon bool) []byte {
 	return appendPadded(dst, int(offset%hour/minute), 2)
 }
 
-func (m *Moment) unix() int64 { return (m.millis - modulo(m.millis, second)) / second }
+func (m *Moment) unix() int64 { return (m.Millis - modulo(m.Millis, second)) / second }
 
 func (m *Moment) abbreviation(long bool) string {
 	switch {
-	case m.zone != nil:
-		name, _ := time.UnixMilli(m.millis).In(m.zone).Zone()
+	case m.Zone != nil:
+		name, _ := time.UnixMilli(m.Millis).In(m.Zone).Zone()
 		return name
-	case !m.fixed:
+	case !m.Fixed:
 		return ""
 	case long:
 		return "Coordinated Universal Time"
 	}
 	return "UTC"
-}
-
-// AppendISO appends a time as Date's toISOString spells it.
-func AppendISO(dst []byte, millis int64) []byte { return append(appendISOClock(dst, millis), 'Z') }
-
-func appendISOClock(dst []byte, millis int64) []byte {
-	year, month, date := time.UnixMilli(millis).UTC().Date()
-	switch {
-	case year > 9999:
-		dst = appendPadded(append(dst, '+'), year, 6)
-	case year < 0:
-		dst = appendPadded(dst, year, 6)
-	default:
-		dst = appendPadded(dst, year, 4)
-	}
-	clock := int(modulo(millis, day))
-	for i, n := range [...]int{int(month), date, clock / hour, clock % hour / minute, clock % minute / second} {
-		dst = append(dst, "--T::"[i], byte('0'+n/10), byte('0'+n%10))
-	}
-	return appendPadded(append(dst, '.'), clock%second, 3)
 }

@@ -1,73 +1,74 @@
 package moment
 
-import (
-	"time"
+import "github.com/weir-stream/weir/internal/js/value"
 
-	"github.com/dop251/goja"
-
-	"github.com/weir-stream/weir/internal/component"
-)
-
-func (l *Library) addFunctions() {
-	add := func(names string, f func(goja.FunctionCall) goja.Value) { l.define(l.Module, names, f) }
-	add("utc", func(call goja.FunctionCall) goja.Value {
-		m := l.moment(call.Arguments)
-		m.setOffset(0, false)
-		return l.Object(m)
-	})
-	add("parseZone", func(call goja.FunctionCall) goja.Value {
-		m, p := l.create(call.Arguments)
-		m.setOffset(p.offset, false)
-		return l.Object(m)
-	})
-	add("unix", func(call goja.FunctionCall) goja.Value { return l.Object(at(call.Argument(0).ToFloat() * second)) })
-	add("invalid", func(goja.FunctionCall) goja.Value { return l.Object(Moment{}) })
-	add("now", func(goja.FunctionCall) goja.Value { return l.vm.ToValue(l.now()) })
-	add("isMoment", func(call goja.FunctionCall) goja.Value {
-		return l.vm.ToValue(call.Argument(0).ExportType() == momentType)
-	})
-	add("isDuration", func(call goja.FunctionCall) goja.Value {
-		return l.vm.ToValue(call.Argument(0).ExportType() == spanType)
-	})
-	add("isDate", func(call goja.FunctionCall) goja.Value { return l.vm.ToValue(classOf(call.Argument(0)) == "Date") })
-	add("min", func(call goja.FunctionCall) goja.Value { return l.extreme(call.Arguments, -1) })
-	add("max", func(call goja.FunctionCall) goja.Value { return l.extreme(call.Arguments, 1) })
-	add("tz", l.inZone)
-	l.refuse(l.Module.Get("tz").(*goja.Object), "moment.tz.", "guess setDefault names zone add link load countries zonesForCountry")
+func (l *Library) newModule() value.Value {
+	making := func(create func(value.Args) Moment) value.Native {
+		return func(h *value.Heap, _ value.Value, args value.Args) value.Value {
+			return h.NewMoment(value.Moment(create(args)))
+		}
+	}
+	testing := func(kind value.Kind) value.Native {
+		return func(h *value.Heap, _ value.Value, args value.Args) value.Value {
+			return value.Bool(h.Open(args.At(0)).Kind() == kind)
+		}
+	}
+	members := value.Methods{
+		"utc": making(func(args value.Args) Moment {
+			m := l.moment(args)
+			m.setOffset(0, false)
+			return m
+		}),
+		"parseZone": making(func(args value.Args) Moment {
+			var p parts
+			m := l.create(args, &p)
+			m.setOffset(p.offset, false)
+			return m
+		}),
+		"unix":     making(func(args value.Args) Moment { return at(l.h.Float(args.At(0)) * second) }),
+		"invalid":  making(func(value.Args) Moment { return Moment{} }),
+		"now":      func(h *value.Heap, _ value.Value, _ value.Args) value.Value { return value.Int(h.NowMillis()) },
+		"isMoment": testing(value.KindMoment), "isDuration": testing(value.KindDuration), "isDate": testing(value.KindDate),
+		"min": l.extreme(-1), "max": l.extreme(1), "duration": l.newDuration,
+	}.Members()
+	members["ISO_8601"] = l.iso8601
+	members["tz"] = (&value.Builtin{
+		Call: making(l.inZone), Refused: refuse("moment.tz.", "guess setDefault names zone add link load countries zonesForCountry"),
+	}).Value()
+	return (&value.Builtin{
+		Call: making(l.moment), Members: members, Makes: value.KindMoment,
+		Refused: refuse("moment.", "locale lang localeData defineLocale updateLocale locales months monthsShort weekdays weekdaysShort weekdaysMin "+
+			"normalizeUnits relativeTimeThreshold relativeTimeRounding calendarFormat parseTwoDigitYear fn version RFC_2822 HTML5_FMT"),
+	}).Value()
 }
 
-func (l *Library) inZone(call goja.FunctionCall) goja.Value {
-	last := max(len(call.Arguments)-1, 0)
-	zone := l.zone(call.Argument(last))
-	m, p := l.create(call.Arguments[:last])
+func (l *Library) inZone(args value.Args) Moment {
+	var p parts
+	last := max(len(args)-1, 0)
+	zone := l.zone(args.At(last))
+	m := l.create(args[:last], &p)
 	if p.given != 0 && !p.hasOffset {
 		m.placeIn(zone)
 	} else {
 		m.showIn(zone)
 	}
-	return l.Object(m)
+	return m
 }
 
-func (l *Library) zone(name goja.Value) *time.Location {
-	zone, err := component.LoadZone(name.String())
-	if err != nil {
-		l.throw("%.60q is not a time zone; write UTC or Europe/Paris", name.String())
-	}
-	return zone
-}
-
-func (l *Library) extreme(args []goja.Value, sign int64) goja.Value {
-	if len(args) > 0 && classOf(args[0]) == "Array" {
-		args = l.items(args[0])
-	}
-	if len(args) == 0 {
-		return l.Object(at(float64(l.now())))
-	}
-	best := args[0]
-	for _, arg := range args {
-		if m := l.self(arg); !m.valid || l.self(best).valid && sign*m.millis > sign*l.self(best).millis {
-			best = arg
+func (l *Library) extreme(sign int64) value.Native {
+	return func(h *value.Heap, _ value.Value, args value.Args) value.Value {
+		if list := h.Open(args.At(0)); list.Kind() == value.KindArray {
+			args = list.Object().Slots()
 		}
+		if len(args) == 0 {
+			return h.NewMoment(value.Moment(l.now()))
+		}
+		best := args[0]
+		for _, arg := range args {
+			if m, sofar := l.self(arg), l.self(best); !m.Valid || sofar.Valid && sign*m.Millis > sign*sofar.Millis {
+				best = arg
+			}
+		}
+		return best
 	}
-	return best
 }

@@ -1,68 +1,95 @@
 package moment
 
 import (
-	"bytes"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/dop251/goja"
+	"github.com/weir-stream/weir/internal/js/value"
 )
 
-func (l *Library) self(v goja.Value) *Moment {
-	if object, _ := v.(*goja.Object); object != nil && object == l.newest {
-		return l.newestMoment
+// A query and a change take the moment by value, which keeps it off Go's heap.
+type (
+	query  func(Moment, value.Args) value.Value
+	change func(Moment, value.Args) Moment
+)
+
+func (l *Library) self(v value.Value) Moment {
+	if v.Kind() != value.KindMoment {
+		l.h.Throw("expected a moment")
 	}
-	m, ok := v.Export().(*Moment)
-	if !ok {
-		l.throw("expected a moment")
+	return Moment(v.Moment())
+}
+
+func (l *Library) define(names string, method value.Native) {
+	for name := range strings.FieldsSeq(names) {
+		l.Moments.Methods[name] = method
 	}
-	return m
 }
 
 // query adds a method that gives ifInvalid for an invalid moment.
-func (l *Library) query(names string, ifInvalid any, f func(*Moment, goja.FunctionCall) any) {
-	l.define(l.moments, names, func(call goja.FunctionCall) goja.Value {
-		if m := l.self(call.This); m.valid {
-			return l.vm.ToValue(f(m, call))
+func (l *Library) query(names string, ifInvalid value.Value, f query) {
+	l.define(names, func(_ *value.Heap, this value.Value, args value.Args) value.Value {
+		if m := l.self(this); m.Valid {
+			return f(m, args)
 		}
-		return l.vm.ToValue(ifInvalid)
+		return ifInvalid
 	})
 }
 
+// test adds a method that is false for an invalid moment.
+func (l *Library) test(names string, f func(Moment, value.Args) bool) {
+	l.query(names, value.Bool(false), func(m Moment, args value.Args) value.Value { return value.Bool(f(m, args)) })
+}
+
 // change adds a method that changes a valid moment and returns it.
-func (l *Library) change(names string, f func(*Moment, goja.FunctionCall)) {
-	l.define(l.moments, names, func(call goja.FunctionCall) goja.Value {
-		if m := l.self(call.This); m.valid {
-			f(m, call)
+func (l *Library) change(names string, f change) {
+	l.define(names, func(h *value.Heap, this value.Value, args value.Args) value.Value {
+		if m := l.self(this); m.Valid {
+			h.SetMoment(this, value.Moment(f(m, args)))
 		}
-		return call.This
+		return this
 	})
 }
 
 // access adds a method that is get with no argument, and otherwise set.
-func (l *Library) access(names string, get func(*Moment) any, set func(*Moment, goja.FunctionCall)) {
-	l.define(l.moments, names, func(call goja.FunctionCall) goja.Value {
-		m, reads := l.self(call.This), goja.IsUndefined(call.Argument(0)) || goja.IsNull(call.Argument(0))
-		switch {
-		case reads && m.valid:
-			return l.vm.ToValue(get(m))
+func (l *Library) access(names string, get func(Moment) value.Value, set change) {
+	l.define(names, func(h *value.Heap, this value.Value, args value.Args) value.Value {
+		switch m, reads := l.self(this), args.At(0).IsNullish(); {
+		case reads && m.Valid:
+			return get(m)
 		case reads:
-			return goja.NaN()
-		case m.valid:
-			set(m, call)
+			return value.NaN()
+		case m.Valid:
+			h.SetMoment(this, value.Moment(set(m, args)))
 		}
-		return call.This
+		return this
 	})
 }
 
 func (l *Library) addMethods() {
-	l.define(l.moments, "clone", func(call goja.FunctionCall) goja.Value { return l.Object(*l.self(call.This)) })
-	l.define(l.moments, "toDate", func(call goja.FunctionCall) goja.Value { return l.newDate(l.vm.ToValue(l.self(call.This).Millis())) })
-	l.change("add", func(m *Moment, call goja.FunctionCall) { m.add(l.span(call), 1) })
-	l.change("subtract", func(m *Moment, call goja.FunctionCall) { m.add(l.span(call), -1) })
-	l.change("startOf", func(m *Moment, call goja.FunctionCall) { m.startOf(l.period(call.Argument(0))) })
-	l.change("endOf", func(m *Moment, call goja.FunctionCall) { m.endOf(l.period(call.Argument(0))) })
+	l.define("clone", func(h *value.Heap, this value.Value, _ value.Args) value.Value {
+		return h.NewMoment(value.Moment(l.self(this)))
+	})
+	l.define("toDate", func(h *value.Heap, this value.Value, _ value.Args) value.Value {
+		l.self(this)
+		return h.NewDate(h.Millis(this))
+	})
+	for name, sign := range map[string]float64{"add": 1, "subtract": -1} {
+		l.change(name, func(m Moment, args value.Args) Moment {
+			m.add(l.span(args), sign)
+			return m
+		})
+	}
+	l.change("startOf", func(m Moment, args value.Args) Moment {
+		m.startOf(l.period(args.At(0)))
+		return m
+	})
+	l.change("endOf", func(m Moment, args value.Args) Moment {
+		m.endOf(l.period(args.At(0)))
+		return m
+	})
 	l.addParts()
 	l.addZones()
 	l.addComparisons()
@@ -71,174 +98,178 @@ func (l *Library) addMethods() {
 
 func (l *Library) addParts() {
 	for u := years; u <= isoWeekYears; u++ {
-		l.access(unitNames[u][0]+" "+unitNames[u][0]+"s", func(m *Moment) any { return m.get(u) },
-			func(m *Moment, call goja.FunctionCall) { l.set(m, u, call.Argument(0)) })
+		l.access(unitNames[u][0]+" "+unitNames[u][0]+"s", func(m Moment) value.Value { return value.Int(m.get(u)) },
+			func(m Moment, args value.Args) Moment { return l.set(m, u, args[0]) })
 	}
-	nan := math.NaN()
-	l.query("get", nan, func(m *Moment, call goja.FunctionCall) any { return m.get(l.unit(call.Argument(0))) })
-	l.change("set", func(m *Moment, call goja.FunctionCall) {
-		values, ok := call.Argument(0).(*goja.Object)
-		if !ok {
-			l.set(m, l.unit(call.Argument(0)), call.Argument(1))
-			return
+	nan := value.NaN()
+	l.query("get", nan, func(m Moment, args value.Args) value.Value { return value.Int(m.get(l.unit(args.At(0)))) })
+	l.change("set", func(m Moment, args value.Args) Moment {
+		if args.At(0).IsPrimitive() {
+			return l.set(m, l.unit(args.At(0)), args.At(1))
 		}
-		names := values.Keys()
-		slices.SortStableFunc(names, func(a, b string) int { return int(unitNamed(a)) - int(unitNamed(b)) })
-		for _, name := range names {
-			l.set(m, l.unit(l.vm.ToValue(name)), values.Get(name))
+		var given [][2]value.Value
+		l.eachMember(args[0], func(name, v value.Value) { given = append(given, [2]value.Value{name, v}) })
+		slices.SortStableFunc(given, func(a, b [2]value.Value) int { return int(l.unit(a[0])) - int(l.unit(b[0])) })
+		for _, member := range given {
+			m = l.set(m, l.unit(member[0]), member[1])
 		}
+		return m
 	})
-	l.query("isValid", false, func(*Moment, goja.FunctionCall) any { return true })
-	l.query("valueOf", nan, func(m *Moment, _ goja.FunctionCall) any { return m.millis })
-	l.query("unix", nan, func(m *Moment, _ goja.FunctionCall) any { return m.unix() })
-	l.query("daysInMonth", nan, func(m *Moment, _ goja.FunctionCall) any { return daysIn(m.get(years), m.wall().Month()) })
-	l.query("isLeapYear", false, func(m *Moment, _ goja.FunctionCall) any { return daysIn(m.get(years), time.February) == 29 })
+	l.test("isValid", func(Moment, value.Args) bool { return true })
+	l.test("isLeapYear", func(m Moment, _ value.Args) bool { return daysIn(m.get(years), time.February) == 29 })
+	l.query("valueOf", nan, func(m Moment, _ value.Args) value.Value { return value.Int(m.Millis) })
+	l.query("unix", nan, func(m Moment, _ value.Args) value.Value { return value.Int(m.unix()) })
+	l.query("daysInMonth", nan, func(m Moment, _ value.Args) value.Value { return value.Int(daysIn(m.get(years), m.wall().Month())) })
 }
 
-func (l *Library) set(m *Moment, u unit, value goja.Value) {
+func (l *Library) set(m Moment, u unit, v value.Value) Moment {
 	const most = 1 << 31
-	switch n := value.ToFloat(); {
+	setByName := func(layout string) {
+		if named := l.parse(v.Text(), value.Text(layout), false, new(parts)); named.Valid {
+			m.set(u, named.get(u))
+		}
+	}
+	switch n := l.h.Float(v); {
 	case u >= weekYears:
-		l.unsupported("setting " + unitNames[u][0])
+		l.h.Throw("%s", unsupported("setting "+unitNames[u][0]))
 	case math.Abs(n) < most:
 		m.set(u, int(n))
-	case goja.IsString(value) && u == months:
-		if named, _ := l.parse(value.String(), l.vm.ToValue("MMM"), false); named.valid {
-			m.set(u, named.get(u))
-		}
-	case goja.IsString(value) && (u == days || u == isoWeekdays):
-		if named, _ := l.parse(value.String(), l.vm.ToValue("ddd"), false); named.valid {
-			m.set(u, named.get(u))
-		}
+	case v.IsText() && u == months:
+		setByName("MMM")
+	case v.IsText() && (u == days || u == isoWeekdays):
+		setByName("ddd")
 	default:
-		l.throw("%.60s cannot be a moment's %s", value.String(), unitNames[u][0])
+		l.h.Throw("%.60s cannot be a moment's %s", l.h.String(v), unitNames[u][0])
 	}
+	return m
 }
 
 func (l *Library) addZones() {
-	l.change("utc", func(m *Moment, call goja.FunctionCall) { m.setOffset(0, call.Argument(0).ToBoolean()) })
-	l.change("local", func(m *Moment, call goja.FunctionCall) {
-		m.setOffset(0, call.Argument(0).ToBoolean())
-		m.fixed = false
+	for name, fixed := range map[string]bool{"utc": true, "local": false} {
+		l.change(name, func(m Moment, args value.Args) Moment {
+			m.setOffset(0, args.At(0).Truthy())
+			m.Fixed = fixed
+			return m
+		})
+	}
+	l.access("utcOffset", func(m Moment) value.Value { return value.Number(float64(m.Offset) / minute) }, func(m Moment, args value.Args) Moment {
+		m.setOffset(l.offset(args[0]), args.At(1).Truthy())
+		return m
 	})
-	l.refuse(l.moments, "parseZone as a method, not moment.", "parseZone")
-	l.access("utcOffset", func(m *Moment) any { return float64(m.offset) / minute }, func(m *Moment, call goja.FunctionCall) {
-		m.setOffset(l.offset(call.Argument(0)), call.Argument(1).ToBoolean())
-	})
-	l.access("tz", func(m *Moment) any {
-		if m.zone == nil {
-			return goja.Undefined()
+	l.access("tz", func(m Moment) value.Value {
+		if m.Zone == nil {
+			return value.Undefined()
 		}
-		return m.zone.String()
-	}, func(m *Moment, call goja.FunctionCall) {
-		if zone := l.zone(call.Argument(0)); call.Argument(1).ToBoolean() {
+		return value.Text(m.Zone.String())
+	}, func(m Moment, args value.Args) Moment {
+		if zone := l.zone(args[0]); args.At(1).Truthy() {
 			m.placeIn(zone)
 		} else {
 			m.showIn(zone)
 		}
+		return m
 	})
-	l.query("isUtc isUTC", false, func(m *Moment, _ goja.FunctionCall) any { return m.fixed && m.offset == 0 })
-	l.query("isUtcOffset", false, func(m *Moment, _ goja.FunctionCall) any { return m.fixed })
-	l.query("isLocal", false, func(m *Moment, _ goja.FunctionCall) any { return !m.fixed })
-	l.query("zoneAbbr", "", func(m *Moment, _ goja.FunctionCall) any { return m.abbreviation(false) })
-	l.query("zoneName", "", func(m *Moment, _ goja.FunctionCall) any { return m.abbreviation(true) })
-	l.query("isDST", false, func(m *Moment, _ goja.FunctionCall) any {
-		january, june := *m, *m
+	l.test("isUtc isUTC", func(m Moment, _ value.Args) bool { return m.Fixed && m.Offset == 0 })
+	l.test("isUtcOffset", func(m Moment, _ value.Args) bool { return m.Fixed })
+	l.test("isLocal", func(m Moment, _ value.Args) bool { return !m.Fixed })
+	l.query("zoneAbbr", value.Text(""), func(m Moment, _ value.Args) value.Value { return value.Text(m.abbreviation(false)) })
+	l.query("zoneName", value.Text(""), func(m Moment, _ value.Args) value.Value { return value.Text(m.abbreviation(true)) })
+	l.test("isDST", func(m Moment, _ value.Args) bool {
+		january, june := m, m
 		january.set(months, 0)
 		june.set(months, 5)
-		return m.offset > min(january.offset, june.offset)
+		return m.Offset > min(january.Offset, june.Offset)
 	})
 }
 
 // offset reads minutes, hours if the number is small, or the offset in some text.
-func (l *Library) offset(v goja.Value) int64 {
-	if n := v.ToFloat(); !goja.IsString(v) && math.Abs(n) < 16 {
-		return int64(n * hour)
-	} else if !goja.IsString(v) && math.Abs(n) <= 24*60 {
-		return int64(n * minute)
+func (l *Library) offset(v value.Value) int64 {
+	if !v.IsText() {
+		if n := l.h.Float(v); math.Abs(n) < 16 {
+			return int64(n * hour)
+		} else if math.Abs(n) <= 24*60 {
+			return int64(n * minute)
+		}
 	}
-	text := cursor(v.String())
+	text := cursor(l.h.String(v))
 	for start := len(text) - 1; start >= 0; start-- {
 		rest := text[start:]
 		if offset, ok := rest.offset(); ok {
 			return offset
 		}
 	}
-	l.throw("%.60q is not an offset from UTC; for a named zone use tz()", v.String())
+	l.h.Throw("%.60q is not an offset from UTC; for a named zone use tz()", string(text))
 	return 0
 }
 
 func (l *Library) addComparisons() {
-	order := func(m *Moment, with, period goja.Value) (order int, valid bool) {
-		other := l.moment([]goja.Value{with})
-		return m.compare(other.millis, l.period(period)), other.valid
+	order := func(m Moment, with, period value.Value) (order int, valid bool) {
+		other := l.moment(value.Args{with})
+		return m.compare(other.Millis, l.period(period)), other.Valid
 	}
 	for name, orders := range map[string][]int{"isBefore": {-1}, "isSame": {0}, "isAfter": {1}, "isSameOrBefore": {-1, 0}, "isSameOrAfter": {0, 1}} {
-		l.query(name, false, func(m *Moment, call goja.FunctionCall) any {
-			found, valid := order(m, call.Argument(0), call.Argument(1))
+		l.test(name, func(m Moment, args value.Args) bool {
+			found, valid := order(m, args.At(0), args.At(1))
 			return valid && slices.Contains(orders, found)
 		})
 	}
-	l.query("isBetween", false, func(m *Moment, call goja.FunctionCall) any {
-		from, fromValid := order(m, call.Argument(0), call.Argument(2))
-		to, toValid := order(m, call.Argument(1), call.Argument(2))
+	l.test("isBetween", func(m Moment, args value.Args) bool {
+		from, fromValid := order(m, args.At(0), args.At(2))
+		to, toValid := order(m, args.At(1), args.At(2))
 		ends := "()"
-		if given := call.Argument(3); goja.IsString(given) && len(given.String()) == 2 {
-			ends = given.String()
+		if given := args.At(3); given.IsText() && len(given.Text()) == 2 {
+			ends = given.Text()
 		}
 		return fromValid && toValid && (from > 0 || from == 0 && ends[0] != '(') && (to < 0 || to == 0 && ends[1] != ')')
 	})
-	l.query("diff", math.NaN(), func(m *Moment, call goja.FunctionCall) any {
-		other := l.moment([]goja.Value{call.Argument(0)})
-		if !other.valid {
-			return math.NaN()
+	l.query("diff", value.NaN(), func(m Moment, args value.Args) value.Value {
+		other := l.moment(value.Args{args.At(0)})
+		if !other.Valid {
+			return value.NaN()
 		}
-		n := m.diff(other, l.period(call.Argument(1)))
-		if !call.Argument(2).ToBoolean() {
-			return int64(n)
+		n := m.diff(other, l.period(args.At(1)))
+		if !args.At(2).Truthy() {
+			return value.Int(int64(n))
 		}
-		return n
+		return value.Number(n)
 	})
 }
 
 func (l *Library) addSpellings() {
-	const invalid = "Invalid date"
-	spell := func(m *Moment, layout string) goja.Value {
-		if l.text = m.appendFormatted(l.text[:0], l.tokens(layout)); l.lastValue == nil || !bytes.Equal(l.text, l.lastText) {
-			l.lastValue, l.lastText = l.vm.ToValue(string(l.text)), append(l.lastText[:0], l.text...)
-		}
-		return l.lastValue
+	h, invalid := l.h, value.Text("Invalid date")
+	spell := func(m Moment, layout string) value.Value {
+		tokens := l.tokens(layout)
+		return h.NewText(m.appendFormatted(h.Buffer(), tokens))
 	}
-	l.query("format", invalid, func(m *Moment, call goja.FunctionCall) any {
+	l.query("format", invalid, func(m Moment, args value.Args) value.Value {
 		switch {
-		case call.Argument(0).ToBoolean():
-			return spell(m, call.Argument(0).String())
-		case m.fixed && m.offset == 0:
+		case args.At(0).Truthy():
+			return spell(m, h.String(args[0]))
+		case m.Fixed && m.Offset == 0:
 			return spell(m, "YYYY-MM-DDTHH:mm:ss[Z]")
 		}
 		return spell(m, "YYYY-MM-DDTHH:mm:ssZ")
 	})
-	l.query("toString", invalid, func(m *Moment, _ goja.FunctionCall) any { return spell(m, "ddd MMM DD YYYY HH:mm:ss [GMT]ZZ") })
-	l.query("toISOString toJSON", nil, func(m *Moment, call goja.FunctionCall) any {
-		if call.Argument(0).StrictEquals(l.vm.ToValue(true)) {
-			l.text = appendOffset(appendISOClock(l.text[:0], m.millis+m.offset), m.offset, true)
-		} else {
-			l.text = AppendISO(l.text[:0], m.millis)
+	l.query("toString", invalid, func(m Moment, _ value.Args) value.Value { return spell(m, "ddd MMM DD YYYY HH:mm:ss [GMT]ZZ") })
+	l.query("toISOString toJSON", value.Null(), func(m Moment, args value.Args) value.Value {
+		if !args.At(0).Equals(value.Bool(true)) {
+			return h.NewText(value.AppendISO(h.Buffer(), m.Millis))
 		}
-		return string(l.text)
+		clock := value.AppendISO(h.Buffer(), m.Millis+m.Offset)
+		return h.NewText(appendOffset(clock[:len(clock)-len("Z")], m.Offset, true))
 	})
-	l.query("toArray", nil, func(m *Moment, _ goja.FunctionCall) any {
-		var values []any
+	l.query("toArray", value.Null(), func(m Moment, _ value.Args) value.Value {
+		list := h.New(value.KindArray, len(arrayUnits))
 		for _, u := range arrayUnits {
-			values = append(values, m.get(u))
+			h.Append(list, value.Int(m.get(u)))
 		}
-		return l.vm.NewArray(values...)
+		return list.Value()
 	})
-	l.query("toObject", nil, func(m *Moment, _ goja.FunctionCall) any {
-		object := l.vm.NewObject()
+	l.query("toObject", value.Null(), func(m Moment, _ value.Args) value.Value {
+		o := h.NewPlain(len(arrayUnits))
 		for i, name := range []string{"years", "months", "date", "hours", "minutes", "seconds", "milliseconds"} {
-			must(object.Set(name, m.get(arrayUnits[i])))
+			h.Define(o, name, value.Int(m.get(arrayUnits[i])), value.FromScript)
 		}
-		return object
+		return o.Value()
 	})
 }

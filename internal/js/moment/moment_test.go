@@ -2,24 +2,32 @@ package moment_test
 
 import (
 	"encoding/json"
-	"math"
+	"errors"
 	"os"
 	"strings"
 	"testing"
+	"time"
+	"unicode/utf8"
 
-	"github.com/dop251/goja"
-
-	"github.com/weir-stream/weir/internal/js/moment"
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/js"
+	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/weirtest"
 )
 
-func evaluate(code string) (goja.Value, error) {
-	vm := goja.New()
-	library := moment.New(vm, func() int64 { return 1709212455123 })
-	if err := vm.Set("require", func() goja.Value { return library.Module }); err != nil {
-		return nil, err
+// load returns a function of the built-in moment, for which it is always 2024-02-29T13:14:15.123Z.
+func load(t testing.TB, code string) *js.Function {
+	t.Helper()
+	program, err := js.CompileFunction(component.Text{Value: code}, &component.Build{Dir: t.TempDir(), Files: new(component.Files)})
+	if err != nil {
+		t.Fatal(err)
 	}
-	return vm.RunString(code)
+	f, err := js.NewFunction(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.Now = record.Time(1709212455123 * time.Millisecond)
+	return f
 }
 
 func TestSameAsThePackage(t *testing.T) {
@@ -29,12 +37,12 @@ func TestSameAsThePackage(t *testing.T) {
 	if err != nil || json.Unmarshal([]byte(printed), &want) != nil || len(want) < 10_000 {
 		t.Fatalf("%d cases: %v", len(want), err)
 	}
-	result, err := evaluate("const module = {};" + string(cases) + "module.exports()")
-	if err != nil {
-		t.Fatal(err)
+	var results []string
+	if text, err := load(t, string(cases)).Call(nil); err != nil || json.Unmarshal(text, &results) != nil || len(results) != len(want) {
+		t.Fatalf("%d results: %v", len(results), err)
 	}
 	wrong := 0
-	for i, got := range result.Export().([]any) {
+	for i, got := range results {
 		if got != want[i] {
 			if wrong++; wrong <= 40 {
 				t.Errorf("\n got %s\nwant %s", got, want[i])
@@ -65,9 +73,12 @@ func TestCommonCalls(t *testing.T) {
 		`moment().add(undefined, 'days')`:                                       "undefined is not an amount of time",
 		`moment().tz('Paris')`:                                                  `"Paris" is not a time zone`,
 	} {
-		got, err := evaluate("const moment = require();" + code)
-		if err != nil && !strings.Contains(err.Error(), want) || err == nil && got.String() != want {
-			t.Errorf("%s = %v, %v; want %s", code, got, err, want)
+		// A class leaves the whole function to goja.
+		for _, before := range []string{"", "(class {}).name + "} {
+			got, err := load(t, "() => { const moment = require('moment'); return "+before+"String("+code+") }").Call(nil)
+			if err != nil && !strings.Contains(err.Error(), want) || err == nil && record.JSON(got).String() != want {
+				t.Errorf("%s%s = %s, %v; want %s", before, code, got, err, want)
+			}
 		}
 	}
 }
@@ -75,22 +86,17 @@ func TestCommonCalls(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("2024-02-29T13:14:15.1+05:30", "")
 	f.Add("Feb 29th 2024, 1:14 pm -08", "MMM Do YYYY, h:mm a Z [x] SSSS X GGGG W E")
-	vm := goja.New()
-	create, _ := goja.AssertFunction(moment.New(vm, func() int64 { return 0 }).Module)
+	readsBack := load(f, `(text, layout) => {
+		const moment = require('moment');
+		return [moment(text), moment(text, layout)].every((m) => (m.format(layout), !m.isValid() || +moment(m.toISOString()) === +m));
+	}`)
 	f.Fuzz(func(t *testing.T, text, layout string) {
-		for _, args := range [][]goja.Value{{vm.ToValue(text)}, {vm.ToValue(text), vm.ToValue(layout)}} {
-			m, err := create(nil, args...)
-			if err != nil {
-				continue
-			}
-			format, _ := goja.AssertFunction(m.ToObject(vm).Get("format"))
-			_, _ = format(m, vm.ToValue(layout))
-			if millis := m.ToFloat(); !math.IsNaN(millis) {
-				spelled := string(moment.AppendISO(nil, int64(millis)))
-				if again, err := create(nil, vm.ToValue(spelled)); err != nil || again.ToFloat() != millis {
-					t.Fatalf("%s does not read back", spelled)
-				}
-			}
+		if !utf8.ValidString(text) || !utf8.ValidString(layout) {
+			return
+		}
+		got, err := readsBack.Call(nil, record.Text(text), record.Text(layout))
+		if _, refused := errors.AsType[*record.Fault](err); !refused && string(got) != "true" {
+			t.Fatalf("got %s, %v", got, err)
 		}
 	})
 }

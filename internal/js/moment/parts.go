@@ -27,11 +27,15 @@ func (p *parts) or(u unit, otherwise int) int {
 }
 
 // resolve makes a local moment, taking from today what is missing at the large end.
-func (p *parts) resolve(now int64) Moment {
+func (p *parts) resolve(now func() int64) Moment {
 	if p.instant != nil {
 		return at(*p.instant)
 	}
-	date, ok := p.date(time.UnixMilli(now).UTC())
+	var today time.Time
+	if !p.has(years) || !p.has(months) && !p.has(dates) {
+		today = time.UnixMilli(now()).UTC()
+	}
+	date, ok := p.date(today)
 	h, m, s, ms := int64(p.values[hours]), int64(p.values[minutes]), int64(p.values[seconds]), int64(p.values[milliseconds])
 	switch {
 	case p.meridiem == 'p' && h < 12:
@@ -72,12 +76,12 @@ func (p *parts) weekDate(today time.Time) (millis int64, ok bool) {
 		m := at(float64(dateMillis(year, 1, 4)))
 		m.set(isoWeekdays, p.or(isoWeekdays, 1))
 		m.set(isoWeeks, p.or(isoWeeks, 1))
-		return m.millis, m.get(isoWeekYears) == year && m.get(isoWeekdays) == p.or(isoWeekdays, 1)
+		return m.Millis, m.get(isoWeekYears) == year && m.get(isoWeekdays) == p.or(isoWeekdays, 1)
 	}
 	year, number := englishWeek(today)
 	year, weekday := p.or(weekYears, p.or(years, year)), p.or(days, p.values[weekdays])
 	m := at(float64(dateMillis(year, 1, 1)))
 	m.set(weekdays, weekday)
 	m.set(weeks, p.or(weeks, number))
-	return m.millis, m.get(weekYears) == year && weekday <= 6
+	return m.Millis, m.get(weekYears) == year && weekday <= 6
 }

@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"strings"
 	"sync"
 
-	"github.com/dop251/goja"
-
-	"github.com/weir-stream/weir/internal/js"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -19,7 +18,7 @@ type audits struct {
 }
 
 type auditBook struct {
-	// pending is the current call's, and only its operator uses it.
+	// pending is the current call's, and only its operator uses it. Its names are borrowed.
 	pending []figure
 
 	mu     sync.Mutex
@@ -48,23 +47,24 @@ func (a *audits) newBook() *auditBook {
 	return a.books[len(a.books)-1]
 }
 
-func (o *operator) newAudit() *goja.Object {
-	method := func(read func(goja.Value) figure) func(goja.FunctionCall) goja.Value {
-		return o.awaitable(func(call goja.FunctionCall) goja.Value {
+func (o *operator) newAudit() value.Value {
+	method := func(read func(value.Value) figure) func(value.Args) value.Value {
+		return func(args value.Args) value.Value {
 			const longest = 1000
-			f := read(call.Argument(1))
-			if f.name = call.Argument(0).String(); len(f.name)+len(f.value) > longest {
-				o.rt.Throw("an audit's name and value cannot be over %d bytes", longest)
+			f := read(args.At(1))
+			f.name = o.h.String(args.At(0))
+			if len(f.name)+len(f.value) > longest {
+				o.h.Throw("an audit's name and value cannot be over %d bytes", longest)
 			}
 			o.audit.pending = append(o.audit.pending, f)
-			return nil
-		})
+			return value.Undefined()
+		}
 	}
-	return o.rt.NewObject(js.Methods{
-		"count": method(func(goja.Value) figure { return figure{total: record.Int(1)} }),
-		"sum":   method(func(v goja.Value) figure { return figure{total: o.rt.Number(v)} }),
-		"set":   method(func(v goja.Value) figure { return figure{value: bytes.Clone(o.write("the value", anyValue{v}, false))} }),
-	})
+	return (&value.Builtin{Members: o.awaitables(hostMethods{
+		"count": method(func(value.Value) figure { return figure{total: record.Int(1)} }),
+		"sum":   method(func(v value.Value) figure { return figure{total: o.h.Exact(v)} }),
+		"set":   method(func(v value.Value) figure { return figure{value: bytes.Clone(o.write("the value", v, false))} }),
+	})}).Value()
 }
 
 func (b *auditBook) keep(at record.Time, r *record.Record) {
@@ -86,11 +86,13 @@ func merge(totals map[string]*figure, f *figure) {
 	}
 	switch known := totals[name]; {
 	case known == nil:
+		name = strings.Clone(name)
 		totals[name] = new(*f)
 		totals[name].name = name
 	case f.value == nil:
 		known.total = known.total.Add(f.total)
 	case known.value == nil || cmp.Or(cmp.Compare(f.at, known.at), cmp.Compare(f.source, known.source), cmp.Compare(f.line, known.line)) >= 0:
+		name = known.name
 		*known = *f
 		known.name = name
 	}

@@ -7,10 +7,22 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir-stream/weir/internal/js/library"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A payloadField is a field that the script names, which the scanner therefore finds.
+// This file is how a script reads records. The rest of the package sees only their values and their JSON.
+
+// payloadFields are the fields that a script reads.
+type payloadFields struct {
+	// named are those that the script names, which the scanner therefore finds.
+	named []*payloadField
+	// others holds, by name, a *payloadField for each column that it has read
+	// without naming it, as in payload[name] or {...payload}.
+	others sync.Map
+}
+
+// A payloadField is a top-level field.
 type payloadField struct {
 	name  string
 	field *record.Field
@@ -18,15 +30,22 @@ type payloadField struct {
 	wasNumber, wasDigits atomic.Bool
 }
 
-var objectMethods = []string{"hasOwnProperty", "toString", "toJSON", "valueOf", "constructor"}
-
-func payloadFields(names []string, schema *record.Schema) (fields []*payloadField) {
-	for _, name := range names {
-		if !slices.Contains(objectMethods, name) {
-			fields = append(fields, &payloadField{name: name, field: schema.Literal(name)})
+// declare takes the paths that the script reads by name. It may read any other, so it needs whole records as well.
+func (p *payloadFields) declare(paths [][]string, schema *record.Schema) {
+	for _, path := range paths {
+		if name := path[0]; p.find(name) == nil && !library.IsInherited(name) && name != "toJSON" {
+			p.named = append(p.named, &payloadField{name: name, field: schema.Literal(name)})
 		}
 	}
-	return fields
+}
+
+func (p *payloadFields) find(name string) *payloadField {
+	for _, f := range p.named {
+		if f.name == name {
+			return f
+		}
+	}
+	return nil
 }
 
 func (f *payloadField) read(r *record.Record) record.Value {
@@ -35,6 +54,27 @@ func (f *payloadField) read(r *record.Record) record.Value {
 		f.note(v)
 	}
 	return v
+}
+
+// readInside reads a path within the field. It reports false unless all but the path's end are objects.
+func (f *payloadField) readInside(r *record.Record, path []string) (v record.Value, ok bool) {
+	v = f.read(r)
+	for _, name := range path {
+		if v.Kind() != record.KindObject {
+			return v, false
+		}
+		v = v.Member(name)
+	}
+	return v, true
+}
+
+// wholeJSON returns a record's payload or its metadata. It may use *scratch.
+func wholeJSON(r *record.Record, isMeta bool, scratch *[]byte) []byte {
+	if !isMeta {
+		return r.Payload(scratch)
+	}
+	*scratch = r.AppendMeta((*scratch)[:0])
+	return *scratch
 }
 
 func isRow(r *record.Record) bool { return r.Origin != nil && r.Origin.Rows != nil }
@@ -47,24 +87,14 @@ func (f *payloadField) note(v record.Value) {
 	}
 }
 
-// otherColumns holds, by name, a *payloadField for each column that a script has
-// read without naming it, as in payload[name] or {...payload}.
-type otherColumns struct{ byName sync.Map }
-
-func (c *otherColumns) note(name string, v record.Value) {
-	f, ok := c.byName.Load(name)
-	if !ok {
-		f, _ = c.byName.LoadOrStore(name, &payloadField{name: name})
+// column returns a field whether or not the script names it.
+func (p *payloadFields) column(name string) *payloadField {
+	if f := p.find(name); f != nil {
+		return f
 	}
-	f.(*payloadField).note(v)
-}
-
-func (c *otherColumns) list() (fields []*payloadField) {
-	for _, f := range c.byName.Range {
-		fields = append(fields, f.(*payloadField))
-	}
-	slices.SortFunc(fields, func(a, b *payloadField) int { return strings.Compare(a.name, b.name) })
-	return fields
+	name = strings.Clone(name)
+	f, _ := p.others.LoadOrStore(name, &payloadField{name: name})
+	return f.(*payloadField)
 }
 
 func looksNumeric(text []byte) bool {
@@ -75,8 +105,13 @@ func looksNumeric(text []byte) bool {
 	return err == nil
 }
 
-func mixedColumns(step string, fields []*payloadField) (warnings []string) {
-	for _, f := range fields {
+func (p *payloadFields) mixedColumns(step string) (warnings []string) {
+	var others []*payloadField
+	for _, f := range p.others.Range {
+		others = append(others, f.(*payloadField))
+	}
+	slices.SortFunc(others, func(a, b *payloadField) int { return strings.Compare(a.name, b.name) })
+	for _, f := range slices.Concat(p.named, others) {
 		if f.wasNumber.Load() && f.wasDigits.Load() {
 			warnings = append(warnings, fmt.Sprintf("the column %s reached %s as a number in some rows and as digits in text in others; "+
 				"add `types: {%[1]s: text}` or `types: {%[1]s: number}` to the input", f.name, step))

@@ -2,72 +2,64 @@ package script
 
 import (
 	"bytes"
-	"context"
-	"log/slog"
-	"strings"
-
-	"github.com/dop251/goja"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/js"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// newGlobals makes those globals that both scripts have.
-func (o *operator) newGlobals() map[string]goja.Value {
-	log := o.rt.NewObject(js.Methods{
-		"debug": o.logAt(slog.LevelDebug), "log": o.logAt(slog.LevelInfo), "info": o.logAt(slog.LevelInfo),
-		"warn": o.logAt(slog.LevelWarn), "warning": o.logAt(slog.LevelWarn), "error": o.logAt(slog.LevelError),
-	})
-	return map[string]goja.Value{
-		"session": o.newSession(), "push": o.rt.Func(o.awaitable(o.pushRecord)), "log": log, "console": log,
-		"audit": o.newAudit(), "store": o.newStore(), "state": o.rt.VM.NewDynamicObject(forward{o.openState}),
+// newGlobals makes the globals as a timeout's script has them.
+func (o *operator) newGlobals() map[string]value.Value {
+	log := o.newLog()
+	return map[string]value.Value{
+		"payload": value.Undefined(), "meta": value.Undefined(), "session": o.newSession(), "push": o.awaitable(o.pushRecord),
+		"log": log, "console": log, "audit": o.newAudit(), "store": o.newStore(),
+		"state": (&value.Builtin{Properties: forward{o.h, o.openState}}).Value(),
 	}
 }
 
 func (o *operator) mustBeActive() {
 	if !o.active {
-		o.rt.Throw("there is no record or session yet; an imported file can use them only inside its functions")
+		o.h.Throw("there is no record or session yet; an imported file can use them only inside its functions")
 	}
 }
 
-// awaitable makes a function that takes effect at once. It returns a promise only
-// to a script that might call then on it, since await takes any value.
-func (o *operator) awaitable(f func(goja.FunctionCall) goja.Value) func(goja.FunctionCall) goja.Value {
-	return func(call goja.FunctionCall) goja.Value {
+type hostMethods map[string]func(value.Args) value.Value
+
+// awaitable makes a function that takes effect at once, awaited or not.
+func (o *operator) awaitable(f func(value.Args) value.Value) value.Value {
+	return (&value.Builtin{Awaitable: true, Call: func(_ *value.Heap, _ value.Value, args value.Args) value.Value {
 		o.mustBeActive()
-		result := f(call)
-		if !o.rt.Program.Chains() {
-			return result
-		}
-		promise, resolve, _ := o.rt.VM.NewPromise()
-		js.Must(resolve(js.OrUndefined(result)))
-		return o.rt.VM.ToValue(promise)
-	}
+		return f(args)
+	}}).Value()
 }
 
-// write returns something as JSON, which is valid until the next write.
-func (o *operator) write(name string, what js.Writable, lenient bool) []byte {
+func (o *operator) awaitables(methods hostMethods) map[string]value.Value {
+	members := map[string]value.Value{}
+	for name, method := range methods {
+		members[name] = o.awaitable(method)
+	}
+	return members
+}
+
+// write returns a value as JSON, which is valid until the next write.
+func (o *operator) write(name string, v value.Value, lenient bool) []byte {
 	if o.writing {
-		o.rt.Throw("nothing can be pushed while a record is being written")
+		o.h.Throw("nothing can be pushed while a record is being written")
 	}
 	o.writing = true
 	defer func() { o.writing = false }()
 	o.writer.Lenient = lenient
 	o.writer.Start(o.writer.Buffer[:0], name)
-	what.WriteJSON(&o.writer)
+	o.writer.Value(v)
 	return o.writer.Buffer
 }
 
-type anyValue struct{ goja.Value }
-
-func (v anyValue) WriteJSON(w *js.Writer) { w.Value(v.Value) }
-
 func (o *operator) emit(payload []byte) *record.Record {
 	if payload[0] != '{' {
-		o.rt.Throw("a record is an object, not %s", record.JSON(payload).Excerpt())
+		o.h.Throw("a record is an object, not %s", record.JSON(payload).Excerpt())
 	}
-	if len(o.out.Emitted) == o.emitted {
+	if !o.Sends() {
 		o.held = o.out.Held()
 	}
 	var r *record.Record
@@ -76,71 +68,41 @@ func (o *operator) emit(payload []byte) *record.Record {
 		r, err = o.out.Emit(component.Main, append(o.out.Buffer(), payload...))
 	}
 	if err != nil {
-		o.rt.Throw("%v", err)
+		o.h.Throw("%v", err)
 	}
 	return r
 }
 
-func (o *operator) pushRecord(call goja.FunctionCall) goja.Value {
+func (o *operator) pushRecord(args value.Args) value.Value {
 	var extra *record.Extra
 	if o.record != nil && o.meta.mayHaveChanged() {
-		if extra = (&record.Extra{Meta: bytes.Clone(o.write("meta", o.meta, false))}); o.record.Extra != nil {
+		extra = &record.Extra{Meta: bytes.Clone(o.write("meta", o.meta.builtin(), false))}
+		if o.record.Extra != nil {
 			extra.Key = o.record.Extra.Key
 		}
 	}
-	r := o.emit(o.write("record", anyValue{call.Argument(0)}, false))
+	r := o.emit(o.write("record", args.At(0), false))
 	if extra != nil {
 		r.Extra = extra
 	}
-	return nil
+	return value.Undefined()
 }
 
-func (o *operator) logAt(level slog.Level) func(goja.FunctionCall) goja.Value {
-	const longest = 100_000
-	return func(call goja.FunctionCall) goja.Value {
-		if log := o.build.Log; log.Enabled(context.Background(), level) {
-			text := o.format(call.Arguments)
-			log.Log(context.Background(), level, strings.ToValidUTF8(text[:min(len(text), longest)], ""))
-		}
-		return nil
-	}
+// A forward stands for a tree's root, which is opened when it is first used.
+type forward struct {
+	h    *value.Heap
+	open func() *value.Editor
 }
 
-// format fills the placeholders in a first argument that is text, and appends the other arguments.
-func (o *operator) format(args []goja.Value) string {
-	var text strings.Builder
-	if len(args) > 0 && goja.IsString(args[0]) {
-		layout := args[0].String()
-		for args = args[1:]; layout != ""; {
-			switch placeholder := layout[:min(2, len(layout))]; {
-			case placeholder == "%%":
-				text.WriteByte('%')
-			case len(args) == 0 || len(placeholder) < 2 || placeholder[0] != '%' || !strings.Contains("sdifjoO", placeholder[1:]):
-				text.WriteByte(layout[0])
-				layout = layout[1:]
-				continue
-			default:
-				text.WriteString(o.spell(placeholder[1], args[0]))
-				args = args[1:]
-			}
-			layout = layout[2:]
-		}
-	}
-	for _, arg := range args {
-		if text.Len() > 0 {
-			text.WriteByte(' ')
-		}
-		text.WriteString(o.rt.Show(arg))
-	}
-	return text.String()
-}
+func (f forward) root() *value.Object            { return f.open().Root().Object() }
+func (f forward) Get(name string) value.Value    { return f.root().Get(name) }
+func (f forward) Set(name string, v value.Value) { f.h.Put(f.root(), name, v, value.FromData) }
+func (f forward) Has(name string) bool           { return f.root().Find(name) >= 0 }
+func (f forward) Keys() []string                 { return f.root().Names() }
 
-func (o *operator) spell(verb byte, v goja.Value) string {
-	switch {
-	case verb == 'j':
-		return string(o.write("", anyValue{v}, true))
-	case goja.IsString(v) && strings.IndexByte("dif", verb) >= 0:
-		return v.ToNumber().String()
+func (f forward) Delete(name string) bool {
+	if i := f.root().Find(name); i >= 0 {
+		f.h.Remove(f.root(), i)
 	}
-	return o.rt.Show(v)
+	return true
 }

@@ -3,165 +3,118 @@ package script
 import (
 	"errors"
 	"fmt"
-	"sync"
-
-	"github.com/dop251/goja"
+	"maps"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/js"
-	"github.com/weir-stream/weir/internal/js/tree"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// An operator runs one shard's events in one sandbox.
+// An operator runs one shard's events.
 type operator struct {
 	*step
-	sandbox
-	audit *auditBook
+	runner *js.Runner
+	h      *value.Heap
+	// noScript serves a timer for which the user has none.
+	transformScript, timeoutScript, noScript *js.Script
+
+	data, customMeta, state, snapshot *value.Editor
+	payload, meta                     *recordView
+	writer                            value.Writer
+	audit                             *auditBook
 
 	context *component.Context
 	out     *component.Emitter
-	events  component.Events
-	// result is that of the last event, for the engine.
-	result error
-	// overruns counts the tries that the current event has wasted.
-	overruns int
-	over     bool
 	call
 }
 
-// A sandbox is all that belongs to one runtime.
-type sandbox struct {
-	rt                                *js.Runtime
-	transformScript, timeoutScript    goja.Value
-	loop                              goja.Callable
-	nextScript                        goja.Value
-	data, customMeta, state, snapshot *tree.Editor
-	payload, meta                     *recordView
-	writer                            js.Writer
-	writing                           bool
-}
-
-// The loop runs inside the interpreter, because entering it costs more than a short script does.
-var loopProgram = sync.OnceValue(func() *goja.Program {
-	return goja.MustCompile("built-in", "(function (next) { for (var script; (script = next()); ) script(); })", true)
-})
-
 func (s *step) newOperator() (*operator, error) {
-	o := &operator{step: s, audit: s.audits.newBook()}
+	runner := js.NewRunner(s.shapes, s.timeLimit)
+	h := runner.Heap
+	o := &operator{
+		step: s, runner: runner, h: h, writer: value.Writer{Heap: h}, audit: s.audits.newBook(), noScript: runner.Nothing(s.transform),
+		payload: &recordView{h: h, fields: &s.fields}, meta: &recordView{h: h},
+		data: h.NewEditor(dataTree, "session.data"), customMeta: h.NewEditor(metaTree, "session.meta"),
+		state: h.NewEditor(stateTree, "state"), snapshot: h.NewEditor(storeTree, "the value for store"),
+	}
+	h.Seed = o.seed
 	return o, o.load()
 }
 
-func (o *operator) load() error {
-	rt := js.NewRuntime(o.timeLimit)
-	rt.Seed = o.seed
-	o.sandbox = sandbox{
-		rt: rt, writer: js.Writer{Runtime: rt}, payload: newRecordView(rt, o.step, false), meta: newRecordView(rt, o.step, true),
-		data: tree.NewEditor(rt, "session.data"), customMeta: tree.NewEditor(rt, "session.meta"),
-		state: tree.NewEditor(rt, "state"), snapshot: tree.NewEditor(rt, "the value for store"),
-		nextScript: rt.Func(func(goja.FunctionCall) goja.Value { return o.next() }),
-	}
-	loop, err := rt.VM.RunProgram(loopProgram())
-	if err != nil {
-		return err
-	}
-	o.loop, _ = goja.AssertFunction(loop)
+func (o *operator) load() (err error) {
 	given := o.newGlobals()
 	if o.timeout != nil {
-		if o.timeoutScript, err = rt.Load(o.timeout, given); err != nil {
+		if o.timeoutScript, err = o.runner.Load(o.timeout, maps.Clone(given)); err != nil {
 			return err
 		}
 	}
-	given["payload"], given["meta"] = o.payload.object, o.meta.object
-	o.transformScript, err = rt.Load(o.transform, given)
+	given["payload"], given["meta"] = o.payload.builtin(), o.meta.builtin()
+	o.transformScript, err = o.runner.Load(o.transform, given)
 	return err
 }
 
-// Drive implements component.Driver.
-func (o *operator) Drive(c *component.Context, events component.Events) error {
+// Process implements component.Operator.
+func (o *operator) Process(c *component.Context, r *record.Record, cell *component.Cell) error {
 	o.context, o.out = c, &c.Emitter
-	return o.drive(events)
+	o.stored, _ = cell.Value.(*session)
+	return o.handle(o.transformScript, r, cell, r.Time)
 }
 
-func (o *operator) drive(events component.Events) error {
-	o.events, o.result, o.over = events, nil, false
-	for !o.over {
-		if err := o.runScripts(); err != nil {
-			if err := o.recoverFrom(err); err != nil {
-				return err
-			}
-		}
+// Timer implements component.Operator.
+func (o *operator) Timer(c *component.Context, cell *component.Cell) error {
+	o.context, o.out, o.stored = c, &c.Emitter, cell.Value.(*session)
+	script, now := o.noScript, c.Now
+	if o.stored.deadline != noDeadline && o.timeout != nil {
+		script = o.timeoutScript
 	}
+	if o.build.Timing.Field == nil {
+		now = max(now, c.WallClock)
+	}
+	return o.handle(script, nil, cell, now)
+}
+
+func (o *operator) handle(script *js.Script, r *record.Record, cell *component.Cell, now record.Time) error {
+	o.record, o.cell, o.emitted, o.h.Now = r, cell, len(o.out.Emitted), now
+	fellBack, err := o.runner.Run(script, o)
+	if fellBack && script != o.noScript {
+		o.out.Count(js.Fallbacks, 1)
+	}
+	if err != nil {
+		return o.fail(err)
+	}
+	o.keep()
 	return nil
 }
 
-// runScripts handles events until they run out or one fails.
-func (o *operator) runScripts() error {
-	if !o.transform.Async && (o.timeout == nil || !o.timeout.Async) {
-		_, err := o.rt.Call(o.loop, o.nextScript)
-		return err
-	}
-	// Promises are settled only on the way out of the interpreter.
-	next, _ := goja.AssertFunction(o.nextScript)
-	for {
-		value, err := o.rt.Call(next)
-		script, more := goja.AssertFunction(value)
-		if !more {
-			return err
-		}
-		if _, err := o.rt.Await(script); err != nil {
-			return err
-		}
-	}
-}
-
-// next ends the call whose script has just run, and begins the next that has a script.
-func (o *operator) next() goja.Value {
-	for {
-		if o.active {
-			o.finish()
-			o.overruns = 0
-		}
-		r, cell := o.record, o.cell
-		if o.overruns == 0 {
-			var more bool
-			if r, cell, more = o.events.Next(o.result); !more {
-				o.over = true
-				return nil
-			}
-			o.result = nil
-		}
-		if script := o.begin(r, cell); script != nil {
-			return script
-		}
-	}
-}
-
-// recoverFrom undoes a call that failed. It returns an error if the run must stop.
-func (o *operator) recoverFrom(err error) error {
-	wasActive := o.active
-	if wasActive {
-		o.undo()
-	}
-	if fault, ok := errors.AsType[*record.Fault](err); ok && wasActive {
-		o.result, o.overruns = o.reject(fault), 0
-		return nil
+// fail deals with a call that has been undone.
+func (o *operator) fail(err error) error {
+	if fault, ok := errors.AsType[*record.Fault](err); ok {
+		return o.reject(fault)
 	}
 	overrun, ok := errors.AsType[*js.Overrun](err)
 	if !ok {
 		return err
-	}
-	if wasActive {
-		o.overruns++
-	}
-	if o.overruns < 2 {
-		return o.load()
 	}
 	advice := "mend the script"
 	if overrun.Limit > 0 {
 		advice += " or raise `time_limit`"
 	}
 	return fmt.Errorf("%w, twice, on %s; nothing from there on was committed, so %s and run again", overrun, o.describeEvent(), advice)
+}
+
+// reject treats a timer as having fired all the same: the session waits
+// for the end of the run or, if this was it, is reported in full.
+func (o *operator) reject(fault *record.Fault) error {
+	switch {
+	case o.record != nil:
+	case o.timedOut:
+		o.stored.deadline, o.cell.Due = noDeadline, component.AtFinish
+	default:
+		o.cell.Value = nil
+		return record.Faultf(fault.Reason, "%s; the session held %s", fault.Detail, describe(nil, o.stored.data))
+	}
+	return fault
 }
 
 func (o *operator) describeEvent() string {
@@ -176,39 +129,15 @@ func (o *operator) describeEvent() string {
 	return fmt.Sprintf("the record at %s:%d, %s", r.Origin.Source, r.Line, excerpt)
 }
 
-var errDriven = errors.New("a script step runs its own loop")
-
-// Process is not called, because an operator is a component.Driver.
-func (*operator) Process(*component.Context, *record.Record, *component.Cell) error { return errDriven }
-
-// Timer is not called either.
-func (*operator) Timer(*component.Context, *component.Cell) error { return errDriven }
-
-// A transform runs a script that keeps nothing, as a run of one event for each record.
-type transform struct {
-	operator *operator
-	pending  *record.Record
-	err      error
-}
-
+// newTransform runs a script that keeps nothing.
 func (s *step) newTransform() component.Transform {
 	o, err := s.newOperator()
-	if o.context = new(component.Context); err != nil {
-		return component.TransformFunc(func(*component.Emitter, *record.Record) error { return errors.New(err.Error()) })
-	}
-	return &transform{operator: o}
-}
-
-func (t *transform) Process(out *component.Emitter, r *record.Record) error {
-	t.pending, t.operator.out = r, out
-	if err := t.operator.drive(t); err != nil {
-		return err
-	}
-	return t.err
-}
-
-// Next implements component.Events.
-func (t *transform) Next(result error) (r *record.Record, _ *component.Cell, ok bool) {
-	r, t.pending, t.err = t.pending, nil, result
-	return r, nil, r != nil
+	o.context = new(component.Context)
+	return component.TransformFunc(func(out *component.Emitter, r *record.Record) error {
+		if err != nil {
+			return errors.New(err.Error())
+		}
+		o.out = out
+		return o.handle(o.transformScript, r, nil, r.Time)
+	})
 }

@@ -4,101 +4,104 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/dop251/goja"
-
-	"github.com/weir-stream/weir/internal/js"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A recordView is `payload` or `meta`, a goja.DynamicObject over a record's bytes.
-// Reading a field that the script names costs only that field. Anything else,
-// such as a change or Object.keys, first lists the members.
+// A recordView has the properties of `payload` or `meta`. Reading a field that the script
+// names costs only that field. Anything else, such as a change or Object.keys, first lists the members.
 type recordView struct {
-	rt     *js.Runtime
-	object *goja.Object
-	fields []*payloadField
-	others *otherColumns
-	isMeta bool
+	h *value.Heap
+	// fields is nil for `meta`.
+	fields *payloadFields
+	self   value.Builtin
 
 	record *record.Record
 	// members holds, until listed, only the objects and arrays that have been read.
 	members        []member
 	listed, edited bool
 	index          map[string]int
-	text           []byte
+	// next is the member after the one that was last found, and so the most likely to be wanted.
+	next int
+	// columns has the field last seen at each position of a row.
+	columns []*payloadField
+	text    []byte
+	names   []string
 }
 
 type member struct {
-	name, original record.Value
+	name     string
+	original record.Value
 	// value is set once the script has set the member, or holds the object in it.
-	value   goja.Value
+	value   value.Value
 	deleted bool
 }
 
-func newRecordView(rt *js.Runtime, s *step, isMeta bool) *recordView {
-	v := &recordView{rt: rt, isMeta: isMeta}
-	if !isMeta {
-		v.fields, v.others = s.fields, &s.others
-	}
-	v.object = rt.VM.NewDynamicObject(v)
-	return v
+func (v *recordView) builtin() value.Value {
+	v.self.Properties = v
+	return v.self.Value()
 }
 
 func (v *recordView) open(r *record.Record) {
-	if v.record = r; v.listed || len(v.members) > 0 {
+	v.record = r
+	if v.listed || len(v.members) > 0 {
 		v.members, v.listed, v.edited, v.index = v.members[:0], false, false, nil
 	}
 }
 
 func (v *recordView) mayHaveChanged() bool {
-	return v.edited || slices.ContainsFunc(v.members, func(m member) bool { return m.value != nil })
+	return v.edited || slices.ContainsFunc(v.members, func(m member) bool { return !m.value.IsNothing() })
 }
 
 func (v *recordView) json() []byte {
-	switch {
-	case v.record == nil:
-		v.rt.Throw("there is no record yet; an imported file can use it only inside its functions")
-	case v.isMeta:
-		v.text = v.record.AppendMeta(v.text[:0])
-		return v.text
+	if v.record == nil {
+		v.h.Throw("there is no record yet; an imported file can use it only inside its functions")
 	}
-	return v.record.Payload(&v.text)
+	return wholeJSON(v.record, v.fields == nil, &v.text)
 }
 
 func (v *recordView) list() {
 	if v.listed {
 		return
 	}
-	read := slices.Clone(v.members)
+	var few [4]member
+	read := append(few[:0], v.members...)
+	text := v.json()
 	v.members, v.listed = v.members[:0], true
-	for name, value := range record.JSON(v.json()).Members() {
-		v.place(name).original = value
+	for name, original := range record.JSON(text).Members() {
+		v.place(value.Name(name)).original = original
 	}
 	for _, m := range read {
 		v.place(m.name).value = m.value
 	}
 }
 
-func (v *recordView) find(name []byte) *member {
+// find returns the position of a member, or -1.
+func (v *recordView) find(name string) int {
 	if v.index != nil {
-		if i, ok := v.index[string(name)]; ok && !v.members[i].deleted {
-			return &v.members[i]
+		if i, ok := v.index[name]; ok && !v.members[i].deleted {
+			return i
 		}
-		return nil
+		return -1
+	}
+	if v.next < len(v.members) && v.members[v.next].name == name && !v.members[v.next].deleted {
+		v.next++
+		return v.next - 1
 	}
 	for i := range v.members {
-		if m := &v.members[i]; !m.deleted && bytes.Equal(m.name.Bytes(), name) {
-			return m
+		if m := &v.members[i]; m.name == name && !m.deleted {
+			v.next = i + 1
+			return i
 		}
 	}
-	return nil
+	return -1
 }
 
 // place finds a member, or adds it.
-func (v *recordView) place(name record.Value) *member {
-	const indexFrom = 64
-	if m := v.find(name.Bytes()); m != nil {
-		return m
+func (v *recordView) place(name string) *member {
+	const indexFrom = 32
+	if i := v.find(name); i >= 0 {
+		return &v.members[i]
 	}
 	v.members = append(v.members, member{name: name})
 	from := len(v.members) - 1
@@ -106,110 +109,135 @@ func (v *recordView) place(name record.Value) *member {
 		v.index, from = map[string]int{}, 0
 	}
 	for i := from; v.index != nil && i < len(v.members); i++ {
-		v.index[v.members[i].name.String()] = i
+		v.index[v.members[i].name] = i
 	}
 	return &v.members[len(v.members)-1]
 }
 
-func (v *recordView) field(name string) *payloadField {
-	for _, f := range v.fields {
-		if f.name == name {
-			return f
-		}
-	}
-	return nil
-}
-
-func (v *recordView) Get(name string) goja.Value {
-	f := v.field(name)
-	if f != nil && !v.listed && v.record != nil {
-		switch original := f.read(v.record); original.Kind() {
-		case record.KindMissing:
-			return nil
-		case record.KindArray, record.KindObject:
-			m := v.place(record.Text(name))
-			m.original = original
-			return v.valueOf(m)
-		default:
-			return v.rt.Value(original)
-		}
-	}
-	v.list()
-	m := v.find(record.Text(name).Bytes())
-	if m == nil {
+// Shortcut implements value.Shortcuts. It leaves objects and arrays to Get, which keeps each one object.
+func (v *recordView) Shortcut(path []string) func() value.Value {
+	if v.fields == nil || v.fields.find(path[0]) == nil || path[len(path)-1] == "length" {
 		return nil
 	}
-	if f != nil && m.original.Exists() {
-		f.read(v.record)
-	} else if !v.isMeta && m.original.Exists() && isRow(v.record) {
-		v.others.note(name, m.original)
+	f, inside := v.fields.find(path[0]), path[1:]
+	return func() value.Value {
+		if v.record == nil || v.edited || len(inside) > 0 && len(v.members) > 0 {
+			return value.Value{}
+		}
+		found, ok := f.readInside(v.record, inside)
+		if !ok || found.Kind() >= record.KindArray {
+			return value.Value{}
+		}
+		return v.h.FromJSON(found).OrUndefined()
 	}
-	return v.valueOf(m)
 }
 
-func (v *recordView) valueOf(m *member) goja.Value {
-	if m.value != nil {
+func (v *recordView) Get(name string) value.Value {
+	var f *payloadField
+	if v.fields != nil && v.record != nil {
+		f = v.fields.find(name)
+	}
+	if f != nil && !v.listed {
+		original := f.read(v.record)
+		if original.Kind() < record.KindArray {
+			return v.h.FromJSON(original)
+		}
+		m := v.place(f.name)
+		m.original = original
+		return v.valueOf(m)
+	}
+	v.list()
+	i := v.find(name)
+	if f != nil && (i < 0 || v.members[i].original.Exists()) {
+		f.read(v.record)
+	}
+	if i < 0 {
+		return value.Value{}
+	}
+	if f == nil && v.fields != nil && isRow(v.record) && v.members[i].original.Exists() {
+		v.column(i).note(v.members[i].original)
+	}
+	return v.valueOf(&v.members[i])
+}
+
+func (v *recordView) column(position int) *payloadField {
+	for len(v.columns) <= position {
+		v.columns = append(v.columns, nil)
+	}
+	if f, name := v.columns[position], v.members[position].name; f == nil || f.name != name {
+		v.columns[position] = v.fields.column(name)
+	}
+	return v.columns[position]
+}
+
+func (v *recordView) valueOf(m *member) value.Value {
+	if !m.value.IsNothing() {
 		return m.value
 	}
-	value := v.rt.Value(m.original)
-	if _, isObject := value.(*goja.Object); isObject {
-		m.value = value
+	converted := v.h.FromJSON(m.original)
+	if converted.HasObject() {
+		m.value = v.h.Lend(converted)
+		return m.value
 	}
-	return value
+	return converted
 }
 
 func (v *recordView) Has(name string) bool {
 	v.list()
-	return v.find(record.Text(name).Bytes()) != nil
+	return v.find(name) >= 0
 }
 
-func (v *recordView) Set(name string, value goja.Value) bool {
+func (v *recordView) Set(name string, member value.Value) {
 	v.list()
-	m := v.place(record.Text(name))
-	m.value, m.original, v.edited = js.OrUndefined(value), record.Value{}, true
-	return true
+	m := v.place(name)
+	m.value, m.original, v.edited = member, record.Value{}, true
 }
 
 func (v *recordView) Delete(name string) bool {
 	v.list()
-	if m := v.find(record.Text(name).Bytes()); m != nil {
-		m.deleted, v.edited = true, true
+	if i := v.find(name); i >= 0 {
+		v.members[i].deleted, v.edited = true, true
 	}
 	return true
 }
 
 func (v *recordView) Keys() []string {
 	v.list()
-	names := make([]string, 0, len(v.members))
-	for _, m := range v.members {
-		if !m.deleted {
-			names = append(names, m.name.String())
+	v.names, v.next = v.names[:0], 0
+	for i := range v.members {
+		if m := &v.members[i]; !m.deleted {
+			v.names = append(v.names, m.name)
 		}
 	}
-	js.OrderKeys(names, func(name string) string { return name })
-	return names
+	value.OrderKeys(v.names, func(name string) string { return name })
+	return v.names
 }
 
-// WriteJSON implements js.Writable. Members that were left alone keep their spelling.
-func (v *recordView) WriteJSON(w *js.Writer) {
+// WriteJSON implements value.Writable. Members that were left alone keep their spelling.
+func (v *recordView) WriteJSON(w *value.Writer, self value.Value) {
 	if !v.mayHaveChanged() {
 		w.Buffer = append(w.Buffer, v.json()...)
 		return
 	}
-	if v.list(); !w.Open(v, false) {
+	v.list()
+	if !w.Open(self, false) {
 		return
 	}
 	for _, m := range v.members {
-		if m.deleted || goja.IsUndefined(m.value) || !w.Member(m.name.String()) {
+		if m.deleted || m.value.Kind() == value.KindUndefined || !w.Member(m.name) {
 			continue
 		}
 		start := len(w.Buffer)
-		if m.value != nil {
+		if !m.value.IsNothing() {
 			w.Value(m.value)
 		}
-		if m.value == nil || m.original.Exists() && string(w.Buffer[start:]) == v.rt.Show(v.rt.Value(m.original)) {
+		if m.value.IsNothing() || m.original.Exists() && v.isRespelling(w.Buffer[start:], m.original) {
 			w.Buffer = m.original.AppendJSON(w.Buffer[:start])
 		}
 	}
 	w.Close(false)
+}
+
+func (v *recordView) isRespelling(written []byte, original record.Value) bool {
+	return bytes.Equal(written, original.Bytes()) || string(written) == v.h.Show(v.h.FromJSON(original))
 }

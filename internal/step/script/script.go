@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/js"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -62,8 +63,8 @@ type step struct {
 	*config
 	build              *component.Build
 	transform, timeout *js.Program
-	fields             []*payloadField
-	others             otherColumns
+	shapes             *value.Shapes
+	fields             payloadFields
 	audits             audits
 }
 
@@ -81,9 +82,9 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	if b.Fence() != nil && c.timeLimit > 30*time.Second {
 		return component.Step{}, b.At.Errorf("on a server, `time_limit` can be at most 30s")
 	}
-	s := &step{config: c, build: b}
+	s := &step{config: c, build: b, shapes: value.NewShapes()}
 	keyed := &component.Keyed{
-		Route: s.route, Codec: codec{}, KeyNames: c.key.Labels(), Deadlines: true,
+		Route: s.route, Codec: codec{s.shapes}, KeyNames: c.key.Labels(), Deadlines: true,
 		NewOperator: func() (component.Operator, error) { return s.newOperator() },
 		Nouns:       map[uint8]string{sessionKind: "sessions", storeKind: "stored values"},
 	}
@@ -94,7 +95,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		return component.Step{}, err
 	}
 	keyed.Serial = s.uses("state") || s.uses("store")
-	keyed.WaitsOnTime = s.timeout != nil || slices.Contains(s.transform.Members("session"), "setTimeout")
+	keyed.WaitsOnTime = s.timeout != nil || slices.ContainsFunc(s.transform.Reads("session"), func(path []string) bool { return path[0] == "setTimeout" })
 	if s.hasSessions() || keyed.Serial {
 		return component.Step{Flow: component.Flow{Keys: c.key}, Keyed: keyed, Merges: s.hasSessions(), Report: s.report}, nil
 	}
@@ -124,7 +125,7 @@ func (s *step) compile() (err error) {
 	case !s.hasSessions() && !s.uses("push") && !s.uses("audit") && !s.uses("log") && !s.uses("console"):
 		return at.Errorf("this script sends nothing on; with no `key` or `rules`, end it with push(payload)")
 	}
-	s.fields = payloadFields(s.transform.Members("payload"), s.build.Schema)
+	s.fields.declare(s.transform.Reads("payload"), s.build.Schema)
 	// Loading runs what the scripts import, so that `weir check` finds its mistakes.
 	_, err = s.newOperator()
 	if fault, ok := errors.AsType[*record.Fault](err); ok {
@@ -151,5 +152,5 @@ func (s *step) route(dst []byte, r *record.Record) ([]byte, component.Sub, error
 }
 
 func (s *step) report() component.Report {
-	return component.Report{Audit: s.audits.figures(), Warnings: mixedColumns(s.build.Name, slices.Concat(s.fields, s.others.list()))}
+	return component.Report{Audit: s.audits.figures(), Warnings: s.fields.mixedColumns(s.build.Name)}
 }

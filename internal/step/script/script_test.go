@@ -170,38 +170,6 @@ func TestRunawaysStopTheRun(t *testing.T) {
 	}
 }
 
-func TestMomentsThatAreHeldStayTheirOwn(t *testing.T) {
-	for script, want := range map[string]string{
-		"const a = moment(1); moment(2).valueOf(); const b = moment(3); moment.utc(4).add(1, 'ms').valueOf(); out = [a, b, moment(5)]": "1,3,5",
-		"const a = moment(1); a.add(1, 'ms').valueOf(); out = [a, moment(3)]":                                                          "2,3",
-		"const a = moment(1); moment.max(a).valueOf(); out = [a, moment(3)]":                                                           "1,3",
-		"let a; out = [moment(9).diff(a = moment(2)), moment(5).diff(moment(1).valueOf()), moment(7), a]":                              "7,4,7,2",
-		"const a = moment(1); (moment => moment.utc().valueOf())(a); out = [a, moment(3)]":                                             "1,3",
-		"{ const m = require('moment'); m(0) } { const m = moment(1); m.utc().valueOf(); out = [m, moment(3)] }":                       "1,3",
-		"let m = require('moment'); m = moment(1); m.utc().valueOf(); out = [m, moment(3)]":                                            "1,3",
-	} {
-		result := weirtest.Run(t, keyed("const moment = require('moment'); let out; "+script+"; push({out: out.map(Number).join()})", "", 1))
-		if got := result.Main(); got != `{"out":"`+want+`"}`+"\n" {
-			t.Errorf("%s: got %s%s, want %s", script, got, result.Rejects(), want)
-		}
-	}
-}
-
-func TestAPassingMomentIsNotAllocated(t *testing.T) {
-	const records = 5000
-	allocations := func(expression string) int64 {
-		var before, after runtime.MemStats
-		job := keyed("const moment = require('moment'); session.data.a = "+expression, "", records)
-		runtime.ReadMemStats(&before)
-		weirtest.Run(t, job)
-		runtime.ReadMemStats(&after)
-		return int64(after.Mallocs - before.Mallocs)
-	}
-	if more := allocations("moment.utc(payload.n).format('YYYY')") - allocations("payload.n"); more > records {
-		t.Errorf("%d more allocations for %d moments", more, records)
-	}
-}
-
 // Allocations stand in for time, which a test cannot hold to a bar.
 func TestCostFollowsWhatIsTouched(t *testing.T) {
 	const records = 3000

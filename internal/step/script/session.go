@@ -3,41 +3,40 @@ package script
 import (
 	"math"
 	"slices"
+	"strings"
 
-	"github.com/dop251/goja"
-
-	"github.com/weir-stream/weir/internal/js"
-	"github.com/weir-stream/weir/internal/js/moment"
-	"github.com/weir-stream/weir/internal/js/tree"
+	"github.com/weir-stream/weir/internal/js/library"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A sessionView is the global `session`, a goja.DynamicObject.
+// A sessionView has the properties of the global `session`.
 type sessionView struct {
 	*operator
-	metaObject *goja.Object
-	methods    *goja.Object
+	metaObject value.Value
 }
 
 var sessionProperties = []string{"key", "data", "meta", "timeoutAt"}
 
-func (o *operator) newSession() *goja.Object {
-	view := &sessionView{operator: o, metaObject: o.rt.VM.NewDynamicObject(&sessionMeta{forward{o.openMeta}, o})}
-	view.methods = o.rt.NewObject(js.Methods{
-		"push":   o.awaitable(o.pushMethod("PUSH", false)),
-		"flush":  o.awaitable(o.pushMethod("FLUSH", true)),
-		"delete": o.awaitable(func(goja.FunctionCall) goja.Value { o.ended = true; return nil }),
-		"clear":  o.awaitable(o.clearSession),
-		"setTimeout": o.awaitable(func(call goja.FunctionCall) goja.Value {
-			o.now.deadline, o.rearmed = o.deadlineOf(call.Argument(0)), true
-			return nil
-		}),
-		"clearTimeout": o.awaitable(func(goja.FunctionCall) goja.Value { o.now.deadline = noDeadline; return nil }),
-	})
-	return o.rt.VM.NewDynamicObject(view)
+func (o *operator) newSession() value.Value {
+	does := func(f func(value.Args)) func(value.Args) value.Value {
+		return func(args value.Args) value.Value {
+			f(args)
+			return value.Undefined()
+		}
+	}
+	meta := &value.Builtin{Properties: &sessionMeta{forward{o.h, o.openMeta}, o}}
+	return (&value.Builtin{Properties: &sessionView{o, meta.Value()}, Members: o.awaitables(hostMethods{
+		"push":         does(o.pushMethod("PUSH", false)),
+		"flush":        does(o.pushMethod("FLUSH", true)),
+		"delete":       does(func(value.Args) { o.ended = true }),
+		"clear":        does(o.clearSession),
+		"setTimeout":   does(func(args value.Args) { o.now.deadline, o.rearmed = o.deadlineOf(args.At(0)), true }),
+		"clearTimeout": does(func(value.Args) { o.now.deadline = noDeadline }),
+	})}).Value()
 }
 
-func (s *sessionView) Get(name string) goja.Value {
+func (s *sessionView) Get(name string) value.Value {
 	s.mustBeActive()
 	switch name {
 	case "data":
@@ -45,31 +44,57 @@ func (s *sessionView) Get(name string) goja.Value {
 	case "meta":
 		return s.metaObject
 	case "key":
-		return s.rt.Value(record.JSON(appendKey(nil, s.context.Key)))
+		return s.keyValue()
 	case "timeoutAt":
 		if s.now.deadline == noDeadline {
-			return goja.Undefined()
+			return value.Undefined()
 		}
-		return s.rt.NewDate(float64(s.now.deadline))
+		return s.h.NewDate(float64(s.now.deadline))
 	}
-	return s.methods.Get(name)
+	return value.Value{}
 }
 
-func (s *sessionView) Set(name string, value goja.Value) bool {
+// Shortcut implements value.Shortcuts.
+func (s *sessionView) Shortcut(path []string) func() value.Value {
+	o := s.operator
+	switch strings.Join(path, "\x00") {
+	case "data":
+		return func() value.Value {
+			o.mustBeActive()
+			return o.data.Root()
+		}
+	case "meta\x00count":
+		return func() value.Value {
+			o.mustBeActive()
+			return value.Int(o.now.count)
+		}
+	case "key", "meta", "timeoutAt":
+		return func() value.Value { return s.Get(path[0]) }
+	}
+	return nil
+}
+
+func (s *sessionView) Set(name string, v value.Value) {
 	s.mustBeActive()
-	object, isObject := value.(*goja.Object)
 	if name != "data" {
-		s.rt.Throw("session.%s cannot be set; a script's own properties go in session.data or session.meta", name)
-	} else if !isObject || s.rt.Classify(object) != js.Plain {
-		s.rt.Throw("session.data must be a plain object")
+		s.h.Throw("session.%s cannot be set; a script's own properties go in session.data or session.meta", name)
+	} else if s.h.Open(v).Kind() != value.KindPlain {
+		s.h.Throw("session.data must be a plain object")
 	}
-	s.data.Replace(value)
-	return true
+	s.data.Replace(v)
 }
 
-func (s *sessionView) Has(name string) bool { return s.Get(name) != nil }
-func (*sessionView) Delete(string) bool     { return false }
-func (*sessionView) Keys() []string         { return sessionProperties }
+func (*sessionView) Has(name string) bool { return slices.Contains(sessionProperties, name) }
+func (*sessionView) Delete(string) bool   { return false }
+func (*sessionView) Keys() []string       { return sessionProperties }
+
+func (o *operator) keyValue() value.Value {
+	part, rest := record.NextKeyPart(o.context.Key)
+	if len(rest) == 0 {
+		return o.h.FromJSON(part)
+	}
+	return o.h.FromJSON(record.JSON(appendKey(nil, o.context.Key)))
+}
 
 // appendKey appends an encoded key as JSON: text, or an array of it for several fields.
 func appendKey(dst, key []byte) []byte {
@@ -84,56 +109,55 @@ func appendKey(dst, key []byte) []byte {
 	return append(dst, ']')
 }
 
-func (o *operator) clearSession(goja.FunctionCall) goja.Value {
-	o.data.Replace(nil)
-	o.openMeta().Replace(nil)
-	at := js.Millis(o.rt.Now)
+func (o *operator) clearSession(value.Args) {
+	o.data.Replace(value.Value{})
+	o.openMeta().Replace(value.Value{})
+	at := value.Millis(o.h.Now)
 	o.now = progress{first: at, last: at, deadline: noDeadline}
-	if o.earlier = o.now; o.record != nil {
+	o.earlier = o.now
+	if o.record != nil {
 		o.now.count = 1
 	}
 	o.data.Changed, o.pushed, o.earlierMeta = false, false, o.earlierMeta[:0]
-	return nil
 }
 
-func (o *operator) deadlineOf(when goja.Value) int64 {
-	const year, farthest = 365 * 24 * 3600e3, 8.64e15
-	millis := math.NaN()
-	switch _, isObject := when.(*goja.Object); {
-	case goja.IsString(when):
-		millis = o.rt.Invoke(o.rt.VM.Get("Date").(*goja.Object), "parse", when).ToFloat()
-	case isObject || goja.IsNumber(when) && when.ToFloat() > float64(js.Millis(o.rt.Now))-year:
-		millis = when.ToFloat()
+func (o *operator) deadlineOf(when value.Value) int64 {
+	const year = 365 * 24 * 3600e3
+	h, millis := o.h, math.NaN()
+	switch {
+	case when.IsText():
+		millis = library.ParseDate(h, when)
+	case !when.IsPrimitive() || when.IsNumber() && when.Float() > float64(value.Millis(h.Now))-year:
+		millis = h.Float(when)
 	}
-	if !(math.Abs(millis) <= farthest) {
-		o.rt.Throw("setTimeout takes the time of the deadline, such as new Date(Date.now() + 60000), not %s", o.rt.Show(when))
+	if !(math.Abs(millis) <= value.Farthest) {
+		h.Throw("setTimeout takes the time of the deadline, such as new Date(Date.now() + 60000), not %s", h.Show(when))
 	}
 	if o.record == nil && int64(millis) <= o.stored.deadline {
-		o.rt.Throw("the new deadline, %s, is not after the one that has just passed, so it would fire for ever", moment.AppendISO(nil, int64(millis)))
+		h.Throw("the new deadline, %s, is not after the one that has just passed, so it would fire for ever", value.AppendISO(nil, int64(millis)))
 	}
 	return int64(millis)
 }
 
-func (o *operator) pushMethod(usualType string, ends bool) func(goja.FunctionCall) goja.Value {
-	return func(call goja.FunctionCall) goja.Value {
-		flushType := usualType
-		if goja.IsString(call.Argument(0)) {
-			o.rt.Throw("the flush type is the second argument, as in (false, %q)", call.Argument(0).String())
-		} else if _, isObject := call.Argument(0).(*goja.Object); isObject {
-			o.rt.Throw("a session sends its own data; to send any other record, call push(record)")
+func (o *operator) pushMethod(usualType string, ends bool) func(value.Args) {
+	return func(args value.Args) {
+		earlier, flushType := args.At(0), args.At(1)
+		if earlier.IsText() {
+			o.h.Throw("the flush type is the second argument, as in (false, %q)", earlier.Text())
+		} else if !earlier.IsPrimitive() {
+			o.h.Throw("a session sends its own data; to send any other record, call push(record)")
 		}
-		if given := call.Argument(1); given.ToBoolean() {
-			flushType = given.String()
-		} else if o.hasCustomMeta() {
-			if own := (forward{o.openMeta}).Get("flushType"); own != nil && own.ToBoolean() {
-				flushType = own.String()
-			}
+		if !flushType.Truthy() && o.hasCustomMeta() {
+			flushType = o.openMeta().Root().Object().Get("flushType")
+		}
+		name := usualType
+		if flushType.Truthy() {
+			name = o.h.String(flushType)
 		}
 		if !o.ended {
-			o.pushSession(call.Argument(0).ToBoolean(), flushType)
+			o.pushSession(earlier.Truthy(), name)
 			o.ended = ends
 		}
-		return nil
 	}
 }
 
@@ -151,17 +175,17 @@ func (o *operator) pushSession(earlier bool, flushType string) {
 		o.openMeta()
 		custom := o.earlierMeta
 		if !earlier {
-			custom = o.write("session.meta", o.customMeta, false)
+			custom = o.write("session.meta", o.customMeta.Current(), false)
 		}
-		for name, value := range record.JSON(custom).Members() {
+		for name, member := range record.JSON(custom).Members() {
 			if name.String() != "flushType" {
-				extra = record.AppendMember(extra, name, value)
+				extra = record.AppendMember(extra, name, member)
 			}
 		}
 	}
 	extra = append(extra, '}')
 
-	payload := o.write("session.data", o.data, false)
+	payload := o.write("session.data", o.data.Current(), false)
 	o.emit(payload).Extra = &record.Extra{Key: extra[:keySize:keySize], Meta: extra[keySize:]}
 	if o.data.HoldsObjects {
 		o.lastPush = append(o.lastPush[:0], payload...)
@@ -170,17 +194,19 @@ func (o *operator) pushSession(earlier bool, flushType string) {
 }
 
 func (o *operator) hasCustomMeta() bool {
-	return o.metaOpen || o.stored != nil && !o.stored.meta.IsZero()
+	return o.metaOpen || o.stored != nil && !o.stored.meta.IsNothing()
 }
 
-func (o *operator) openMeta() *tree.Editor {
-	if o.mustBeActive(); o.metaOpen {
+func (o *operator) openMeta() *value.Editor {
+	o.mustBeActive()
+	if o.metaOpen {
 		return o.customMeta
 	}
-	var root tree.Value
-	if o.earlierMeta = o.earlierMeta[:0]; o.stored != nil && !o.stored.meta.IsZero() {
+	var root value.Value
+	o.earlierMeta = o.earlierMeta[:0]
+	if o.hasCustomMeta() {
 		root = o.stored.meta
-		o.earlierMeta = describe(o.earlierMeta, &root)
+		o.earlierMeta = describe(o.earlierMeta, root)
 	}
 	o.metaOpen = true
 	o.customMeta.Open(root)
@@ -190,28 +216,28 @@ func (o *operator) openMeta() *tree.Editor {
 // A sessionMeta is `session.meta`: the session's progress, and the script's own properties.
 type sessionMeta struct {
 	forward
-	*operator
+	o *operator
 }
 
 var progressProperties = []string{"count", "firstEvent", "lastEvent"}
 
-func (m *sessionMeta) Get(name string) goja.Value {
+func (m *sessionMeta) Get(name string) value.Value {
 	switch name {
 	case "count":
-		return m.rt.Integer(m.now.count)
+		return value.Int(m.o.now.count)
 	case "firstEvent":
-		return js.Primitive(string(moment.AppendISO(nil, m.now.first)))
+		return m.h.NewText(value.AppendISO(m.h.Buffer(), m.o.now.first))
 	case "lastEvent":
-		return js.Primitive(string(moment.AppendISO(nil, m.now.last)))
+		return m.h.NewText(value.AppendISO(m.h.Buffer(), m.o.now.last))
 	}
 	return m.forward.Get(name)
 }
 
-func (m *sessionMeta) Set(name string, value goja.Value) bool {
+func (m *sessionMeta) Set(name string, v value.Value) {
 	if slices.Contains(progressProperties, name) {
-		m.rt.Throw("session.meta.%s cannot be set; session.clear() starts it again", name)
+		m.h.Throw("session.meta.%s cannot be set; session.clear() starts it again", name)
 	}
-	return m.forward.Set(name, value)
+	m.forward.Set(name, v)
 }
 
 func (m *sessionMeta) Has(name string) bool {
@@ -219,13 +245,3 @@ func (m *sessionMeta) Has(name string) bool {
 }
 
 func (m *sessionMeta) Keys() []string { return slices.Concat(progressProperties, m.forward.Keys()) }
-
-// A forward is a goja.DynamicObject that stands for a tree, which is opened when it is first used.
-type forward struct{ open func() *tree.Editor }
-
-func (f forward) root() goja.DynamicObject           { return f.open().Root().Export().(goja.DynamicObject) }
-func (f forward) Get(name string) goja.Value         { return f.root().Get(name) }
-func (f forward) Set(name string, v goja.Value) bool { return f.root().Set(name, v) }
-func (f forward) Has(name string) bool               { return f.root().Has(name) }
-func (f forward) Delete(name string) bool            { return f.root().Delete(name) }
-func (f forward) Keys() []string                     { return f.root().Keys() }

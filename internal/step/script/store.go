@@ -1,68 +1,69 @@
 package script
 
 import (
-	"github.com/dop251/goja"
-
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/js"
-	"github.com/weir-stream/weir/internal/js/tree"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
 var storeSub, stateSub = component.Sub{Kind: storeKind}, component.Sub{Kind: stateKind}
 
 // newStore makes the global `store`, which takes and gives copies.
-func (o *operator) newStore() *goja.Object {
+func (o *operator) newStore() value.Value {
 	o.storeWrites = map[string]*shared{}
-	remove := o.awaitable(func(call goja.FunctionCall) goja.Value {
-		o.storeWrites[o.storeKey(call)] = nil
-		return nil
-	})
-	return o.rt.NewObject(js.Methods{"get": o.awaitable(o.getStored), "set": o.awaitable(o.setStored), "delete": remove, "remove": remove})
+	remove := func(args value.Args) value.Value {
+		o.storeWrites[string(o.storeKey(args))] = nil
+		return value.Undefined()
+	}
+	return (&value.Builtin{Members: o.awaitables(hostMethods{"get": o.getStored, "set": o.setStored, "delete": remove, "remove": remove})}).Value()
 }
 
-func (o *operator) storeKey(call goja.FunctionCall) string {
+func (o *operator) storeKey(args value.Args) []byte {
 	const longest = 64 << 10
-	key := call.Argument(0)
-	if !goja.IsString(key) && !goja.IsNumber(key) && !goja.IsBigInt(key) {
-		o.rt.Throw("a key of store is text, not %s", o.rt.Noun(key))
-	} else if len(key.String()) > longest {
-		o.rt.Throw("a key of store cannot be over %d KiB", longest>>10)
+	key := args.At(0)
+	if !key.IsText() && !key.IsNumber() && key.Kind() != value.KindBigInt {
+		o.h.Throw("a key of store is text, not %s", o.h.Noun(key))
 	}
-	return string(record.AppendKeyPart(nil, record.Text(key.String())))
+	text := o.h.String(key)
+	if len(text) > longest {
+		o.h.Throw("a key of store cannot be over %d KiB", longest>>10)
+	}
+	return record.AppendKeyPart(make([]byte, 0, len(text)+2), record.Text(text))
 }
 
-func (o *operator) getStored(call goja.FunctionCall) goja.Value {
-	key := o.storeKey(call)
-	value, written := o.storeWrites[key]
+func (o *operator) getStored(args value.Args) value.Value {
+	key := o.storeKey(args)
+	found, written := o.storeWrites[string(key)]
 	if !written {
-		value, _ = o.context.State.Peek([]byte(key), storeSub).(*shared)
+		found, _ = o.context.State.Peek(key, storeSub).(*shared)
 	}
-	if value == nil {
-		return goja.Undefined()
+	if found == nil {
+		return value.Undefined()
 	}
-	return o.snapshot.Unpack(value.Value)
+	return o.h.Clone(found.Value)
 }
 
-func (o *operator) setStored(call goja.FunctionCall) goja.Value {
-	o.storeWrites[o.storeKey(call)] = &shared{o.snapshot.Pack(call.Argument(1))}
-	return nil
+func (o *operator) setStored(args value.Args) value.Value {
+	key := o.storeKey(args)
+	o.storeWrites[string(key)] = &shared{o.snapshot.Pack(args.At(1))}
+	return value.Undefined()
 }
 
 func (o *operator) keepStore() {
-	for key, value := range o.storeWrites {
-		if cell := o.context.State.Cell([]byte(key), storeSub); value == nil {
+	for key, written := range o.storeWrites {
+		if cell := o.context.State.Cell([]byte(key), storeSub); written == nil {
 			cell.Value = nil
 		} else {
-			cell.Value = value
+			cell.Value = written
 		}
 	}
 	clear(o.storeWrites)
 }
 
 // openState lends the script `state`, which starts as {stream: {}}.
-func (o *operator) openState() *tree.Editor {
-	if o.mustBeActive(); o.stateOpen {
+func (o *operator) openState() *value.Editor {
+	o.mustBeActive()
+	if o.stateOpen {
 		return o.state
 	}
 	o.stateOpen, o.stateCell = true, o.context.State.Cell(nil, stateSub)
@@ -70,8 +71,8 @@ func (o *operator) openState() *tree.Editor {
 		o.state.Open(stored.Value)
 		return o.state
 	}
-	o.state.Open(tree.Value{})
-	js.Must(o.state.Root().(*goja.Object).Set("stream", o.rt.VM.NewObject()))
+	o.state.Open(value.Value{})
+	o.h.Put(o.state.Root().Object(), "stream", o.h.Lend(o.h.NewPlain(0).Value()), value.FromScript)
 	return o.state
 }
 

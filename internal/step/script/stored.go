@@ -6,9 +6,7 @@ import (
 	"strconv"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/js"
-	"github.com/weir-stream/weir/internal/js/moment"
-	"github.com/weir-stream/weir/internal/js/tree"
+	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -23,7 +21,7 @@ const (
 // if there is none, the end of the run.
 type session struct {
 	progress
-	data, meta tree.Value
+	data, meta value.Value
 }
 
 // progress is the part of a session that Weir maintains. Its times are in milliseconds.
@@ -52,28 +50,41 @@ func (s *session) AppendState(dst []byte) []byte {
 		dst[flags] |= deadlineFlag
 		dst = binary.AppendVarint(dst, s.deadline-s.last)
 	}
-	return s.meta.AppendBinary(s.data.AppendBinary(dst))
+	return s.meta.AppendStored(s.data.AppendStored(dst))
 }
 
 // A shared is one value of `store`, or all of `state`.
-type shared struct{ tree.Value }
+type shared struct{ value.Value }
 
-func (s *shared) AppendState(dst []byte) []byte { return s.AppendBinary(dst) }
+func (s *shared) AppendState(dst []byte) []byte { return s.AppendStored(dst) }
 
-type codec struct{}
+// The trees that one call can have open.
+const (
+	dataTree = value.FirstTree + iota
+	metaTree
+	stateTree
+	storeTree
+)
 
-func (codec) Decode(sub component.Sub, r *record.Reader) (value component.Value, err error) {
+type codec struct{ shapes *value.Shapes }
+
+func (c codec) Decode(sub component.Sub, r *record.Reader) (_ component.Value, err error) {
 	if sub.Kind != sessionKind {
-		v, err := tree.Read(r)
+		tree := stateTree
+		if sub.Kind == storeKind {
+			tree = storeTree
+		}
+		v, err := c.shapes.ReadStored(r, tree)
 		return &shared{v}, err
 	}
 	flags := r.Uint()
 	s := &session{progress: progress{count: r.Int(), first: r.Int(), deadline: noDeadline, unsent: flags&unsentFlag != 0}}
-	if s.last = s.first + r.Int(); flags&deadlineFlag != 0 {
+	s.last = s.first + r.Int()
+	if flags&deadlineFlag != 0 {
 		s.deadline = s.last + r.Int()
 	}
-	if s.data, err = tree.Read(r); err == nil {
-		s.meta, err = tree.Read(r)
+	if s.data, err = c.shapes.ReadStored(r, dataTree); err == nil {
+		s.meta, err = c.shapes.ReadStored(r, metaTree)
 	}
 	return s, err
 }
@@ -86,32 +97,32 @@ func (codec) Locate(v component.Value, depth int) (toRead, alsoToRead, toChange 
 func (codec) Describe(dst, _ []byte, sub component.Sub, v component.Value) []byte {
 	switch sub.Kind {
 	case storeKind:
-		return describe(record.AppendName(dst, "store"), &v.(*shared).Value)
+		return describe(record.AppendName(dst, "store"), v.(*shared).Value)
 	case stateKind:
-		return describe(record.AppendName(dst, "state"), &v.(*shared).Value)
+		return describe(record.AppendName(dst, "state"), v.(*shared).Value)
 	}
 	s := v.(*session)
-	dst = describe(record.AppendName(dst, "data"), &s.data)
+	dst = describe(record.AppendName(dst, "data"), s.data)
 	dst = s.appendMembers(append(record.AppendName(dst, "meta"), '{'))
-	for name, value := range record.JSON(describe(nil, &s.meta)).Members() {
-		dst = record.AppendMember(dst, name, value)
+	for name, member := range record.JSON(describe(nil, s.meta)).Members() {
+		dst = record.AppendMember(dst, name, member)
 	}
 	return append(dst, '}')
 }
 
 // describe appends a tree as JSON, with text for what JSON cannot hold.
-func describe(dst []byte, v *tree.Value) []byte {
-	w := js.Writer{Lenient: true}
+func describe(dst []byte, v value.Value) []byte {
+	w := value.Writer{Lenient: true}
 	w.Start(dst, "")
-	v.WriteJSON(&w)
+	w.Value(v)
 	return w.Buffer
 }
 
 // appendMembers appends the metadata that every session has to an unfinished object.
 func (p *progress) appendMembers(dst []byte) []byte {
 	dst = strconv.AppendInt(record.AppendName(dst, "count"), p.count, 10)
-	dst = moment.AppendISO(append(dst, `,"firstEvent":"`...), p.first)
-	dst = moment.AppendISO(append(dst, `","lastEvent":"`...), p.last)
+	dst = value.AppendISO(append(dst, `,"firstEvent":"`...), p.first)
+	dst = value.AppendISO(append(dst, `","lastEvent":"`...), p.last)
 	return append(dst, '"')
 }
 

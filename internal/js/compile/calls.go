@@ -1,0 +1,200 @@
+package compile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja/ast"
+
+	"github.com/weir-stream/weir/internal/js/library"
+	"github.com/weir-stream/weir/internal/js/value"
+)
+
+// A caller evaluates the arguments at one place in the script, and makes the call.
+type caller struct {
+	h        *value.Heap
+	operands []operand
+	// spread, if not nil, gives the arguments as an array.
+	spread expr
+	// fixed, if not nil, are the arguments, which are all constants.
+	fixed   value.Args
+	awaited bool
+}
+
+func (c *compiler) caller(node ast.Node, list []ast.Expression, awaited bool) *caller {
+	k := &caller{h: c.h, awaited: awaited}
+	if slices.ContainsFunc(list, func(e ast.Expression) bool { _, ok := e.(*ast.SpreadElement); return ok }) {
+		k.spread = c.array(list, node)
+		return k
+	}
+	k.operands = c.operands(list)
+	if !slices.ContainsFunc(list, func(e ast.Expression) bool { return c.known(e).IsNothing() }) {
+		k.fixed = evaluate(k.operands, make(value.Args, len(list)))
+	}
+	return k
+}
+
+func (k *caller) callNative(f value.Native, this value.Value) value.Value {
+	h := k.h
+	if k.fixed != nil {
+		return f(h, this, k.fixed)
+	}
+	args := k.push()
+	result := f(h, this, args)
+	h.Pop(args)
+	return result
+}
+
+func (k *caller) push() value.Args {
+	if k.spread == nil {
+		return evaluate(k.operands, k.h.Push(len(k.operands)))
+	}
+	items := k.spread().Object().Slots()
+	args := k.h.Push(len(items))
+	copy(args, items)
+	return args
+}
+
+func (k *caller) call(f, this value.Value) (result value.Value) {
+	if f.IsNothing() {
+		return f
+	}
+	args := k.push()
+	if f.Kind() == value.KindFunction && (k.awaited || !f.Function().Code.Async) {
+		result = f.Function().Code.Run(f.Function(), this, args)
+	} else {
+		result = k.h.Call(f, this, args)
+	}
+	k.h.Pop(args)
+	return result
+}
+
+func (c *compiler) call(e *ast.CallExpression, awaited bool) expr {
+	if helper := c.helperCall(e); helper != nil {
+		return helper
+	}
+	if f := c.known(e.Callee); f.Kind() == value.KindBuiltin && f.Builtin().Call != nil {
+		return c.builtinCall(e, f.Builtin())
+	}
+	callee, optional := e.Callee, false
+	if o, ok := callee.(*ast.Optional); ok {
+		callee, optional = o.Expression, true
+	}
+	if a, ok := c.accessOf(callee); ok {
+		return c.methodCall(e, a, optional, awaited)
+	}
+	if _, ok := callee.(*ast.OptionalChain); ok {
+		c.refuseSyntax(e)
+	}
+	f, k := c.operand(e.Callee), c.caller(e, e.ArgumentList, awaited)
+	return func() value.Value { return k.call(f.get(), value.Undefined()) }
+}
+
+func (c *compiler) builtinCall(e *ast.CallExpression, f *value.Builtin) expr {
+	// What is frozen cannot be a table that calls share.
+	inTable := c.inTable
+	c.inTable = inTable || f == library.Globals()["Object"].Builtin().Members["freeze"].Builtin()
+	k := c.caller(e, e.ArgumentList, false)
+	c.inTable = inTable
+	return func() value.Value { return k.callNative(f.Call, value.Undefined()) }
+}
+
+// methodsNamed returns each kind's method of a name, or nil if none has one.
+func (c *compiler) methodsNamed(name string) (methods *[value.Kinds]value.Native) {
+	for kind, class := range c.Classes {
+		if method := class.Methods[name]; method != nil {
+			if methods == nil {
+				methods = new([value.Kinds]value.Native)
+			}
+			methods[kind] = method
+		}
+	}
+	return methods
+}
+
+func (c *compiler) methodCall(e *ast.CallExpression, a access, optional, awaited bool) expr {
+	h, receiver := c.h, c.receiver(a)
+	own := &method{h: h, optional: optional, inherited: c.methodsNamed(a.name)}
+	if own.inherited == nil {
+		own.inherited = new([value.Kinds]value.Native)
+	}
+	if a.key != nil {
+		own.key = c.operand(a.key)
+	} else {
+		own.site = c.newSite(a.name)
+	}
+	if dot, ok := e.Callee.(*ast.DotExpression); ok {
+		c.known(dot)
+		c.calledMethods = append(c.calledMethods, &dot.Identifier)
+	}
+	k := c.caller(e, e.ArgumentList, awaited)
+	return func() value.Value {
+		this := receiver.get()
+		if native := own.inherited[this.Kind()]; native != nil && !own.isHidden(this) {
+			return k.callNative(native, this)
+		}
+		return k.call(own.of(this), this)
+	}
+}
+
+func (c *compiler) receiver(a access) operand {
+	// A pattern that has only just been made has no last match to go on from.
+	if p, ok := a.of.(*ast.RegExpLiteral); ok && (a.name == "test" || a.name == "exec") {
+		return operand{eval: c.pattern(p, strings.ReplaceAll(p.Flags, "g", ""))}
+	}
+	return c.operand(a.of)
+}
+
+// A method finds what one place in the script calls.
+type method struct {
+	h         *value.Heap
+	inherited *[value.Kinds]value.Native
+	// site is nil if the method has a key and not a name.
+	site     *site
+	key      operand
+	optional bool
+	// member is that of the builtin that was last the receiver.
+	builtin, member value.Value
+}
+
+// isHidden reports whether a receiver may have a member of its own in place of the inherited one.
+func (m *method) isHidden(this value.Value) bool {
+	switch this.Kind() {
+	case value.KindPlain:
+		return this.Object().Bare || this.Object().Find(m.site.name) >= 0
+	case value.KindBuiltin:
+		b := this.Builtin()
+		return !b.Members[m.site.name].IsNothing() || b.Properties != nil && b.Properties.Has(m.site.name)
+	}
+	return false
+}
+
+// of returns a receiver's own method. It returns nothing if an optional chain ends here or before.
+func (m *method) of(this value.Value) (f value.Value) {
+	switch {
+	case this.IsNothing():
+		return this
+	case m.site == nil:
+		f = library.GetKey(m.h, this, m.key.get())
+	case this == m.builtin:
+		f = m.member
+	default:
+		f = m.site.get(this)
+		if this.Kind() == value.KindBuiltin && this.Builtin().Properties == nil {
+			m.builtin, m.member = this, f
+		}
+	}
+	if m.optional && f.IsNullish() {
+		return value.Value{}
+	}
+	return f
+}
+
+func (c *compiler) construction(e *ast.NewExpression) expr {
+	f := c.known(e.Callee)
+	if f.Kind() != value.KindBuiltin || f.Builtin().Construct == nil {
+		c.refuse(e, "this use of new")
+	}
+	construct, k := f.Builtin().Construct, c.caller(e, e.ArgumentList, false)
+	return func() value.Value { return k.callNative(construct, value.Undefined()) }
+}

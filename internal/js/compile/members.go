@@ -1,0 +1,159 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/dop251/goja/ast"
+
+	"github.com/weir-stream/weir/internal/js/library"
+	"github.com/weir-stream/weir/internal/js/value"
+)
+
+// A site reads or writes one named member at one place in the script. It remembers where the last shape had it.
+type site struct {
+	h        *value.Heap
+	name     string
+	shape    *value.Shape
+	position int
+	// Giving the member to an object of the shape before made it the shape after.
+	before, after *value.Shape
+}
+
+func (c *compiler) newSite(name string) *site { return &site{h: c.h, name: name} }
+
+func (s *site) get(v value.Value) value.Value {
+	if v.Kind() == value.KindPlain && v.Object().Shape() == s.shape {
+		return v.Object().Slots()[s.position]
+	}
+	return s.lookUp(v)
+}
+
+func (s *site) lookUp(v value.Value) value.Value {
+	if v.Kind() == value.KindPlain {
+		if position := s.find(v.Object()); position >= 0 {
+			return v.Object().Slots()[position]
+		}
+	}
+	return library.Get(s.h, v, s.name)
+}
+
+func (s *site) find(o *value.Object) int {
+	position := o.Find(s.name)
+	if position >= 0 && o.Shape().IsShared() {
+		s.shape, s.position = o.Shape(), position
+	}
+	return position
+}
+
+func (s *site) set(v, member value.Value) {
+	if v.Kind() != value.KindPlain || s.name == "__proto__" {
+		library.Set(s.h, v, s.name, member, value.FromScript)
+		return
+	}
+	switch o := v.Object(); o.Shape() {
+	case s.shape:
+		s.h.Set(o, s.position, member)
+	case s.before:
+		s.h.AddShaped(o, s.after, member)
+	default:
+		s.put(o, member)
+	}
+}
+
+func (s *site) put(o *value.Object, member value.Value) {
+	if position := s.find(o); position >= 0 {
+		s.h.Set(o, position, member)
+		return
+	}
+	before := o.Shape()
+	s.h.Add(o, s.name, member, value.FromScript)
+	if o.Shape().IsShared() {
+		s.before, s.after = before, o.Shape()
+	}
+}
+
+// An access is a.b or a[b].
+type access struct {
+	of ast.Expression
+	// key is nil if the member is named.
+	key  ast.Expression
+	name string
+}
+
+// accessOf reports false for any other expression.
+func (c *compiler) accessOf(e ast.Expression) (access, bool) {
+	switch e := e.(type) {
+	case *ast.DotExpression:
+		return access{of: e.Left, name: e.Identifier.Name.String()}, true
+	case *ast.BracketExpression:
+		if name := c.known(e.Member); name.IsText() && name.Text() != "" && name.Text()[0] > '9' {
+			return access{of: e.Left, name: name.Text()}, true
+		}
+		return access{of: e.Left, key: e.Member}, true
+	}
+	return access{}, false
+}
+
+func (c *compiler) member(e ast.Expression) expr {
+	a, _ := c.accessOf(e)
+	h, of := c.h, c.operand(a.of)
+	if a.key != nil {
+		key := c.operand(a.key)
+		return func() value.Value {
+			v := of.get()
+			if v.IsNothing() {
+				return v
+			}
+			return library.GetKey(h, v, key.get())
+		}
+	}
+	s := c.newSite(a.name)
+	if shortcut := c.shortcut(e); shortcut != nil {
+		return func() value.Value {
+			if v := shortcut(); !v.IsNothing() {
+				return v
+			}
+			return s.get(of.get())
+		}
+	}
+	if a.name == "length" {
+		return func() value.Value { return library.Get(h, of.get(), "length") }
+	}
+	return func() value.Value { return s.get(of.get()) }
+}
+
+// shortcut returns a host's own way to a member such as payload.a.b, or nil.
+func (c *compiler) shortcut(e ast.Expression, further ...string) expr {
+	path := further
+	for {
+		if optional, ok := e.(*ast.Optional); ok {
+			e = optional.Expression
+		}
+		a, ok := c.accessOf(e)
+		if !ok || a.key != nil {
+			break
+		}
+		e, path = a.of, slices.Concat([]string{a.name}, path)
+	}
+	root := c.known(e)
+	if root.Kind() != value.KindBuiltin || slices.ContainsFunc(path, library.IsInherited) {
+		return nil
+	}
+	if host, ok := root.Builtin().Properties.(value.Shortcuts); ok {
+		return host.Shortcut(path)
+	}
+	return nil
+}
+
+// byShortcuts compiles `const {a, b} = payload` as reads of each member. It returns nil for any other source.
+func (c *compiler) byShortcuts(pattern *ast.ObjectPattern, source ast.Expression, how purpose) stmt {
+	if c.known(source).Kind() != value.KindBuiltin {
+		return nil
+	}
+	var statements []stmt
+	for _, p := range pattern.Properties {
+		key, target, fallback := partsOf(p)
+		statements = append(statements, store(c.operand(&ast.BracketExpression{Left: source, Member: key}), c.withDefault(target, fallback, how)))
+	}
+	return sequence(statements)
+}
