@@ -172,13 +172,12 @@ func TestRunawaysStopTheRun(t *testing.T) {
 
 // Allocations stand in for time, which a test cannot hold to a bar.
 func TestCostFollowsWhatIsTouched(t *testing.T) {
-	const records = 3000
-	allocations := func(size int) (total uint64) {
+	allocations := func(size int, records int64) (total uint64) {
 		job := keyed(fmt.Sprintf(`const d = session.data;
 if (payload.n === 1) { d.list = Array.from({length: %d}, (_, i) => ({i})); d.names = {...d.list}; d.map = new Map(d.list.entries()) }
 d.list.push({i: d.list[5].i++}); d.names['n' + payload.n] = 1; delete d.names['n' + (payload.n - 1)]; d.map.get(3).i++;
 session.data = {...d};
-if (payload.n %% 2 === 0) throw 0`, size), "at_finish: discard", records)
+if (payload.n %% 2 === 0) throw 0`, size), "at_finish: discard", int(records))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		result := weirtest.Run(t, job)
@@ -188,7 +187,9 @@ if (payload.n %% 2 === 0) throw 0`, size), "at_finish: discard", records)
 		}
 		return after.Mallocs - before.Mallocs
 	}
-	if small, large := allocations(10), allocations(2000); large > 2*small {
+	// The difference leaves out the cost of filling the session.
+	further := func(size int) uint64 { return allocations(size, 3000) - allocations(size, 1000) }
+	if small, large := further(10), further(2000); large > 2*small {
 		t.Errorf("%d allocations with a small session, and %d with a large one", small, large)
 	}
 }
