@@ -24,6 +24,8 @@ var textFunctions = []Function{
 		prepare: textual(func(s string, args []record.Value) string { return strings.TrimPrefix(s, textOr(args[1], "")) })},
 	{Usage: "trimSuffix(text, suffix)", Doc: "Without the suffix, if it has it.",
 		prepare: textual(func(s string, args []record.Value) string { return strings.TrimSuffix(s, textOr(args[1], "")) })},
+	{Usage: "padLeft(x, width, with?)", Doc: "With spaces, or the character `with`, before it up to `width` characters. It is never cut, and a sign stays before zeros.", prepare: plain(padLeft)},
+	{Usage: "padRight(x, width, with?)", Doc: "The same, with the padding after it.", prepare: plain(padRight)},
 	{Usage: "hasPrefix(text, prefix)", Doc: "The same as `startsWith`.", takesNil: true, prepare: ofOperator(textTest(bytes.HasPrefix))},
 	{Usage: "hasSuffix(text, suffix)", Doc: "The same as `endsWith`.", takesNil: true, prepare: ofOperator(textTest(bytes.HasSuffix))},
 	{Usage: "indexOf(text, part)", Doc: "The position of the first match, from 0, or -1.", prepare: plain(indexOf)},
