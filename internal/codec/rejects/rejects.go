@@ -63,8 +63,8 @@ type originKey struct {
 
 func (l *framing) open(row *record.Record, arena *record.Arena, origins map[originKey]*record.Origin) *record.Record {
 	text := row.Payload(nil)
-	var payload, reason, source, step, at, key, meta record.Value
-	members := map[string]*record.Value{"record": &payload, "reason": &reason, "source": &source, "step": &step, "time": &at, "key": &key, "meta": &meta}
+	var payload, reason, source, step, at, key, meta, id record.Value
+	members := map[string]*record.Value{"record": &payload, "reason": &reason, "source": &source, "step": &step, "time": &at, "key": &key, "meta": &meta, "id": &id}
 	for name, v := range record.JSON(text).Members() {
 		if member := members[string(name.Bytes())]; member != nil {
 			*member = v
@@ -93,7 +93,14 @@ func (l *framing) open(row *record.Record, arena *record.Arena, origins map[orig
 			origins[from].Meta = format.FileOrigin(from.source).Meta
 		}
 	}
-	r := l.parse(payload, arena, origins[from], row.Line)
+	origin := *origins[from]
+	if !id.IsNil() {
+		origin.Mends = id.String()
+	}
+	if !meta.IsNil() {
+		origin.Meta = nil // the row has all that the record had
+	}
+	r := l.parse(payload, arena, &origin, row.Line)
 	if r.Time = record.BeginningOfTime; !at.IsNil() {
 		var err error
 		if r.Time, err = (record.TimeFormat{}).Parse(at); err != nil {
@@ -107,7 +114,7 @@ func (l *framing) open(row *record.Record, arena *record.Arena, origins map[orig
 		r.Extra.Key = key.AppendJSON(nil)
 	}
 	if !meta.IsNil() {
-		r.Extra.Meta, r.Origin = meta.Bytes(), &record.Origin{Source: l.Origin.Source, Resume: from.step, Refused: from.reason}
+		r.Extra.Meta = meta.Bytes()
 	}
 	return r
 }
