@@ -17,6 +17,7 @@ import (
 	"github.com/weir-stream/weir/internal/dialect/streamdaq"
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A Definition is a pipeline as it was sent.
@@ -35,6 +36,9 @@ type stored struct {
 	// Wanted is Running, Paused or Finished.
 	Wanted Status `json:"wanted"`
 }
+
+// defaultOutputs is the folder, under the root, for pipelines that name no output.
+const defaultOutputs = "output"
 
 const definitionFile = "definition.json"
 
@@ -175,12 +179,27 @@ func (p *Pipeline) build(d Definition) (plan *pipeline.Pipeline, secrets *Secret
 	options.Log, options.Fence.Own = p.log, filepath.Dir(p.rejectsFile())
 	options.DefaultRejects = func(bool) string { return p.rejectsFile() }
 	if outputs := root.Get("outputs"); outputs == nil || len(outputs.List()) == 0 {
-		options.Output = p.defaultOutput()
+		root = p.withDefaultOutput(root)
 	}
 	if plan, err = pipeline.Build(root, options); err != nil {
 		return nil, secrets, err
 	}
 	return plan, secrets, refuseStandardStreams(plan)
+}
+
+// withDefaultOutput gives a pipeline a file that nobody need be watching, so that is rotated.
+func (p *Pipeline) withDefaultOutput(root *component.Node) *component.Node {
+	const rotateAt = "100MB"
+	// A pipeline's name cannot have a brace or a dollar, which a path would take for something else.
+	path := filepath.Join(defaultOutputs, p.Name+".jsonl")
+	output, _ := json.Marshal(map[string]any{"file": map[string]string{"path": path, "rotate": rotateAt}}) // it holds only text
+	with := *root
+	with.Entries = slices.DeleteFunc(slices.Clone(root.Entries), func(e component.Entry[*component.Node]) bool { return e.Name == "outputs" })
+	with.Entries = append(with.Entries, component.Entry[*component.Node]{Name: "outputs", At: root.At, Value: component.NodeOf(record.JSON(output), root.At)})
+	if with.Kind == component.NullNode {
+		with.Kind = component.MapNode
+	}
+	return &with
 }
 
 // Translate returns the pipeline that a parsed definition holds or stands for.

@@ -15,7 +15,7 @@ import (
 )
 
 func (p *Pipeline) defaultOutput() string {
-	return filepath.Join(p.fleet.options.Root, "output", p.Name+".jsonl")
+	return filepath.Join(p.fleet.options.Root, defaultOutputs, p.Name+".jsonl")
 }
 
 // rejectsFile is where rejects go unless the pipeline names a place.
