@@ -20,8 +20,10 @@ type Node struct {
 	Kind NodeKind
 	At   Position
 	// Text is a scalar's spelling, and Quoted says that it can only be text.
-	Text    string
-	Quoted  bool
+	Text   string
+	Quoted bool
+	// Written is the spelling before the environment's values were put in, if any were.
+	Written string
 	Items   []*Node
 	Entries Map[*Node]
 	// Foreign is set on the root of a pipeline that stands for another system's file.

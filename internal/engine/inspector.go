@@ -94,13 +94,13 @@ type StateReader interface {
 	Page(ctx context.Context, q Query) (Page, error)
 }
 
-// Overview is Counts with the step's settings, which have the environment's values in them.
+// Overview is Counts with the step's settings as they were written, if those are known.
 func (in *Inspector) Overview(name string) ([]byte, error) {
 	row, err := in.Counts(context.Background(), name)
-	if err != nil {
-		return nil, err
+	if err != nil || in.manifest.steps[name].Written == nil {
+		return row, err
 	}
-	return append(append(record.AppendName(row[:len(row)-1], "settings"), in.manifest.steps[name].Settings...), '}'), nil
+	return append(append(record.AppendName(row[:len(row)-1], "settings"), in.manifest.steps[name].Written...), '}'), nil
 }
 
 // Counts implements StateReader.

@@ -87,7 +87,7 @@ func manifestNotes(steps []*stepNode, inCluster bool) []component.Note {
 		if step.Saved != nil {
 			saved := *step.Saved
 			if inCluster {
-				saved.Settings, saved.Time = nil, nil
+				saved.Settings, saved.Written, saved.Time = nil, nil, nil
 			}
 			stored, _ := json.Marshal(saved) // it holds only text and valid JSON
 			notes = append(notes, component.Note{Key: stepNote + step.Name, Value: stored})

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -29,6 +30,9 @@ func expandEnv(n *component.Node, lookup func(string) (string, bool)) (*componen
 		}
 		return value
 	})
+	if expanded.Text != n.Text {
+		expanded.Written = n.Text
+	}
 	expanded.Items, expanded.Entries = nil, nil
 	for _, item := range n.Items {
 		if err == nil {
@@ -43,4 +47,17 @@ func expandEnv(n *component.Node, lookup func(string) (string, bool)) (*componen
 		}
 	}
 	return &expanded, err
+}
+
+// asWritten reverses expandEnv, for what is shown to somebody who may not know the environment's secrets.
+func asWritten(n *component.Node) *component.Node {
+	written := &component.Node{Kind: n.Kind, Text: cmp.Or(n.Written, n.Text), Quoted: n.Quoted}
+	for _, item := range n.Items {
+		written.Items = append(written.Items, asWritten(item))
+	}
+	for _, entry := range n.Entries {
+		entry.Value = asWritten(entry.Value)
+		written.Entries = append(written.Entries, entry)
+	}
+	return written
 }

@@ -17,8 +17,10 @@ type Saved struct {
 	Kind     string            `json:"kind"`
 	Shape    map[string]string `json:"shape"`
 	Settings json.RawMessage   `json:"settings"`
-	Time     json.RawMessage   `json:"time,omitempty"`
-	Memo     json.RawMessage   `json:"memo,omitempty"`
+	// Written is Settings without the environment's values. Format 1 lacks it.
+	Written json.RawMessage `json:"written,omitempty"`
+	Time    json.RawMessage `json:"time,omitempty"`
+	Memo    json.RawMessage `json:"memo,omitempty"`
 
 	follows func(name, was, is string) bool
 }
@@ -31,6 +33,7 @@ func (s *Saved) Clock() string { return s.Shape[clockEntry] }
 
 func save(e *entry, config component.Config, keyed *component.Keyed, time streamTime) *Saved {
 	saved := &Saved{Kind: e.kind, Shape: component.Shape(config), Settings: e.settings.AppendJSON(nil), follows: keyed.Follows}
+	saved.Written = asWritten(e.settings).AppendJSON(nil)
 	maps.Copy(saved.Shape, keyed.Shape)
 	if time.clock != "" {
 		saved.Shape[clockEntry] = time.clock
