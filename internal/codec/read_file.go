@@ -21,6 +21,11 @@ func (r *Reading) ReadFile(path string, take func(*record.Record) error) error {
 		return err
 	}
 	defer file.Close()
+	return r.ReadAll(file, path, take)
+}
+
+// ReadAll is ReadFile for a file that is open.
+func (r *Reading) ReadAll(file io.Reader, path string, take func(*record.Record) error) error {
 	text, err := r.Unpack(file)
 	if err != nil {
 		return err

@@ -82,6 +82,14 @@ func (w *Writing) Signature() string {
 	return signature
 }
 
+// Pack compresses text as the file is, so that it can stand before or after what a Stream wrote.
+func (w *Writing) Pack(text []byte) []byte {
+	if w.around == "" || len(text) == 0 {
+		return text
+	}
+	return appendCompressed(nil, text, w.around)
+}
+
 // Converts reports whether a Stream only stages the records, for a Converter. Such a file cannot be added to.
 func (w *Writing) Converts() bool {
 	_, stages := w.chosen.config.(format.Stager)

@@ -14,6 +14,9 @@ import (
 type Files struct {
 	// Fence is nil unless the pipeline is confined.
 	Fence *Fence
+	// Storage holds the kinds of remote storage by scheme, and servers those of the paths that Build.Place has given.
+	Storage map[string]Storage
+	servers map[string]Server
 
 	read, written []Text
 	watched       []watchedFolder
@@ -25,14 +28,20 @@ type Files struct {
 }
 
 func (f *Files) admit(path string, written Text) bool {
-	err := f.Fence.Check(path)
-	if err != nil && f.refusal == nil {
-		f.refusal = written.At.Errorf("cannot use %s: %v", written.Value, ErrFenced)
+	if storage.IsRemote(path) || f.Fence.Check(path) == nil {
+		return true
 	}
-	return err == nil
+	f.refuse(written.At.Errorf("cannot use %s: %v", written.Value, ErrFenced))
+	return false
 }
 
-// Refusal returns the error for the first path that was beyond the fence.
+func (f *Files) refuse(err error) {
+	if f.refusal == nil {
+		f.refusal = err
+	}
+}
+
+// Refusal returns the error for the first path that cannot be used, such as one beyond the fence.
 func (f *Files) Refusal() error { return f.refusal }
 
 // Written lists the files that will be written.
@@ -40,7 +49,8 @@ func (f *Files) Written() []Text { return f.written }
 
 // Reads declares a file, or a glob pattern of files, that will be read.
 func (f *Files) Reads(pattern string, at Position) {
-	if f.read = append(f.read, Text{pattern, at}); f.Fence != nil && f.refusal == nil {
+	f.read = append(f.read, Text{pattern, at})
+	if f.Fence != nil && f.refusal == nil {
 		matches, _ := filepath.Glob(pattern)
 		for _, match := range matches {
 			f.admit(match, Text{pattern, at})

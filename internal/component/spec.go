@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/storage"
 )
 
 // A Spec declares a kind of step, input or output. T is Step, Input or Output.
@@ -34,6 +35,8 @@ type Registry struct {
 	Inputs  []Spec[Input]
 	Steps   []Spec[Step]
 	Outputs []Spec[Output]
+	// Storage holds the kinds of remote storage, each named by its scheme.
+	Storage []Spec[Storage]
 }
 
 // Build is what a component may know about its pipeline.
@@ -81,6 +84,10 @@ type Merged struct{ Groups, Files string }
 // Path resolves a path that the user wrote. For one beyond the fence it returns
 // a path that cannot be opened, and the pipeline is refused.
 func (b *Build) Path(path string) string {
+	if storage.IsRemote(path) && b.Files != nil {
+		b.Files.refuse(b.At.Errorf("%s must be on this machine; only data, tables and backups may be on a server", withoutPassword(path)))
+		return nowhere
+	}
 	resolved := path
 	if !filepath.IsAbs(path) {
 		resolved = filepath.Join(b.Dir, path)

@@ -50,15 +50,15 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 	if root.Kind == component.ScalarNode || root.Kind == component.ListNode {
 		return nil, root.At.Errorf("this is not a pipeline, which has `inputs`, `steps` and `outputs`; `weir init FILE` writes one for a file of data")
 	}
-	var doc document
-	if err := component.Decode(root, &doc, nil); err != nil {
+	doc := newDocument(options.Registry)
+	if err := component.Decode(root, doc, nil); err != nil {
 		return nil, err
 	}
 	if options.Replay {
 		doc.rejects, doc.statistics = nil, nil
 	}
-	for _, build := range []func(*document) error{b.buildInputs, b.buildSteps, b.buildOutputs, b.buildRejects, b.buildStatistics} {
-		if err := build(&doc); err != nil {
+	for _, build := range []func(*document) error{b.buildStorage, b.buildInputs, b.buildSteps, b.buildOutputs, b.buildRejects, b.buildStatistics} {
+		if err := build(doc); err != nil {
 			return nil, err
 		}
 	}

@@ -12,10 +12,17 @@ type document struct {
 	time, rejects          *component.Node
 	statistics             *component.Node
 	inputs, steps, outputs []*component.Node
+	// storage has the settings, if any, of each of kinds.
+	kinds   []component.Spec[component.Storage]
+	storage []*component.Node
+}
+
+func newDocument(registry *component.Registry) *document {
+	return &document{kinds: registry.Storage, storage: make([]*component.Node, len(registry.Storage))}
 }
 
 func (d *document) Settings() []component.Setting {
-	return []component.Setting{
+	settings := []component.Setting{
 		{Name: "time", Into: &d.time, Doc: "Where records' times come from, and how late they may be."},
 		{Name: "inputs", Into: &d.inputs, Doc: "Where records come from. The default is standard input."},
 		{Name: "steps", Into: &d.steps, Doc: "What is done to them, in order."},
@@ -23,10 +30,16 @@ func (d *document) Settings() []component.Setting {
 		{Name: "rejects", Into: &d.rejects, Doc: "The output for records that could not be processed."},
 		{Name: "statistics", Into: &d.statistics, Doc: "The output for a record about each file and group: what was read, and what came of it."},
 	}
+	for i, kind := range d.kinds {
+		settings = append(settings, component.Setting{Name: kind.Kind, Into: &d.storage[i], Doc: kind.Summary})
+	}
+	return settings
 }
 
 // Settings declares a pipeline file's top level.
-func Settings() []component.Setting { return new(document).Settings() }
+func Settings(registry *component.Registry) []component.Setting {
+	return newDocument(registry).Settings()
+}
 
 // An entry is an input, step or output as written: {name?, from?, KIND: settings}.
 type entry struct {

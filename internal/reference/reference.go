@@ -10,7 +10,7 @@ import (
 	"github.com/weir-stream/weir/internal/expr"
 )
 
-// A Topic is one kind of input, step or output.
+// A Topic is one kind of input, step, output or storage.
 type Topic struct {
 	Name, Role            string
 	Summary, Doc, Example string
@@ -18,9 +18,12 @@ type Topic struct {
 	Settings              []component.Setting
 }
 
-// Topics lists a registry's inputs, steps and outputs.
+const storageRole = "storage"
+
+// Topics lists a registry's inputs, steps, outputs and kinds of storage.
 func Topics(registry *component.Registry) []Topic {
-	return appendTopics(appendTopics(appendTopics(nil, "input", registry.Inputs), "step", registry.Steps), "output", registry.Outputs)
+	topics := appendTopics(appendTopics(nil, "input", registry.Inputs), "step", registry.Steps)
+	return appendTopics(appendTopics(topics, "output", registry.Outputs), storageRole, registry.Storage)
 }
 
 func appendTopics[T any](topics []Topic, role string, specs []component.Spec[T]) []Topic {

@@ -18,21 +18,24 @@ func Schema(registry *component.Registry) map[string]any {
 		"step":   {"name": name, "from": from, "when": text("An expression: records for which it is not true go past the step unchanged.")},
 		"output": {"name": name, "from": from, "envelope": envelope, "when": text("An expression: only records for which it is true are written.")},
 	}
-	kinds := map[string][]string{}
+	kinds, properties := map[string][]string{}, object{"time": timing}
 	for _, t := range Topics(registry) {
 		schema := settingsSchema(t.Settings)
 		schema["description"] = t.Summary
+		if t.Role == storageRole {
+			properties[t.Name] = schema
+			continue
+		}
 		beside[t.Role][t.Name], kinds[t.Role] = schema, append(kinds[t.Role], t.Name)
 	}
 	definitions := object{}
 	for role, properties := range beside {
 		definitions[role] = object{"anyOf": []any{closedObject(properties), object{"enum": kinds[role]}}}
 	}
-	properties := object{"time": timing}
 	for setting, role := range map[string]string{"inputs": "input", "steps": "step", "outputs": "output", "rejects": "output", "statistics": "output"} {
 		properties[setting] = oneOrList(object{"$ref": "#/definitions/" + role})
 	}
-	for _, s := range pipeline.Settings() {
+	for _, s := range pipeline.Settings(registry) {
 		properties[s.Name] = object{"description": s.Doc, "allOf": []any{properties[s.Name]}}
 	}
 	root := closedObject(properties)

@@ -130,11 +130,10 @@ func (f *file) measure() (codec.Position, error) {
 // isAsRead reports whether a file is still there, at the size at which it was read.
 func (s *source) isAsRead(c *consumed) bool {
 	return c.Was == "" && slices.ContainsFunc(c.Paths(s.env), func(path string) bool {
-		store, known := s.config.files.KnownStore(path)
-		if !known {
+		if !s.config.files.Reaches(path) {
 			return true // it cannot be shown to have gone
 		}
-		info, err := store.Stat(s.ctx, path)
+		info, err := s.store(path).Stat(s.ctx, path)
 		return err == nil && info.Size == c.Size
 	})
 }

@@ -53,7 +53,7 @@ func openSource(ctx context.Context, c *config, env *component.Env) (*source, er
 	return s, nil
 }
 
-func (s *source) store(path string) storage.Store { return s.config.files.Store(path, disk.OS) }
+func (s *source) store(path string) storage.Store { return s.config.files.Store(path, s.env, disk.OS) }
 
 // list returns the files that the patterns match, in order of path, and each once.
 func (s *source) list() (found []storage.Info, _ error) {

@@ -8,9 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/expr"
 	"github.com/weir-stream/weir/internal/record"
@@ -211,23 +208,6 @@ func (p *part) writeFramed(records *io.SectionReader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(p, readFrom(0, inMemory(pack(c, header)), records, inMemory(pack(c, trailer))))
+	_, err = io.Copy(p, readFrom(0, inMemory(c.Pack(header)), records, inMemory(c.Pack(trailer))))
 	return err
-}
-
-// pack compresses a line as the output's records are.
-func pack(c *config, line []byte) []byte {
-	var packed bytes.Buffer
-	var z io.WriteCloser
-	switch {
-	case strings.HasSuffix(c.Signature(), ", gzip"):
-		z = gzip.NewWriter(&packed)
-	case strings.HasSuffix(c.Signature(), ", zstd"):
-		z, _ = zstd.NewWriter(&packed) // it has no options
-	default:
-		return line
-	}
-	_, _ = z.Write(line) // writing to memory cannot fail
-	_ = z.Close()
-	return packed.Bytes()
 }

@@ -14,7 +14,7 @@ import (
 
 func openSink(ctx context.Context, env *component.Env, c *config, t *template) (component.Sink, error) {
 	s := &sink{
-		template: t, config: c, ctx: ctx, env: env, store: c.others.Store(t.root, env.FS), appends: env.Durable && !t.isNumbered(),
+		template: t, config: c, ctx: ctx, env: env, store: c.others.Store(t.root, env, env.FS), appends: env.Durable && !t.isNumbered(),
 		open: map[string]*part{}, changed: map[string]*pathNote{},
 	}
 	s.marks = marks{ctx: ctx, store: s.store, own: markPath(t.root, "output", t.text), found: map[string][]foundMark{}, guests: map[string]string{}}

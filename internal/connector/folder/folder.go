@@ -54,7 +54,8 @@ type config struct {
 	trailer    *trailerRule
 
 	// dir is the folder, and ends says where files go, by status.
-	dir     string
+	dir string
+	// store is set only in a run's own copy.
 	store   storage.Store
 	files   *component.Files
 	ends    map[status]string
@@ -100,8 +101,7 @@ func (c *config) Settings() []component.Setting {
 }
 
 func (c *config) Build(b *component.Build) (input component.Input, err error) {
-	c.dir = b.Place(c.path.Value)
-	c.store, c.files = b.Files.Store(c.dir, disk.OS), b.Files
+	c.dir, c.files = b.Place(c.path.Value), b.Files
 	for _, prepare := range []func(*component.Build) error{c.prepareNames, c.preparePlaces, c.sequence.prepare, c.trailer.prepare, c.Prepare} {
 		if err := prepare(b); err != nil {
 			return input, err
@@ -117,7 +117,9 @@ func (c *config) Build(b *component.Build) (input component.Input, err error) {
 		c.duplicates = []string{"content", "name"}
 	}
 	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
-		source, err := openFolder(ctx, c, env)
+		opened := *c
+		opened.store = c.files.Store(c.dir, env, disk.OS)
+		source, err := openFolder(ctx, &opened, env)
 		return []component.Source{source}, err
 	}
 	return component.Input{Resumes: c.Resumes(), Open: open, Live: true}, nil
