@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -109,7 +110,7 @@ func newCheck(registry *component.Registry) *cobra.Command {
 						return err
 					}
 				}
-				lines := append([]string{outline(plan)}, layout...)
+				lines := slices.Concat([]string{outline(plan)}, remarks(plan), layout)
 				if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: ok: %s\n", path, strings.Join(lines, "\n  ")); err != nil {
 					return err
 				}
@@ -120,6 +121,15 @@ func newCheck(registry *component.Registry) *cobra.Command {
 	l.addFlags(cmd)
 	cmd.Flags().BoolVar(&onCluster, "cluster", false, "also check that they can run on a cluster, and show where records change partition")
 	return cmd
+}
+
+func remarks(plan *pipeline.Pipeline) (lines []string) {
+	for _, step := range plan.Steps {
+		for _, remark := range step.Remarks {
+			lines = append(lines, step.Name+": "+remark)
+		}
+	}
+	return lines
 }
 
 func outline(plan *pipeline.Pipeline) string {

@@ -21,6 +21,8 @@ type Step struct {
 	Lag time.Duration
 	// EndsSpans says that it places records at the last instant of a span, just before the time that they show.
 	EndsSpans bool
+	// Remarks are what `weir check` says of the step.
+	Remarks []string
 	// Report may be nil. It is called at any time, from any goroutine.
 	Report func() Report
 	// Unused names the setting that a side stream lacks, and would stay empty without.
@@ -127,20 +129,6 @@ type Operator interface {
 	// Timer is called when the watermark is beyond cell.Due, which has been
 	// cleared. Timers fire in order of time, key and Sub.
 	Timer(c *Context, cell *Cell) error
-}
-
-// A Driver is an Operator that runs the loop itself, as a script does to stay
-// inside its interpreter. Its Process and Timer are not called by the engine.
-type Driver interface {
-	// Drive calls events.Next until that reports false.
-	Drive(c *Context, events Events) error
-}
-
-// Events is a run of records and timers for one shard.
-type Events interface {
-	// Next takes the result of the previous event (nil at first) and returns
-	// the next: a record, or a timer if r is nil.
-	Next(result error) (r *record.Record, cell *Cell, ok bool)
 }
 
 // Context describes the event that an Operator is handling. Its slices are

@@ -105,18 +105,12 @@ func (n *runner) run() error {
 	c := &n.context
 	restart(&c.Emitter)
 	n.timers, n.timerKeys = n.timers[:0], n.timerKeys[:0]
-	if driver, ok := n.operator.(component.Driver); ok {
-		if err := driver.Drive(c, n); err != nil {
-			return fmt.Errorf("step %s: %w", n.stage.node.Name, err)
-		}
-	} else {
-		var result error
-		for r, cell, ok := n.Next(nil); ok; r, cell, ok = n.Next(result) {
-			if r != nil {
-				result = n.operator.Process(c, r, cell)
-			} else {
-				result = n.operator.Timer(c, cell)
-			}
+	var result error
+	for r, cell, ok := n.nextEvent(nil); ok; r, cell, ok = n.nextEvent(result) {
+		if r != nil {
+			result = n.operator.Process(c, r, cell)
+		} else {
+			result = n.operator.Timer(c, cell)
 		}
 	}
 	if n.done && n.err == nil {
@@ -155,8 +149,8 @@ func (n *runner) finishPart() error {
 	return err
 }
 
-// Next implements component.Events.
-func (n *runner) Next(result error) (*record.Record, *component.Cell, bool) {
+// nextEvent ends an event with its result, and begins the next: a record, or else a timer.
+func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool) {
 	c, shard := &n.context, n.shard
 	if n.active {
 		n.active = false

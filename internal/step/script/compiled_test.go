@@ -1,25 +1,32 @@
 package script_test
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/weir-stream/weir/internal/builtin"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/js"
+	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/step/script"
 	"github.com/weir-stream/weir/internal/weirtest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 var (
@@ -92,7 +99,7 @@ func try(t *testing.T, p *weirtest.Project, doubted float64) trial {
 		t.Fatal(err)
 	}
 	step := run.Summary().Steps[0]
-	return trial{append(w.calls, fmt.Sprintf("%s", step.Audit)), script.Verdict(w.Operator), step.Counts[js.Fallbacks]}
+	return trial{append(w.calls, fmt.Sprintf("%s", step.Audit)), strings.TrimPrefix(plan.Steps[0].Remarks[0], "on_transform "), step.Counts[js.Fallbacks]}
 }
 
 // sameAsGoja holds compiled code to what goja gives, and returns its trial.
@@ -143,6 +150,70 @@ func TestEverydayScriptsAreCompiled(t *testing.T) {
 				t.Errorf("it %s, and %d calls fell back", got.verdict, got.fallbacks)
 			}
 		})
+	}
+}
+
+func TestTheExamplesAreCompiled(t *testing.T) {
+	folders, _ := filepath.Glob("../../../examples/script-*")
+	if len(folders) == 0 {
+		t.Fatal("there are no examples")
+	}
+	for _, folder := range folders {
+		job := weirtest.Job{Files: map[string]string{}}
+		paths, _ := filepath.Glob(folder + "/*")
+		for _, path := range paths {
+			job.Files[filepath.Base(path)] = string(must.Get(os.ReadFile(path))(t))
+		}
+		job.Pipeline = job.Files["pipeline.yaml"]
+		for _, step := range must.Get(weirtest.NewProject(t, job).Build())(t).Steps {
+			if i := slices.IndexFunc(step.Remarks, func(remark string) bool { return !strings.HasSuffix(remark, "is compiled") }); i >= 0 {
+				t.Errorf("%s: %s", folder, step.Remarks[i])
+			}
+		}
+		for _, step := range weirtest.Run(t, job).Summary.Steps {
+			if step.Counts[js.Fallbacks] > 0 {
+				t.Errorf("%s: %d calls fell back", folder, step.Counts[js.Fallbacks])
+			}
+		}
+	}
+}
+
+func TestWhatIsLeftToGojaIsNamed(t *testing.T) {
+	for script, want := range map[string]string{
+		"push({});\nclass A {}; new A()":                      "a class at pipeline.yaml:6",
+		"push({get a() { return 1 }})":                        "a getter or a setter at pipeline.yaml:5",
+		"\n\nawait Promise.all([push({})])":                   "the name Promise at pipeline.yaml:7",
+		"push({}).then(() => 1)":                              "the method then at pipeline.yaml:5",
+		"push({all: Object.getOwnPropertyNames(payload)})":    "the built-in member getOwnPropertyNames at pipeline.yaml:5",
+		"push({ago: require('moment')().fromNow()})":          "the method fromNow at pipeline.yaml:5",
+		"import {at} from './lib.js';\npush({at})":            "what this does as the file loads at lib.js:2",
+		"const make = () => ({});\npush(new make.call(null))": "this use of new at pipeline.yaml:6",
+	} {
+		job := keyed(script, "", 1)
+		job.Files["lib.js"] = "\nexport const at = Date.now();"
+		p := weirtest.NewProject(t, job)
+		got := strings.ReplaceAll(must.Get(p.Build())(t).Steps[0].Remarks[0], p.Dir+string(filepath.Separator), "")
+		if got != "on_transform is interpreted, which is slower, because of "+want {
+			t.Errorf("%s\n got %s\nwant %s", script, got, want)
+		}
+	}
+}
+
+func TestACallThatFallsBackIsCountedAndLogsOnce(t *testing.T) {
+	var logged bytes.Buffer
+	root := must.Get(pipeline.ParseYAML("p.yaml", []byte(`steps: [{script: "log.info('saw %d', payload.n); if (payload.n === 2) [][3] = 1; push(payload)"}]`)))(t)
+	p := weirtest.NewProject(t, keyed("", "", 3))
+	run := engine.New(must.Get(pipeline.Build(root, pipeline.Options{
+		Registry: builtin.Registry(), Dir: p.Dir, Files: []string{p.Path("in.jsonl")}, Output: p.Path("out.jsonl"), Log: slog.New(slog.NewTextHandler(&logged, nil)),
+	}))(t), engine.Options{Workers: 1, FS: disk.OS})
+	if err := run.Run(context.Background()); err != nil {
+		t.Fatal(err)
+	}
+	if got := regexp.MustCompile(`saw \d`).FindAllString(logged.String(), -1); !slices.Equal(got, []string{"saw 1", "saw 2", "saw 3"}) {
+		t.Errorf("logged %q", got)
+	}
+	if got := run.Summary().Steps[0].Counts[js.Fallbacks]; got != 1 {
+		t.Errorf("%d calls fell back", got)
 	}
 }
 

@@ -4,6 +4,3 @@ import "github.com/weir-stream/weir/internal/component"
 
 // SetDoubt has an operator repeat on goja each compiled call for which doubt reports true.
 func SetDoubt(o component.Operator, doubt func() bool) { o.(*operator).runner.Doubt = doubt }
-
-// Verdict says whether an operator's script for records is compiled.
-func Verdict(o component.Operator) string { return o.(*operator).transform.Verdict() }

@@ -96,10 +96,16 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	keyed.Serial = s.uses("state") || s.uses("store")
 	keyed.WaitsOnTime = s.timeout != nil || slices.ContainsFunc(s.transform.Reads("session"), func(path []string) bool { return path[0] == "setTimeout" })
-	if s.hasSessions() || keyed.Serial {
-		return component.Step{Flow: component.Flow{Keys: c.key}, Keyed: keyed, Merges: s.hasSessions(), Report: s.report}, nil
+	built := component.Step{Report: s.report, Remarks: []string{"on_transform " + s.transform.Verdict()}}
+	if s.timeout != nil {
+		built.Remarks = append(built.Remarks, "on_timeout "+s.timeout.Verdict())
 	}
-	return component.Step{NewTransform: s.newTransform, Report: s.report}, nil
+	if s.hasSessions() || keyed.Serial {
+		built.Flow, built.Keyed, built.Merges = component.Flow{Keys: c.key}, keyed, s.hasSessions()
+	} else {
+		built.NewTransform = s.newTransform
+	}
+	return built, nil
 }
 
 func (c *config) hasSessions() bool { return len(c.key)+len(c.rules) > 0 }

@@ -170,6 +170,46 @@ func TestRunawaysStopTheRun(t *testing.T) {
 	}
 }
 
+func TestWhatIsKeptBetweenCallsIsRefusedOrHarmless(t *testing.T) {
+	const variable, twoResults = "keeps the variable n from one call to the next", "the same call gave two results"
+	for _, c := range []struct{ file, code, want string }{
+		{"lib.js", "const make = () => { let n = 0; return () => ++n }; module.exports = make()", variable},
+		{"lib.js", "module.exports = (() => { let n = 0; return () => ++n % 1000 === 0 })()", variable},
+		{"lib.js", "const box = {n: 0}, bump = (o) => ++o.n; module.exports = () => bump(box)", twoResults},
+		{"lib.js", "module.exports = ((seen) => (n) => seen.has(n) || !seen.add(n))(new Set())", twoResults},
+		{"lib.js", "class Least { of(n) { return this.least = Math.min(this.least ?? n, n) } } const l = new Least(); module.exports = (n) => l.of(n)", twoResults},
+		{"lib.js", "module.exports = () => ([].push.calls = ([].push.calls ?? 0) + 1)", twoResults},
+		{"node_modules/lib/index.js", "let n = 0; module.exports = () => ++n", twoResults},
+		{"node_modules/lib/index.js", "let last; module.exports = (n) => { const rise = n - (last ?? 0); last = n; return rise }", twoResults},
+		{"node_modules/lib/index.js", "const cache = {}; let hits = 0; module.exports = (n) => (hits++, cache[n % 5] ??= n % 5)", ""},
+		{"lib.js", "const memoise = (f, known = new Map()) => (n) => known.get(n) ?? known.set(n, f(n)).get(n); module.exports = memoise((n) => n % 5)", ""},
+	} {
+		job := keyed(fmt.Sprintf("push({v: require('./%s')(payload.n)})", c.file), "", 300)
+		job.Files[c.file] = c.code
+		for _, workers := range []int{1, 2} {
+			result := weirtest.NewProject(t, job).Run(context.Background(), engine.Options{Workers: workers})
+			if got := fmt.Sprint(result.Err); !strings.Contains(got, c.want) || c.want == "" && (result.Err != nil || result.Summary.Written != 300) {
+				t.Errorf("%s\n got %s\nwant %s", c.code, got, c.want)
+			}
+		}
+	}
+}
+
+func TestSyntaxErrorsSpeakOfTheScript(t *testing.T) {
+	for script, want := range map[string]string{
+		"if (payload.n) {\n  await push(payload);\n  return;": "pipeline.yaml:7:1: Unexpected end of the script; is a closing bracket missing?",
+		"push(payload":                     `Expected ")" but found end of the script`,
+		"push(payload);\n}\npush(payload)": `pipeline.yaml:6:1: Unexpected "}"`,
+		"push({a: [1, 2})":                 `Expected "]" but found "}"`,
+		"push({a: `x})":                    "Unterminated string literal",
+		"push({});\nimport a from './a'":   "imports must come before everything else",
+	} {
+		if _, err := weirtest.NewProject(t, keyed(script, "", 1)).Build(); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s\n got %v\nwant %s", script, err, want)
+		}
+	}
+}
+
 // Allocations stand in for time, which a test cannot hold to a bar.
 func TestCostFollowsWhatIsTouched(t *testing.T) {
 	allocations := func(size int, records int64) (total uint64) {

@@ -43,7 +43,7 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	if c.expected, err = newExpectedKeys(c.expect, c.key); err != nil {
 		return component.Step{}, err
 	}
-	step := component.Step{Keyed: c.newKeyed(nil), Flow: c.flow(b), Merges: true, Unused: c.unusedSides()}
+	step := component.Step{Keyed: c.newKeyed(nil), Flow: c.flow(b), Merges: true, Unused: c.unusedSides(), Remarks: c.plan.Remarks()}
 	if c.session != nil {
 		step.Lag = c.session.gap
 	}

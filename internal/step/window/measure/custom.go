@@ -48,7 +48,21 @@ func (m *Meter) call(measure *Measure, v *view) (_ []byte, err error) {
 		about = p.at.Append(record.AppendComma(about))
 	}
 	function.Now = m.window.End
-	return function.Call(nil, record.JSON(valuesInOrder(nil, v, measure)), record.JSON(append(about, "]}"...)))
+	result, err := function.Call(nil, record.JSON(valuesInOrder(nil, v, measure)), record.JSON(append(about, "]}"...)))
+	if function.FellBack {
+		m.window.Context.Count(js.Fallbacks, 1)
+	}
+	return result, err
+}
+
+// Remarks says of each `javascript` measure whether it is compiled.
+func (p *Plan) Remarks() (remarks []string) {
+	for _, m := range p.measures {
+		if m.program != nil {
+			remarks = append(remarks, "the measure "+m.name+" "+m.program.Verdict())
+		}
+	}
+	return remarks
 }
 
 // Warnings describes an error of each `javascript` measure that has thrown. Any goroutine may call it.
