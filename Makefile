@@ -60,11 +60,11 @@ assembly:
 
 # The connectors against real Kafka, Mosquitto and PostgreSQL.
 test-servers:
-	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/server ./internal/cluster ./internal/compat
+	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/connector/postgres ./internal/server ./internal/cluster ./internal/compat
 
-# The MQTT connectors against RabbitMQ and amqtt.
+# The MQTT connectors against RabbitMQ and amqtt, and a test that waits a minute for Kafka.
 test-brokers:
-	internal/servertest/with-brokers go test -count=1 -run 'RabbitMQ|AMQTT' ./internal/connector/conformance
+	internal/servertest/with-brokers go test -count=1 -run 'RabbitMQ|AMQTT|Slowly' ./internal/connector/conformance
 
 # Members that are killed, paused, added and wiped, on real Kafka; then the cluster's benchmarks.
 test-cluster: build

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/kafka"
+	"github.com/weir-stream/weir/internal/connector/postgres"
 	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/pipeline"
 )
@@ -12,10 +13,10 @@ import (
 // names are what a cluster is called in Kafka. One access rule on their prefix covers them all.
 type names struct{ group, changelog, exchange, control, rejects string }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,200}$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 func namesOf(cluster string) (names, error) {
-	if !validName.MatchString(cluster) {
+	if !validName.MatchString(cluster) || len(cluster) > 200 {
 		return names{}, component.Usagef("a cluster's name has up to 200 letters, digits, - and _, which %q does not", cluster)
 	}
 	prefix := "weir-" + cluster
@@ -26,16 +27,25 @@ func namesOf(cluster string) (names, error) {
 func Check(plan *pipeline.Pipeline) (layout []string, _ error) {
 	const onlyKafka = "a cluster commits in Kafka's transactions, which cover only Kafka's topics"
 	for _, input := range plan.Inputs {
-		if _, ok := input.Shared.(*kafka.SharedInput); !ok {
+		shared, ok := input.Shared.(*kafka.SharedInput)
+		if !ok {
 			return nil, component.Usagef("the %s input %s cannot run on a cluster: %s; have another pipeline write its records to a topic", input.Kind, input.Name, onlyKafka)
 		}
-	}
-	for _, output := range plan.Outputs {
-		if _, ok := output.Shared.(*kafka.SharedOutput); !ok {
-			return nil, component.Usagef("the %s output %s cannot run on a cluster: %s; write a topic, and have another pipeline read it", output.Kind, output.Name, onlyKafka)
+		if shared.HasPatterns() {
+			return nil, component.Usagef("the input %s cannot run on a cluster with a pattern: keys are spread over the partitions that there are at the start; list its topics", input.Name)
 		}
 	}
-	if plan.Rejects != nil && plan.Rejects.Shared == nil {
+	isTransactional := func(output *pipeline.Output) bool {
+		shared, ok := output.Shared.(*kafka.SharedOutput)
+		return ok && shared.IsTransactional()
+	}
+	for _, output := range plan.Outputs {
+		if _, isTable := output.Shared.(*postgres.SharedOutput); !isTable && !isTransactional(&output) {
+			return nil, component.Usagef("the %s output %s cannot run on a cluster, which writes only in Kafka's or PostgreSQL's transactions; write a topic, and have another pipeline read it",
+				output.Kind, output.Name)
+		}
+	}
+	if plan.Rejects != nil && !isTransactional(plan.Rejects) {
 		return nil, component.Usagef("a cluster's rejects cannot go to a %s output: %s; name a topic, or leave `rejects` out", plan.Rejects.Kind, onlyKafka)
 	}
 	if plan.Statistics != nil {

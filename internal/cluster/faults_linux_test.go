@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"context"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,6 +37,8 @@ type trial struct {
 	out *cluster.Tail
 }
 
+const statusOfRejects = 3
+
 const token = "WEIR_TOKEN=only-for-tests-only-for-tests"
 
 type process struct {
@@ -54,7 +57,7 @@ func (tr *trial) start(name string) *process {
 	must.Succeed(t, p.Start())
 	go func() {
 		defer close(p.exited)
-		if err := p.Wait(); err != nil && p.ProcessState.Exited() {
+		if err := p.Wait(); err != nil && p.ProcessState.Exited() && p.ProcessState.ExitCode() != statusOfRejects {
 			t.Errorf("%s: %v", name, err)
 		}
 	}()
@@ -139,7 +142,15 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 	for _, topic := range []string{"in", "out", "alone"} {
 		must.Succeed(t, servertest.CreateTopic(broker.Address, topic, partitions))
 	}
-	tr := &trial{Site: cluster.NewSite(t, broker.Address, cluster.Chain), dir: t.TempDir()}
+	database := must.Get(servertest.StartPostgres())(t)
+	t.Cleanup(database.Close)
+	query := func(sql string) string {
+		return must.Get(servertest.Run(sql, "psql", "-XqAt", database.PostgresURL()))(t)
+	}
+	// The tables refuse about one row in a hundred.
+	query("CREATE TABLE out (window_start timestamptz, region text, kwh bigint, digest int CHECK (digest % 100 <> 0)); CREATE TABLE alone (LIKE out INCLUDING ALL)")
+	table := fmt.Sprintf("outputs: [{postgres: {url: %q, table: OUT, columns: [window_start, region, kwh, digest]}}, ", database.PostgresURL())
+	tr := &trial{Site: cluster.NewSite(t, broker.Address, strings.Replace(cluster.Chain, "outputs: [", table, 1)), dir: t.TempDir()}
 	must.Succeed(t, os.WriteFile(filepath.Join(tr.dir, "pipeline.yaml"), []byte(tr.Text("out")), 0o666))
 	const backlog = 100_000
 	tr.Scatter("in", partitions, cluster.Readings(0, backlog))
@@ -172,6 +183,11 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 	must.Succeed(t, broker.Start())
 	tr.settle("killing the broker and starting it again", 3)
 
+	database.Stop()
+	must.Eventually(t, "a member says that the database is away", func() bool { return strings.Contains(b.ask("status"), "output postgres has been retrying") })
+	must.Succeed(t, database.Start())
+	tr.settle("a crash of the database", 3)
+
 	d := tr.start("d")
 	tr.settle("adding a new one", 4)
 	a.end(syscall.SIGTERM)
@@ -180,6 +196,12 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 	stopFeeding()
 	want, _ := tr.Alone()
 	cluster.Compare(t, tr.out, want)
+	var stored int
+	must.Get(fmt.Sscan(query("SELECT count(*) FROM alone"), &stored))(t)
+	rejects := tr.Tail("weir-real.rejects")
+	must.Eventually(t, "the table has what one process wrote, and the rest is rejected", func() bool {
+		return rejects.Len() == len(want)-stored && query("SELECT count(*) FROM ((TABLE out EXCEPT ALL TABLE alone) UNION ALL (TABLE alone EXCEPT ALL TABLE out)) d") == "0\n"
+	})
 	for _, p := range []*process{b, c, d} {
 		must.Eventually(t, "a member knows the whole cluster", func() bool {
 			return strings.Count(p.ask("status"), " running\n") == partitions && strings.Count(p.ask("state", "get", "script"), `"digest"`) == 5
@@ -198,5 +220,5 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 		first, err := servertest.Run("", "kcat", "-C", "-q", "-b", broker.Address, "-t", "weir-real.changelog", "-p", "0", "-c", "1", "-f", "%o")
 		return err == nil && first != "0"
 	})
-	t.Logf("%d rows are the same as those of one process", len(want))
+	t.Logf("%d rows are the same as those of one process, as are the %d in the table", len(want), stored)
 }

@@ -132,10 +132,11 @@ func (s *Site) Alone() (rows []string, stateDir string) {
 	run := engine.New(s.plan("alone"), engine.Options{StateDir: stateDir, Once: true})
 	must.Succeed(s.T, run.Run(context.Background()))
 	tail, summary := s.Tail("alone"), run.Summary()
-	if summary.Written == 0 {
+	written := summary.Outputs[len(summary.Outputs)-1].Out
+	if written == 0 {
 		s.T.Fatalf("the pipeline writes nothing: %+v", summary)
 	}
-	must.Eventually(s.T, "reading one process's rows", func() bool { return tail.Len() >= int(summary.Written) })
+	must.Eventually(s.T, "reading one process's rows", func() bool { return tail.Len() >= int(written) })
 	return tail.Sorted(), stateDir
 }
 

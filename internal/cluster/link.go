@@ -27,8 +27,10 @@ type link struct {
 	// parts add the messages of the next transaction.
 	parts []func() error
 	// batch is reused once the client has done with it.
-	batch   []kgo.Record
-	size    int
+	batch []kgo.Record
+	size  int
+	// share is how much of a batch the outputs' messages in it may take.
+	share   float64
 	failure atomic.Pointer[error]
 	// logged is the offset after the last message of the changelog that was sent,
 	// and claimed that after the claim in the exchange.
@@ -61,7 +63,7 @@ func (m *Member) newLink(ctx context.Context, partition int32) (*link, error) {
 	client, err := kgo.NewClient(slices.Concat(m.options, []kgo.Opt{
 		kgo.WithContext(connected), kgo.TransactionalID(fmt.Sprintf("%s.%d", m.names.group, partition)),
 		kgo.TransactionTimeout(transactionLimit), kgo.ConcurrentTransactionsBackoff(3 * time.Millisecond),
-		kgo.ManualFlushing(), kgo.MaxBufferedRecords(flushMessages), m.outputs[0].Compression(),
+		kgo.ManualFlushing(), kgo.MaxBufferedRecords(flushMessages), m.topicOutputs[0].Compression(),
 		kgo.RecordPartitioner(partitioner{m.names}), kgo.ProducerBatchMaxBytesFn(m.maxBatch),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxPartitionBytes(256 << 10), kgo.MaxDecompressBatchBytes(4 * maxMessage),
@@ -136,6 +138,16 @@ func (l *link) log(changes state.Changes) error {
 	return nil
 }
 
+// makeRoom is called before next for an output's message. The client would measure
+// that before it is compressed, so it has no limit for those topics, and this keeps to theirs.
+func (l *link) makeRoom(share float64) (err error) {
+	if l.share > 0 && l.share+share > 1 {
+		err = l.flush()
+	}
+	l.share += share
+	return err
+}
+
 // next returns a message to fill in, after which added must be called.
 func (l *link) next() *kgo.Record {
 	l.batch = append(l.batch, kgo.Record{})
@@ -166,7 +178,7 @@ func (l *link) flush() error {
 		l.logged = l.batch[n-1].Offset + 1
 	}
 	clear(l.batch)
-	l.batch, l.size = l.batch[:0], 0
+	l.batch, l.size, l.share = l.batch[:0], 0, 0
 	return nil
 }
 

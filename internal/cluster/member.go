@@ -4,6 +4,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -47,11 +48,12 @@ type Member struct {
 	names      names
 	label, dir string
 	inputs     []*kafka.SharedInput
-	// outputs and encoders end with the place for rejects.
-	outputs   []*kafka.SharedOutput
-	encoders  []*kafka.Encoder
-	trimEvery time.Duration
-	cores     int
+	// outputs end with the place for rejects, and topicOutputs are those of them that write to Kafka.
+	outputs      []pipeline.Output
+	topicOutputs []*kafka.SharedOutput
+	encoders     map[*kafka.SharedOutput]*kafka.Encoder
+	trimEvery    time.Duration
+	cores        int
 	// holding counts the tasks.
 	holding atomic.Int64
 
@@ -98,13 +100,12 @@ func New(plan *pipeline.Pipeline, options Options) (*Member, error) {
 	for _, input := range plan.Inputs {
 		m.inputs = append(m.inputs, input.Shared.(*kafka.SharedInput))
 	}
-	for _, output := range plan.Outputs {
-		m.outputs = append(m.outputs, output.Shared.(*kafka.SharedOutput))
-	}
-	if plan.Rejects != nil {
-		m.outputs = append(m.outputs, plan.Rejects.Shared.(*kafka.SharedOutput))
-	} else {
-		m.outputs = append(m.outputs, m.inputs[0].PlainOutput(names.rejects))
+	ownRejects := &pipeline.Output{Name: "rejects", Kind: "kafka", Output: component.Output{Shared: m.inputs[0].PlainOutput(names.rejects)}}
+	m.outputs = append(slices.Clone(plan.Outputs), *cmp.Or(plan.Rejects, ownRejects))
+	for _, output := range m.outputs {
+		if shared, ok := output.Shared.(*kafka.SharedOutput); ok {
+			m.topicOutputs = append(m.topicOutputs, shared)
+		}
 	}
 	return m, nil
 }
@@ -113,7 +114,7 @@ func New(plan *pipeline.Pipeline, options Options) (*Member, error) {
 func (m *Member) Joined() <-chan struct{} { return m.joined }
 
 // RejectsTopic returns where rejects go.
-func (m *Member) RejectsTopic() string { return m.outputs[len(m.outputs)-1].Topic() }
+func (m *Member) RejectsTopic() string { return m.topicOutputs[len(m.topicOutputs)-1].Topic() }
 
 // Run takes part until ctx ends, and then hands its partitions over. whole is
 // the plan's engine, which lends its options to each partition's run and gathers their figures.
@@ -201,17 +202,17 @@ func (m *Member) prepare(ctx context.Context) (err error) {
 	if m.layout, err = exchange.NewLayout(m.plan, m.topics.partitions); err != nil {
 		return err
 	}
-	m.encoders = nil
-	for _, output := range m.outputs {
-		encoder := output.Encoder(ctx, m.admin)
-		m.encoders, m.topics.maxBatch[output.Topic()] = append(m.encoders, encoder), encoder.MaxBatch()
+	m.encoders = map[*kafka.SharedOutput]*kafka.Encoder{}
+	for _, output := range m.topicOutputs {
+		m.encoders[output] = output.Encoder(ctx, m.admin, m.topicOutputs[0])
+		delete(m.topics.maxBatch, output.Topic())
 	}
 	return m.openControl(ctx)
 }
 
 func (m *Member) maxBatch(topic string) int32 {
 	if m.topics == nil || m.topics.maxBatch[topic] == 0 {
-		return maxMessage // the client asks for the greatest as it starts
+		return maxMessage // the client asks for the greatest as it starts, and outputs keep to their own limits
 	}
 	return m.topics.maxBatch[topic]
 }
@@ -230,7 +231,7 @@ func (m *Member) ends() (all []end) {
 	for _, input := range m.inputs {
 		all = append(all, input)
 	}
-	for _, output := range m.outputs {
+	for _, output := range m.topicOutputs {
 		all = append(all, output)
 	}
 	return all

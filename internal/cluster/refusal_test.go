@@ -28,6 +28,8 @@ func TestWhatCannotBeSpreadIsRefused(t *testing.T) {
 		Pipeline("  - time: {field: then, unit: s, lateness: 1s}\n  - window: {tumbling: 1s, measures: {n: count}}"): "waits on times that step time sets",
 		strings.Replace(plain, "{kafka: {BROKERS, topic: OUT}}", "{file: out.jsonl}", 1):                             "the file output file cannot run on a cluster",
 		strings.Replace(plain, "{kafka: {BROKERS, topic: in}}", "{stdin: {}}", 1):                                    "the stdin input stdin cannot run on a cluster",
+		strings.Replace(plain, "topic: in}", "topic: in*}", 1):                                                       "with a pattern",
+		strings.Replace(plain, "topic: OUT}", "topic: OUT, transactions: false}", 1):                                 "only in Kafka's or PostgreSQL's transactions",
 		plain + "rejects: {file: rejects.jsonl}":                                                                     "rejects cannot go to a file",
 	} {
 		s := &Site{T: t, Brokers: "127.0.0.1:1", Pipeline: text}

@@ -67,7 +67,11 @@ func (s *sink) send(blocks [][]byte) error {
 	now := time.Now()
 	for _, block := range blocks {
 		for r := record.NewReader(block); r.More(); {
-			s.encoder.Fill(s.link.next(), r.Bytes(), now)
+			message := r.Bytes()
+			if err := s.link.makeRoom(s.encoder.Share(message)); err != nil {
+				return err
+			}
+			s.encoder.Fill(s.link.next(), message, now)
 			if err := s.link.added(); err != nil {
 				return err
 			}

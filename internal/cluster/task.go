@@ -15,7 +15,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/kafka"
 	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/connector/postgres"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/pipeline"
@@ -148,6 +150,9 @@ func (t *task) process(running context.Context, l *link, store *state.Store) err
 	t.setRun(nil)
 	end(nil)
 	helpers.Wait()
+	if errors.Is(err, postgres.ErrReplaced) {
+		return interruption{err}
+	}
 	if errors.Is(err, exchange.ErrOtherCluster) {
 		return fmt.Errorf("%w: %s was deleted and made again, or the members' pipelines differ; start a cluster with another name", err, m.names.changelog)
 	}
@@ -168,7 +173,7 @@ func (t *task) plan(l *link) *pipeline.Pipeline {
 	for i, input := range m.inputs {
 		topics := slices.DeleteFunc(slices.Clone(input.Topics()), func(name string) bool { return m.topics.found[name].Partitions <= int(t.number) })
 		plan.Inputs[i].Open = func(ctx context.Context, env *component.Env) ([]component.Source, error) {
-			sources, err := input.Open(ctx, env, topics, t.number)
+			sources, err := input.Open(ctx, env, topics, t.number, m.names.group+"."+plan.Inputs[i].Name)
 			t.mu.Lock()
 			defer t.mu.Unlock()
 			t.sources = append(t.sources, sources...)
@@ -180,10 +185,14 @@ func (t *task) plan(l *link) *pipeline.Pipeline {
 			plan.Steps[i].Keyed = verifying(*plan.Steps[i].Keyed, step, int(t.number), m.topics.partitions)
 		}
 	}
-	outputs := append(slices.Clone(plan.Outputs), *cmp.Or(plan.Rejects, &pipeline.Output{Name: "rejects", Kind: "kafka"}))
-	for i := range outputs {
+	// The claim's place in the changelog is beyond that of every earlier owner.
+	outputs, epoch := slices.Clone(m.outputs), l.logged
+	for i, output := range outputs {
 		outputs[i].Open = func(ctx context.Context, env *component.Env) (component.Sink, error) {
-			return &sink{ctx: ctx, env: env, link: l, encoder: m.encoders[i]}, nil
+			if table, ok := output.Shared.(*postgres.SharedOutput); ok {
+				return table.Open(ctx, env, epoch)
+			}
+			return &sink{ctx: ctx, env: env, link: l, encoder: m.encoders[output.Shared.(*kafka.SharedOutput)]}, nil
 		}
 	}
 	plan.Outputs, plan.Rejects = outputs[:len(plan.Outputs)], &outputs[len(plan.Outputs)]

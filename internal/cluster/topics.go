@@ -119,10 +119,13 @@ func (m *Member) prepareTopics(ctx context.Context) (*topics, error) {
 func (m *Member) findOutputs(ctx context.Context) error {
 	request := kmsg.NewPtrMetadataRequest()
 	request.AllowAutoTopicCreation = true
-	for _, output := range m.outputs {
+	for _, output := range m.topicOutputs {
 		if name := output.Topic(); name != m.names.rejects {
 			request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 		}
+	}
+	if len(request.Topics) == 0 {
+		return nil
 	}
 	// A topic that is being created is unknown for a moment.
 	for tries := 10; ; tries-- {

@@ -37,7 +37,7 @@ func StartKafka(options KafkaOptions) (*Server, error) {
 	settings := fmt.Sprintf(`process.roles=broker,controller
 node.id=1
 listeners=%[1]s,CONTROLLER://%[2]s
-listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@%[2]s
 log.dirs=%[3]s

@@ -35,7 +35,7 @@ type connectors map[string]func(*testing.T) endpoint
 
 var (
 	inputs  = connectors{"kafka": kafkaInput, "mqtt": mqttInput, "mqtt 3.1.1": oldMQTTInput, "http": httpInput}
-	outputs = connectors{"kafka": kafkaOutput, "mqtt": mqttOutput, "http": httpOutput, "postgres": postgresOutput}
+	outputs = connectors{"kafka": kafkaOutput, "plain kafka": plainKafkaOutput, "mqtt": mqttOutput, "http": httpOutput, "postgres": postgresOutput}
 )
 
 func (c connectors) each(t *testing.T, test func(*testing.T, endpoint)) {

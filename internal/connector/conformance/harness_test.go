@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,6 +70,7 @@ type weir struct {
 	dir     string
 	process *exec.Cmd
 	exited  chan struct{}
+	stdin   io.Reader
 	transcript
 }
 
@@ -113,7 +115,7 @@ func (w *transcript) said() string {
 
 func (w *weir) start(flags ...string) {
 	process, exited := exec.Command(must.Get(os.Executable())(w.t), append([]string{"run", "pipeline.yaml"}, flags...)...), make(chan struct{})
-	process.Dir, process.Stderr = w.dir, &w.transcript
+	process.Dir, process.Stdin, process.Stderr = w.dir, w.stdin, &w.transcript
 	process.Env = append(os.Environ(), "BE_WEIR=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must.Succeed(w.t, process.Start())

@@ -182,16 +182,6 @@ func TestKafkaStopsWhenItsOffsetIsGone(t *testing.T) {
 	w.end(1, "there is no topic misspelt")
 }
 
-func TestKafkaRejectsWhatTheTopicWouldRefuse(t *testing.T) {
-	k := newKafka(t)
-	topic := k.topic(1)
-	w := newWeir(t, "inputs: [{file: in.jsonl}]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", k.entry(topic, ""))
-	w.write("in.jsonl", `{"a":"`+strings.Repeat("x", 2<<20)+`"}`+"\n"+`{"n":0}`)
-	w.start()
-	w.end(0, "too_large")
-	wantLines(t, k.values(topic), `{"n":0}`)
-}
-
 func TestKafkaNoticesRestoredState(t *testing.T) {
 	k := newKafka(t)
 	in, out := k.topic(1), k.topic(1)

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -59,23 +60,35 @@ func signIn(w *weir, entry, refusal string) {
 }
 
 // secureKafka starts a broker that needs TLS and SASL, and whose topic "secure" has {"n":0}.
-// refusal is what Weir says of a wrong password.
-func secureKafka(w *weir) (k *kafka, mechanism, refusal string) {
+// refusal is what Weir says of a wrong password, and others are inputs that sign in to a real broker in its other ways.
+func secureKafka(w *weir) (k *kafka, mechanism, refusal string, others []string) {
 	t := w.t
 	secure, k := writeCertificate(w), &kafka{t: t}
 	// kfake hangs up on a wrong password, where Kafka says what is wrong.
 	mechanism, auth, refusal := "scram-sha-512", scram.Auth{User: "weir", Pass: "right-secret"}.AsSha512Mechanism(), "will keep trying"
 	if realServers {
 		k.address = servertest.FreeAddress()
+		certified := servertest.FreeAddress()
 		mechanism, auth, refusal = "plain", plain.Auth{User: "weir", Pass: "right-secret"}.AsMechanism(), "SASL_AUTHENTICATION_FAILED"
 		w.write("both.pem", strings.Join(append(w.read("key.pem"), w.read("cert.pem")...), "\n"))
-		s := must.Get(servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Listeners: []string{"SASL_SSL://" + k.address}, Settings: `
-sasl.enabled.mechanisms=PLAIN
+		s := must.Get(servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Listeners: []string{"SASL_SSL://" + k.address, "SSL://" + certified}, Settings: `
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.ssl.ssl.client.auth=required
+ssl.truststore.type=PEM
+ssl.truststore.location=` + w.dir + `/cert.pem
 listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_weir="right-secret";
 ssl.keystore.type=PEM
 ssl.keystore.location=` + w.dir + "/both.pem"}))(t)
 		t.Cleanup(s.Close)
 		must.Succeed(t, servertest.CreateTopic(s.Address, "secure", 1))
+		admin := kadm.NewClient((&kafka{t: t, address: s.Address}).client())
+		for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
+			must.Get(admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: "weir", Mechanism: mechanism, Iterations: 4096, Password: "right-secret"}}))(t)
+			others = append(others, k.entry("secure", "tls: {ca: cert.pem}, sasl: {user: weir, password: right-secret, mechanism: "+strings.ToLower(mechanism.String())+"}"))
+		}
+		others = append(others, fmt.Sprintf("{kafka: {brokers: %q, topic: secure, tls: {ca: cert.pem, cert: cert.pem, key: key.pem}}}", certified))
 	} else {
 		cluster := must.Get(kfake.NewCluster(kfake.NumBrokers(1), kfake.TLS(secure), kfake.EnableSASL(),
 			kfake.Superuser("SCRAM-SHA-512", "weir", "right-secret"), kfake.SeedTopics(1, "secure")))(t)
@@ -85,13 +98,20 @@ ssl.keystore.location=` + w.dir + "/both.pem"}))(t)
 	client := k.client(kgo.DialTLSConfig(secure), kgo.SASL(auth))
 	must.Succeed(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "secure", Value: []byte(`{"n":0}`)}).FirstErr())
 	client.Close()
-	return k, mechanism, refusal
+	return k, mechanism, refusal, others
 }
 
 func TestKafkaOverTLSWithSASL(t *testing.T) {
 	w := newWeir(t, "")
-	k, mechanism, refusal := secureKafka(w)
+	k, mechanism, refusal, others := secureKafka(w)
 	signIn(w, k.entry("secure", "TLS, sasl: {mechanism: "+mechanism+", user: weir, password: PASSWORD}"), refusal)
+	for _, entry := range others {
+		state := newName()
+		w.write("pipeline.yaml", "inputs: ["+entry+"]\noutputs: [{file: "+state+".jsonl}]")
+		w.start("--once", "--state", state)
+		w.end(0)
+		wantLines(t, w.read(state+".jsonl"), `{"n":0}`)
+	}
 
 	// A streamdaq task signs in with librdkafka's settings, here to write what a second task reads.
 	settings := fmt.Sprintf(`{"bootstrap.servers": "SASL_SSL://%s", "security.protocol": "SASL_SSL", "ssl.ca.location": "cert.pem",

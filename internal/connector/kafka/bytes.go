@@ -61,6 +61,9 @@ func extraOf(message *kgo.Record, arena *record.Arena) record.Extra {
 	keyEnd := len(text)
 	text = strconv.AppendInt(append(text, `{"offset":`...), message.Offset, 10)
 	text = strconv.AppendInt(append(text, `,"timestamp":`...), message.Timestamp.UnixMilli(), 10)
+	if message.Value == nil {
+		text = append(text, `,"tombstone":true`...)
+	}
 	text = append(appendHeaders(text, message.Headers), '}')
 	arena.Keep(text)
 	extra := record.Extra{Meta: text[keyEnd:len(text):len(text)]}

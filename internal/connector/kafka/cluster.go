@@ -4,15 +4,13 @@ package kafka
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
@@ -33,26 +31,6 @@ func (c *cluster) Settings() []component.Setting {
 	}
 }
 
-type credentials struct{ mechanism, user, password string }
-
-func (c *credentials) Settings() []component.Setting {
-	return []component.Setting{
-		{Name: "mechanism", Into: &c.mechanism, Required: true, OneOf: []string{"plain", "scram-sha-256", "scram-sha-512"}, Doc: "The one that the brokers offer."},
-		{Name: "user", Into: &c.user, Required: true, Doc: "The user's name."},
-		{Name: "password", Into: &c.password, Required: true, Doc: "Write it as `${env:NAME}`."},
-	}
-}
-
-func (c *credentials) build() sasl.Mechanism {
-	switch auth := (scram.Auth{User: c.user, Pass: c.password}); c.mechanism {
-	case "scram-sha-256":
-		return auth.AsSha256Mechanism()
-	case "scram-sha-512":
-		return auth.AsSha512Mechanism()
-	}
-	return plain.Auth{User: c.user, Pass: c.password}.AsMechanism()
-}
-
 func (c *cluster) String() string { return "Kafka at " + strings.Join(c.brokers, ",") }
 
 // options returns what every client of the cluster needs.
@@ -70,13 +48,17 @@ func (c *cluster) options(b *component.Build) ([]kgo.Opt, error) {
 		}),
 	}
 	if c.sasl != nil {
-		options = append(options, kgo.SASL(c.sasl.build()))
+		mechanism, err := c.sasl.open(b)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.SASL(mechanism))
 	}
 	config, err := c.tls.Load(b)
 	if config != nil {
 		options = append(options, kgo.DialTLSConfig(config))
 	}
-	return options, err
+	return slices.Clip(options), err
 }
 
 func checkTopic(topic component.Text) error {

@@ -19,11 +19,16 @@ import (
 // A consumer fetches for all of an input's partitions. It never waits for room:
 // the merge may need any partition next, so those that are ahead are paused.
 type consumer struct {
-	config  *inputConfig
-	env     *component.Env
-	formats codec.Session
-	client  *kgo.Client
-	admin   *kadm.Client
+	config   *inputConfig
+	env      *component.Env
+	formats  codec.Session
+	client   *kgo.Client
+	admin    *kadm.Client
+	inflater *inflater
+	mirror   *mirror
+	// matched are the topics that fitted a pattern at matchedAt.
+	matched   []string
+	matchedAt time.Time
 	// notePrefixes says, by topic, where positions are kept.
 	notePrefixes map[string]string
 	maxQueued    int
@@ -34,8 +39,6 @@ type consumer struct {
 	// mu guards what follows, and every partition.
 	mu         sync.Mutex
 	partitions map[partitionID]*partition
-	// unmirrored holds committed positions that the group has not been told.
-	unmirrored kadm.Offsets
 	err        error
 }
 
@@ -54,9 +57,14 @@ func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, 
 	// A partition that is resumed waits for the fetch in progress, if there are others.
 	fetchWait, queued := 50*time.Millisecond, queuedBytes
 	if config.only != nil {
-		if queued /= 4; len(config.topics) == 1 {
+		queued /= 4
+		if len(config.names) == 1 {
 			fetchWait = time.Second
 		}
+	}
+	inflater, err := newInflater(env.Memory, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", config, err)
 	}
 	running, stop := context.WithCancel(context.Background())
 	client, err := kgo.NewClient(append(options,
@@ -65,18 +73,15 @@ func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, 
 		kgo.KeepControlRecords(),
 		kgo.FetchMaxWait(fetchWait),
 		// These count compressed bytes, and a small message takes many times that in memory.
-		kgo.FetchMaxBytes(1<<20), kgo.FetchMaxPartitionBytes(256<<10), kgo.MaxDecompressBatchBytes(256<<20),
+		kgo.FetchMaxBytes(usualFetch), kgo.FetchMaxPartitionBytes(usualPartitionFetch), kgo.WithDecompressor(inflater),
 	)...)
 	if err != nil {
 		stop()
-		return nil, fmt.Errorf("%s: %w", &config.cluster, err)
+		return nil, fmt.Errorf("%s: %w", config, err)
 	}
 	c := &consumer{config: config, env: env, client: client, admin: kadm.NewClient(client), stop: stop, maxQueued: queued,
-		partitions: map[partitionID]*partition{}, notePrefixes: map[string]string{}}
-	for _, topic := range config.topics {
-		c.notePrefixes[topic] = live.ClaimKey(env, "position/"+topic)
-	}
-	if c.formats, err = config.NewSession(ctx, env, c.notePrefixes[config.topics[0]]); err != nil {
+		inflater: inflater, mirror: newMirror(env, config), partitions: map[partitionID]*partition{}, notePrefixes: map[string]string{}}
+	if c.formats, err = config.NewSession(ctx, env, c.notePrefix(config.written[0])); err != nil {
 		c.close()
 		return nil, err
 	}
@@ -84,7 +89,7 @@ func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, 
 	// The client's own context also ends a dial or handshake that ctx would not.
 	defer context.AfterFunc(ctx, stop)()
 	err = live.Retry(ctx, env, config.String(), func() (err error) {
-		sources, err = c.discover(ctx, config.start)
+		sources, err = c.discover(ctx, config.start.Value)
 		return classify(err)
 	})
 	if err != nil {
@@ -94,6 +99,13 @@ func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, 
 	c.background.Go(func() { c.fetch(running) })
 	c.background.Go(func() { c.watch(running) })
 	return sources, nil
+}
+
+func (c *consumer) notePrefix(topic string) string {
+	if c.notePrefixes[topic] == "" {
+		c.notePrefixes[topic] = live.ClaimKey(c.env, positionPrefix+topic)
+	}
+	return c.notePrefixes[topic]
 }
 
 func (c *consumer) fetch(ctx context.Context) {
@@ -109,13 +121,20 @@ func (c *consumer) fetch(ctx context.Context) {
 			if p := c.partitions[partitionID{f.Topic, f.Partition}]; p != nil {
 				p.receive(&f.FetchPartition, limit)
 			}
-			if f.Err != nil {
+			if f.Err != nil && !errors.Is(f.Err, errEnoughInflated) {
 				failure = f.Err
 				c.failIfFinal(f.Topic, f.Partition, f.Err)
 			}
 		})
+		queued := 0
+		for _, p := range c.partitions {
+			queued += p.queued
+		}
 		c.mu.Unlock()
-		if c.env.Wake(); failure != nil && fetches.NumRecords() == 0 {
+		size := c.inflater.renew(queued, limit)
+		c.client.UpdateFetchMaxBytes(size, min(size, usualPartitionFetch))
+		c.env.Wake()
+		if failure != nil && fetches.NumRecords() == 0 {
 			c.env.Log.Warn("a fetch failed", "server", c.config.String(), "error", failure)
 			live.Sleep(ctx, time.Second)
 		}
@@ -129,7 +148,10 @@ func IsLoss(err error) bool {
 }
 
 func (c *consumer) failIfFinal(topic string, number int32, err error) {
-	_, oversized := errors.AsType[*kgo.ErrDecompressTooLarge](err)
+	batch, oversized := errors.AsType[*kgo.ErrDecompressTooLarge](err)
+	if oversized {
+		err = c.inflater.tooLarge(batch)
+	}
 	switch {
 	case IsLoss(err):
 		c.err = fmt.Errorf("%s: partition %d of %s no longer has the next message to read (%w); %s", c.config, number, topic, err, lostAdvice)
@@ -160,7 +182,7 @@ func (c *consumer) watch(ctx context.Context) {
 		}
 		c.reportLag()
 		c.crossGaps(ctx)
-		c.mirror(ctx)
+		c.mirror.copy(ctx, c.admin)
 		c.env.Wake()
 	}
 }
@@ -185,31 +207,11 @@ func (c *consumer) doubtEnds() {
 	c.env.Wake()
 }
 
-// mirror is for other people's tools, so its failure does not stop the run.
-func (c *consumer) mirror(ctx context.Context) {
-	c.mu.Lock()
-	offsets := c.unmirrored
-	c.unmirrored = nil
-	c.mu.Unlock()
-	if len(offsets) == 0 {
-		return
-	}
-	err := c.admin.CommitAllOffsets(ctx, c.config.group, offsets)
-	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable {
-		c.env.Warn("positions could not be copied to the group %s, so lag tools will not see them: %v", c.config.group, err)
-	} else if err != nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.unmirrored.Each(func(newer kadm.Offset) { offsets.Add(newer) })
-		c.unmirrored = offsets
-	}
-}
-
 func (c *consumer) close() {
 	c.closing.Do(func() {
 		// Ending the client's context cuts short whatever waits on a broker.
 		defer time.AfterFunc(300*time.Millisecond, c.stop).Stop()
-		c.mirror(c.client.Context())
+		c.mirror.copy(c.client.Context(), c.admin)
 		c.stop()
 		c.background.Wait()
 		c.client.Close()

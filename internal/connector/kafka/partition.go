@@ -36,14 +36,16 @@ type partition struct {
 func newPartition(c *consumer, id partitionID, topicID kadm.TopicID) *partition {
 	return &partition{
 		consumer: c, partitionID: id, position: position{topicID: topicID},
-		noteKey: fmt.Sprintf("%s/%d", c.notePrefixes[id.topic], id.number),
+		noteKey: fmt.Sprintf("%s/%d", c.notePrefix(id.topic), id.number),
 		origin:  live.TopicOrigin(fmt.Sprintf("%s/%d", id.topic, id.number), id.topic, fmt.Sprintf(`,"partition":%d`, id.number)),
 	}
 }
 
+// messageOverhead is what a fetched message takes in memory besides its bytes.
+const messageOverhead = 160
+
 func sizeOf(message *kgo.Record) int {
-	const overhead = 160
-	size := overhead + len(message.Key) + len(message.Value)
+	size := messageOverhead + len(message.Key) + len(message.Value)
 	for _, header := range message.Headers {
 		size += len(header.Key) + len(header.Value)
 	}
@@ -97,6 +99,11 @@ func (p *partition) Read(c *component.Chunk) error {
 		return []component.Note{{Key: p.noteKey, Value: within.encode()}}
 	}
 	if !p.noted {
+		named, err := p.mirror.nameGroup()
+		if err != nil {
+			return err
+		}
+		c.Notes = append(c.Notes, named...)
 		// All starting places are stored together: a partition that lacks one is taken for new, and read whole.
 		for _, other := range p.partitions {
 			if !other.noted && other != p {
@@ -106,9 +113,7 @@ func (p *partition) Read(c *component.Chunk) error {
 	}
 	p.noted, c.Notes = true, append(c.Notes, component.Note{Key: p.noteKey, Value: p.encode()})
 	c.Committed = func() error {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.unmirrored.AddOffset(p.topic, p.number, next, -1)
+		p.mirror.note(p.partitionID, next)
 		return nil
 	}
 	return nil
@@ -160,6 +165,12 @@ func (p *partition) decode(messages []*kgo.Record, decoder codec.MessageDecoder,
 		case message.Attrs.IsControl():
 		case message.Value == nil:
 			p.env.Count("tombstones", 1)
+			if p.config.tombstones == "keep" {
+				extras[i] = extraOf(message, into.Arena)
+				empty := into.Arena.Parse([]byte("{}"), p.origin, message.Offset)
+				empty.Extra = &extras[i]
+				into.Add(empty)
+			}
 		default:
 			extras[i] = extraOf(message, into.Arena)
 			decoder.DecodeMessage(codec.Message{Body: message.Value, Origin: p.origin, Line: message.Offset, Extra: &extras[i]}, into)

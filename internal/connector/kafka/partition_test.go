@@ -33,13 +33,14 @@ func TestStartingOffsetsAreStoredTogether(t *testing.T) {
 
 	notes := storedNotes{}
 	env := &component.Env{Notes: notes, Log: slog.New(slog.DiscardHandler), ChunkSize: 1000, Wake: func() {}, Claim: func(string) bool { return true }}
+	config := &inputConfig{selection: selection{names: []string{"t"}, written: []string{"t"}}, group: "g", start: component.Text{Value: "latest"}, lost: "stop"}
 	for run := range 2 {
 		for number := range int32(partitions) {
 			if err := client.ProduceSync(t.Context(), &kgo.Record{Topic: "t", Partition: number, Value: []byte("{}")}).FirstErr(); err != nil {
 				t.Fatal(err)
 			}
 		}
-		sources, err := openConsumer(t.Context(), env, &inputConfig{topics: []string{"t"}, start: "latest", lost: "stop"}, []kgo.Opt{seeds})
+		sources, err := openConsumer(t.Context(), env, config, []kgo.Opt{seeds})
 		if err != nil || len(sources) != partitions {
 			t.Fatalf("%d sources, %v", len(sources), err)
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -39,22 +40,18 @@ func decodePosition(stored []byte) (position, error) {
 	return p, r.Err()
 }
 
+const positionPrefix = "position/"
+
 const lostAdvice = "records may have been lost. To go on from what the topic has, run once with `lost: skip`"
 
 // discover notes where each partition ends, and begins reading those that are new.
 func (c *consumer) discover(ctx context.Context, start string) ([]component.Source, error) {
-	topics, err := c.admin.ListTopics(ctx, c.config.topics...)
-	if err != nil {
+	names, topics, err := c.listTopics(ctx)
+	if err != nil || len(names) == 0 {
 		return nil, err
 	}
 	var found []*partition
-	for _, name := range c.config.topics {
-		// Later on, a broker that has just started may not know the topic yet.
-		if err := topics[name].Err; errors.Is(err, kerr.UnknownTopicOrPartition) && len(c.partitions) == 0 {
-			return nil, live.Permanentf("there is no topic %s; create it, or check its name", name)
-		} else if err != nil {
-			return nil, fmt.Errorf("topic %s: %w", name, err)
-		}
+	for _, name := range names {
 		for _, detail := range topics[name].Partitions.Sorted() {
 			// Only this function adds partitions, so it may look without the lock.
 			id := partitionID{name, detail.Partition}
@@ -67,11 +64,11 @@ func (c *consumer) discover(ctx context.Context, start string) ([]component.Sour
 			}
 		}
 	}
-	ends, err := c.admin.ListCommittedOffsets(ctx, c.config.topics...)
+	ends, err := c.admin.ListCommittedOffsets(ctx, names...)
 	if err = cmp.Or(err, ends.Error()); err != nil {
 		return nil, err
 	}
-	if err := c.place(ctx, found, start, ends); err != nil {
+	if err := c.place(ctx, names, found, start, ends); err != nil {
 		return nil, err
 	}
 
@@ -100,24 +97,25 @@ func recreatedError(topic string) error {
 }
 
 // place decides where to start reading partitions, and puts them in their lasting order.
-func (c *consumer) place(ctx context.Context, found []*partition, start string, ends kadm.ListedOffsets) error {
+func (c *consumer) place(ctx context.Context, names []string, found []*partition, start string, ends kadm.ListedOffsets) error {
 	if len(found) == 0 {
 		return nil
 	}
-	firsts, err := c.admin.ListStartOffsets(ctx, c.config.topics...)
+	firsts, err := c.admin.ListStartOffsets(ctx, names...)
 	if err = cmp.Or(err, firsts.Error()); err != nil {
 		return err
 	}
-	lasts, err := c.admin.ListEndOffsets(ctx, c.config.topics...)
+	lasts, err := c.admin.ListEndOffsets(ctx, names...)
 	if err = cmp.Or(err, lasts.Error()); err != nil {
 		return err
 	}
-	var group kadm.OffsetResponses
-	if start == "group" || start == "group_or_latest" {
-		group, err = c.admin.FetchOffsets(kadm.RequireStable(ctx), c.config.group)
-		if err = cmp.Or(err, group.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-			return err
-		}
+	chosen, err := c.chosenStarts(ctx, names, start)
+	if err != nil {
+		return err
+	}
+	begun, err := c.hasBegun()
+	if err != nil {
+		return live.Permanentf("%w", err)
 	}
 	known := map[string]bool{}
 	for _, p := range found {
@@ -132,15 +130,16 @@ func (c *consumer) place(ctx context.Context, found []*partition, start string, 
 			return live.Permanentf("%w", err)
 		}
 		p.next, p.ordinal = first.Offset, math.MaxUint64
-		switch committed, ok := group.Lookup(p.topic, p.number); {
+		switch wanted, ok := chosen.Lookup(p.topic, p.number); {
 		case stored != nil:
 			known[p.topic] = true
 			if err := p.resume(stored, first.Offset); err != nil {
 				return err
 			}
 		case known[p.topic]: // a partition that was added while Weir was stopped is read whole
-		case ok && committed.At >= 0:
-			p.next = committed.At
+		case begun && !slices.Contains(c.config.names, p.topic): // as is a topic that has come to match a pattern
+		case ok && wanted.At >= 0:
+			p.next = wanted.At
 		case start == "latest" || start == "group_or_latest":
 			p.next = end.Offset
 		}
@@ -155,6 +154,34 @@ func (c *consumer) place(ctx context.Context, found []*partition, start string, 
 	}
 	slices.SortStableFunc(found, func(a, b *partition) int { return cmp.Compare(a.ordinal, b.ordinal) })
 	return nil
+}
+
+// chosenStarts returns the offsets that a group or a time gives.
+func (c *consumer) chosenStarts(ctx context.Context, names []string, start string) (kadm.Offsets, error) {
+	switch {
+	case start == "group" || start == "group_or_latest":
+		group, err := c.admin.FetchOffsets(kadm.RequireStable(ctx), c.config.group)
+		if err = cmp.Or(err, group.Error()); errors.Is(err, kerr.GroupIDNotFound) {
+			return nil, nil
+		}
+		return group.Offsets(), err
+	case slices.Contains(starts, start):
+		return nil, nil
+	}
+	after, err := c.admin.ListOffsetsAfterMilli(ctx, c.config.startTime.UTC().UnixMilli(), names...)
+	return after.Offsets(), cmp.Or(err, after.Error())
+}
+
+// hasBegun reports whether an earlier run has read a topic that matches a pattern.
+func (c *consumer) hasBegun() (bool, error) {
+	if len(c.config.patterns) == 0 {
+		return false, nil
+	}
+	notes, err := c.env.Notes.List(positionPrefix)
+	return slices.ContainsFunc(notes, func(note component.Note) bool {
+		topic, _, _ := strings.Cut(strings.TrimPrefix(note.Key, positionPrefix), "/")
+		return c.config.includes(topic)
+	}), err
 }
 
 func (p *partition) resume(stored []byte, first int64) error {
@@ -212,7 +239,7 @@ func (c *consumer) emptyUntil(ctx context.Context, p *partition, offset int64) (
 	}
 	raw := &response.Topics[0].Partitions[0]
 	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: p.topic, Partition: p.number}
-	fetched, next := kgo.ProcessFetchPartition(options, raw, kgo.DefaultDecompressor(), nil)
+	fetched, next := kgo.ProcessFetchPartition(options, raw, c.inflater, nil)
 	if len(raw.RecordBatches) == 0 {
 		next = raw.LastStableOffset
 	}

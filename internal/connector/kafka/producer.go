@@ -22,19 +22,28 @@ import (
 
 // A producer is a live.Destination. Each transaction also commits, as the offset
 // of a group of its own, the number of messages that the stream has delivered.
+// With `transactions: false` only the producer itself knows that number.
 type producer struct {
 	config  *outputConfig
 	options []kgo.Opt
 	env     *component.Env
 	rules   atomic.Pointer[rules]
 
-	// id names both the transactions and the group.
-	id         string
+	stream string
+	// id is the transactional id, and group has the position.
+	id, group string
+	timeout   time.Duration
+	// unmark is set once a one-shot run has its file among the leftovers.
+	unmark    func(ended bool)
+	delivered uint64
+
 	client     *kgo.Client
 	disconnect context.CancelFunc
 	// knowsTopic says that the client has sent to the topic, and hasMessages that the transaction holds some.
 	knowsTopic, inTransaction, hasMessages bool
-	checkEpoch                             func() error
+	// leftOpen says that the last transaction to be given up could not be aborted.
+	leftOpen   bool
+	checkEpoch func() error
 	// records is reused once the client has done with it.
 	records []kgo.Record
 }
@@ -47,20 +56,20 @@ var codecs = map[string]kgo.CompressionCodec{
 }
 
 func newProducer(config *outputConfig, options []kgo.Opt, env *component.Env) *producer {
-	p := &producer{config: config, env: env}
-	p.rules.Store(&defaultRules)
 	// A one-shot run is one transaction. This is the longest that brokers allow by default.
-	timeout := 15 * time.Minute
+	p := &producer{config: config, env: env, timeout: 15 * time.Minute}
 	if env.Durable {
-		timeout = time.Minute
+		p.timeout = time.Minute
 	}
+	p.rules.Store(&defaultRules)
 	// Up to version 4, a group joins a transaction in the same way on every broker.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(int16(kmsg.TxnOffsetCommit), 4)
 	p.options = append(options,
-		kgo.MaxVersions(versions), kgo.TransactionTimeout(timeout), kgo.ConcurrentTransactionsBackoff(3*time.Millisecond),
+		kgo.MaxVersions(versions), kgo.ConcurrentTransactionsBackoff(3*time.Millisecond),
 		kgo.DefaultProduceTopic(config.topic.Value), kgo.AllowAutoTopicCreation(), kgo.ProducerBatchCompression(codecs[config.compression]),
-		kgo.ProducerBatchMaxBytesFn(func(string) int32 { return p.rules.Load().maxBatch }),
+		// The client would measure a message before it is compressed, so Send keeps batches to the topic's limit.
+		kgo.ProducerBatchMaxBytes(LargestBatch),
 		// The outbox bounds what is sent between flushes.
 		kgo.MaxBufferedRecords(1<<30),
 		// A refusal fails all that waits for its partition. Nothing later may join the queue meanwhile, and overtake.
@@ -73,25 +82,67 @@ func (p *producer) Append(dst []byte, r *record.Record) ([]byte, *record.Fault) 
 	return p.config.appendChecked(dst, r, p.rules.Load())
 }
 
-func (p *producer) Connect(ctx context.Context, stream live.Stream) (delivered uint64, err error) {
-	defer func() { err = classify(err) }()
-	_ = p.Close() // it cannot fail
-	p.id = p.config.prefix + stream.ID
+func (p *producer) newClient(ctx context.Context, option kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(p.options, []kgo.Opt{kgo.WithContext(ctx), kgo.TransactionTimeout(p.timeout), option})...)
+}
+
+func (p *producer) Connect(ctx context.Context, stream live.Stream) (uint64, error) {
+	const shortestTimeout = 10 * time.Second
+	delivered, err := p.connect(ctx, stream)
+	// Brokers do not say how long they allow.
+	for errors.Is(err, kerr.InvalidTransactionTimeout) && p.timeout > shortestTimeout {
+		p.timeout = p.timeout * 2 / 3
+		delivered, err = p.connect(ctx, stream)
+	}
+	return delivered, p.explain(err)
+}
+
+// explain is classify, with what an output's user can do.
+func (p *producer) explain(err error) error {
+	isAny := func(causes ...error) bool {
+		return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+	}
+	if p.config.transactions && isAny(kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed) {
+		return live.Permanentf("%w The output needs Write and Read on its topic, Write on the transactional id %s and Read on the group %s*. "+
+			"With `transactions: false`, which writes at least once, Write on the topic is enough", err, cmp.Or(p.config.transactionalID, p.config.prefix+"*"), p.config.prefix)
+	}
+	return classify(err)
+}
+
+func (p *producer) connect(ctx context.Context, stream live.Stream) (delivered uint64, err error) {
+	p.hangUp()
+	p.stream, p.group = stream.ID, p.config.prefix+stream.ID
+	p.id = cmp.Or(p.config.transactionalID, p.group)
+	option := kgo.TransactionalID(p.id)
+	if !p.config.transactions {
+		// Brokers that lack transactions may lack this too. The client then has one request in flight, which keeps the order.
+		option = kgo.DisableIdempotentWrite()
+	}
 	connected, disconnect := context.WithCancel(ctx)
 	p.disconnect = disconnect
-	if p.client, err = kgo.NewClient(slices.Concat(p.options, []kgo.Opt{kgo.WithContext(connected), kgo.TransactionalID(p.id)})...); err != nil {
+	if p.client, err = p.newClient(connected, option); err != nil {
 		return 0, live.Permanentf("%w", err)
 	}
 	defer p.limitStall()()
 	if err := p.client.Ping(connected); err != nil {
 		return 0, err
 	}
-	p.rules.Store(learnRules(connected, kadm.NewClient(p.client), p.config.topic.Value))
+	p.rules.Store(learnRules(connected, kadm.NewClient(p.client), p.config.topic.Value, p.config.compression))
+	if !p.config.transactions {
+		return max(p.delivered, stream.Settled), nil
+	}
+	if !p.offersTransactions(connected) {
+		return 0, live.Permanentf("the brokers have no transactions; to write at least once without them, set `transactions: false`")
+	}
 	// This fences any earlier producer of the stream, and settles its transaction.
 	if _, _, err := p.client.ProducerID(connected); err != nil {
 		return 0, fmt.Errorf("cannot begin transactions: %w", err)
 	}
-	offsets, err := kadm.NewClient(p.client).FetchOffsets(kadm.RequireStable(connected), p.id)
+	p.abortLeftovers(connected)
+	if !p.env.Durable && p.unmark == nil && p.config.transactionalID == "" {
+		p.mark(stream.ID)
+	}
+	offsets, err := kadm.NewClient(p.client).FetchOffsets(kadm.RequireStable(connected), p.group)
 	if err = cmp.Or(err, offsets.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return 0, err
 	}
@@ -100,6 +151,13 @@ func (p *producer) Connect(ctx context.Context, stream live.Stream) (delivered u
 		return p.estimateDelivered(connected, stream.Settled)
 	}
 	return delivered, nil
+}
+
+// offersTransactions is true unless a broker says otherwise.
+func (p *producer) offersTransactions(ctx context.Context) bool {
+	offered, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, p.client)
+	return err != nil || offered.ErrorCode != 0 ||
+		slices.ContainsFunc(offered.ApiKeys, func(key kmsg.ApiVersionsResponseApiKey) bool { return key.ApiKey == int16(kmsg.EndTxn) })
 }
 
 // estimateDelivered stands in for a position that is gone. That need not mean a loss,
@@ -113,7 +171,7 @@ func (p *producer) estimateDelivered(ctx context.Context, settled uint64) (uint6
 	ends.Each(func(end kadm.ListedOffset) { offsets += uint64(max(end.Offset, 0)) })
 	if offsets >= settled {
 		p.env.Warn("Kafka no longer has the group %s, as happens after `offsets.retention.minutes` without a write, so Weir could not check that topic %s has all that it was sent",
-			p.id, p.config.topic.Value)
+			p.group, p.config.topic.Value)
 	}
 	return min(offsets, settled), nil
 }
@@ -135,16 +193,19 @@ func (p *producer) Ping(context.Context) error {
 }
 
 func (p *producer) Commit(_ context.Context, delivered uint64) error {
+	if !p.config.transactions {
+		return nil
+	}
 	defer p.limitStall()()
 	ctx := p.client.Context()
 	if !p.hasMessages {
-		return classify(p.commitPositionAlone(ctx, delivered))
+		return p.explain(p.commitPositionAlone(ctx, delivered))
 	}
 	if err := p.addPosition(ctx, delivered); err != nil {
-		return classify(err)
+		return p.explain(err)
 	}
 	p.inTransaction, p.hasMessages = false, false
-	return classify(p.client.EndTransaction(ctx, kgo.TryCommit))
+	return p.explain(p.client.EndTransaction(ctx, kgo.TryCommit))
 }
 
 // commitPositionAlone uses no transaction, because the client will not commit one that has no messages.
@@ -155,7 +216,7 @@ func (p *producer) commitPositionAlone(ctx context.Context, delivered uint64) er
 	p.inTransaction = false
 	var position kadm.Offsets
 	position.AddOffset(p.config.topic.Value, 0, int64(delivered), -1)
-	return kadm.NewClient(p.client).CommitAllOffsets(ctx, p.id, position)
+	return kadm.NewClient(p.client).CommitAllOffsets(ctx, p.group, position)
 }
 
 // addPosition is what the client does for a group that it has joined.
@@ -165,7 +226,7 @@ func (p *producer) addPosition(ctx context.Context, delivered uint64) error {
 		return err
 	}
 	add := kmsg.NewPtrAddOffsetsToTxnRequest()
-	add.TransactionalID, add.Group, add.ProducerID, add.ProducerEpoch = p.id, p.id, producerID, epoch
+	add.TransactionalID, add.Group, add.ProducerID, add.ProducerEpoch = p.id, p.group, producerID, epoch
 	added, err := add.RequestWith(ctx, p.client)
 	if err != nil {
 		return err
@@ -176,7 +237,7 @@ func (p *producer) addPosition(ctx context.Context, delivered uint64) error {
 	position := kmsg.NewTxnOffsetCommitRequestTopicPartition()
 	position.Offset = int64(delivered)
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
-	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = p.id, p.id, producerID, epoch
+	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = p.id, p.group, producerID, epoch
 	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: p.config.topic.Value, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{position}}}
 	committed, err := commit.RequestWith(ctx, p.client)
 	if err != nil {
@@ -190,23 +251,26 @@ func (p *producer) addPosition(ctx context.Context, delivered uint64) error {
 	return err
 }
 
-// Close aborts an open transaction if it can, because readers of the topic wait for one to end.
 func (p *producer) Close() error {
+	p.hangUp()
+	if p.unmark != nil {
+		p.unmark(!p.leftOpen)
+	}
+	return nil
+}
+
+// hangUp aborts an open transaction if it can, because readers of the topic wait for one to end.
+func (p *producer) hangUp() {
 	if p.disconnect != nil {
 		p.disconnect()
 	}
-	if p.client == nil {
-		return nil
+	if p.client != nil {
+		p.client.Close()
 	}
-	p.client.Close()
 	if p.inTransaction {
 		ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
 		defer cancel()
-		if fencer, err := kgo.NewClient(slices.Concat(p.options, []kgo.Opt{kgo.WithContext(ctx), kgo.TransactionalID(p.id)})...); err == nil {
-			_, _, _ = fencer.ProducerID(ctx) // failing that, the transaction times out
-			fencer.Close()
-		}
+		p.leftOpen = p.abort(ctx, p.id) != nil
 	}
 	p.client, p.knowsTopic, p.inTransaction, p.hasMessages = nil, false, false, false
-	return nil
 }

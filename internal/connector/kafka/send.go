@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 )
 
 func (p *producer) Send(_ context.Context, first uint64, messages [][]byte, refuse func(live.Refusal)) error {
-	if !p.inTransaction {
+	if p.config.transactions && !p.inTransaction {
 		if err := p.client.BeginTransaction(); err != nil {
 			return classify(err)
 		}
@@ -24,21 +25,53 @@ func (p *producer) Send(_ context.Context, first uint64, messages [][]byte, refu
 		p.inTransaction, p.checkEpoch = true, WatchEpoch(p.client)
 		stopLimit()
 	}
-	places := make([]int, len(messages))
-	for i := range places {
-		places[i] = i
+	for len(messages) > 0 {
+		group := messages[:p.groupSize(messages)]
+		places := make([]int, len(group))
+		for i := range places {
+			places[i] = i
+		}
+		p.delivered, p.knowsTopic = first, true
+		err := p.sift(group, func(place int, fault *record.Fault) {
+			refuse(p.config.refusal(first+uint64(place), group[place], fault))
+		}, places)
+		if err != nil {
+			return p.explain(err)
+		}
+		first, messages = first+uint64(len(group)), messages[len(group):]
 	}
-	// Until the client knows the topic's partitions, it queues messages for them while it sends.
-	split := 0
-	if !p.knowsTopic {
-		p.knowsTopic, split = true, 1
-	}
-	// The client takes several times a message's size to send it, so it has only so many at once.
+	p.delivered = first
+	return nil
+}
+
+// groupSize returns how many of the messages to send at once: as many as would fit in one batch, or a larger one alone.
+func (p *producer) groupSize(messages [][]byte) int {
+	// The client takes several times a message's size to send it.
 	const mostAtOnce = 16 << 10
-	groups := slices.AppendSeq([][]int{places[:split]}, slices.Chunk(places[split:], mostAtOnce))
-	return classify(p.sift(messages, func(place int, fault *record.Fault) {
-		refuse(p.config.refusal(first+uint64(place), messages[place], fault))
-	}, groups...))
+	// Until the client knows the topic's partitions, it queues messages for them while it sends.
+	if !p.knowsTopic {
+		return 1
+	}
+	room := p.rules.Load().room()
+	for n, message := range messages {
+		room -= batchedSize(message)
+		if !p.config.transactions {
+			room -= idSize
+		}
+		if room < 0 || n == mostAtOnce {
+			return max(n, 1)
+		}
+	}
+	return len(messages)
+}
+
+// Without transactions, each message has this header, which takes up to idSize bytes.
+const idHeader, idSize = "weir-id", 48
+
+// label gives a message its id, in place of any that it came with.
+func (p *producer) label(message *kgo.Record, number uint64) {
+	message.Headers = slices.DeleteFunc(message.Headers, func(h kgo.RecordHeader) bool { return h.Key == idHeader })
+	message.Headers = append(message.Headers, kgo.RecordHeader{Key: idHeader, Value: strconv.AppendUint([]byte(p.stream+"-"), number, 10)})
 }
 
 // sift sends groups of the messages in turn. A broker refuses a whole batch for
@@ -73,6 +106,9 @@ func (p *producer) flush(messages [][]byte, places []int) (failed []int, fault *
 	}
 	for i, place := range places {
 		readMessage(messages[place], now, &records[i])
+		if !p.config.transactions {
+			p.label(&records[i], p.delivered+uint64(place))
+		}
 		p.client.Produce(ctx, &records[i], done)
 	}
 	if err := p.client.Flush(ctx); err != nil {
@@ -83,8 +119,10 @@ func (p *producer) flush(messages [][]byte, places []int) (failed []int, fault *
 			return nil, nil, failure.(error)
 		}
 	}
-	if err := p.checkEpoch(); err != nil {
-		return nil, nil, err
+	if p.inTransaction {
+		if err := p.checkEpoch(); err != nil {
+			return nil, nil, err
+		}
 	}
 	if fault != nil {
 		for i, place := range places {

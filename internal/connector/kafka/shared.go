@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
@@ -26,19 +27,22 @@ type SharedInput struct {
 }
 
 // Topics returns the topics that it reads.
-func (in *SharedInput) Topics() []string { return in.config.topics }
+func (in *SharedInput) Topics() []string { return in.config.names }
+
+// HasPatterns reports whether it also reads topics that it does not name.
+func (in *SharedInput) HasPatterns() bool { return len(in.config.patterns) > 0 }
 
 // Options returns what a client of its brokers needs.
 func (in *SharedInput) Options() ([]kgo.Opt, error) { return in.config.options(in.build) }
 
-// Open is Input.Open for one partition of some of its topics.
-func (in *SharedInput) Open(ctx context.Context, env *component.Env, topics []string, number int32) ([]component.Source, error) {
+// Open is Input.Open for one partition of some of its topics. Positions are copied to group, unless the input names one.
+func (in *SharedInput) Open(ctx context.Context, env *component.Env, topics []string, number int32, group string) ([]component.Source, error) {
 	options, err := in.Options()
 	if err != nil || len(topics) == 0 {
 		return nil, err
 	}
 	config := *in.config
-	config.topics, config.only = topics, &number
+	config.selection, config.only, config.group = selection{names: topics, written: topics}, &number, cmp.Or(config.group, group)
 	return openConsumer(ctx, env, &config, options)
 }
 
@@ -107,7 +111,7 @@ type SharedOutput struct {
 
 // PlainOutput returns an output to one of the cluster's own topics, on an input's brokers.
 func (in *SharedInput) PlainOutput(topic string) *SharedOutput {
-	config := &outputConfig{cluster: in.config.cluster, topic: component.Text{Value: topic}}
+	config := &outputConfig{cluster: in.config.cluster, topic: component.Text{Value: topic}, compression: "snappy", transactions: true}
 	_ = config.Prepare(in.build) // JSON with no settings cannot be refused
 	return &SharedOutput{config, in.build}
 }
@@ -117,6 +121,9 @@ func (out *SharedOutput) Topic() string { return out.config.topic.Value }
 
 // Options returns what a client of its brokers needs.
 func (out *SharedOutput) Options() ([]kgo.Opt, error) { return out.config.options(out.build) }
+
+// IsTransactional reports whether the user has left `transactions` on.
+func (out *SharedOutput) IsTransactional() bool { return out.config.transactions }
 
 // Compression returns the option for its `compression`.
 func (out *SharedOutput) Compression() kgo.Opt {
@@ -129,13 +136,17 @@ type Encoder struct {
 	rules  *rules
 }
 
-// Encoder reads the topic's settings.
-func (out *SharedOutput) Encoder(ctx context.Context, admin *kadm.Client) *Encoder {
-	return &Encoder{out.config, learnRules(ctx, admin, out.Topic())}
+// Encoder reads the topic's settings. The messages will be compressed as those of first are.
+func (out *SharedOutput) Encoder(ctx context.Context, admin *kadm.Client, first *SharedOutput) *Encoder {
+	rules := learnRules(ctx, admin, out.Topic(), first.config.compression)
+	rules.mustHold = true
+	return &Encoder{out.config, rules}
 }
 
-// MaxBatch returns the topic's limit, in bytes.
-func (e *Encoder) MaxBatch() int32 { return e.rules.maxBatch }
+// Share returns how much of a batch for the topic, from 0 to 1 or more, a message from Append may take.
+func (e *Encoder) Share(encoded []byte) float64 {
+	return float64(batchedSize(encoded)) / float64(e.rules.room())
+}
 
 // Append appends a record in the form that Fill reads. One refusal would abort a whole
 // transaction, so it also foresees those that a lone output leaves to the broker.

@@ -1,0 +1,213 @@
+//go:build linux
+
+package conformance
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/weir-stream/weir/internal/servertest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
+)
+
+// noise returns a record that does not compress to under half its size.
+func noise(size int) string {
+	var text strings.Builder
+	for text.Len() < size {
+		text.WriteString(rand.Text())
+	}
+	return `{"a":"` + text.String() + `"}`
+}
+
+func TestKafkaMeasuresAMessageOnceCompressed(t *testing.T) {
+	k := newKafka(t)
+	topic, repeated := k.topic(1), `{"a":"`+strings.Repeat("reading,", 200_000)+`"}`
+	w := newWeir(t, fileToOutput, "", k.entry(topic, "compression: zstd"))
+	w.feed(`{"n":0}`, repeated, noise(2<<20), `{"n":1}`)
+	if got := k.values(topic); !slices.Equal(got, []string{`{"n":0}`, repeated, `{"n":1}`}) {
+		t.Errorf("the topic has %.20q", got)
+	}
+	if rejects := w.read("rejects.jsonl"); len(rejects) != 1 || !strings.Contains(rejects[0], "raise its max.message.bytes") {
+		t.Errorf("the rejects are %.200q", rejects)
+	}
+}
+
+func TestKafkaAbortsWhatAKilledOneShotRunLeftOpen(t *testing.T) {
+	k := newKafka(t)
+	for _, c := range []struct {
+		settings    string
+		sameMachine bool
+	}{{"", true}, {"transactional_id: " + newName(), false}} {
+		topic := k.topic(1)
+		t.Setenv("TMPDIR", t.TempDir())
+		// It reads a pipe, so that it cannot end.
+		killed := newWeir(t, "outputs: [%s]", k.entry(topic, c.settings))
+		reader, writer, err := os.Pipe()
+		must.Succeed(t, err)
+		killed.stdin = reader
+		killed.start()
+		must.Get(writer.Write(bytes.Repeat([]byte(`{"a":"`+strings.Repeat("x", 1000)+`"}`+"\n"), 12_000)))(t)
+		admin := kadm.NewClient(k.client())
+		killed.until("its transaction is open", func() bool {
+			ends, _ := admin.ListEndOffsets(t.Context(), topic)
+			return ends[topic][0].Offset > 0
+		})
+		if c.sameMachine {
+			newWeir(t, fileToOutput, "", k.entry(k.topic(1), "")).feed(`{"n":0}`)
+			if stable := must.Get(admin.ListCommittedOffsets(t.Context(), topic))(t); stable[topic][0].Offset != 0 {
+				t.Fatal("another run ended the transaction of one that is alive")
+			}
+		} else {
+			t.Setenv("TMPDIR", t.TempDir())
+		}
+		killed.kill()
+		_, _ = reader.Close(), writer.Close()
+
+		newWeir(t, fileToOutput, "", k.entry(topic, c.settings)).feed(`{"rerun":1}`)
+		wantLines(t, k.values(topic), `{"rerun":1}`)
+		wantLines(t, must.Get(filepath.Glob(os.TempDir()+"/weir-transaction-*"))(t))
+	}
+}
+
+func TestKafkaWithoutTransactions(t *testing.T) {
+	t.Parallel()
+	offered := kversion.Stable()
+	for _, key := range []kmsg.Key{kmsg.InitProducerID, kmsg.AddPartitionsToTxn, kmsg.AddOffsetsToTxn, kmsg.EndTxn, kmsg.TxnOffsetCommit} {
+		offered.SetMaxKeyVersion(int16(key), -1)
+	}
+	cluster := must.Get(kfake.NewCluster(kfake.NumBrokers(1), kfake.MaxVersions(offered), kfake.SeedTopics(1, "t")))(t)
+	defer cluster.Close()
+	k := &kafka{t: t, address: cluster.ListenAddrs()[0]}
+	w := newWeir(t, fileToOutput, "", k.entry("t", ""))
+	w.write("in.jsonl", `{"n":0}`+"\n")
+	w.start()
+	w.end(1, "set `transactions: false`")
+	newWeir(t, fileToOutput, "", k.entry("t", "transactions: false")).feed(`{"n":0}`)
+	if got := k.fetch("t"); len(got) != 1 {
+		t.Errorf("the topic has %d messages", len(got))
+	}
+}
+
+func plainKafkaOutput(t *testing.T) endpoint {
+	k := newKafka(t)
+	topic := k.topic(1)
+	return endpoint{entry: k.entry(topic, "transactions: false"), ordered: true, down: k.down, up: k.up, received: func() (list []delivered) {
+		for _, r := range k.fetch(topic) {
+			list = append(list, delivered{string(r.Headers[0].Value), string(r.Value)})
+		}
+		return list
+	}}
+}
+
+func TestKafkaPipelinesHaveGroupsOfTheirOwn(t *testing.T) {
+	k := newKafka(t)
+	topic, admin := k.topic(1), kadm.NewClient(k.client())
+	const pipeline = "inputs: [%s]\noutputs: [{file: out.jsonl}]"
+	first, second := newWeir(t, pipeline, k.entry(topic, "")), newWeir(t, pipeline, k.entry(topic, ""))
+	readUpTo := func(w *weir, offset int64) (group string) {
+		must.Succeed(t, k.produce(topic, 0, `{}`))
+		w.start()
+		w.until("its group has the position", func() bool {
+			_, said, _ := strings.Cut(w.said(), "group=")
+			group, _, _ = strings.Cut(said, "\n")
+			offsets, _ := admin.FetchOffsets(t.Context(), group)
+			return offsets[topic][0].At == offset
+		})
+		w.stop()
+		return group
+	}
+	group := readUpTo(first, 1)
+	readUpTo(second, 2)
+	if offsets := must.Get(admin.FetchOffsets(t.Context(), group))(t); offsets[topic][0].At != 1 || !strings.HasPrefix(group, "weir-pipeline-") {
+		t.Errorf("the group %s has %v", group, offsets)
+	}
+	readUpTo(first, 3)
+}
+
+func TestKafkaKeepsAQuietPartitionsOffsetSlowly(t *testing.T) {
+	if servertest.OtherBrokers() == "" {
+		t.Skip("takes over a minute; run make test-brokers")
+	}
+	s := must.Get(servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Settings: "offsets.retention.minutes=1\noffsets.retention.check.interval.ms=1000"}))(t)
+	defer s.Close()
+	k := &kafka{t: t, address: s.Address}
+	topic := k.topic(1)
+	must.Succeed(t, k.produce(topic, 0, `{}`))
+	w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", k.entry(topic, "group: lag"))
+	w.start()
+	w.untilLines("out.jsonl", 1)
+	time.Sleep(75 * time.Second)
+	if offsets := must.Get(kadm.NewClient(k.client()).FetchOffsets(t.Context(), "lag"))(t); offsets[topic][0].At != 1 {
+		t.Errorf("the group has %v", offsets)
+	}
+}
+
+// peakMemory returns the most that the process has taken, in MB.
+func (w *weir) peakMemory() (megabytes int) {
+	_, peak, _ := strings.Cut(string(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/status", w.process.Process.Pid)))(w.t)), "VmHWM:")
+	must.Get(fmt.Sscan(peak, &megabytes))(w.t)
+	return megabytes * 1024 / 1e6
+}
+
+func (w *weir) staysWithinItsMemory() {
+	w.t.Helper()
+	const most = 360
+	if peak := w.peakMemory(); peak > most {
+		w.t.Errorf("with --memory 256MB it took %d MB", peak)
+	} else {
+		w.t.Logf("it took %d MB", peak)
+	}
+}
+
+func skipUnlessMemoryIsReal(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector multiplies memory")
+	}
+}
+
+func TestKafkaBoundsWhatCompressedBatchesTake(t *testing.T) {
+	skipUnlessMemoryIsReal(t)
+	k := newKafka(t)
+	const partitions, batches, each = 4, 100, 64
+	topic := k.topic(partitions)
+	client := k.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(100<<20), kgo.ManualFlushing())
+	send := func(partition int32, count int) {
+		value := []byte(`{"a":1}` + strings.Repeat(" ", 100_000))
+		for range count {
+			client.Produce(t.Context(), &kgo.Record{Topic: topic, Partition: partition, Value: value}, func(_ *kgo.Record, err error) {
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		must.Succeed(t, client.Flush(t.Context()))
+	}
+	for n := range int32(batches) {
+		send(n%partitions, each)
+	}
+	w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", k.entry(topic, ""))
+	w.start("--memory", "256MB")
+	w.untilLines("out.jsonl", batches*each)
+	w.staysWithinItsMemory()
+
+	send(0, 900)
+	w.end(1, "raise --memory")
+	w.start("--once", "--memory", "1GB")
+	w.end(0)
+	if got := len(w.read("out.jsonl")); got != batches*each+900 {
+		t.Errorf("it wrote %d records", got)
+	}
+}
