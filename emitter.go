@@ -13,16 +13,16 @@ type Emitter struct {
 	loan
 	out    *component.Emitter
 	format record.TimeFormat
+	schema *record.Schema
 	editor record.Editor
 	// drafts holds a record on its way to out, whose own arena may neither check nor index it.
 	drafts *record.Arena
-	times  []byte
 	held   int
 	err    error
 }
 
 func newEmitter(b *component.Build) *Emitter {
-	return &Emitter{loan: loan{indexer: record.NewArena(b.Schema)}, format: b.Timing.Format(), drafts: record.NewArena(b.Schema)}
+	return &Emitter{loan: loan{indexer: record.NewArena(b.Schema)}, format: b.Timing.Format(), schema: b.Schema, drafts: record.NewArena(b.Schema)}
 }
 
 // Pass sends on the record that the step was given, with any changes.
@@ -37,9 +37,8 @@ func (e *Emitter) Pass(r Record, changes ...Change) {
 // Emit sends a new record that has only these fields. It has the time, key and
 // metadata of the record that the step was given, or the time of the timer.
 func (e *Emitter) Emit(fields ...Change) {
-	e.recycleDrafts()
-	empty, _ := e.drafts.Build(append(e.drafts.Buffer(), "{}"...), e.open().Base) // it is a valid object
-	e.edit(empty, fields)
+	out := e.open()
+	e.edit(out.Arena.Blank(out.Base, e.schema), fields)
 }
 
 // EmitJSON is Emit for a record that is a JSON object, which it copies.
@@ -68,7 +67,6 @@ func (e *Emitter) recycleDrafts() {
 func (e *Emitter) edit(r *record.Record, changes []Change) {
 	out := e.open()
 	e.editor.Start(r)
-	e.times = e.times[:0]
 	for i := range changes {
 		switch c := &changes[i]; {
 		case c.field == nil:
@@ -92,9 +90,7 @@ func (e *Emitter) edit(r *record.Record, changes []Change) {
 func (e *Emitter) spellTime(nanoseconds record.Value) record.Value {
 	n, _, _ := nanoseconds.Number() // Field.Time made it from an int64
 	at, _ := n.Int64()
-	start := len(e.times)
-	e.times = e.format.Append(e.times, record.Time(at))
-	return record.JSON(e.times[start:])
+	return e.format.Value(record.Time(at))
 }
 
 func (e *Emitter) open() *component.Emitter {

@@ -11,8 +11,8 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// Rows have ways of their own through the editor and the CSV writer, which must give what their JSON would.
-func TestRowsAreEditedAndWrittenAsTheirJSONIs(t *testing.T) {
+// Edits lie over a row, or over a JSON object, until it is written. That must give what spelling and reading it again after each step would.
+func TestEditsAreWrittenAsTheirTextWouldBe(t *testing.T) {
 	random, stayedRows := rand.New(rand.NewPCG(5, 5)), 0
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	for range 3000 {
@@ -35,30 +35,25 @@ func TestRowsAreEditedAndWrittenAsTheirJSONIs(t *testing.T) {
 			field, _ := schema.Field(name)
 			fields = append(fields, field)
 		}
+		projections := []*record.Projection{record.NewProjection(fields[1:4]), record.NewProjection([]*record.Field{fields[5], fields[0]})}
 		reading := new(codec.Reading)
 		decode(t, "header: 1, "+pick("", "", "", "types: {b: text}", "nulls: [voice]", `decimal: ","`), reading, schema)
 		if err := reading.Prepare(&component.Build{Schema: schema}); err != nil {
 			t.Fatal(err)
 		}
 		arena := record.NewArena(schema)
-		var rows, objects []*record.Record
+		var rows, objects, texts []*record.Record
 		var editor record.Editor
 		// edit makes the same changes for the same seed.
 		edit := func(r *record.Record, seed uint64) *record.Record {
 			random := rand.New(rand.NewPCG(seed, 0))
-			values := []record.Value{record.Null(), record.Bool(true), record.Scaled(15, -1).Value(), record.Text(`"7`), record.Text("7"), record.Text(""),
+			values := []record.Value{record.Null(), record.Bool(true), record.Time(1e18).Value(), record.Scaled(15, -1).Value(), record.Text(`"7`), record.Text("7"), record.Text(""),
 				record.JSON([]byte(`"\u00e9"`)), record.JSON([]byte(`[1,2]`)),
 				record.JSON([]byte(`"word"`)), record.JSON([]byte(`"word"`)), record.JSON([]byte(`"a,b;c"`)), record.JSON([]byte(`"NULL"`)), record.JSON([]byte(`"end "`)), record.JSON([]byte(`"12"`)),
 				record.Text(strings.Repeat("long", 300)), fields[0].Peek(r), fields[1].Peek(r)}
-			if random.IntN(3) == 0 {
-				var packed record.Packed
-				var set []*record.Field
-				for range random.IntN(4) {
-					packed, set = packed.Append(values[random.IntN(len(values))]), append(set, fields[2+random.IntN(len(fields)-2)])
-				}
-				if edited, err := editor.WithPacked(arena, r, set, packed); err == nil {
-					return edited
-				}
+			if random.IntN(6) == 0 {
+				kept, _ := projections[random.IntN(len(projections))].Apply(arena, r)
+				return kept
 			}
 			editor.Start(r)
 			for range random.IntN(4) {
@@ -76,36 +71,44 @@ func TestRowsAreEditedAndWrittenAsTheirJSONIs(t *testing.T) {
 			}
 			return r
 		}
-		err := reading.NewReader(strings.NewReader(text), codec.FileOrigin("in.csv"), 1<<10).Each(func(row *record.Record) error {
+		var chunk component.Chunk
+		read := component.Decoded{Arena: arena}
+		reader := reading.NewReader(strings.NewReader(text), codec.FileOrigin("in.csv"), 1<<20)
+		for reader.Next(&chunk) == nil {
+			chunk.Decode(chunk.Data, &read)
+			chunk = component.Chunk{}
+		}
+		for _, row := range read.Records {
 			if row.Fault != nil {
-				return nil
+				continue
 			}
-			row = arena.Clone(row)
 			object := arena.Parse(row.AppendPayload(nil), nil, 0)
+			respelt := object
 			for range random.IntN(4) {
 				seed := random.Uint64()
-				row, object = edit(row, seed), edit(object, seed)
-				if got, want := row.AppendPayload(nil), object.AppendPayload(nil); !bytes.Equal(got, want) {
-					t.Fatalf("%q: got %s, want %s", text, got, want)
-				}
-				for _, f := range fields {
-					if got, want := f.Peek(row), f.Peek(object); got.Kind() != want.Kind() || got.String() != want.String() {
-						t.Fatalf("%q: %s is %s, want %s", text, f.Name(), got.Excerpt(), want.Excerpt())
+				row, object, respelt = edit(row, seed), edit(object, seed), arena.Clone(edit(respelt, seed))
+				for _, r := range []*record.Record{row, object} {
+					if got, want := r.AppendPayload(nil), respelt.AppendPayload(nil); !bytes.Equal(got, want) {
+						t.Fatalf("%q: got %s, want %s", text, got, want)
+					}
+					for _, f := range fields {
+						if got, want := f.Peek(r), f.Peek(respelt); got.Kind() != want.Kind() || got.String() != want.String() {
+							t.Fatalf("%q: %s is %s, want %s", text, f.Name(), got.Excerpt(), want.Excerpt())
+						}
 					}
 				}
 			}
-			if _, table := row.Row(); table != nil && row.Edits() > 0 {
+			if edits, _ := row.Edits(); len(edits) > 0 {
 				stayedRows++
 			}
-			rows, objects = append(rows, row), append(objects, object)
-			return nil
-		})
-		if err != nil {
-			t.Fatal(err)
+			rows, objects, texts = append(rows, row), append(objects, object), append(texts, respelt)
 		}
 		settings := pick("", "", "columns: [a, b, d, x], ", "columns: [d, a, y], ") + "separator: " + pick(`"`+separator+`"`, `","`)
-		if got, want := encodeTwice(t, settings, rows), encodeTwice(t, settings, objects); got != want {
-			t.Fatalf("%q with %s\n got %q\nwant %q", text, settings, got, want)
+		want := encodeTwice(t, settings, texts)
+		for _, records := range [][]*record.Record{rows, objects} {
+			if got := encodeTwice(t, settings, records); got != want {
+				t.Fatalf("%q with %s\n got %q\nwant %q", text, settings, got, want)
+			}
 		}
 	}
 	if stayedRows < 1000 {

@@ -110,7 +110,7 @@ func (c *compiler) identifier(name string) (evaluator, error) {
 		return func(r *record.Record) (record.Value, error) { return record.JSON(r.Payload(new([]byte))), nil }, nil
 	case "$time":
 		format := c.format
-		return func(r *record.Record) (record.Value, error) { return format.Value(r.Time, new([]byte)), nil }, nil
+		return func(r *record.Record) (record.Value, error) { return format.Value(r.Time), nil }, nil
 	}
 	f, err := c.schema.Field(name)
 	return c.read(f), err

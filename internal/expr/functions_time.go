@@ -51,7 +51,7 @@ func readAnyTime(format record.TimeFormat, v record.Value) (record.Time, error) 
 
 func standardTime(format record.TimeFormat, v record.Value) (record.Value, error) {
 	t, err := readTime(format, v)
-	return record.TimeFormat{}.Value(t, new([]byte)), err
+	return record.TimeFormat{}.Value(t), err
 }
 
 func prepareParseTime(c *compiler, nodes []ast.Node) (implementation, error) {

@@ -14,6 +14,9 @@ type Arena struct {
 	records slab[Record]
 	spans   slab[Span]
 	bytes   slab[byte]
+	views   slab[view]
+	edits   slab[Edit]
+	values  slab[Value]
 	used    int
 	// lastOrigin is shared by records read back from storage.
 	lastOrigin *Origin
@@ -28,19 +31,22 @@ func (a *Arena) Reset() {
 	a.records.reset()
 	a.spans.reset()
 	a.bytes.reset()
+	a.views.reset()
+	a.edits.reset()
+	a.values.reset()
 	a.used = 0
 }
 
-// Used returns the payload bytes taken since Reset.
+// Used returns the size of the payloads made since Reset, as they will be once they are written.
 func (a *Arena) Used() int { return a.used }
 
 // Buffer returns an empty slice to append a payload to, for the next call of Build.
 func (a *Arena) Buffer() []byte { return a.bytes.room(2<<10, 64<<10)[:0] }
 
 // Spans returns zeroed spans for one record.
-func (a *Arena) Spans() []Span { return a.takeSpans(len(a.schema.names)) }
+func (a *Arena) Spans() []Span { return a.zeroSpans(len(a.schema.slots)) }
 
-func (a *Arena) takeSpans(n int) []Span {
+func (a *Arena) zeroSpans(n int) []Span {
 	if len(a.spans.free) < n {
 		a.moreSpans(n)
 	}
@@ -74,29 +80,18 @@ func (a *Arena) Copy(r *Record) *Record {
 func (a *Arena) Indexed(object []byte, spans []Span, origin *Origin, line int64) *Record {
 	r := a.newRecord()
 	r.body, r.spans, r.Origin, r.Line = object, spans, origin, line
-	r.Extra, r.Fault, r.isRow = nil, nil, false
+	r.view, r.Extra, r.Fault = nil, nil, nil
 	return r
 }
 
-// Row returns a record that stays a table's row until origin.Rows is asked for its JSON.
-func (a *Arena) Row(row []byte, spans []Span, origin *Origin, line int64) *Record {
-	r := a.Indexed(row, spans, origin, line)
-	r.isRow, r.edits = true, 0
+// Blank returns a record like base that has no fields, to be edited.
+func (a *Arena) Blank(base *Record, schema *Schema) *Record {
+	r := a.Copy(base)
+	r.body, r.spans, r.view = emptyObject, a.zeroSpans(len(schema.slots)), nil
 	return r
 }
 
-// NewRow is Spans and Row in one call.
-func (a *Arena) NewRow(row []byte, origin *Origin, line int64) (*Record, []Span) {
-	n := len(a.schema.names)
-	if len(a.records.free) == 0 || len(a.spans.free) < n {
-		spans := a.Spans()
-		return a.Row(row, spans, origin, line), spans
-	}
-	r, spans := &a.records.free[0], a.spans.free[:n:n]
-	a.records.free, a.spans.free = a.records.free[1:], a.spans.free[n:]
-	r.body, r.spans, r.Origin, r.Line, r.Extra, r.Fault, r.isRow, r.edits = row, spans, origin, line, nil, nil, true, 0
-	return r, spans
-}
+var emptyObject = []byte("{}")
 
 // Unparsed returns a record that stands for text that could not be read.
 func (a *Arena) Unparsed(text []byte, fault *Fault, origin *Origin, line int64) *Record {
@@ -124,12 +119,16 @@ func (a *Arena) Build(payload []byte, base *Record) (*Record, error) {
 	if len(payload) > MaxSize {
 		return nil, Oversized()
 	}
+	return a.build(payload, base, a.schema)
+}
+
+func (a *Arena) build(payload []byte, base *Record, schema *Schema) (*Record, error) {
 	var spans []Span
-	if a.schema != nil {
+	if schema != nil {
 		padded := Pad(payload)
-		payload, spans = padded[:len(payload)], a.Spans()
-		if a.scanner == nil {
-			a.scanner = NewScanner(a.schema, false)
+		payload, spans = padded[:len(payload)], a.zeroSpans(len(schema.slots))
+		if a.scanner == nil || a.scanner.schema != schema {
+			a.scanner = NewScanner(schema, false)
 		}
 		if end := a.scanner.Object(padded, spans); end != len(payload) {
 			if end >= 0 {
@@ -142,7 +141,7 @@ func (a *Arena) Build(payload []byte, base *Record) (*Record, error) {
 	}
 	a.Keep(payload)
 	r := a.Copy(base)
-	r.body, r.spans, r.isRow = payload, spans, false
+	r.body, r.spans, r.view = payload, spans, nil
 	return r, nil
 }
 
@@ -169,10 +168,14 @@ func (a *Arena) Parse(text []byte, origin *Origin, line int64) *Record {
 
 // Clone returns a copy of r that lives until this arena's Reset.
 func (a *Arena) Clone(r *Record) *Record {
-	c := a.Copy(r)
-	c.body = append(a.Buffer(), r.body...)
-	a.Keep(c.body)
-	c.spans = slices.Clone(r.spans)
+	var c *Record
+	if r.view != nil {
+		c, _ = a.build(r.AppendPayload(a.Buffer()), r, r.view.schema) // a view is within the limit on depth
+	} else {
+		c = a.Copy(r)
+		c.body, c.spans = append(a.Buffer(), r.body...), slices.Clone(r.spans)
+		a.Keep(c.body)
+	}
 	if r.Extra != nil {
 		c.Extra = &Extra{Key: bytes.Clone(r.Extra.Key), Meta: bytes.Clone(r.Extra.Meta)}
 	}
@@ -202,6 +205,20 @@ func (s *slab[T]) room(n, blockSize int) []T {
 		s.advance(n, blockSize)
 	}
 	return s.free
+}
+
+// clone returns a copy of items, which has no spare capacity.
+func (s *slab[T]) clone(items []T) []T {
+	c := s.take(len(items))
+	copy(c, items)
+	return c
+}
+
+// take returns items that may still hold what they held before the last reset.
+func (s *slab[T]) take(n int) []T {
+	taken := s.room(n, 512)[:n:n]
+	s.free = s.free[n:]
+	return taken
 }
 
 func (s *slab[T]) advance(n, blockSize int) {

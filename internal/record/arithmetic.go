@@ -102,7 +102,24 @@ func (n Number) Mul(m Number) Number {
 			return Scaled(product, n.exp+m.exp)
 		}
 	}
+	if n.big == nil {
+		n, m = m, n
+	}
+	if size, exp, negative, fits := n.wide(); fits && m.big == nil {
+		if product, fits := size.times(magnitude(m.coef)); fits {
+			return product.number(exp+m.exp, negative != (m.coef < 0))
+		}
+	}
 	return viaBig(exact.Mul, n, m)
+}
+
+// wide returns the parts of a number whose coefficient fits 127 bits.
+func (n Number) wide() (size uint128, exp int32, negative, fits bool) {
+	if n.big == nil {
+		return uint128{lo: magnitude(n.coef)}, n.exp, n.coef < 0, true
+	}
+	size, fits = coefficientOf(n.big)
+	return size, n.big.Exponent, n.big.Negative, fits
 }
 
 // Quo returns n ÷ m to QuotientDigits digits, half to even. m must not be zero.
@@ -128,6 +145,16 @@ func (n Number) Quo(m Number) Number {
 			step = digitCount(next)
 		}
 		digits += step
+	}
+	// An even quotient that the last step padded with zeros may fit a word without them.
+	for rest == 0 && (q.hi != 0 || q.lo > math.MaxInt64) {
+		high := q.hi / 10
+		low, digit := bits.Div64(q.hi%10, q.lo, 10)
+		if digit != 0 {
+			break
+		}
+		q = uint128{high, low}
+		exp++
 	}
 	if twice := 2 * rest; twice > divisor || twice == divisor && q.lo&1 == 1 {
 		q, _ = q.plus(uint128{lo: 1})
@@ -199,64 +226,6 @@ func (n Number) roughly() float64 {
 		}
 	}
 	return n.Float64()
-}
-
-// A Rounding says which way a number between two others goes.
-type Rounding string
-
-// The ways to round. Up and Down are away from and towards zero.
-const (
-	HalfEven Rounding = "half_even"
-	HalfUp   Rounding = "half_up"
-	HalfDown Rounding = "half_down"
-	Up       Rounding = "up"
-	Down     Rounding = "down"
-	Ceiling  Rounding = "ceiling"
-	Floor    Rounding = "floor"
-)
-
-// Roundings lists the ways to round.
-var Roundings = []Rounding{HalfEven, HalfUp, HalfDown, Up, Down, Ceiling, Floor}
-
-// goesAway decides an inexact result; half compares the dropped part with one half.
-func (mode Rounding) goesAway(half int, odd, negative bool) bool {
-	switch mode {
-	case HalfEven:
-		return half > 0 || half == 0 && odd
-	case HalfUp:
-		return half >= 0
-	case HalfDown:
-		return half > 0
-	case Ceiling:
-		return !negative
-	case Floor:
-		return negative
-	default:
-		return mode == Up
-	}
-}
-
-// Round returns n with at most places decimals. places is within ±MaxDigits.
-func (n Number) Round(places int32, mode Rounding) Number {
-	if n.big == nil && n.exp >= -places {
-		return n
-	}
-	unit := Scaled(1, -places)
-	dropped := n.Rem(unit)
-	kept := n.Sub(dropped)
-	if dropped.Sign() == 0 {
-		return n
-	}
-	half := dropped.Abs().Cmp(Scaled(5, -places-1))
-	odd := half == 0 && kept.Rem(Scaled(2, -places)).Sign() != 0
-	if mode.goesAway(half, odd, n.Sign() < 0) {
-		kept = kept.Add(Scaled(int64(n.Sign()), -places))
-	}
-	if kept.big == nil {
-		return kept
-	}
-	reduced, _ := new(apd.Decimal).Reduce(kept.big)
-	return fromBig(reduced)
 }
 
 // Exponent returns a power of ten of which n is a whole multiple.

@@ -1,46 +1,48 @@
 package record
 
 import (
-	"bytes"
 	"slices"
+	"unsafe"
 )
 
-// An Editor makes a copy of a record with some fields changed, leaving every
-// other byte as it was. One editor serves one goroutine.
+// An Editor makes a copy of a record with some fields changed. The copy shares the
+// record's source, and so lives no longer than it. One editor serves one goroutine.
 type Editor struct {
 	base *Record
-	// record is base, or its JSON form if it is a row that the changes do not suit.
-	record  *Record
-	extra   *Extra
-	splices []splice // of members that exist, by position
-	added   []splice
-	err     error
-	schema  *Schema
-
-	converted Record
-	buf       []byte
-	spans     []Span
-}
-
-// A splice changes one top-level member. A missing value removes it.
-type splice struct {
-	slot int
-	at   Span
-	// name is the slot whose name it has.
-	name    int
-	renamed bool
-	// holes says that value has holes in its lists.
-	holes bool
-	value Value
+	// draft is the record so far. Its spans, and its view's edits and values, are the editor's until Build.
+	draft Record
+	view  view
+	// names has, for each edit, the slot that its member had at Start or when it was first set, unless it has been renamed.
+	names []int32
+	// inherited counts the values that came with base. The others borrow from the caller.
+	inherited int
+	// holed lists the slots whose lists have holes.
+	holed []int
+	err   error
 }
 
 // Start begins the changes to r.
 func (e *Editor) Start(r *Record) {
-	e.base, e.extra = r, r.Extra
-	e.record, e.splices, e.added, e.err = r, e.splices[:0], e.added[:0], nil
+	spans, edits, values := e.draft.spans[:0], e.view.edits[:0], e.view.values[:0]
+	e.base, e.draft, e.names, e.holed, e.err = r, *r, e.names[:0], e.holed[:0], nil
+	e.draft.spans, e.draft.view = append(spans, r.spans...), &e.view
+	if r.view == nil {
+		e.view, e.inherited = view{edits: edits, values: values}, 0
+		return
+	}
+	for _, edit := range r.view.edits {
+		if edit.Place != NoSlot || edit.Slot != NoSlot && r.spans[edit.Slot] != 0 {
+			edits, e.names = append(edits, edit), append(e.names, edit.Slot)
+		}
+	}
+	e.view = *r.view
+	e.view.edits, e.view.values, e.inherited = edits, append(values, r.view.values...), len(r.view.values)
 }
 
-// Set gives a field a value: in its place if it exists, otherwise last.
+// Draft returns the record with the changes so far. It is valid until the next Start, and is not to be emitted.
+func (e *Editor) Draft() *Record { return &e.draft }
+
+// Set gives a field a value: in its place if it exists, otherwise last. The value is borrowed until Build.
 func (e *Editor) Set(f *Field, v Value) {
 	if !v.Exists() {
 		v = Null()
@@ -51,142 +53,179 @@ func (e *Editor) Set(f *Field, v Value) {
 // Remove takes a field out.
 func (e *Editor) Remove(f *Field) { e.change(f, Value{}) }
 
-// Rename gives a top-level field another top-level name, in its place, and
-// removes any that had that name. It reports false, having done nothing, if
-// either is not a top-level field or the first is absent.
+// Rename gives a top-level field, as it was at Start, another top-level name in its place,
+// and removes any that had that name. It reports false, having done nothing, if either is
+// not a top-level field, the first was absent, or its place has been given to another value.
 func (e *Editor) Rename(from, to *Field) bool {
-	if e.record.isRow {
-		e.convertRow()
-	}
-	if !from.InPayload() || !to.InPayload() || e.record.spans[from.slot] == 0 || e.isNested(to) {
+	if !from.InPayload() || !to.InPayload() || e.base.spans[from.slot] == 0 || e.isNested(to) {
 		return false
 	}
-	if at := e.record.spans[to.slot]; at != 0 && !slices.ContainsFunc(e.splices, func(s splice) bool { return s.at == at }) {
-		e.Remove(to)
+	e.view.schema = from.schema
+	i := slices.Index(e.names, int32(from.slot))
+	if i < 0 && e.draft.spans[from.slot] == 0 || i >= 0 && e.view.edits[i].Slot != NoSlot && e.draft.spans[from.slot] != e.base.spans[from.slot] {
+		return false
 	}
-	if i := slices.IndexFunc(e.splices, func(s splice) bool { return s.slot == from.slot && s.value.Exists() }); i >= 0 {
-		return false // its place has been given to another value
+	if i < 0 || e.view.edits[i].Slot != NoSlot {
+		e.remove(from.slot)
 	}
-	e.schema = from.schema
-	s, _ := e.spliceAt(from.slot)
-	s.name, s.renamed, s.value = to.slot, true, e.record.at(s.at)
+	e.remove(to.slot)
+	i = slices.Index(e.names, int32(from.slot))
+	e.view.edits[i].Slot, e.names[i] = int32(to.slot), NoSlot
+	e.draft.spans[to.slot] = e.base.spans[from.slot]
 	return true
 }
 
-func (e *Editor) isNested(f *Field) bool { return f.rootSlot >= 0 && e.record.spans[f.slot] == 0 }
+// isNested reports whether a field is a path into a value, and not a top-level name that has dots in it.
+func (e *Editor) isNested(f *Field) bool {
+	return f.rootSlot >= 0 && e.base.spans[f.slot]|e.draft.spans[f.slot] == 0
+}
 
 func (e *Editor) change(f *Field, v Value) {
-	if e.schema = f.schema; !f.InPayload() {
-		if extra, err := e.extra.With(f, v); err != nil {
+	e.view.schema = f.schema
+	switch {
+	case !f.InPayload():
+		extra, err := e.draft.Extra.With(f, v)
+		if err != nil {
 			e.err = err
-		} else {
-			e.extra = extra
+			return
 		}
+		e.draft.Extra = extra
+	case e.isNested(f):
+		e.changeWithin(f, v)
+	case v.Exists():
+		e.put(f.slot, v)
+	default:
+		e.remove(f.slot)
+	}
+}
+
+func (e *Editor) changeWithin(f *Field, v Value) {
+	root := e.draft.at(e.draft.spans[f.rootSlot])
+	if !v.Exists() && !descend(root, f.path[1:]).Exists() {
 		return
 	}
-	if !e.isNested(f) {
-		s, _ := e.spliceAt(f.slot)
-		s.value = v
-		return
-	}
-	s, isNew := e.spliceAt(f.rootSlot)
-	if isNew {
-		s.value = e.record.at(s.at)
-	}
-	if !v.Exists() && !descend(s.value, f.path[1:]).Exists() {
-		return
-	}
-	changed, ok := appendChanged(nil, s.value, f.path[1:], v)
+	changed, ok := appendChanged(nil, root, f.path[1:], v)
 	if !ok {
-		e.err = Faultf(BadValue, "%s cannot be set, because %s is %s", f.name, f.path[0].name, s.value.Excerpt())
+		e.err = Faultf(BadValue, "%s cannot be set, because %s is %s", f.name, f.path[0].name, root.Excerpt())
 		return
 	}
-	s.value, s.holes = JSON(changed), s.holes || !v.Exists() && f.path[len(f.path)-1].name == ""
+	e.put(f.rootSlot, JSON(changed))
+	if !v.Exists() && f.path[len(f.path)-1].name == "" {
+		e.holed = append(e.holed, f.rootSlot)
+	}
 }
 
-// spliceAt finds or starts the splice of a slot. The caller gives a new one its value.
-func (e *Editor) spliceAt(slot int) (_ *splice, isNew bool) {
-	at, list := e.record.spans[slot], &e.splices
-	for i := range e.splices {
-		if s := &e.splices[i]; s.slot == slot && !s.renamed {
-			return s, false
-		} else if s.slot == slot {
-			at = 0 // the member now has another name
-		}
+func (e *Editor) put(slot int, v Value) {
+	e.view.edits[e.editOf(slot)].Slot = int32(slot)
+	e.view.schema.emptyWithin(e.draft.spans, slot)
+	// A value that lies in the source needs no copy, and keeps the short ways to it.
+	offset := uintptr(unsafe.Pointer(v.data)) - uintptr(unsafe.Pointer(unsafe.SliceData(e.draft.body)))
+	if v.borrows() && offset < uintptr(len(e.draft.body)) {
+		e.draft.spans[slot] = NewSpan(int(offset), int(offset)+int(v.size), v.form)
+		return
 	}
-	if at == 0 {
-		list = &e.added
-		for i := range e.added {
-			if e.added[i].slot == slot {
-				return &e.added[i], false
-			}
-		}
-	}
-	i := len(*list)
-	*list = slices.Grow(*list, 1)[:i+1]
-	for ; i > 0 && (*list)[i-1].at > at; i-- {
-		(*list)[i] = (*list)[i-1]
-	}
-	s := &(*list)[i]
-	s.slot, s.at, s.name, s.renamed, s.holes = slot, at, slot, false, false
-	return s, true
+	e.draft.spans[slot] = indexSpan(len(e.view.values), formHeld)
+	e.view.values = append(e.view.values, v)
 }
 
-// Build returns the changed record.
+func (e *Editor) remove(slot int) {
+	if e.draft.spans[slot] == 0 {
+		return
+	}
+	e.view.edits[e.editOf(slot)].Slot = NoSlot
+	e.view.schema.emptyWithin(e.draft.spans, slot)
+	e.draft.spans[slot] = 0
+}
+
+// editOf finds or starts the edit for a slot. A field that is removed and set again between Start and Build keeps its place.
+func (e *Editor) editOf(slot int) int {
+	edits, span := e.view.edits, e.draft.spans[slot]
+	for i, edit := range edits {
+		if edit.Slot == int32(slot) || span == 0 && e.names[i] == int32(slot) {
+			return i
+		}
+	}
+	edit, i := Edit{Slot: int32(slot), Place: NoSlot}, len(edits)
+	if span != 0 {
+		edit.Place, edit.at = edit.Slot, span
+		if table := e.view.table; table != nil {
+			edit.at = Span(table.columnOf[slot])
+		}
+		for i > 0 && (edits[i-1].Place == NoSlot || edits[i-1].at > edit.at) {
+			i--
+		}
+	}
+	e.view.edits, e.names = insert(edits, i, edit), insert(e.names, i, edit.Slot)
+	return i
+}
+
+// insert is slices.Insert for one item, which mostly goes last.
+func insert[T any](items []T, at int, item T) []T {
+	items = append(items, item)
+	for i := len(items) - 1; i > at; i-- {
+		items[i], items[i-1] = items[i-1], items[i]
+	}
+	return items
+}
+
+// Build returns the changed record. The editor may go on to make another from the same changes and more.
 func (e *Editor) Build(a *Arena) (*Record, error) {
 	if e.err != nil {
 		return nil, e.err
 	}
-	if e.record.isRow {
-		if r := e.buildRow(a); r != nil {
-			r.Extra = e.extra
-			return r, nil
+	if len(e.view.edits) == 0 {
+		r := a.Copy(e.base)
+		r.Extra = e.draft.Extra
+		return r, nil
+	}
+	for _, slot := range e.holed {
+		if v := e.draft.Slot(int32(slot)); v.Exists() {
+			e.put(slot, JSON(appendClosedUp(nil, v)))
 		}
-		e.convertRow()
 	}
-	r, err := a.Build(e.appendPayload(a.Buffer()), e.base)
-	if err == nil {
-		r.Extra = e.extra
+	size := e.draft.size()
+	if e.mayBreakLimits(size) {
+		return e.buildText(a)
 	}
-	return r, err
+	r := a.Copy(&e.draft)
+	r.spans = a.zeroSpans(len(r.spans))
+	copy(r.spans, e.draft.spans)
+	r.view = a.newView(&e.view)
+	r.view.edits = a.edits.clone(e.view.edits)
+	r.view.values = a.values.clone(e.view.values)
+	for i := e.inherited; i < len(r.view.values); i++ {
+		if v := &r.view.values[i]; v.borrows() {
+			v.data = unsafe.SliceData(a.copyText(v.bytes()))
+		}
+	}
+	a.used += size
+	return r, nil
 }
 
-func (e *Editor) appendPayload(dst []byte) []byte {
-	body, copied := e.record.body, 0
-	for i := range e.splices {
-		s := &e.splices[i]
-		if s.holes && s.value.Exists() {
-			s.value = JSON(appendClosedUp(nil, s.value))
-		}
-		start, end := s.at.quoted()
-		switch {
-		case !s.value.Exists():
-			dst = trimSpace(append(dst, body[copied:memberStart(body, start)]...))
-			if dst[len(dst)-1] == ',' {
-				dst = dst[:len(dst)-1]
-			} else {
-				end = skipGaps(body, end)
-			}
-		case s.renamed:
-			dst = append(dst, body[copied:memberStart(body, start)]...)
-			dst = s.value.AppendJSON(append(dst, e.schema.spelled[s.name]...))
-		default:
-			dst = s.value.AppendJSON(append(dst, body[copied:start]...))
-		}
-		copied = end
+// mayBreakLimits reports whether the record must be spelled to find out.
+func (e *Editor) mayBreakLimits(size int) bool {
+	const mostGrowth = len(`\u0000`) + 2
+	if size > MaxSize/mostGrowth {
+		return true
 	}
-	dst = trimSpace(append(dst, body[copied:len(body)-1]...))
-	for i := range e.added {
-		if s := &e.added[i]; s.value.Exists() {
-			dst = s.value.AppendJSON(e.schema.spelled[s.name].Append(dst))
-		}
+	if size < 2*MaxDepth {
+		return false
 	}
-	return append(dst, '}')
+	return slices.ContainsFunc(e.view.values[e.inherited:], func(v Value) bool { return v.Kind() >= KindArray && v.size >= 2*MaxDepth })
 }
 
-func trimSpace(text []byte) []byte {
-	if text[len(text)-1] > ' ' {
-		return text
+func (e *Editor) buildText(a *Arena) (*Record, error) {
+	payload := e.draft.AppendPayload(a.Buffer())
+	if len(payload) > MaxSize {
+		return nil, Oversized()
 	}
-	return bytes.TrimRight(text, " \t\r\n")
+	return a.build(payload, &e.draft, e.view.schema)
+}
+
+func (a *Arena) copyText(text []byte) []byte {
+	// The spare byte keeps an empty value from pointing past its block.
+	kept := a.bytes.room(len(text)+1, 64<<10)[:len(text)]
+	copy(kept, text)
+	a.bytes.free = a.bytes.free[len(text):]
+	return kept
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -16,9 +17,11 @@ type Field struct {
 	// the first part of a path. Either may be -1.
 	slot, rootSlot int
 	path           []pathPart
-	history        atomic.Uint32
-	optional       bool
-	lookalikes     lookalikes
+	// nestedSlot is that of a path that is all names, and otherwise the same as slot.
+	nestedSlot int
+	history    atomic.Uint32
+	optional   bool
+	lookalikes lookalikes
 }
 
 const (
@@ -44,7 +47,8 @@ func (s *Schema) Field(name string) (*Field, error) {
 	if len(path) == 0 || path[0].name != "$key" && path[0].name != "$meta" {
 		f := s.Literal(name)
 		if len(path) > 1 {
-			f.path, f.rootSlot = path, s.add(path[0].name)
+			f.path, f.rootSlot = path, s.add(topLevel, path[0].name)
+			s.addNested(f)
 			f.lookalikes.prepare(f)
 		}
 		return f, nil
@@ -52,6 +56,16 @@ func (s *Schema) Field(name string) (*Field, error) {
 	f := &Field{schema: s, name: name, slot: -1, rootSlot: -1, path: path}
 	s.fields = append(s.fields, f)
 	return f, nil
+}
+
+func (s *Schema) addNested(f *Field) {
+	if slices.ContainsFunc(f.path, func(part pathPart) bool { return part.name == "" }) {
+		return
+	}
+	f.nestedSlot = f.rootSlot
+	for _, part := range f.path[1:] {
+		f.nestedSlot = s.add(f.nestedSlot, part.name)
+	}
 }
 
 // unquoteField reads $env["a.b"], which is a top-level name whatever it holds, as it is in expressions.
@@ -64,7 +78,8 @@ func unquoteField(name string) (string, bool) {
 
 // Literal returns the top-level field with exactly this name.
 func (s *Schema) Literal(name string) *Field {
-	f := &Field{schema: s, name: name, slot: s.add(name), rootSlot: -1}
+	f := &Field{schema: s, name: name, slot: s.add(topLevel, name), rootSlot: -1}
+	f.nestedSlot = f.slot
 	f.lookalikes.prepare(f)
 	s.fields = append(s.fields, f)
 	return f
@@ -145,7 +160,7 @@ func (f *Field) Label() string {
 // Get returns the field's value in r.
 func (f *Field) Get(r *Record) Value {
 	if span := f.span(r); span != 0 {
-		return span.In(r.body)
+		return r.at(span)
 	}
 	return f.getAndNote(r)
 }
@@ -174,15 +189,26 @@ func (f *Field) OwnText(r *Record) (text []byte, ok bool) {
 // ownText has a bit for each form whose bytes are its decoded text, with nothing that a key escapes.
 const ownText = 1<<FormPlain | 1<<FormNumber | 1<<FormCell
 
-// span is the short way to a top-level field. Where it gives 0, take the long way.
+// span is the short way to a field. Where it gives 0, take the long way.
 func (f *Field) span(r *Record) Span {
-	if uint(f.slot) < uint(len(r.spans)) && f.history.Load() == found {
-		return r.spans[f.slot]
+	if uint(f.slot) >= uint(len(r.spans)) || f.history.Load() != found {
+		return 0
 	}
-	return 0
+	if span := r.spans[f.slot]; span != 0 {
+		return span
+	}
+	return r.spans[f.nestedSlot]
 }
 
-func (r *Record) at(s Span) Value { return s.In(r.body) }
+func (r *Record) at(s Span) Value {
+	switch s.form() {
+	case formHeld:
+		return r.view.values[s.start()]
+	case formColumn:
+		return r.view.columns[s.start()].At(int(r.row))
+	}
+	return s.In(r.body)
+}
 
 func (f *Field) getAndNote(r *Record) Value {
 	v := f.Peek(r)
@@ -206,6 +232,8 @@ func (f *Field) Peek(r *Record) Value {
 		return r.at(r.spans[f.slot])
 	case f.path == nil:
 		return Value{}
+	case f.rootSlot >= 0 && r.spans[f.nestedSlot] != 0:
+		return r.at(r.spans[f.nestedSlot])
 	case f.rootSlot >= 0:
 		return descend(r.at(r.spans[f.rootSlot]), f.path[1:])
 	case f.path[0].name == "$key":
@@ -241,6 +269,14 @@ func (f *Field) Number(r *Record) (n Number, present bool, err error) {
 		err = Within(f.name, err)
 	}
 	return n, present, err
+}
+
+// Quantity is Get for a value that will be used as a number. It skips the look at a cell's spelling.
+func (f *Field) Quantity(r *Record) Value {
+	if n, ok := f.shortNumber(r); ok {
+		return n.Value()
+	}
+	return f.Get(r)
 }
 
 // Within says where an error arose. A fault stays a fault.

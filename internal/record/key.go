@@ -66,6 +66,8 @@ func AppendKeyPart(dst []byte, v Value) []byte {
 		return append(dst, keyNull)
 	case v.form == FormPlain:
 		dst = append(dst, v.bytes()...)
+	case v.form == formTime:
+		dst = v.AppendBytes(dst)
 	case v.Kind() == KindText:
 		text := v.bytes()
 		if v.form == FormEscaped {
@@ -106,7 +108,7 @@ func (k Key) AppendMembers(dst, key []byte, s Spelling) []byte {
 			part = JSON(part.bytes())
 		}
 		if f.InPayload() {
-			dst = part.AppendJSON(f.schema.spelled[f.slot].Append(dst))
+			dst = part.AppendJSON(f.schema.slots[f.slot].spelled.Append(dst))
 		} else {
 			dst = part.AppendJSON(AppendName(dst, f.Label()))
 		}

@@ -94,7 +94,7 @@ type lookalikes struct {
 	foldedParts []string
 	// reached is the most parts of the path that any record had, and table the last one whose columns were shown.
 	reached atomic.Int32
-	table   atomic.Pointer[Origin]
+	table   atomic.Pointer[Table]
 
 	mutex sync.Mutex
 	best  lookalike
@@ -183,10 +183,10 @@ func (s *Schema) subtractedWords(name string) (words []string) {
 
 // lookAround shows a field the names that stand in its place in a record, where no scanner has.
 func (f *Field) lookAround(r *Record) {
-	if r.isRow && f.lookalikes.table.Load() != r.Origin {
-		f.lookalikes.table.Store(r.Origin)
-		for name := range JSON(r.AppendPayload(nil)).Members() {
-			f.schema.Meet(name.Bytes())
+	if _, table := r.Row(); table != nil && f.lookalikes.table.Load() != table {
+		f.lookalikes.table.Store(table)
+		for _, name := range table.names {
+			f.schema.Meet([]byte(name))
 		}
 	}
 	if f.rootSlot < 0 || r.spans[f.rootSlot] == 0 {

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+	"unsafe"
 
 	"github.com/cockroachdb/apd/v3"
 )
@@ -153,7 +154,7 @@ func (n Number) decimal(scratch *apd.Decimal) *apd.Decimal {
 // Value returns n as a value.
 func (n Number) Value() Value {
 	if n.big != nil {
-		return borrow(n.Append(nil), FormNumber)
+		return Value{data: (*byte)(unsafe.Pointer(n.big)), form: formBig}
 	}
 	return Value{size: n.coef, exp: n.exp, form: formDecimal}
 }

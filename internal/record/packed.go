@@ -1,9 +1,6 @@
 package record
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "encoding/binary"
 
 // Packed is a list of values in few bytes, in memory only: for each, its size and form, then its bytes.
 type Packed []byte
@@ -37,36 +34,16 @@ func (p Packed) Next() (v Value, rest Packed) {
 	return span.untyped(p), p[end:]
 }
 
-// WithPacked returns r with each of some fields set to its value.
-func (e *Editor) WithPacked(a *Arena, r *Record, fields []*Field, values Packed) (*Record, error) {
-	if extended := extendRow(a, r, fields, values); extended != nil {
-		return extended, nil
+// appendScalar appends a value's bytes to text, and returns its span there.
+func appendScalar(text []byte, v Value) ([]byte, Span) {
+	start, form := len(text), v.form
+	switch form {
+	case formDecimal, formBig:
+		text, form = v.AppendBytes(text), FormNumber
+	case formTime:
+		text, form = v.AppendBytes(text), FormPlain
+	default:
+		text = append(text, v.bytes()...)
 	}
-	e.Start(r)
-	for _, f := range fields {
-		var v Value
-		v, values = values.Next()
-		e.Set(f, v)
-	}
-	return e.Build(a)
-}
-
-// extendRow adds the values in one piece. It returns nil unless r is a row, and they are all new to it.
-func extendRow(a *Arena, r *Record, fields []*Field, values Packed) *Record {
-	if !r.isRow || r.Edits()+len(fields) > mostRowEdits || len(r.body)+len(values) > longestEditedRow {
-		return nil
-	}
-	old, edited := r.splitSpans()
-	kept, at := len(old)+len(edited), 0
-	spans := a.takeSpans(kept + len(fields) + 1)
-	copy(spans, r.spans[:kept])
-	for i, f := range fields {
-		var span Span
-		span, at = values.spanAt(at)
-		if f.path != nil || spans[f.slot] != 0 || kinds[span.form()] >= KindArray || slices.Contains(edited, Span(f.slot)) {
-			return nil
-		}
-		spans[f.slot], spans[kept+i] = span+Span(len(r.body))<<32, Span(f.slot)
-	}
-	return a.editedRow(r, append(append(a.Buffer(), r.body...), values...), spans[:len(spans)-1], len(old))
+	return text, NewSpan(0, len(text)-start, form)
 }

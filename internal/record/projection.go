@@ -1,19 +1,31 @@
 package record
 
-// A Projection writes a payload that has only some fields, in the order in which
+import (
+	"cmp"
+	"slices"
+)
+
+// A Projection makes records that have only some fields, in the order in which
 // they were listed. A nested field keeps the objects around it.
-type Projection struct{ root branch }
+type Projection struct {
+	schema *Schema
+	root   branch
+	// edits has each top-level name that its records may have.
+	edits []Edit
+}
 
 type branch struct {
 	name     string
 	field    *Field // set on a leaf
 	children []*branch
+	// slot is set at the top level.
+	slot int
 }
 
 // NewProjection returns the projection onto fields. One that indexes an array
 // or is not in the payload is written under its label.
 func NewProjection(fields []*Field) *Projection {
-	p := &Projection{}
+	p := &Projection{schema: fields[0].schema}
 	for _, f := range fields {
 		at := &p.root
 		for _, name := range nestedNames(f) {
@@ -21,7 +33,31 @@ func NewProjection(fields []*Field) *Projection {
 		}
 		at.field = f
 	}
+	for _, b := range p.root.children {
+		b.slot = p.schema.add(topLevel, b.name)
+		p.add(b.slot)
+		for _, f := range b.nestedFields(nil) {
+			p.add(f.slot)
+		}
+	}
 	return p
+}
+
+func (p *Projection) add(slot int) {
+	if edit := (Edit{Slot: int32(slot), Place: NoSlot}); !slices.Contains(p.edits, edit) {
+		p.edits = append(p.edits, edit)
+	}
+}
+
+// nestedFields appends the fields below a branch, any of which a record may have as one top-level name.
+func (b *branch) nestedFields(dst []*Field) []*Field {
+	for _, c := range b.children {
+		if c.field != nil {
+			dst = append(dst, c.field)
+		}
+		dst = c.nestedFields(dst)
+	}
+	return dst
 }
 
 func nestedNames(f *Field) []string {
@@ -48,16 +84,42 @@ func (b *branch) child(name string) *branch {
 	return b.children[len(b.children)-1]
 }
 
-// Append appends r's projected payload.
-func (p *Projection) Append(dst []byte, r *Record) []byte {
-	dst = append(dst, '{')
+// Apply returns r's projection, which shares its source.
+func (p *Projection) Apply(a *Arena, r *Record) (*Record, error) {
+	kept := a.Copy(r)
+	kept.spans, kept.view = a.zeroSpans(len(r.spans)), a.newView(cmp.Or(r.view, &view{}))
+	kept.view.schema, kept.view.edits, kept.view.closed = p.schema, p.edits, true
 	for _, b := range p.root.children {
-		dst = b.appendNested(dst, r)
-		for _, c := range b.children {
-			dst = c.appendDotted(dst, r)
+		if b.field != nil && b.field.slot == b.slot && b.field.span(r) != 0 && r.spans[b.slot] != 0 {
+			kept.spans[b.slot] = r.spans[b.slot]
+		} else if v := b.value(a, r); v.Exists() {
+			a.Hold(kept, b.slot, v)
 		}
+		b.keepDotted(kept, r)
 	}
-	return append(dst, '}')
+	size := kept.size()
+	if size > MaxSize {
+		return nil, Oversized()
+	}
+	a.used += size
+	return kept, nil
+}
+
+// value returns a top-level branch's, in the arena if it has to be built.
+func (b *branch) value(a *Arena, r *Record) Value {
+	if b.field != nil {
+		return b.field.Get(r)
+	}
+	object := append(a.Buffer(), '{')
+	for _, c := range b.children {
+		object = c.appendNested(object, r)
+	}
+	if len(object) == 1 {
+		return Value{}
+	}
+	object = append(object, '}')
+	a.Keep(object)
+	return JSON(object)
 }
 
 // isDotted reports whether r has the branch's path as one top-level name.
@@ -84,12 +146,11 @@ func (b *branch) appendNested(dst []byte, r *Record) []byte {
 	return append(dst, '}')
 }
 
-func (b *branch) appendDotted(dst []byte, r *Record) []byte {
-	if b.isDotted(r) {
-		dst = b.field.Get(r).AppendJSON(AppendName(dst, b.field.name))
-	}
+func (b *branch) keepDotted(kept, r *Record) {
 	for _, c := range b.children {
-		dst = c.appendDotted(dst, r)
+		if c.isDotted(r) && c.field.Get(r).Exists() {
+			kept.spans[c.field.slot] = r.spans[c.field.slot]
+		}
+		c.keepDotted(kept, r)
 	}
-	return dst
 }

@@ -1,9 +1,11 @@
 // Package record holds what flows through a pipeline: records, the values in
 // them, exact numbers, field paths, keys and times.
 //
-// A record stays the bytes it was read as. A Schema lists the top-level names
-// that a pipeline reads; a Scanner finds their spans in one pass, and an Editor
-// splices changes into the original text.
+// A record is a view of a row in a batch of input, and stays in the form that it
+// was read in: a JSON object, a line of cells, or a place in typed columns. A Schema
+// gives a slot to each field that the pipeline names, and the decoder fills the slots.
+// An Editor lays changes over that source without touching it. Text is made once,
+// by the output, so a field that no step touches keeps its bytes.
 package record
 
 import "bytes"
@@ -18,8 +20,9 @@ const (
 // It is read-only once emitted, and its memory is reused after the call that
 // received it returns.
 type Record struct {
-	body  []byte // a JSON object, or a row that Origin.Rows can turn into one
+	body  []byte // the source: a JSON object, or a table's row
 	spans []Span // by schema slot; nil when nothing downstream reads a field
+	view  *view  // nil when body is the payload
 
 	Time Time
 	// Watermark is the stream's watermark as this record passes.
@@ -33,8 +36,7 @@ type Record struct {
 	Tick int32
 	// Input is the index of the input that the record came from.
 	Input uint16
-	isRow bool
-	edits uint8 // of a row
+	row   uint16 // in typed columns
 }
 
 // An Origin is what the records of one file or partition share.
@@ -43,7 +45,7 @@ type Origin struct {
 	Source string
 	// Meta is a JSON object of metadata, or nil.
 	Meta []byte
-	// Rows converts records that are kept in their tabular form.
+	// Rows is set for lines of cells, whose spelling alone makes them numbers or text.
 	Rows Rows
 	// Resume names the step at which mended rejects re-enter the pipeline.
 	Resume string
@@ -82,23 +84,6 @@ func ExtraWith(name string, v Value) *Extra {
 
 // IsIndexed reports whether the record can be read by field.
 func (r *Record) IsIndexed() bool { return r.spans != nil }
-
-// AppendPayload appends the payload as a JSON object.
-func (r *Record) AppendPayload(dst []byte) []byte {
-	if r.isRow {
-		return r.Origin.Rows.AppendJSON(dst, r, nil)
-	}
-	return append(dst, r.body...)
-}
-
-// Payload returns the payload as a JSON object, using *scratch if it has to be built.
-func (r *Record) Payload(scratch *[]byte) []byte {
-	if !r.isRow {
-		return r.body
-	}
-	*scratch = r.AppendPayload((*scratch)[:0])
-	return *scratch
-}
 
 // Key returns the key that the record arrived with.
 func (r *Record) Key() Value {

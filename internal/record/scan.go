@@ -25,15 +25,26 @@ type Scanner struct {
 	schema *Schema
 	// lines makes a line feed end the record instead of being space.
 	lines bool
-	root  lead
-	// known caches leads by hash. The first half holds those that open an object,
-	// so that a stale guess never takes one kind for the other.
-	known knownLeads
+	// keepsRepeats leaves the text alone when a wanted name comes twice.
+	keepsRepeats bool
+	root         lead
+	top          level
+	// levels has the objects whose members have slots, by their own slot, and others serves the rest.
+	levels map[int]*level
+	others *level
 	// leads keeps every lead alive, since the assembly links them unseen by the collector.
 	leads []*lead
 
 	problem   string
 	problemAt int
+}
+
+// A level is the leads of the objects in one slot.
+type level struct {
+	slot int
+	// known caches leads by hash. The first half holds those that open an object,
+	// so that a stale guess never takes one kind for the other.
+	known knownLeads
 }
 
 const (
@@ -56,6 +67,9 @@ type lead struct {
 	width, varies int //nolint:unused // only the assembly uses them
 	next          *lead
 	text          []byte
+	// Once its value has been an object, inner is that object's level and opening comes before its first lead.
+	inner   *level
+	opening *lead
 }
 
 // noLead matches nothing.
@@ -64,7 +78,7 @@ var noLead = lead{want: 1}
 // NewScanner returns a scanner for one goroutine. With lines set, a record
 // cannot go past a line feed.
 func NewScanner(schema *Schema, lines bool) *Scanner {
-	return &Scanner{schema: schema, lines: lines, root: lead{next: &noLead}}
+	return &Scanner{schema: schema, lines: lines, root: lead{next: &noLead}, top: level{slot: topLevel}}
 }
 
 func byteAt(p unsafe.Pointer, i int) byte { return *(*byte)(unsafe.Add(p, i)) }
@@ -100,33 +114,80 @@ func skipDigits(p unsafe.Pointer, i int) int {
 // spans, which must be zero. It returns the object's length, or -1, after which
 // Fault says why. If a wanted name comes twice, the first is blanked out in buf.
 func (s *Scanner) Object(buf []byte, spans []Span) int {
+	return s.object(buf, 0, &s.root, &s.top, spans, 1)
+}
+
+// object scans the object at start, which is depth deep, and returns where it ends.
+func (s *Scanner) object(buf []byte, start int, previous *lead, in *level, spans []Span, depth int) int {
 	p := unsafe.Pointer(unsafe.SliceData(buf))
-	previous := &s.root
-	for i := 0; ; {
-		i, previous = follow(p, i, previous, &s.known, spans)
-		if byteAt(p, i) == '}' && i > 0 {
+	for i := start; ; {
+		i, previous = follow(p, i, previous, &in.known, spans)
+		if byteAt(p, i) == '}' && i > start {
 			return i + 1
 		}
 		// Either the value is unusual, or the lead is long or new.
 		m := previous.next
 		if len(m.text) > 0 && bytes.HasPrefix(buf[i:], m.text) && byteAt(p, i+m.size) > ' ' {
 			i += m.size
-		} else if m, i = s.learn(buf, i); m == nil {
+		} else if m, i = s.learn(buf, i, i == start, in); m == nil {
 			return i
 		}
 		previous.next, previous = m, m
 
+		slot := m.slot
+		isWanted := uint(slot) < uint(len(spans))
+		if isWanted && spans[slot] != 0 {
+			s.dropRepeated(buf, spans, slot, in)
+		}
 		var span Span
-		if span, i = s.value(p, i, 1); i < 0 {
+		if byteAt(p, i) == '{' && depth < leadDepth {
+			span, i = s.member(buf, i, m, spans, depth+1)
+		} else {
+			span, i = s.value(p, i, depth)
+		}
+		if i < 0 {
 			return -1
 		}
-		if uint(m.slot) < uint(len(spans)) {
-			if spans[m.slot] != 0 {
-				blankMember(buf, spans[m.slot])
-			}
-			spans[m.slot] = span
+		if isWanted {
+			spans[slot] = span
 		}
 	}
+}
+
+// leadDepth is the depth to which objects are scanned by their leads.
+const leadDepth = 8
+
+// member scans an object that is the value after a lead.
+func (s *Scanner) member(buf []byte, start int, m *lead, spans []Span, depth int) (Span, int) {
+	if m.inner == nil {
+		m.inner, m.opening = s.levelOf(m.slot), &lead{next: &noLead}
+	}
+	end := s.object(buf, start, m.opening, m.inner, spans, depth)
+	return NewSpan(start, end, formObject), end
+}
+
+func (s *Scanner) levelOf(slot int) *level {
+	if slot < 0 || slot >= len(s.schema.slots) || len(s.schema.slots[slot].within) == 0 {
+		if s.others == nil {
+			s.others = &level{slot: len(s.schema.slots)} // which is the parent of nothing
+		}
+		return s.others
+	}
+	if s.levels == nil {
+		s.levels = map[int]*level{}
+	}
+	if s.levels[slot] == nil {
+		s.levels[slot] = &level{slot: slot}
+	}
+	return s.levels[slot]
+}
+
+// dropRepeated forgets the first of two members with one name.
+func (s *Scanner) dropRepeated(buf []byte, spans []Span, slot int, in *level) {
+	if in == &s.top && !s.keepsRepeats {
+		blankMember(buf, spans[slot])
+	}
+	s.schema.emptyWithin(spans, slot)
 }
 
 // followPortably scans members from i on for as long as each has a short lead that
@@ -189,14 +250,15 @@ func (k *knownLeads) placeOf(text []byte, opens bool) **lead {
 
 // learn reads the lead at start the slow way. At the end of the object, or on
 // an error, it returns nil and Object's result.
-func (s *Scanner) learn(buf []byte, start int) (*lead, int) {
+func (s *Scanner) learn(buf []byte, start int, opens bool, in *level) (*lead, int) {
 	p := unsafe.Pointer(unsafe.SliceData(buf))
 	i := s.skipSpace(p, start)
 	switch c := byteAt(p, i); {
-	case start == 0 && (c != '{' || i != 0):
+	case opens && (c != '{' || i != start):
 		return nil, s.fail(0, "a record must be a JSON object")
-	case start == 0:
-		if i = s.skipSpace(p, 1); byteAt(p, i) == '}' {
+	case opens:
+		i = s.skipSpace(p, start+1)
+		if byteAt(p, i) == '}' {
 			return nil, i + 1
 		}
 	case c == '}':
@@ -213,17 +275,24 @@ func (s *Scanner) learn(buf []byte, start int) (*lead, int) {
 	i = s.skipSpace(p, i)
 
 	text := buf[start:i]
-	cached := s.known.placeOf(text, start == 0)
+	cached := in.known.placeOf(text, opens)
 	m := *cached
 	if m == nil || string(m.text) != string(text) {
 		// A lead that loses its place here can still be guessed, until there have been too many.
-		if m == nil || len(s.leads) < len(s.known) {
+		if m == nil || len(s.leads) < len(in.known) {
 			m = new(lead)
 			*cached, s.leads = m, append(s.leads, m)
 		}
-		m.set(text, s.schema.Meet(name.In(buf).Bytes()))
+		m.set(text, s.slotOf(name.In(buf).Bytes(), in))
 	}
 	return m, i
+}
+
+func (s *Scanner) slotOf(name []byte, in *level) int {
+	if in == &s.top {
+		return s.schema.Meet(name)
+	}
+	return s.schema.slotIn(in.slot, name)
 }
 
 func (m *lead) set(text []byte, slot int) {

@@ -18,6 +18,8 @@ var sampleObjects = []string{
 	`{"v":1,"id":"Zürich 東京, and a text that is longer than one vector","v":2}`,
 	`{"a name that is longer than the head of a lead":12345678901234567890123456789012345678,"\u0076":0.25}`,
 	`{"n":false,"z":null,"t":true,"a:b":"\u00C9","id":null}`,
+	`{"v":{"id":1,"o":{"n":-2.5,"e":{}},"t":"x"},"id":2,"w":{"id":3,"o":{"n":4}}}`,
+	`{"v":{"o":{"n":1},"o":{"e":2}},"v": {"id":5,"id":6}}`,
 	`{}`,
 }
 
@@ -38,6 +40,9 @@ func checkScan(t *testing.T, warm, text []byte) {
 	var fields []*Field
 	for _, name := range []string{"id", "t", "v", "n", "z"} {
 		fields = append(fields, schema.Literal(name))
+	}
+	for _, name := range []string{"v.id", "v.o.n", "v.o.e"} {
+		fields = append(fields, field(t, schema, name))
 	}
 	arena := NewArena(schema)
 	arena.Parse(warm, nil, 1)
@@ -60,6 +65,13 @@ func checkScan(t *testing.T, warm, text []byte) {
 	for _, f := range fields {
 		v := f.Get(r)
 		wanted, exists := want[f.Name()]
+		if !exists {
+			wanted = want
+			for part := range strings.SplitSeq(f.Name(), ".") {
+				object, _ := wanted.(map[string]any)
+				wanted, exists = object[part]
+			}
+		}
 		if s, isText := wanted.(string); v.Exists() != exists || !reflect.DeepEqual(decoded(t, v.AppendJSON(nil)), wanted) || isText && v.String() != s {
 			t.Fatalf("%q: %s is %s, want %v", text, f.Name(), v.Excerpt(), wanted)
 		}
@@ -113,8 +125,8 @@ func TestFollowAgreesWithItsPortableTwin(t *testing.T) {
 		text := Pad(mutated(random, "{"+strings.Join(members, ",")+"}"))
 		p := unsafe.Pointer(&text[0])
 		var got, want [5]Span
-		end, last := follow(p, 0, &scanner.root, &scanner.known, got[:])
-		wantEnd, wantLast := followPortably(p, 0, &twin.root, &twin.known, want[:])
+		end, last := follow(p, 0, &scanner.root, &scanner.top.known, got[:])
+		wantEnd, wantLast := followPortably(p, 0, &twin.root, &twin.top.known, want[:])
 		if end != wantEnd || !bytes.Equal(last.text, wantLast.text) || got != want {
 			t.Fatalf("%q: stopped at %d with %x, want %d with %x", text, end, got, wantEnd, want)
 		}

@@ -6,13 +6,14 @@ import (
 	"strings"
 )
 
-// A Schema gives a slot to each top-level name that a pipeline reads or writes.
-// It is filled while the pipeline is built and read-only afterwards.
+// A Schema gives a slot to each top-level name that a pipeline reads or writes, and to each member
+// of a nested object that it names. It is filled while the pipeline is built and read-only afterwards.
 type Schema struct {
-	names   []string
-	spelled []Name
-	slots   map[string]int
-	fields  []*Field
+	slots  []slot
+	byName map[slotName]int
+	// names has those of the top level.
+	names  []string
+	fields []*Field
 	// wholeReads counts the calls of ReadWhole, and made has the names given to Make.
 	wholeReads int
 	made       map[string]bool
@@ -22,18 +23,37 @@ type Schema struct {
 	find func(name []byte) int
 }
 
+// A slotName is a member's name, and the slot of the object that it is in, or topLevel.
+type slotName struct {
+	parent int
+	name   string
+}
+
+const topLevel = -1
+
+type slot struct {
+	slotName
+	spelled Name
+	// within lists the slots of its members, and of theirs. They only save searching
+	// the value, so whoever changes the value may simply empty them.
+	within []int
+}
+
 // NewSchema returns an empty schema.
-func NewSchema() *Schema { return &Schema{slots: map[string]int{}, made: map[string]bool{}} }
+func NewSchema() *Schema { return &Schema{byName: map[slotName]int{}, made: map[string]bool{}} }
 
 // OpenSchema returns a schema, for a Scanner alone, that asks find for the slot of a name, or -1.
 // A scanner remembers the answer.
 func OpenSchema(find func(name []byte) int) *Schema { return &Schema{find: find} }
 
-// Names returns the names by slot.
+// Names returns the top-level names.
 func (s *Schema) Names() []string { return s.names }
 
-// Spelled returns a slot's name, ready to be written.
-func (s *Schema) Spelled(slot int) Name { return s.spelled[slot] }
+// Slots counts the slots.
+func (s *Schema) Slots() int { return len(s.slots) }
+
+// SlotOf returns the slot of a top-level name, or -1.
+func (s *Schema) SlotOf(name string) int { return s.slotIn(topLevel, []byte(name)) }
 
 // MarkKey notes that a field tells records apart, so that no output may make two of its values one.
 func (s *Schema) MarkKey(f *Field) { s.keys = append(s.keys, f.Label()) }
@@ -65,20 +85,40 @@ func (s *Schema) slotOf(name []byte) int {
 	if s.find != nil {
 		return s.find(name)
 	}
-	if slot, ok := s.slots[string(name)]; ok {
+	return s.slotIn(topLevel, name)
+}
+
+func (s *Schema) slotIn(parent int, name []byte) int {
+	if slot, ok := s.byName[slotName{parent, string(name)}]; ok {
 		return slot
 	}
 	return -1
 }
 
-func (s *Schema) add(name string) int {
-	slot, ok := s.slots[name]
-	if !ok {
-		slot = len(s.names)
-		s.slots[name], s.names = slot, append(s.names, name)
-		s.spelled = append(s.spelled, NameOf(name))
+func (s *Schema) add(parent int, name string) int {
+	key := slotName{parent, name}
+	if index, ok := s.byName[key]; ok {
+		return index
 	}
-	return slot
+	index := len(s.slots)
+	s.byName[key] = index
+	s.slots = append(s.slots, slot{slotName: key, spelled: NameOf(name)})
+	if parent == topLevel {
+		s.names = append(s.names, name)
+	}
+	for ; parent != topLevel; parent = s.slots[parent].parent {
+		s.slots[parent].within = append(s.slots[parent].within, index)
+	}
+	return index
+}
+
+// emptyWithin empties the slots that lie within one.
+func (s *Schema) emptyWithin(spans []Span, slot int) {
+	if slot < len(s.slots) {
+		for _, inner := range s.slots[slot].within {
+			spans[inner] = 0
+		}
+	}
 }
 
 // Later returns the top-level fields whose names were first used after f's, or none if f is not the only use of its name.

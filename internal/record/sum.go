@@ -21,7 +21,7 @@ func (s *Sum) Add(n Number) {
 	// A total this far from the limit cannot overflow.
 	if n.exp == s.exp && n.big == nil && s.total.hi+1<<62 < 1<<63 {
 		s.total, _ = s.total.plus(uint128{uint64(n.coef >> 63), uint64(n.coef)})
-	} else if n.big != nil || !s.add(uint128{lo: magnitude(n.coef)}, n.exp, n.coef < 0) {
+	} else if size, exp, negative, fits := n.wide(); !fits || !s.add(size, exp, negative) {
 		s.overflow(n)
 	}
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -63,7 +64,24 @@ func (t Time) Floor(d time.Duration) Time {
 	return t.Add(-((time.Duration(t)%d + d) % d))
 }
 
-func (t Time) String() string { return t.UTC().Format(time.RFC3339Nano) }
+func (t Time) String() string { return string(t.appendText(nil)) }
+
+// appendText is AppendFormat with time.RFC3339Nano, at a third of the cost.
+func (t Time) appendText(dst []byte) []byte {
+	utc := t.UTC()
+	year, month, day := utc.Date()
+	hour, minute, second := utc.Clock()
+	date := digitsOf(uint64(year*1e4+int(month)*100+day)) | '0'*eachByte
+	clock := digitsOf(uint64(hour*1e4+minute*100+second)) | '0'*eachByte
+	dst = append(dst, byte(date), byte(date>>8), byte(date>>16), byte(date>>24), '-', byte(date>>32), byte(date>>40), '-', byte(date>>48), byte(date>>56),
+		'T', byte(clock>>16), byte(clock>>24), ':', byte(clock>>32), byte(clock>>40), ':', byte(clock>>48), byte(clock>>56))
+	if nanos := utc.Nanosecond(); nanos != 0 {
+		point := len(dst)
+		dst = bytes.TrimRight(appendUint(dst, uint64(1e9+nanos)), "0")
+		dst[point] = '.'
+	}
+	return append(dst, 'Z')
+}
 
 // A Unit is what a numeric time counts. The empty unit means times are text.
 type Unit string
@@ -125,10 +143,9 @@ type TimeFormat struct {
 }
 
 // Value spells t like the stream's own times: a number in its unit, or RFC 3339 in UTC.
-func (f TimeFormat) Value(t Time, scratch *[]byte) Value {
+func (f TimeFormat) Value(t Time) Value {
 	if f.Unit == "" {
-		*scratch = t.UTC().AppendFormat((*scratch)[:0], time.RFC3339Nano)
-		return borrow(*scratch, FormPlain)
+		return t.Value()
 	}
 	places := f.Unit.places()
 	if unit := int64(powersOfTen[places]); int64(t)/unit*unit == int64(t) {
@@ -138,18 +155,16 @@ func (f TimeFormat) Value(t Time, scratch *[]byte) Value {
 }
 
 // Append appends t as JSON, spelled as by Value.
-func (f TimeFormat) Append(dst []byte, t Time) []byte {
-	if f.Unit == "" {
-		return append(t.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
-	}
-	return f.Value(t, nil).AppendJSON(dst)
-}
+func (f TimeFormat) Append(dst []byte, t Time) []byte { return f.Value(t).AppendJSON(dst) }
 
 // Spell returns t for a message.
-func (f TimeFormat) Spell(t Time) string { return f.Value(t, new([]byte)).String() }
+func (f TimeFormat) Spell(t Time) string { return f.Value(t).String() }
 
 // Parse reads a time. One too far ahead to hold is EndOfTime. Errors are bad_time faults.
 func (f TimeFormat) Parse(v Value) (Time, error) {
+	if t := Time(v.size); v.form == formTime && t >= firstSecond*1e9 && t < lastSecond*1e9 {
+		return t, nil
+	}
 	if v.IsNil() {
 		return 0, Faultf(BadTime, "the time is missing")
 	}

@@ -2,7 +2,6 @@ package record
 
 import (
 	"encoding/binary"
-	"time"
 )
 
 // A TimeField reads records' times from a field, for one goroutine.
@@ -37,6 +36,9 @@ func (t *TimeField) Read(r *Record) (Time, error) {
 		}
 	}
 	v := t.Field.Get(r)
+	if v.form == formDecimal && v.exp == 0 && uint64(v.size)-t.least < t.span {
+		return Time(uint64(v.size) * t.nanos), nil
+	}
 	if v.form != FormPlain || t.Format.Layout != "" {
 		return t.Format.Parse(v)
 	}
@@ -47,7 +49,7 @@ func (t *TimeField) Read(r *Record) (Time, error) {
 	}
 	at, err := t.Format.Parse(v)
 	// In a named zone, a day's times may have two offsets.
-	hasOneOffset := len(offset) > 0 || t.Format.Zone == nil || t.Format.Zone == time.UTC
+	hasOneOffset := len(offset) > 0 || t.Format.Zone == nil || isSteadyAround(t.Format.Zone, at)
 	if isISO && err == nil && hasOneOffset && at > (firstSecond+2*86400)*1e9 && at < (lastSecond-2*86400)*1e9 {
 		t.midnight = at - sinceMidnight
 		if copy(t.date[:], text); t.offset != string(offset) {

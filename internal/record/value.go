@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/cockroachdb/apd/v3"
 )
 
 // Kind is a value's JSON type.
@@ -37,15 +39,20 @@ const (
 	formArray
 	formObject
 	formDecimal // a computed number: size is the coefficient
+	formBig     // a computed number: data is its *apd.Decimal
+	formTime    // text that has yet to be spelled: size is the Time
 	// FormCell is FormNumber if it is spelled as one, and otherwise FormPlain.
 	// Only a Span has this form, since keys and sums need not tell the two apart.
 	FormCell
+	// These two are also only for a Span, whose start is then an index among a view's values or columns.
+	formHeld
+	formColumn
 )
 
 var kinds = [16]Kind{
 	FormNull: KindNull, formFalse: KindBool, formTrue: KindBool,
-	FormNumber: KindNumber, formDecimal: KindNumber,
-	FormPlain: KindText, FormEscaped: KindText, FormRaw: KindText,
+	FormNumber: KindNumber, formDecimal: KindNumber, formBig: KindNumber,
+	FormPlain: KindText, FormEscaped: KindText, FormRaw: KindText, formTime: KindText,
 	formArray: KindArray, formObject: KindObject,
 }
 
@@ -55,15 +62,6 @@ type Span uint64
 // NewSpan makes the span of the bytes from start to end.
 func NewSpan(start, end int, form Form) Span {
 	return Span(start)<<32 | Span(end-start)<<4 | Span(form)
-}
-
-// SpanOf returns the span of the JSON value that runs from start to the end of text.
-func SpanOf(text []byte, start int) Span {
-	v, _ := nextValue(text, start)
-	if v.Kind() == KindText {
-		return NewSpan(start+1, len(text)-1, v.form)
-	}
-	return NewSpan(start, len(text), v.form)
 }
 
 // In returns the span's value.
@@ -128,6 +126,9 @@ func Text(s string) Value {
 // TextBytes is Text for bytes, which it borrows.
 func TextBytes(b []byte) Value { return borrow(b, FormRaw) }
 
+// Value returns t as text in RFC 3339 and UTC, which is not spelled until that is needed.
+func (t Time) Value() Value { return Value{size: int64(t), form: formTime} }
+
 // JSON returns the value that valid JSON text spells. Empty text is a missing value.
 func JSON(text []byte) Value {
 	if len(text) == 0 {
@@ -140,15 +141,22 @@ func JSON(text []byte) Value {
 	return v
 }
 
+// Spelled returns the value that some text is known to spell in a form. It borrows the text.
+func Spelled(text []byte, form Form) Value { return borrow(text, form) }
+
 func borrow(b []byte, form Form) Value {
 	return Value{data: unsafe.SliceData(b), size: int64(len(b)), form: form}
 }
 
 func (v Value) bytes() []byte { return unsafe.Slice(v.data, v.size) }
 
+func (v Value) borrows() bool { return v.data != nil && v.form != formBig }
+
+func (v Value) big() Number { return Number{big: (*apd.Decimal)(unsafe.Pointer(v.data))} }
+
 // Clone returns a copy that owns its bytes.
 func (v Value) Clone() Value {
-	if v.data == nil {
+	if !v.borrows() {
 		return v
 	}
 	return borrow(bytes.Clone(v.bytes()), v.form)
@@ -163,6 +171,9 @@ func (v Value) Exists() bool { return v.form != formMissing }
 // IsNil reports whether the value is missing or null.
 func (v Value) IsNil() bool { return v.form <= FormNull }
 
+// IsTime reports whether the value came from Time.Value.
+func (v Value) IsTime() bool { return v.form == formTime }
+
 // IsTrue reports whether the value is the boolean true.
 func (v Value) IsTrue() bool { return v.form == formTrue }
 
@@ -174,9 +185,30 @@ func (v Value) Bytes() []byte {
 		return v.bytes()
 	case FormEscaped:
 		return appendUnescaped(make([]byte, 0, v.size), v.bytes(), false)
+	case formTime:
+		return Time(v.size).appendText(nil)
 	default:
 		return v.AppendJSON(nil)
 	}
+}
+
+// AppendBytes appends what Bytes returns.
+func (v Value) AppendBytes(dst []byte) []byte {
+	switch v.form {
+	case FormPlain, FormRaw:
+		return append(dst, v.bytes()...)
+	case FormEscaped:
+		return appendUnescaped(dst, v.bytes(), false)
+	case formTime:
+		return Time(v.size).appendText(dst)
+	}
+	return v.AppendJSON(dst)
+}
+
+// Borrowed is Bytes as a string, which lives no longer than the value.
+func (v Value) Borrowed() string {
+	text := v.Bytes()
+	return unsafe.String(unsafe.SliceData(text), len(text))
 }
 
 // String returns a copy of Bytes.
@@ -197,6 +229,10 @@ func (v Value) AppendJSON(dst []byte) []byte {
 		return AppendQuoted(dst, v.bytes())
 	case formDecimal:
 		return Number{coef: v.size, exp: v.exp}.Append(dst)
+	case formBig:
+		return v.big().Append(dst)
+	case formTime:
+		return append(Time(v.size).appendText(append(dst, '"')), '"')
 	default:
 		return append(dst, v.bytes()...)
 	}
@@ -220,7 +256,12 @@ func (v Value) Excerpt() string {
 // Null and the usual spellings of "no value" are not present. Anything else is
 // a bad_value fault.
 func (v Value) Number() (n Number, present bool, err error) {
-	if v.form == FormNumber {
+	switch v.form {
+	case formDecimal:
+		return Number{coef: v.size, exp: v.exp}, true, nil
+	case formBig:
+		return v.big(), true, nil
+	case FormNumber:
 		if n, ok := parseShort(v.bytes()); ok {
 			return n, true, nil
 		}
@@ -230,8 +271,6 @@ func (v Value) Number() (n Number, present bool, err error) {
 
 func (v Value) unusualNumber() (n Number, present bool, err error) {
 	switch kind := v.Kind(); {
-	case v.form == formDecimal:
-		return Number{coef: v.size, exp: v.exp}, true, nil
 	case v.IsNil():
 		return n, false, nil
 	case kind == KindNumber || kind == KindText:

@@ -236,17 +236,17 @@ func columnNames(header, wanted []string) []string {
 }
 
 func (t *table) setColumns(r *Tables, names []string) {
-	t.columnOf = slices.Repeat([]int{-1}, len(r.schema.Names()))
+	t.layout = record.NewTable(r.schema, names, t)
 	for i, name := range names {
-		col := column{name: name, slot: slices.Index(r.schema.Names(), name)}
-		col.lead = append(record.Text(name).AppendJSON(append(make([]byte, 0, 16), ',')), ':')
+		col := column{name: name, slot: r.schema.SlotOf(name)}
+		col.lead = append(append(make([]byte, 0, 16), ','), record.NameOf(name)...)
 		for _, typed := range r.types {
 			if typed.Name == name {
 				col.kind = typed.Value
 			}
 		}
 		if col.slot >= 0 {
-			t.wanted, t.columnOf[col.slot] = append(t.wanted, wantedColumn{i, col.slot}), i
+			t.wanted = append(t.wanted, wantedColumn{i, col.slot})
 		}
 		t.columns = append(t.columns, col)
 	}

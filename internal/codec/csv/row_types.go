@@ -210,10 +210,10 @@ func (m *mixedTable) remember(index int, row *textRow) {
 	if damaged || row.fault != nil || t.check(row.text, row.cells) != nil {
 		now.faultyLine = row.line
 	} else {
-		object := record.JSON(t.appendCells(nil, row.text, row.cells, nil, nil))
+		values := t.appendValues(nil, row.text, row.cells)
 		for _, name := range t.settings.carry {
-			col := &t.columns[slices.Index(t.settings.columns.Names, name.Value)]
-			now.members = object.Member(col.name).AppendJSON(append(now.members, col.lead...))
+			i := slices.Index(t.settings.columns.Names, name.Value)
+			now.members = values[i].AppendJSON(append(now.members, t.columns[i].lead...))
 		}
 	}
 	m.above = slices.Clone(m.above)
@@ -222,12 +222,14 @@ func (m *mixedTable) remember(index int, row *textRow) {
 
 // Decode changes m, so a stream calls it only on what Follow returned.
 func (m *mixedTable) Decode(data []byte, line int64, into *component.Decoded) {
+	var values []record.Value
 	addPlain := func(index int, row []byte, line int64) bool {
 		row = bytes.TrimSuffix(row, []byte{'\r'})
 		if !m.carries || !m.isPlainRecord(index, row) {
 			return false
 		}
-		into.Add(m.withCarried(index, m.types[index].appendPlain(into.Arena.Buffer(), row, nil, nil), row, line, into.Arena))
+		values = m.types[index].appendPlain(values[:0], row)
+		into.Add(m.withCarried(index, values, row, line, into.Arena))
 		return true
 	}
 	add := func(index int, row *textRow) {
@@ -281,12 +283,13 @@ func (m *mixedTable) record(index int, row *textRow, arena *record.Arena) *recor
 	if fault := t.check(row.text, row.cells); fault != nil {
 		return arena.Unparsed(row.text, fault, t.origin, row.line)
 	}
-	return m.withCarried(index, t.appendCells(arena.Buffer(), row.text, row.cells, nil, nil), row.text, row.line, arena)
+	return m.withCarried(index, t.appendValues(make([]record.Value, 0, 64), row.text, row.cells), row.text, row.line, arena)
 }
 
-// withCarried makes a record of a row's object, which is in the arena's buffer, and what the rows above carry.
-func (m *mixedTable) withCarried(index int, object, row []byte, line int64, arena *record.Arena) *record.Record {
+// withCarried makes a record of a row's values and what the rows above carry.
+func (m *mixedTable) withCarried(index int, values []record.Value, row []byte, line int64, arena *record.Arena) *record.Record {
 	t := &m.types[index]
+	object := t.appendObject(arena.Buffer(), values)
 	object = object[:len(object)-1]
 	for i, above := range m.above {
 		if i == index {

@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/weir-stream/weir/internal/codec/format"
@@ -84,13 +83,15 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 		if t.repeatsHeader(row) || t.mayBeTotals(row) && t.takeTotals(&textRow{text: row, line: c.line + int64(i)}, into) {
 			continue
 		}
-		r, spans := into.Arena.NewRow(row, t.origin, c.line+int64(i))
-		if !t.isUntyped(row) || !t.locate(unsafe.SliceData(spans), unsafe.SliceData(row), (*int32)(marks)) {
-			if r = t.readSimpleRow(r, spans, row, o.marks[i*width:][:width], into.Arena); r == nil {
-				continue
-			}
+		r, spans := into.Arena.Row(t.layout, row, t.origin, c.line+int64(i))
+		if t.isUntyped(row) && t.locate(unsafe.SliceData(spans), unsafe.SliceData(row), (*int32)(marks)) {
+			into.Add(r)
+			continue
 		}
-		into.Add(r)
+		c.row = textRow{text: row, cells: appendOutlined(c.row.cells[:0], row, o.marks[i*width:][:width])}
+		if !t.skips(&c.row) {
+			into.Add(t.record(row, c.row.cells, into.Arena, r.Line))
+		}
 	}
 	c.start, c.line = c.start+end, c.line+int64(rows)
 	return rows > 0
@@ -116,21 +117,14 @@ func (t *table) locate(spans *record.Span, row *byte, marks *int32) bool {
 	return len(t.wanted) > 0
 }
 
-// readSimpleRow is the closer look. It returns r, another record in its place, or nil for an empty row.
-func (t *table) readSimpleRow(r *record.Record, spans []record.Span, row []byte, marks []int32, arena *record.Arena) *record.Record {
-	hasContent := slices.ContainsFunc(row, func(c byte) bool { return c > '"' && c != t.separator })
-	if !hasContent && t.skips(&textRow{text: row, cells: splitRow(nil, row, t.separator)}) {
-		return nil
-	}
-	quotesMeanText := int(marks[0]) < 2*len(t.columns)
-	for _, w := range t.wanted {
-		c := cell{start: int(marks[1+w.column]) + 1, end: int(marks[2+w.column])}
+// appendOutlined appends a simple row's cells.
+func appendOutlined(cells []cell, row []byte, marks []int32) []cell {
+	for i := marksBeforeCells; i < len(marks); i++ {
+		c := cell{start: int(marks[i-1]) + 1, end: int(marks[i])}
 		if c.start < c.end && row[c.start] == '"' {
 			c = cell{start: c.start + 1, end: c.end - 1, quoted: true}
 		}
-		if spans[w.slot], _ = t.read(row, c, &t.columns[w.column], quotesMeanText); spans[w.slot] == 0 {
-			return t.record(row, splitRow(make([]cell, 0, 64), row, t.separator), arena, r.Line)
-		}
+		cells = append(cells, c)
 	}
-	return r
+	return cells
 }

@@ -23,8 +23,8 @@ type table struct {
 	header string
 	// wanted lists the columns that the pipeline names.
 	wanted []wantedColumn
-	// columnOf holds each slot's column, or -1.
-	columnOf []int
+	// layout is what its records know of it.
+	layout *record.Table
 	// untyped says that only the default rules apply to them.
 	untyped bool
 	nulls   *[]string
@@ -63,7 +63,7 @@ func (t *table) overhead() (size int) {
 	for _, col := range t.columns {
 		size += len(col.lead) + len("null")
 	}
-	return size + spanSize*len(t.columnOf)
+	return size + spanSize*t.schema.Slots()
 }
 
 func (t *table) Decode(data []byte, line int64, into *component.Decoded) {
@@ -97,26 +97,23 @@ func (t *table) record(row []byte, cells []cell, arena *record.Arena, line int64
 	if len(cells) > len(t.columns) {
 		return arena.Unparsed(row, t.check(row, cells), t.origin, line)
 	}
-	spans, quotesMeanText, inPlace := arena.Spans(), !allQuoted(cells), true
+	r, spans := arena.Row(t.layout, row, t.origin, line)
+	quotesMeanText := !allQuoted(cells)
 	for _, w := range t.wanted {
-		i, col := w.column, &t.columns[w.column]
-		if i >= len(cells) {
-			spans[col.slot] = record.NewSpan(0, 0, record.FormNull)
+		if w.column >= len(cells) {
+			spans[w.slot] = record.NewSpan(0, 0, record.FormNull)
 			continue
 		}
-		span, converted := t.read(row, cells[i], col, quotesMeanText)
-		spans[col.slot] = span
-		if span == 0 && !converted.Exists() {
+		switch span, converted := t.read(row, cells[w.column], &t.columns[w.column], quotesMeanText); {
+		case span != 0:
+			spans[w.slot] = span
+		case converted.Exists():
+			arena.Hold(r, w.slot, converted)
+		default:
 			return arena.Unparsed(row, t.check(row, cells), t.origin, line)
 		}
-		inPlace = inPlace && span != 0
 	}
-	if inPlace {
-		return arena.Row(row, spans, t.origin, line)
-	}
-	object := t.appendCells(arena.Buffer(), row, cells, nil, spans)
-	arena.Keep(object)
-	return arena.Indexed(object, spans, t.origin, line)
+	return r
 }
 
 // withoutTrailing drops the empty cell that a separator at the end of a row makes.

@@ -2,7 +2,9 @@ package csv
 
 import (
 	"bytes"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -15,9 +17,11 @@ type rowEncoder struct {
 	columns *columns
 	// incomplete says that a record had a field with no column.
 	incomplete bool
-	cells      []record.Value
 	scratch    []byte
 	plan       rowPlan
+	// splitter is for the columns in splitting.
+	splitter  *record.Splitter
+	splitting *columns
 }
 
 func (e *rowEncoder) Encode(dst []byte, records []*record.Record) []byte {
@@ -42,10 +46,9 @@ func (e *rowEncoder) EncodeInTurn(dst []byte, reject func(*record.Record, *recor
 	var accepted []*record.Record
 	for _, r := range e.records {
 		var fault *record.Fault
-		var fits bool
 		e.columns = s.header.current()
-		if e.scratch, fits = e.plan.appendRow(e.scratch[:0], s, e.columns, r); !fits {
-			fault = s.header.admit(e.place(s, r))
+		if _, complete := e.split(s, r); !complete {
+			fault = s.header.admit(e.unknownNames(s, r))
 		}
 		if fault != nil {
 			reject(r, fault)
@@ -67,32 +70,31 @@ func (e *rowEncoder) appendRecord(dst []byte, s *file, r *record.Record) (_ []by
 	if dst, done := e.plan.appendRow(dst, s, e.columns, r); done {
 		return dst, true
 	}
-	unknown := e.place(s, r)
-	return s.appendRow(dst, e.cells), unknown == nil
+	cells, complete := e.split(s, r)
+	return s.appendRow(dst, cells), complete
 }
 
-// place puts a record's values in their cells, and returns the names that have no column.
-func (e *rowEncoder) place(s *file, r *record.Record) (unknown []string) {
-	names := e.columns.names
-	e.cells = append(e.cells[:0], make([]record.Value, len(names))...)
-	var object []byte
+func (e *rowEncoder) split(s *file, r *record.Record) (cells []record.Value, complete bool) {
+	if e.splitting != e.columns {
+		e.splitting, e.splitter = e.columns, record.NewSplitter(e.columns.names, slices.Collect(maps.Keys(e.columns.index)))
+	}
 	if s.HasEnvelopes() {
 		e.scratch = r.AppendEnvelope(e.scratch[:0])
-		object = e.scratch
-	} else {
-		object = r.Payload(&e.scratch)
+		return e.splitter.SplitObject(e.scratch)
 	}
-	next := 0
-	for name, v := range record.JSON(object).Members() {
-		text, known := name.Bytes(), true
-		if next < 0 || next >= len(names) || names[next] != string(text) {
-			next, known = e.columns.index[string(text)]
-		}
-		if !known {
-			unknown = append(unknown, string(text))
-		} else if next != leftOut {
-			e.cells[next] = v
-			next++
+	return e.splitter.Split(r)
+}
+
+// unknownNames lists a record's fields that have no column.
+func (e *rowEncoder) unknownNames(s *file, r *record.Record) (unknown []string) {
+	if s.HasEnvelopes() {
+		e.scratch = r.AppendEnvelope(e.scratch[:0])
+	} else {
+		e.scratch = r.AppendPayload(e.scratch[:0])
+	}
+	for name := range record.JSON(e.scratch).Members() {
+		if _, known := e.columns.index[string(name.Bytes())]; !known {
+			unknown = append(unknown, name.String())
 		}
 	}
 	return unknown
@@ -139,12 +141,19 @@ func (s *file) appendCell(dst []byte, v record.Value) []byte {
 	case record.KindNumber, record.KindBool:
 		return v.AppendJSON(dst)
 	}
+	if v.IsTime() && !s.punctuatesTimes() {
+		return v.AppendBytes(dst)
+	}
 	text := v.Bytes()
 	if s.isWord(text) {
 		return append(dst, text...)
 	}
 	// Quotes keep text that looks like a number or a null from being read back as one.
 	return s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || record.IsNumberCell(text))
+}
+
+func (s *file) punctuatesTimes() bool {
+	return strings.IndexByte("-:.TZ0123456789", s.separatorByte) >= 0
 }
 
 // isWord is a quick test for most text that can be written as it is.

@@ -33,8 +33,9 @@ func (p *rowPlan) prepare(t *table, to *columns, separator byte) {
 	for _, col := range t.columns {
 		p.ofColumn = append(p.ofColumn, indexOf(col.name))
 	}
+	p.ofSlot = append(p.ofSlot, make([]int, t.schema.Slots())...)
 	for _, name := range t.schema.Names() {
-		p.ofSlot = append(p.ofSlot, indexOf(name))
+		p.ofSlot[t.schema.SlotOf(name)] = indexOf(name)
 	}
 	p.runs = append(p.runs[:0], make([]int, len(t.columns))...)
 	if t.separator != separator || !t.hasDefaultSpellings() || bytes.IndexByte([]byte(",;\t|"), separator) < 0 {
@@ -83,92 +84,75 @@ func (b *rowBuilder) add(index int, v record.Value) bool {
 // appendRow appends a record that is a CSV row. It reports false for any other,
 // and for one whose fields lack columns or are in another order than those.
 func (p *rowPlan) appendRow(dst []byte, s *file, to *columns, r *record.Record) ([]byte, bool) {
-	row, rows := r.Row()
-	t, isRow := rows.(*table)
-	if !isRow || t.separator == 0 || s.HasEnvelopes() || t.mayHaveDoubtfulPoint(row) {
+	row, layout := r.Row()
+	edits, closed := r.Edits()
+	if layout == nil || closed || s.HasEnvelopes() {
+		return dst, false
+	}
+	t, isLine := layout.Rows().(*table)
+	if !isLine || t.separator == 0 || t.mayHaveDoubtfulPoint(row) {
 		return dst, false
 	}
 	if t != p.table || to != p.columns {
 		p.prepare(t, to, s.separatorByte)
 	}
-	if extended := p.appendExtended(dst, r, row); extended != nil {
-		return extended, true
-	}
 	b := rowBuilder{file: s, text: dst}
-	if !p.addColumns(&b, r, row) {
-		return dst, false
+	edits, fits := p.addColumns(&b, r, row, edits)
+	for i := 0; fits && i < len(edits); i++ {
+		fits = p.addEdit(&b, r, edits[i])
 	}
-	for i := range r.Edits() {
-		if slot := r.EditedSlot(i); t.columnOf[slot] < 0 && !b.add(p.ofSlot[slot], r.Slot(slot)) {
-			return dst, false
-		}
+	if !fits {
+		return dst, false
 	}
 	b.moveTo(len(to.names) - 1)
 	return endRow(b.text, len(dst), len(to.names)), true
 }
 
-// appendExtended takes a row that is all plain and has only had words added, in the output's order. It returns nil for any other.
-func (p *rowPlan) appendExtended(dst []byte, r *record.Record, row []byte) []byte {
-	own, added, separator := len(p.runs), r.Edits(), p.table.separator
-	if own+added != len(p.columns.names) || p.runs[0] != own || p.ofColumn[0] != 0 || !isPlainCells(row, separator, own) {
-		return nil
-	}
-	dst = append(dst, row...)
-	start := len(dst)
-	for i := range added {
-		slot := r.EditedSlot(i)
-		word := r.PlainText(slot)
-		if p.ofSlot[slot] != own+i || len(word) == 0 || word[0] <= '@' {
-			return nil
+func (p *rowPlan) addEdit(b *rowBuilder, r *record.Record, e record.Edit) bool {
+	return e.Slot == record.NoSlot || b.add(p.ofSlot[e.Slot], r.Slot(e.Slot))
+}
+
+// addColumns adds the row's own columns and the edits in their places, and returns the other edits.
+func (p *rowPlan) addColumns(b *rowBuilder, r *record.Record, row []byte, edits []record.Edit) (added []record.Edit, fits bool) {
+	t, quotesMeanText := p.table, true
+	for i, at := 0, 0; i < len(t.columns); i++ {
+		edited := len(t.columns)
+		if len(edits) > 0 && edits[0].Place != record.NoSlot {
+			edited = edits[0].Column()
 		}
-		dst = appendShort(append(dst, separator), word)
-	}
-	if added > 0 && !isPlainCells(dst[start+1:], separator, added) {
-		return nil
-	}
-	return append(dst, '\n')
-}
-
-// isPlainCells reports whether text is exactly so many plain cells, and not empty.
-func isPlainCells(text []byte, separator byte, cells int) bool {
-	end, separators := findOdd(text, separator)
-	return end == len(text) && separators == cells-1 && end > 0 && text[end-1] != ' '
-}
-
-func (p *rowPlan) addColumns(b *rowBuilder, r *record.Record, row []byte) bool {
-	t := p.table
-	edited, quotesMeanText := t.nextEdited(r, 0), true
-	for i, at := 0, 0; i < len(t.columns); {
 		if most := min(p.runs[i], edited-i); most > 0 && at <= len(row) {
 			if cells, length := plainCells(row[at:], t.separator, most); cells > 0 {
 				if !b.moveTo(p.ofColumn[i]) {
-					return false
+					return nil, false
 				}
 				b.text, b.next = append(b.text, row[at:at+length]...), b.next+cells-1
-				if i, at = i+cells, at+length+1; i == len(t.columns) {
-					break
-				}
+				i, at = i+cells, at+length+1
+			}
+			if i == len(t.columns) {
+				break
 			}
 		}
-		col, v := &t.columns[i], record.Null()
+		v := record.Null()
 		if at <= len(row) {
 			c, end, _ := nextCell(row, at, t.separator)
 			if at == 0 && c.quoted {
-				quotesMeanText = !allQuoted(t.withoutTrailing(row, splitRow(make([]cell, 0, 64), row, t.separator)))
+				quotesMeanText = !allQuoted(splitRow(make([]cell, 0, 64), row, t.separator))
 			}
-			if at = end + 1; i != edited {
-				v = t.value(row, c, col, quotesMeanText)
+			if i != edited {
+				v = t.value(row, c, &t.columns[i], quotesMeanText)
 			}
+			at = end + 1
 		}
 		if i == edited {
-			v, edited = r.Slot(col.slot), t.nextEdited(r, i+1)
+			fits, edits = p.addEdit(b, r, edits[0]), edits[1:]
+		} else {
+			fits = b.add(p.ofColumn[i], v)
 		}
-		if !b.add(p.ofColumn[i], v) {
-			return false
+		if !fits {
+			return nil, false
 		}
-		i++
 	}
-	return true
+	return edits, true
 }
 
 // plainCells counts up to most plain cells at the start of text, and gives their length.

@@ -17,8 +17,8 @@ type operator struct {
 	editor     record.Editor
 	// held has the records of rises in doubt while they are rejected.
 	held *record.Arena
-	// The lists of names for `suspect` and `reset`, the object for `$meta.since`, and the text of a time.
-	suspects, resets, spans, timeText []byte
+	// The lists of names for `suspect` and `reset`, and the object for `$meta.since`.
+	suspects, resets, spans []byte
 }
 
 func newOperator(c *config) *operator {
@@ -211,7 +211,7 @@ func (o *operator) writeSpans(s *series) {
 	if latest == record.BeginningOfTime {
 		latest = s.based
 	}
-	o.editor.Set(o.last, o.format.Value(latest, &o.timeText))
+	o.editor.Set(o.last, o.format.Value(latest))
 	if earliest >= latest {
 		return
 	}

@@ -40,7 +40,7 @@ func (o *operator) rejectRise(c *component.Context, r *record.Record, counter in
 	}
 	o.editor.Set(field, rise.Value())
 	if o.rules.timed {
-		o.editor.Set(o.last, o.format.Value(since, &o.timeText))
+		o.editor.Set(o.last, o.format.Value(since))
 	}
 	if difference, err := o.editor.Build(o.held); err == nil {
 		r = difference

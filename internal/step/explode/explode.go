@@ -42,14 +42,13 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		flow.Sets[c.index.Name()] = component.Fact{}
 	}
 	return component.Step{Flow: flow, NewTransform: func() component.Transform {
-		return &exploder{config: c, arena: record.NewArena(b.Schema)}
+		return &exploder{config: c}
 	}}, nil
 }
 
 type exploder struct {
 	*config
 	editor record.Editor
-	arena  *record.Arena
 }
 
 func (e *exploder) Process(out *component.Emitter, r *record.Record) error {
@@ -62,8 +61,7 @@ func (e *exploder) Process(out *component.Emitter, r *record.Record) error {
 	if e.editor.Set(e.field, record.Null()); e.index != nil {
 		e.editor.Set(e.index, record.Null())
 	}
-	e.arena.Reset()
-	blank, err := e.editor.Build(e.arena)
+	blank, err := e.editor.Build(out.Arena)
 	if err != nil {
 		return err
 	}

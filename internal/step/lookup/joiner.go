@@ -49,11 +49,7 @@ func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
 				return err
 			}
 		}
-		joined, err := j.editor.WithPacked(out.Arena, r, j.added, t.values(values))
-		if err != nil {
-			return err
-		}
-		out.Pass(component.Main, joined)
+		return j.emit(out, r, t.values(values))
 	case j.missing == "keep":
 		out.Count("unmatched", 1)
 		out.Pass(component.Main, r)
@@ -63,6 +59,17 @@ func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
 		return j.noMatch(r)
 	}
 	return nil
+}
+
+func (j *joiner) emit(out *component.Emitter, r *record.Record, values record.Packed) error {
+	j.editor.Start(r)
+	for _, field := range j.added {
+		var v record.Value
+		v, values = values.Next()
+		j.editor.Set(field, v)
+	}
+	_, err := out.EmitEdited(component.Main, &j.editor)
+	return err
 }
 
 // checkOwnFields refuses to change a value that the record came with.

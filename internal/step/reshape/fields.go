@@ -43,7 +43,10 @@ func (c *keepConfig) Build(b *component.Build) (component.Step, error) {
 	}
 	projection := record.NewProjection(c.fields)
 	step := component.Stateless(func(out *component.Emitter, r *record.Record) error {
-		_, err := out.Emit(component.Main, projection.Append(out.Buffer(), r))
+		kept, err := projection.Apply(out.Arena, r)
+		if err == nil {
+			out.Pass(component.Main, kept)
+		}
 		return err
 	})
 	step.Flow = flow

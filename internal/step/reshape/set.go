@@ -40,8 +40,7 @@ type assignment struct {
 }
 
 func (c *setConfig) Build(b *component.Build) (component.Step, error) {
-	// Assignments are made together, in one pass, until one reads what another has set.
-	passes := [][]assignment{nil}
+	var assignments []assignment
 	flow, soFar := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}, *b
 	for _, entry := range c.values {
 		field, err := b.Schema.Field(entry.Name)
@@ -62,46 +61,33 @@ func (c *setConfig) Build(b *component.Build) (component.Step, error) {
 			flow.Sets[field.Name()] = fact
 		}
 		soFar.Known = b.Known.After(flow)
-		if slices.ContainsFunc(passes[len(passes)-1], func(a assignment) bool { return value.MayRead(a.field) }) {
-			passes = append(passes, nil)
-		}
-		passes[len(passes)-1] = append(passes[len(passes)-1], a)
+		assignments = append(assignments, a)
 	}
 	groups := slices.ContainsFunc(c.values, func(e component.Entry[component.Text]) bool { return e.Name == "$meta.group" })
 	return component.Step{Flow: flow, Groups: groups, NewTransform: func() component.Transform {
-		return &setter{passes: passes, between: record.NewArena(b.Schema)}
+		return &setter{assignments: assignments}
 	}}, nil
 }
 
 type setter struct {
-	passes  [][]assignment
-	editor  record.Editor
-	between *record.Arena
+	assignments []assignment
+	editor      record.Editor
 }
 
 func (s *setter) Process(out *component.Emitter, r *record.Record) error {
-	s.between.Reset()
-	for i, pass := range s.passes {
-		s.editor.Start(r)
-		for _, a := range pass {
-			v, err := a.value.Eval(r)
-			if err != nil {
-				return err
-			}
-			s.editor.Set(a.field, v)
-			if v.IsNil() && a.note != nil && a.note.Wanted {
-				s.editor.Set(a.note.Field, a.value.WhyNil(r).Note())
-			}
-		}
-		arena := s.between
-		if i == len(s.passes)-1 {
-			arena = out.Arena
-		}
-		var err error
-		if r, err = s.editor.Build(arena); err != nil {
+	s.editor.Start(r)
+	draft := s.editor.Draft()
+	for i := range s.assignments {
+		a := &s.assignments[i]
+		v, err := a.value.Eval(draft)
+		if err != nil {
 			return err
 		}
+		if v.IsNil() && a.note != nil && a.note.Wanted {
+			s.editor.Set(a.note.Field, a.value.WhyNil(draft).Note())
+		}
+		s.editor.Set(a.field, v)
 	}
-	out.Pass(component.Main, r)
-	return nil
+	_, err := out.EmitEdited(component.Main, &s.editor)
+	return err
 }

@@ -9,10 +9,9 @@ import (
 
 type spreader struct {
 	*config
-	times    record.TimeField
-	editor   record.Editor
-	shares   []share
-	timeText []byte
+	times  record.TimeField
+	editor record.Editor
+	shares []share
 }
 
 func (s *spreader) Process(out *component.Emitter, r *record.Record) error {
@@ -52,7 +51,7 @@ func (s *spreader) Process(out *component.Emitter, r *record.Record) error {
 
 func (s *spreader) emitPart(out *component.Emitter, r *record.Record, from, to, end record.Time) error {
 	s.editor.Start(r)
-	s.editor.Set(s.time, s.format.Value(from, &s.timeText))
+	s.editor.Set(s.time, s.format.Value(from))
 	wasCut := false
 	for i := range s.shares {
 		share := &s.shares[i]

@@ -1,0 +1,114 @@
+package record
+
+import (
+	"bytes"
+	"sync"
+)
+
+// AppendPayload appends the payload as a JSON object.
+func (r *Record) AppendPayload(dst []byte) []byte {
+	if r.view == nil {
+		return append(dst, r.body...)
+	}
+	added := r.view.edits
+	switch {
+	case r.view.closed:
+		dst = append(dst, '{')
+	case r.view.table != nil:
+		dst, added = r.appendRow(dst)
+	default:
+		dst, added = r.appendObject(dst)
+	}
+	for _, e := range added {
+		dst = r.appendEdit(dst, e)
+	}
+	return append(dst, '}')
+}
+
+// Payload returns the payload as a JSON object, using *scratch, which may be nil, if it has to be built.
+func (r *Record) Payload(scratch *[]byte) []byte {
+	switch {
+	case r.view == nil:
+		return r.body
+	case scratch == nil:
+		return r.AppendPayload(nil)
+	}
+	*scratch = r.AppendPayload((*scratch)[:0])
+	return *scratch
+}
+
+func (r *Record) appendEdit(dst []byte, e Edit) []byte {
+	if v := r.Slot(e.Slot); v.Exists() {
+		return v.AppendJSON(r.view.schema.slots[e.Slot].spelled.Append(dst))
+	}
+	return dst
+}
+
+// appendObject appends a JSON source, less its closing brace, with the edits that
+// have a place in it. It leaves every other byte as it was, and returns the other edits.
+func (r *Record) appendObject(dst []byte) (_ []byte, added []Edit) {
+	body, copied, edits := r.body, 0, r.view.edits
+	for ; len(edits) > 0 && edits[0].Place != NoSlot; edits = edits[1:] {
+		e := edits[0]
+		start, end := e.at.quoted()
+		switch e.Slot {
+		case NoSlot:
+			dst = trimSpace(append(dst, body[copied:memberStart(body, start)]...))
+			if dst[len(dst)-1] == ',' {
+				dst = dst[:len(dst)-1]
+			} else {
+				end = skipGaps(body, end)
+			}
+		case e.Place:
+			dst = r.Slot(e.Slot).AppendJSON(append(dst, body[copied:start]...))
+		default:
+			dst = append(dst, body[copied:memberStart(body, start)]...)
+			dst = r.Slot(e.Slot).AppendJSON(append(dst, r.view.schema.slots[e.Slot].spelled...))
+		}
+		copied = end
+	}
+	return trimSpace(append(dst, body[copied:len(body)-1]...)), edits
+}
+
+func trimSpace(text []byte) []byte {
+	if text[len(text)-1] > ' ' {
+		return text
+	}
+	return bytes.TrimRight(text, " \t\r\n")
+}
+
+var cellBuffers = sync.Pool{New: func() any { return new([]Value) }}
+
+// appendRow is appendObject for a table's row.
+func (r *Record) appendRow(dst []byte) (_ []byte, added []Edit) {
+	table, edits, start := r.view.table, r.view.edits, len(dst)
+	cells := cellBuffers.Get().(*[]Value)
+	*cells = table.rows.AppendCells((*cells)[:0], r)
+	for i, v := range *cells {
+		if len(edits) == 0 || edits[0].Place == NoSlot || edits[0].Column() != i {
+			dst = v.AppendJSON(AppendShort(dst, table.leads[i]))
+			continue
+		}
+		if slot := edits[0].Slot; slot != NoSlot {
+			dst = r.Slot(slot).AppendJSON(append(append(dst, ','), r.view.schema.slots[slot].spelled...))
+		}
+		edits = edits[1:]
+	}
+	cellBuffers.Put(cells)
+	if len(dst) == start {
+		return append(dst, '{'), edits
+	}
+	dst[start] = '{'
+	return dst, edits
+}
+
+const shortText = 16
+
+// AppendShort is append, but copies a block of fixed size where it can, which needs no call.
+func AppendShort(dst, text []byte) []byte {
+	if n := len(dst); len(text) <= shortText && cap(text) >= shortText && cap(dst)-n >= shortText {
+		*(*[shortText]byte)(dst[n : n+shortText]) = [shortText]byte(text[:shortText])
+		return dst[:n+len(text)]
+	}
+	return append(dst, text...)
+}

@@ -1,0 +1,127 @@
+package record
+
+import (
+	"cmp"
+	"math/bits"
+
+	"github.com/cockroachdb/apd/v3"
+)
+
+// A Rounding says which way a number between two others goes.
+type Rounding string
+
+// The ways to round. Up and Down are away from and towards zero.
+const (
+	HalfEven Rounding = "half_even"
+	HalfUp   Rounding = "half_up"
+	HalfDown Rounding = "half_down"
+	Up       Rounding = "up"
+	Down     Rounding = "down"
+	Ceiling  Rounding = "ceiling"
+	Floor    Rounding = "floor"
+)
+
+// Roundings lists the ways to round.
+var Roundings = []Rounding{HalfEven, HalfUp, HalfDown, Up, Down, Ceiling, Floor}
+
+// goesAway decides an inexact result; half compares the dropped part with one half.
+func (mode Rounding) goesAway(half int, odd, negative bool) bool {
+	switch mode {
+	case HalfEven:
+		return half > 0 || half == 0 && odd
+	case HalfUp:
+		return half >= 0
+	case HalfDown:
+		return half > 0
+	case Ceiling:
+		return !negative
+	case Floor:
+		return negative
+	default:
+		return mode == Up
+	}
+}
+
+// Round returns n with at most places decimals. places is within ±MaxDigits.
+func (n Number) Round(places int32, mode Rounding) Number {
+	if n.big == nil && n.exp >= -places {
+		return n
+	}
+	if rounded, _, fits := n.QuoRound(Int(1), places, mode); fits {
+		return rounded
+	}
+	if rounded, fits := n.roundWide(places, mode); fits {
+		return rounded
+	}
+	unit := Scaled(1, -places)
+	dropped := n.Rem(unit)
+	kept := n.Sub(dropped)
+	if dropped.Sign() == 0 {
+		return n
+	}
+	half := dropped.Abs().Cmp(Scaled(5, -places-1))
+	odd := half == 0 && kept.Rem(Scaled(2, -places)).Sign() != 0
+	if mode.goesAway(half, odd, n.Sign() < 0) {
+		kept = kept.Add(Scaled(int64(n.Sign()), -places))
+	}
+	if kept.big == nil {
+		return kept
+	}
+	reduced, _ := new(apd.Decimal).Reduce(kept.big)
+	return fromBig(reduced)
+}
+
+// QuoRound is Quo and then Round, for numbers that are short enough to need no digits in between.
+// onEdge says that the quotient was just where the rounding changes, so that one a hair off could go the other way.
+func (n Number) QuoRound(m Number, places int32, mode Rounding) (rounded Number, onEdge, fits bool) {
+	dividend, divisor, shift := n.coef, m.coef, n.exp-m.exp+places
+	if shift >= 0 {
+		dividend, fits = scaleUp(dividend, shift)
+	} else {
+		divisor, fits = scaleUp(divisor, -shift)
+	}
+	if !fits || n.big != nil || m.big != nil || divisor == 0 {
+		return n, false, false
+	}
+	negative, unit := dividend^divisor < 0, magnitude(divisor)
+	kept, dropped := magnitude(dividend)/unit, magnitude(dividend)%unit
+	half := cmp.Compare(2*dropped, unit)
+	if dropped != 0 && mode.goesAway(half, kept&1 == 1, negative) {
+		kept++
+	}
+	onEdge = dropped == 0 && kept != 0 && !mode.isToNearest() || half == 0 && mode.isToNearest()
+	return uint128{lo: kept}.number(-places, negative), onEdge, true
+}
+
+func (mode Rounding) isToNearest() bool {
+	return mode == HalfEven || mode == HalfUp || mode == HalfDown
+}
+
+// roundWide rounds a number of up to 38 digits, such as a quotient.
+func (n Number) roundWide(places int32, mode Rounding) (rounded Number, fits bool) {
+	if n.big == nil {
+		return n, false
+	}
+	kept, fits := coefficientOf(n.big)
+	dropping := -places - n.big.Exponent
+	if !fits || dropping <= 0 {
+		return n, false
+	}
+	// The digits go from the lowest up, so the last step has those that decide.
+	var dropped, unit uint64
+	inexactBelow := false
+	for ; dropping > 0; dropping -= 18 {
+		inexactBelow, unit = inexactBelow || dropped != 0, powersOfTen[min(dropping, 18)]
+		high := kept.hi / unit
+		kept.lo, dropped = bits.Div64(kept.hi%unit, kept.lo, unit)
+		kept.hi = high
+	}
+	half := cmp.Compare(2*dropped, unit)
+	if half == 0 && inexactBelow {
+		half = 1
+	}
+	if (dropped != 0 || inexactBelow) && mode.goesAway(half, kept.lo&1 == 1, n.big.Negative) {
+		kept, _ = kept.plus(uint128{lo: 1})
+	}
+	return kept.number(-places, n.big.Negative), true
+}

@@ -1,0 +1,123 @@
+package record
+
+import (
+	"math"
+	"slices"
+)
+
+// A Table is the columns that the rows of an input share.
+type Table struct {
+	names []string
+	// leads has `,"name":` for each column, and columnOf each slot's column or -1.
+	leads    [][]byte
+	columnOf []int
+	rows     Rows
+	unedited view
+}
+
+// Rows reads a table's rows in full, for an output or a reject. It is used by all workers at once.
+type Rows interface {
+	// AppendCells appends the value in each column of a row as it was read: that of r.Row, or r.Index of typed columns.
+	AppendCells(dst []Value, r *Record) []Value
+}
+
+// NewTable returns a table whose names are distinct.
+func NewTable(schema *Schema, names []string, rows Rows) *Table {
+	t := &Table{names: names, rows: rows, columnOf: slices.Repeat([]int{-1}, len(schema.slots))}
+	for i, name := range names {
+		t.leads = append(t.leads, append(append(make([]byte, 0, shortText), ','), NameOf(name)...))
+		if slot := schema.SlotOf(name); slot >= 0 {
+			t.columnOf[slot] = i
+		}
+	}
+	t.unedited = view{schema: schema, table: t}
+	return t
+}
+
+// Rows returns what the table was made with.
+func (t *Table) Rows() Rows { return t.rows }
+
+// Row returns the text that a record was read as and its table, which is nil if it is not a table's row.
+func (r *Record) Row() (text []byte, table *Table) {
+	if r.view == nil {
+		return nil, nil
+	}
+	return r.body, r.view.table
+}
+
+// Row returns a record for a line of a table, and its empty spans, for the caller to fill.
+func (a *Arena) Row(table *Table, text []byte, origin *Origin, line int64) (*Record, []Span) {
+	spans, r := a.Spans(), a.newRecord()
+	r.body, r.spans, r.view = text, spans, &table.unedited
+	r.Origin, r.Line, r.Extra, r.Fault = origin, line, nil, nil
+	return r, spans
+}
+
+// Hold fills a slot of a new row with a value that its text does not spell. The value's bytes must last as long as the row.
+func (a *Arena) Hold(r *Record, slot int, v Value) {
+	earlier := r.view.values
+	r.view = a.newView(r.view)
+	r.view.values = a.values.take(len(earlier) + 1)
+	r.view.values[copy(r.view.values, earlier)] = v
+	r.spans[slot] = indexSpan(len(earlier), formHeld)
+}
+
+func (a *Arena) newView(like *view) *view {
+	v := &a.views.take(1)[0]
+	*v = *like
+	return v
+}
+
+func indexSpan(index int, form Form) Span { return Span(index)<<32 | Span(form) }
+
+// A Column is a field's values in a batch of typed rows. They are one of:
+//
+//   - Numbers, each times 10^Exponent or, if Times is set, a Time;
+//   - Codes, each the index of one of Values;
+//   - Values alone.
+type Column struct {
+	Numbers  []int64
+	Exponent int32
+	Times    bool
+	// Nulls, unless it is nil, marks the Numbers that stand for null. No number is math.MinInt64.
+	Nulls  []bool
+	Codes  []int32
+	Values []Value
+}
+
+// At returns the value in a row.
+func (c *Column) At(row int) Value {
+	switch {
+	case c.Codes != nil:
+		return c.Values[c.Codes[row]]
+	case c.Numbers == nil:
+		return c.Values[row]
+	case c.Nulls != nil && c.Nulls[row]:
+		return Null()
+	case c.Times:
+		return Time(c.Numbers[row]).Value()
+	}
+	return Value{size: c.Numbers[row], exp: c.Exponent, form: formDecimal}
+}
+
+// MostTypedRows is how many rows a batch of typed columns may have.
+const MostTypedRows = math.MaxUint16
+
+// TypedRows appends a record for each row of some columns, numbered from line. slots has
+// each column's slot. Only the fields that the pipeline names need be among them.
+func (a *Arena) TypedRows(dst []*Record, table *Table, columns []Column, slots []int, rows int, origin *Origin, line int64) []*Record {
+	shared := Record{spans: a.Spans(), view: a.newView(&table.unedited), Origin: origin}
+	shared.view.columns = columns
+	for i, slot := range slots {
+		shared.spans[slot] = indexSpan(i, formColumn)
+	}
+	for row := range rows {
+		r := a.Copy(&shared)
+		r.row, r.Line = uint16(row), line+int64(row)
+		dst = append(dst, r)
+	}
+	return dst
+}
+
+// Index returns a typed row's place in its batch.
+func (r *Record) Index() int { return int(r.row) }

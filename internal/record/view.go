@@ -1,0 +1,78 @@
+package record
+
+// A view says how a record's payload comes from its source. It is never changed once its record is emitted.
+type view struct {
+	schema *Schema
+	// table is nil if the source is a JSON object. columns has the values of a table that is typed.
+	table   *Table
+	columns []Column
+	// edits has first those that take the place of a member of the source, in its order, and then those that follow it.
+	edits []Edit
+	// values are those that the source does not spell, for spans of formHeld.
+	values []Value
+	// closed leaves out every member of the source.
+	closed bool
+}
+
+// An Edit is a top-level field whose value is the one in its slot, whatever the source says.
+type Edit struct {
+	// Slot is NoSlot for a member that is removed. An edit whose slot is empty stands for nothing.
+	Slot int32
+	// Place is the slot of the source's member whose place it takes, or NoSlot.
+	Place int32
+	// at is where that member's value lies in a JSON object or, in a table, its column.
+	at Span
+}
+
+// NoSlot stands for none in an Edit.
+const NoSlot = -1
+
+// Column returns the column of a table whose place the edit takes.
+func (e Edit) Column() int { return int(e.at) }
+
+// Edits returns the record's edits, and whether they are all of its fields.
+func (r *Record) Edits() (edits []Edit, closed bool) {
+	if r.view == nil {
+		return nil, false
+	}
+	return r.view.edits, r.view.closed
+}
+
+// Slot returns the value in an edit's slot.
+func (r *Record) Slot(slot int32) Value {
+	if slot == NoSlot {
+		return Value{}
+	}
+	return r.at(r.spans[slot])
+}
+
+// size is about that of the payload, but for what a table's names and types add.
+func (r *Record) size() int {
+	v := r.view
+	size := len(r.body) + 8*len(v.columns)
+	if v.closed {
+		size = 0
+	}
+	for _, e := range v.edits {
+		if v.table == nil {
+			size -= e.at.size()
+		}
+		if e.Slot == NoSlot {
+			continue
+		}
+		span := r.spans[e.Slot]
+		size += len(v.schema.slots[e.Slot].spelled) + span.size()
+		if span.form() == formHeld {
+			size += v.values[span.start()].length()
+		}
+	}
+	return size
+}
+
+// length is that of the value's own bytes, if it has any.
+func (v Value) length() int {
+	if !v.borrows() {
+		return 0
+	}
+	return int(v.size)
+}
