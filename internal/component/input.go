@@ -94,6 +94,8 @@ type Decoded struct {
 	// Lines is a scanner for JSON Lines.
 	Lines   *record.Scanner
 	Records []*record.Record
+	// Counted has figures for the summary, such as of what holds no records and is passed over.
+	Counted Tally
 }
 
 // Add appends a record.

@@ -99,6 +99,10 @@ func (w *worker) decode(c *chunk) {
 	}
 	c.Decode(c.Data, &c.Decoded)
 	input, now := c.lane.input, w.batch.now
+	for _, count := range c.Counted {
+		w.engine.ledger.inputs[input].count(count.Name, count.N)
+	}
+	c.Counted = c.Counted[:0]
 	times, resumes := &w.times[input], w.engine.plan.Inputs[input].Resumes
 	for _, r := range c.Records {
 		r.Input = uint16(input)
