@@ -43,6 +43,10 @@ func (r reads) note(node any) {
 		switch f := n.Initializer.(type) {
 		case *ast.Identifier:
 			r.given[nameOf(f)] = append(r.given[nameOf(f)], n.Target)
+		case *ast.DotExpression:
+			if pattern, ok := n.Target.(*ast.ObjectPattern); ok {
+				r.notePattern(f, pattern)
+			}
 		case *ast.ArrowFunctionLiteral:
 			r.parameters[nameOf(n.Target)] = f.ParameterList
 		case *ast.FunctionLiteral:
@@ -59,29 +63,49 @@ func (r reads) note(node any) {
 }
 
 func (r reads) notePath(member ast.Expression) {
-	var path []string
-	for e := member; !r.inner[e]; {
-		r.inner[e] = true
-		switch part := e.(type) {
-		case *ast.Optional:
-			e = part.Expression
-		case *ast.DotExpression:
-			e, path = part.Left, slices.Insert(path, 0, part.Identifier.Name.String())
-		case *ast.BracketExpression:
-			e, path = part.Left, slices.Insert(path, 0, textOf(part.Member))
-		case *ast.Identifier:
-			// What follows a computed name is not known, and a method or a length is no part of a record.
-			if last := len(path) - 1; last > 0 && (r.called[member] || path[last] == "length") {
-				path = path[:last]
-			}
-			if computed := slices.Index(path, ""); computed >= 0 {
-				path = path[:computed]
-			}
-			if len(path) > 0 {
-				r.paths[nameOf(part)] = append(r.paths[nameOf(part)], path)
-			}
-		}
+	if r.inner[member] {
+		return
 	}
+	root, path := r.split(member)
+	// A method or a length is no part of a record.
+	if last := len(path) - 1; last > 0 && (r.called[member] || path[last] == "length") {
+		path = path[:last]
+	}
+	r.add(root, path)
+}
+
+// notePattern notes what `const {a} = b.c` reads.
+func (r reads) notePattern(member ast.Expression, pattern *ast.ObjectPattern) {
+	root, path := r.split(member)
+	for _, inside := range pathsIn(pattern, path) {
+		r.add(root, inside)
+	}
+}
+
+// add leaves out what follows a computed name.
+func (r reads) add(root string, path []string) {
+	if computed := slices.Index(path, ""); computed >= 0 {
+		path = path[:computed]
+	}
+	if root != "" && len(path) > 0 {
+		r.paths[root] = append(r.paths[root], path)
+	}
+}
+
+// split takes apart a.b.c. A computed name is "", and so is a root that is not a name.
+func (r reads) split(e ast.Expression) (root string, path []string) {
+	r.inner[e] = true
+	switch part := e.(type) {
+	case *ast.Optional:
+		return r.split(part.Expression)
+	case *ast.DotExpression:
+		root, path = r.split(part.Left)
+		return root, append(path, part.Identifier.Name.String())
+	case *ast.BracketExpression:
+		root, path = r.split(part.Left)
+		return root, append(path, textOf(part.Member))
+	}
+	return nameOf(e), nil
 }
 
 // textOf returns "" for anything but text that is spelled out.
@@ -113,7 +137,7 @@ func (r reads) of(global string) (paths [][]string) {
 	}
 	follow = func(target ast.Expression) {
 		if pattern, ok := target.(*ast.ObjectPattern); ok {
-			paths = append(paths, namesIn(pattern)...)
+			paths = append(paths, pathsIn(pattern, nil)...)
 		} else if name := nameOf(target); name != "" {
 			followName(name)
 		}
@@ -128,14 +152,22 @@ func (r reads) of(global string) (paths [][]string) {
 	return paths
 }
 
-func namesIn(pattern *ast.ObjectPattern) (paths [][]string) {
+// pathsIn lists what a target takes from the value at a path.
+func pathsIn(target ast.Expression, path []string) (paths [][]string) {
+	pattern, ok := target.(*ast.ObjectPattern)
+	if (!ok || pattern.Rest != nil) && len(path) > 0 {
+		paths = append(paths, path)
+	}
+	if !ok {
+		return paths
+	}
 	for _, property := range pattern.Properties {
 		switch p := property.(type) {
 		case *ast.PropertyShort:
-			paths = append(paths, []string{p.Name.Name.String()})
+			paths = append(paths, append(slices.Clip(path), p.Name.Name.String()))
 		case *ast.PropertyKeyed:
 			if name := textOf(p.Key); name != "" {
-				paths = append(paths, []string{name})
+				paths = append(paths, pathsIn(p.Value, append(slices.Clip(path), name))...)
 			}
 		}
 	}

@@ -11,6 +11,9 @@ func (c *compiler) assignment(e *ast.AssignExpression) expr {
 	if e.Operator == token.ASSIGN {
 		return c.plainAssignment(e)
 	}
+	if name, ok := e.Left.(*ast.Identifier); ok && keepsLeft(e.Operator) == nil {
+		return c.plainAssignment(&ast.AssignExpression{Left: name, Right: &ast.BinaryExpression{Operator: e.Operator, Left: name, Right: e.Right}})
+	}
 	right := c.operand(e.Right)
 	if keeps := keepsLeft(e.Operator); keeps != nil {
 		return c.update(e.Left, func(old value.Value) (result, stored value.Value) {

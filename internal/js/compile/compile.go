@@ -68,8 +68,8 @@ type compiler struct {
 	*machine
 	modules
 	scope *scope
-	// captured has the variables, by where they are declared, that inner functions use.
-	captured map[file.Idx]bool
+	// captured has the variables, by where they are declared, that inner functions use, and usesThis the receivers that anything does.
+	captured, usesThis map[file.Idx]bool
 	// calledMethods and ownNames are the methods that the script calls, and the names that it gives members.
 	calledMethods []*ast.Identifier
 	ownNames      map[string]bool
@@ -81,7 +81,7 @@ type compiler struct {
 
 // Load compiles the function that is a bundle's top level, and runs it.
 func Load(env Environment, top *ast.ArrowFunctionLiteral) (script *Script, why *Unsupported) {
-	c := &compiler{Environment: env, machine: &machine{h: env.Heap}, captured: map[file.Idx]bool{}, ownNames: map[string]bool{}}
+	c := &compiler{Environment: env, machine: &machine{h: env.Heap}, captured: map[file.Idx]bool{}, usesThis: map[file.Idx]bool{}, ownNames: map[string]bool{}}
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:

@@ -42,6 +42,7 @@ func (c *compiler) operand(e ast.Expression) operand {
 		c.refuse(e, "the name %s", e.Name)
 	case *ast.ThisExpression:
 		if this := c.lookUp(thisName); this != nil {
+			c.usesThis[this.at] = true
 			return c.read(this)
 		}
 	}

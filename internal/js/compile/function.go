@@ -102,7 +102,10 @@ func (c *compiler) parameters(a *activation, d definition) {
 	}
 	c.declareAll(d.parameters.Rest, bindLet)
 	if d.this != nil {
-		a.this = c.initialiser(c.declare(d.this, bindEarly))
+		this := c.initialiser(c.declare(d.this, bindEarly))
+		if c.usesThis[d.this.Idx] {
+			a.this = &this
+		}
 	}
 	if d.self != nil && c.scope.byName[d.self.Name.String()] == nil {
 		a.self = new(c.initialiser(c.declare(d.self, bindConst)))
@@ -143,11 +146,10 @@ func (c *compiler) functionBody(d definition) operand {
 type activation struct {
 	*machine
 	*function
-	// enter and enterBody may be nil.
+	// Each of these is nil unless the function needs it.
 	enter, enterBody func()
-	// this is empty for an arrow.
-	this       sink
-	self, rest *sink
+	this, self, rest *sink
+
 	parameters []sink
 	body       operand
 	// runningIn is the heap's call in which the function is running, if it is.
@@ -166,7 +168,7 @@ func (a *activation) run(f *value.Function, this value.Value, args value.Args) v
 	if a.enter != nil {
 		a.enter()
 	}
-	if a.this.slot != nil || a.this.set != nil {
+	if a.this != nil {
 		a.this.put(this)
 	}
 	if a.self != nil {

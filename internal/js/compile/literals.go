@@ -221,6 +221,6 @@ func (c *compiler) pattern(e *ast.RegExpLiteral, flags string) expr {
 	if strings.ContainsAny(flags, "yd") || namedGroup.MatchString(e.Pattern) {
 		c.refuse(e, "a pattern with named groups, or the flag y or d")
 	}
-	h, p := c.h, &value.Pattern{Source: e.Pattern, Flags: flags}
+	h, p := c.h, library.NewPattern(e.Pattern, flags)
 	return func() value.Value { return h.NewPattern(p) }
 }

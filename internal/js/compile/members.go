@@ -21,8 +21,12 @@ type site struct {
 
 func (c *compiler) newSite(name string) *site { return &site{h: c.h, name: name} }
 
+func (s *site) isKnownIn(v value.Value) bool {
+	return v.Kind() == value.KindPlain && v.Object().Shape() == s.shape
+}
+
 func (s *site) get(v value.Value) value.Value {
-	if v.Kind() == value.KindPlain && v.Object().Shape() == s.shape {
+	if s.isKnownIn(v) {
 		return v.Object().Slots()[s.position]
 	}
 	return s.lookUp(v)
@@ -104,7 +108,7 @@ func (c *compiler) member(e ast.Expression) expr {
 			if v.IsNothing() {
 				return v
 			}
-			return library.GetKey(h, v, key.get())
+			return getKey(h, v, key.get())
 		}
 	}
 	s := c.newSite(a.name)
@@ -117,14 +121,34 @@ func (c *compiler) member(e ast.Expression) expr {
 		}
 	}
 	if a.name == "length" {
-		return func() value.Value { return library.Get(h, of.get(), "length") }
+		return func() value.Value {
+			v := of.get()
+			if v.Kind() == value.KindArray {
+				return value.Int(len(v.Object().Slots()))
+			}
+			return library.Get(h, v, "length")
+		}
 	}
-	return func() value.Value { return s.get(of.get()) }
+	return func() value.Value {
+		v := of.get()
+		if s.isKnownIn(v) {
+			return v.Object().Slots()[s.position]
+		}
+		return s.lookUp(v)
+	}
+}
+
+// getKey is library.GetKey, made quick for an array's item.
+func getKey(h *value.Heap, v, key value.Value) value.Value {
+	if i := int(key.Float()); v.Kind() == value.KindArray && key == value.Int(i) && uint(i) < uint(len(v.Object().Slots())) {
+		return v.Object().Slots()[i]
+	}
+	return library.GetKey(h, v, key)
 }
 
 // shortcut returns a host's own way to a member such as payload.a.b, or nil.
-func (c *compiler) shortcut(e ast.Expression, further ...string) expr {
-	path := further
+func (c *compiler) shortcut(e ast.Expression) expr {
+	var path []string
 	for {
 		if optional, ok := e.(*ast.Optional); ok {
 			e = optional.Expression
@@ -145,15 +169,37 @@ func (c *compiler) shortcut(e ast.Expression, further ...string) expr {
 	return nil
 }
 
-// byShortcuts compiles `const {a, b} = payload` as reads of each member. It returns nil for any other source.
+// byShortcuts compiles `const {a, b: {c}} = payload.d` as reads of each member, so that no object need be made.
+// It returns nil for any other source, and if a part of the pattern could change the source.
 func (c *compiler) byShortcuts(pattern *ast.ObjectPattern, source ast.Expression, how purpose) stmt {
-	if c.known(source).Kind() != value.KindBuiltin {
+	if c.known(source).Kind() != value.KindBuiltin && c.shortcut(source) == nil || !c.isSimple(pattern) {
 		return nil
 	}
 	var statements []stmt
 	for _, p := range pattern.Properties {
 		key, target, fallback := partsOf(p)
-		statements = append(statements, store(c.operand(&ast.BracketExpression{Left: source, Member: key}), c.withDefault(target, fallback, how)))
+		member := &ast.BracketExpression{Left: source, Member: key}
+		var statement stmt
+		if inner, ok := target.(*ast.ObjectPattern); ok && fallback == nil {
+			statement = c.byShortcuts(inner, member, how)
+		}
+		if statement == nil {
+			statement = store(c.operand(member), c.withDefault(target, fallback, how))
+		}
+		statements = append(statements, statement)
 	}
 	return sequence(statements)
+}
+
+// isSimple reports whether a pattern has some members, no rest, and only constants for its keys and fallbacks.
+func (c *compiler) isSimple(target ast.Expression) bool {
+	pattern, ok := target.(*ast.ObjectPattern)
+	if !ok {
+		_, isName := target.(*ast.Identifier)
+		return isName
+	}
+	return pattern.Rest == nil && len(pattern.Properties) > 0 && !slices.ContainsFunc(pattern.Properties, func(p ast.Property) bool {
+		key, target, fallback := partsOf(p)
+		return c.known(key).IsNothing() || fallback != nil && c.known(fallback).IsNothing() || !c.isSimple(target)
+	})
 }

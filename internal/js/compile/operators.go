@@ -59,7 +59,14 @@ func (c *compiler) binary(e *ast.BinaryExpression) expr {
 			return operate(a, b)
 		}
 	}
-	return func() value.Value { return operate(left.get(), right.get()) }
+	usual := onNumbers(e.Operator)
+	return func() value.Value {
+		a, b := left.get(), right.get()
+		if a.IsNumber() && b.IsNumber() && usual != nil {
+			return value.Number(usual(a.Float(), b.Float()))
+		}
+		return operate(a, b)
+	}
 }
 
 // keepsLeft returns the test by which a logical operator gives its left side, and nil for any other operator.

@@ -146,7 +146,15 @@ func discarding(e expr) stmt {
 	}
 }
 
-func (c *compiler) effect(e ast.Expression) stmt { return discarding(c.expression(e)) }
+// effect compiles an expression whose value is not wanted.
+func (c *compiler) effect(e ast.Expression) stmt {
+	if a, ok := e.(*ast.AssignExpression); ok && a.Operator == token.ASSIGN {
+		if name, ok := a.Left.(*ast.Identifier); ok {
+			return store(c.operand(a.Right), c.assigner(name))
+		}
+	}
+	return discarding(c.expression(e))
+}
 
 // bindings compiles a declaration. To declare a var is only to assign it.
 func (c *compiler) bindings(list []*ast.Binding, how purpose) stmt {
@@ -165,7 +173,7 @@ func (c *compiler) bindings(list []*ast.Binding, how purpose) stmt {
 
 func (c *compiler) binding(b *ast.Binding, how purpose) stmt {
 	known := c.known(b.Initializer)
-	if pattern, ok := b.Target.(*ast.ObjectPattern); ok && pattern.Rest == nil {
+	if pattern, ok := b.Target.(*ast.ObjectPattern); ok {
 		if statement := c.byShortcuts(pattern, b.Initializer, how); statement != nil {
 			return statement
 		}

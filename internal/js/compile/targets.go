@@ -72,6 +72,9 @@ func partsOf(p ast.Property) (key, target, fallback ast.Expression) {
 		return &ast.StringLiteral{Idx: short.Name.Idx, Value: short.Name.Name}, &short.Name, short.Initializer
 	}
 	keyed := p.(*ast.PropertyKeyed)
+	if with, ok := keyed.Value.(*ast.AssignExpression); ok {
+		return keyed.Key, with.Left, with.Right
+	}
 	return keyed.Key, keyed.Value, nil
 }
 
@@ -171,7 +174,7 @@ func (r *reference) get(of, key value.Value) value.Value {
 	if r.site != nil {
 		return r.site.get(of)
 	}
-	return library.GetKey(r.h, of, key)
+	return getKey(r.h, of, key)
 }
 
 func (r *reference) set(of, key, v value.Value) {

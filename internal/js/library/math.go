@@ -69,10 +69,14 @@ func sign(f float64) float64 {
 
 // Int32 converts a number as the bitwise operators do.
 func Int32(f float64) int32 {
-	switch {
-	case math.Abs(f) < 1<<63:
+	if -1<<63 < f && f < 1<<63 {
 		return int32(int64(f))
-	case !isFinite(f):
+	}
+	return wrapped(f)
+}
+
+func wrapped(f float64) int32 {
+	if !isFinite(f) {
 		return 0
 	}
 	return int32(int64(math.Mod(f, 1<<32)))
@@ -82,6 +86,9 @@ func Int32(f float64) int32 {
 func Power(h *value.Heap, base, exponent value.Value) value.Value {
 	if base.IsNumber() && exponent.IsNumber() {
 		x, y := base.Float(), exponent.Float()
+		if square := x * x; y == 2 && 1e-100 < square && square <= value.MaxExact {
+			return value.Number(square)
+		}
 		if power := math.Pow(x, y); math.Abs(power) <= value.MaxExact && isFinite(y) && (x != 0 || !math.Signbit(x)) {
 			return value.Number(power)
 		}

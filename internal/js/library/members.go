@@ -201,6 +201,18 @@ func Keys(h *value.Heap, v value.Value) *value.Object {
 
 // Spread copies v's members, less some, into an object that is being built.
 func Spread(h *value.Heap, into *value.Object, v value.Value, except []string) {
+	if v.Kind() == value.KindBuiltin {
+		properties := propertiesOf(h, v)
+		for _, name := range properties.Keys() {
+			if !slices.Contains(except, name) {
+				h.Define(into, name, properties.Get(name), value.FromData)
+			}
+		}
+		return
+	}
+	if v.Kind() == value.KindPlain && except == nil && h.Copy(into, v.Object()) {
+		return
+	}
 	EachMember(h, v, func(o *value.Object, i int) {
 		if name := o.Name(i); !slices.Contains(except, name) {
 			h.Define(into, name, o.Slots()[i], value.FromData)

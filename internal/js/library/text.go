@@ -30,7 +30,7 @@ func CompareText(h *value.Heap, a, b value.Value) int {
 
 func textMethods() value.Methods {
 	methods := value.Methods{"toString": toString, "valueOf": toString}
-	addBorrowed(methods, "String.prototype", "codePointAt lastIndexOf match normalize search toLocaleLowerCase toLocaleUpperCase")
+	addBorrowed(methods, "String.prototype", "codePointAt lastIndexOf normalize search toLocaleLowerCase toLocaleUpperCase")
 	add := func(usual value.Methods, needsASCII bool) {
 		for name, method := range usual {
 			methods[name] = orBorrowed("String.prototype."+name, func(h *value.Heap, this value.Value, args value.Args) value.Value {
@@ -51,6 +51,9 @@ func textMethods() value.Methods {
 		"toUpperCase": changingCase('a'), "toLowerCase": changingCase('A'), "padStart": padding(true), "padEnd": padding(false),
 		"trim": trimming(strings.Trim), "trimStart": trimming(strings.TrimLeft), "trimEnd": trimming(strings.TrimRight),
 		"localeCompare": localeCompare,
+		"match": func(h *value.Heap, this value.Value, args value.Args) value.Value {
+			return matches(h, args.At(0), this)
+		},
 	}, true)
 	return methods
 }
@@ -81,7 +84,12 @@ func split(h *value.Heap, this value.Value, args value.Args) value.Value {
 func replacing(most int) value.Native {
 	return func(h *value.Heap, this value.Value, args value.Args) value.Value {
 		sought, with := args.At(0), args.At(1)
-		if !sought.IsText() || sought.Text() == "" || !with.IsText() || strings.Contains(with.Text(), "$") {
+		switch {
+		case !with.IsText() || strings.Contains(with.Text(), "$"):
+			return value.Value{}
+		case sought.Kind() == value.KindPattern && (most == 1 || isGlobal(sought)):
+			return replaceMatches(h, sought, this, with.Text())
+		case !sought.IsText() || sought.Text() == "":
 			return value.Value{}
 		}
 		text, rest := h.Buffer(), this.Text()

@@ -26,7 +26,7 @@ func at(millis float64) Moment {
 	if !(math.Abs(millis) <= value.Farthest) {
 		return Moment{}
 	}
-	return Moment{Millis: int64(millis), Valid: true}
+	return Moment{Millis: int64(millis), State: value.State{Valid: true}}
 }
 
 // wall returns what the moment's clock shows, as if it were UTC.

@@ -141,9 +141,12 @@ func PlainFloat(text string) (float64, bool) {
 
 // Integer converts a value to a whole number, as an index or a count is. NaN is 0.
 func (h *Heap) Integer(v Value) int {
-	f := h.Float(v)
-	if math.IsNaN(f) {
+	switch f := h.Float(v); {
+	case math.Abs(f) < math.MaxInt32:
+		return int(f)
+	case math.IsNaN(f):
 		return 0
+	default:
+		return int(math.Copysign(math.MaxInt32, f))
 	}
-	return int(max(min(f, math.MaxInt32), -math.MaxInt32))
 }

@@ -184,9 +184,6 @@ func (e *Editor) Undo() {
 
 func (e *Editor) restore(d *edit) {
 	o := d.object
-	for t := d.lastTouch; t > 0 && o.hasIndex(); t = e.log[t-1].previous {
-		o.unindexEntry(int(e.log[t-1].position))
-	}
 	clear(o.slots[min(d.length, len(o.slots)):])
 	o.shape, o.slots, o.size, o.gaps = d.shape, o.slots[:d.length], d.size, d.gaps
 	if o.kind == KindPlain && !o.shape.IsShared() {
@@ -195,9 +192,11 @@ func (e *Editor) restore(d *edit) {
 	for t := d.lastTouch; t > 0; t = e.log[t-1].previous {
 		if position := int(e.log[t-1].position); position < d.length {
 			o.slots[position] = e.log[t-1].before
-			if o.hasIndex() {
-				o.indexEntry(position)
-			}
+		}
+	}
+	for t := d.lastTouch; t > 0 && o.hasIndex() && !o.shape.IsShared(); t = e.log[t-1].previous {
+		if position := int(e.log[t-1].position); position < d.length {
+			o.indexEntry(position)
 		}
 	}
 }
@@ -219,25 +218,6 @@ func (e *Editor) close() {
 	if cap(e.log) > mostKept {
 		e.edits, e.log, e.moves = nil, nil, nil
 	}
-}
-
-// Locate returns, for fetching ahead, addresses in a tree: of its root, of the
-// objects and text in its first slots, or of the slots of those objects.
-func (v Value) Locate(depth int) (toRead, alsoToRead, toChange uintptr) {
-	const line = 64
-	root := uintptr(v.ptr)
-	if depth == 0 || !v.HasObject() {
-		return root + 2*line, root + line, root
-	}
-	found := [3]uintptr{root, root, root}
-	count, slots := 0, v.Object().slots
-	for i := range min(len(slots), 8) {
-		if held := uintptr(slots[i].ptr); held != 0 && count < len(found) {
-			found[count] = held + uintptr(depth-1)*line
-			count++
-		}
-	}
-	return found[0], found[1], found[2]
 }
 
 // newStored allocates a small object together with its slots, which saves a trip to memory for each record.

@@ -137,6 +137,8 @@ func (h *Heap) Noun(v Value) string {
 // A Pattern is a regular expression in compiled code, which uses it only in ways that leave no state in it.
 type Pattern struct {
 	Source, Flags string
+	// Matcher is the library's own, or nil.
+	Matcher any
 }
 
 // NewPattern returns a pattern as an object of its own.

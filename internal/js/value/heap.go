@@ -3,6 +3,7 @@ package value
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -43,6 +44,8 @@ type Heap struct {
 	editors [mostOwners]*Editor
 	// loaded holds the objects that the top level has made so far.
 	loaded []*Object
+	// owned has some of the text that has been cloned, by its hash.
+	owned [512]string
 	arena
 }
 
@@ -110,6 +113,19 @@ func (h *Heap) refuel() {
 	} else if now > h.stopAt && h.mode != Interpreted {
 		h.Bail()
 	}
+}
+
+// Own clones text. Short text often recurs, and sessions that share it take less memory and find it in the cache.
+func (h *Heap) Own(text string) string {
+	const longestShared = 32
+	if len(text) > longestShared {
+		return strings.Clone(text)
+	}
+	known := &h.owned[uint(hashName(text))%uint(len(h.owned))]
+	if *known != text {
+		*known = strings.Clone(text)
+	}
+	return *known
 }
 
 // Random is Math.random.

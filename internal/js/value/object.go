@@ -2,7 +2,6 @@ package value
 
 import (
 	"slices"
-	"strings"
 	"unsafe"
 )
 
@@ -57,24 +56,6 @@ func (o *Object) Key(position int) Value {
 	return Borrowed(o.Name(position))
 }
 
-// Find returns the position of a plain object's member, or -1.
-func (o *Object) Find(name string) int {
-	s := o.shape
-	switch {
-	case s.index != nil:
-		return lookUp(s.index, name)
-	case s.sharedIndex != nil:
-		return lookUp(s.sharedIndex(), name)
-	}
-	for i, known := range s.names {
-		// Looking at the last byte first saves most calls to compare the rest.
-		if len(known) == len(name) && (name == "" || known[len(known)-1] == name[len(name)-1] && known == name) && !o.slots[i].IsNothing() {
-			return i
-		}
-	}
-	return -1
-}
-
 // Get returns a plain object's own member, or nothing.
 func (o *Object) Get(name string) Value {
 	if i := o.Find(name); i >= 0 {
@@ -85,8 +66,8 @@ func (o *Object) Get(name string) Value {
 
 // Order appends the positions of the entries, in the order in which JavaScript lists them.
 func (o *Object) Order(dst []int) []int {
-	for i := 0; i < len(o.slots); i += o.width() {
-		if !o.slots[i].IsNothing() {
+	for i, width := 0, o.width(); i < len(o.slots); i += width {
+		if o.gaps == 0 || !o.slots[i].IsNothing() {
 			dst = append(dst, i)
 		}
 	}
@@ -156,6 +137,15 @@ func (h *Heap) setOwned(o *Object, position int, v Value) {
 
 // Append adds a slot at the end.
 func (h *Heap) Append(o *Object, v Value) {
+	if n := len(o.slots); o.owner == fresh && n < cap(o.slots) {
+		o.slots = o.slots[:n+1]
+		o.slots[n] = v
+		return
+	}
+	h.grow(o, v)
+}
+
+func (h *Heap) grow(o *Object, v Value) {
 	if o.owner != fresh {
 		e := h.editorOf(o)
 		e.open(o)
@@ -163,11 +153,8 @@ func (h *Heap) Append(o *Object, v Value) {
 		e.set(o, len(o.slots)-1, v)
 		return
 	}
-	if len(o.slots) == cap(o.slots) {
-		larger := h.Values(max(4, 2*len(o.slots)))
-		o.slots = larger[:copy(larger, o.slots)]
-	}
-	o.slots = append(o.slots, v)
+	larger := h.Values(max(4, 2*len(o.slots)))
+	o.slots = append(larger[:copy(larger, o.slots)], v)
 }
 
 // Truncate shortens an array.
@@ -196,6 +183,16 @@ func (h *Heap) Define(o *Object, name string, v Value, naming Naming) {
 	}
 }
 
+// Copy gives an empty, fresh object the members of another, if it can do so at once.
+func (h *Heap) Copy(o, from *Object) bool {
+	if len(o.slots) > 0 || !from.shape.IsShared() || from.shape.numbered {
+		return false
+	}
+	slots := h.Values(len(from.slots) + cap(o.slots))
+	o.shape, o.slots = from.shape, slots[:copy(slots, from.slots)]
+	return true
+}
+
 // AddShaped is Add for a caller that knows the shared shape that it leads to.
 func (h *Heap) AddShaped(o *Object, next *Shape, v Value) {
 	h.Append(o, v)
@@ -205,16 +202,17 @@ func (h *Heap) AddShaped(o *Object, next *Shape, v Value) {
 // Add gives a plain object a member that it lacks.
 func (h *Heap) Add(o *Object, name string, v Value, naming Naming) {
 	h.Append(o, v)
-	o.nameLastSlot(name, naming)
+	o.nameLastSlot(name, naming, h.Own)
 }
 
-func (o *Object) nameLastSlot(name string, naming Naming) {
+// nameLastSlot takes a function that clones a name.
+func (o *Object) nameLastSlot(name string, naming Naming, own func(string) string) {
 	if next := o.shape.extend(name, naming); next != nil {
 		o.shape = next
 		return
 	}
 	if o.owner != fresh {
-		name = strings.Clone(name)
+		name = own(name)
 	}
 	s := o.privateShape()
 	s.names, s.numbered = append(s.names, name), s.numbered || isIndex(name)
@@ -224,10 +222,7 @@ func (o *Object) nameLastSlot(name string, naming Naming) {
 func (o *Object) privateShape() *Shape {
 	if s := o.shape; s.IsShared() {
 		const spare = 4
-		o.shape = &Shape{names: slices.Grow(slices.Clip(s.names), spare), numbered: s.numbered}
-		if s.sharedIndex != nil {
-			o.shape.index = s.indexNames()
-		}
+		o.shape = &Shape{names: slices.Grow(slices.Clip(s.names), spare), index: index{slices.Clone(s.table), s.used}, numbered: s.numbered}
 	}
 	return o.shape
 }
@@ -240,7 +235,6 @@ func (h *Heap) Remove(o *Object, position int) {
 	if o.kind == KindPlain {
 		o.privateShape()
 	}
-	o.unindexEntry(position)
 	for i := range o.width() {
 		h.Set(o, position+i, Value{})
 		o.gaps++

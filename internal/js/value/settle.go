@@ -85,7 +85,9 @@ func (e *Editor) settle(slot *Value, at place) {
 		}
 	case kind == KindText:
 		e.grow(slot.Length())
-		*slot = slot.owned()
+		if slot.IsBorrowed() {
+			*slot = text(e.h.Own(slot.Text()), slot.IsASCII(), 0)
+		}
 	case kind == KindDecimal:
 		e.h.renumber(slot)
 	case kind < KindPlain:
@@ -130,9 +132,11 @@ func (e *Editor) settleTouched(o *Object) {
 		next = t.previous
 		o.size -= t.size
 		if position := int(t.position); position < len(o.slots) {
-			at := place{o, t.position}
-			e.trail = append(e.trail[:depth], at)
-			e.settle(&o.slots[position], at)
+			if slot := &o.slots[position]; slot.meta != uint64(KindNumber) || math.IsNaN(slot.Float()) {
+				at := place{o, t.position}
+				e.trail = append(e.trail[:depth], at)
+				e.settle(slot, at)
+			}
 			o.size += o.measure(position)
 		}
 		// Another slot may yet shrink, so the limit itself waits for the root.
@@ -231,7 +235,7 @@ func (e *Editor) adoptContainer(from *Object) *Object {
 			position := len(o.slots)
 			o.slots = append(o.slots, from.slots[i])
 			if o.kind == KindPlain && !keepsShape {
-				o.nameLastSlot(from.Name(i), FromData)
+				o.nameLastSlot(from.Name(i), FromData, e.h.Own)
 			}
 			at := place{o, int32(position)}
 			e.trail = append(e.trail[:depth], at)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A Shape names the slots of a plain object. Most are shared, by the objects that
@@ -16,15 +18,17 @@ import (
 // or Set, for the index alone.
 type Shape struct {
 	names []string
-	// index finds the slots of a large private shape.
-	index map[string]int32
+	index
 	// family is nil for a private shape.
 	family *Shapes
 	// numbered says that a name may be an array index, which JavaScript lists first.
 	numbered bool
+	// plain says that the shape is shared, and that no name needs an escape in JSON.
+	plain bool
 
-	children    atomic.Pointer[[]*Shape]
-	sharedIndex func() map[string]int32
+	// The shared shapes with one more name are a list, from firstChild through sibling.
+	firstChild, sibling atomic.Pointer[Shape]
+	children            atomic.Int32
 }
 
 // Shapes holds the shared shapes of one step. All of its workers use it at once.
@@ -39,7 +43,7 @@ type Shapes struct {
 // NewShapes returns a family that has only the empty shape.
 func NewShapes() *Shapes {
 	s := new(Shapes)
-	s.empty.family = s
+	s.empty.family, s.empty.plain = s, true
 	return s
 }
 
@@ -53,10 +57,7 @@ const (
 )
 
 const (
-	// indexFrom is the number of entries up to which looking at each is quicker than hashing.
-	indexFrom = 12
-
-	mostShapes      = 4096
+	mostShapes      = 2048
 	mostSharedNames = 128
 	mostChildren    = 16
 )
@@ -66,14 +67,11 @@ func (s *Shape) IsShared() bool { return s.family != nil }
 
 // child returns the shared shape that has one more name, if there is one yet.
 func (s *Shape) child(name string) *Shape {
-	if children := s.children.Load(); children != nil {
-		for _, child := range *children {
-			if child.names[len(s.names)] == name {
-				return child
-			}
-		}
+	child := s.firstChild.Load()
+	for child != nil && !sameName(child.names[len(s.names)], name) {
+		child = child.sibling.Load()
 	}
-	return nil
+	return child
 }
 
 // extend is child, but makes the shape if it may.
@@ -86,40 +84,27 @@ func (s *Shape) extend(name string, naming Naming) *Shape {
 	if child := s.child(name); child != nil {
 		return child
 	}
-	child := &Shape{names: append(slices.Clip(s.names), strings.Clone(name)), family: s.family, numbered: s.numbered || isIndex(name)}
+	name = strings.Clone(name)
+	child := &Shape{names: append(slices.Clip(s.names), name), family: s.family, numbered: s.numbered || isIndex(name), plain: s.plain && record.IsPlain([]byte(name))}
 	if len(child.names) > indexFrom {
-		child.sharedIndex = sync.OnceValue(child.indexNames)
+		child.index = newIndex(len(child.names))
+		for i, name := range child.names {
+			child.add(hashName(name), i, nil)
+		}
 	}
-	children := []*Shape{child}
-	if others := s.children.Load(); others != nil {
-		children = slices.Concat(*others, children)
+	last := &s.firstChild
+	for last.Load() != nil {
+		last = &last.Load().sibling
 	}
-	s.children.Store(&children)
+	last.Store(child)
+	s.children.Add(1)
 	s.family.counts[naming].Add(1)
 	return child
 }
 
 func (s *Shape) hasRoom(naming Naming) bool {
-	if s.family == nil || len(s.names) == mostSharedNames || s.family.counts[naming].Load() >= mostShapes {
-		return false
-	}
-	children := s.children.Load()
-	return naming == FromScript || children == nil || len(*children) < mostChildren
-}
-
-func (s *Shape) indexNames() map[string]int32 {
-	index := make(map[string]int32, len(s.names))
-	for i, name := range s.names {
-		index[name] = int32(i)
-	}
-	return index
-}
-
-func lookUp(index map[string]int32, name string) int {
-	if i, ok := index[name]; ok {
-		return int(i)
-	}
-	return -1
+	return s.family != nil && len(s.names) < mostSharedNames && s.family.counts[naming].Load() < mostShapes &&
+		(naming == FromScript || s.children.Load() < mostChildren)
 }
 
 const notIndex = math.MaxUint32

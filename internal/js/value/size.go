@@ -1,5 +1,7 @@
 package value
 
+import "strings"
+
 // MaxSize is the most memory, roughly counted, that one tree may take.
 // The count depends only on what the tree holds, so a restart changes no result.
 const MaxSize = 64 << 20
@@ -14,6 +16,9 @@ const (
 // measure returns what a settled slot adds to its object's size.
 func (o *Object) measure(position int) int32 {
 	v := &o.slots[position]
+	if v.meta == uint64(KindNumber) && o.kind == KindArray {
+		return slotSize
+	}
 	if v.IsNothing() || o.kind >= KindDate {
 		return 0
 	}
@@ -56,7 +61,7 @@ func (o *Object) addSettled(name string, v Value) {
 	position := len(o.slots) - 1
 	switch o.kind {
 	case KindPlain:
-		o.nameLastSlot(name, FromData)
+		o.nameLastSlot(name, FromData, strings.Clone)
 	case KindMap, KindSet:
 		o.indexEntry(position)
 	}

@@ -143,7 +143,7 @@ func readTime(r *record.Reader, tag uint64, owner Owner) (_ Value, err error) {
 	millis := r.Int()
 	kind, slot := KindDate, Int(millis)
 	if tag == tagMoment {
-		m := Moment{Millis: millis, Offset: r.Int(), Fixed: r.Bool(), Valid: true}
+		m := Moment{Millis: millis, Offset: r.Int(), State: State{Fixed: r.Bool(), Valid: true}}
 		if name := r.Bytes(); len(name) > 0 {
 			m.Zone, err = component.LoadZone(string(name))
 		}

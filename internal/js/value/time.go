@@ -17,7 +17,12 @@ type Moment struct {
 	// Offset is how far the wall clock is ahead of UTC, in milliseconds.
 	Offset int64
 	// Zone, if set, moves Offset as the instant changes.
-	Zone  *time.Location
+	Zone *time.Location
+	State
+}
+
+// A State is a part of a Moment, which Go then keeps in registers.
+type State struct {
 	Valid bool
 	// Fixed says that the offset was chosen, so that 0 is written Z and not +00:00.
 	Fixed bool
@@ -43,7 +48,7 @@ func (m Moment) slot() Value {
 // Moment returns a moment's value.
 func (v Value) Moment() Moment {
 	slot := &v.Object().slots[0]
-	return Moment{int64(slot.bits), int64(slot.meta) >> offsetShift, (*time.Location)(slot.ptr), slot.meta&validFlag != 0, slot.meta&fixedFlag != 0}
+	return Moment{int64(slot.bits), int64(slot.meta) >> offsetShift, (*time.Location)(slot.ptr), State{slot.meta&validFlag != 0, slot.meta&fixedFlag != 0}}
 }
 
 // NewMoment returns a moment.

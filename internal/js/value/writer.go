@@ -119,6 +119,25 @@ func (w *Writer) container(identity Value, o *Object) {
 	if !w.Open(identity, isList) {
 		return
 	}
+	if o.kind == KindPlain && o.shape.plain && !o.shape.numbered {
+		w.plainMembers(o)
+	} else {
+		w.entries(o, isList)
+	}
+	w.Close(isList)
+}
+
+// plainMembers is entries for the usual object, whose names can be written as they are.
+func (w *Writer) plainMembers(o *Object) {
+	for i, name := range o.shape.names {
+		if v := o.slots[i]; v.Kind() > KindUndefined && w.hasRoomFor(name) {
+			w.Buffer = append(append(append(record.AppendComma(w.Buffer), '"'), name...), '"', ':')
+			w.Value(v)
+		}
+	}
+}
+
+func (w *Writer) entries(o *Object, isList bool) {
 	var few [16]int
 	for count, i := range o.Order(few[:0]) {
 		// A toJSON method may have shortened the container.
@@ -130,7 +149,6 @@ func (w *Writer) container(identity Value, o *Object) {
 			w.Value(v)
 		}
 	}
-	w.Close(isList)
 }
 
 // memberName refuses a Map that has a name both as text and as another sort of
@@ -209,12 +227,16 @@ func (w *Writer) item(index int) bool {
 
 // Member starts an object's member, unless there is no room for it.
 func (w *Writer) Member(name string) bool {
-	w.path[len(w.path)-1].name = name
-	if !w.hasRoom() {
+	if !w.hasRoomFor(name) {
 		return false
 	}
 	w.Buffer = record.AppendName(w.Buffer, name)
 	return true
+}
+
+func (w *Writer) hasRoomFor(name string) bool {
+	w.path[len(w.path)-1].name = name
+	return len(w.Buffer)-w.start <= record.MaxSize || w.hasRoom()
 }
 
 func (w *Writer) hasRoom() bool {

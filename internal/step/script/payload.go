@@ -23,6 +23,8 @@ type recordView struct {
 	index          map[string]int
 	// next is the member after the one that was last found, and so the most likely to be wanted.
 	next int
+	// layout has the names of an earlier record, which are known to differ from each other.
+	layout []string
 	// columns has the field last seen at each position of a row.
 	columns []*payloadField
 	text    []byte
@@ -68,8 +70,21 @@ func (v *recordView) list() {
 	read := append(few[:0], v.members...)
 	text := v.json()
 	v.members, v.listed = v.members[:0], true
-	for name, original := range record.JSON(text).Members() {
-		v.place(value.Name(name)).original = original
+	asBefore := true
+	for spelled, original := range record.JSON(text).Members() {
+		name, position := value.Name(spelled), len(v.members)
+		asBefore = asBefore && position < len(v.layout) && v.layout[position] == name
+		if asBefore {
+			v.members = append(v.members, member{name: name, original: original})
+		} else {
+			v.place(name).original = original
+		}
+	}
+	if !asBefore {
+		v.layout = v.layout[:0]
+		for _, m := range v.members {
+			v.layout = append(v.layout, v.h.Own(m.name))
+		}
 	}
 	for _, m := range read {
 		v.place(m.name).value = m.value
@@ -120,15 +135,19 @@ func (v *recordView) Shortcut(path []string) func() value.Value {
 		return nil
 	}
 	f, inside := v.fields.find(path[0]), path[1:]
+	var last value.Value
+	var readIn uint64
 	return func() value.Value {
 		if v.record == nil || v.edited || len(inside) > 0 && len(v.members) > 0 {
 			return value.Value{}
 		}
-		found, ok := f.readInside(v.record, inside)
-		if !ok || found.Kind() >= record.KindArray {
-			return value.Value{}
+		if readIn != v.h.Calls() {
+			last, readIn = value.Value{}, v.h.Calls()
+			if found, ok := f.readInside(v.record, inside); ok && found.Kind() < record.KindArray {
+				last = v.h.FromJSON(found).OrUndefined()
+			}
 		}
-		return v.h.FromJSON(found).OrUndefined()
+		return last
 	}
 }
 

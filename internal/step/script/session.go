@@ -163,8 +163,12 @@ func (o *operator) pushMethod(usualType string, ends bool) func(value.Args) {
 
 // pushSession emits the session's data. The metadata is from before this record if earlier is set.
 func (o *operator) pushSession(earlier bool, flushType string) {
-	const usualSize = 160
-	extra := appendKey(make([]byte, 0, usualSize), o.context.Key)
+	// One allocation serves the usual key and metadata.
+	made := new(struct {
+		record.Extra
+		room [160]byte
+	})
+	extra := appendKey(made.room[:0], o.context.Key)
 	keySize, p := len(extra), &o.now
 	if earlier {
 		p = &o.earlier
@@ -178,7 +182,7 @@ func (o *operator) pushSession(earlier bool, flushType string) {
 			custom = o.write("session.meta", o.customMeta.Current(), false)
 		}
 		for name, member := range record.JSON(custom).Members() {
-			if name.String() != "flushType" {
+			if value.Name(name) != "flushType" {
 				extra = record.AppendMember(extra, name, member)
 			}
 		}
@@ -186,7 +190,8 @@ func (o *operator) pushSession(earlier bool, flushType string) {
 	extra = append(extra, '}')
 
 	payload := o.write("session.data", o.data.Current(), false)
-	o.emit(payload).Extra = &record.Extra{Key: extra[:keySize:keySize], Meta: extra[keySize:]}
+	made.Key, made.Meta = extra[:keySize:keySize], extra[keySize:]
+	o.emit(payload).Extra = &made.Extra
 	if o.data.HoldsObjects {
 		o.lastPush = append(o.lastPush[:0], payload...)
 	}

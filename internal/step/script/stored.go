@@ -1,11 +1,13 @@
 package script
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"strconv"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -91,7 +93,12 @@ func (c codec) Decode(sub component.Sub, r *record.Reader) (_ component.Value, e
 
 // Locate implements component.Locator.
 func (codec) Locate(v component.Value, depth int) (toRead, alsoToRead, toChange uintptr) {
-	return v.(*session).data.Locate(depth)
+	var room [24]uintptr
+	addresses := v.(*session).data.AppendAddresses(room[:0], depth)
+	if len(addresses) > 3 {
+		cpu.PrefetchEach(addresses[3:])
+	}
+	return cmp.Or(room[2], room[0]), cmp.Or(room[1], room[0]), room[0]
 }
 
 func (codec) Describe(dst, _ []byte, sub component.Sub, v component.Value) []byte {
