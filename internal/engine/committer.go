@@ -35,6 +35,8 @@ const (
 	liveInterval = 50 * time.Millisecond
 	// maxChanged bounds a commit's size, and so how long stopping takes.
 	maxChanged = 250_000
+	// A small budget lowers that bound as far as minChanged, since a commit is in memory whole.
+	memoryPerChange, minChanged = 5000, 50_000
 )
 
 func (c *committer) pending() *commit {
@@ -175,7 +177,8 @@ func (c *committer) attach(b *batch, last bool) error {
 	every := func(n int) bool { return n > 0 && c.batches%n == 0 }
 	spill := !last && mostHeld > 0 && (every(e.options.SpillEvery) || mostHeld > state.MaxMembers || c.memory.isOver(e.options.Memory))
 	// Until a commit is done, the shards' figures may be from before it.
-	tooLarge := changed > 2*maxChanged || changed > maxChanged && !c.busy() || int(c.pleas.Load()) > 2*e.options.Workers
+	mostChanged := min(max(e.options.Memory/memoryPerChange, minChanged), maxChanged)
+	tooLarge := changed > 2*mostChanged || changed > mostChanged && !c.busy() || int(c.pleas.Load()) > 2*e.options.Workers
 	if !last && !spill && !c.due() && (!e.durable() || !tooLarge && !every(e.options.CommitEvery)) {
 		return nil
 	}

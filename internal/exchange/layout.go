@@ -109,8 +109,8 @@ func checkDivisible(step *pipeline.Step, in flow) error {
 	switch {
 	case step.Keyed == nil:
 	case step.Keyed.Serial && !step.Keyed.Keyless:
-		return component.Usagef("step %s cannot run on a cluster: all its keys share state (a script's `store` or `state`, or a window's `expect`), "+
-			"and each member has only some keys", step.Name)
+		return component.Usagef("step %s cannot run on a cluster: all its keys share state (a script's `store` or `state`, or a window's `expect`, "+
+			"or its `integral` with `zone_field` or `anchor_field`), and each member has only some keys", step.Name)
 	case step.Keyed.WaitsOnTime && in.retimedBy != "":
 		return component.Usagef("step %s cannot run on a cluster: it waits on times that step %s sets, and partitions are merged by the times "+
 			"of their input; set `time` at the top of the pipeline, or on the input", step.Name, in.retimedBy)

@@ -108,7 +108,11 @@ func (c *config) checkRevisedInput(b *component.Build) error {
 	if in.Stream == "" {
 		return nil
 	}
-	const remedy = "before this step, add `set: {change: \"N - (previous.N ?? 0)\"}` for each measure N and then `time: window_start`, and take the `sum` of the change"
+	retime := "window_start"
+	if c.format.Unit != "" {
+		retime = "{field: window_start, unit: " + string(c.format.Unit) + "}"
+	}
+	remedy := "before this step, add `set: {change: \"N - (previous.N ?? 0)\"}` for each measure N and then `time: " + retime + "`, and take the `sum` of the change"
 	if in.Mixed && !in.Retimed {
 		return b.At.Errorf("%s has whole rows, at the time that each was revised, so this window would count them again and in the wrong period; %s", in.Stream, remedy)
 	}

@@ -79,7 +79,7 @@ func TestCorrectionsMustBeReadRightly(t *testing.T) {
 		"": "nothing reads first.corrections",
 		"- {from: first.corrections, filter: true}\n- {from: first, keep: n}":       "nothing reads first.corrections",
 		both + "- set: {change: \"has(previous) ? n - (previous.count ?? 0) : n\"}": "no field previous.count",
-		both + second("sum: n"):                                               "in the wrong period",
+		both + second("sum: n"):                                               "then `time: {field: window_start, unit: s}`",
 		both + change + second("sum: change"):                                 "in the wrong period",
 		both + "- time: {field: window_start, unit: s}\n" + second("sum: n"):  "total would count a window again",
 		both + "- time: {field: window_start, unit: s}\n" + second("mean: n"): "total would count a window again",

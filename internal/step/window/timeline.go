@@ -106,6 +106,9 @@ func (k cursor) pageAt(t record.Time) int {
 }
 
 func firstFrom(points []point, t record.Time) int {
+	if n := len(points); n > 0 && points[n-1].Time < t { // as for readings that come in order
+		return n
+	}
 	return sort.Search(len(points), func(i int) bool { return points[i].Time >= t })
 }
 

@@ -94,7 +94,7 @@ func readOccurrence(r *record.Reader) occurrence {
 // shorten moves the tail to a list, unless counting its repeats makes it short enough.
 func (h *held) shorten(c *component.Context, v *view, at record.Time) {
 	if s := v.source; s.take != nil && !s.holdsPoints() {
-		v.tally.reset(0, 1)
+		v.tally.reset(0, 1, false)
 		v.tally.addStored(h.tail)
 		counted := v.scratch[:0]
 		for _, o := range v.tally.items {

@@ -14,13 +14,16 @@ type tally struct {
 	items []occurrence
 	// slots is an open-addressed table of positions in items, counted from 1.
 	slots []uint32
-	// text has the latest identities. They are copied, so that a value does not keep its whole chunk in memory.
-	text          []byte
-	textSize      int64
+	// copies says that identities go to text, so that a value does not keep its whole chunk in memory.
+	copies   bool
+	text     []byte
+	textSize int64
+
 	share, shares uint64
 }
 
-func (t *tally) reset(share, shares uint64) {
+func (t *tally) reset(share, shares uint64, copies bool) {
+	t.copies = copies
 	t.items, t.text, t.textSize, t.share, t.shares = t.items[:0], t.text[:0], 0, share, shares
 	t.resize(256)
 }
@@ -57,7 +60,9 @@ func (t *tally) addStored(chunk []byte) {
 			t.items[*slot-1].count += o.count
 			continue
 		}
-		o.identity = t.keep(o.identity)
+		if t.copies {
+			o.identity = t.keep(o.identity)
+		}
 		t.items = append(t.items, o)
 		*slot = uint32(len(t.items))
 		if 2*len(t.items) > len(t.slots) {
@@ -73,4 +78,19 @@ func (t *tally) keep(identity []byte) []byte {
 	}
 	t.text, t.textSize = append(t.text, identity...), t.textSize+int64(len(identity))
 	return t.text[len(t.text)-len(identity):]
+}
+
+// countFrequencies adds, for each number of occurrences, how many values have it.
+func (t *tally) countFrequencies(into *buckets) {
+	var once int64 // most do
+	for i := range t.items {
+		if count := t.items[i].count; count == 1 {
+			once++
+		} else {
+			into.addTo(count, 1)
+		}
+	}
+	if once > 0 {
+		into.addTo(1, once)
+	}
 }

@@ -103,7 +103,7 @@ func (v *view) loadPoints() bool {
 
 // loadOccurrences counts the values in one of some equal shares of them, and gives back its memory if they do not fit.
 func (v *view) loadOccurrences(share, shares uint64) bool {
-	v.tally.reset(share, shares)
+	v.tally.reset(share, shares, len(v.held.lists) > 0)
 	before := v.meter.spent
 	for chunk := range v.chunks() {
 		v.tally.addStored(chunk)
@@ -130,9 +130,7 @@ func (v *view) countFrequencies() bool {
 					break
 				}
 			}
-			for _, o := range v.tally.items {
-				v.counted.addTo(o.count, 1)
-			}
+			v.tally.countFrequencies(&v.counted)
 		}
 		if share == shares {
 			v.loaded = shares == 1
