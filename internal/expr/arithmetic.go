@@ -15,10 +15,11 @@ func numbers(a, b record.Value) (x, y record.Number, present bool, err error) {
 
 func arithmetic(op func(a, b record.Number) (record.Number, error)) operator {
 	return func(a, b record.Value) (record.Value, error) {
-		if a.IsNil() || b.IsNil() {
-			return record.Null(), nil
+		x, y, present := record.Computed(a, b)
+		var err error
+		if !present && !a.IsNil() && !b.IsNil() {
+			x, y, present, err = numbers(a, b)
 		}
-		x, y, present, err := numbers(a, b)
 		if err != nil || !present {
 			return record.Null(), err
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"regexp"
+	"slices"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -94,6 +95,9 @@ func (c *compiler) compareTimes(a, b record.Value) (order int, ordered bool, err
 
 // compareAny is compare, but for two texts that are both dates.
 func (c *compiler) compareAny(a, b record.Value) (order int, ordered bool, err error) {
+	if x, y, ok := record.Computed(a, b); ok {
+		return x.Cmp(y), true, nil
+	}
 	if mayBeDate(a) && mayBeDate(b) {
 		return c.compareTimes(a, b)
 	}
@@ -143,6 +147,12 @@ func ordering(symbol string, compare func(a, b record.Value) (int, bool, error))
 	return func(a, b record.Value) (record.Value, error) {
 		order, ordered, err := compare(a, b)
 		return record.Bool(ordered && (below && order < 0 || same && order == 0 || above && order > 0)), err
+	}
+}
+
+func inList(items []record.Value) operator {
+	return func(item, _ record.Value) (record.Value, error) {
+		return record.Bool(slices.ContainsFunc(items, func(candidate record.Value) bool { return Equal(item, candidate) })), nil
 	}
 }
 

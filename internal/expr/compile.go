@@ -1,9 +1,11 @@
 package expr
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -52,7 +54,7 @@ func (c *compiler) compileNode(node ast.Node) (evaluator, error) {
 	case *ast.BoolNode:
 		return constant(record.Bool(n.Value)), nil
 	case *ast.StringNode:
-		return constant(record.Text(strings.ToValidUTF8(n.Value, "\ufffd"))), nil
+		return constant(literalText(n.Value)), nil
 	case *ast.IntegerNode:
 		number, err := c.number(n)
 		return constant(number.Value()), err
@@ -63,7 +65,7 @@ func (c *compiler) compileNode(node ast.Node) (evaluator, error) {
 	case *ast.MemberNode:
 		return c.member(n)
 	case *ast.SliceNode:
-		return c.apply(slice, n.Node, n.From, n.To)
+		return c.operate(slice, n.Node, n.From, n.To)
 	case *ast.UnaryNode:
 		return c.unary(n)
 	case *ast.BinaryNode:
@@ -71,7 +73,7 @@ func (c *compiler) compileNode(node ast.Node) (evaluator, error) {
 	case *ast.ConditionalNode:
 		return c.conditional(n)
 	case *ast.ArrayNode:
-		return c.apply(array, n.Nodes...)
+		return c.gather(array, n.Nodes)
 	case *ast.MapNode:
 		return c.object(n)
 	case *ast.BuiltinNode:
@@ -83,6 +85,15 @@ func (c *compiler) compileNode(node ast.Node) (evaluator, error) {
 		return nil, errors.New("values have no methods; call a function, such as upper(name)")
 	}
 	return nil, errors.New("variables and predicates are not available; use another `set`, or a `jq` step")
+}
+
+// literalText finds out once whether text needs escapes.
+func literalText(text string) record.Value {
+	valid := bytes.ToValidUTF8([]byte(text), []byte("\ufffd"))
+	if record.IsPlain(valid) {
+		return record.Spelled(valid, record.FormPlain)
+	}
+	return record.TextBytes(valid)
 }
 
 // compileAll compiles operands. One that was left out is nil.
@@ -128,7 +139,15 @@ func (c *compiler) member(n *ast.MemberNode) (evaluator, error) {
 	if name, ok := quotedName(n); ok {
 		return c.read(c.schema.Literal(name)), nil
 	}
-	return c.apply(index, n.Node, n.Property)
+	return c.operate(index, n.Node, n.Property)
+}
+
+// quantity returns the evaluator of an operand that is compiled, and whose value is used only as a number.
+func (c *compiler) quantity(node ast.Node) evaluator {
+	if f := c.terms[node].field; f != nil {
+		return func(r *record.Record) (record.Value, error) { return f.Quantity(r), nil }
+	}
+	return c.terms[node].eval
 }
 
 // path spells a chain of constant members as a field's path.
@@ -187,48 +206,54 @@ func (c *compiler) object(n *ast.MapNode) (evaluator, error) {
 			parts = append(parts, pair.Key, pair.Value)
 		}
 	}
-	return c.apply(func(args []record.Value) (record.Value, error) {
+	return c.gather(func(args []record.Value) (record.Value, error) {
 		text := []byte{'{'}
 		for i := 0; i < len(args); i += 2 {
 			text = record.AppendMember(text, record.TextBytes(args[i].Bytes()), args[i+1])
 		}
 		return record.JSON(append(text, '}')), nil
-	}, parts...)
+	}, parts)
 }
 
-// apply compiles a call of f on the values of nodes.
-func (c *compiler) apply(f func(args []record.Value) (record.Value, error), nodes ...ast.Node) (evaluator, error) {
+// operate compiles some operands, and an operation on them.
+func (c *compiler) operate(run implementation, nodes ...ast.Node) (evaluator, error) {
+	if _, err := c.compileAll(nodes...); err != nil {
+		return nil, err
+	}
+	return c.apply(run, true, nodes...)
+}
+
+// gather compiles a list or an object, which build makes from any number of parts.
+func (c *compiler) gather(build func(parts []record.Value) (record.Value, error), nodes []ast.Node) (evaluator, error) {
 	operands, err := c.compileAll(nodes...)
 	if err != nil {
 		return nil, err
 	}
-	return applyTo(f, operands, nodes)
+	return folded(func(r *record.Record) (record.Value, error) {
+		parts, err := appendValues(make([]record.Value, 0, len(operands)), operands, r)
+		if err != nil {
+			return record.Value{}, err
+		}
+		return build(parts)
+	}, nodes)
 }
 
-// applyTo is apply for nodes that are compiled.
-func applyTo(f implementation, operands []evaluator, nodes []ast.Node) (evaluator, error) {
-	eval := func(r *record.Record) (record.Value, error) {
-		args := make([]record.Value, len(operands))
-		for i, operand := range operands {
-			var err error
-			if args[i], err = operand(r); err != nil {
-				return record.Value{}, err
-			}
+func appendValues(dst []record.Value, operands []evaluator, r *record.Record) ([]record.Value, error) {
+	for _, operand := range operands {
+		v, err := operand(r)
+		if err != nil {
+			return nil, err
 		}
-		return f(args)
+		dst = append(dst, v)
 	}
-	if !allLiteral(nodes) {
-		return eval, nil
-	}
-	v, err := eval(nil)
-	return constant(v), err
+	return dst, nil
 }
 
 func allLiteral(nodes []ast.Node) bool {
 	for _, node := range nodes {
 		var parts []ast.Node
 		switch n := node.(type) {
-		case *ast.StringNode, *ast.IntegerNode, *ast.BoolNode, *ast.NilNode:
+		case nil, *ast.StringNode, *ast.IntegerNode, *ast.BoolNode, *ast.NilNode:
 		case *ast.ArrayNode:
 			parts = n.Nodes
 		case *ast.MapNode:
@@ -253,16 +278,16 @@ func array(items []record.Value) (record.Value, error) {
 	return record.JSON(append(text, ']')), nil
 }
 
-func index(args []record.Value) (record.Value, error) {
+func index(args arguments) (record.Value, error) {
 	if container, key := args[0], args[1]; container.Kind() != record.KindArray || key.IsNil() {
-		return container.Member(key.String()), nil
+		return container.Member(key.Borrowed()), nil
 	}
 	i, err := wholeNumber(args[1], 0)
 	return args[0].Index(i), err
 }
 
 // slice cuts an array, or text by characters. Negative positions count from the end.
-func slice(args []record.Value) (record.Value, error) {
+func slice(args arguments) (record.Value, error) {
 	switch whole := args[0]; {
 	case whole.IsNil():
 		return whole, nil
@@ -272,10 +297,14 @@ func slice(args []record.Value) (record.Value, error) {
 			return whole, err
 		}
 		return array(items)
-	default:
-		runes, err := cut([]rune(whole.String()), args[1], args[2])
-		return record.Text(string(runes)), err
 	}
+	text := args[0].Bytes()
+	if utf8.RuneCount(text) == len(text) {
+		text, err := cut(text, args[1], args[2])
+		return record.TextBytes(text), err
+	}
+	runes, err := cut(bytes.Runes(text), args[1], args[2])
+	return record.Text(string(runes)), err
 }
 
 func cut[T any](items []T, from, to record.Value) ([]T, error) {

@@ -36,7 +36,10 @@ func inexact(f func(x, y float64) float64) func(*compiler, []ast.Node) (implemen
 		}
 		return result, nil
 	})
-	return plain(func(args []record.Value) (record.Value, error) { return apply(args[0], args[len(args)-1]) })
+	return func(_ *compiler, nodes []ast.Node) (implementation, error) {
+		last := len(nodes) - 1
+		return func(args arguments) (record.Value, error) { return apply(args[0], args[last]) }, nil
+	}
 }
 
 func inexactOfOne(f func(float64) float64) func(*compiler, []ast.Node) (implementation, error) {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,22 +14,22 @@ import (
 var numberFunctions = []Function{
 	{Usage: "number(x)", Doc: "Numeric text as a number.", prepare: numeric(func(n record.Number) record.Number { return n })},
 	{Usage: "float(x)", Doc: "The same as `number`; it stays exact.", prepare: numeric(func(n record.Number) record.Number { return n })},
-	{Usage: "int(x)", Doc: "Without its fraction.", prepare: rounded(record.Down)},
-	{Usage: "floor(x)", Doc: "The whole number at or below.", prepare: rounded(record.Floor)},
-	{Usage: "ceil(x)", Doc: "The whole number at or above.", prepare: rounded(record.Ceiling)},
-	{Usage: "round(x, places?, mode?)", prepare: prepareRound,
+	{Usage: "int(x)", Doc: "Without its fraction.", compile: rounded(record.Down)},
+	{Usage: "floor(x)", Doc: "The whole number at or below.", compile: rounded(record.Floor)},
+	{Usage: "ceil(x)", Doc: "The whole number at or above.", compile: rounded(record.Ceiling)},
+	{Usage: "round(x, places?, mode?)", compile: compileRound,
 		Doc: "To `places` decimals (default 0). `mode` is `\"half_up\"` (default), `\"half_even\"`, `\"half_down\"`, " +
 			"`\"up\"` (away from zero), `\"down\"`, `\"ceiling\"` or `\"floor\"`."},
 	{Usage: "abs(x)", Doc: "Without its sign.", prepare: numeric(record.Number.Abs)},
 	{Usage: "sqrt(x)", Doc: "The square root, to 15 digits.", prepare: plain(squareRoot)},
-	{Usage: "min(x...)", takesNil: true, prepare: extreme(-1),
+	{Usage: "min(x...)", compile: extreme(-1),
 		Doc: "The least of the arguments, or of one list. A field that is nil is skipped, unless that leaves only constants; a calculation that is nil makes the result nil."},
-	{Usage: "max(x...)", Doc: "The greatest, likewise.", takesNil: true, prepare: extreme(1)},
+	{Usage: "max(x...)", Doc: "The greatest, likewise.", compile: extreme(1)},
 	{Usage: "sum(list)", Doc: "The total of a list. Nil is skipped.", prepare: plain(total)},
 }
 
 func numeric(f func(record.Number) record.Number) func(*compiler, []ast.Node) (implementation, error) {
-	return plain(func(args []record.Value) (record.Value, error) {
+	return plain(func(args arguments) (record.Value, error) {
 		n, present, err := args[0].Number()
 		if !present {
 			return record.Null(), err
@@ -37,8 +38,8 @@ func numeric(f func(record.Number) record.Number) func(*compiler, []ast.Node) (i
 	})
 }
 
-func rounded(mode record.Rounding) func(*compiler, []ast.Node) (implementation, error) {
-	return numeric(func(n record.Number) record.Number { return n.Round(0, mode) })
+func rounded(mode record.Rounding) func(*compiler, []ast.Node) (evaluator, error) {
+	return func(c *compiler, nodes []ast.Node) (evaluator, error) { return c.roundedTo(nodes[0], 0, mode), nil }
 }
 
 func parseRounding(name string) (record.Rounding, error) {
@@ -49,20 +50,32 @@ func parseRounding(name string) (record.Rounding, error) {
 	return mode, nil
 }
 
-func prepareRound(_ *compiler, nodes []ast.Node) (implementation, error) {
+func compileRound(c *compiler, nodes []ast.Node) (evaluator, error) {
 	modeOf, err := literalOrValue(nodes[2], record.HalfUp, parseRounding)
-	return func(args []record.Value) (record.Value, error) {
+	if err != nil {
+		return nil, err
+	}
+	settingsOf := func(args arguments) (int32, record.Rounding, error) {
+		places, err := wholeNumber(args[1], 0)
+		mode, modeErr := modeOf(args[2])
+		return int32(min(max(places, -record.MaxDigits), record.MaxDigits)), mode, cmp.Or(err, modeErr)
+	}
+	if allLiteral(nodes[1:]) {
+		var literals arguments
+		literals[1], _ = c.terms[nodes[1]].eval(nil) // compiling them met any error
+		literals[2], _ = c.terms[nodes[2]].eval(nil)
+		if places, mode, err := settingsOf(literals); err == nil {
+			return c.roundedTo(nodes[0], places, mode), nil
+		}
+	}
+	return c.apply(func(args arguments) (record.Value, error) {
 		n, present, err := args[0].Number()
 		if !present {
 			return record.Null(), err
 		}
-		places, err := wholeNumber(args[1], 0)
-		if err != nil {
-			return record.Null(), err
-		}
-		mode, err := modeOf(args[2])
-		return n.Round(int32(min(max(places, -record.MaxDigits), record.MaxDigits)), mode).Value(), err
-	}, err
+		places, mode, err := settingsOf(args)
+		return n.Round(places, mode).Value(), err
+	}, false, nodes...)
 }
 
 // literalOrValue parses an optional argument once if it is written in quotes,
@@ -76,7 +89,7 @@ func literalOrValue[T any](node ast.Node, fallback T, parse func(string) (T, err
 		if v.IsNil() {
 			return fallback, nil
 		}
-		parsed, err := parse(v.String())
+		parsed, err := parse(v.Borrowed())
 		if err != nil {
 			return fallback, badValue("%v", err)
 		}
@@ -84,7 +97,7 @@ func literalOrValue[T any](node ast.Node, fallback T, parse func(string) (T, err
 	}, nil
 }
 
-func squareRoot(args []record.Value) (record.Value, error) {
+func squareRoot(args arguments) (record.Value, error) {
 	switch n, present, err := args[0].Number(); {
 	case !present:
 		return record.Null(), err
@@ -95,10 +108,12 @@ func squareRoot(args []record.Value) (record.Value, error) {
 	}
 }
 
-func extreme(direction int) func(*compiler, []ast.Node) (implementation, error) {
-	return func(c *compiler, nodes []ast.Node) (implementation, error) {
+func extreme(direction int) func(*compiler, []ast.Node) (evaluator, error) {
+	return func(c *compiler, nodes []ast.Node) (evaluator, error) {
 		var variables, calculations []int
+		var operands []evaluator
 		for i, node := range nodes {
+			operands = append(operands, c.terms[node].eval)
 			if len(c.terms[node].fields) > 0 {
 				variables = append(variables, i)
 			}
@@ -107,7 +122,11 @@ func extreme(direction int) func(*compiler, []ast.Node) (implementation, error) 
 			}
 		}
 		hasConstants := len(variables) > 0 && len(variables) < len(nodes)
-		return func(args []record.Value) (record.Value, error) {
+		return func(r *record.Record) (record.Value, error) {
+			args, err := appendValues(make([]record.Value, 0, 4), operands, r)
+			if err != nil {
+				return record.Value{}, err
+			}
 			// A cap or a floor must not stand in for a quantity that is missing.
 			if slices.ContainsFunc(calculations, func(i int) bool { return args[i].IsNil() }) ||
 				hasConstants && !slices.ContainsFunc(variables, func(i int) bool { return !lacksValue(args[i]) }) {
@@ -130,19 +149,23 @@ func lacksValue(v record.Value) bool {
 func furthest(values []record.Value, direction int) (record.Value, error) {
 	best := record.Null()
 	for _, v := range values {
+		if best.IsNil() {
+			best = v
+			continue
+		}
 		order, ordered, err := compare(v, best)
 		if err != nil {
 			return best, err
 		}
 		// Beside a number, text such as "N/A" is missing.
-		if _, isNumber, _ := v.Number(); best.IsNil() || ordered && order == direction || !ordered && isNumber {
+		if ordered && order == direction || !ordered && !lacksValue(v) {
 			best = v
 		}
 	}
 	return best, nil
 }
 
-func total(args []record.Value) (record.Value, error) {
+func total(args arguments) (record.Value, error) {
 	if args[0].Kind() != record.KindArray {
 		return record.Null(), badValue("%s is not a list", args[0].Excerpt())
 	}

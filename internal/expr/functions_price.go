@@ -46,7 +46,7 @@ func volume(quantity record.Number, tiers []tier) record.Number {
 func pricing(price func(record.Number, []tier) record.Number) func(*compiler, []ast.Node) (implementation, error) {
 	return func(c *compiler, nodes []ast.Node) (implementation, error) {
 		literal, err := c.literalTiers(nodes[1])
-		return func(args []record.Value) (record.Value, error) {
+		return func(args arguments) (record.Value, error) {
 			quantity, present, err := args[0].Number()
 			if !present || args[1].IsNil() {
 				return record.Null(), err
@@ -86,7 +86,7 @@ func (c *compiler) literalTiers(node ast.Node) ([]tier, error) {
 // readTiers takes a list or, as a CSV cell would hold one, its JSON text.
 func readTiers(list record.Value) (tiers []tier, err error) {
 	if list.Kind() == record.KindText {
-		if list, err = fromJSON([]record.Value{list}); err != nil {
+		if list, err = fromJSON(arguments{list}); err != nil {
 			return nil, err
 		}
 	}

@@ -15,15 +15,15 @@ import (
 )
 
 var textFunctions = []Function{
-	{Usage: "string(x)", Doc: "Any value as text.", prepare: textual(func(s string, _ []record.Value) string { return s })},
+	{Usage: "string(x)", Doc: "Any value as text.", prepare: textual(func(s string, _ arguments) string { return s })},
 	{Usage: "len(x)", Doc: "The characters in text, or the items in a list or object.", prepare: plain(length)},
-	{Usage: "lower(text)", Doc: "In lower case.", prepare: textual(func(s string, _ []record.Value) string { return strings.ToLower(s) })},
-	{Usage: "upper(text)", Doc: "In upper case.", prepare: textual(func(s string, _ []record.Value) string { return strings.ToUpper(s) })},
+	{Usage: "lower(text)", Doc: "In lower case.", prepare: textual(func(s string, _ arguments) string { return strings.ToLower(s) })},
+	{Usage: "upper(text)", Doc: "In upper case.", prepare: textual(func(s string, _ arguments) string { return strings.ToUpper(s) })},
 	{Usage: "trim(text, characters?)", Doc: "Without space, or the given characters, at either end.", prepare: textual(trim)},
 	{Usage: "trimPrefix(text, prefix)", Doc: "Without the prefix, if it has it.",
-		prepare: textual(func(s string, args []record.Value) string { return strings.TrimPrefix(s, textOr(args[1], "")) })},
+		prepare: textual(func(s string, args arguments) string { return strings.TrimPrefix(s, textOr(args[1], "")) })},
 	{Usage: "trimSuffix(text, suffix)", Doc: "Without the suffix, if it has it.",
-		prepare: textual(func(s string, args []record.Value) string { return strings.TrimSuffix(s, textOr(args[1], "")) })},
+		prepare: textual(func(s string, args arguments) string { return strings.TrimSuffix(s, textOr(args[1], "")) })},
 	{Usage: "padLeft(x, width, with?)", Doc: "With spaces, or the character `with`, before it up to `width` characters. It is never cut, and a sign stays before zeros.", prepare: plain(padLeft)},
 	{Usage: "padRight(x, width, with?)", Doc: "The same, with the padding after it.", prepare: plain(padRight)},
 	{Usage: "hasPrefix(text, prefix)", Doc: "The same as `startsWith`.", takesNil: true, prepare: ofOperator(textTest(bytes.HasPrefix))},
@@ -37,49 +37,49 @@ var textFunctions = []Function{
 	{Usage: "join(list, separator?)", Doc: "The items as one text. Nil is skipped.", prepare: plain(join)},
 	{Usage: "keys(object)", Doc: "A list of the names.", prepare: plain(keys)},
 	{Usage: "has(field)", Doc: "Whether the record has the field, even if it is null. It also declares the field [optional](../pipelines.md#mistaken-fields).", takesNil: true, testsPresence: true,
-		prepare: plain(func(args []record.Value) (record.Value, error) { return record.Bool(args[0].Exists()), nil })},
+		prepare: plain(func(args arguments) (record.Value, error) { return record.Bool(args[0].Exists()), nil })},
 	{Usage: "type(x)", Doc: "`nil`, `bool`, `number`, `string`, `array` or `map`.", takesNil: true, prepare: plain(typeName)},
 	{Usage: "toJSON(x)", Doc: "JSON text.", takesNil: true,
-		prepare: plain(func(args []record.Value) (record.Value, error) { return record.TextBytes(args[0].AppendJSON(nil)), nil })},
+		prepare: plain(func(args arguments) (record.Value, error) { return record.TextBytes(args[0].AppendJSON(nil)), nil })},
 	{Usage: "fromJSON(text)", Doc: "The value that JSON text spells.", prepare: plain(fromJSON)},
-	{Usage: "sha256(text)", Doc: "The SHA-256 hash, in hexadecimal.", prepare: textual(func(s string, _ []record.Value) string {
+	{Usage: "sha256(text)", Doc: "The SHA-256 hash, in hexadecimal.", prepare: textual(func(s string, _ arguments) string {
 		sum := sha256.Sum256([]byte(s))
 		return hex.EncodeToString(sum[:])
 	})},
 }
 
-func textual(f func(s string, args []record.Value) string) func(*compiler, []ast.Node) (implementation, error) {
-	return plain(func(args []record.Value) (record.Value, error) { return record.Text(f(args[0].String(), args)), nil })
+func textual(f func(s string, args arguments) string) func(*compiler, []ast.Node) (implementation, error) {
+	return plain(func(args arguments) (record.Value, error) { return record.Text(f(args[0].Borrowed(), args)), nil })
 }
 
 func ofOperator(op operator) func(*compiler, []ast.Node) (implementation, error) {
-	return plain(func(args []record.Value) (record.Value, error) { return op(args[0], args[1]) })
+	return plain(func(args arguments) (record.Value, error) { return op(args[0], args[1]) })
 }
 
-func withRegexp(f func(*regexp.Regexp, []record.Value) (record.Value, error)) func(*compiler, []ast.Node) (implementation, error) {
+func withRegexp(f func(*regexp.Regexp, arguments) (record.Value, error)) func(*compiler, []ast.Node) (implementation, error) {
 	return func(_ *compiler, nodes []ast.Node) (implementation, error) {
 		pattern, err := regexpOf(nodes[1])
-		return func(args []record.Value) (record.Value, error) { return f(pattern, args) }, err
+		return func(args arguments) (record.Value, error) { return f(pattern, args) }, err
 	}
 }
 
 func count(n int) record.Value { return record.Int(int64(n)).Value() }
 
-func length(args []record.Value) (record.Value, error) {
+func length(args arguments) (record.Value, error) {
 	if args[0].Kind() >= record.KindArray {
 		return count(args[0].Len()), nil
 	}
 	return count(utf8.RuneCount(args[0].Bytes())), nil
 }
 
-func trim(s string, args []record.Value) string {
+func trim(s string, args arguments) string {
 	if args[1].IsNil() {
 		return strings.TrimSpace(s)
 	}
-	return strings.Trim(s, args[1].String())
+	return strings.Trim(s, args[1].Borrowed())
 }
 
-func indexOf(args []record.Value) (record.Value, error) {
+func indexOf(args arguments) (record.Value, error) {
 	before, _, found := bytes.Cut(args[0].Bytes(), args[1].Bytes())
 	if !found || args[1].IsNil() {
 		return count(-1), nil
@@ -87,19 +87,19 @@ func indexOf(args []record.Value) (record.Value, error) {
 	return count(utf8.RuneCount(before)), nil
 }
 
-func replace(args []record.Value) (record.Value, error) {
-	text, old, replacement := args[0].String(), textOr(args[1], ""), textOr(args[2], "")
+func replace(args arguments) (record.Value, error) {
+	text, old, replacement := args[0].Borrowed(), textOr(args[1], ""), textOr(args[2], "")
 	if strings.Count(text, old)*len(replacement) > record.MaxSize {
 		return record.Null(), record.Oversized()
 	}
 	return record.Text(strings.ReplaceAll(text, old, replacement)), nil
 }
 
-func replaceRegex(pattern *regexp.Regexp, args []record.Value) (record.Value, error) {
-	return record.Text(pattern.ReplaceAllString(args[0].String(), textOr(args[2], ""))), nil
+func replaceRegex(pattern *regexp.Regexp, args arguments) (record.Value, error) {
+	return record.Text(pattern.ReplaceAllString(args[0].Borrowed(), textOr(args[2], ""))), nil
 }
 
-func capture(pattern *regexp.Regexp, args []record.Value) (record.Value, error) {
+func capture(pattern *regexp.Regexp, args arguments) (record.Value, error) {
 	group, err := pattern.SubexpIndex(textOr(args[2], "")), error(nil)
 	if group < 0 {
 		group, err = wholeNumber(args[2], min(pattern.NumSubexp(), 1))
@@ -113,19 +113,19 @@ func capture(pattern *regexp.Regexp, args []record.Value) (record.Value, error) 
 	return record.Null(), nil
 }
 
-func split(args []record.Value) (record.Value, error) {
+func split(args arguments) (record.Value, error) {
 	limit, err := wholeNumber(args[2], -1)
 	if err != nil {
 		return record.Null(), err
 	}
 	var pieces []record.Value
-	for _, piece := range strings.SplitN(args[0].String(), textOr(args[1], ""), limit) {
+	for _, piece := range strings.SplitN(args[0].Borrowed(), textOr(args[1], ""), limit) {
 		pieces = append(pieces, record.Text(piece))
 	}
 	return array(pieces)
 }
 
-func join(args []record.Value) (record.Value, error) {
+func join(args arguments) (record.Value, error) {
 	if args[0].Kind() != record.KindArray {
 		return record.Null(), badValue("%s is not a list", args[0].Excerpt())
 	}
@@ -138,7 +138,7 @@ func join(args []record.Value) (record.Value, error) {
 	return record.Text(strings.Join(pieces, textOr(args[1], ""))), nil
 }
 
-func keys(args []record.Value) (record.Value, error) {
+func keys(args arguments) (record.Value, error) {
 	var names []record.Value
 	for name := range args[0].Members() {
 		names = append(names, name)
@@ -146,11 +146,11 @@ func keys(args []record.Value) (record.Value, error) {
 	return array(names)
 }
 
-func typeName(args []record.Value) (record.Value, error) {
+func typeName(args arguments) (record.Value, error) {
 	return record.Text([...]string{"nil", "nil", "bool", "number", "string", "array", "map"}[args[0].Kind()]), nil
 }
 
-func fromJSON(args []record.Value) (record.Value, error) {
+func fromJSON(args arguments) (record.Value, error) {
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, args[0].Bytes()); err != nil {
 		return record.Null(), badValue("%s is not JSON", args[0].Excerpt())

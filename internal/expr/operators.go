@@ -41,12 +41,21 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 	}
 	left, right, op := operands[0], operands[1], operators[n.Operator]
 	switch n.Operator {
+	case "*", "/", "%", "**", "^":
+		left, right = c.quantity(n.Left), c.quantity(n.Right)
 	case "<", "<=", ">", ">=":
+		if _, isNumber := n.Right.(*ast.IntegerNode); isNumber {
+			left = c.quantity(n.Left)
+		}
 		op = ordering(n.Operator, c.compareAny)
 		if isTime(n.Left) || isTime(n.Right) {
 			op = ordering(n.Operator, c.compareTimes)
 		}
 	case "==", "!=", "in":
+		if _, isList := n.Right.(*ast.ArrayNode); isList && n.Operator == "in" && allLiteral([]ast.Node{n.Right}) {
+			list, _ := right(nil) // compiling it met any error
+			op = inList(collect(list))
+		}
 		op = c.watchBareWords(n, op)
 	case "and", "&&":
 		return logical(left, right, false), nil
@@ -62,7 +71,7 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 	case "+":
 		return c.plus(n), nil
 	case "-":
-		return c.withHeldAsZero(n, combine(op, left, right)), nil
+		return c.withHeldAsZero(n, combine(op, c.quantity(n.Left), c.quantity(n.Right))), nil
 	case "matches":
 		pattern, err := regexpOf(n.Right)
 		if err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-func padLeft(args []record.Value) (record.Value, error) {
+func padLeft(args arguments) (record.Value, error) {
 	text, padding, err := paddingFor(args)
 	if strings.HasPrefix(padding, "0") && (strings.HasPrefix(text, "-") || strings.HasPrefix(text, "+")) {
 		return record.Text(text[:1] + padding + text[1:]), err
@@ -15,13 +15,13 @@ func padLeft(args []record.Value) (record.Value, error) {
 	return record.Text(padding + text), err
 }
 
-func padRight(args []record.Value) (record.Value, error) {
+func padRight(args arguments) (record.Value, error) {
 	text, padding, err := paddingFor(args)
 	return record.Text(text + padding), err
 }
 
-func paddingFor(args []record.Value) (text, padding string, _ error) {
-	text, with := args[0].String(), textOr(args[2], " ")
+func paddingFor(args arguments) (text, padding string, _ error) {
+	text, with := args[0].Borrowed(), textOr(args[2], " ")
 	switch width, err := wholeNumber(args[1], 0); {
 	case err != nil:
 		return "", "", err

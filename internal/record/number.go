@@ -159,6 +159,17 @@ func (n Number) Value() Value {
 	return Value{size: n.coef, exp: n.exp, form: formDecimal}
 }
 
+// IsSurelyWithin is a quick test of whether n is from the first bound to the second. It may be false although n is.
+func (n Number) IsSurelyWithin(bounds *[2]Number) bool {
+	low, high := &bounds[0], &bounds[1]
+	return n.exp == low.exp && n.exp == high.exp && n.big == nil && low.big == nil && high.big == nil && low.coef <= n.coef && n.coef <= high.coef
+}
+
+// Computed returns two values as numbers, if both came from Number.Value and are short.
+func Computed(a, b Value) (x, y Number, ok bool) {
+	return Number{coef: a.size, exp: a.exp}, Number{coef: b.size, exp: b.exp}, a.form == formDecimal && b.form == formDecimal
+}
+
 // Append appends n in full: no exponent, and no zeros at the end of a fraction.
 func (n Number) Append(dst []byte) []byte {
 	if n.big == nil && n.exp == 0 && n.coef >= 0 || n.Sign() == 0 {

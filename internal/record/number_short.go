@@ -12,7 +12,11 @@ func (f *Field) shortNumber(r *Record) (Number, bool) {
 	const numeric = 1<<FormNumber | 1<<FormCell
 	span := f.span(r)
 	if uint(numeric)>>span.form()&1 == 0 {
-		return Number{}, false
+		if span.form() < formHeld {
+			return Number{}, false
+		}
+		v := r.at(span)
+		return Number{coef: v.size, exp: v.exp}, v.form == formDecimal
 	}
 	start, size := span.start(), span.size()
 	text := unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), start)
@@ -35,6 +39,26 @@ func (f *Field) shortNumber(r *Record) (Number, bool) {
 		}
 	}
 	return parseShort(unsafe.Slice((*byte)(text), size))
+}
+
+// ShortNumbers reads a field of each record where that is quick, marks which those were, and reports whether all were.
+func (f *Field) ShortNumbers(records []*Record, numbers []Number, read []bool) (all bool) {
+	numbers, read, all = numbers[:len(records)], read[:len(records)], true
+	for i := 0; i < len(records); i++ {
+		r := records[i]
+		if span := f.span(r); span.form() == formColumn {
+			if column := &r.view.columns[span.start()]; column.Numbers != nil && column.Nulls == nil && !column.Times {
+				for shared := r.view; i < len(records) && records[i].view == shared; i++ {
+					numbers[i], read[i] = Number{coef: column.Numbers[records[i].row], exp: column.Exponent}, true
+				}
+				i--
+				continue
+			}
+		}
+		numbers[i], read[i] = f.shortNumber(r)
+		all = all && read[i]
+	}
+	return all
 }
 
 // alignRight puts the first size bytes of a word, from 1 to 8, behind zero digits.
