@@ -83,6 +83,8 @@ type Keyed struct {
 	Route func(dst []byte, r *record.Record) ([]byte, Sub, error)
 	// NewOperator is called once for each shard.
 	NewOperator func() (Operator, error)
+	// NewCombiner may be nil. It is called once for each worker.
+	NewCombiner func() Combiner
 	// Codec is nil for a step that has no cells, only the set.
 	Codec Codec
 	// KeyNames labels the parts of the key in `weir state`.
@@ -121,6 +123,19 @@ type Past struct {
 	GreatestID func(kind uint8) (int64, error)
 }
 
+// A Combiner sums up, before any shard's turn, the records of a batch that go to the same cell.
+type Combiner interface {
+	// Combine returns the records that the operator must still be given, in order, or nil for all of them.
+	// The result is valid until the next call.
+	Combine(records []*record.Record) []Combined
+}
+
+// A Combined is the record at an index of a batch, and the sum of those that it stands for besides, or nil.
+type Combined struct {
+	Index  int32
+	Others any
+}
+
 // An Operator is one shard's logic. Its calls come one at a time, in order.
 // It must leave state as it was when it returns a fault. If it is an io.Closer
 // it is closed when the run ends.
@@ -138,6 +153,8 @@ type Context struct {
 	State State
 	Key   []byte
 	Sub   Sub
+	// Others is that of the record's Combined.
+	Others any
 	// Now is the record's time or the timer's due time. For a timer set to
 	// AtFinish it is Latest.
 	Now       record.Time

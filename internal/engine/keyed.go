@@ -23,7 +23,10 @@ type keyedStage struct {
 	pieceOf []uint8
 	keys    []byte
 	routes  []routed
-	merged  []component.Emission
+	// combiner may be nil. combined is what it made of the part, or nil if every record is routed.
+	combiner component.Combiner
+	combined []component.Combined
+	merged   []component.Emission
 	// ticks counts the timers that have emitted in a draining batch.
 	ticks int32
 	// lastTimer is the one whose emissions were merged last.
@@ -62,6 +65,9 @@ func isTimerPlace(place int64) bool       { return place>>32&1 == 0 }
 
 func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
 	k := &keyedStage{node: node, out: out, pieces: make([]piece, len(node.state.Shards)+1), faults: out.newEmitter()}
+	if node.Keyed.NewCombiner != nil {
+		k.combiner = node.Keyed.NewCombiner()
+	}
 	k.ceiling = ceilingOf(e.options.Memory)
 	for i, shard := range node.state.Shards {
 		n := &runner{stage: k, committer: &e.committer, shard: shard, turn: node.turns[i], operator: node.operators[i], load: &node.loads[i], piece: &k.pieces[i]}
@@ -120,7 +126,19 @@ func (k *keyedStage) route(records []*record.Record) error {
 	shards, route, pieceOf := k.runners, k.node.Keyed.Route, slices.Grow(k.pieceOf[:0], len(records))[:len(records)]
 	restart(&k.faults)
 	keys, routes := k.keys[:0], slices.Grow(k.routes[:0], len(records))
-	for i, r := range records {
+	count := len(records)
+	k.combined = nil
+	if k.combiner != nil && count > 0 {
+		k.combined = k.combiner.Combine(records)
+	}
+	if k.combined != nil {
+		count = len(k.combined)
+	}
+	for i := range count {
+		if k.combined != nil {
+			i = int(k.combined[i].Index)
+		}
+		r := records[i]
 		extended, sub, err := route(keys, r)
 		if err == nil {
 			keys, routes = extended, append(routes, routed{sub, int32(i), len(extended)})
@@ -151,6 +169,12 @@ func (k *keyedStage) route(records []*record.Record) error {
 		n.items[len(n.items)-1].Set(records[r.index], r.index, key, hash, r.sub)
 	}
 	return nil
+}
+
+// othersOf returns what was combined with the record at an index.
+func (k *keyedStage) othersOf(index int32) any {
+	at, _ := slices.BinarySearchFunc(k.combined, index, func(c component.Combined, index int32) int { return int(c.Index - index) })
+	return k.combined[at].Others
 }
 
 // merge takes emissions in order until all are taken, or it returns a runner

@@ -86,7 +86,7 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	default:
 		n.end = record.BeginningOfTime
 	}
-	n.context.WallClock = b.now
+	n.context.WallClock, n.context.Others = b.now, nil
 	if n.context.Finishing = draining; draining {
 		n.context.Latest = p.marks.latest
 	}
@@ -181,6 +181,9 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 	n.next++
 	n.active, n.entry, n.earliest, n.emittedBefore = true, e, r.Watermark, len(c.Emitted)
 	c.Base, c.Place, c.Key, c.Sub, c.Now, c.Watermark = r, recordPlace(it.Index), it.Key, it.Sub, r.Time, r.Watermark
+	if n.stage.combined != nil {
+		c.Others = n.stage.othersOf(it.Index)
+	}
 	if e == nil {
 		return r, nil, true
 	}

@@ -200,6 +200,9 @@ func (c *config) newKeyed(eras []era) *component.Keyed {
 		g := steady{c.tumbling, c.tumbling, c.offset}
 		c.grid, keyed.Route = g, c.routeEvery(g, windowCell)
 	}
+	if c.combines() {
+		keyed.NewCombiner = func() component.Combiner { return c.newCombiner(keyed.Route) }
+	}
 	keyed.NewOperator = func() (component.Operator, error) { return newOperator(newReporter(c)), nil }
 	return keyed
 }

@@ -28,7 +28,7 @@ func (o *slidingOperator) Process(c *component.Context, r *record.Record, cell *
 	}
 	err := o.meter.Read(r)
 	if err == nil {
-		o.meter.Add(c, &pane.Pane, r.Time)
+		o.addRead(c, pane, r.Time)
 	}
 	return err
 }
@@ -70,7 +70,7 @@ func (o *slidingOperator) processInFull(c *component.Context, r *record.Record, 
 			}
 		}
 	}
-	o.meter.Add(c, &pane.Pane, r.Time)
+	o.addRead(c, pane, r.Time)
 	return o.sendRevisions(c)
 }
 

@@ -42,7 +42,7 @@ func (o *tumblingOperator) add(c *component.Context, r *record.Record, cell *com
 	if w.Records == 0 {
 		w.spelling = o.key.Spelling(r)
 	}
-	o.meter.Add(c, &w.Pane, r.Time)
+	o.addRead(c, w, r.Time)
 }
 
 // processAmongOthers takes a record that is on time, and may concern other windows or keys.

@@ -103,15 +103,7 @@ func (m *Meter) Add(c *component.Context, p *Pane, at record.Time) {
 			continue
 		}
 		t := p.totalsOf(i, len(m.sources))
-		if t.count++; s.needs&needsSum != 0 {
-			t.sum.Add(in.number)
-		}
-		if s.needs&needsSquares != 0 {
-			t.squares.AddProduct(in.number, in.number)
-		}
-		if s.needs&needsRange != 0 {
-			t.widen(in.number)
-		}
+		t.add(in.number, s.needs)
 		if s.needs&needsExtras != 0 {
 			m.addExtras(c, p, t, s, at)
 		}

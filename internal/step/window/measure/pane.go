@@ -118,6 +118,20 @@ func partOf[T accumulator](v *view) (part T) {
 	return part
 }
 
+// add takes a reading, but for what it adds to the extras.
+func (t *totals) add(n record.Number, wanted needs) {
+	t.count++
+	if wanted&needsSum != 0 {
+		t.sum.Add(n)
+	}
+	if wanted&needsSquares != 0 {
+		t.squares.AddProduct(n, n)
+	}
+	if wanted&needsRange != 0 && (t.bounds == nil || !n.IsSurelyWithin(t.bounds)) {
+		t.widen(n)
+	}
+}
+
 func (t *totals) widen(n record.Number) {
 	switch {
 	case t.bounds == nil:
