@@ -29,6 +29,7 @@ type archive struct {
 	reading *Reading
 	in      *format.Input
 	members []*zip.File
+	filter  func(io.Reader) io.Reader
 
 	// index is that of current, and done the position at its start.
 	index   int
@@ -37,7 +38,7 @@ type archive struct {
 	closers []io.Closer
 }
 
-func (r *Reading) openArchive(in *format.Input) (format.Chunks, error) {
+func (r *Reading) openArchive(in *format.Input, filter func(io.Reader) io.Reader) (format.Chunks, error) {
 	file, err := in.File()
 	if err != nil {
 		return nil, err
@@ -46,7 +47,7 @@ func (r *Reading) openArchive(in *format.Input) (format.Chunks, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // no name is ever used as a path
 		return nil, explainZip(err)
 	}
-	a := &archive{reading: r, in: in}
+	a := &archive{reading: r, in: in, filter: filter}
 	var packed uint64
 	for _, member := range index.File {
 		const encrypted = 1
@@ -61,6 +62,9 @@ func (r *Reading) openArchive(in *format.Input) (format.Chunks, error) {
 		default:
 			a.members = append(a.members, member)
 		}
+	}
+	if filter != nil && len(a.members) != 1 {
+		return nil, errNotOneText
 	}
 	slices.SortStableFunc(a.members, func(a, b *zip.File) int { return strings.Compare(a.Name, b.Name) })
 	return a, nil
@@ -111,7 +115,7 @@ func (a *archive) openMember() error {
 	in := a.in.With(content)
 	in.Origin = &origin
 	in.Extension, _ = extensions(a.name())
-	a.current = &Reader{reading: a.reading, input: in, isMember: true}
+	a.current = &Reader{reading: a.reading, input: in, isMember: true, filter: a.filter}
 	a.closers = []io.Closer{a.current, content, raw}
 	return nil
 }

@@ -3,11 +3,15 @@ package codec_test
 import (
 	"archive/zip"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/weirtest"
 )
 
@@ -69,6 +73,25 @@ func TestAZipMayGainFilesButNotChangeThem(t *testing.T) {
 		result := p.Run(context.Background(), engine.Options{Workers: 1, StateDir: p.Path("state")})
 		if got := strings.Join(strings.Fields(result.Main()), " "); result.Err == nil && got != c.want || result.Err != nil && !strings.Contains(result.Err.Error(), c.want) {
 			t.Errorf("got %s, %v; want %s", got, result.Err, c.want)
+		}
+	}
+}
+
+func TestAFilterSeesTheTextInAZip(t *testing.T) {
+	const text = "n\n1\nT,1\n"
+	for file, want := range map[string]string{
+		text: `{"n":1}`, zipOf("a", text): `{"n":1}`, zipOf("a", text, "b", text): "not a single text", "PAR1\x15": "not a single text",
+	} {
+		reading, _ := input{}.prepare()
+		reader := reading.NewReader(strings.NewReader(file), codec.FileOrigin("in"), 1<<10)
+		reader.FilterText(func(r io.Reader) io.Reader { return io.LimitReader(r, int64(strings.Index(text, "T"))) })
+		var got []byte
+		err := errors.Join(reader.Each(func(r *record.Record) error {
+			got = r.AppendPayload(got)
+			return nil
+		}), reader.Close())
+		if err == nil && string(got) != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: got %s, %v", file, got, err)
 		}
 	}
 }

@@ -27,6 +27,8 @@ type Reader struct {
 	input   *format.Input
 	// isMember says that the file is in a zip.
 	isMember bool
+	// filter is nil once it has been applied.
+	filter func(io.Reader) io.Reader
 	// chunks is nil until enough has arrived to open the file.
 	chunks format.Chunks
 }
@@ -40,11 +42,38 @@ func (r *Reading) NewReader(unpacked io.Reader, origin *record.Origin, chunkSize
 // Track makes positions carry a hash, so that a later run can Resume from one. Call it first.
 func (r *Reader) Track() { r.input.Tracked = true }
 
+// FilterText has the file's text pass through a filter, such as one that keeps back a trailer. Call it first.
+// A file is then refused unless it is one text, which may be in a zip.
+func (r *Reader) FilterText(filter func(io.Reader) io.Reader) { r.filter = filter }
+
+var errNotOneText = errors.New("it is not a single text, so it has no last line to be a `trailer`")
+
 func (r *Reader) open() error {
 	if r.chunks != nil {
 		return nil
 	}
-	chunks, err := r.reading.open(r.input, r.isMember)
+	head, marked, err := peekAtMagic(r.input)
+	if err != nil {
+		return err
+	}
+	if r.filter != nil && marked == nil {
+		r.input, r.filter = r.input.With(r.filter(r.input.Rest())), nil
+	}
+	f, err := r.reading.choose(r.input, head, marked)
+	if err != nil {
+		return err
+	}
+	var chunks format.Chunks
+	switch {
+	case f == nil && r.isMember:
+		err = errors.New("it is a zip inside a zip; unpack the outer one")
+	case f == nil:
+		chunks, err = r.reading.openArchive(r.input, r.filter)
+	case r.filter != nil:
+		err = errNotOneText
+	default:
+		chunks, err = f.config.Open(r.input)
+	}
 	if err == nil {
 		r.chunks = chunks
 	}

@@ -61,29 +61,17 @@ func (r *Reading) Prepare(b *component.Build) (err error) {
 // Resumes is the value for component.Input.Resumes.
 func (r *Reading) Resumes() bool { return r.choice.name == rejects.Spec.Name }
 
-// open finds an input's format, and has that open it.
-func (r *Reading) open(in *format.Input, isMember bool) (format.Chunks, error) {
+// peekAtMagic also returns the format whose magic the input has, if any.
+func peekAtMagic(in *format.Input) (format.Head, *format.Spec, error) {
 	head, err := in.Peek(longestMagic)
-	if err != nil {
-		return nil, err
-	}
 	marked, undecided := byMagic(head.Text)
-	if undecided && head.Starved {
-		return nil, component.ErrNotYet
+	if err == nil && undecided && head.Starved {
+		err = component.ErrNotYet
 	}
-	f, err := r.choose(in, head, marked)
-	switch {
-	case err != nil:
-		return nil, err
-	case f != nil:
-		return f.config.Open(in)
-	case isMember:
-		return nil, errors.New("it is a zip inside a zip; unpack the outer one")
-	}
-	return r.openArchive(in)
+	return head, marked, err
 }
 
-// choose takes the format whose magic the input has, if any. It returns nil for a zip of other files.
+// choose takes what peekAtMagic gave. It returns nil for a zip of other files.
 func (r *Reading) choose(in *format.Input, head format.Head, marked *format.Spec) (*fileReader, error) {
 	if r.named != nil && (marked == nil || hasMagic(r.named.Spec, head.Text)) {
 		return r.named, nil
