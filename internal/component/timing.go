@@ -28,6 +28,9 @@ type Timing struct {
 	repeated  string
 }
 
+// InOrder is the `repeated` that the engine settles, from each source's order. A TimeFormat alone rejects such a time.
+const InOrder record.Repeated = "in_order"
+
 // excel is the unit of a spreadsheet's times, which are days.
 const excel = "excel"
 
@@ -48,8 +51,9 @@ func (t *Timing) Settings() []Setting {
 			Doc: "For text that could be read two ways, such as `\"%d/%m/%Y %H:%M\"`."},
 		{Name: "zone", Into: &t.zone, Default: "UTC",
 			Doc: "The zone of text that has no UTC offset."},
-		{Name: "repeated", Into: &t.repeated, Default: "reject", OneOf: []string{"reject", string(record.Earlier), string(record.Later)},
-			Doc: "What a local time means in the hour that occurs twice when the clocks go back."},
+		{Name: "repeated", Into: &t.repeated, Default: "reject", OneOf: []string{"reject", string(record.Earlier), string(record.Later), string(InOrder)},
+			Doc: "What a local time means in the hour that occurs twice when the clocks go back. " +
+				"With `in_order` it is the later if it equals its `source`'s previous time, or once that source's times have gone back."},
 		{Name: "lateness", Into: &t.Lateness,
 			Doc: "How far behind the newest time a record may be. Unset, the watermark never moves and nothing is late."},
 		{Name: "max_ahead", Into: &t.MaxAhead, Default: "1h",

@@ -32,6 +32,8 @@ type clock struct {
 
 	// idleFrom is the trusted time at which the present quiet began, or unset.
 	idleFrom record.Time
+	// passings is that of a `time` step.
+	passings *passings
 }
 
 const unset = record.BeginningOfTime
@@ -39,6 +41,9 @@ const unset = record.BeginningOfTime
 // newClock returns a clock that waits for each of some inputs, or has just one time if there are none.
 func (e *Engine) newClock(name string, timing *component.Timing, inputs []int, m *manifest) (*clock, error) {
 	c := &clock{plan: e.plan, timing: timing, name: clockNote + name, watermark: unset, latest: unset, trusted: unset, idleFrom: unset}
+	if name != "" {
+		c.passings = e.newPassings("step "+name, timing, timing.Source)
+	}
 	c.ofInput = make([]*inputTime, len(e.plan.Inputs))
 	// A cluster's partitions pass each other one time, and most hear nothing from some of the inputs.
 	if len(inputs) < 2 || e.peers != nil {

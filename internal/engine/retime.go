@@ -10,6 +10,8 @@ type retimeStage struct {
 	out     *outlets
 	emitter component.Emitter
 	times   timeReader
+	// hour is nil unless the repeated hour is read in order.
+	hour    *repeatedHour
 	marks   marks
 	hasTurn bool
 }
@@ -17,16 +19,22 @@ type retimeStage struct {
 func (t *retimeStage) push(b *batch, p part) error {
 	e, clock, turn := &t.emitter, t.node.clock, t.node.turns[0]
 	restart(e)
+	if t.hour == nil && clock.passings != nil {
+		t.hour = newRepeatedHour(t.node.Retime, t.node.Retime.Source)
+	}
 	t.out.account.in.Add(int64(len(p.records)))
 	for _, r := range p.records {
 		at, fault := t.times.read(r, b.now)
+		timed := e.Copy(r)
+		timed.Time = at
+		if fault == nil {
+			fault = t.hour.checkSource(timed)
+		}
 		if fault != nil {
 			_ = t.out.refuse(e, len(e.Emitted), r, fault) // a fault is never fatal
 			continue
 		}
-		r = e.Copy(r)
-		r.Time = at
-		e.Pass(component.Main, r)
+		e.Pass(component.Main, timed)
 	}
 	if !t.hasTurn {
 		if err := turn.take(b.number); err != nil {
@@ -39,8 +47,12 @@ func (t *retimeStage) push(b *batch, p part) error {
 			t.marks.advance(0, clock.watermark)
 		}
 	}
-	for _, emission := range e.Emitted {
+	for i, emission := range e.Emitted {
 		if r := emission.Record; emission.Side == component.Main {
+			if clock.passings != nil {
+				r = clock.passings.settle(r, e.Arena)
+				e.Emitted[i].Record = r
+			}
 			t.releaseEnded(b, r.Tick-1)
 			clock.observe(r, b.now)
 			r.Watermark = clock.watermark
@@ -51,6 +63,9 @@ func (t *retimeStage) push(b *batch, p part) error {
 	t.hasTurn = !p.last
 	if p.last {
 		clock.publishHolder()
+		if err := clock.passings.save(b.commit); err != nil {
+			return err
+		}
 		if b.commit != nil {
 			b.commit.SetNotes(engineNotes, clock.note())
 		}

@@ -17,6 +17,8 @@ type sequencer struct {
 	clocks atomic.Pointer[[]*clock]
 	// queues holds each lane's chunks that have records left to merge.
 	queues [][]*chunk
+	// passings has an entry for each input.
+	passings []*passings
 	// setBack lists the lanes whose stored positions are behind what they have read.
 	setBack []*lane
 	// rests has an entry for each input, as of the batch that began at lastBatch.
@@ -29,6 +31,14 @@ func (s *sequencer) open(e *Engine, m *manifest) (err error) {
 	s.rests, s.lastBatch = make([]inputRest, len(e.plan.Inputs)), record.TimeOf(e.options.Now())
 	if s.clock, err = e.newClock("", &e.plan.Timing, e.timedInputs(), m); err != nil {
 		return err
+	}
+	for i := range e.plan.Inputs {
+		input := &e.plan.Inputs[i]
+		source := input.Timing.Source
+		if len(source) == 0 {
+			source = e.plan.Timing.Source
+		}
+		s.passings = append(s.passings, e.newPassings("input "+input.Name, &input.Timing, source))
 	}
 	clocks := []*clock{s.clock}
 	for _, step := range e.steps {
@@ -76,6 +86,11 @@ func (s *sequencer) sequence(w *worker) error {
 	e.peers.sequence(w, s.clock)
 	w.marks.latest = s.clock.latest
 	e.watermark.Store(int64(s.clock.watermark))
+	for _, p := range s.passings {
+		if err := p.save(b.commit); err != nil {
+			return err
+		}
+	}
 	if b.commit != nil {
 		b.commit.SetNotes(engineNotes, s.clock.note())
 		s.saveUnmerged(b.commit)
@@ -115,6 +130,7 @@ func (s *sequencer) mergeNext(w *worker) bool {
 			}
 		}
 	}
+	end = c.merged + s.passings[c.lane.input].settleRun(c.Records[c.merged:end], c.Arena, second < 0)
 	if !slices.Contains(w.borrowed, c) {
 		c.users.Add(1)
 		w.borrowed = append(w.borrowed, c)
@@ -130,6 +146,9 @@ func (s *sequencer) mergeNext(w *worker) bool {
 func (s *sequencer) mergeTime(r *record.Record) record.Time {
 	if plan := s.engine.plan; r.Fault != nil || plan.Inputs[r.Input].Timing.Field == nil && !plan.Live {
 		return record.BeginningOfTime
+	}
+	if p := s.passings[r.Input]; p != nil {
+		return p.timeOf(r)
 	}
 	return r.Time
 }

@@ -14,7 +14,11 @@ type timeReader struct {
 }
 
 func newTimeReader(timing *component.Timing) timeReader {
-	return timeReader{record.NewTimeField(timing.Field, timing.Format()), timing.MaxAhead}
+	format := timing.Format()
+	if format.Repeated == component.InOrder {
+		format.Repeated = record.Earlier // until its passing is settled
+	}
+	return timeReader{record.NewTimeField(timing.Field, format), timing.MaxAhead}
 }
 
 func (t *timeReader) read(r *record.Record, now record.Time) (record.Time, *record.Fault) {
