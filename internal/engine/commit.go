@@ -17,6 +17,10 @@ type commit struct {
 	// In a one-shot run, a spill stores only state and the last commit covers only sinks.
 	storesState, coversSinks bool
 	spill, last              bool
+	// counts are the run's, up to this commit's batch, if it stores totals.
+	counts *counts
+	// backlogs are those of the queue of rejects, if there is one.
+	backlogs map[string]Backlog
 
 	checkpoints []component.Checkpoint
 	// namespaces holds that of each checkpoint's notes.

@@ -50,6 +50,7 @@ func (c *committer) pending() *commit {
 func (c *committer) commitStart() error {
 	first := &commit{Commit: c.engine.store.NewCommit(), storesState: true, started: time.Now()}
 	first.SetNotes(engineNotes, manifestNotes(c.engine.steps, c.engine.peers != nil)...)
+	c.engine.book.handOver(first)
 	for _, sink := range c.engine.sinks() {
 		if err := first.addCheckpoint(sink); err != nil {
 			return err
@@ -175,7 +176,7 @@ func (c *committer) attach(b *batch, last bool) error {
 	}
 	c.batches++
 	every := func(n int) bool { return n > 0 && c.batches%n == 0 }
-	spill := !last && mostHeld > 0 && (every(e.options.SpillEvery) || mostHeld > state.MaxMembers || c.memory.isOver(e.options.Memory))
+	spill := !last && mostHeld > 0 && (every(e.options.SpillEvery) || mostHeld > state.MaxMembers || c.memory.isOver(e.options.Allowance()))
 	// Until a commit is done, the shards' figures may be from before it.
 	mostChanged := min(max(e.options.Memory/memoryPerChange, minChanged), maxChanged)
 	tooLarge := changed > 2*mostChanged || changed > mostChanged && !c.busy() || int(c.pleas.Load()) > 2*e.options.Workers
@@ -221,6 +222,7 @@ func (c *committer) complete(commit *commit) error {
 	if err := commit.store(); err != nil {
 		return err
 	}
+	e.ledger.stored(commit)
 	storing := time.Since(commit.started)
 	if err := commit.announce(); err != nil {
 		return err

@@ -40,8 +40,12 @@ type Options struct {
 	// Memory is the process's budget in bytes, past which state spills to disk.
 	Memory    int64
 	ChunkSize int
-	// StoreMemory is the part of Memory by which the store sizes its buffers, where several runs share a process.
+	// Allowance, if set, returns the part of Memory that the run may use for now, where several share it.
+	Allowance func() int64
+	// StoreMemory is the part by which the store then sizes its buffers.
 	StoreMemory int64
+	// QueueRejects makes a durable run's state keep its open rejects, for errands.
+	QueueRejects bool
 
 	FS     disk.FS
 	Stdin  io.Reader
@@ -50,7 +54,8 @@ type Options struct {
 	// Now is the wall clock.
 	Now func() time.Time
 	// Taps watch streams, which are named as in `from`.
-	Taps map[string]Tap
+	Taps    map[string]Tap
+	Keepers []Keeper
 	// Wait, if set, is called in place of waiting for input, and returns how long
 	// that took. With one worker, all earlier input has then been written.
 	Wait func() time.Duration
@@ -82,6 +87,7 @@ type Engine struct {
 	steps     []*stepNode
 	outputs   []*sinkNode
 	rejects   *sinkNode
+	keepers   []*sinkNode
 	book      rejectBook
 	committer committer
 	peers     *peers
@@ -90,6 +96,8 @@ type Engine struct {
 	statistics *sinkNode
 
 	turns turns
+	// entering is the turn in which a batch's figures go into the ledger.
+	entering *turn
 	// running ends when the run fails, and has the failure as its cause.
 	running context.Context
 	fail    context.CancelCauseFunc
@@ -112,6 +120,9 @@ func New(plan *pipeline.Pipeline, options Options) *Engine {
 	}
 	if options.Memory <= 0 {
 		options.Memory = DefaultMemory()
+	}
+	if options.Allowance == nil {
+		options.Allowance = func() int64 { return options.Memory }
 	}
 	if options.FS == nil {
 		options.FS = disk.OS
@@ -174,6 +185,9 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 	if err := context.Cause(e.running); err != nil || !e.durable() {
 		return err
 	}
+	if err := e.storeTotals(); err != nil {
+		return err
+	}
 	if err := e.store.Tidy(ctx.Err() == nil); err != nil {
 		return err
 	}
@@ -187,7 +201,7 @@ func (e *Engine) attempt(f func() error) {
 	}
 }
 
-// recovering makes an error of a panic, which must not end a process that has other pipelines.
+// recovering makes an error of a panic, which must not end a program that embeds the engine.
 func recovering(f func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -214,9 +228,13 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := e.recallTotals(); err != nil {
+		return err
+	}
 	if err := manifest.check(e.plan, e.options.StateDir, e.peers != nil); err != nil {
 		return err
 	}
+	e.entering = e.turns.new()
 	e.committer.engine, e.accepted = e, manifest.notes[acceptedNote] != nil
 	if err := e.book.open(e); err != nil {
 		return err
@@ -245,6 +263,7 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 func (e *Engine) close() error {
 	var errs []error
 	e.opening.set(nil)
+	e.feed.errands.abandon()
 	e.links.clear()
 	e.feed.admitArrivals()
 	for _, l := range e.feed.lanes {

@@ -32,6 +32,10 @@ type feed struct {
 	arrivals   []*lane
 	arrivalsMu sync.Mutex
 
+	errands errands
+	// ranErrand says that the last batch was an errand's. They take turns with the inputs.
+	ranErrand bool
+
 	sealed    bool
 	finishing bool
 	undrained []*stepNode
@@ -144,7 +148,7 @@ func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
 		return false, ErrInterrupted
 	case ctx.Err() != nil:
 		f.over = true
-	case len(f.polling) > 0 || e.peers != nil:
+	case len(f.polling) > 0 || e.peers != nil || !f.errands.closeIfEmpty():
 		if err := f.read(ctx, w); err != nil {
 			return false, err
 		}
@@ -186,11 +190,14 @@ func (f *feed) finish(b *batch) {
 func (f *feed) read(ctx context.Context, w *worker) error {
 	var tick <-chan time.Time
 	for {
+		if ran, err := f.runErrand(&w.batch); ran || err != nil {
+			return err
+		}
 		if news, err := f.poll(w); news || err != nil {
 			f.quiet = 0
 			return err
 		}
-		if f.engine.committer.due() || f.engine.peers.ready() {
+		if f.engine.committer.due() || f.errands.current() != nil || f.engine.peers.ready() {
 			return nil
 		}
 		if wait := f.engine.options.Wait; wait != nil {

@@ -48,11 +48,14 @@ func (in *Inspector) Steps() []string { return in.manifest.stepNames() }
 // Sealed reports whether the state had been finished when it was opened.
 func (in *Inspector) Sealed() bool { return in.manifest.sealed() }
 
-// Conflicts says, by step, how a pipeline would reinterpret or orphan the state.
-func (in *Inspector) Conflicts(plan *pipeline.Pipeline) map[string][]string {
-	conflicts := map[string][]string{}
-	for _, name := range in.Steps() {
-		if differences := in.manifest.differences(plan, name); len(differences) > 0 {
+// Saved returns what the state remembers of each step.
+func (in *Inspector) Saved() map[string]*pipeline.Saved { return in.manifest.steps }
+
+// Conflicts says, by step, how a pipeline would reinterpret or orphan a state.
+func Conflicts(saved map[string]*pipeline.Saved, plan *pipeline.Pipeline) map[string][]string {
+	conflicts, m := map[string][]string{}, manifest{steps: saved}
+	for name := range saved {
+		if differences := m.differences(plan, name); len(differences) > 0 {
 			conflicts[name] = differences
 		}
 	}

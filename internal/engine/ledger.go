@@ -16,7 +16,9 @@ import (
 
 // A ledger gathers a run's figures from all workers.
 type ledger struct {
-	inputs, steps, outputs []*account
+	accounts
+	// earlier holds the totals of the runs before, once the run has opened a state of its own.
+	earlier atomic.Pointer[Totals]
 
 	bytesDone, bytesTotal atomic.Int64
 	rejectedEarlier       atomic.Int64
@@ -28,7 +30,10 @@ type ledger struct {
 	warnings   []string
 	samples    []rejectSample
 	commitTime time.Duration
-	finished   bool
+	// atCommit is the counts of just those batches that the last commit covers.
+	atCommit counts
+	backlogs map[string]Backlog
+	finished bool
 }
 
 type rejectSample struct {
@@ -42,14 +47,82 @@ const (
 )
 
 func newLedger(plan *pipeline.Pipeline) *ledger {
-	accounts := func(n int) []*account {
+	l := &ledger{accounts: newAccounts(plan)}
+	l.atCommit = l.counts()
+	return l
+}
+
+// accounts has one for each input, step and output. Each worker has its own, for the batch in hand.
+type accounts struct{ inputs, steps, outputs []*account }
+
+func newAccounts(plan *pipeline.Pipeline) accounts {
+	some := func(n int) []*account {
 		list := make([]*account, n)
 		for i := range list {
 			list[i] = new(account)
 		}
 		return list
 	}
-	return &ledger{inputs: accounts(len(plan.Inputs)), steps: accounts(len(plan.Steps)), outputs: accounts(len(plan.Outputs))}
+	return accounts{some(len(plan.Inputs)), some(len(plan.Steps)), some(len(plan.Outputs))}
+}
+
+// counts are copies of accounts.
+type counts accounts
+
+func (a accounts) counts() counts {
+	copies := func(list []*account) (copied []*account) {
+		for _, each := range list {
+			copied = append(copied, each.clone())
+		}
+		return copied
+	}
+	return counts{copies(a.inputs), copies(a.steps), copies(a.outputs)}
+}
+
+// enter moves a batch's figures into the ledger. Batches do so in turn, so that a commit's counts are exact.
+func (w *worker) enter(b *batch) error {
+	e := w.engine
+	if err := e.entering.take(b.number); err != nil {
+		return err
+	}
+	for _, pair := range [][2][]*account{{e.ledger.inputs, w.accounts.inputs}, {e.ledger.steps, w.accounts.steps}, {e.ledger.outputs, w.accounts.outputs}} {
+		for i, own := range pair[1] {
+			pair[0][i].absorb(own)
+		}
+	}
+	if b.commit != nil && e.countsCommits() {
+		b.commit.counts = new(e.ledger.counts())
+		e.noteTotals(b.commit.Commit, *b.commit.counts)
+	}
+	e.entering.pass()
+	return nil
+}
+
+func (l *ledger) stored(c *commit) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.backlogs = c.backlogs
+	if c.counts != nil {
+		l.atCommit = *c.counts
+	}
+}
+
+// lastCommitted adds what is counted outside batches, such as deliveries and files that were moved, as it is now.
+func (l *ledger) lastCommitted() counts {
+	l.mu.Lock()
+	committed := accounts(l.atCommit).counts()
+	l.mu.Unlock()
+	now := l.counts()
+	for i, input := range committed.inputs {
+		input.events = now.inputs[i].events
+	}
+	for i, step := range committed.steps {
+		step.open = now.steps[i].open
+	}
+	for i, output := range committed.outputs {
+		output.events = now.outputs[i].events
+	}
+	return committed
 }
 
 // enrol counts a partition's run in, until the result is called.
@@ -128,7 +201,46 @@ type account struct {
 	mu                         sync.Mutex
 	sides                      []int64
 	dropped, rejected, counted component.Tally
-	open                       map[string]int64
+	// events are what a connector counts, at any time.
+	events component.Tally
+	open   map[string]int64
+}
+
+func (a *account) clone() *account {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := &account{
+		sides: slices.Clone(a.sides), dropped: slices.Clone(a.dropped), rejected: slices.Clone(a.rejected),
+		counted: slices.Clone(a.counted), events: slices.Clone(a.events), open: maps.Clone(a.open),
+	}
+	c.in.Store(a.in.Load())
+	c.out.Store(a.out.Load())
+	return c
+}
+
+// absorb empties a worker's account into a.
+func (a *account) absorb(own *account) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.in.Add(own.in.Swap(0))
+	a.out.Add(own.out.Swap(0))
+	for i, n := range own.sides {
+		if i == len(a.sides) {
+			a.sides = append(a.sides, 0)
+		}
+		a.sides[i] += n
+	}
+	clear(own.sides)
+	moveTally(&a.dropped, &own.dropped)
+	moveTally(&a.rejected, &own.rejected)
+	moveTally(&a.counted, &own.counted)
+}
+
+func moveTally(to, from *component.Tally) {
+	for _, c := range *from {
+		to.Add(c.Name, c.N)
+	}
+	*from = (*from)[:0]
 }
 
 // add takes what a part produced, and empties the emitter's tallies if one is given.
@@ -148,26 +260,21 @@ func (a *account) add(out int, sides [][]*record.Record, rejects []*record.Recor
 	if e == nil {
 		return
 	}
-	for _, c := range e.Dropped {
-		a.dropped.Add(c.Name, c.N)
-	}
-	for _, c := range e.Counted {
-		a.counted.Add(c.Name, c.N)
-	}
-	e.Dropped, e.Counted = e.Dropped[:0], e.Counted[:0]
+	moveTally(&a.dropped, &e.Dropped)
+	moveTally(&a.counted, &e.Counted)
 }
 
 func (a *account) count(name string, n int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.counted.Add(name, n)
+	a.events.Add(name, n)
 }
 
 func (a *account) figures(name, kind string, sides []string) Figures {
 	asMap := func(t component.Tally) map[string]int64 {
 		m := map[string]int64{}
 		for _, c := range t {
-			m[c.Name] = c.N
+			m[c.Name] += c.N
 		}
 		return m
 	}
@@ -175,7 +282,7 @@ func (a *account) figures(name, kind string, sides []string) Figures {
 	defer a.mu.Unlock()
 	f := Figures{
 		Name: name, Kind: kind, In: a.in.Load(), Out: a.out.Load(), Sides: map[string]int64{},
-		Dropped: asMap(a.dropped), Rejected: asMap(a.rejected), Counts: asMap(a.counted), Open: maps.Clone(a.open),
+		Dropped: asMap(a.dropped), Rejected: asMap(a.rejected), Counts: asMap(slices.Concat(a.counted, a.events)), Open: maps.Clone(a.open),
 	}
 	for i, n := range a.sides {
 		f.Sides[sides[i]] = n

@@ -21,6 +21,8 @@ type Query struct {
 	// Key is the key's first parts, and Prefix the start of the part after them.
 	Key    []record.Value
 	Prefix string
+	// Search narrows those keys further, by reading them all.
+	Search string
 	// Cursor is the Next of the page before.
 	Cursor string
 	Limit  int
@@ -79,8 +81,11 @@ func (in *Inspector) Page(ctx context.Context, q Query) (Page, error) {
 		prefix = prefix[:len(prefix)-1] // the part's end mark
 	}
 	var at cursor
-	size := 0
+	size, search := 0, NewSearch(q.Search)
 	add := func(s *state.Stored) bool {
+		if !search.findsKey(s.Key) {
+			return ctx.Err() == nil
+		}
 		if !bytes.Equal(s.Key, at.key) {
 			at = cursor{key: append(at.key[:0], s.Key...)}
 		}
@@ -99,7 +104,7 @@ func (in *Inspector) Page(ctx context.Context, q Query) (Page, error) {
 		err = step.Each(prefix, from.key, add)
 		return page, errors.Join(err, ctx.Err())
 	}
-	members, err := step.firstMembers(ctx, prefix, from.key, q.Limit+1)
+	members, err := step.firstMembers(ctx, prefix, from.key, search, q.Limit+1)
 	for i := range members {
 		if !add(&members[i]) {
 			break
@@ -142,7 +147,7 @@ func MergePages(pages []Page, limit int) (Page, error) {
 }
 
 // firstMembers sorts out the first n members of the set, which is stored in no order.
-func (s *inspectedStep) firstMembers(ctx context.Context, prefix, from []byte, n int) ([]state.Stored, error) {
+func (s *inspectedStep) firstMembers(ctx context.Context, prefix, from []byte, search Search, n int) ([]state.Stored, error) {
 	var members []state.Stored
 	var last []byte
 	trim := func() {
@@ -155,7 +160,7 @@ func (s *inspectedStep) firstMembers(ctx context.Context, prefix, from []byte, n
 	const membersPerLook = 4096
 	seen := 0
 	err := s.Each(prefix, from, func(member *state.Stored) bool {
-		if last == nil || bytes.Compare(member.Key, last) < 0 {
+		if (last == nil || bytes.Compare(member.Key, last) < 0) && search.findsKey(member.Key) {
 			kept := *member
 			kept.Key = bytes.Clone(member.Key)
 			if members = append(members, kept); len(members) >= 2*n {

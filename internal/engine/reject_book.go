@@ -4,6 +4,7 @@ import (
 	"encoding/base32"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/state"
 )
 
 // The notes about rejects.
@@ -42,12 +44,16 @@ type rejectBook struct {
 	admitting, numbering *turn
 
 	// These go with the numbering turn. unstored holds the notes that the next commit will store.
-	count    uint64
-	unread   unreadFiles
-	unstored map[string][]byte
+	count        uint64
+	unread       unreadFiles
+	unstored     map[string][]byte
+	unstoredSize int
+	// queue is nil unless the state has one.
+	queue *rejectQueue
 
 	mu sync.Mutex
-	// isSettled holds the rejects that this run has settled or opened again.
+	// isSettled holds the rejects that this run has settled or opened again. It is nil if only errands
+	// can settle them, since each of those sees the commit of the one before.
 	isSettled map[string]bool
 	// arrivals holds, by batch, what came with its chunk and has yet to be noted.
 	arrivals map[uint64]arrival
@@ -65,13 +71,49 @@ var idSpelling = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadd
 
 func (k *rejectBook) open(e *Engine) error {
 	k.engine, k.numbering = e, e.turns.new()
-	k.unstored, k.isSettled, k.arrivals = map[string][]byte{}, map[string]bool{}, map[uint64]arrival{}
+	k.unstored, k.arrivals = map[string][]byte{}, map[uint64]arrival{}
 	if slices.ContainsFunc(e.plan.Inputs, func(input pipeline.Input) bool { return input.Resumes }) {
-		k.admitting = e.turns.new()
+		k.admitting, k.isSettled = e.turns.new(), map[string]bool{}
 	}
-	stored, err := e.store.Notes(rejectNotes).Get(countNote)
-	k.count, _ = binary.Uvarint(stored)
-	return errors.Join(err, k.unread.open(e))
+	var err error
+	k.count, err = readRejectCount(e.store)
+	return errors.Join(err, k.openQueue(), k.unread.open(e))
+}
+
+func (k *rejectBook) openQueue() error {
+	e := k.engine
+	backlogs, err := readBacklogs(e.store)
+	if backlogs == nil && (!e.options.QueueRejects || !e.countsCommits()) {
+		return err
+	}
+	k.queue = &rejectQueue{store: e.store, note: k.note, backlogs: backlogs}
+	if backlogs == nil {
+		k.queue.backlogs, k.queue.changed = map[string]Backlog{}, true
+	}
+	e.ledger.stored(&commit{backlogs: maps.Clone(k.queue.backlogs)})
+	if k.admitting != nil {
+		k.queue.places = map[string][]byte{}
+	}
+	return err
+}
+
+func isSettled(store *state.Store, id string) (bool, error) {
+	how, err := store.Notes(rejectNotes).Get(settledNote + id)
+	return how != nil, err
+}
+
+// claim reports whether a reject is open, which it then no longer is.
+func (k *rejectBook) claim(id string) (_ bool, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	settled, isKnown := k.isSettled[id]
+	if !isKnown {
+		settled, err = isSettled(k.engine.store, id)
+	}
+	if k.isSettled != nil {
+		k.isSettled[id] = true
+	}
+	return !settled, err
 }
 
 // firstID returns the id by which a reject is settled.
@@ -102,8 +144,6 @@ func (k *rejectBook) admit(b *batch) (err error) {
 }
 
 func (k *rejectBook) settle(c *chunk) (ids []string, _ error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
 	e, kept := k.engine, c.Records[:0]
 	for _, r := range c.Records {
 		if r.Origin == nil || r.Origin.Mends == "" {
@@ -111,16 +151,12 @@ func (k *rejectBook) settle(c *chunk) (ids []string, _ error) {
 			continue
 		}
 		id := firstID(r.Origin.Mends)
-		isSettled, isKnown := k.isSettled[id]
-		if !isKnown {
-			how, err := e.store.Notes(rejectNotes).Get(settledNote + id)
-			if err != nil {
-				return nil, err
-			}
-			isSettled = how != nil
+		isOpen, err := k.claim(id)
+		if err != nil {
+			return nil, err
 		}
-		if !isSettled {
-			k.isSettled[id], ids, kept = true, append(ids, id), append(kept, r)
+		if isOpen {
+			ids, kept = append(ids, id), append(kept, r)
 			continue
 		}
 		e.ledger.inputs[c.lane.input].count("rejects already mended", 1)
@@ -156,7 +192,9 @@ func (s *numberingStage) push(b *batch, p part) error {
 	if err := k.numbering.take(b.number); err != nil {
 		return err
 	}
-	k.noteArrival(b.number)
+	if err := errors.Join(k.noteArrival(b.number), k.noteLeg(b.leg, p.records)); err != nil {
+		return err
+	}
 	for _, r := range p.records {
 		k.number(r)
 	}
@@ -164,32 +202,75 @@ func (s *numberingStage) push(b *batch, p part) error {
 		k.note(countNote, binary.AppendUvarint(nil, k.count))
 	}
 	if b.commit != nil {
-		for key, value := range k.unstored {
-			b.commit.SetNotes(rejectNotes, component.Note{Key: key, Value: value})
-		}
-		clear(k.unstored)
+		k.handOver(b.commit)
+	}
+	if k.unstoredSize > mostUnstored {
+		k.engine.committer.plead()
 	}
 	k.numbering.pass()
 	return s.next.push(b, p)
 }
 
+// mostUnstored is the size of the notes at which a commit is asked for.
+const mostUnstored = 4 << 20
+
+func (k *rejectBook) handOver(c *commit) {
+	if k.queue != nil {
+		k.queue.seal()
+		c.backlogs = maps.Clone(k.queue.backlogs)
+	}
+	for key, value := range k.unstored {
+		c.SetNotes(rejectNotes, component.Note{Key: key, Value: value})
+	}
+	clear(k.unstored)
+	k.unstoredSize = 0
+}
+
 func (k *rejectBook) note(key string, value []byte) {
 	if k.engine.durable() {
 		k.unstored[key] = value
+		k.unstoredSize += len(key) + len(value)
 	}
 }
 
-func (k *rejectBook) noteArrival(batch uint64) {
+func (k *rejectBook) noteArrival(batch uint64) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	a := k.arrivals[batch]
 	delete(k.arrivals, batch)
-	for _, id := range a.mended {
-		k.note(settledNote+id, []byte(mended))
-	}
 	if a.unread {
 		k.note(unreadNote, k.unread.add(a.input))
 	}
+	return k.close(a.mended, true)
+}
+
+func (k *rejectBook) noteLeg(l *leg, rejects []*record.Record) error {
+	switch {
+	case l == nil:
+		return nil
+	case l.Dismiss:
+		l.count(&l.outcome.Dismissed, len(l.ids))
+	default:
+		l.count(&l.outcome.Resubmitted, len(l.ids))
+		l.count(&l.outcome.RejectedAgain, len(rejects))
+	}
+	return k.close(l.ids, !l.Dismiss)
+}
+
+// close takes rejects out of the queue. One that is only dismissed has not been counted, and so may yet be mended.
+func (k *rejectBook) close(ids []string, settles bool) error {
+	for _, id := range ids {
+		if settles {
+			k.note(settledNote+id, []byte(mended))
+		}
+		if k.queue == nil {
+			continue
+		}
+		if err := k.queue.remove(id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (k *rejectBook) number(reject *record.Record) {
@@ -198,11 +279,22 @@ func (k *rejectBook) number(reject *record.Record) {
 	draft := row[start:][:idLength]
 	k.count++
 	appendID(draft[:0], draft, k.count)
+	id := string(draft)
 	if row[start-1] == '.' {
-		id := firstID(reject.Origin.Mends)
-		k.note(settledNote+id, nil)
-		k.mu.Lock()
-		defer k.mu.Unlock()
+		first := firstID(reject.Origin.Mends)
+		k.reopen(first)
+		id = first + "." + id
+	}
+	if k.queue != nil {
+		k.queue.add(row, id, string(reject.Fault.Reason), k.count)
+	}
+}
+
+func (k *rejectBook) reopen(id string) {
+	k.note(settledNote+id, nil)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.isSettled != nil {
 		k.isSettled[id] = false
 	}
 }

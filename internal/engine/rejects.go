@@ -22,7 +22,7 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 	text("reason", string(fault.Reason))
 	text("detail", fault.Detail)
 	text("step", step)
-	if r.Origin != nil {
+	if r.Origin != nil && r.Origin.Source != "" {
 		text("source", r.Origin.Source)
 		row = strconv.AppendInt(record.AppendName(row, "line"), r.Line, 10)
 	} else {

@@ -78,7 +78,10 @@ func (s *sequencer) sequence(w *worker) error {
 		s.clock.passTime(b)
 	}
 	w.marks.advance(0, s.clock.watermark)
-	for s.mergeNext(w) {
+	if b.leg != nil {
+		s.stampResubmitted(w)
+	}
+	for b.leg == nil && s.mergeNext(w) {
 		s.noteEnds(b, int32(len(w.records)+len(w.faulty)))
 	}
 	copy(b.rests, s.rests)
@@ -168,7 +171,7 @@ func (s *sequencer) dropMerged(w *worker, lane int) {
 func (s *sequencer) stamp(w *worker, records []*record.Record, input int) {
 	clock, now := s.clock, w.batch.now
 	timed := s.engine.plan.Inputs[input].Timing.Field != nil
-	s.engine.ledger.inputs[input].in.Add(int64(len(records)))
+	w.accounts.inputs[input].in.Add(int64(len(records)))
 	for len(records) > 0 {
 		tick := int32(len(w.records) + len(w.faulty))
 		if timed {

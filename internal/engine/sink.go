@@ -15,18 +15,19 @@ import (
 // A sinkNode is the part of an output that all workers share.
 type sinkNode struct {
 	*pipeline.Output
-	sink    component.Sink
-	turn    *turn
-	account *account
+	sink component.Sink
+	turn *turn
 	// written is kept, with the turn, only for rejects that have no named place. It includes those of runs that did not end.
 	written *int64
 }
 
-func (n *sinkNode) namespace() string { return "output/" + n.Kind }
+func outputNamespace(kind string) string { return "output/" + kind }
+
+func (n *sinkNode) namespace() string { return outputNamespace(n.Kind) }
 
 func (e *Engine) openSinks(ctx context.Context) error {
 	open := func(output *pipeline.Output, account *account) (node *sinkNode, err error) {
-		node = &sinkNode{Output: output, turn: e.turns.new(), account: account}
+		node = &sinkNode{Output: output, turn: e.turns.new()}
 		if node.sink, err = output.Open(ctx, e.env(node.namespace(), output.Name, account)); err != nil {
 			return nil, err
 		}
@@ -56,7 +57,17 @@ func (e *Engine) openSinks(ctx context.Context) error {
 	if e.plan.Statistics != nil && err == nil {
 		e.statistics, err = open(e.plan.Statistics, new(account))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	for _, keeper := range e.options.Keepers {
+		node, err := open(&pipeline.Output{Name: keeperKind, Kind: keeperKind, Output: keeper.Output}, new(account))
+		if err != nil {
+			return err
+		}
+		e.keepers = append(e.keepers, node)
+	}
+	return nil
 }
 
 // recallRejects finds those that a run committed and then did not live to report.
@@ -82,9 +93,9 @@ func (e *Engine) forgetRejects() error {
 	return commit.Apply()
 }
 
-// sinks returns the outputs and the places for rejects and statistics.
+// sinks returns the outputs, the places for rejects and statistics, and the keepers.
 func (e *Engine) sinks() []*sinkNode {
-	all := slices.Concat(e.outputs, []*sinkNode{e.rejects, e.statistics})
+	all := slices.Concat(e.outputs, []*sinkNode{e.rejects, e.statistics}, e.keepers)
 	return slices.DeleteFunc(all, func(n *sinkNode) bool { return n == nil })
 }
 
@@ -92,6 +103,8 @@ func (e *Engine) sinks() []*sinkNode {
 type sinkStage struct {
 	node   *sinkNode
 	writer component.Writer
+	// account is the worker's own.
+	account *account
 	// rejects is nil for the stage that writes the rejects or the statistics.
 	rejects stage
 	emitter component.Emitter
@@ -101,13 +114,13 @@ type sinkStage struct {
 }
 
 func newSinkStage(node *sinkNode, rejects stage) *sinkStage {
-	return &sinkStage{node: node, writer: node.sink.NewWriter(), rejects: rejects, emitter: component.Emitter{Arena: record.NewArena(nil)}}
+	return &sinkStage{node: node, writer: node.sink.NewWriter(), account: new(account), rejects: rejects, emitter: component.Emitter{Arena: record.NewArena(nil)}}
 }
 
 func (s *sinkStage) push(b *batch, p part) error {
 	node, e := s.node, &s.emitter
 	restart(e)
-	node.account.in.Add(int64(len(p.records)))
+	s.account.in.Add(int64(len(p.records)))
 	records := s.filter(p.records)
 	refusedEarlier := len(e.Emitted)
 	if len(records) > 0 {
@@ -156,7 +169,7 @@ func (s *sinkStage) push(b *batch, p part) error {
 	for _, emission := range e.Emitted {
 		s.rows = append(s.rows, emission.Record)
 	}
-	node.account.add(len(records)-(len(s.rows)-refusedEarlier), nil, s.rows, e)
+	s.account.add(len(records)-(len(s.rows)-refusedEarlier), nil, s.rows, e)
 	if s.rejects == nil {
 		return nil
 	}

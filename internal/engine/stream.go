@@ -15,6 +15,8 @@ type batch struct {
 
 	// chunk is what was read for it, if anything.
 	chunk *chunk
+	// leg is set in place of that if the batch resubmits or dismisses rejects.
+	leg *leg
 	// endedFile is the source of the file whose last records are in this batch, if that is known.
 	endedFile string
 	// statuses are the lanes' as of that read, and quiet is how long all have been caught up.

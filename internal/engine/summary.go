@@ -45,7 +45,14 @@ type Figures struct {
 	Audit map[string]json.RawMessage `json:"audit,omitempty"`
 	// Open counts the windows, sessions or keys held at the last commit.
 	Open map[string]int64 `json:"open,omitempty"`
+
+	// delivers says that Out is what an output has delivered, and deliveredUnseen how many of those no run counted.
+	delivers        bool
+	deliveredUnseen int64
 }
+
+// undelivered is among an output's counts.
+const undelivered = "undelivered"
 
 // Progress is how far the inputs have got.
 type Progress struct {
@@ -64,31 +71,40 @@ func (e *Engine) Progress() Progress {
 }
 
 // Summary may be called at any time, from any goroutine.
-func (e *Engine) Summary() Summary {
-	l := e.ledger
-	s := Summary{Steps: []Figures{}, Spills: l.spills.Load(), RejectedEarlier: l.rejectedEarlier.Load()}
+func (e *Engine) Summary() Summary { return e.summarise(counts(e.ledger.accounts)) }
+
+// addUp returns a summary that has only figures.
+func (e *Engine) addUp(c counts) Summary {
+	s := Summary{Steps: []Figures{}}
 	figures := func(a *account, name, kind string, sides []string) Figures {
 		f := a.figures(name, kind, sides)
 		s.Rejected += total(f.Rejected)
 		return f
 	}
 	for i, input := range e.plan.Inputs {
-		f := figures(l.inputs[i], input.Name, input.Kind, nil)
-		f.Out = f.In - total(f.Rejected)
+		f := figures(c.inputs[i], input.Name, input.Kind, nil)
+		f.Out = f.In + f.Counts[resubmittedFigure] - total(f.Rejected)
 		s.Inputs, s.Read = append(s.Inputs, f), s.Read+f.In
 	}
 	for i, step := range e.plan.Steps {
-		f := figures(l.steps[i], step.Name, step.Kind, step.Sides)
-		if step.Report != nil {
-			report := step.Report()
-			f.Audit, s.Warnings = report.Audit, append(s.Warnings, report.Warnings...)
-		}
-		s.Steps = append(s.Steps, f)
+		s.Steps = append(s.Steps, figures(c.steps[i], step.Name, step.Kind, step.Sides))
 	}
 	for i, output := range e.plan.Outputs {
-		f := figures(l.outputs[i], output.Name, output.Kind, nil)
+		f := figures(c.outputs[i], output.Name, output.Kind, nil)
 		f.countDeliveries()
 		s.Outputs, s.Written = append(s.Outputs, f), s.Written+f.Out
+	}
+	return s
+}
+
+func (e *Engine) summarise(c counts) Summary {
+	l, s := e.ledger, e.addUp(c)
+	s.Spills, s.RejectedEarlier = l.spills.Load(), l.rejectedEarlier.Load()
+	for i, step := range e.plan.Steps {
+		if step.Report != nil {
+			report := step.Report()
+			s.Steps[i].Audit, s.Warnings = report.Audit, append(s.Warnings, report.Warnings...)
+		}
 	}
 
 	l.mu.Lock()
@@ -112,9 +128,9 @@ func (f *Figures) countDeliveries() {
 		return
 	}
 	if waiting := f.Out + f.Counts[component.CarriedOver] - delivered; waiting > 0 {
-		f.Counts["undelivered"] = waiting
+		f.Counts[undelivered] = waiting
 	}
-	f.Out = delivered
+	f.Out, f.delivers = delivered, true
 	delete(f.Counts, component.Delivered)
 }
 

@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/weir-stream/weir/internal/record"
+import (
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
+)
 
 // A Tap watches a stream of a running pipeline. Workers call it at the same time,
 // so runs of records may come out of order, and before they are committed.
@@ -9,6 +13,24 @@ type Tap interface {
 	Wanted() bool
 	// Take must copy what it keeps, and never wait.
 	Take(records []*record.Record)
+}
+
+// A Keeper takes a step's stream as an output does, in order and with notes in each commit, but is no part of the pipeline.
+type Keeper struct {
+	Stream pipeline.Stream
+	component.Output
+}
+
+const keeperKind = "keeper"
+
+// KeeperNotes returns the notes that keepers share.
+func (in *Inspector) KeeperNotes() component.Notes {
+	return in.store.Notes(outputNamespace(keeperKind))
+}
+
+// OutputNotes returns those of a kind of output.
+func (in *Inspector) OutputNotes(kind string) component.Notes {
+	return in.store.Notes(outputNamespace(kind))
 }
 
 // RejectsStream is the name under which rejects are tapped. No step can have it.
@@ -37,6 +59,16 @@ func (t *tapStage) push(_ *batch, p part) error {
 	}
 	t.tap.Take(records)
 	return nil
+}
+
+// kept adds the keeper of a step's stream, if it has one, to its consumers.
+func (w *wiring) kept(stages []stage, step int, side component.Side) []stage {
+	for i, keeper := range w.engine.options.Keepers {
+		if keeper.Stream == (pipeline.Stream{Step: step, Side: side}) {
+			stages = append(stages, newSinkStage(w.engine.keepers[i], nil))
+		}
+	}
+	return stages
 }
 
 // tapped adds a stream's tap, if it has one, to its consumers.

@@ -12,6 +12,7 @@ import (
 type wiring struct {
 	engine    *Engine
 	auditor   *auditor
+	accounts  accounts
 	ofInputs  []stage
 	consumers map[pipeline.Stream][]stage
 	// indexed marks the steps whose records something goes on to read by field.
@@ -20,11 +21,16 @@ type wiring struct {
 	ceiling int64
 }
 
-// wire returns the stages that take the inputs' records, and their rejects.
-func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
+// A route is the stages that take the inputs' records, and their rejects.
+type route struct {
+	consumers []stage
+	rejects   stage
+}
+
+// wire makes a route. If it resumes, records may also enter at steps and outputs, which costs time.
+func wire(e *Engine, auditor *auditor, own accounts, resumes bool) *route {
 	plan := e.plan
-	w := &wiring{engine: e, auditor: auditor, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}, ceiling: ceilingOf(e.options.Memory)}
-	w.resumes = slices.ContainsFunc(plan.Inputs, func(input pipeline.Input) bool { return input.Resumes })
+	w := &wiring{engine: e, auditor: auditor, accounts: own, resumes: resumes, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}, ceiling: ceilingOf(e.options.Memory)}
 
 	// Rejects come in the order of their input records, then of the pipeline.
 	var rejectSink stage = fork(w.tapped([]stage{&rejectSampler{e.ledger}}, RejectsStream, -1))
@@ -35,8 +41,9 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), auditor.watchRejects(rejectSink), false, w.ceiling)
 
 	for i, node := range e.outputs {
-		output := &plan.Outputs[i]
-		w.connect(output.From, output.Name, auditor.watchOutput(newSinkStage(node, rejectPorts[1+len(e.steps)+i])), output.ReadsFields, w.joinBy(false))
+		output, sink := &plan.Outputs[i], newSinkStage(node, rejectPorts[1+len(e.steps)+i])
+		sink.account = own.outputs[i]
+		w.connect(output.From, output.Name, auditor.watchOutput(sink), output.ReadsFields, w.joinBy(false))
 	}
 	for i, node := range slices.Backward(e.steps) {
 		gather := w.joinBy(true)
@@ -45,11 +52,11 @@ func wire(e *Engine, auditor *auditor) (consumers []stage, rejects stage) {
 		}
 		w.connect(node.From, node.Name, w.stepStage(i, node, rejectPorts[1+i]), true, gather)
 	}
-	return w.tappedInputs(w.ofInputs), rejectPorts[0]
+	return &route{w.tappedInputs(w.ofInputs), rejectPorts[0]}
 }
 
 func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
-	out := &outlets{name: node.Name, timing: &node.Timing, account: node.account}
+	out := &outlets{name: node.Name, timing: &node.Timing, account: w.accounts.steps[index]}
 	if w.indexed[index] || node.MovesTime {
 		out.schema = w.engine.plan.Schema
 	}
@@ -61,6 +68,7 @@ func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
 		if node.MovesTime && len(stages) > 0 {
 			stages = []stage{newShownTime(&node.Timing, stages)}
 		}
+		stages = w.kept(stages, index, component.Side(side))
 		out.sides = append(out.sides, w.tapped(stages, node.sideName(component.Side(side)), -1))
 	}
 	out.sides = append(out.sides, []stage{rejects})

@@ -22,11 +22,14 @@ type worker struct {
 	borrowed        []*chunk
 	marks           marks
 
-	consumers []stage
-	rejects   stage
-	auditor   *auditor
-	rejected  component.Emitter
-	rows      []*record.Record
+	resubmitted []*record.Record
+
+	// resubmitting is the route for errands. It is made for the first.
+	usual, resubmitting *route
+	accounts            accounts
+	auditor             *auditor
+	rejected            component.Emitter
+	rows                []*record.Record
 }
 
 // A chunk is input and its records. Merging can spread it over several batches.
@@ -45,9 +48,22 @@ func newWorker(e *Engine) *worker {
 	for i := range e.plan.Inputs {
 		w.times = append(w.times, newTimeReader(&e.plan.Inputs[i].Timing))
 	}
-	w.auditor = newAuditor(e)
-	w.consumers, w.rejects = wire(e, w.auditor)
+	w.auditor, w.accounts = newAuditor(e), newAccounts(e.plan)
+	w.usual = wire(e, w.auditor, w.accounts, e.book.admitting != nil)
 	return w
+}
+
+// route returns the batch's. Resubmitted records are in no file's statistics.
+func (w *worker) route() *route {
+	if w.batch.leg == nil {
+		w.auditor.begin(w.records, w.faulty)
+		return w.usual
+	}
+	w.auditor.begin(nil, nil)
+	if w.resubmitting == nil {
+		w.resubmitting = wire(w.engine, nil, w.accounts, true)
+	}
+	return w.resubmitting
 }
 
 func (w *worker) run(ctx context.Context) error {
@@ -59,6 +75,11 @@ func (w *worker) run(ctx context.Context) error {
 		if b.chunk != nil {
 			w.decode(b.chunk)
 		}
+		if b.leg != nil {
+			if err := w.decodeLeg(b.leg); err != nil {
+				return err
+			}
+		}
 		if err := e.book.admit(b); err != nil {
 			return err
 		}
@@ -68,11 +89,14 @@ func (w *worker) run(ctx context.Context) error {
 		if err := e.sequencer.sequence(w); err != nil {
 			return err
 		}
-		w.auditor.begin(w.records, w.faulty)
-		if err := pushAll(w.consumers, b, part{w.records, &w.marks, true}); err != nil {
+		route := w.route()
+		if err := pushAll(route.consumers, b, part{w.records, &w.marks, true}); err != nil {
 			return err
 		}
-		if err := w.rejectFaulty(); err != nil {
+		if err := w.rejectFaulty(route.rejects); err != nil {
+			return err
+		}
+		if err := w.enter(b); err != nil {
 			return err
 		}
 		if err := w.auditor.end(b, &w.marks); err != nil {
@@ -98,13 +122,17 @@ func (w *worker) decode(c *chunk) {
 		return
 	}
 	c.Decode(c.Data, &c.Decoded)
-	input, now := c.lane.input, w.batch.now
 	for _, count := range c.Counted {
-		w.engine.ledger.inputs[input].count(count.Name, count.N)
+		w.accounts.inputs[c.lane.input].counted.Add(count.Name, count.N)
 	}
 	c.Counted = c.Counted[:0]
-	times, resumes := &w.times[input], w.engine.plan.Inputs[input].Resumes
-	for _, r := range c.Records {
+	w.place(c.Records, c.lane.input, w.engine.plan.Inputs[c.lane.input].Resumes)
+}
+
+// place gives an input's records their times.
+func (w *worker) place(records []*record.Record, input int, resumes bool) {
+	times, now := &w.times[input], w.batch.now
+	for _, r := range records {
 		r.Input = uint16(input)
 		switch {
 		case r.Fault != nil:
@@ -121,7 +149,7 @@ func (w *worker) decode(c *chunk) {
 	}
 }
 
-func (w *worker) rejectFaulty() error {
+func (w *worker) rejectFaulty(rejects stage) error {
 	e := w.engine
 	w.rejected.Arena.Reset()
 	w.rejected.Emitted, w.rows = w.rejected.Emitted[:0], w.rows[:0]
@@ -134,9 +162,9 @@ func (w *worker) rejectFaulty() error {
 	}
 	for i, emission := range w.rejected.Emitted {
 		w.rows = append(w.rows, emission.Record)
-		e.ledger.inputs[w.faulty[i].Input].add(0, nil, w.rows[i:], nil)
+		w.accounts.inputs[w.faulty[i].Input].add(0, nil, w.rows[i:], nil)
 	}
-	return w.rejects.push(&w.batch, part{w.rows, &w.marks, true})
+	return rejects.push(&w.batch, part{w.rows, &w.marks, true})
 }
 
 // spareChunk returns an empty chunk, which stays spare until takeChunk.

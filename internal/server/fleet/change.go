@@ -159,7 +159,7 @@ func (p *Pipeline) revert(old stored) {
 func (p *Pipeline) misfits(plan *pipeline.Pipeline, reset, finishing bool) (steps []string, err error) {
 	var reasons []string
 	err = p.inspect(context.Background(), func(in *engine.Inspector) error {
-		conflicts := in.Conflicts(plan)
+		conflicts := engine.Conflicts(in.Saved(), plan)
 		steps = slices.Sorted(maps.Keys(conflicts))
 		for _, step := range steps {
 			reasons = append(reasons, fmt.Sprintf("step %s does not match its state: %s", step, strings.Join(conflicts[step], "; ")))
