@@ -191,6 +191,7 @@ func (in *Inspector) Reset(name string) error {
 	}
 	commit := in.store.NewCommit()
 	commit.DeleteStep(name)
+	commit.DeleteNotes(outputNamespace(keeperKind), KeptFor(name))
 	commit.SetNotes(engineNotes, component.Note{Key: stepNote + name})
 	delete(in.manifest.steps, name)
 	return in.apply(commit)

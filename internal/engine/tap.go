@@ -23,6 +23,9 @@ type Keeper struct {
 
 const keeperKind = "keeper"
 
+// KeptFor starts the name of each note of a step's keeper, so that the notes go when the step is reset.
+func KeptFor(step string) string { return step + "\x00" }
+
 // KeeperNotes returns the notes that keepers share.
 func (in *Inspector) KeeperNotes() component.Notes {
 	return in.store.Notes(outputNamespace(keeperKind))

@@ -114,6 +114,7 @@ func (b *builder) buildInputs(doc *document) error {
 		if input.Input, config, err = buildComponent(specOf(b.Registry.Inputs, e.kind), e, b.context(e, own.Timing)); err != nil {
 			return err
 		}
+		input.Settings = expand(e.settings, config)
 		input.Needs.Fields, input.Needs.Whole = b.pipeline.Schema.Since(mark)
 		input.known = input.known.After(component.Flow{Sets: component.DeclaredTypes(config)})
 		if input.Name, err = b.register(e, named{index: i}); err != nil {
@@ -238,7 +239,9 @@ func (b *builder) buildOutput(e *entry, timing component.Timing, from From) (*Ou
 	if output.When, err = compileWhen(e, context); err != nil {
 		return nil, err
 	}
-	output.Output, _, err = buildComponent(specOf(b.Registry.Outputs, e.kind), e, context)
+	var config component.Config
+	output.Output, config, err = buildComponent(specOf(b.Registry.Outputs, e.kind), e, context)
+	output.Settings = expand(e.settings, config)
 	if err == nil && output.Publication != nil && b.Topics != "" {
 		err = b.writeTopicFile(output, timing)
 	}

@@ -41,6 +41,8 @@ type Pipeline struct {
 type Input struct {
 	Name, Kind string
 	component.Input
+	// Settings are as they were given, in their long form, with the environment's values.
+	Settings *component.Node
 	Timing component.Timing
 	// Needs is what the pipeline needs of its records.
 	Needs Needs
@@ -76,6 +78,8 @@ type Step struct {
 type Output struct {
 	Name, Kind string
 	component.Output
+	// Settings are as an Input's.
+	Settings *component.Node
 	From From
 	When *expr.Expr
 	// Timing is that of the stream that reaches it.

@@ -22,3 +22,6 @@ func (s *Store) ScanNotes(namespace, from, to string, backward bool, visit func(
 	}
 	return nil
 }
+
+// DeleteNotes deletes a namespace's notes whose names have a prefix.
+func (c *Commit) DeleteNotes(namespace, prefix string) { c.deletePrefix(noteKey(namespace, prefix), 0) }
