@@ -65,6 +65,7 @@ linters:
             - github.com/weir-stream/weir/internal/expr
             - github.com/weir-stream/weir/internal/codec
             - github.com/weir-stream/weir/internal/cpu
+            - github.com/weir-stream/weir/internal/storage$
             - github.com/weir-stream/weir/internal/step/window/measure
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         connectors:
@@ -81,6 +82,14 @@ linters:
             - github.com/weir-stream/weir/internal/expr
             - github.com/weir-stream/weir/internal/codec
             - github.com/weir-stream/weir/internal/disk
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        remote-storage:
+          list-mode: lax
+          files: ["**/internal/storage/s3/**", "**/internal/storage/sftp/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/storage$
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/connector/live
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         pipeline:
           list-mode: lax

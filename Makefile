@@ -1,7 +1,7 @@
 # build, test, lint, fuzz, docs, assembly and soak need no toolchain but Go. bench and lint-peers need Python; lint-js and test-js need Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test test-servers test-brokers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live soak dist test-packaging
+.PHONY: assembly build test test-servers test-brokers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live bench-remote soak dist test-packaging
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -58,8 +58,9 @@ assembly:
 		go run ./asm -out ../internal/$$package/simd_amd64.s $$(basename $$package) || exit; \
 	done
 
-# The connectors against real Kafka, Mosquitto and PostgreSQL.
+# The connectors against real Kafka, Mosquitto and PostgreSQL, and remote files on SeaweedFS, rclone and OpenSSH.
 test-servers:
+	internal/servertest/with-storage go test -count=1 -run 'TestConformance|TestRemote' ./internal/storage ./internal/connector/conformance
 	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/connector/postgres ./internal/server ./internal/cluster ./internal/compat
 
 # The MQTT connectors against RabbitMQ and amqtt, and a test that waits a minute for Kafka.
@@ -72,6 +73,10 @@ test-cluster: build
 
 bench-live: build
 	internal/servertest/with-servers go run ./bench/live $(BENCH)
+
+# Remote files at 20 ms of latency, beside rclone copy.
+bench-remote: build
+	internal/servertest/with-storage go run ./bench/remote $(BENCH)
 
 # Twenty minutes of a live pipeline, whose memory, disk, goroutines and file handles must stay flat.
 soak: build

@@ -25,6 +25,8 @@ import (
 	"github.com/weir-stream/weir/internal/step/script"
 	"github.com/weir-stream/weir/internal/step/spread"
 	"github.com/weir-stream/weir/internal/step/window"
+	"github.com/weir-stream/weir/internal/storage/s3"
+	"github.com/weir-stream/weir/internal/storage/sftp"
 )
 
 // Registry returns a new registry of them, in the order of the reference pages.
@@ -65,6 +67,10 @@ func Registry() *component.Registry {
 			mqtt.Output,
 			http.Output,
 			postgres.Output,
+		},
+		Storage: []component.Spec[component.Storage]{
+			s3.Spec,
+			sftp.Spec,
 		},
 	}
 }

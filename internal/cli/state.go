@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func newState(registry *component.Registry) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	add := func(use, short string, args cobra.PositionalArgs, run func(*stateCommand, []string) error) {
+	add := func(use, short string, args cobra.PositionalArgs, run func(*stateCommand, []string) error) *cobra.Command {
 		sub := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
 			inspector, err := place.open(cmd.Context(), registry)
 			if err != nil {
@@ -47,22 +46,25 @@ func newState(registry *component.Registry) *cobra.Command {
 		place.add(sub)
 		sub.Flags().StringVar(&place.pipeline, "pipeline", "", "the server's pipeline, `NAME`, if it has several")
 		cmd.AddCommand(sub)
+		return sub
 	}
-	addForFolder := func(use, short string, args cobra.PositionalArgs, run func(*cobra.Command, []string) error) {
+	addForFolder := func(use, short string, args cobra.PositionalArgs, run func(*cobra.Command, []string) error) *cobra.Command {
 		sub := &cobra.Command{Use: use, Short: short, Args: args, RunE: run}
 		sub.Flags().StringVar(&place.dir, "state", "", "the state folder, `DIR`")
 		_ = errors.Join(sub.MarkFlagDirname("state"), sub.MarkFlagRequired("state")) // the flag exists
 		cmd.AddCommand(sub)
+		return sub
 	}
 	add("list", "List the steps that have state", cobra.NoArgs, (*stateCommand).list)
 	add("get STEP [KEY...]", "Show what a step holds under a key, or the start of one", cobra.MinimumNArgs(1), (*stateCommand).get)
 	add("export [STEP...]", "Show everything that steps hold", cobra.ArbitraryArgs, (*stateCommand).export)
 	add("delete STEP [KEY...]", "Delete what a step holds under one key", cobra.MinimumNArgs(1), (*stateCommand).delete)
 	add("reset STEP...", "Delete all that steps hold, so that they can be changed or removed", cobra.MinimumNArgs(1), (*stateCommand).reset)
-	add("backup FILE", "Write the whole state to a new file", cobra.ExactArgs(1), (*stateCommand).backup)
-	addForFolder("restore FILE", "Make a new state folder from a backup", cobra.ExactArgs(1), func(_ *cobra.Command, args []string) error {
-		return restore(args[0], place.dir)
-	})
+	vault := &vault{registry: registry}
+	vault.serve(add("backup FILE", "Write the whole state to a new file", cobra.ExactArgs(1), vault.backup))
+	vault.serve(addForFolder("restore FILE", "Make a new state folder from a backup", cobra.ExactArgs(1), func(_ *cobra.Command, args []string) error {
+		return vault.restore(args[0], place.dir)
+	}))
 	addForFolder("accept", "Let the next run go on from output files that are not as the state left them", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
 		return accept(cmd.OutOrStdout(), place.dir, registry)
 	})
@@ -143,18 +145,6 @@ func (s *stateCommand) reset(steps []string) error {
 	return nil
 }
 
-func (s *stateCommand) backup(args []string) error {
-	// A backup is as private as the folder, and never replaces an earlier one.
-	file, err := os.OpenFile(args[0], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(s.Backup(file), file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(args[0]))
-	}
-	return s.print(fmt.Appendf(nil, `{"backup":%s}`, record.Text(args[0]).AppendJSON(nil)))
-}
-
 func accept(out io.Writer, dir string, registry *component.Registry) error {
 	inspector, err := engine.Inspect(dir, registry)
 	if err != nil {
@@ -165,12 +155,4 @@ func accept(out io.Writer, dir string, registry *component.Registry) error {
 	}
 	_, err = fmt.Fprintln(out, `{"accepted":true}`)
 	return err
-}
-
-func restore(backup, dir string) error {
-	file, err := os.Open(backup)
-	if err != nil {
-		return err
-	}
-	return errors.Join(engine.Restore(file, dir), file.Close())
 }

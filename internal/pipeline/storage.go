@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"log/slog"
+	"os"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -27,7 +28,7 @@ func Places(root *component.Node, options Options) (*component.Build, error) {
 	for i := 0; root != nil && i < len(doc.kinds); i++ {
 		if settings := root.Get(doc.kinds[i].Kind); settings != nil {
 			var err error
-			if doc.storage[i], err = expandEnv(settings, options.LookupEnv); err != nil {
+			if doc.storage[i], err = expandEnv(settings, os.LookupEnv); err != nil {
 				return nil, err
 			}
 		}

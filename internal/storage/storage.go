@@ -26,7 +26,7 @@ type Store interface {
 	Open(ctx context.Context, file Info) (File, error)
 
 	// Stage stores a file's content where no reader sees it, and returns a ticket for
-	// it that outlives the process. Staging again with one id leaves no more behind.
+	// it that outlives the process. id is a name that no other staged file has.
 	Stage(ctx context.Context, path, id string, content *io.SectionReader) (ticket string, err error)
 	// Publish makes a staged file appear, whole, and spends its ticket in the same
 	// instant, so that it cannot appear twice. A spent ticket gives fs.ErrNotExist.
@@ -37,8 +37,8 @@ type Store interface {
 
 	// Put writes a few bytes of Weir's own bookkeeping.
 	Put(ctx context.Context, path string, content []byte) error
-	// Move renames a file within the store. If it is cut short, the file may have both names.
-	Move(ctx context.Context, from, to string) error
+	// Move renames a file that List or Stat has found, within the store. If it is cut short, the file may have both names.
+	Move(ctx context.Context, file Info, to string) error
 	// Remove removes a file, if it is there.
 	Remove(ctx context.Context, path string) error
 }

@@ -114,7 +114,11 @@ func (w *transcript) said() string {
 }
 
 func (w *weir) start(flags ...string) {
-	process, exited := exec.Command(must.Get(os.Executable())(w.t), append([]string{"run", "pipeline.yaml"}, flags...)...), make(chan struct{})
+	w.launch(append([]string{"run", "pipeline.yaml"}, flags...)...)
+}
+
+func (w *weir) launch(arguments ...string) {
+	process, exited := exec.Command(must.Get(os.Executable())(w.t), arguments...), make(chan struct{})
 	process.Dir, process.Stdin, process.Stderr = w.dir, w.stdin, &w.transcript
 	process.Env = append(os.Environ(), "BE_WEIR=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}

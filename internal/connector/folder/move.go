@@ -125,7 +125,7 @@ func (m *mover) make(d drop, v move, again bool) error {
 			m.done(d, from, to) // a new file has the name, and any marker is its own
 			return nil
 		}
-		if err := m.rename(from, to); err != nil {
+		if err := m.rename(info, to); err != nil {
 			return err
 		}
 		if again {
@@ -160,10 +160,10 @@ func (m *mover) isAnother(info storage.Info, v move, to string, again bool) bool
 	return false
 }
 
-func (m *mover) rename(from, to string) error {
-	err := m.config.store.Move(m.ctx, from, to)
+func (m *mover) rename(file storage.Info, to string) error {
+	err := m.config.store.Move(m.ctx, file, to)
 	if err != nil && !errors.Is(err, component.ErrFenced) && m.config.makePlaces(m.ctx, m.env) == nil {
-		err = m.config.store.Move(m.ctx, from, to)
+		err = m.config.store.Move(m.ctx, file, to)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot move a finished file (%w); its place must be writable and on the same file system, and the next run will try again. "+

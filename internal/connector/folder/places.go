@@ -79,7 +79,8 @@ func (c *config) makePlaces(ctx context.Context, env *component.Env) error {
 }
 
 func (c *config) clearPlace(ctx context.Context, env *component.Env, place string) error {
-	if info, err := c.store.Stat(ctx, place); err != nil || info.Type.IsDir() {
+	info, err := c.store.Stat(ctx, place)
+	if err != nil || info.Type.IsDir() {
 		return nil // any error comes again when the place is used
 	}
 	to := place + "-renamed"
@@ -89,15 +90,18 @@ func (c *config) clearPlace(ctx context.Context, env *component.Env, place strin
 		}
 		to += "_"
 	}
-	if err := c.store.Move(ctx, place, to); err != nil {
+	if err := c.store.Move(ctx, info, to); err != nil {
 		return err
 	}
 	env.Warn("a file had the name of the folder %s, so it is now %s", place, storage.Base(to))
 	if c.marker == "" {
 		return nil
 	}
-	if err := c.store.Move(ctx, place+c.marker, to+c.marker); !storage.IsAbsent(err) {
+	marker, err := c.store.Stat(ctx, place+c.marker)
+	if storage.IsAbsent(err) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	return nil
+	return c.store.Move(ctx, marker, to+c.marker)
 }

@@ -88,7 +88,7 @@ func (s Store) Publish(ctx context.Context, path, ticket string, replace bool) e
 	if _, err := s.FS.Stat(path); err == nil && !replace {
 		return &fs.PathError{Op: "publish", Path: path, Err: fs.ErrExist}
 	}
-	return s.Move(ctx, ticket, path)
+	return s.Move(ctx, storage.Info{Path: ticket}, path)
 }
 
 // Discard implements storage.Store.
@@ -112,11 +112,11 @@ func (s Store) Put(_ context.Context, path string, content []byte) error {
 }
 
 // Move implements storage.Store.
-func (s Store) Move(_ context.Context, from, to string) error {
+func (s Store) Move(_ context.Context, file storage.Info, to string) error {
 	if err := disk.MakeDir(s.FS, filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
-	return s.FS.Rename(from, to)
+	return s.FS.Rename(file.Path, to)
 }
 
 // Remove implements storage.Store.
