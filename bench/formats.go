@@ -51,12 +51,20 @@ func (r rewriter) write(to io.Writer, dir string, records int) error {
 	return errors.Join(r(out, lines), out.Flush(), lines.Close())
 }
 
-func eachLine(appendRecord func(dst []byte, object record.Value, number int) []byte) rewriter {
+type recordAppender func(dst []byte, object record.Value, number int) []byte
+
+func eachLine(appendRecord recordAppender) rewriter {
+	return eachRecord(func(dst []byte, object record.Value, number int) []byte {
+		return append(appendRecord(dst, object, number), '\n')
+	})
+}
+
+func eachRecord(appendRecord recordAppender) rewriter {
 	return func(to io.Writer, file *os.File) error {
 		var text []byte
 		lines := bufio.NewScanner(file)
 		for number := 0; lines.Scan(); number++ {
-			text = append(appendRecord(text[:0], record.JSON(lines.Bytes()), number), '\n')
+			text = appendRecord(text[:0], record.JSON(lines.Bytes()), number)
 			if _, err := to.Write(text); err != nil {
 				return err
 			}

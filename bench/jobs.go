@@ -45,6 +45,7 @@ func mainJobs() []job {
 		{name: "distinct", workload: "distinct", shape: plain},
 		{name: "sample", workload: "sample", shape: plain},
 		{name: "quality", workload: "quality", shape: plain, approximate: []string{"mean_temperature"}, percent: 10},
+		{name: "ber", workload: "ber", shape: shape{name: "sessions", extension: ".ber", rewrite: eachRecord(appendBER)}, percent: 40, inMemory: true},
 	}
 }
 

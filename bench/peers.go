@@ -20,6 +20,7 @@ func (b *bench) peersOf(j job) (list []contender) {
 		// Pathway, streamdaq's engine, cannot be imported with the newest OpenTelemetry.
 		{"streamdaq", "streamdaq_job.py", "streamdaq opentelemetry-sdk<1.40"},
 		{"node", "node.js", ""},
+		{"asn1c", "asn1c.c", ""},
 	} {
 		if !j.has(peer.file) || !slices.Contains(b.peers, peer.name) || peer.name == "flink" && !j.shape.isPlain() {
 			continue
@@ -28,6 +29,13 @@ func (b *bench) peersOf(j job) (list []contender) {
 			program, file := j.file(peer.file), filepath.Join(output, outputFile)
 			if peer.name == "node" {
 				return measure(exec.Command("node", program, input, file))
+			}
+			if peer.name == "asn1c" {
+				decoder, err := b.asn1cDecoder(j)
+				if err != nil {
+					return result{}, err
+				}
+				return measure(exec.Command(decoder, input, file))
 			}
 			python, err := b.python(peer.requirement)
 			switch {

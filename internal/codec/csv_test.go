@@ -165,7 +165,7 @@ func TestText(t *testing.T) {
 
 func TestSettingsMustSuitTheFormat(t *testing.T) {
 	check(t, "in", map[string]reading{
-		"of another":       {settings: "format: csv, records: a", want: "error: `records` is a setting of jsonl, json and parquet, not of csv"},
+		"of another":       {settings: "format: csv, records: a", want: "error: , not of csv; remove it, or set `format`"},
 		"of two":           {settings: "columns: [a], records: a", want: "error: `columns` is a setting of csv, fixed and rejects, not of jsonl"},
 		"for other files":  {settings: "types: {a: text}", text: `{"a":1}`, want: `1:{"a":1}`},
 		"another's magic":  {settings: "format: csv", text: "PAR1\x15", want: "error: it is parquet, but `format` is csv"},

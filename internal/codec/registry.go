@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/weir-stream/weir/internal/codec/asn1"
 	"github.com/weir-stream/weir/internal/codec/csv"
 	"github.com/weir-stream/weir/internal/codec/evb"
 	"github.com/weir-stream/weir/internal/codec/fixed"
@@ -24,6 +25,7 @@ var formats = []*format.Spec{
 	&fixed.Spec,
 	&text.Spec,
 	&parquet.Spec,
+	&asn1.Spec,
 	&evb.Spec,
 	&rejects.Spec,
 }
