@@ -48,6 +48,15 @@ func (r *Reader) FilterText(filter func(io.Reader) io.Reader) { r.filter = filte
 
 var errNotOneText = errors.New("it is not a single text, so it has no last line to be a `trailer`")
 
+// A Lease keeps a file open for the chunks that may still read it.
+type Lease = format.Lease
+
+// NewLease returns a lease that the caller holds. It calls end when nobody does.
+func NewLease(end func()) *Lease { return format.NewLease(end) }
+
+// Lend lets chunks read the file after Next has returned, which spares reading what they may never need. Call it first.
+func (r *Reader) Lend(lease *Lease) { r.input.Lease = lease }
+
 func (r *Reader) open() error {
 	if r.chunks != nil {
 		return nil

@@ -55,6 +55,8 @@ type Chunk struct {
 	Data []byte
 	// Decode runs later, on any worker, alongside other chunks. It may be nil.
 	Decode func(data []byte, into *Decoded)
+	// Release, if set, is called once nothing uses the chunk's records. A run that fails may leave it uncalled.
+	Release func()
 	// Notes say how far the source has got. They are stored by the commit that
 	// covers this chunk, and come back in Env.Notes.
 	Notes []Note

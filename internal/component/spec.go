@@ -46,6 +46,9 @@ type Build struct {
 	At   Position
 	// Schema takes every field that the component will read or edit.
 	Schema *record.Schema
+	// NeedsWhole, for an input, reports whether more than the schema's fields can reach an output.
+	// It may be nil, and may be called only once the pipeline is built.
+	NeedsWhole func() bool
 	// Timing is that of the stream that reaches a step or output.
 	Timing Timing
 	// Known is what is known of that stream's fields.

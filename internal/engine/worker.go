@@ -185,7 +185,13 @@ func (w *worker) takeChunk() *chunk {
 
 func (w *worker) release(c *chunk) {
 	const keptChunks, keptGrowth = 2, 8
-	if c.users.Add(-1) == 0 && len(w.spare) < keptChunks && cap(c.Data) <= keptGrowth*max(w.engine.options.ChunkSize, defaultChunkSize) {
+	if c.users.Add(-1) > 0 {
+		return
+	}
+	if c.Release != nil {
+		c.Release()
+	}
+	if len(w.spare) < keptChunks && cap(c.Data) <= keptGrowth*max(w.engine.options.ChunkSize, defaultChunkSize) {
 		w.spare = append(w.spare, c)
 	}
 }

@@ -111,7 +111,9 @@ func (b *builder) buildInputs(doc *document) error {
 		}
 		input.Timing, b.inputTimes = own.Timing, append(b.inputTimes, own)
 		var config component.Config
-		if input.Input, config, err = buildComponent(specOf(b.Registry.Inputs, e.kind), e, b.context(e, own.Timing)); err != nil {
+		build, plan := b.context(e, own.Timing), b.pipeline
+		build.NeedsWhole = func() bool { return plan.Inputs[i].Needs.Whole }
+		if input.Input, config, err = buildComponent(specOf(b.Registry.Inputs, e.kind), e, build); err != nil {
 			return err
 		}
 		input.Settings = expand(e.settings, config)

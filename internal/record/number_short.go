@@ -47,11 +47,8 @@ func (f *Field) ShortNumbers(records []*Record, numbers []Number, read []bool) (
 	for i := 0; i < len(records); i++ {
 		r := records[i]
 		if span := f.span(r); span.form() == formColumn {
-			if column := &r.view.columns[span.start()]; column.Numbers != nil && column.Nulls == nil && !column.Times {
-				for shared := r.view; i < len(records) && records[i].view == shared; i++ {
-					numbers[i], read[i] = Number{coef: column.Numbers[records[i].row], exp: column.Exponent}, true
-				}
-				i--
+			if run := r.view.columns[span.start()].readNumbers(records[i:], numbers[i:], read[i:]); run > 0 {
+				i += run - 1
 				continue
 			}
 		}
@@ -59,6 +56,29 @@ func (f *Field) ShortNumbers(records []*Record, numbers []Number, read []bool) (
 		all = all && read[i]
 	}
 	return all
+}
+
+// readNumbers reads the first records, for as long as they share a view and have short numbers, and counts them.
+func (c *Column) readNumbers(records []*Record, numbers []Number, read []bool) int {
+	shared := records[0].view
+	for i, r := range records {
+		switch {
+		case r.view != shared:
+			return i
+		case c.Codes != nil:
+			v := &c.Values[c.Codes[r.row]]
+			if v.form != formDecimal {
+				return i
+			}
+			numbers[i] = Number{coef: v.size, exp: v.exp}
+		case c.Numbers == nil || c.Times || c.Nulls != nil && c.Nulls[r.row]:
+			return i
+		default:
+			numbers[i] = Number{coef: c.Numbers[r.row], exp: c.Exponent}
+		}
+		read[i] = true
+	}
+	return len(records)
 }
 
 // alignRight puts the first size bytes of a word, from 1 to 8, behind zero digits.

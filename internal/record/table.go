@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"math"
 	"slices"
 )
@@ -79,6 +80,8 @@ type Column struct {
 	Numbers  []int64
 	Exponent int32
 	Times    bool
+	// Padded numbers are spelled with all the decimals that Exponent gives them.
+	Padded bool
 	// Nulls, unless it is nil, marks the Numbers that stand for null. No number is math.MinInt64.
 	Nulls  []bool
 	Codes  []int32
@@ -96,20 +99,57 @@ func (c *Column) At(row int) Value {
 		return Null()
 	case c.Times:
 		return Time(c.Numbers[row]).Value()
+	case c.Padded && c.Numbers[row]%10 == 0:
+		return padded(c.Numbers[row], c.Exponent)
 	}
 	return Value{size: c.Numbers[row], exp: c.Exponent, form: formDecimal}
+}
+
+func padded(coef int64, exp int32) Value {
+	text := Number{coef: coef, exp: exp}.Append(make([]byte, 0, 24))
+	point := bytes.IndexByte(text, '.')
+	if point < 0 {
+		point, text = len(text), append(text, '.')
+	}
+	return borrow(appendZeros(text, point+1-int(exp)-len(text)), FormNumber)
+}
+
+// Len counts the rows.
+func (c *Column) Len() int {
+	if c.Codes != nil {
+		return len(c.Codes)
+	}
+	return max(len(c.Numbers), len(c.Values))
+}
+
+// Slice returns some of the rows.
+func (c *Column) Slice(from, to int) Column {
+	part := *c
+	switch {
+	case c.Codes != nil:
+		part.Codes = c.Codes[from:to]
+	case c.Numbers == nil:
+		part.Values = c.Values[from:to]
+	case c.Nulls != nil:
+		part.Numbers, part.Nulls = c.Numbers[from:to], c.Nulls[from:to]
+	default:
+		part.Numbers = c.Numbers[from:to]
+	}
+	return part
 }
 
 // MostTypedRows is how many rows a batch of typed columns may have.
 const MostTypedRows = math.MaxUint16
 
 // TypedRows appends a record for each row of some columns, numbered from line. slots has
-// each column's slot. Only the fields that the pipeline names need be among them.
+// each column's slot, or -1. Only the fields that the pipeline names need be among them.
 func (a *Arena) TypedRows(dst []*Record, table *Table, columns []Column, slots []int, rows int, origin *Origin, line int64) []*Record {
 	shared := Record{spans: a.Spans(), view: a.newView(&table.unedited), Origin: origin}
 	shared.view.columns = columns
 	for i, slot := range slots {
-		shared.spans[slot] = indexSpan(i, formColumn)
+		if slot >= 0 {
+			shared.spans[slot] = indexSpan(i, formColumn)
+		}
 	}
 	for row := range rows {
 		r := a.Copy(&shared)
@@ -121,3 +161,11 @@ func (a *Arena) TypedRows(dst []*Record, table *Table, columns []Column, slots [
 
 // Index returns a typed row's place in its batch.
 func (r *Record) Index() int { return int(r.row) }
+
+// AppendTypedCells appends a typed row's value in each of the columns that it was made with.
+func (r *Record) AppendTypedCells(dst []Value) []Value {
+	for i := range r.view.columns {
+		dst = append(dst, r.view.columns[i].At(int(r.row)))
+	}
+	return dst
+}

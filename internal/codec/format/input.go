@@ -22,6 +22,8 @@ type Input struct {
 	ChunkSize int
 	// Tracked says that positions need their Hash.
 	Tracked bool
+	// Lease may be nil.
+	Lease *Lease
 
 	// held has been read and not yet consumed.
 	held  []byte

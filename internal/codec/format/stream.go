@@ -345,21 +345,3 @@ func (s *Stream) replay(limit int64) error {
 	}
 	return nil
 }
-
-// SkipLines moves on to just after a line of text, in place of Resume, for a caller that knows the text to be the same.
-func (s *Stream) SkipLines(last int64) error {
-	for in := s.in; s.position.Lines < last; {
-		if _, err := in.fill(HeadSize); err != nil || len(in.held) == 0 {
-			return cmp.Or(err, ErrChanged)
-		}
-		end := 0
-		for range last - s.position.Lines {
-			end += LineEnd(in.held[end:]) + 1
-			if end >= len(in.held) {
-				break
-			}
-		}
-		s.skip(min(end, len(in.held)))
-	}
-	return nil
-}

@@ -13,6 +13,9 @@ func (e *Envelopes) Settings() []component.Setting {
 	return []component.Setting{{Name: "envelope", Into: &e.envelope, Doc: "Each object is `{\"key\", \"meta\", \"payload\"}`."}}
 }
 
+// HasEnvelopes reports whether it is set.
+func (e Envelopes) HasEnvelopes() bool { return e.envelope }
+
 // Open returns the record that an object stands for.
 func (e Envelopes) Open(r *record.Record, arena *record.Arena) *record.Record {
 	if !e.envelope || r.Fault != nil {

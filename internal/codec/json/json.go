@@ -76,8 +76,8 @@ func (r *Reader) Open(in *format.Input) (format.Chunks, error) {
 	return r.stream(in, r.documents || !r.lines && isDocument(head, namedLines)), nil
 }
 
-// StreamLines is Open for JSON Lines that Weir has made of another format.
-func (r *Reader) StreamLines(in *format.Input) *format.Stream { return r.stream(in, r.documents) }
+// HasDocuments reports whether the settings say that records lie inside documents.
+func (r *Reader) HasDocuments() bool { return r.documents }
 
 func (r *Reader) stream(in *format.Input, hasDocuments bool) *format.Stream {
 	const advice = ", or name the array that holds them in `records`"

@@ -1,11 +1,9 @@
-// Package parquet reads and writes Parquet files, by way of JSON Lines.
+// Package parquet reads and writes Parquet files.
 package parquet
 
 import (
 	"bytes"
-	"context"
 	"errors"
-	"io"
 
 	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/codec/json"
@@ -24,11 +22,18 @@ var Spec = format.Spec{
 	WriteFiles: func() format.FileWriter { return new(writer) },
 }
 
-type reader struct{ lines json.Reader }
+type reader struct {
+	lines      json.Reader
+	schema     *record.Schema
+	needsWhole func() bool
+}
 
 func (r *reader) Settings() []component.Setting { return r.lines.Settings() }
 
-func (r *reader) Prepare(setup format.Setup) error { return r.lines.Prepare(setup) }
+func (r *reader) Prepare(setup format.Setup) error {
+	r.schema, r.needsWhole = setup.Schema, setup.NeedsWhole
+	return r.lines.Prepare(setup)
+}
 
 // Recognise claims an encrypted file, so as to say why it cannot be read. A page's header or length follows its mark.
 func (*reader) Recognise(head format.Head) format.Evidence {
@@ -39,59 +44,15 @@ func (*reader) Recognise(head format.Head) format.Evidence {
 }
 
 func (r *reader) Open(in *format.Input) (format.Chunks, error) {
+	if r.lines.HasDocuments() {
+		return nil, errors.New("it is Parquet, and `records` is for JSON; to take a list apart, add an `explode` step")
+	}
 	file, err := in.File()
 	if err != nil {
 		return nil, err
 	}
 	c := &chunks{reader: r, in: in, file: file}
 	return c, c.open(false)
-}
-
-// chunks has a position in the JSON Lines that the rows are spelled as.
-type chunks struct {
-	*format.Stream
-	reader *reader
-	in     *format.Input
-	file   *io.SectionReader
-	rows   *rowReader
-}
-
-func (c *chunks) open(asFormat1 bool) (err error) {
-	if err = c.Close(); err != nil {
-		return err
-	}
-	if c.rows, err = newRowReader(c.file, asFormat1); err != nil {
-		return err
-	}
-	c.Stream = c.reader.lines.StreamLines(c.in.With(c.rows))
-	return nil
-}
-
-// Resume also takes a position from state format 1, when a few types were spelled otherwise.
-func (c *chunks) Resume(ctx context.Context, at format.Position) error {
-	err := c.Stream.Resume(ctx, at)
-	if !errors.Is(err, format.ErrChanged) || !c.rows.isRespelled {
-		return err
-	}
-	if err := c.open(true); err != nil {
-		return err
-	}
-	if err := c.Stream.Resume(ctx, at); err != nil {
-		return err
-	}
-	if err := c.open(false); err != nil {
-		return err
-	}
-	return c.SkipLines(at.Lines)
-}
-
-func (c *chunks) Close() error {
-	rows := c.rows
-	if rows == nil {
-		return nil
-	}
-	c.rows = nil
-	return rows.Close()
 }
 
 // A writer is the settings of an output. Its files are staged as JSON Lines.

@@ -2,19 +2,16 @@ package parquet
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
-	"github.com/zeebo/xxh3"
 
 	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/component"
@@ -26,13 +23,14 @@ func section(text string) *io.SectionReader {
 }
 
 func readAll(file []byte) (string, error) {
-	r, err := newRowReader(section(string(file)), false)
+	c, err := open(file, record.NewSchema(), format.Input{})
 	if err != nil {
 		return "", err
 	}
-	defer r.Close()
-	text, err := io.ReadAll(r)
-	return string(text), err
+	defer c.Close()
+	var text strings.Builder
+	err = eachChunk(c, func(records []*record.Record) { text.WriteString(payloads(records)) })
+	return text.String(), err
 }
 
 // An output is the settings of one. Its types and key are those of the column a.
@@ -309,50 +307,6 @@ func TestRefusalsGiveTheirCause(t *testing.T) {
 	for file, want := range map[string]error{"PARE\x15\x00PARE": errEncrypted, "PAR1\x15\x00\x15": errNoFooter, "a,b\n1,2\n": errNotParquet, "": errNotParquet} {
 		if _, err := readAll([]byte(file)); !errors.Is(err, want) {
 			t.Errorf("%q: got %v", file, err)
-		}
-	}
-}
-
-func TestAPositionFromFormat1StillResumes(t *testing.T) {
-	file := foreignFile(t, parquet.Leaf(parquet.Int96Type), sparkTime(0), sparkTime(time.Hour), sparkTime(2*time.Hour))
-	for read, want := range map[string]string{
-		`"2024-03-14T00:00:00" "2024-03-14T01:00:00"`:   lines(`"2024-03-14T02:00:00Z"`),
-		`"2024-03-14T00:00:00Z" "2024-03-14T01:00:00Z"`: lines(`"2024-03-14T02:00:00Z"`),
-		`"2024-03-14T00:00:00" "2024-03-14T09:00:00"`:   "",
-	} {
-		sum := xxh3.HashString128(lines(read))
-		chunks, err := new(reader).Open(&format.Input{Source: bytes.NewReader(file), ChunkSize: 1 << 10, Tracked: true})
-		if err != nil {
-			t.Fatal(err)
-		}
-		var c component.Chunk
-		if err = chunks.Resume(context.Background(), format.Position{Offset: int64(len(lines(read))), Lines: 2, Hash: [2]uint64{sum.Hi, sum.Lo}}); err == nil {
-			err = chunks.Next(&c)
-		}
-		if string(c.Data) != want || (want == "") != errors.Is(err, format.ErrChanged) {
-			t.Errorf("after %s: got %s, %v", read, c.Data, err)
-		}
-	}
-}
-
-func TestABatchEndsWhereValuesGrowLong(t *testing.T) {
-	long := parquet.ByteArrayValue(bytes.Repeat([]byte("x"), 100_000))
-	values := append(slices.Repeat([]parquet.Value{parquet.ByteArrayValue(nil)}, 2100), slices.Repeat([]parquet.Value{long}, 500)...)
-	for _, leaf := range []parquet.Node{parquet.String(), parquet.Encoded(parquet.String(), &parquet.RLEDictionary)} {
-		r, err := newRowReader(section(string(foreignFile(t, leaf, values...))), false)
-		if err != nil {
-			t.Fatal(err)
-		}
-		rows, buffer := 0, make([]byte, 64<<20)
-		for err == nil {
-			var n int
-			if n, err = r.Read(buffer); n > 20<<20 {
-				t.Errorf("a batch has %d MiB", n>>20)
-			}
-			rows += bytes.Count(buffer[:n], []byte{'\n'})
-		}
-		if rows != len(values) || !errors.Is(err, io.EOF) {
-			t.Errorf("got %d rows, %v", rows, err)
 		}
 	}
 }

@@ -1,200 +1,265 @@
 package parquet
 
 import (
+	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"io"
-	"runtime"
+	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 
-	"github.com/parquet-go/parquet-go"
-	meta "github.com/parquet-go/parquet-go/format"
+	"github.com/zeebo/xxh3"
 
+	"github.com/weir-stream/weir/internal/codec/format"
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A rowReader gives a Parquet file's rows as JSON Lines, so that a row's number is its line's.
-type rowReader struct {
-	file   *io.SectionReader
-	groups []parquet.RowGroup
-	// about describes those groups, and group the one being read.
-	about []meta.RowGroup
-	group *meta.RowGroup
-	// isRespelled says that state format 1 spelled some of the file's types otherwise.
-	isRespelled bool
-	// left counts the current group's unread rows.
-	left    int64
-	columns []*column
-	leaves  []*leaf
+// chunks cuts a file into chunks of typed rows. A row's number is its line.
+//
+// A tracked position is the length and hash that the rows have as JSON Lines, so it
+// holds for a file that is written again with more rows or another compression.
+type chunks struct {
+	*reader
+	in   *format.Input
+	file *io.SectionReader
 
-	// batch is the number of rows to spell at once. It follows their size.
-	batch int
-	// While current is taken, the next is spelled in the background, which then has the use of the fields above.
-	current, next spelled
-	taken         int
-	spelling      sync.WaitGroup
+	cursor *cursor
+	table  *record.Table
+	// slots has that of each of the cursor's columns, or -1.
+	slots []int
+	// partial is nil if the cursor has all columns.
+	partial *partialRows
+	// leads has `"name":` for each column, and overhead is their length.
+	leads    [][]byte
+	overhead int
+	// hasRepeats says that two columns have one name, and isRespelled that state format 1 spelled some types otherwise.
+	hasRepeats, isRespelled bool
+
+	// While current is cut, next is read in the background, which then has the use of the cursor.
+	current, next *slab
+	end           error
+	reading       sync.WaitGroup
+
+	position format.Position
+	hash     *xxh3.Hasher
+	text     []byte
 }
 
-// spelled is some rows, or the error that follows the last.
-type spelled struct {
-	text []byte
-	err  error
-}
-
-// A column is a top-level field, and a batch of its values as `"name":value,`.
-type column struct {
-	*node
-	pieces
-	coded codedPage
-}
-
-// newRowReader reads a file's footer.
-func newRowReader(file *io.SectionReader, asFormat1 bool) (r *rowReader, err error) {
+// open reads the file's footer, and starts at its first row.
+func (c *chunks) open(asFormat1 bool) (err error) {
 	defer explain(&err)
-	f, err := openFile(file)
-	if err != nil {
-		return nil, err
-	}
-	r = &rowReader{file: file, groups: f.RowGroups(), about: f.Metadata().RowGroups, batch: 16}
-	tree := treeBuilder{asFormat1: asFormat1}
-	for _, c := range f.Root().Columns() {
-		r.columns = append(r.columns, &column{node: tree.newNode(c)})
-		r.leaves = append(r.leaves, r.columns[len(r.columns)-1].leaves...)
-	}
-	r.isRespelled = tree.isRespelled
-	if len(r.leaves) == 0 {
-		r.groups = nil
-	}
-	r.spellAhead()
-	return r, nil
-}
-
-func (r *rowReader) Read(p []byte) (int, error) {
-	for r.taken == len(r.current.text) {
-		if r.current.err != nil {
-			return 0, r.current.err
-		}
-		r.spelling.Wait()
-		if r.current, r.next, r.taken = r.next, r.current, 0; r.current.err == nil {
-			r.spellAhead()
-		}
-	}
-	n := copy(p, r.current.text[r.taken:])
-	r.taken += n
-	return n, nil
-}
-
-func (r *rowReader) spellAhead() {
-	r.spelling.Go(func() { r.next.text, r.next.err = r.nextBatch(r.next.text[:0]) })
-}
-
-func (r *rowReader) nextBatch(text []byte) ([]byte, error) {
-	for r.left <= 0 {
-		if len(r.groups) == 0 {
-			return nil, io.EOF
-		}
-		if err := r.nextGroup(); err != nil {
-			return nil, err
-		}
-	}
-	// A batch ends early if a column's values turn out longer than those before them.
-	const batchBytes, leastShare = 1 << 20, 8 << 10
-	rows, share := int(min(r.left, int64(r.batch))), max(8*batchBytes/len(r.columns), leastShare)
-	if err := inParallel(len(r.columns), func(i int) error { return r.columns[i].spell(rows, share) }); err != nil {
-		return nil, diagnose(r.file, r.group, err)
-	}
-	for _, c := range r.columns {
-		rows = min(rows, len(c.ends)-1)
-	}
-	for row := range rows {
-		text = append(text, '{')
-		for _, c := range r.columns {
-			text = c.appendTo(text, row)
-		}
-		text = append(text[:len(text)-1], '}', '\n')
-	}
-	for _, c := range r.columns {
-		c.drop(rows)
-	}
-	r.left, r.batch = r.left-int64(rows), max(1, min(2*r.batch, int(int64(rows)*batchBytes/int64(len(text)))))
-	return text, nil
-}
-
-func (r *rowReader) nextGroup() (err error) {
-	defer explain(&err)
-	r.group = &r.about[0]
-	for i := range r.group.Columns {
-		if err := checkChunk(r.file, &r.group.Columns[i].MetaData); err != nil {
-			return err
-		}
-	}
-	chunks := r.groups[0].ColumnChunks()
-	r.left, r.groups, r.about = r.groups[0].NumRows(), r.groups[1:], r.about[1:]
-	for _, c := range r.columns {
-		c.coded.left, c.coded.dictionary = 0, nil
-	}
-	for _, l := range r.leaves {
-		err = errors.Join(err, l.close())
-		l.pages = chunks[l.index].Pages()
-	}
-	return err
-}
-
-// Close releases the reader's buffers, but not the file.
-func (r *rowReader) Close() (err error) {
-	r.spelling.Wait()
-	for _, l := range r.leaves {
-		err = errors.Join(err, l.close())
-	}
-	return err
-}
-
-// spell adds values until the column has so many rows, or at least one and more than share bytes.
-func (c *column) spell(rows, share int) (err error) {
-	defer explain(&err)
-	if len(c.ends) == 0 {
-		c.reset()
-	}
-	if c.isFlat() {
-		for len(c.ends) <= rows && len(c.text) <= share && err == nil {
-			err = c.spellFlat(rows+1-len(c.ends), share)
-		}
+	if err := c.Close(); err != nil {
 		return err
 	}
-	text, ends := c.text, c.ends
-	for len(ends) <= rows && len(text) <= share {
-		c.limit = len(text) + record.MaxSize
-		text = append(c.appendField(append(text, c.lead...), c.node), ',')
-		ends = append(ends, len(text))
+	f, err := openFile(c.file)
+	if err != nil {
+		return err
 	}
-	c.text, c.ends = text, ends
-	for _, l := range c.leaves {
-		if l.err != nil {
-			return l.err
+	*c = chunks{reader: c.reader, in: c.in, file: c.file}
+	tree, takesAll := treeBuilder{asFormat1: asFormat1}, c.takesAllColumns()
+	var names []string
+	var read, others []*column
+	var isRead []bool
+	for _, field := range f.Root().Columns() {
+		column := &column{node: tree.newNode(field), name: strings.ToValidUTF8(field.Name(), "\ufffd")}
+		if field.Leaf() {
+			column.decode = decoderOf(field.Type())
+		}
+		slot := c.schema.SlotOf(column.name)
+		if slot >= 0 || takesAll {
+			read, c.slots = append(read, column), append(c.slots, slot)
+		} else {
+			others = append(others, column)
+		}
+		names, isRead = append(names, column.name), append(isRead, slot >= 0)
+		c.leads, c.overhead = append(c.leads, column.lead), c.overhead+len(column.lead)
+	}
+	c.hasRepeats = len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names)
+	c.isRespelled, c.cursor = tree.isRespelled, newCursor(c.file, f, read)
+	if !slices.ContainsFunc(slices.Concat(read, others), func(c *column) bool { return len(c.leaves) > 0 }) {
+		c.cursor.groups = nil
+	}
+	var rows record.Rows = wholeRows{}
+	if len(others) > 0 {
+		c.partial = &partialRows{isRead: isRead, others: newCursor(c.file, f, others)}
+		rows = c.partial
+	}
+	c.table = record.NewTable(c.schema, names, rows)
+	if c.in.Tracked {
+		c.hash = xxh3.New()
+	}
+	c.readAhead()
+	return nil
+}
+
+func (c *chunks) takesAllColumns() bool {
+	return c.in.Tracked || !c.in.IsLent() || c.needsWhole == nil || c.needsWhole() || c.lines.HasEnvelopes()
+}
+
+func (c *chunks) readAhead() {
+	c.next = spareSlabs.Get().(*slab)
+	c.reading.Go(func() { c.end = c.cursor.read(c.next, record.MostTypedRows) })
+}
+
+// advance makes sure that the current slab has rows left.
+func (c *chunks) advance() error {
+	if c.current != nil && c.position.Lines < c.current.end() {
+		return nil
+	}
+	c.reading.Wait()
+	if c.end != nil {
+		return c.end
+	}
+	if c.current != nil {
+		c.release(c.current)
+	}
+	c.current = c.next
+	c.current.users.Store(1)
+	c.readAhead()
+	if c.partial != nil {
+		return c.partial.add(c.current)
+	}
+	return nil
+}
+
+func (c *chunks) release(s *slab) {
+	if s.users.Add(-1) > 0 {
+		return
+	}
+	if c.partial != nil {
+		c.partial.remove(s)
+	}
+	s.clear()
+	spareSlabs.Put(s)
+}
+
+// cut consumes up to so many rows of the current slab, and returns them.
+func (c *chunks) cut(most int64) (columns []record.Column, rows int) {
+	const usualRow = 64
+	s := c.current
+	fitting := min(c.in.ChunkSize/usualRow, format.DecodedChunk/2/(s.widest+c.overhead+1))
+	rows = int(min(most, s.end()-c.position.Lines, int64(max(fitting, 1))))
+	from := int(c.position.Lines - s.first)
+	columns = s.columns(from, from+rows)
+	c.position.Lines += int64(rows)
+	if c.hash == nil {
+		c.position.Offset = c.position.Lines
+		return columns, rows
+	}
+	c.text = c.text[:0]
+	for row := range rows {
+		c.text = c.appendLine(c.text, columns, row)
+	}
+	c.position.Offset += int64(len(c.text))
+	_, _ = c.hash.Write(c.text) // it cannot fail
+	return columns, rows
+}
+
+func (c *chunks) appendLine(dst []byte, columns []record.Column, row int) []byte {
+	dst = append(dst, '{')
+	for i := range columns {
+		dst = append(columns[i].At(row).AppendJSON(record.AppendShort(dst, c.leads[i])), ',')
+	}
+	return append(dst[:len(dst)-1], '}', '\n')
+}
+
+// Next implements format.Chunks.
+func (c *chunks) Next(chunk *component.Chunk) error {
+	if err := c.advance(); err != nil {
+		return err
+	}
+	s, line := c.current, c.position.Lines+1
+	columns, rows := c.cut(record.MostTypedRows)
+	s.users.Add(1)
+	c.in.Lease.Hold()
+	chunk.Release = func() {
+		c.release(s)
+		c.in.Lease.Release()
+	}
+	const mostGrowth = len(`\u0000`)
+	isChecked := s.isOdd || c.hasRepeats || s.widest*mostGrowth+c.overhead > record.MaxSize
+	chunk.Decode = func(_ []byte, into *component.Decoded) {
+		before := len(into.Records)
+		into.Records = into.Arena.TypedRows(into.Records, c.table, columns, c.slots, rows, c.in.Origin, line)
+		if isChecked || c.lines.HasEnvelopes() {
+			c.readAsText(into.Records[before:], into.Arena)
 		}
 	}
 	return nil
 }
 
-// inParallel calls do for each number below count, on all processors, and returns the first error in that order.
-func inParallel(count int, do func(int) error) error {
-	var next atomic.Int64
-	errs := make([]error, count)
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-			errs[i] = do(i)
+func (c *chunks) readAsText(records []*record.Record, arena *record.Arena) {
+	var text []byte
+	for i, r := range records {
+		parsed := arena.Parse(r.Payload(&text), r.Origin, r.Line)
+		if parsed.Fault != nil {
+			parsed = arena.Parse(bytes.Clone(text), r.Origin, r.Line) // a reject borrows its text
 		}
+		records[i] = c.lines.Envelopes.Open(parsed, arena)
 	}
-	var helpers sync.WaitGroup
-	for range min(count, runtime.GOMAXPROCS(0)) - 1 {
-		helpers.Go(work)
+}
+
+// Position implements format.Chunks.
+func (c *chunks) Position() format.Position {
+	if c.hash != nil {
+		sum := c.hash.Sum128()
+		c.position.Hash = [2]uint64{sum.Hi, sum.Lo}
 	}
-	work()
-	helpers.Wait()
-	for _, err := range errs {
-		if err != nil {
+	return c.position
+}
+
+// Resume also takes a position from state format 1, when a few types were spelled otherwise.
+func (c *chunks) Resume(ctx context.Context, at format.Position) error {
+	if at.Offset == 0 {
+		return nil
+	}
+	err := c.findPosition(ctx, at)
+	if !errors.Is(err, format.ErrChanged) || !c.isRespelled {
+		return err
+	}
+	if err := c.open(true); err != nil {
+		return err
+	}
+	if err := c.findPosition(ctx, at); err != nil {
+		return err
+	}
+	if err := c.open(false); err != nil {
+		return err
+	}
+	return c.skipTo(ctx, at.Lines)
+}
+
+func (c *chunks) findPosition(ctx context.Context, at format.Position) error {
+	err := c.skipTo(ctx, at.Lines)
+	if errors.Is(err, io.EOF) || err == nil && c.Position() != at {
+		return format.ErrChanged
+	}
+	return err
+}
+
+func (c *chunks) skipTo(ctx context.Context, line int64) error {
+	for c.position.Lines < line {
+		if err := cmp.Or(ctx.Err(), c.advance()); err != nil {
 			return err
 		}
+		c.cut(line - c.position.Lines)
 	}
 	return nil
+}
+
+// Close releases the reader's buffers, but not the file, or the slabs that chunks still use.
+func (c *chunks) Close() error {
+	c.reading.Wait()
+	if c.current != nil {
+		c.release(c.current)
+	}
+	cursor := c.cursor
+	c.current, c.cursor = nil, nil
+	if cursor == nil {
+		return nil
+	}
+	return cursor.close()
 }

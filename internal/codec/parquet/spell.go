@@ -190,14 +190,18 @@ func spellDecimal(dst []byte, v *parquet.Value, scale int) []byte {
 	return slices.Insert(dst, len(dst)-scale, '.')
 }
 
-func timeSpeller(unit meta.TimeUnit, layout string) speller {
-	perSecond := int64(1e9)
+func perSecond(unit meta.TimeUnit) int64 {
 	switch unit.Value.(type) {
 	case *meta.MilliSeconds:
-		perSecond = 1e3
+		return 1e3
 	case *meta.MicroSeconds:
-		perSecond = 1e6
+		return 1e6
 	}
+	return 1e9
+}
+
+func timeSpeller(unit meta.TimeUnit, layout string) speller {
+	perSecond := perSecond(unit)
 	return func(dst []byte, v *parquet.Value) []byte {
 		n := integer(v)
 		return spellTime(dst, time.Unix(n/perSecond, n%perSecond*(1e9/perSecond)), layout)

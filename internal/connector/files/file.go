@@ -25,6 +25,7 @@ type file struct {
 	failure error
 	opened  time.Time
 	raw     storage.File
+	lease   *codec.Lease // which closes raw
 	text    *filetext.Text
 	ahead   *readAhead
 	reader  *codec.Reader
@@ -90,7 +91,7 @@ func (f *file) open() (err error) {
 	if err != nil {
 		return filetext.OfStorage(err)
 	}
-	f.raw = raw
+	f.raw, f.lease = raw, codec.NewLease(func() { closeRead(raw) })
 	return f.unpack()
 }
 
@@ -108,6 +109,7 @@ func (f *file) startReader() {
 		text = f.unfinished
 	}
 	f.reader = s.config.NewReader(text, codec.FileOrigin(f.info.Path), s.env.ChunkSize)
+	f.reader.Lend(f.lease)
 	if f.past != nil {
 		f.reader.Track()
 	}
@@ -179,13 +181,16 @@ func (f *file) close() error {
 		<-f.opening
 	}
 	err := f.closeText()
-	switch raw := f.raw.(type) {
-	case nil:
-	case *storage.Download:
-		go raw.Close() // nothing waits for a server to hear that a file has been read
-	default:
-		err = errors.Join(err, raw.Close())
-	}
-	f.raw = nil
+	f.lease.Release()
+	f.raw, f.lease = nil, nil
 	return err
+}
+
+// closeRead closes a file that was only read, and so has nothing to lose.
+func closeRead(raw storage.File) {
+	if _, isRemote := raw.(*storage.Download); isRemote {
+		go raw.Close() // nothing waits for a server to hear that a file has been read
+		return
+	}
+	_ = raw.Close()
 }
