@@ -53,6 +53,17 @@ func (r *MessageReading) Unpack(into *component.Decoded) {
 	}
 }
 
+// A Piece is part of a long message. An input gives each a chunk of its own.
+type Piece = format.Piece
+
+// Split returns the pieces of a long message, but for its first skip entries, or nil if it is to be decoded whole.
+func (r *MessageReading) Split(m Message, skip int) []Piece {
+	if splitter, ok := r.reader.(format.Splitter); ok {
+		return splitter.Split(m, skip)
+	}
+	return nil
+}
+
 // Decoder returns one for messages that have been through a Session before.
 func (r *MessageReading) Decoder() MessageDecoder { return r.reader }
 

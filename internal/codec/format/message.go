@@ -19,6 +19,21 @@ type Message struct {
 	CountLines bool
 	// IsLines says that the sender has declared it to have a record on each line.
 	IsLines bool
+	// Refusal is set by a Splitter that has found the message to be one reject.
+	Refusal *record.Fault
+}
+
+// A Splitter is a MessageReader that can cut a long message into pieces, so that its records are never all in memory.
+type Splitter interface {
+	// Split leaves out the first skip entries. It returns nil for a message that is to be decoded whole.
+	Split(m Message, skip int) []Piece
+}
+
+// A Piece is part of a message, and is decoded as one.
+type Piece struct {
+	Message
+	// Through counts the whole message's entries up to the end of this piece.
+	Through int
 }
 
 // A MessageReader reads messages.
@@ -91,15 +106,22 @@ func (e *Entries) Add(r *record.Record) bool {
 	if r.Fault != nil {
 		e.faults++
 	}
-	switch limit := max(MaxEntries, len(e.Body)/smallEntry); {
-	case e.faults > MaxFaults:
-		e.Refuse(record.Faultf(record.Malformed, "over %d entries of this message cannot be read, so none of it was taken; check `format`", MaxFaults))
-	case e.count > limit:
-		e.Refuse(record.Faultf(record.TooLarge, "this message has over %d entries, so none of it was taken; send fewer in each", limit))
-	default:
-		return true
+	fault := CheckEntries(e.count, e.faults, len(e.Body))
+	if fault != nil {
+		e.Refuse(fault)
 	}
-	return false
+	return fault == nil
+}
+
+// CheckEntries returns the fault of a message of some size that has too many entries, or too many that cannot be read.
+func CheckEntries(count, faults, size int) *record.Fault {
+	switch limit := max(MaxEntries, size/smallEntry); {
+	case faults > MaxFaults:
+		return record.Faultf(record.Malformed, "over %d entries of this message cannot be read, so none of it was taken; check `format`", MaxFaults)
+	case count > limit:
+		return record.Faultf(record.TooLarge, "this message has over %d entries, so none of it was taken; send fewer in each", limit)
+	}
+	return nil
 }
 
 // SkipLine passes over a line that has no record.

@@ -21,10 +21,10 @@ func (r *MessageReader) DecodeMessage(m format.Message, into *component.Decoded)
 	add := func(text []byte) bool {
 		return entries.Add(r.Open(parse(text, into.Arena, entries.Origin, entries.Line), into.Arena))
 	}
-	body := bytes.TrimSpace(text)
-	switch isList := len(body) > 0 && body[0] == '['; {
-	// An indented document, even a broken one, has no object at the start of a later line.
-	case m.IsLines, !isList && bytes.Contains(body, []byte("\n{")) && !json.Valid(body):
+	switch body, isList := shapeOf(m); {
+	case m.Refusal != nil:
+		entries.Refuse(m.Refusal)
+	case hasLines(m, body, isList):
 		for line := range bytes.Lines(text) {
 			if line = bytes.TrimSpace(line); len(line) == 0 {
 				entries.SkipLine()
@@ -34,17 +34,31 @@ func (r *MessageReader) DecodeMessage(m format.Message, into *component.Decoded)
 		}
 	case isList && isValidList(&body):
 		for element := range record.JSON(body).Elements() {
-			text := element.Bytes()
-			if element.Kind() != record.KindObject {
-				text = element.AppendJSON(nil)
-			}
-			if !add(text) {
+			if !add(entryOf(element)) {
 				return
 			}
 		}
 	default:
 		add(body)
 	}
+}
+
+// shapeOf returns a message without the space around it, and whether that starts as a list.
+func shapeOf(m format.Message) (body []byte, isList bool) {
+	body = bytes.TrimSpace(bytes.TrimPrefix(m.Body, []byte(format.ByteOrderMark)))
+	return body, len(body) > 0 && body[0] == '['
+}
+
+// hasLines tells JSON Lines from an indented document, which, even broken, has no object at the start of a later line.
+func hasLines(m format.Message, body []byte, isList bool) bool {
+	return m.IsLines || !isList && bytes.Contains(body, []byte("\n{")) && !json.Valid(body)
+}
+
+func entryOf(element record.Value) []byte {
+	if element.Kind() == record.KindObject {
+		return element.Bytes()
+	}
+	return element.AppendJSON(nil)
 }
 
 // isValidList may put the list's bare words in quotes, to make it so.

@@ -5,7 +5,6 @@ package conformance
 import (
 	"bytes"
 	"crypto/rand"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
@@ -152,62 +150,5 @@ func TestKafkaKeepsAQuietPartitionsOffsetSlowly(t *testing.T) {
 	time.Sleep(75 * time.Second)
 	if offsets := must.Get(kadm.NewClient(k.client()).FetchOffsets(t.Context(), "lag"))(t); offsets[topic][0].At != 1 {
 		t.Errorf("the group has %v", offsets)
-	}
-}
-
-// peakMemory returns the most that the process has taken, in MB.
-func (w *weir) peakMemory() (megabytes int) {
-	_, peak, _ := strings.Cut(string(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/status", w.process.Process.Pid)))(w.t)), "VmHWM:")
-	must.Get(fmt.Sscan(peak, &megabytes))(w.t)
-	return megabytes * 1024 / 1e6
-}
-
-func (w *weir) staysWithinItsMemory() {
-	w.t.Helper()
-	const most = 360
-	if peak := w.peakMemory(); peak > most {
-		w.t.Errorf("with --memory 256MB it took %d MB", peak)
-	} else {
-		w.t.Logf("it took %d MB", peak)
-	}
-}
-
-func skipUnlessMemoryIsReal(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the race detector multiplies memory")
-	}
-}
-
-func TestKafkaBoundsWhatCompressedBatchesTake(t *testing.T) {
-	skipUnlessMemoryIsReal(t)
-	k := newKafka(t)
-	const partitions, batches, each = 4, 100, 64
-	topic := k.topic(partitions)
-	client := k.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(100<<20), kgo.ManualFlushing())
-	send := func(partition int32, count int) {
-		value := []byte(`{"a":1}` + strings.Repeat(" ", 100_000))
-		for range count {
-			client.Produce(t.Context(), &kgo.Record{Topic: topic, Partition: partition, Value: value}, func(_ *kgo.Record, err error) {
-				if err != nil {
-					t.Error(err)
-				}
-			})
-		}
-		must.Succeed(t, client.Flush(t.Context()))
-	}
-	for n := range int32(batches) {
-		send(n%partitions, each)
-	}
-	w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", k.entry(topic, ""))
-	w.start("--memory", "256MB")
-	w.untilLines("out.jsonl", batches*each)
-	w.staysWithinItsMemory()
-
-	send(0, 900)
-	w.end(1, "raise --memory")
-	w.start("--once", "--memory", "1GB")
-	w.end(0)
-	if got := len(w.read("out.jsonl")); got != batches*each+900 {
-		t.Errorf("it wrote %d records", got)
 	}
 }

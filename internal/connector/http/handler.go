@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -96,29 +97,47 @@ func (r *receiver) receive(request *http.Request) *answer {
 		return refused
 	}
 	path := bytes.ToValidUTF8([]byte(request.URL.Path), []byte("\ufffd"))
-	d := &delivery{body: body, committed: make(chan struct{})}
-	d.origin = &record.Origin{Source: "http", Meta: append(record.AppendQuoted([]byte(`{"path":`), path), '}')}
+	origin := &record.Origin{Source: "http", Meta: append(record.AppendQuoted([]byte(`{"path":`), path), '}')}
+	message := codec.Message{Body: body, Origin: origin, Line: 1, CountLines: true}
 	switch mediaType, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type")); {
 	case request.Header.Get("Ce-Specversion") != "" && !strings.HasPrefix(mediaType, "application/cloudevents"):
-		if d.body, refused = structuredEvent(request.Header, mediaType, body); refused != nil {
+		if message.Body, refused = structuredEvent(request.Header, mediaType, body); refused != nil {
 			return refused
 		}
 	case strings.HasSuffix(mediaType, "ndjson") || strings.HasSuffix(mediaType, "jsonl") || strings.HasSuffix(mediaType, "jsonlines"):
-		d.isLines = true
+		message.IsLines = true
 	}
 	key := request.Header.Get("Idempotency-Key")
 	// Unlike that header, this one is signed.
 	if s := r.config.signing; s != nil && s.scheme == "standard" {
 		key = request.Header.Get("Webhook-Id")
 	}
+	d := &delivery{committed: make(chan struct{})}
 	if key != "" {
-		if d.key, refused = r.keys.claim(key, d.body); refused == errRepeat {
-			return r.repeat(d)
-		} else if refused != nil {
-			return refused
-		}
+		d.key, refused = r.keys.claim(key, message.Body)
 	}
-	return r.await(d)
+	switch {
+	case refused == errRepeat:
+		return r.recount(message, true)
+	case refused != nil:
+		return refused
+	case d.key == nil || d.key.stored == 0:
+		d.pieces = r.split(message, 0)
+		return r.await(d)
+	}
+	// A run was stopped part way through this request.
+	d.pieces = r.split(message, d.key.stored)
+	if a := r.await(d); !isClosed(d.committed) {
+		return a
+	}
+	return r.recount(message, false)
+}
+
+func (r *receiver) split(message codec.Message, skip int) []codec.Piece {
+	if pieces := r.config.Split(message, skip); pieces != nil {
+		return pieces
+	}
+	return []codec.Piece{{Message: message}}
 }
 
 func (r *receiver) awaitStart() bool {
@@ -140,11 +159,15 @@ func isClosed(c chan struct{}) bool {
 	}
 }
 
-// repeat answers as it did the first time, which depends only on the body.
-func (r *receiver) repeat(d *delivery) *answer {
-	r.decode(d, r.config.Decoder(), &component.Decoded{Arena: record.NewArena(r.config.schema)})
+// recount answers for a body that was stored earlier, in whole or in part. The answer depends only on the body.
+func (r *receiver) recount(message codec.Message, duplicate bool) *answer {
+	d, arena := new(delivery), record.NewArena(r.config.schema)
+	for _, piece := range r.split(message, 0) {
+		r.decode(d, piece.Message, r.config.Decoder(), &component.Decoded{Arena: arena})
+		arena.Reset()
+	}
 	a := d.answer()
-	a.Duplicate = true
+	a.Duplicate = duplicate
 	return a
 }
 
@@ -213,7 +236,7 @@ func (r *receiver) await(d *delivery) *answer {
 		if !d.taken.CompareAndSwap(false, true) {
 			return false
 		}
-		d.body = nil
+		d.pieces = nil
 		r.keys.release(d.key)
 		return true
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/weirtest"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 // serve runs a pipeline until the test ends, and returns the URL at which it listens.
@@ -98,10 +99,15 @@ func TestRequests(t *testing.T) {
 		{`{"a":10}`, []string{"Origin", "https://page.example"}, 403, "web pages", ""},
 	} {
 		status, answer := post(t, url, c.body, c.headers...)
-		stored, _ := os.ReadFile(p.Path("out/main.jsonl"))
-		if want += c.stored; status != c.status || !strings.Contains(answer, c.answer) || string(stored) != want {
-			t.Fatalf("%.40q: got %d %s, and the output is\n%s", c.body, status, answer, stored)
+		if status != c.status || !strings.Contains(answer, c.answer) {
+			t.Fatalf("%.40q: got %d %s", c.body, status, answer)
 		}
+		// The answer follows the commit, and the file is written after that.
+		want += c.stored
+		must.Eventually(t, "the output is\n"+want, func() bool {
+			stored, _ := os.ReadFile(p.Path("out/main.jsonl"))
+			return string(stored) == want
+		})
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 
 // keys remembers the Idempotency-Keys of committed requests. Its notes, under "keys/ID/":
 //
-//	key/HASH            the hash of the request's body
+//	key/HASH            the hash of the request's body and, until all of it is stored, how many entries are
 //	minute/MINUTE/HASH  empty: the keys by the minute in which they came, for forgetting
 //	oldest              the first minute that may still have keys
 type keys struct {
@@ -35,6 +35,8 @@ type keys struct {
 type keyClaim struct {
 	hash     string
 	bodyHash []byte
+	// stored counts the entries that an earlier request with the key got as far as storing.
+	stored int
 }
 
 func openKeys(notes component.Notes, id string, keep time.Duration) (*keys, error) {
@@ -47,7 +49,7 @@ func openKeys(notes component.Notes, id string, keep time.Duration) (*keys, erro
 // claim returns the answer to a request whose key has been seen, or else a claim that must be released.
 func (k *keys) claim(key string, body []byte) (*keyClaim, *answer) {
 	hash := sha256.Sum256([]byte(key))
-	c := &keyClaim{string(hash[:16]), binary.BigEndian.AppendUint64(nil, xxh3.Hash(body))}
+	c := &keyClaim{hash: string(hash[:16]), bodyHash: binary.BigEndian.AppendUint64(nil, xxh3.Hash(body))}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.pending == nil {
@@ -61,6 +63,10 @@ func (k *keys) claim(key string, body []byte) (*keyClaim, *answer) {
 		return c, nil
 	case bytes.Equal(earlier, c.bodyHash):
 		return nil, errRepeat
+	case bytes.HasPrefix(earlier, c.bodyHash):
+		stored, _ := binary.Uvarint(earlier[len(c.bodyHash):])
+		c.stored, k.pending[c.hash] = int(stored), true
+		return c, nil
 	}
 	return nil, refusal(http.StatusUnprocessableEntity, "this Idempotency-Key came earlier with another body; nothing was stored, so use a new key")
 }
@@ -85,13 +91,18 @@ func (k *keys) minutePrefix(minute int64) string {
 }
 
 // remember returns the notes that store a key, and that forget some which are old enough.
-func (k *keys) remember(c *keyClaim, now time.Time) ([]component.Note, error) {
+// through is 0 once all of the request has been read, and until then the count of its entries that have.
+func (k *keys) remember(c *keyClaim, through int, now time.Time) ([]component.Note, error) {
 	minute, expired := now.Unix()/60, now.Add(-k.keep).Unix()/60
 	if k.oldest == 0 {
 		k.oldest = minute
 	}
+	value := c.bodyHash
+	if through > 0 {
+		value = binary.AppendUvarint(bytes.Clone(value), uint64(through))
+	}
 	notes := []component.Note{
-		{Key: k.prefix + "key/" + c.hash, Value: c.bodyHash},
+		{Key: k.prefix + "key/" + c.hash, Value: value},
 		{Key: k.minutePrefix(max(minute, k.oldest)) + c.hash, Value: []byte{}},
 	}
 	const mostMinutes, mostNotes = 2000, 10_000

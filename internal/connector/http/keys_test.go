@@ -35,7 +35,7 @@ func TestKeysAreKeptAndThenForgotten(t *testing.T) {
 		if _, answer := k.claim(key, nil); answer != errUnsure {
 			t.Errorf("a repeat that came before the commit got %+v", answer)
 		}
-		changes, _ := k.remember(claim, start.Add(after))
+		changes, _ := k.remember(claim, 0, start.Add(after))
 		for _, note := range changes {
 			if notes[note.Key] = note.Value; note.Value == nil {
 				delete(notes, note.Key)

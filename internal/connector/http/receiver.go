@@ -6,13 +6,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
-	"github.com/weir-stream/weir/internal/record"
 )
 
 // A receiver is a Source whose chunks are requests.
@@ -30,6 +30,8 @@ type receiver struct {
 	keys    *keys
 
 	waiting chan *delivery
+	// current is the delivery whose pieces are being read, or nil.
+	current *delivery
 	// held counts the bytes of bodies that are being read or wait for their commit.
 	held atomic.Int64
 	// overdue counts the requests whose commit is late, as it is when an output is down.
@@ -40,16 +42,17 @@ type receiver struct {
 
 // A delivery is one request's records on their way to a commit.
 type delivery struct {
-	body    []byte
-	isLines bool
-	origin  *record.Origin
-	key     *keyClaim // nil without an Idempotency-Key
+	// pieces are those that have yet to be read. Most requests have one.
+	pieces []codec.Piece
+	key    *keyClaim // nil without an Idempotency-Key
 	// taken is set by whichever comes first: the engine, or the handler giving up.
 	taken     atomic.Bool
 	committed chan struct{}
 
+	mu                   sync.Mutex
 	readable, unreadable int
 	firstFault           string
+	firstFaultLine       int64
 }
 
 const maxWaiting = 4096
@@ -76,18 +79,19 @@ func (r *receiver) Read(c *component.Chunk) error {
 	if r.keys == nil {
 		return r.begin(c)
 	}
-	for {
+	for r.current == nil {
 		select {
 		case err := <-r.failure:
 			return err
 		case d := <-r.waiting:
 			if d.taken.CompareAndSwap(false, true) {
-				return r.fill(c, d)
+				r.current = d
 			}
 		default:
 			return component.ErrCaughtUp
 		}
 	}
+	return r.fill(c, r.current)
 }
 
 func (r *receiver) begin(c *component.Chunk) error {
@@ -108,40 +112,48 @@ func (r *receiver) begin(c *component.Chunk) error {
 }
 
 func (r *receiver) fill(c *component.Chunk, d *delivery) error {
-	decoder, err := r.formats.Follow(c, func(yield func(codec.Message) bool) { yield(d.message()) })
+	piece := d.pieces[0]
+	decoder, err := r.formats.Follow(c, func(yield func(codec.Message) bool) { yield(piece.Message) })
 	if err != nil {
 		return err
 	}
-	c.Urgent = true
-	c.Decode = func(_ []byte, into *component.Decoded) { r.decode(d, decoder, into) }
-	c.Committed = func() error {
-		r.keys.release(d.key)
-		close(d.committed)
-		return nil
+	c.Decode = func(_ []byte, into *component.Decoded) { r.decode(d, piece.Message, decoder, into) }
+	d.pieces = d.pieces[1:]
+	through := piece.Through
+	if len(d.pieces) == 0 {
+		r.current, d.pieces, through = nil, nil, 0
+		c.Urgent = true
+		c.Committed = func() error {
+			r.keys.release(d.key)
+			close(d.committed)
+			return nil
+		}
 	}
 	if d.key == nil {
 		return nil
 	}
-	notes, err := r.keys.remember(d.key, time.Now())
+	notes, err := r.keys.remember(d.key, through, time.Now())
 	c.Notes = append(c.Notes, notes...)
 	return err
 }
 
-func (d *delivery) message() codec.Message {
-	return codec.Message{Body: d.body, Origin: d.origin, Line: 1, CountLines: true, IsLines: d.isLines}
-}
-
-func (r *receiver) decode(d *delivery, decoder codec.MessageDecoder, into *component.Decoded) {
-	if len(d.body) > 0 {
-		decoder.DecodeMessage(d.message(), into)
+// decode adds a piece's records, and counts them towards the delivery's answer.
+func (r *receiver) decode(d *delivery, piece codec.Message, decoder codec.MessageDecoder, into *component.Decoded) {
+	if len(piece.Body) > 0 {
+		decoder.DecodeMessage(piece, into)
 	}
 	r.config.Unpack(into)
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	for _, r := range into.Records {
 		if r.Fault == nil {
 			d.readable++
-		} else if d.unreadable++; d.unreadable == 1 {
-			d.firstFault = r.Fault.Detail
+			continue
 		}
+		if d.unreadable == 0 || r.Line < d.firstFaultLine {
+			d.firstFault, d.firstFaultLine = r.Fault.Detail, r.Line
+		}
+		d.unreadable++
 	}
 }
 

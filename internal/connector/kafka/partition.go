@@ -25,6 +25,9 @@ type partition struct {
 	// queue holds what was fetched and not yet read, and queued its size.
 	queue  [][]*kgo.Record
 	queued int
+	// pieces are what is left of long, a message in the queue that has too many entries for one chunk.
+	long   *kgo.Record
+	pieces []codec.Piece
 	// resumeAt is the size at which fetching resumes, or 0 if it is not paused.
 	resumeAt int
 	// fetched is the offset after the queue, and end the last stable one known.
@@ -94,9 +97,9 @@ func (p *partition) Read(c *component.Chunk) error {
 	}
 	next, end := p.next, p.position
 	c.NotesAfter = func(offset int64) []component.Note {
-		within := end
-		within.next = min(offset, next-1) + 1
-		return []component.Note{{Key: p.noteKey, Value: within.encode()}}
+		after := end
+		after.next = min(offset, next-1) + 1
+		return []component.Note{{Key: p.noteKey, Value: after.encode()}}
 	}
 	if !p.noted {
 		named, err := p.mirror.nameGroup()
@@ -121,7 +124,11 @@ func (p *partition) Read(c *component.Chunk) error {
 
 // fill has a chunk decode the next messages.
 func (p *partition) fill(c *component.Chunk) error {
-	messages := p.take()
+	count := p.countNext()
+	if count == 0 {
+		return p.fillPiece(c)
+	}
+	messages := p.queue[0][:count]
 	decoder, err := p.formats.Follow(c, func(yield func(codec.Message) bool) {
 		for _, message := range messages {
 			if !message.Attrs.IsControl() && message.Value != nil && !yield(codec.Message{Body: message.Value, Origin: p.origin, Line: message.Offset}) {
@@ -132,7 +139,7 @@ func (p *partition) fill(c *component.Chunk) error {
 	if err != nil {
 		return err
 	}
-	p.next = messages[len(messages)-1].Offset + 1
+	p.take(count)
 	c.Decode = func(_ []byte, into *component.Decoded) {
 		p.decode(messages, decoder, into)
 		clear(messages) // a chunk that waits to be merged need not keep them
@@ -140,22 +147,64 @@ func (p *partition) fill(c *component.Chunk) error {
 	return nil
 }
 
-// take removes a chunk's worth from the queue.
-func (p *partition) take() []*kgo.Record {
+// fillPiece has a chunk decode the next piece of the long message, which is first in the queue.
+func (p *partition) fillPiece(c *component.Chunk) error {
+	message, piece := p.long, p.pieces[0]
+	decoder, err := p.formats.Follow(c, func(yield func(codec.Message) bool) { yield(piece.Message) })
+	if err != nil {
+		return err
+	}
+	c.Decode = func(_ []byte, into *component.Decoded) {
+		piece.Extra = new(extraOf(message, into.Arena))
+		decoder.DecodeMessage(piece.Message, into)
+		p.config.Unpack(into)
+	}
+	p.next, p.within, p.pieces = message.Offset, piece.Through, p.pieces[1:]
+	if len(p.pieces) == 0 {
+		clear(p.take(1))
+		p.long, p.pieces = nil, nil
+	}
+	return nil
+}
+
+// countNext returns how many messages make a chunk's worth, or come before a long one.
+func (p *partition) countNext() (count int) {
 	// The merge holds a few chunks of every partition.
 	limit := min(max(2*p.env.ChunkSize/len(p.partitions), 64<<10), p.env.ChunkSize)
-	first, size, n := p.queue[0], 0, 0
-	for ; n < len(first) && size < limit; n++ {
-		size += sizeOf(first[n])
+	size := 0
+	for _, message := range p.queue[0] {
+		if size >= limit || message == p.long {
+			break
+		}
+		skip := 0
+		if message.Offset == p.next {
+			skip = p.within
+		}
+		if pieces := p.config.Split(codec.Message{Body: message.Value, Origin: p.origin, Line: message.Offset}, skip); pieces != nil {
+			p.long, p.pieces = message, pieces
+			break
+		}
+		count, size = count+1, size+sizeOf(message)
 	}
-	if p.queue[0] = first[n:]; n == len(first) {
+	return count
+}
+
+// take removes messages from the queue, and moves the position past them.
+func (p *partition) take(count int) []*kgo.Record {
+	taken := p.queue[0][:count]
+	p.queue[0] = p.queue[0][count:]
+	if len(p.queue[0]) == 0 {
 		p.queue[0], p.queue = nil, p.queue[1:]
 	}
-	if p.queued -= size; p.queued < p.resumeAt {
+	for _, message := range taken {
+		p.queued -= sizeOf(message)
+	}
+	if p.queued < p.resumeAt {
 		p.resumeAt = 0
 		p.client.ResumeFetchPartitions(p.asSet())
 	}
-	return first[:n]
+	p.next, p.within = taken[count-1].Offset+1, 0
+	return taken
 }
 
 func (p *partition) decode(messages []*kgo.Record, decoder codec.MessageDecoder, into *component.Decoded) {

@@ -27,16 +27,25 @@ type position struct {
 	// ordinal keeps a partition's place among the input's sources when others are added.
 	ordinal uint64
 	topicID kadm.TopicID
+	// within counts the entries that have been read of the next message, which is a long one. It is stored only if there are some.
+	within int
 }
 
 func (p position) encode() []byte {
-	return record.AppendBytes(binary.AppendUvarint(binary.AppendVarint(nil, p.next), p.ordinal), p.topicID[:])
+	stored := record.AppendBytes(binary.AppendUvarint(binary.AppendVarint(nil, p.next), p.ordinal), p.topicID[:])
+	if p.within > 0 {
+		stored = binary.AppendUvarint(stored, uint64(p.within))
+	}
+	return stored
 }
 
 func decodePosition(stored []byte) (position, error) {
 	r := record.NewReader(stored)
 	p := position{next: r.Int(), ordinal: r.Uint()}
 	copy(p.topicID[:], r.Bytes())
+	if r.More() {
+		p.within = int(r.Uint())
+	}
 	return p, r.Err()
 }
 
@@ -149,7 +158,7 @@ func (c *consumer) place(ctx context.Context, names []string, found []*partition
 				return live.Permanentf("%s; %s", problem, lostAdvice)
 			}
 			c.env.Warn("%s; went on from %d", problem, nearest)
-			p.next = nearest
+			p.next, p.within = nearest, 0
 		}
 	}
 	slices.SortStableFunc(found, func(a, b *partition) int { return cmp.Compare(a.ordinal, b.ordinal) })
@@ -189,13 +198,13 @@ func (p *partition) resume(stored []byte, first int64) error {
 	if err != nil {
 		return live.Permanentf("%w", err)
 	}
-	p.next, p.ordinal = was.next, was.ordinal
+	p.next, p.within, p.ordinal = was.next, was.within, was.ordinal
 	if isRecreated(was.topicID, p.topicID) {
 		if p.config.lost == "stop" {
 			return recreatedError(p.topic)
 		}
 		p.env.Warn("%s is a new topic of the same name, so it was read from its start", p.topic)
-		p.next = first
+		p.next, p.within = first, 0
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func (c *inputConfig) filters() (list []string) {
 }
 
 // admit yields each message, with the fault that keeps it from being decoded, if any.
-func (c *inputConfig) admit(published []*packets.Publish) iter.Seq2[codec.Message, *record.Fault] {
+func (c *inputConfig) admit(published []arrival) iter.Seq2[codec.Message, *record.Fault] {
 	return func(yield func(codec.Message, *record.Fault) bool) {
 		var origin *record.Origin
 		var asked bool
@@ -99,12 +99,13 @@ func (c *inputConfig) admit(published []*packets.Publish) iter.Seq2[codec.Messag
 			}
 			var fault *record.Fault
 			switch {
-			case len(message.Payload) > record.MaxSize:
+			case len(message.piece.Body) > record.MaxSize:
 				fault = record.Oversized()
 			case !asked:
 				fault = record.Faultf(record.BadValue, "the broker sent this message, whose topic fits none of the input's; if it renames topics, subscribe to the names that it gives")
 			}
-			if !yield(codec.Message{Body: message.Payload, Origin: origin, Extra: headersOf(message)}, fault) {
+			message.piece.Origin, message.piece.Extra = origin, headersOf(message.Publish)
+			if !yield(message.piece, fault) {
 				return
 			}
 		}
@@ -112,7 +113,7 @@ func (c *inputConfig) admit(published []*packets.Publish) iter.Seq2[codec.Messag
 }
 
 // fill has a chunk decode some messages.
-func (c *inputConfig) fill(chunk *component.Chunk, session codec.Session, published []*packets.Publish) error {
+func (c *inputConfig) fill(chunk *component.Chunk, session codec.Session, published []arrival) error {
 	decoder, err := session.Follow(chunk, func(yield func(codec.Message) bool) {
 		for message, fault := range c.admit(published) {
 			if fault == nil && !yield(message) {

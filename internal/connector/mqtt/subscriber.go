@@ -11,6 +11,7 @@ import (
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A subscriber is a Source. One goroutine keeps its session connected and fills
@@ -53,10 +54,16 @@ type subscriber struct {
 
 // An inbox is what has arrived since the last Read.
 type inbox struct {
-	messages []*packets.Publish
+	messages []arrival
 	receipts []receipt
 	notes    []component.Note
 	size     int
+}
+
+// An arrival is a message, or one piece of a long one.
+type arrival struct {
+	*packets.Publish
+	piece codec.Message
 }
 
 // A receipt is an acknowledgement that is owed. A packet id means nothing on another connection.
@@ -135,12 +142,14 @@ func (s *subscriber) begin(c *component.Chunk) (err error) {
 func (s *subscriber) take(on *connection, message *packets.Publish) {
 	const overhead = 64
 	hash := xxh3.HashSeed(message.Payload, xxh3.HashString(message.Topic))
+	whole := codec.Message{Body: message.Payload}
+	var pieces []codec.Piece
+	if len(message.Payload) <= record.MaxSize {
+		pieces = s.config.Split(whole, 0)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.inbox.size >= s.env.ChunkSize && !s.closing {
-		s.room.Wait()
-	}
-	if s.closing {
+	if !s.awaitRoom() {
 		return
 	}
 	// An id is not used again until it is acknowledged, so this is the same message.
@@ -158,8 +167,10 @@ func (s *subscriber) take(on *connection, message *packets.Publish) {
 		s.env.Count("other_topics", 1)
 	case pattern != nil && s.isRetained(on, message) && !s.wantsRetained(pattern.filter):
 		s.env.Count("old_retained", 1)
-	default:
-		s.inbox.messages = append(s.inbox.messages, message)
+	case pattern == nil || pieces == nil:
+		s.inbox.messages = append(s.inbox.messages, arrival{message, whole})
+	case !s.takePieces(message, pieces):
+		return
 	}
 	if message.QoS > 0 {
 		s.unacknowledged[message.PacketID] = hash
@@ -170,6 +181,28 @@ func (s *subscriber) take(on *connection, message *packets.Publish) {
 	}
 	s.inbox.size += len(message.Payload) + len(message.Topic) + overhead
 	s.arrivals++
+}
+
+// awaitRoom needs the lock, and reports false if the input is closing.
+func (s *subscriber) awaitRoom() bool {
+	for s.inbox.size >= s.env.ChunkSize && !s.closing {
+		s.room.Wait()
+	}
+	return !s.closing
+}
+
+// takePieces gives each an inbox to itself, and reports false if the input closes first.
+func (s *subscriber) takePieces(message *packets.Publish, pieces []codec.Piece) bool {
+	for _, piece := range pieces {
+		if !s.awaitRoom() {
+			return false
+		}
+		s.inbox.messages, s.inbox.size = append(s.inbox.messages, arrival{message, piece.Message}), s.inbox.size+s.env.ChunkSize
+		// The broker has more to send, however few messages come.
+		s.arrivals += trickle
+		s.env.Wake()
+	}
+	return true
 }
 
 // isRetained finds the messages that MQTT 3.1.1 cannot be asked to leave out. Some
@@ -195,10 +228,13 @@ func (s *subscriber) acknowledge(receipts []receipt) {
 	}
 }
 
+// trickle is how many messages in one look show that the broker has more.
+const trickle = 10
+
 // watchBacklog decides when the broker has nothing more stored, which MQTT does
 // not say: when it has had room to send for a while, and has sent only a trickle.
 func (s *subscriber) watchBacklog() {
-	const period, trickle = 200 * time.Millisecond, 10
+	const period = 200 * time.Millisecond
 	var watched *connection
 	for live.Sleep(s.ctx, period) {
 		s.mu.Lock()
