@@ -99,17 +99,14 @@ func (k Keyed[T]) describe(b *component.Build) (*component.Keyed, error) {
 		key, names = append(key, f.field), append(names, f.Name())
 	}
 	return &component.Keyed{
-		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			encoded, err := key.AppendRequired(dst, r)
 			return encoded, component.Sub{}, err
-		},
+		}},
 		NewOperator: func() (component.Operator, error) { return &operator[T]{Keyed: k, emitter: newEmitter(b)}, nil },
-		Codec:       codec[T]{},
-		KeyNames:    key.Labels(),
-		Nouns:       map[uint8]string{0: "keys"},
-		Shape:       map[string]string{"key": "[" + strings.Join(names, ", ") + "]"},
-		Deadlines:   true,
-		WaitsOnTime: k.OnTimer != nil,
+		Timers:      component.Deadlines.If(k.OnTimer != nil),
+		Contents:    component.Contents{Codec: codec[T]{}, KeyNames: key.Labels(), Nouns: map[uint8]string{0: "keys"}},
+		Continuity:  component.Continuity{Shape: map[string]string{"key": "[" + strings.Join(names, ", ") + "]"}},
 	}, nil
 }
 

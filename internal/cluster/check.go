@@ -5,7 +5,6 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/kafka"
-	"github.com/weir-stream/weir/internal/connector/postgres"
 	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/pipeline"
 )
@@ -27,25 +26,24 @@ func namesOf(cluster string) (names, error) {
 func Check(plan *pipeline.Pipeline) (layout []string, _ error) {
 	const onlyKafka = "a cluster commits in Kafka's transactions, which cover only Kafka's topics"
 	for _, input := range plan.Inputs {
-		shared, ok := input.Shared.(*kafka.SharedInput)
-		if !ok {
+		if input.Shared == nil {
 			return nil, component.Usagef("the %s input %s cannot run on a cluster: %s; have another pipeline write its records to a topic", input.Kind, input.Name, onlyKafka)
 		}
-		if shared.HasPatterns() {
+		if input.Shared.HasPatterns() {
 			return nil, component.Usagef("the input %s cannot run on a cluster with a pattern: keys are spread over the partitions that there are at the start; list its topics", input.Name)
 		}
 	}
-	isTransactional := func(output *pipeline.Output) bool {
+	isTransactionalTopic := func(output *pipeline.Output) bool {
 		shared, ok := output.Shared.(*kafka.SharedOutput)
 		return ok && shared.IsTransactional()
 	}
 	for _, output := range plan.Outputs {
-		if _, isTable := output.Shared.(*postgres.SharedOutput); !isTable && !isTransactional(&output) {
+		if output.Shared == nil || !output.Shared.IsTransactional() {
 			return nil, component.Usagef("the %s output %s cannot run on a cluster, which writes only in Kafka's or PostgreSQL's transactions; write a topic, and have another pipeline read it",
 				output.Kind, output.Name)
 		}
 	}
-	if plan.Rejects != nil && !isTransactional(plan.Rejects) {
+	if plan.Rejects != nil && !isTransactionalTopic(plan.Rejects) {
 		return nil, component.Usagef("a cluster's rejects cannot go to a %s output: %s; name a topic, or leave `rejects` out", plan.Rejects.Kind, onlyKafka)
 	}
 	if plan.Statistics != nil {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/exchange"
@@ -11,8 +12,16 @@ import (
 // verifying returns a step that checks, for each record, the declaration that spared it a hop.
 // It looks at the key itself, so it holds whatever earlier steps did to the field.
 func verifying(keyed component.Keyed, step exchange.Step, partition, partitions int) *component.Keyed {
-	route, declared := keyed.Route, step.Declared
-	keyed.Route = func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+	keyed.Routes = slices.Clone(keyed.Routes)
+	for port, route := range keyed.Routes {
+		keyed.Routes[port] = verifyingRoute(route, step, partition, partitions)
+	}
+	return &keyed
+}
+
+func verifyingRoute(route component.Route, step exchange.Step, partition, partitions int) component.Route {
+	declared := step.Declared
+	return func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 		key, sub, err := route(dst, r)
 		if err != nil {
 			return key, sub, err
@@ -31,5 +40,4 @@ func verifying(keyed component.Keyed, step exchange.Step, partition, partitions 
 		}
 		return key, sub, nil
 	}
-	return &keyed
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/kafka"
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/connector/postgres"
+	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/pipeline"
@@ -189,8 +189,8 @@ func (t *task) plan(l *link) *pipeline.Pipeline {
 	outputs, epoch := slices.Clone(m.outputs), l.logged
 	for i, output := range outputs {
 		outputs[i].Open = func(ctx context.Context, env *component.Env) (component.Sink, error) {
-			if table, ok := output.Shared.(*postgres.SharedOutput); ok {
-				return table.Open(ctx, env, epoch)
+			if fenced, ok := output.Shared.(component.FencedOutput); ok {
+				return fenced.Open(ctx, env, epoch)
 			}
 			return &sink{ctx: ctx, env: env, link: l, encoder: m.encoders[output.Shared.(*kafka.SharedOutput)]}, nil
 		}

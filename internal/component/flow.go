@@ -36,7 +36,7 @@ const (
 
 // A Fact is what is known of a field's values before the run.
 type Fact struct {
-	// Text marks a column declared `text`, or a join: its digits are no quantity.
+	// Text marks a column declared `text`, or text that was joined: its digits are no quantity.
 	Text bool
 	// Counter marks a counter that `diff` may leave out of a record, to bill it with a later one.
 	Counter bool
@@ -119,6 +119,15 @@ func (k Facts) Moved(from *record.Field, to string) map[string]Fact {
 		}
 	}
 	return moved
+}
+
+// Under returns what is known of the fields once the whole record is the value of another.
+func (k Facts) Under(name string) map[string]Fact {
+	nested := map[string]Fact{name: {}}
+	for member, fact := range k.facts {
+		nested[name+"."+member] = Fact{Text: fact.Text}
+	}
+	return nested
 }
 
 func isPartOf(name, whole string) bool {

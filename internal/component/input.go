@@ -22,8 +22,17 @@ type Input struct {
 	Subscription *Subscription
 	// Partitioning is what the user has declared of those topics, if anything.
 	Partitioning *Partitioning
-	// Shared is set by an input that a cluster can share out. Only the cluster knows its type.
-	Shared any
+	// Shared is set by an input that a cluster can share out.
+	Shared SharedInput
+}
+
+// A SharedInput is an input as the members of a cluster use it, a partition at a time.
+type SharedInput interface {
+	// Topics returns the topics that it names, and HasPatterns whether it also reads others.
+	Topics() []string
+	HasPatterns() bool
+	// Open is Input.Open for one partition of some of its topics.
+	Open(ctx context.Context, env *Env, topics []string, partition int32, group string) ([]Source, error)
 }
 
 // A Source yields records in order, a chunk at a time.

@@ -15,8 +15,20 @@ type Output struct {
 	Open func(ctx context.Context, env *Env) (Sink, error)
 	// Publication is set by an output that writes a broker's topic.
 	Publication *Publication
-	// Shared is set by an output that can join a cluster's transactions. Only the cluster knows its type.
-	Shared any
+	// Shared is set by an output that can join a cluster's commits.
+	Shared SharedOutput
+}
+
+// A SharedOutput is an output as the members of a cluster use it.
+type SharedOutput interface {
+	// IsTransactional reports whether what it writes can stand or fall with a partition's commit.
+	IsTransactional() bool
+}
+
+// A FencedOutput is a SharedOutput with transactions of its own, in which it shuts out a partition's earlier owners.
+type FencedOutput interface {
+	// Open is Output.Open for a partition, whose later owners have greater epochs.
+	Open(ctx context.Context, env *Env, epoch int64) (Sink, error)
 }
 
 // A Sink takes records in order and makes them final at checkpoints.

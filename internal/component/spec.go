@@ -19,6 +19,8 @@ type Spec[T any] struct {
 	Example string
 	// Sides names a step's side streams: side 1, side 2 and so on.
 	Sides []string
+	// Ports names the settings of a keyed step that each name a stream for it to read, in place of `from`.
+	Ports []string
 	New   func() Builder[T]
 }
 
@@ -51,6 +53,8 @@ type Build struct {
 	NeedsWhole func() bool
 	// Timing is that of the stream that reaches a step or output.
 	Timing Timing
+	// Ports describes the stream at each of Spec.Ports. Timing and Known are those of the first.
+	Ports []Port
 	// Known is what is known of that stream's fields.
 	Known Facts
 	// Revised says whether that stream has rows that revise earlier ones.
@@ -71,6 +75,14 @@ type Build struct {
 	// Inspecting says that the step will only decode and describe stored state,
 	// so it must not load scripts or tables.
 	Inspecting bool
+}
+
+// A Port is one of the streams that reach a step by name.
+type Port struct {
+	// Name is the setting's, and Stream its value.
+	Name, Stream string
+	Timing       Timing
+	Known        Facts
 }
 
 // Revised describes the revised rows in a stream.

@@ -49,8 +49,15 @@ type Locator interface {
 	Locate(v Value, depth int) (toRead, alsoToRead, toChange uintptr)
 }
 
+// A Ranker is a Codec whose timers have an order of their own, among those that are due together.
+// Such a timer may set itself again for the time at which it is firing, if its rank does not fall.
+type Ranker interface {
+	// Rank is above zero.
+	Rank(v Value) uint64
+}
+
 // State reaches the state that Route did not pick. Keys other than Context.Key
-// are for Serial steps. A storage failure stops the run after the current call.
+// need the scope AnyKey. A storage failure stops the run after the current call.
 type State interface {
 	// Cell returns a cell to read or change until the current call returns.
 	Cell(key []byte, sub Sub) *Cell

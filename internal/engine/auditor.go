@@ -121,8 +121,8 @@ func (a *auditor) watchStep(index int, node *stepNode, out *outlets, step stage)
 	watch := func(side int, see func(*fate, *record.Record)) {
 		out.sides[side] = append([]stage{tap{a, see}}, out.sides[side]...)
 	}
-	if side := slices.Index(node.Sides, "duplicates"); side >= 0 {
-		watch(side+1, func(f *fate, _ *record.Record) { f.duplicate = true })
+	if node.Duplicates != component.Main {
+		watch(int(node.Duplicates), func(f *fate, _ *record.Record) { f.duplicate = true })
 	}
 	if node.Groups {
 		watch(0, func(f *fate, r *record.Record) { f.group = a.groupOf(r) })
@@ -207,7 +207,7 @@ func (a *auditor) end(b *batch, marks *marks) error {
 			a.rows = append(a.rows, row)
 		}
 	}
-	return a.sink.push(b, part{a.rows, marks, true})
+	return a.sink.push(b, part{records: a.rows, marks: marks, last: true})
 }
 
 func (a *auditor) count() {

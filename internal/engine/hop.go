@@ -55,7 +55,7 @@ func (h *hopStage) release(b *batch) error {
 	}
 	h.marks.advance(int32(len(records)+1), h.hop.Watermark())
 	h.ended, h.marks.order = 0, order
-	return h.next.push(b, part{records, &h.marks, true})
+	return h.next.push(b, part{records: records, ports: h.hop.ReleasedPorts(), marks: &h.marks, last: true})
 }
 
 // A placer gives a keyed step's output new ticks, so that each timer has a place
@@ -84,7 +84,7 @@ func (p *placer) place(e *component.Emission, t *timer, in *marks) {
 	if t == nil {
 		p.tick = p.order.Add(in.order.At(e.Record.Tick))
 	} else {
-		p.tick = p.order.AddTimer(t.due.Add(p.lag), p.step, t.key, t.sub)
+		p.tick = p.order.AddTimer(t.due.Add(p.lag), p.step, t.rank, t.key, t.sub)
 	}
 	e.Record = p.arena.Copy(e.Record) // other steps may have it too
 	e.Record.Tick = p.tick

@@ -163,7 +163,7 @@ func (s *inspectedStep) appendRow(row []byte, stored *state.Stored) []byte {
 	default:
 		row = s.keyed.Codec.Describe(row, stored.Key, stored.Sub, stored.Value)
 	}
-	if stored.Due != component.NoTimer && stored.Due != component.AtFinish && s.keyed.Deadlines {
+	if stored.Due != component.NoTimer && stored.Due != component.AtFinish && s.keyed.Timers == component.Deadlines {
 		row = s.format.Append(record.AppendName(row, "deadline"), stored.Due)
 	}
 	return append(row, '}')

@@ -45,14 +45,18 @@ type routed struct {
 
 // A timer is a firing's place in the order.
 type timer struct {
-	due record.Time
-	key []byte
-	sub component.Sub
+	due  record.Time
+	rank uint64
+	key  []byte
+	sub  component.Sub
 }
 
 func (t *timer) compare(other *timer) int {
 	if t.due != other.due {
 		return cmp.Compare(t.due, other.due)
+	}
+	if t.rank != other.rank {
+		return cmp.Compare(t.rank, other.rank)
 	}
 	return cmp.Or(bytes.Compare(t.key, other.key), cmp.Compare(t.sub.Kind, other.sub.Kind), cmp.Compare(t.sub.ID, other.sub.ID))
 }
@@ -81,7 +85,7 @@ func (k *keyedStage) hasShards() bool { return len(k.runners) > 1 }
 
 func (k *keyedStage) push(b *batch, p part) error {
 	k.out.account.in.Add(int64(len(p.records)))
-	if err := k.route(p.records); err != nil {
+	if err := k.route(p); err != nil {
 		return err
 	}
 	defer func() {
@@ -122,8 +126,9 @@ func (k *keyedStage) push(b *batch, p part) error {
 
 // route deals the records to the shards. Keys are hashed in a pass of their own,
 // because reading one back just after writing it stalls the processor.
-func (k *keyedStage) route(records []*record.Record) error {
-	shards, route, pieceOf := k.runners, k.node.Keyed.Route, slices.Grow(k.pieceOf[:0], len(records))[:len(records)]
+func (k *keyedStage) route(p part) error {
+	records := p.records
+	shards, route, pieceOf := k.runners, k.node.Keyed.Routes[0], slices.Grow(k.pieceOf[:0], len(records))[:len(records)]
 	restart(&k.faults)
 	keys, routes := k.keys[:0], slices.Grow(k.routes[:0], len(records))
 	count := len(records)
@@ -139,6 +144,9 @@ func (k *keyedStage) route(records []*record.Record) error {
 			i = int(k.combined[i].Index)
 		}
 		r := records[i]
+		if p.ports != nil {
+			route = k.node.Keyed.Routes[p.ports[i]]
+		}
 		extended, sub, err := route(keys, r)
 		if err == nil {
 			keys, routes = extended, append(routes, routed{sub, int32(i), len(extended)})
@@ -214,7 +222,7 @@ func (k *keyedStage) merge(draining bool, in *marks) (stalled *runner) {
 		}
 		k.merged = append(k.merged, *head)
 		if draining {
-			// With no input to count, each timer is a tick, so a later join does not
+			// With no input to count, each timer is a tick, so a later union does not
 			// depend on how many timers a batch holds.
 			if t := first.timerOf(head); t != k.lastTimer {
 				k.lastTimer = t

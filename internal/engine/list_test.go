@@ -23,12 +23,12 @@ func (h *hold) Settings() []component.Setting {
 
 func (h *hold) Build(*component.Build) (component.Step, error) {
 	return component.Step{Keyed: &component.Keyed{
-		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, err := h.key.AppendRequired(dst, r)
 			return key, component.Sub{}, err
-		},
+		}},
 		NewOperator: func() (component.Operator, error) { return h, nil },
-		Codec:       h,
+		Contents:    component.Contents{Codec: h},
 	}}, nil
 }
 

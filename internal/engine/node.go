@@ -57,7 +57,7 @@ func (e *Engine) openSteps(m *manifest) (err error) {
 
 func (n *stepNode) openShards(e *Engine) (err error) {
 	shards := min(e.options.Workers, maxShards)
-	if n.Keyed.Serial {
+	if n.Keyed.Scope != component.OwnKey {
 		shards = 1
 	}
 	for range shards {

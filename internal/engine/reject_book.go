@@ -170,7 +170,7 @@ func (k *rejectBook) settle(c *chunk) (ids []string, _ error) {
 func appendDraftID(row, content []byte, r *record.Record, step string) []byte {
 	var id []byte
 	// Only an input refuses a record that has a fault of its own.
-	if o := r.Origin; o != nil && o.Mends != "" && (step == o.Resume || r.Fault != nil) {
+	if o := r.Origin; o != nil && o.Mends != "" && (step == o.Resume || strings.HasPrefix(o.Resume, step+".") || r.Fault != nil) {
 		id = append([]byte(firstID(o.Mends)), '.')
 	}
 	return record.AppendQuoted(record.AppendName(row, "id"), appendID(id, content, uint64(r.Line)))

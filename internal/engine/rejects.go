@@ -22,6 +22,9 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 	text("reason", string(fault.Reason))
 	text("detail", fault.Detail)
 	text("step", step)
+	if fault.Port != "" {
+		text("port", fault.Port)
+	}
 	if r.Origin != nil && r.Origin.Source != "" {
 		text("source", r.Origin.Source)
 		row = strconv.AppendInt(record.AppendName(row, "line"), r.Line, 10)
@@ -87,8 +90,14 @@ func reenter(plan *pipeline.Pipeline, r *record.Record, now record.Time) bool {
 	name := r.Origin.Resume
 	var matches []*component.Timing
 	for i := range plan.Steps {
-		if plan.Steps[i].Name == name {
-			matches = append(matches, &plan.Steps[i].Timing)
+		step := &plan.Steps[i]
+		if step.Ports == nil && step.Name == name {
+			matches = append(matches, &step.Timing)
+		}
+		for port := range step.Ports {
+			if step.PortName(port) == name {
+				matches = append(matches, &step.Ports[port].Timing)
+			}
 		}
 	}
 	// An input refuses a whole record only for its time, and may share its name with an output.
@@ -104,7 +113,7 @@ func reenter(plan *pipeline.Pipeline, r *record.Record, now record.Time) bool {
 	switch {
 	case len(matches) != 1:
 		r.Fault = record.Faultf(record.BadValue, "the record is to re-enter at %q, and the pipeline has %d steps or outputs of that name; "+
-			"set the row's `step` to the name of one, or to null for the start", name, len(matches))
+			"set the row's `step` to the name of one (and, for a join, its `port`), or to null for the start", name, len(matches))
 	case r.Time != unset:
 	case matches[0].Field == nil:
 		r.Time = now

@@ -27,6 +27,8 @@ type runner struct {
 	part  part
 	items []state.Item
 	next  int
+	// firstSequence is the sequence number of the part's first record.
+	firstSequence uint64
 	// changedBefore counts the cells that awaited a commit when the part began.
 	changedBefore int
 	// end is the watermark after the part's records.
@@ -92,6 +94,7 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	}
 	n.passed.due = component.NoTimer
 	n.changedBefore = n.shard.Changed()
+	n.firstSequence = n.shard.Number(len(p.records))
 	n.shard.Resolve(n.items)
 	if *n.piece = (piece{}); !draining && n.stage.hasShards() && n.shard.HasDue(crowdOfTimers, n.end) {
 		n.runAhead()
@@ -173,7 +176,7 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 			return nil, n.beginPassedTimer(due), true
 		}
 	}
-	if n.stage.node.Keyed.Deadlines && e.Due != component.NoTimer && e.Due < r.Time {
+	if n.stage.node.Keyed.Timers == component.Deadlines && e.Due != component.NoTimer && e.Due < r.Time {
 		return nil, n.beginTimer(e, r.Watermark, r.Tick, recordPlace(it.Index)), true
 	}
 
@@ -181,6 +184,10 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 	n.next++
 	n.active, n.entry, n.earliest, n.emittedBefore = true, e, r.Watermark, len(c.Emitted)
 	c.Base, c.Place, c.Key, c.Sub, c.Now, c.Watermark = r, recordPlace(it.Index), it.Key, it.Sub, r.Time, r.Watermark
+	c.Sequence = n.firstSequence + uint64(it.Index)
+	if n.part.ports != nil {
+		c.Port = int(n.part.ports[it.Index])
+	}
 	if n.stage.combined != nil {
 		c.Others = n.stage.othersOf(it.Index)
 	}
@@ -200,7 +207,7 @@ func (n *runner) afterRecords() *component.Cell {
 		return nil
 	case n.draining:
 		e := n.shard.NextTimer(record.EndOfTime)
-		if e != nil && (n.bound == nil || (&timer{e.Due, e.Key(), e.Sub()}).compare(n.bound) <= 0) {
+		if e != nil && (n.bound == nil || (&timer{e.Due, n.shard.RankOf(e), e.Key(), e.Sub()}).compare(n.bound) <= 0) {
 			// The watermark stays put, so that nothing a finishing step emits is late.
 			return n.beginTimer(e, n.end, 0, timerPlace(0, len(n.timers)))
 		}
@@ -227,8 +234,12 @@ func (n *runner) beginTimer(e *state.Entry, watermark record.Time, tick int32, p
 	start := len(n.timerKeys)
 	n.timerKeys = append(n.timerKeys, e.Key()...)
 	c.Key, c.Sub, c.Now, c.Watermark = n.timerKeys[start:], e.Sub(), due, watermark
-	n.timers = append(n.timers, timer{due, c.Key, c.Sub})
+	rank := n.shard.RankOf(e)
+	n.timers = append(n.timers, timer{due, rank, c.Key, c.Sub})
 	n.earliest = max(due.Add(1), watermark)
+	if rank > 0 {
+		n.earliest = due
+	}
 	if due == component.AtFinish {
 		c.Now, n.earliest = max(c.Latest, watermark), component.AtFinish
 	}

@@ -32,5 +32,5 @@ func (s *shownTime) push(b *batch, p part) error {
 			s.records[i].Time = shown
 		}
 	}
-	return pushAll(s.next, b, part{s.records, p.marks, p.last})
+	return pushAll(s.next, b, part{records: s.records, marks: p.marks, last: p.last})
 }

@@ -173,7 +173,7 @@ func (s *sinkStage) push(b *batch, p part) error {
 	if s.rejects == nil {
 		return nil
 	}
-	return s.rejects.push(b, part{s.rows, p.marks, p.last})
+	return s.rejects.push(b, part{records: s.rows, marks: p.marks, last: p.last})
 }
 
 func (s *sinkStage) reject(r *record.Record, fault *record.Fault) {

@@ -72,7 +72,7 @@ func (o *outlets) send(b *batch, emitted []component.Emission, marks *marks, las
 	rejects := len(o.sorted) - 1
 	o.account.add(len(o.sorted[0]), o.sorted[1:rejects], o.sorted[rejects], nil)
 	for side, stages := range o.sides {
-		if err := pushAll(stages, b, part{o.sorted[side], marks, last}); err != nil {
+		if err := pushAll(stages, b, part{records: o.sorted[side], marks: marks, last: last}); err != nil {
 			return err
 		}
 	}
@@ -134,7 +134,7 @@ func (h *holdBack) push(b *batch, p part) error {
 	for _, m := range p.marks.changes {
 		h.marks.changes = append(h.marks.changes, mark{m.tick, m.watermark.Add(-h.lag)})
 	}
-	return pushAll(h.next, b, part{h.records, &h.marks, p.last})
+	return pushAll(h.next, b, part{records: h.records, marks: &h.marks, last: p.last})
 }
 
 // A selector passes some of the inputs' records.
@@ -151,7 +151,7 @@ func (s *selector) push(b *batch, p part) error {
 			s.records = append(s.records, r)
 		}
 	}
-	return s.next.push(b, part{s.records, p.marks, p.last})
+	return s.next.push(b, part{records: s.records, marks: p.marks, last: p.last})
 }
 
 // A fork gives a stream to several stages.

@@ -40,6 +40,8 @@ type part struct {
 	records []*record.Record
 	marks   *marks
 	last    bool
+	// ports has each record's, on the way into a step that has several.
+	ports []uint8
 }
 
 // A stage takes a stream. Each worker has its own of every stage.

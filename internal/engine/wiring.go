@@ -38,19 +38,19 @@ func wire(e *Engine, auditor *auditor, own accounts, resumes bool) *route {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}
 	rejectSink = &numberingStage{&e.book, rejectSink}
-	rejectPorts := newJoin(1+len(e.steps)+len(e.outputs), auditor.watchRejects(rejectSink), false, w.ceiling)
+	rejectPorts := newUnion(make([]uint8, 1+len(e.steps)+len(e.outputs)), auditor.watchRejects(rejectSink), false, w.ceiling)
 
 	for i, node := range e.outputs {
 		output, sink := &plan.Outputs[i], newSinkStage(node, rejectPorts[1+len(e.steps)+i])
 		sink.account = own.outputs[i]
-		w.connect(output.From, output.Name, auditor.watchOutput(sink), output.ReadsFields, w.joinBy(false))
+		w.connect([]feeding{{output.From, output.Name}}, auditor.watchOutput(sink), output.ReadsFields, w.unite(false))
 	}
 	for i, node := range slices.Backward(e.steps) {
-		gather := w.joinBy(true)
+		gather := w.unite(!node.PortsAgree)
 		if e.peers.spread(i).Hop {
-			gather = func(_ int, to stage) []stage { return newHop(e.peers.Exchange.Hop(i), to, plan.Schema) }
+			gather = func(_ []uint8, to stage) []stage { return newHop(e.peers.Exchange.Hop(i), to, plan.Schema) }
 		}
-		w.connect(node.From, node.Name, w.stepStage(i, node, rejectPorts[1+i]), true, gather)
+		w.connect(feedingsOf(node.Step), w.stepStage(i, node, rejectPorts[1+i]), true, gather)
 	}
 	return &route{w.tappedInputs(w.ofInputs), rejectPorts[0]}
 }
@@ -90,38 +90,58 @@ func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {
 	return &transformStage{transform: node.NewTransform(), out: out, emitter: out.newEmitter()}
 }
 
-// A gatherer returns the stages through which a number of streams reach one.
-type gatherer func(streams int, to stage) []stage
+// A gatherer returns the stages through which some streams reach one. It is given the port of each.
+type gatherer func(ports []uint8, to stage) []stage
 
-func (w *wiring) joinBy(watermark bool) gatherer {
-	return func(streams int, to stage) []stage {
-		if streams == 1 {
+func (w *wiring) unite(stamps bool) gatherer {
+	return func(ports []uint8, to stage) []stage {
+		if len(ports) == 1 {
 			return []stage{to}
 		}
-		return newJoin(streams, to, watermark, w.ceiling)
+		return newUnion(ports, to, stamps, w.ceiling)
 	}
 }
 
+// A feeding is the streams that enter by one port, and the name under which mended rejects do.
+type feeding struct {
+	pipeline.From
+	name string
+}
+
+func feedingsOf(step *pipeline.Step) (feedings []feeding) {
+	for port, from := range step.Feeds() {
+		feedings = append(feedings, feeding{from, step.PortName(port)})
+	}
+	return feedings
+}
+
 // connect feeds a stage from its streams.
-func (w *wiring) connect(from pipeline.From, name string, to stage, readsFields bool, gather gatherer) {
-	var selections []func(*record.Record) bool
-	if len(from.Inputs) > 0 {
-		selections = append(selections, w.selection(from.Inputs))
-	}
-	if w.resumes {
-		selections = append(selections, func(r *record.Record) bool { return r.Origin.Resume == name })
-	}
-	ports := gather(len(selections)+len(from.Streams), to)
-	for i, keep := range selections {
-		if keep != nil {
-			ports[i] = &selector{keep: keep, next: ports[i]}
+func (w *wiring) connect(feedings []feeding, to stage, readsFields bool, gather gatherer) {
+	var ports []uint8
+	var attach []func(stage)
+	for port, f := range feedings {
+		add := func(how func(stage)) { ports, attach = append(ports, uint8(port)), append(attach, how) }
+		if len(f.Inputs) > 0 {
+			add(func(s stage) { w.attachToInputs(s, w.selection(f.Inputs)) })
 		}
-		w.ofInputs = append(w.ofInputs, ports[i])
+		if w.resumes {
+			add(func(s stage) { w.attachToInputs(s, func(r *record.Record) bool { return r.Origin.Resume == f.name }) })
+		}
+		for _, stream := range f.SortedStreams() {
+			add(func(s stage) { w.consumers[stream] = append(w.consumers[stream], s) })
+			w.indexed[stream.Step] = w.indexed[stream.Step] || readsFields
+		}
 	}
-	for i, stream := range from.SortedStreams() {
-		w.consumers[stream] = append(w.consumers[stream], ports[len(selections)+i])
-		w.indexed[stream.Step] = w.indexed[stream.Step] || readsFields
+	for i, inlet := range gather(ports, to) {
+		attach[i](inlet)
 	}
+}
+
+func (w *wiring) attachToInputs(s stage, keep func(*record.Record) bool) {
+	if keep != nil {
+		s = &selector{keep: keep, next: s}
+	}
+	w.ofInputs = append(w.ofInputs, s)
 }
 
 // selection returns the test for records of some inputs, or nil if all pass.

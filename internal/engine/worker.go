@@ -90,7 +90,7 @@ func (w *worker) run(ctx context.Context) error {
 			return err
 		}
 		route := w.route()
-		if err := pushAll(route.consumers, b, part{w.records, &w.marks, true}); err != nil {
+		if err := pushAll(route.consumers, b, part{records: w.records, marks: &w.marks, last: true}); err != nil {
 			return err
 		}
 		if err := w.rejectFaulty(route.rejects); err != nil {
@@ -164,7 +164,7 @@ func (w *worker) rejectFaulty(rejects stage) error {
 		w.rows = append(w.rows, emission.Record)
 		w.accounts.inputs[w.faulty[i].Input].add(0, nil, w.rows[i:], nil)
 	}
-	return rejects.push(&w.batch, part{w.rows, &w.marks, true})
+	return rejects.push(&w.batch, part{records: w.rows, marks: &w.marks, last: true})
 }
 
 // spareChunk returns an empty chunk, which stays spare until takeChunk.

@@ -91,10 +91,10 @@ func (x *Exchange) addHop(step *Step) {
 	h := &Hop{exchange: x, step: step, number: len(x.hops), edge: noEdge}
 	for index, feeder := range step.feeders {
 		port := &Port{hop: h, number: len(x.ports), index: index, packers: make([]packer, x.layout.Partitions), edge: noEdge, last: nowhere}
-		if h.Ports, x.ports = append(h.Ports, port), append(x.ports, port); feeder == fromInputs {
+		if h.Ports, x.ports = append(h.Ports, port), append(x.ports, port); feeder.hop == fromInputs {
 			x.feeds = append(x.feeds, port)
 		} else {
-			x.Hop(feeder).feeds = append(x.Hop(feeder).feeds, port)
+			x.Hop(feeder.hop).feeds = append(x.Hop(feeder.hop).feeds, port)
 		}
 		for range x.layout.Partitions {
 			h.lanes = append(h.lanes, &lane{number: len(h.lanes), position: position{edge: noEdge}, at: nowhere, watermark: record.BeginningOfTime})

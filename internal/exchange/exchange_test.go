@@ -25,7 +25,7 @@ func twoHops(partitions int) *Layout {
 		route := func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			return record.AppendKeyPart(dst, record.JSON(r.AppendPayload(nil)).Member(name)), component.Sub{}, nil
 		}
-		return pipeline.Step{Name: name, From: from, Step: component.Step{Keyed: &component.Keyed{Route: route}}}
+		return pipeline.Step{Name: name, From: from, Step: component.Step{Keyed: &component.Keyed{Routes: []component.Route{route}}}}
 	}
 	layout, _ := NewLayout(&pipeline.Pipeline{Timing: timing, Inputs: []pipeline.Input{{Timing: timing}}, Steps: []pipeline.Step{
 		keyedBy("a", pipeline.From{Inputs: []int{0}}), keyedBy("b", pipeline.From{Streams: []pipeline.Stream{{Step: 0}}}),

@@ -25,7 +25,7 @@ type Layout struct {
 type Step struct {
 	Name string
 	// Hop says that its records pass through the exchange first. Each stream
-	// that feeds it is then a port: the inputs, if any, and then the steps' in order.
+	// that feeds it is then a port: for each of the step's own, the inputs, if any, and then the steps' in order.
 	Hop bool
 	// Declared is set for a keyed step that needs no hop, because of how the
 	// input is partitioned. Part is that field's place in its key.
@@ -37,10 +37,18 @@ type Step struct {
 	Lag time.Duration
 
 	keyed *component.Keyed
-	// feeders holds, by port, the step whose hop that stream comes from, or fromInputs.
-	feeders []int
+	// feeders has one for each of its hop's ports.
+	feeders []feeder
 	// followsInput says that its hop's one stream has the inputs' times, and has met no keyed step.
 	followsInput bool
+}
+
+// A feeder is a stream that enters a hop.
+type feeder struct {
+	// hop is the step whose hop it comes from, or fromInputs.
+	hop int
+	// port is the step's port that it leads to.
+	port int
 }
 
 const fromInputs = -1
@@ -60,7 +68,7 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 	if plan.Timing.Lateness != nil {
 		l.lateness = *plan.Timing.Lateness
 	}
-	waits := slices.ContainsFunc(plan.Steps, func(s pipeline.Step) bool { return s.Keyed != nil && s.Keyed.WaitsOnTime })
+	waits := slices.ContainsFunc(plan.Steps, func(s pipeline.Step) bool { return s.Keyed != nil && s.Keyed.WaitsOnTime() })
 	l.idles = l.timed && waits && (plan.Timing.Idle == nil || *plan.Timing.Idle > 0)
 	for _, input := range plan.Inputs {
 		l.setsClock = append(l.setsClock, input.Timing.Field != nil || !l.timed)
@@ -69,8 +77,14 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 	flows := make([]flow, len(plan.Steps))
 	for i := range plan.Steps {
 		step, s := &plan.Steps[i], &l.Steps[i]
-		ports := l.portsOf(plan, step.From, flows)
-		out, together := joined(ports)
+		var ports []flow
+		var feeders []feeder
+		for port, from := range step.Feeds() {
+			for _, stream := range l.portsOf(plan, from, flows) {
+				ports, feeders = append(ports, stream), append(feeders, feeder{stream.feeder, port})
+			}
+		}
+		out, together := united(ports)
 		if err := checkDivisible(step, out); err != nil {
 			return nil, err
 		}
@@ -84,9 +98,7 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 			s.Hop = true
 		}
 		if s.Hop {
-			for _, port := range ports {
-				s.feeders = append(s.feeders, port.feeder)
-			}
+			s.feeders = feeders
 			s.followsInput = l.timed && len(ports) == 1 && out.ticks == fromInputs
 			l.hops, out.feeder, out.declared = append(l.hops, i), i, nil
 		}
@@ -108,10 +120,10 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 func checkDivisible(step *pipeline.Step, in flow) error {
 	switch {
 	case step.Keyed == nil:
-	case step.Keyed.Serial && !step.Keyed.Keyless:
+	case step.Keyed.Scope == component.AnyKey:
 		return component.Usagef("step %s cannot run on a cluster: all its keys share state (a script's `store` or `state`, or a window's `expect`, "+
 			"or its `integral` with `zone_field` or `anchor_field`), and each member has only some keys", step.Name)
-	case step.Keyed.WaitsOnTime && in.retimedBy != "":
+	case step.Keyed.WaitsOnTime() && in.retimedBy != "":
 		return component.Usagef("step %s cannot run on a cluster: it waits on times that step %s sets, and partitions are merged by the times "+
 			"of their input; set `time` at the top of the pipeline, or on the input", step.Name, in.retimedBy)
 	}
@@ -124,7 +136,7 @@ func (l *Layout) portsOf(plan *pipeline.Pipeline, from pipeline.From, flows []fl
 		for _, i := range from.Inputs {
 			inputs = append(inputs, flow{feeder: fromInputs, ticks: fromInputs, declared: plan.Inputs[i].Partitioning})
 		}
-		all, _ := joined(inputs)
+		all, _ := united(inputs)
 		all.lag = l.lateness
 		ports = append(ports, all)
 	}
@@ -134,8 +146,8 @@ func (l *Layout) portsOf(plan *pipeline.Pipeline, from pipeline.From, flows []fl
 	return ports
 }
 
-// joined returns what holds for several streams, and whether their ticks can order them.
-func joined(flows []flow) (all flow, together bool) {
+// united returns what holds for several streams, and whether their ticks can order them.
+func united(flows []flow) (all flow, together bool) {
 	all, together = flows[0], true
 	for _, f := range flows[1:] {
 		together, all.lag = together && f.ticks == all.ticks, max(all.lag, f.lag)

@@ -22,7 +22,7 @@ type Place struct {
 	// Clock is that greatest time.
 	Clock record.Time
 	// rest settles ties: a round, a partition and a count, or else timerMark and a
-	// timer's step and address. Then, for records that share all that, a suffix from each hop.
+	// timer's step, rank and address. Then, for records that share all that, a suffix from each hop.
 	rest []byte
 }
 
@@ -91,8 +91,12 @@ func (o *Order) Add(p Place) (tick int32) {
 
 // AddTimer returns a new tick for what a step's timer emits. clock is that at
 // which the watermark reaches the timer's time.
-func (o *Order) AddTimer(clock record.Time, step int, key []byte, sub component.Sub) (tick int32) {
-	rests := append(append(appendOrdered(append(o.rests, timerMark), uint64(step)), key...), 0, sub.Kind)
+func (o *Order) AddTimer(clock record.Time, step int, rank uint64, key []byte, sub component.Sub) (tick int32) {
+	rests := appendOrdered(append(o.rests, timerMark), uint64(step))
+	if rank > 0 {
+		rests = appendOrdered(rests, rank)
+	}
+	rests = append(append(rests, key...), 0, sub.Kind)
 	return o.Add(o.keep(o.places[len(o.places)-1].era, clock, binary.BigEndian.AppendUint64(rests, uint64(sub.ID)^1<<63)))
 }
 

@@ -25,6 +25,7 @@ type Hop struct {
 
 	order   Order
 	records []*record.Record
+	ports   []uint8
 	extras  []record.Extra
 }
 
@@ -157,12 +158,15 @@ func (h *Hop) canRelease() bool {
 // Watermark is that of the records released so far.
 func (h *Hop) Watermark() record.Time { return h.edge.watermark }
 
+// ReleasedPorts gives the step's port for each record of the last release.
+func (h *Hop) ReleasedPorts() []uint8 { return h.ports }
+
 // Release returns a batch of the records that no partition can now send anything before.
 // They have their ticks and watermarks.
 func (h *Hop) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
 	x := h.exchange
 	h.order.Reset(h.edge.frontier)
-	h.records, h.extras = h.records[:0], h.extras[:0]
+	h.records, h.ports, h.extras = h.records[:0], h.ports[:0], h.extras[:0]
 	if h.canRelease() {
 		for size := 0; size < x.batchSize && len(h.queue[0].sections) > 0; h.sinkFirst() {
 			l := h.queue[0]
@@ -176,6 +180,7 @@ func (h *Hop) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
 				return nil, nil, err
 			}
 			h.records = append(h.records, r)
+			h.ports = append(h.ports, uint8(h.step.feeders[l.number/x.layout.Partitions].port))
 		}
 		if first := h.queue[0]; first.at.compare(h.edge.frontier) > 0 {
 			h.edge.frontier.set(first.at)

@@ -71,7 +71,7 @@ func (p *Port) Send(records []*record.Record, order *Order) {
 func (p *Port) destination(r *record.Record) int {
 	x := p.hop.exchange
 	if keyed := p.hop.step.keyed; keyed != nil {
-		if key, _, err := keyed.Route(p.key[:0], r); err == nil {
+		if key, _, err := keyed.Routes[p.hop.step.feeders[p.index].port](p.key[:0], r); err == nil {
 			p.key = key
 			return x.layout.PartitionOf(key)
 		}

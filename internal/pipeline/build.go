@@ -140,10 +140,10 @@ func (b *builder) buildSteps(doc *document) error {
 	for i, e := range entries {
 		spec := specOf(b.Registry.Steps, e.kind)
 		step := Step{Kind: e.kind, Sides: spec.Sides, at: e.at}
-		if step.From, err = b.resolveFrom(e); err != nil {
+		if err := b.resolveFeeds(&step, spec.Ports, e); err != nil {
 			return err
 		}
-		time := b.timeOf(step.From)
+		time := b.timeOf(step.Feeds()[0])
 		step.Timing = time.Timing
 		e.settings = inheritZone(e, spec.New(), time)
 		config, err := b.buildStep(&step, spec, e)
@@ -154,11 +154,8 @@ func (b *builder) buildSteps(doc *document) error {
 			return err
 		}
 		if step.Keyed != nil {
-			if step.Keyed.WaitsOnTime && b.pipeline.Live && time.Field != nil && time.Lateness == nil {
-				return e.at.Errorf("%s would wait for ever on a live input; set `time.lateness`, such as 5s", step.Name)
-			}
-			if step.Keyed.WaitsOnTime && !b.pipeline.Live && time.Field != nil && time.untimed != "" {
-				return e.at.Errorf("%s needs every record's time, and the input %s has none; give it `time`", step.Name, time.untimed)
+			if err := b.checkWaiting(&step); err != nil {
+				return err
 			}
 			step.Saved = save(e, config, step.Keyed, time)
 		}
@@ -176,10 +173,27 @@ func (b *builder) buildSteps(doc *document) error {
 	return nil
 }
 
+// checkWaiting refuses a step that waits on time where its watermark would not come.
+func (b *builder) checkWaiting(step *Step) error {
+	for _, from := range step.Feeds() {
+		switch time := b.timeOf(from); {
+		case !step.Keyed.WaitsOnTime() || time.Field == nil:
+		case b.pipeline.Live && time.Lateness == nil:
+			return step.at.Errorf("%s would wait for ever on a live input; set `time.lateness`, such as 5s", step.Name)
+		case !b.pipeline.Live && time.untimed != "":
+			return step.at.Errorf("%s needs every record's time, and the input %s has none; give it `time`", step.Name, time.untimed)
+		}
+	}
+	return nil
+}
+
 // buildStep builds a step's component, and notes what it does with fields.
 func (b *builder) buildStep(step *Step, spec component.Spec[component.Step], e *entry) (config component.Config, err error) {
 	context, schema := b.context(e, step.Timing), b.pipeline.Schema
-	context.Known, context.Revised = b.pipeline.knownOf(step.From), b.pipeline.revisedIn(step.From)
+	context.Known, context.Revised = b.pipeline.knownOf(step.Feeds()[0]), b.pipeline.revisedIn(step.From)
+	for _, port := range step.Ports {
+		context.Ports = append(context.Ports, port.Port)
+	}
 	mark := schema.Mark()
 	if step.Step, config, err = buildComponent(spec, e, context); err != nil {
 		return nil, err
@@ -188,7 +202,7 @@ func (b *builder) buildStep(step *Step, spec component.Spec[component.Step], e *
 		return nil, err
 	}
 	step.Reads.Fields, step.Reads.Whole = schema.Since(mark)
-	step.before, step.after = context.Known, context.Known.After(step.Flow)
+	step.before, step.after = b.pipeline.knownOf(step.From), context.Known.After(step.Flow)
 	if e.common.Get("when") != nil {
 		step.conditional, step.after = true, step.after.Or(step.before)
 	}

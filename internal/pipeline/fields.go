@@ -36,7 +36,7 @@ func (p *Pipeline) knownOf(from From) (known component.Facts) {
 		all = append(all, p.Inputs[input].known)
 	}
 	for _, stream := range from.Streams {
-		all = append(all, p.Steps[stream.Step].after)
+		all = append(all, p.Steps[stream.Step].knownOn(stream.Side))
 	}
 	for i, each := range all {
 		if i == 0 {

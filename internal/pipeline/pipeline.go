@@ -43,7 +43,7 @@ type Input struct {
 	component.Input
 	// Settings are as they were given, in their long form, with the environment's values.
 	Settings *component.Node
-	Timing component.Timing
+	Timing   component.Timing
 	// Needs is what the pipeline needs of its records.
 	Needs Needs
 
@@ -54,9 +54,14 @@ type Input struct {
 type Step struct {
 	Name, Kind string
 	component.Step
-	From  From
-	Sides []string
-	// Timing is that of the stream that reaches it.
+	// From has all the streams that feed it, by any port.
+	From From
+	// Ports is nil for a step that names none.
+	Ports []Port
+	// PortsAgree says that it has ports, and that their records come in step with one watermark.
+	PortsAgree bool
+	Sides      []string
+	// Timing is that of the stream that reaches it, or its first port.
 	Timing component.Timing
 	// MovesTime says that its records may show another time than the one that they have, which then takes its place.
 	MovesTime bool
@@ -80,8 +85,8 @@ type Output struct {
 	component.Output
 	// Settings are as an Input's.
 	Settings *component.Node
-	From From
-	When *expr.Expr
+	From     From
+	When     *expr.Expr
 	// Timing is that of the stream that reaches it.
 	Timing component.Timing
 	// ReadsFields says that records must reach it with their fields indexed.
@@ -94,7 +99,7 @@ type From struct {
 	Streams []Stream
 }
 
-// SortedStreams are in the pipeline's order, so that a join does not depend on how `from` is written.
+// SortedStreams are in the pipeline's order, so that a union does not depend on how `from` is written.
 func (f From) SortedStreams() []Stream {
 	return slices.SortedFunc(slices.Values(f.Streams), func(a, b Stream) int {
 		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Side, b.Side))

@@ -67,7 +67,7 @@ func (b *builder) timeOf(from From) streamTime {
 		times = append(times, t)
 	}
 	for _, stream := range from.Streams {
-		times = append(times, b.stepTimes[stream.Step])
+		times = append(times, b.timeOfStream(stream))
 	}
 	first, untimed := times[0], ""
 	for _, t := range times {

@@ -25,6 +25,8 @@ const (
 type Fault struct {
 	Reason Reason
 	Detail string
+	// Port is set by a step that has several, and names the record's.
+	Port string
 	// Unparsed marks input that never became an object.
 	Unparsed bool
 }

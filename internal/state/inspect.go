@@ -24,11 +24,11 @@ type Stored struct {
 }
 
 // A View reads and edits a step's committed state. Reading is safe while the step runs.
-type View struct{ step Step }
+type View struct{ step *Step }
 
 // View returns the view of a step.
 func (s *Store) View(name string, keyed *component.Keyed) *View {
-	return &View{Step{store: s, prefix: stepPrefix(name), codec: keyed.Codec}}
+	return &View{s.newStep(name, keyed)}
 }
 
 // Counts returns the number of cells of each kind.
@@ -42,7 +42,7 @@ func (v *View) Counts() ([256]int64, error) {
 // from, until visit returns false. Cells come in order of key; members of the
 // set come after them, in no order.
 func (v *View) Each(prefix, from []byte, visit func(*Stored) bool) error {
-	st, more := &v.step, true
+	st, more := v.step, true
 	table := st.key(valueTable)
 	err := st.store.scan(append(st.key(valueTable), prefix...), append(st.key(valueTable), from...), func(key, data []byte) (bool, error) {
 		stored, _, err := st.stored(key[len(table):], data)
@@ -84,7 +84,7 @@ func (st *Step) stored(address, data []byte) (*Stored, place, error) {
 
 // eachMemberPage visits the journal's entries and the pages of complete runs.
 func (v *View) eachMemberPage(visit func(key, page []byte, horizon record.Time) (bool, error)) error {
-	st, horizon, more := &v.step, record.BeginningOfTime, true
+	st, horizon, more := v.step, record.BeginningOfTime, true
 	saved, err := st.store.get(st.key(horizonTable))
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (v *View) eachMemberPage(visit func(key, page []byte, horizon record.Time) 
 // Delete adds to a commit the deletion of everything under one key, and counts
 // the pieces. The step must not be running.
 func (v *View) Delete(c *Commit, key []byte) (deleted int, err error) {
-	st := &v.step
+	st := v.step
 	if err := st.loadCounts(); err != nil {
 		return 0, err
 	}
@@ -119,7 +119,7 @@ func (v *View) Delete(c *Commit, key []byte) (deleted int, err error) {
 			return false, err
 		}
 		if c.delete(address, len(data)); stored.Due != component.NoTimer {
-			c.delete(appendAddress(appendOrdered(st.key(timerTable), int64(stored.Due)), key, p), 0)
+			c.delete(st.appendTimerKey(nil, stored.Due, st.rankOf(stored.Value, p), key, p), 0)
 		}
 		if p.page == cellPage {
 			st.counts[p.kind]--

@@ -18,14 +18,15 @@ const (
 
 // A step's tables.
 const (
-	countsTable  = 'c'
-	filterTable  = 'f' // run, piece
-	horizonTable = 'h'
-	journalTable = 'j' // serial
-	pageTable    = 'p' // run, last rank
-	runTable     = 'r' // run
-	timerTable   = 't' // due, address
-	valueTable   = 'v' // address
+	countsTable   = 'c'
+	filterTable   = 'f' // run, piece
+	horizonTable  = 'h'
+	journalTable  = 'j' // serial
+	pageTable     = 'p' // run, last rank
+	runTable      = 'r' // run
+	sequenceTable = 's'
+	timerTable    = 't' // due, any rank, address
+	valueTable    = 'v' // address
 )
 
 func stepPrefix(name string) []byte { return append(append([]byte{stepSpace}, name...), 0) }

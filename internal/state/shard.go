@@ -26,6 +26,9 @@ type Shard struct {
 	// partial says that Pebble may have cells that memory does not.
 	partial bool
 	err     error
+	// sequence counts the step's records, and numbered says that it has since the last flush.
+	sequence uint64
+	numbered bool
 
 	// The current batch, and how many of its items have their entries.
 	items    []Item
@@ -104,6 +107,7 @@ func (s *Shard) restore(e *Entry, data []byte) error {
 		return err
 	}
 	e.Value, e.Due, e.storedDue = value, due, due
+	e.storedRank = s.RankOf(e)
 	e.flags |= live | stored
 	s.schedule(e)
 	return nil
@@ -134,7 +138,7 @@ func appendStored(dst []byte, cell *component.Cell) []byte {
 // are raised to earliest.
 func (s *Shard) Settle(e *Entry, before, earliest record.Time) {
 	const settled = live | dirty
-	if e != nil && (e.flags&settled != settled || e.Value == nil || e.Due != before || s.item == nil) {
+	if e != nil && (e.flags&settled != settled || e.Value == nil || e.Due != before || s.item == nil || s.step.ranker != nil) {
 		s.settle(e, before, earliest)
 	}
 	if len(s.touched) > 0 {
@@ -269,12 +273,13 @@ func (s *Shard) flushEntry(c *Commit, e *Entry) {
 		return
 	}
 	e.flags &^= dirty
-	if e.Due != e.storedDue {
+	if rank := s.RankOf(e); e.Due != e.storedDue || rank != e.storedRank {
 		if e.storedDue != component.NoTimer {
-			c.delete(s.timerKey(e.storedDue, e), 0)
+			c.delete(s.timerKey(e.storedDue, e.storedRank, e), 0)
 		}
-		if e.storedDue = e.Due; e.Due != component.NoTimer {
-			c.set(s.timerKey(e.Due, e), nil)
+		e.storedDue, e.storedRank = e.Due, rank
+		if e.Due != component.NoTimer {
+			c.set(s.timerKey(e.Due, rank, e), nil)
 		}
 	}
 	key := s.valueKey(e.Key(), e.place())

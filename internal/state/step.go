@@ -21,7 +21,9 @@ type Step struct {
 	codec  component.Codec
 	// locator is the codec again, if it is one.
 	locator component.Locator
-	retain  time.Duration
+	// ranker is the codec again, if it is one.
+	ranker component.Ranker
+	retain time.Duration
 	// counts is the number of cells of each kind at the last flush.
 	counts [256]int64
 }
@@ -34,15 +36,19 @@ func ShardOf(hash uint64, n int) int { return int(hash >> 32 * uint64(n) >> 32) 
 
 // OpenStep returns a step's state, split into shards.
 func (s *Store) OpenStep(name string, keyed *component.Keyed, shards int) (*Step, error) {
-	step := &Step{store: s, prefix: stepPrefix(name), codec: keyed.Codec, retain: keyed.Retain}
-	step.locator, _ = keyed.Codec.(component.Locator)
+	step := s.newStep(name, keyed)
+	sequence, err := s.get(step.key(sequenceTable))
+	if err != nil {
+		return nil, err
+	}
 	stored := false
-	err := s.scan(step.key(valueTable), nil, func(_, _ []byte) (bool, error) {
+	err = s.scan(step.key(valueTable), nil, func(_, _ []byte) (bool, error) {
 		stored = true
 		return false, nil
 	})
 	for i := range shards {
 		shard := &Shard{step: step, index: i, partial: stored, NextDue: record.EndOfTime}
+		shard.sequence = record.NewReader(sequence).Uint()
 		shard.set.horizon = record.BeginningOfTime
 		if stored {
 			shard.unloaded, shard.unloadedDue = step.key(timerTable), record.BeginningOfTime
@@ -51,6 +57,13 @@ func (s *Store) OpenStep(name string, keyed *component.Keyed, shards int) (*Step
 		step.Shards = append(step.Shards, shard)
 	}
 	return step, errors.Join(err, step.loadCounts(), step.loadSet())
+}
+
+func (s *Store) newStep(name string, keyed *component.Keyed) *Step {
+	step := &Step{store: s, prefix: stepPrefix(name), codec: keyed.Codec, retain: keyed.Retain}
+	step.locator, _ = keyed.Codec.(component.Locator)
+	step.ranker, _ = keyed.Codec.(component.Ranker)
+	return step
 }
 
 // Expect sizes the set's index for a number of members, in about so many bytes at most.
@@ -106,6 +119,18 @@ func (st *Step) Evict() {
 func (s *Shard) Flush(c *Commit, watermark record.Time, spill bool) {
 	s.flushCells(c)
 	s.flushSet(c, watermark, spill)
+	if s.index == 0 && s.step.ranker != nil && s.numbered {
+		c.set(s.step.key(sequenceTable), binary.AppendUvarint(nil, s.sequence))
+	}
+	s.numbered = false
+}
+
+// Number takes sequence numbers for some records, of any shard, that have reached the step. Every shard is told of them all.
+func (s *Shard) Number(records int) (first uint64) {
+	first = s.sequence
+	s.sequence += uint64(records)
+	s.numbered = s.numbered || records > 0
+	return first
 }
 
 // Held returns how many cells and set members are in memory.

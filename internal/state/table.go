@@ -22,11 +22,13 @@ type Entry struct {
 	size   uint8 // of an inline key, or longKey
 	flags  flags
 
-	long      string
-	hash      uint32
-	number    uint32
-	queuedAt  int32 // position in the timer queue, from 1, or isRipe
-	storedDue record.Time
+	long       *byte
+	longSize   uint32
+	hash       uint32
+	number     uint32
+	queuedAt   int32 // position in the timer queue, from 1, or isRipe
+	storedDue  record.Time
+	storedRank uint64
 }
 
 const (
@@ -48,7 +50,7 @@ const (
 // Key returns the entry's encoded key, which is valid until the entry is freed.
 func (e *Entry) Key() []byte {
 	if e.size == longKey {
-		return unsafe.Slice(unsafe.StringData(e.long), len(e.long))
+		return unsafe.Slice(e.long, e.longSize)
 	}
 	return e.inline[:e.size]
 }
@@ -163,7 +165,7 @@ func (t *table) insert(key []byte, hash uint32, p place) *Entry {
 	if len(key) <= inlineKey {
 		e.size = uint8(copy(e.inline[:], key))
 	} else {
-		e.size, e.long = longKey, string(key)
+		e.size, e.long, e.longSize = longKey, &bytes.Clone(key)[0], uint32(len(key))
 	}
 	return e
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// timers orders a shard's timers by time and address. Every entry in memory
+// timers orders a shard's timers by time, rank and address. Every entry in memory
 // that has a timer is queued or ripe; the rest are found through Pebble's timer
 // table, which is read a page ahead of the queue.
 type timers struct {
@@ -27,7 +27,7 @@ type timers struct {
 
 type queued struct {
 	due   record.Time
-	lead  [2]uint64 // the key's first bytes, which settle most ties
+	lead  [2]uint64 // the rank, or else the key's first bytes, which settle most ties
 	entry *Entry
 }
 
@@ -59,6 +59,8 @@ func (s *Shard) schedule(e *Entry) {
 			s.dequeue(at)
 		}
 		return
+	case s.step.ranker != nil:
+		s.placeRanked(at, queued{e.Due, [2]uint64{s.RankOf(e)}, e})
 	case at < 0:
 		var lead [16]byte
 		copy(lead[:], e.Key())
@@ -69,6 +71,28 @@ func (s *Shard) schedule(e *Entry) {
 		s.rise(at)
 	}
 	s.NextDue = min(s.NextDue, e.Due)
+}
+
+// placeRanked moves a timer at once, from a position in the queue or from -1.
+func (t *timers) placeRanked(at int, q queued) {
+	switch {
+	case at < 0:
+		t.queue = append(t.queue, q)
+		t.rise(len(t.queue) - 1)
+	case t.queue[at] != q:
+		t.queue[at] = q
+		t.sink(at)
+	}
+}
+
+// RankOf returns the rank of an entry's timer, which is 0 unless the step ranks them.
+func (s *Shard) RankOf(e *Entry) uint64 { return s.step.rankOf(e.Value, e.place()) }
+
+func (st *Step) rankOf(v component.Value, p place) uint64 {
+	if st.ranker == nil || v == nil || p.page != cellPage {
+		return 0
+	}
+	return st.ranker.Rank(v)
 }
 
 func (t *timers) dequeue(at int) {
@@ -131,7 +155,7 @@ func (s *Shard) NextTimer(limit record.Time) *Entry {
 		case first.due != first.entry.Due:
 			first.due = first.entry.Due
 			s.sink(0)
-		case !s.ripen():
+		case s.step.ranker != nil || !s.ripen():
 			s.fetchRipe()
 			return first.entry
 		}
@@ -148,13 +172,22 @@ func (s *Shard) unloadedComesFirst() bool {
 		return true
 	}
 	return s.unloadedDue < first.due ||
-		s.unloadedDue == first.due && bytes.Compare(s.unloaded, s.timerKey(first.due, first.entry)) <= 0
+		s.unloadedDue == first.due && bytes.Compare(s.unloaded, s.queuedKey(first)) <= 0
 }
 
-func (s *Shard) timerKey(due record.Time, e *Entry) []byte {
-	s.keyBuf = appendOrdered(s.step.appendKey(s.keyBuf[:0], timerTable), int64(due))
-	s.keyBuf = appendAddress(s.keyBuf, e.Key(), e.place())
+func (s *Shard) queuedKey(q *queued) []byte { return s.timerKey(q.due, s.RankOf(q.entry), q.entry) }
+
+func (s *Shard) timerKey(due record.Time, rank uint64, e *Entry) []byte {
+	s.keyBuf = s.step.appendTimerKey(s.keyBuf[:0], due, rank, e.Key(), e.place())
 	return s.keyBuf
+}
+
+func (st *Step) appendTimerKey(dst []byte, due record.Time, rank uint64, key []byte, p place) []byte {
+	dst = appendOrdered(st.appendKey(dst, timerTable), int64(due))
+	if st.ranker != nil {
+		dst = binary.BigEndian.AppendUint64(dst, rank)
+	}
+	return appendAddress(dst, key, p)
 }
 
 // loadTimers loads the entries of the next stored timers, which queues them.
@@ -163,15 +196,16 @@ func (s *Shard) loadTimers() {
 	const timersPerLoad = 512
 	prefix, from := s.step.key(timerTable), s.unloaded
 	s.unloaded = nil
+	addressAt := len(s.step.appendTimerKey(nil, 0, 0, nil, place{})) - placeSize
 	s.fail(s.step.store.scan(prefix, from, func(stored, _ []byte) (bool, error) {
-		if len(stored) < len(prefix)+8 {
+		if len(stored) < addressAt {
 			return false, record.ErrDamaged
 		}
 		if len(s.missing) == timersPerLoad {
 			s.unloaded, s.unloadedDue = bytes.Clone(stored), record.Time(readOrdered(stored[len(prefix):]))
 			return false, nil
 		}
-		key, p, err := splitAddress(stored[len(prefix)+8:])
+		key, p, err := splitAddress(stored[addressAt:])
 		keyHash := Hash(key)
 		if hash := entryHash(keyHash, p); ShardOf(keyHash, len(s.step.Shards)) == s.index && s.cells.find(key, hash, p) == nil {
 			s.create(key, hash, p)
@@ -184,7 +218,7 @@ func (s *Shard) loadTimers() {
 // unloadTimers forgets the queue, all of which Pebble has.
 func (s *Shard) unloadTimers() {
 	if first := s.first(); first != nil && !s.unloadedComesFirst() {
-		s.unloaded, s.unloadedDue = bytes.Clone(s.timerKey(first.due, first.entry)), first.due
+		s.unloaded, s.unloadedDue = bytes.Clone(s.queuedKey(first)), first.due
 	}
 	s.queue, s.ripe = nil, nil
 	s.refreshNextDue()

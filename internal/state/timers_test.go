@@ -12,7 +12,7 @@ import (
 )
 
 func TestACrowdIsSortedByKey(t *testing.T) {
-	random, s := rand.New(rand.NewPCG(8, 8)), new(Shard)
+	random, s := rand.New(rand.NewPCG(8, 8)), &Shard{step: new(Step)}
 	var want []string
 	for i := range 3000 {
 		key := fmt.Appendf(nil, "%.*s%x.%d", random.IntN(20), "a prefix that many share", random.IntN(1<<12), i)
@@ -33,7 +33,7 @@ func TestACrowdIsSortedByKey(t *testing.T) {
 
 // Timers crowd on a few times, and are moved, cancelled and freed while a crowd is firing.
 func TestTimersFireInOrderOfTimeAndKey(t *testing.T) {
-	random, s := rand.New(rand.NewPCG(7, 7)), new(Shard)
+	random, s := rand.New(rand.NewPCG(7, 7)), &Shard{step: new(Step)}
 	now, crowded := record.Time(1), 0
 	pending := map[*Entry]bool{}
 	set := func(e *Entry, due record.Time) {

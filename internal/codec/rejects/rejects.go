@@ -63,8 +63,8 @@ type originKey struct {
 
 func (l *framing) open(row *record.Record, arena *record.Arena, origins map[originKey]*record.Origin) *record.Record {
 	text := row.Payload(nil)
-	var payload, reason, source, step, at, key, meta, id record.Value
-	members := map[string]*record.Value{"record": &payload, "reason": &reason, "source": &source, "step": &step, "time": &at, "key": &key, "meta": &meta, "id": &id}
+	var payload, reason, source, step, port, at, key, meta, id record.Value
+	members := map[string]*record.Value{"record": &payload, "reason": &reason, "source": &source, "step": &step, "port": &port, "time": &at, "key": &key, "meta": &meta, "id": &id}
 	for name, v := range record.JSON(text).Members() {
 		if member := members[string(name.Bytes())]; member != nil {
 			*member = v
@@ -86,6 +86,9 @@ func (l *framing) open(row *record.Record, arena *record.Arena, origins map[orig
 	// What could not be read has been through no step.
 	if payload.Kind() == record.KindObject && step.Kind() == record.KindText && reason.String() != string(record.Malformed) {
 		from.step, from.reason = step.String(), record.Reason(reason.String())
+		if port.Kind() == record.KindText {
+			from.step += "." + port.String()
+		}
 	}
 	if origins[from] == nil {
 		origins[from] = &record.Origin{Source: l.Origin.Source, Resume: from.step, Refused: from.reason}

@@ -53,6 +53,9 @@ type SharedOutput struct {
 	build  *component.Build
 }
 
+// IsTransactional implements component.SharedOutput.
+func (*SharedOutput) IsTransactional() bool { return true }
+
 // Open is Output.Open for a partition, whose later owners have greater epochs. Outside a cluster the epoch is 0.
 func (out *SharedOutput) Open(ctx context.Context, env *component.Env, epoch int64) (component.Sink, error) {
 	c, b := out.config, out.build

@@ -51,18 +51,17 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		b.Schema.ReadWhole()
 	}
 	op := &operator{format: b.Timing.Format()}
-	return component.Step{Flow: flow, Keyed: &component.Keyed{
-		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+	return component.Step{Flow: flow, Duplicates: duplicates, Keyed: &component.Keyed{
+		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, err := appendKey(dst, r)
 			if r.Extra != nil {
 				key = r.AppendMetaKey(key, "group")
 			}
 			return key, component.Sub{}, err
-		},
+		}},
 		NewOperator: func() (component.Operator, error) { return op, nil },
-		KeyNames:    names,
-		Retain:      c.keep,
-		WaitsOnTime: c.keep > 0,
+		Timers:      component.ByWatermark.If(c.keep > 0),
+		Contents:    component.Contents{KeyNames: names, Retain: c.keep},
 	}}, nil
 }
 

@@ -130,20 +130,17 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		c.recordKey = record.Key{field}
 	}
 	return component.Step{Flow: c.flow(b), Lag: lag, EndsSpans: c.rules.timed, Keyed: &component.Keyed{
-		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			if c.recordKey != nil {
 				key, err := c.appendLooseKey(dst, r)
 				return key, component.Sub{}, err
 			}
 			key, err := c.key.AppendRequired(dst, r)
 			return key, component.Sub{}, err
-		},
+		}},
 		NewOperator: func() (component.Operator, error) { return newOperator(c), nil },
-		Codec:       c,
-		KeyNames:    c.key.Labels(),
-		Nouns:       map[uint8]string{0: "keys"},
-		Deadlines:   true,
-		WaitsOnTime: c.expire > 0,
+		Timers:      component.Deadlines.If(c.expire > 0),
+		Contents:    component.Contents{Codec: c, KeyNames: c.key.Labels(), Nouns: map[uint8]string{0: "keys"}},
 	}}, nil
 }
 

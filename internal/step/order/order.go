@@ -45,15 +45,13 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	c.format = b.Timing.Format()
 	return component.Step{Flow: component.Flow{Kind: component.Edits}, Keyed: &component.Keyed{
-		Route: func(dst []byte, _ *record.Record) ([]byte, component.Sub, error) {
+		Routes: []component.Route{func(dst []byte, _ *record.Record) ([]byte, component.Sub, error) {
 			return dst, component.Sub{Kind: headKind}, nil
-		},
+		}},
 		NewOperator: func() (component.Operator, error) { return c, nil },
-		Codec:       c,
-		Nouns:       map[uint8]string{pageKind: "pages of records", headKind: "pages of records"},
-		WaitsOnTime: true,
-		Serial:      true,
-		Keyless:     true,
+		Scope:       component.SoleKey,
+		Timers:      component.ByWatermark,
+		Contents:    component.Contents{Codec: c, Nouns: map[uint8]string{pageKind: "pages of records", headKind: "pages of records"}},
 	}}, nil
 }
 

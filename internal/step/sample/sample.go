@@ -65,15 +65,12 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	flow := component.Flow{Kind: component.Makes, Keys: c.key, Sets: b.Known.OfKey(c.key)}
 	flow.Sets["count"], flow.Sets["sample"] = component.Fact{}, component.Fact{}
 	return component.Step{Flow: flow, Merges: true, Keyed: &component.Keyed{
-		Route: func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, _ := c.key.Append(dst, r)
 			return key, component.Sub{Kind: countCell}, nil
-		},
+		}},
 		NewOperator: func() (component.Operator, error) { return &operator{config: c}, nil },
-		Codec:       c,
-		KeyNames:    c.key.Labels(),
-		Nouns:       map[uint8]string{countCell: "samples"},
-		Deadlines:   c.expire > 0,
-		WaitsOnTime: c.expire > 0,
+		Timers:      component.Deadlines.If(c.expire > 0),
+		Contents:    component.Contents{Codec: c, KeyNames: c.key.Labels(), Nouns: map[uint8]string{countCell: "samples"}},
 	}}, nil
 }

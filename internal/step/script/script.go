@@ -84,9 +84,10 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	s := &step{config: c, build: b, shapes: value.NewShapes()}
 	keyed := &component.Keyed{
-		Route: s.route, Codec: codec{s.shapes}, KeyNames: c.key.Labels(), Deadlines: true,
+		Routes:      []component.Route{s.route},
 		NewOperator: func() (component.Operator, error) { return s.newOperator() },
-		Nouns:       map[uint8]string{sessionKind: "sessions", storeKind: "stored values"},
+		Timers:      component.Deadlines,
+		Contents:    component.Contents{Codec: codec{s.shapes}, KeyNames: c.key.Labels(), Nouns: map[uint8]string{sessionKind: "sessions", storeKind: "stored values"}},
 	}
 	if b.Inspecting {
 		return component.Step{Keyed: keyed}, nil
@@ -94,13 +95,16 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	if err := s.compile(); err != nil {
 		return component.Step{}, err
 	}
-	keyed.Serial = s.uses("state") || s.uses("store")
-	keyed.WaitsOnTime = s.timeout != nil || slices.ContainsFunc(s.transform.Reads("session"), func(path []string) bool { return path[0] == "setTimeout" })
+	if s.uses("state") || s.uses("store") {
+		keyed.Scope = component.AnyKey
+	}
+	setsDeadlines := s.timeout != nil || slices.ContainsFunc(s.transform.Reads("session"), func(path []string) bool { return path[0] == "setTimeout" })
+	keyed.Timers = component.Deadlines.If(setsDeadlines)
 	built := component.Step{Report: s.report, Remarks: []string{"on_transform " + s.transform.Verdict()}}
 	if s.timeout != nil {
 		built.Remarks = append(built.Remarks, "on_timeout "+s.timeout.Verdict())
 	}
-	if s.hasSessions() || keyed.Serial {
+	if s.hasSessions() || keyed.Scope == component.AnyKey {
 		built.Flow, built.Keyed, built.Merges = component.Flow{Keys: c.key}, keyed, s.hasSessions()
 	} else {
 		built.NewTransform = s.newTransform

@@ -174,41 +174,46 @@ func (c *config) checkKind(b *component.Build) error {
 // newKeyed sets the grid, and returns the step that runs on it.
 func (c *config) newKeyed(eras []era) *component.Keyed {
 	keyed := &component.Keyed{
-		Codec: c, KeyNames: c.key.Labels(), Shape: c.shape(), Follows: follows, Resume: c.resume, WaitsOnTime: true,
-		Nouns: map[uint8]string{
+		Timers:     component.ByWatermark,
+		Continuity: component.Continuity{Shape: c.shape(), Follows: follows, Resume: c.resume},
+		Contents: component.Contents{Codec: c, KeyNames: c.key.Labels(), Nouns: map[uint8]string{
 			windowCell: "windows", paneCell: "panes", sessionCell: "sessions", cutCell: "sessions", sliceCell: "parts of sessions", revisionCell: "revisions",
-		},
-		// One key's record makes the windows of the keys that are expected, and ends a level in another zone's.
-		Serial: c.expect != nil || len(c.plan.Levels()) > 0 && len(c.key) > c.ownKeyParts,
+		}},
 	}
+	// One key's record makes the windows of the keys that are expected, and ends a level in another zone's.
+	if c.expect != nil || len(c.plan.Levels()) > 0 && len(c.key) > c.ownKeyParts {
+		keyed.Scope = component.AnyKey
+	}
+	var route component.Route
 	newOperator := newTumblingOperator
 	switch {
 	case c.session != nil:
-		keyed.Route = c.routeEvery(steady{c.session.gap, c.session.gap, 0}, sliceCell)
+		route = c.routeEvery(steady{c.session.gap, c.session.gap, 0}, sliceCell)
 		newOperator = newSessionOperator
 	case c.sliding != nil:
 		g := steady{c.sliding.size, c.sliding.hop, c.offset}
-		c.grid, keyed.Route = g, func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+		c.grid, route = g, func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, _ := c.key.Append(dst, r)
 			return key, component.Sub{Kind: paneCell, ID: int64(g.paneAt(r.Time))}, nil
 		}
 		newOperator = newSlidingOperator
 	case c.byCalendar != nil:
 		calendar := newCalendar(c, eras)
-		c.grid, c.expectedClocks, keyed.Route = calendar, calendar.clocksOf(c.expected), calendar.route
+		c.grid, c.expectedClocks, route = calendar, calendar.clocksOf(c.expected), calendar.route
 	default:
 		g := steady{c.tumbling, c.tumbling, c.offset}
-		c.grid, keyed.Route = g, c.routeEvery(g, windowCell)
+		c.grid, route = g, c.routeEvery(g, windowCell)
 	}
+	keyed.Routes = []component.Route{route}
 	if c.combines() {
-		keyed.NewCombiner = func() component.Combiner { return c.newCombiner(keyed.Route) }
+		keyed.NewCombiner = func() component.Combiner { return c.newCombiner(route) }
 	}
 	keyed.NewOperator = func() (component.Operator, error) { return newOperator(newReporter(c)), nil }
 	return keyed
 }
 
 // routeEvery routes to cells that lie end to end, named by their ends.
-func (c *config) routeEvery(g steady, kind uint8) func([]byte, *record.Record) ([]byte, component.Sub, error) {
+func (c *config) routeEvery(g steady, kind uint8) component.Route {
 	// Between these two, plain arithmetic neither overflows nor meets a negative time.
 	first, last, size := g.lastStart(0).Add(g.size), record.EndOfTime-record.Time(g.size), record.Time(g.size)
 	return func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {

@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A union makes one stream of several: in order of tick, then of stream.
+type union struct {
+	inlets []*inlet
+	next   stage
+	// stamps says that the records need a watermark that holds for all the streams.
+	stamps  bool
+	ceiling int64
+
+	// held is the memory of the records that wait for another stream to end its batch.
+	held    int64
+	open    int
+	arena   *record.Arena
+	records []*record.Record
+	ports   []uint8
+	marks   marks
+	// unmerged are the inlets that have records left.
+	unmerged []*inlet
+}
+
+// An inlet is one stream's way into a union.
+type inlet struct {
+	union *union
+	// port is the port of the next step that the stream leads to.
+	port    uint8
+	records []*record.Record
+	merged  int
+	marks   *marks
+}
+
+// newUnion returns an inlet for each of some streams, whose ports are given.
+func newUnion(ports []uint8, next stage, stamps bool, ceiling int64) (inlets []stage) {
+	u := &union{next: next, stamps: stamps, ceiling: ceiling, open: len(ports), arena: record.NewArena(nil)}
+	for _, port := range ports {
+		in := &inlet{union: u, port: port}
+		u.inlets, inlets = append(u.inlets, in), append(inlets, in)
+	}
+	return inlets
+}
+
+func (in *inlet) push(b *batch, p part) error {
+	u := in.union
+	if !p.last {
+		return in.hold(p.records)
+	}
+	in.records, in.marks = append(in.records, p.records...), p.marks
+	u.open--
+	if u.open > 0 {
+		return nil
+	}
+	return u.flush(b)
+}
+
+// hold copies records whose memory is about to be reused.
+func (in *inlet) hold(records []*record.Record) error {
+	const bytesPerRecord = 300
+	u := in.union
+	for _, r := range records {
+		in.records = append(in.records, u.arena.Clone(r))
+	}
+	u.held += int64(len(records)) * bytesPerRecord
+	if u.held+int64(u.arena.Used()) > u.ceiling*2/3 {
+		return errCrowd("where a step or output reads several streams, one move of the watermark or one batch of input gives more records", u.ceiling)
+	}
+	return nil
+}
+
+func (u *union) flush(b *batch) error {
+	u.merge()
+	marks := u.inlets[0].marks
+	if u.stamps {
+		u.stamp()
+		marks = &u.marks
+	}
+	err := u.next.push(b, part{records: u.records, ports: u.ports, marks: marks, last: true})
+	u.open, u.held = len(u.inlets), 0
+	u.arena.Reset()
+	return err
+}
+
+func (u *union) merge() {
+	records, ports, unmerged := u.records[:0], u.ports[:0], u.unmerged[:0]
+	for _, in := range u.inlets {
+		if len(in.records) > 0 {
+			unmerged = append(unmerged, in)
+		}
+	}
+	for len(unmerged) > 0 {
+		first, least := 0, int32(math.MaxInt32)
+		for i, in := range unmerged {
+			if tick := in.records[in.merged].Tick; tick < least {
+				first, least = i, tick
+			}
+		}
+		in := unmerged[first]
+		records, ports = append(records, in.records[in.merged]), append(ports, in.port)
+		in.merged++
+		if in.merged == len(in.records) {
+			in.records, in.merged = in.records[:0], 0
+			unmerged = slices.Delete(unmerged, first, first+1)
+		}
+	}
+	u.records, u.ports, u.unmerged = records, ports, unmerged
+}
+
+// stamp gives the united stream the least of its streams' watermarks. Within a
+// tick one stream may be ahead of another, so records carry the previous tick's.
+func (u *union) stamp() {
+	var streams []*marks
+	var ticks []int32
+	u.marks = marks{u.marks.changes[:0], record.BeginningOfTime, u.inlets[0].marks.order}
+	for _, in := range u.inlets {
+		if slices.Contains(streams, in.marks) {
+			continue
+		}
+		streams = append(streams, in.marks)
+		for _, change := range in.marks.changes {
+			ticks = append(ticks, change.tick)
+		}
+		u.marks.latest = max(u.marks.latest, in.marks.latest)
+	}
+	slices.Sort(ticks)
+	for _, tick := range slices.Compact(ticks) {
+		least := record.EndOfTime
+		for _, m := range streams {
+			least = min(least, m.at(tick))
+		}
+		u.marks.changes = append(u.marks.changes, mark{tick, least})
+	}
+	for i, r := range u.records {
+		u.records[i] = u.arena.Copy(r)
+		u.records[i].Watermark = u.marks.at(r.Tick - 1)
+	}
+}
