@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zip"
 
 	"github.com/weir-stream/weir/internal/codec/format"
+	"github.com/weir-stream/weir/internal/codec/xlsx"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -47,13 +48,16 @@ func (r *Reading) openArchive(in *format.Input, filter func(io.Reader) io.Reader
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // no name is ever used as a path
 		return nil, explainZip(err)
 	}
+	if i := slices.IndexFunc(r.candidates, func(f fileReader) bool { return f.Spec == &xlsx.Spec }); i >= 0 && xlsx.Holds(index) {
+		return r.candidates[i].config.Open(in)
+	}
 	a := &archive{reading: r, in: in, filter: filter}
 	var packed uint64
 	for _, member := range index.File {
 		const encrypted = 1
 		switch packed += min(member.CompressedSize64, uint64(file.Size())); {
 		case member.Name == "[Content_Types].xml" || member.Name == "META-INF/manifest.xml":
-			return nil, errors.New("it is a spreadsheet or another office document; save it as CSV")
+			return nil, errors.New("it is a spreadsheet or another office document; save it as CSV, or read it as xlsx")
 		case !member.Mode().IsRegular() || isHidden(member.Name):
 		case member.Flags&encrypted != 0:
 			return nil, errors.New("it is a zip with a password; unpack it first")

@@ -129,8 +129,8 @@ func TestRecordTypes(t *testing.T) {
 
 func TestOtherKindsOfFileAreNotTakenForCSV(t *testing.T) {
 	check(t, "in.csv", map[string]reading{
-		"an error page": {text: "<html><body>502 Bad Gateway</body></html>\n", want: "error: XML or a web page"},
-		"XML":           {text: "<?xml version=\"1.0\"?>\n<calls>\n</calls>\n", want: "error: XML or a web page"},
+		"an error page": {text: "<html><body>502 Bad Gateway</body></html>\n", want: "error: a web page"},
+		"XML":           {text: "<?xml version=\"1.0\"?>\n<calls>\n</calls>\n", want: "error: `records` must name"},
 		"bzip2":         {text: "BZh91AY&SY\xbf\x87", want: "error: bzip2 or xz"},
 		"xz":            {text: "\xfd7zXZ\x00\x00", want: "error: bzip2 or xz"},
 		"CSV rejects":   {settings: "format: rejects", text: "reason,detail\nlate,x\n", want: "error: convert it"},
@@ -166,7 +166,7 @@ func TestText(t *testing.T) {
 func TestSettingsMustSuitTheFormat(t *testing.T) {
 	check(t, "in", map[string]reading{
 		"of another":       {settings: "format: csv, records: a", want: "error: , not of csv; remove it, or set `format`"},
-		"of two":           {settings: "columns: [a], records: a", want: "error: `columns` is a setting of csv, fixed and rejects, not of jsonl"},
+		"of two":           {settings: "columns: [a], records: a", want: "error: `columns` is a setting of csv, fixed"},
 		"for other files":  {settings: "types: {a: text}", text: `{"a":1}`, want: `1:{"a":1}`},
 		"another's magic":  {settings: "format: csv", text: "PAR1\x15", want: "error: it is parquet, but `format` is csv"},
 		"a name like that": {text: "PAR1,PARENT\nx,y\n", want: `2:{"PAR1":"x","PARENT":"y"}`},

@@ -152,7 +152,7 @@ func checkIsReadable(head format.Head) error {
 	case otherArchive.Match(start):
 		return errors.New("it is a bzip2 or xz file; unpack it, or compress it with gzip or zstd")
 	case markup.Match(start):
-		return errors.New("it is XML or a web page, such as a failed download leaves; get it as CSV or JSON")
+		return errors.New("it is a web page, such as a failed download leaves; get it as CSV, JSON or XML")
 	}
 	return nil
 }

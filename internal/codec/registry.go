@@ -15,6 +15,8 @@ import (
 	"github.com/weir-stream/weir/internal/codec/parquet"
 	"github.com/weir-stream/weir/internal/codec/rejects"
 	"github.com/weir-stream/weir/internal/codec/text"
+	"github.com/weir-stream/weir/internal/codec/xlsx"
+	"github.com/weir-stream/weir/internal/codec/xml"
 )
 
 // formats is the registry. The first that has some use is the default for it.
@@ -25,6 +27,8 @@ var formats = []*format.Spec{
 	&fixed.Spec,
 	&text.Spec,
 	&parquet.Spec,
+	&xlsx.Spec,
+	&xml.Spec,
 	&asn1.Spec,
 	&evb.Spec,
 	&rejects.Spec,

@@ -2,12 +2,15 @@ package codec
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/weir-stream/weir/internal/codec/xml"
 )
 
 // A File is a raw stream that can also be read out of order, which spares formats that need that a temporary copy.
@@ -35,11 +38,34 @@ func (r *Reading) Unpack(raw io.Reader) (io.ReadCloser, error) {
 		return readCloser{content, unpacked}, nil
 	case r.encoding != nil && r.encoding != unicode.UTF8:
 		return readCloser{transform.NewReader(content, unicode.BOMOverride(r.encoding.NewDecoder())), unpacked}, nil
+	case r.encoding == nil && len(start) > 0 && (start[0] == '<' || start[0] == 0):
+		text, err := asDeclared(content)
+		if err != nil {
+			return nil, errors.Join(err, unpacked.Close())
+		}
+		return readCloser{text, unpacked}, nil
 	case len(start) == 0 || start[0] < 0xef:
 		// A decoder copies all text twice, so it is used only where there is something to decode.
 		return readCloser{content, unpacked}, nil
 	}
 	return readCloser{transform.NewReader(content, unicode.BOMOverride(transform.Nop)), unpacked}, nil
+}
+
+// asDeclared converts XML from the encoding that it declares. It waits for no more than the first tag.
+func asDeclared(content io.Reader) (io.Reader, error) {
+	const longestDeclaration = 256
+	text := bufio.NewReaderSize(content, longestDeclaration)
+	var start []byte
+	for err := error(nil); err == nil && len(start) < longestDeclaration && !bytes.ContainsAny(start, ">"); {
+		if start, err = text.Peek(len(start) + 1); err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+	}
+	declared, err := xml.Encoding(start)
+	if declared == nil {
+		return text, err
+	}
+	return transform.NewReader(text, declared.NewDecoder()), nil
 }
 
 // peekAtStart waits for no more bytes than it takes to tell a binary format from text.

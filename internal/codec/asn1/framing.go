@@ -10,7 +10,7 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A framing is a format.Counter and a format.Carrier. Cut walks a copy of the walker, which Follow then adopts.
+// A framing is format.Walked. Cut walks a copy of the walker, which Follow then adopts.
 type framing struct {
 	walker, ahead walker
 	*piece
@@ -47,7 +47,7 @@ func (f *framing) Cut(window format.Window) (int, error) {
 	}
 	end, copied := 0, 0
 	for end < window.Want && copied < format.DecodedChunk {
-		s, err := w.advance(window.Data[end:], room{window.Want - end, end == 0})
+		s, err := w.advance(window.Data[end:], window.RoomAfter(end))
 		switch {
 		case err != nil && end > 0:
 			return end, nil // what comes before the damage is read whatever the size of a chunk
@@ -86,10 +86,6 @@ func (p *piece) Decode(data []byte, line int64, into *component.Decoded) {
 	for i, s := range p.spans {
 		into.Add(p.record(&d, s, data, into.Arena, line+int64(i)))
 	}
-	p.count(into)
-}
-
-func (p *piece) count(into *component.Decoded) {
 	for _, other := range p.others {
 		into.Counted.Add(other.Name, other.N)
 	}
@@ -138,30 +134,6 @@ func (s span) appendObject(dst []byte, d *decoder, ber []byte) (_ []byte, err er
 
 // DecodeMessage implements format.MessageDecoder. A message is read as a small file is.
 func (r *reader) DecodeMessage(m format.Message, into *component.Decoded) {
-	var d decoder
-	entries, f, used := m.Entries(into), newFraming(r.route, m.Origin), into.Arena.Used()
-	for offset := 0; ; {
-		rest := m.Body[offset:]
-		size, err := f.Cut(format.Window{Data: rest, Want: min(len(rest), format.HeadSize), Offset: int64(offset), Final: true})
-		if err == nil && len(rest) > 0 && (size == 0 || size > len(rest)) {
-			err = errors.New("the message ends inside a value")
-		}
-		if err != nil {
-			entries.Refuse(record.Faultf(record.Malformed, "%v", err))
-		}
-		if err != nil || len(rest) == 0 {
-			return
-		}
-		f.walker, offset = f.ahead, offset+size
-		f.count(into)
-		for _, s := range f.spans {
-			if !entries.Add(f.record(&d, s, rest, into.Arena, entries.Line)) {
-				return
-			}
-			if into.Arena.Used()-used > format.MaxExpansion {
-				entries.Refuse(record.Faultf(record.TooLarge, "the records of this message come to over %d MiB; send fewer in each", format.MaxExpansion>>20))
-				return
-			}
-		}
-	}
+	entries := m.Entries(into)
+	entries.AddWalked(m.Body, newFraming(r.route, m.Origin))
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/weir-stream/weir/internal/codec/format"
 )
 
 // 3GPP TS 32.297 puts a header before the file, and one before each record.
@@ -61,7 +63,7 @@ func recordHeader(data []byte) (size, length int, encoding byte) {
 const berEncoding = 1
 
 // advanceFramed takes a file's header, which comes again where files were joined, or a record with its own.
-func (w *walker) advanceFramed(data []byte, room room) (step, error) {
+func (w *walker) advanceFramed(data []byte, room format.Room) (step, error) {
 	if w.offset == w.file.end() {
 		return w.advanceFileHeader(data, room)
 	}
@@ -86,7 +88,7 @@ func (w *walker) advanceFramed(data []byte, room room) (step, error) {
 	return s, nil
 }
 
-func (w *walker) advanceFileHeader(data []byte, room room) (step, error) {
+func (w *walker) advanceFileHeader(data []byte, room format.Room) (step, error) {
 	s := step{size: shortestFileHeader}
 	if err := s.fits(data, room); err != nil {
 		return step{}, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir-stream/weir/internal/codec/asn1/schema"
+	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -76,31 +77,23 @@ func (w *walker) carriedMembers() []byte {
 	return w.members
 }
 
-// A room is what is left of a chunk. An empty chunk takes one step of any size.
-type room struct {
-	size    int
-	isEmpty bool
-}
-
-func (r room) takes(size int) bool { return r.isEmpty || size <= r.size }
-
 // errNoRoom ends a chunk before a step that is not taken.
 var errNoRoom = errors.New("the step does not fit")
 
 // advance takes the step at the start of data, unless it is longer than room. It returns errShort if it must see
 // more. If it returns an error it can be called again. A record may be longer than data, and is then not taken.
-func (w *walker) advance(data []byte, room room) (s step, err error) {
+func (w *walker) advance(data []byte, room format.Room) (s step, err error) {
 	if err := w.leaveFinished(); err != nil {
 		return s, err
 	}
 	top := &w.open[len(w.open)-1]
 	switch {
 	case w.offset < w.skipTo:
-		s.size = int(min(w.skipTo-w.offset, int64(len(data)), int64(room.size)))
+		s.size = int(min(w.skipTo-w.offset, int64(len(data)), int64(room.Size)))
 	case w.hasHeaders && len(w.open) == 1:
 		s, err = w.advanceFramed(data, room)
 	case top.isFill(data[0]):
-		for s.size < min(len(data), room.size) && w.offset+int64(s.size) < top.limit && data[s.size] == data[0] {
+		for s.size < min(len(data), room.Size) && w.offset+int64(s.size) < top.limit && data[s.size] == data[0] {
 			s.size++
 		}
 	default:
@@ -155,14 +148,14 @@ func (w *walker) leave() error {
 
 var errOverrun = errors.New("a value runs past the end of what holds it")
 
-func (w *walker) advanceValue(top *frame, data []byte, room room) (step, error) {
+func (w *walker) advanceValue(top *frame, data []byte, room format.Room) (step, error) {
 	h, err := readHeader(data)
 	switch {
 	case err != nil:
 		return step{}, err
 	case w.offset+int64(h.size+max(h.length, 0)) > top.limit:
 		return step{}, errOverrun
-	case !room.takes(h.size):
+	case !room.Takes(h.size):
 		return step{}, errNoRoom
 	case h.tag == endOfContents && top.indefinite:
 		return step{size: h.size}, w.leave()
@@ -191,7 +184,7 @@ func (w *walker) advanceValue(top *frame, data []byte, room room) (step, error) 
 }
 
 // approach takes a value of type n, which is a record or on the way to some.
-func (w *walker) approach(n *node, depth int, h header, data []byte, room room) (step, error) {
+func (w *walker) approach(n *node, depth int, h header, data []byte, room format.Room) (step, error) {
 	for n.shape == choiceShape && depth < len(w.path) {
 		m := n.find(h.tag, 0)
 		if m == nil {
@@ -217,7 +210,7 @@ func (w *walker) approach(n *node, depth int, h header, data []byte, room room) 
 }
 
 // whole is the step of all of a value.
-func (w *walker) whole(h header, data []byte, room room) (s step, err error) {
+func (w *walker) whole(h header, data []byte, room format.Room) (s step, err error) {
 	s.size, err = h.extent(data)
 	switch {
 	case err != nil:
@@ -228,9 +221,9 @@ func (w *walker) whole(h header, data []byte, room room) (s step, err error) {
 	return s, s.fits(data, room)
 }
 
-func (s step) fits(data []byte, room room) error {
+func (s step) fits(data []byte, room format.Room) error {
 	switch {
-	case !room.takes(s.size):
+	case !room.Takes(s.size):
 		return errNoRoom
 	case s.size > len(data):
 		return errShort
@@ -264,7 +257,7 @@ func (w *walker) passOver(h header) (step, error) {
 }
 
 // advanceBeside takes a member that is not on the path.
-func (w *walker) advanceBeside(top *frame, m *member, h header, data []byte, room room) (step, error) {
+func (w *walker) advanceBeside(top *frame, m *member, h header, data []byte, room format.Room) (step, error) {
 	isOwn := func(field carriedField) bool { return field.member == m && field.depth == top.depth }
 	if !slices.ContainsFunc(w.carried, isOwn) {
 		return w.passOver(h)

@@ -66,7 +66,7 @@ func (r *Tables) Settings() []component.Setting {
 		{Name: "total_rows", Into: &r.totals, OneOf: []string{skipTotals, keepTotals},
 			Doc: "CSV and fixed width: what to do with a row that has only a word such as `Total` and numbers. The default is to reject it if it could be counted."},
 		{Name: "separator", Into: &r.separator, Doc: "CSV: the character between cells, or `tab`. The default is found from the header."},
-		{Name: "types", Into: &r.types, OneOf: []string{textCell, numberCell, booleanCell},
+		{Name: "types", Into: &r.types, OneOf: CellTypes,
 			Doc: "CSV: the type of some columns, such as `{zip: text}`, in place of the type that each cell's spelling gives."},
 		{Name: "nulls", Into: &r.nulls, Doc: "CSV: the unquoted cells that mean null. The default is an empty cell and `NULL`."},
 	}

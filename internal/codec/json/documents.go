@@ -89,7 +89,7 @@ func (l *documentFraming) Decode(data []byte, line int64, into *component.Decode
 			r = l.parse(text, into.Arena, line)
 		}
 		if r != nil {
-			into.Add(withCarried(l.Open(r, into.Arena), carried, into))
+			into.Add(format.WithCarried(l.Open(r, into.Arena), carried, into))
 		}
 		start, line = start+len(text)+1, line+int64(lines)
 	}

@@ -1,0 +1,89 @@
+package xml
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weir-stream/weir/internal/codec/xml/markup"
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A place is the elements that have one path.
+type place struct {
+	name     string
+	parent   *place
+	children map[string]*place
+	count    int
+	// repeats says that a parent has had several. It is known from lastParent, the parent's count when the last came.
+	repeats    bool
+	lastParent int
+	// hasMembers says that one has had children, or several attributes.
+	hasMembers bool
+}
+
+// placesOf returns those in the start of a file, in order of appearance.
+func placesOf(text []byte) (places []*place) {
+	current, depth := new(place), 0
+	for t := markup.Next(text); t.Kind != markup.Short && depth < record.MaxDepth; t = markup.Next(text) {
+		text = text[len(t.Raw):]
+		if t.Opens() {
+			child := current.child(string(t.Local()))
+			if child.count == 0 {
+				places = append(places, child)
+			}
+			attributes, _ := t.AppendAttributes(nil) // a slip is reported when the file is read
+			child.repeats = child.repeats || child.count > 0 && child.lastParent == current.count
+			child.count, child.lastParent = child.count+1, current.count
+			child.hasMembers, current.hasMembers = child.hasMembers || len(attributes) > 1, true
+			current, depth = child, depth+1
+		}
+		if (t.Kind == markup.End || t.Kind == markup.Empty) && depth > 0 {
+			current, depth = current.parent, depth-1
+		}
+	}
+	return places
+}
+
+func (p *place) child(name string) *place {
+	if p.children == nil {
+		p.children = map[string]*place{}
+	}
+	if p.children[name] == nil {
+		p.children[name] = &place{name: name, parent: p}
+	}
+	return p.children[name]
+}
+
+func (p *place) isInside(holder *place) bool {
+	return p.parent != nil && (p.parent == holder || p.parent.isInside(holder))
+}
+
+// survey suggests the settings for a file that starts with text.
+func survey(text []byte) *NoRecordsError {
+	places := placesOf(text)
+	if len(places) == 0 {
+		return &NoRecordsError{Records: "NAME"}
+	}
+	// An element inside a record, such as a phase, may be commoner than the record, but seldom by this much.
+	const clearlyCommoner = 5
+	best := places[0]
+	for _, p := range places[1:] {
+		needed := best.count + 1
+		if p.isInside(best) && best.repeats {
+			needed = clearlyCommoner * best.count
+		}
+		if p.repeats && p.count >= needed && (p.hasMembers || !best.repeats && !p.parent.repeats) {
+			best = p
+		}
+	}
+	advice := &NoRecordsError{Records: best.name}
+	for _, p := range places {
+		if p.name == best.name && p != best {
+			advice.Records = strings.TrimPrefix(best.parent.name+"."+best.name, ".")
+		}
+		if p.repeats && p.isInside(best) && !slices.Contains(advice.Lists, p.name) {
+			advice.Lists = append(advice.Lists, p.name)
+		}
+	}
+	return advice
+}
