@@ -37,8 +37,7 @@ func (c *compiler) roundedTo(node ast.Node, places int32, mode record.Rounding) 
 		return asWritten
 	}
 	// A lone quotient that is on the edge has few digits, and so is exact.
-	root := node.(*ast.BinaryNode)
-	isLone, asFraction := !divides(root.Left) && !divides(root.Right), c.fraction(node)
+	isLone, asFraction := isLoneQuotient(node), c.fraction(node)
 	return func(r *record.Record) (record.Value, error) {
 		if f, ok := asFraction(r); ok {
 			if n, onEdge, fits := f.numerator.QuoRound(f.denominator, places, mode); fits && (isLone || !onEdge) {
@@ -55,11 +54,19 @@ func divides(node ast.Node) bool {
 	return ok && (n.Operator == "/" || (n.Operator == "*" || n.Operator == "+") && (divides(n.Left) || divides(n.Right)))
 }
 
+func isLoneQuotient(node ast.Node) bool {
+	n, ok := node.(*ast.BinaryNode)
+	return ok && n.Operator == "/" && !divides(n.Left) && !divides(n.Right)
+}
+
 func (c *compiler) fraction(node ast.Node) fractionEvaluator {
 	if !divides(node) {
-		return c.wholeFraction(node)
+		return quotient(c.numberOperand(node), numberOperand{constant: record.Int(1)})
 	}
 	n := node.(*ast.BinaryNode)
+	if isLoneQuotient(n) {
+		return quotient(c.numberOperand(n.Left), c.numberOperand(n.Right))
+	}
 	left, right, operator := c.fraction(n.Left), c.fraction(n.Right), n.Operator[0]
 	return func(r *record.Record) (fraction, bool) {
 		a, ok := left(r)
@@ -79,14 +86,46 @@ func (c *compiler) fraction(node ast.Node) fractionEvaluator {
 	}
 }
 
-func (c *compiler) wholeFraction(node ast.Node) fractionEvaluator {
-	eval := c.terms[node].eval
-	return func(r *record.Record) (fraction, bool) {
-		v, err := eval(r)
-		if err != nil || v.Kind() != record.KindNumber {
-			return fraction{}, false
+func quotient(dividend, divisor numberOperand) fractionEvaluator {
+	return func(r *record.Record) (f fraction, ok bool) {
+		if f.numerator, ok = dividend.read(r); ok {
+			f.denominator, ok = divisor.read(r)
 		}
-		n, present, _ := v.Number()
-		return fraction{n, record.Int(1)}, present
+		return f, ok && f.denominator.Sign() != 0
 	}
+}
+
+// A numberOperand is mostly a number: a field, the result of eval or else a constant.
+type numberOperand struct {
+	field    *record.Field
+	eval     evaluator
+	constant record.Number
+}
+
+func (c *compiler) numberOperand(node ast.Node) numberOperand {
+	term := c.terms[node]
+	if _, isNumber := node.(*ast.IntegerNode); !isNumber {
+		return numberOperand{field: term.field, eval: term.eval}
+	}
+	v, _ := term.eval(nil)
+	n, _, _ := v.Number()
+	return numberOperand{constant: n}
+}
+
+// read reports false for anything but a number.
+func (n *numberOperand) read(r *record.Record) (record.Number, bool) {
+	if n.eval == nil {
+		return n.constant, true
+	}
+	if n.field != nil {
+		if number, ok := n.field.ShortNumber(r); ok {
+			return number, true
+		}
+	}
+	v, err := n.eval(r)
+	if err != nil || v.Kind() != record.KindNumber {
+		return record.Number{}, false
+	}
+	number, present, _ := v.Number()
+	return number, present
 }

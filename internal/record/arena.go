@@ -18,6 +18,10 @@ type Arena struct {
 	edits   slab[Edit]
 	values  slab[Value]
 	used    int
+	// epoch counts the resets.
+	epoch int
+	// projected is the last view that a Projection made, which it may use again.
+	projected projected
 	// lastOrigin is shared by records read back from storage.
 	lastOrigin *Origin
 }
@@ -34,7 +38,8 @@ func (a *Arena) Reset() {
 	a.views.reset()
 	a.edits.reset()
 	a.values.reset()
-	a.used = 0
+	a.used, a.projected = 0, projected{}
+	a.epoch++
 }
 
 // Used returns the size of the payloads made since Reset, as they will be once they are written.
@@ -55,8 +60,15 @@ func (a *Arena) zeroSpans(n int) []Span {
 	return spans
 }
 
+func (a *Arena) cloneSpans(spans []Span) []Span {
+	cloned := a.zeroSpans(len(spans))
+	copy(cloned, spans)
+	return cloned
+}
+
 func (a *Arena) moreSpans(n int) {
-	a.spans.advance(n, 512)
+	const firstBlock, doublings = 512, 3
+	a.spans.advance(n, firstBlock<<min(a.spans.next, doublings))
 	clear(a.spans.free)
 }
 

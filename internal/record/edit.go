@@ -14,8 +14,6 @@ type Editor struct {
 	view  view
 	// names has, for each edit, the slot that its member had at Start or when it was first set, unless it has been renamed.
 	names []int32
-	// inherited counts the values that came with base. The others borrow from the caller.
-	inherited int
 	// holed lists the slots whose lists have holes.
 	holed []int
 	err   error
@@ -26,17 +24,13 @@ func (e *Editor) Start(r *Record) {
 	spans, edits, values := e.draft.spans[:0], e.view.edits[:0], e.view.values[:0]
 	e.base, e.draft, e.names, e.holed, e.err = r, *r, e.names[:0], e.holed[:0], nil
 	e.draft.spans, e.draft.view = append(spans, r.spans...), &e.view
-	if r.view == nil {
-		e.view, e.inherited = view{edits: edits, values: values}, 0
-		return
-	}
-	for _, edit := range r.view.edits {
-		if edit.Place != NoSlot || edit.Slot != NoSlot && r.spans[edit.Slot] != 0 {
+	e.view.layOver(r.view)
+	for _, edit := range e.view.edits {
+		if !r.isVoid(edit) {
 			edits, e.names = append(edits, edit), append(e.names, edit.Slot)
 		}
 	}
-	e.view = *r.view
-	e.view.edits, e.view.values, e.inherited = edits, append(values, r.view.values...), len(r.view.values)
+	e.view.edits, e.view.values = edits, values
 }
 
 // Draft returns the record with the changes so far. It is valid until the next Start, and is not to be emitted.
@@ -124,8 +118,7 @@ func (e *Editor) put(slot int, v Value) {
 		e.draft.spans[slot] = NewSpan(int(offset), int(offset)+int(v.size), v.form)
 		return
 	}
-	e.draft.spans[slot] = indexSpan(len(e.view.values), formHeld)
-	e.view.values = append(e.view.values, v)
+	e.draft.spans[slot] = e.view.hold(v)
 }
 
 func (e *Editor) remove(slot int) {
@@ -188,12 +181,11 @@ func (e *Editor) Build(a *Arena) (*Record, error) {
 		return e.buildText(a)
 	}
 	r := a.Copy(&e.draft)
-	r.spans = a.zeroSpans(len(r.spans))
-	copy(r.spans, e.draft.spans)
+	r.spans = a.cloneSpans(r.spans)
 	r.view = a.newView(&e.view)
 	r.view.edits = a.edits.clone(e.view.edits)
 	r.view.values = a.values.clone(e.view.values)
-	for i := e.inherited; i < len(r.view.values); i++ {
+	for i := range r.view.values {
 		if v := &r.view.values[i]; v.borrows() {
 			v.data = unsafe.SliceData(a.copyText(v.bytes()))
 		}
@@ -202,16 +194,18 @@ func (e *Editor) Build(a *Arena) (*Record, error) {
 	return r, nil
 }
 
+// mostUnchecked is the size up to which a record is within MaxSize however its text is escaped.
+const mostUnchecked = MaxSize / (len(`\u0000`) + 2)
+
 // mayBreakLimits reports whether the record must be spelled to find out.
 func (e *Editor) mayBreakLimits(size int) bool {
-	const mostGrowth = len(`\u0000`) + 2
-	if size > MaxSize/mostGrowth {
+	if size > mostUnchecked {
 		return true
 	}
 	if size < 2*MaxDepth {
 		return false
 	}
-	return slices.ContainsFunc(e.view.values[e.inherited:], func(v Value) bool { return v.Kind() >= KindArray && v.size >= 2*MaxDepth })
+	return slices.ContainsFunc(e.view.values, func(v Value) bool { return v.Kind() >= KindArray && v.size >= 2*MaxDepth })
 }
 
 func (e *Editor) buildText(a *Arena) (*Record, error) {

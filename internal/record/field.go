@@ -203,7 +203,7 @@ func (f *Field) span(r *Record) Span {
 func (r *Record) at(s Span) Value {
 	switch s.form() {
 	case formHeld:
-		return r.view.values[s.start()]
+		return r.view.held(s)
 	case formColumn:
 		return r.view.columns[s.start()].At(int(r.row))
 	}
@@ -262,7 +262,7 @@ func descend(v Value, path []pathPart) Value {
 
 // Number is Value.Number with the field's name in the fault.
 func (f *Field) Number(r *Record) (n Number, present bool, err error) {
-	if n, ok := f.shortNumber(r); ok {
+	if n, ok := f.ShortNumber(r); ok {
 		return n, true, nil
 	}
 	if n, present, err = f.Get(r).Number(); err != nil {
@@ -273,7 +273,7 @@ func (f *Field) Number(r *Record) (n Number, present bool, err error) {
 
 // Quantity is Get for a value that will be used as a number. It skips the look at a cell's spelling.
 func (f *Field) Quantity(r *Record) Value {
-	if n, ok := f.shortNumber(r); ok {
+	if n, ok := f.ShortNumber(r); ok {
 		return n.Value()
 	}
 	return f.Get(r)

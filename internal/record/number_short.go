@@ -7,8 +7,8 @@ import (
 	"unsafe"
 )
 
-// shortNumber reads a field that is spelled as most numbers are, a word at a time where it can.
-func (f *Field) shortNumber(r *Record) (Number, bool) {
+// ShortNumber reads a field that is spelled as most numbers are, a word at a time where it can.
+func (f *Field) ShortNumber(r *Record) (Number, bool) {
 	const numeric = 1<<FormNumber | 1<<FormCell
 	span := f.span(r)
 	if uint(numeric)>>span.form()&1 == 0 {
@@ -52,7 +52,7 @@ func (f *Field) ShortNumbers(records []*Record, numbers []Number, read []bool) (
 				continue
 			}
 		}
-		numbers[i], read[i] = f.shortNumber(r)
+		numbers[i], read[i] = f.ShortNumber(r)
 		all = all && read[i]
 	}
 	return all

@@ -84,18 +84,35 @@ func (b *branch) child(name string) *branch {
 	return b.children[len(b.children)-1]
 }
 
+type projected struct {
+	by         *Projection
+	from, made *view
+}
+
 // Apply returns r's projection, which shares its source.
 func (p *Projection) Apply(a *Arena, r *Record) (*Record, error) {
+	last := &a.projected
+	if last.by != p || last.from != r.view {
+		*last = projected{p, r.view, a.newView(cmp.Or(r.view, &view{}))}
+		last.made.schema, last.made.edits, last.made.closed = p.schema, p.edits, true
+	}
 	kept := a.Copy(r)
-	kept.spans, kept.view = a.zeroSpans(len(r.spans)), a.newView(cmp.Or(r.view, &view{}))
-	kept.view.schema, kept.view.edits, kept.view.closed = p.schema, p.edits, true
+	kept.spans, kept.view = a.zeroSpans(len(r.spans)), last.made
+	isWithinSource := len(r.body) <= mostUnchecked
 	for _, b := range p.root.children {
 		if b.field != nil && b.field.slot == b.slot && b.field.span(r) != 0 && r.spans[b.slot] != 0 {
 			kept.spans[b.slot] = r.spans[b.slot]
 		} else if v := b.value(a, r); v.Exists() {
 			a.Hold(kept, b.slot, v)
+			isWithinSource = false
 		}
-		b.keepDotted(kept, r)
+		if b.children != nil {
+			b.keepDotted(kept, r)
+		}
+	}
+	if isWithinSource {
+		a.used += len(r.body)
+		return kept, nil
 	}
 	size := kept.size()
 	if size > MaxSize {

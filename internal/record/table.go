@@ -56,11 +56,10 @@ func (a *Arena) Row(table *Table, text []byte, origin *Origin, line int64) (*Rec
 
 // Hold fills a slot of a new row with a value that its text does not spell. The value's bytes must last as long as the row.
 func (a *Arena) Hold(r *Record, slot int, v Value) {
-	earlier := r.view.values
-	r.view = a.newView(r.view)
-	r.view.values = a.values.take(len(earlier) + 1)
-	r.view.values[copy(r.view.values, earlier)] = v
-	r.spans[slot] = indexSpan(len(earlier), formHeld)
+	over := &a.views.take(1)[0]
+	over.layOver(r.view)
+	over.values = a.values.take(1)[:0]
+	r.view, r.spans[slot] = over, over.hold(v)
 }
 
 func (a *Arena) newView(like *view) *view {
@@ -68,8 +67,6 @@ func (a *Arena) newView(like *view) *view {
 	*v = *like
 	return v
 }
-
-func indexSpan(index int, form Form) Span { return Span(index)<<32 | Span(form) }
 
 // A Column is a field's values in a batch of typed rows. They are one of:
 //
@@ -148,7 +145,7 @@ func (a *Arena) TypedRows(dst []*Record, table *Table, columns []Column, slots [
 	shared.view.columns = columns
 	for i, slot := range slots {
 		if slot >= 0 {
-			shared.spans[slot] = indexSpan(i, formColumn)
+			shared.spans[slot] = NewSpan(i, i, formColumn)
 		}
 	}
 	for row := range rows {

@@ -31,7 +31,7 @@ func NewTimeField(field *Field, format TimeFormat) TimeField {
 // Read is Format.Parse of the field, with short cuts for whole numbers and for ISO times on the same day as the last.
 func (t *TimeField) Read(r *Record) (Time, error) {
 	if t.nanos != 0 {
-		if n, ok := t.Field.shortNumber(r); ok && n.exp == 0 && uint64(n.coef)-t.least < t.span {
+		if n, ok := t.Field.ShortNumber(r); ok && n.exp == 0 && uint64(n.coef)-t.least < t.span {
 			return Time(uint64(n.coef) * t.nanos), nil
 		}
 	}

@@ -1,6 +1,7 @@
 package record
 
-// A view says how a record's payload comes from its source. It is never changed once its record is emitted.
+// A view says how a record's payload comes from its source. Records may share one, so once
+// any of them is emitted it can only be given more values.
 type view struct {
 	schema *Schema
 	// table is nil if the source is a JSON object. columns has the values of a table that is typed.
@@ -9,9 +10,35 @@ type view struct {
 	// edits has first those that take the place of a member of the source, in its order, and then those that follow it.
 	edits []Edit
 	// values are those that the source does not spell, for spans of formHeld.
+	// Such a span's size is the level of the view that has its value: this one, or one below it.
 	values []Value
+	below  *view
+	level  int32
 	// closed leaves out every member of the source.
 	closed bool
+}
+
+// layOver makes v a view like another, or a first one, with no values of its own.
+func (v *view) layOver(below *view) {
+	if below == nil {
+		*v = view{}
+		return
+	}
+	*v = *below
+	v.values, v.below, v.level = nil, below, below.level+1
+}
+
+// hold adds a value, and returns its span.
+func (v *view) hold(value Value) Span {
+	v.values = append(v.values, value)
+	return Span(len(v.values)-1)<<32 | Span(v.level)<<4 | Span(formHeld)
+}
+
+func (v *view) held(s Span) Value {
+	for v.level != int32(s.size()) {
+		v = v.below
+	}
+	return v.values[s.start()]
 }
 
 // An Edit is a top-level field whose value is the one in its slot, whatever the source says.
@@ -36,6 +63,11 @@ func (r *Record) Edits() (edits []Edit, closed bool) {
 		return nil, false
 	}
 	return r.view.edits, r.view.closed
+}
+
+// isVoid reports whether an edit stands for nothing in r.
+func (r *Record) isVoid(e Edit) bool {
+	return e.Place == NoSlot && (e.Slot == NoSlot || r.spans[e.Slot] == 0)
 }
 
 // Slot returns the value in an edit's slot.
@@ -63,7 +95,7 @@ func (r *Record) size() int {
 		span := r.spans[e.Slot]
 		size += len(v.schema.slots[e.Slot].spelled) + span.size()
 		if span.form() == formHeld {
-			size += v.values[span.start()].length()
+			size += v.held(span).length()
 		}
 	}
 	return size

@@ -158,7 +158,13 @@ func (s *file) punctuatesTimes() bool {
 
 // isWord is a quick test for most text that can be written as it is.
 func (s *file) isWord(text []byte) bool {
-	return len(text) > 0 && text[0] > '@' && text[len(text)-1] != ' ' && string(text) != "NULL" && !s.hasSpecial(text)
+	if len(text) == 0 || text[len(text)-1] == ' ' || s.hasSpecial(text) {
+		return false
+	}
+	if text[0]-'0' < 10 {
+		return !record.IsNumberCell(text)
+	}
+	return text[0] > '@' && string(text) != "NULL"
 }
 
 func (s *file) hasSpecial(text []byte) bool {

@@ -86,18 +86,20 @@ func (b *rowBuilder) add(index int, v record.Value) bool {
 func (p *rowPlan) appendRow(dst []byte, s *file, to *columns, r *record.Record) ([]byte, bool) {
 	row, layout := r.Row()
 	edits, closed := r.Edits()
-	if layout == nil || closed || s.HasEnvelopes() {
+	if s.HasEnvelopes() || layout == nil {
 		return dst, false
 	}
 	t, isLine := layout.Rows().(*table)
-	if !isLine || t.separator == 0 || t.mayHaveDoubtfulPoint(row) {
+	if !isLine || t.separator == 0 || !closed && t.mayHaveDoubtfulPoint(row) {
 		return dst, false
 	}
 	if t != p.table || to != p.columns {
 		p.prepare(t, to, s.separatorByte)
 	}
-	b := rowBuilder{file: s, text: dst}
-	edits, fits := p.addColumns(&b, r, row, edits)
+	b, fits := rowBuilder{file: s, text: dst}, true
+	if !closed {
+		edits, fits = p.addColumns(&b, r, row, edits)
+	}
 	for i := 0; fits && i < len(edits); i++ {
 		fits = p.addEdit(&b, r, edits[i])
 	}

@@ -41,6 +41,7 @@ type assignment struct {
 
 func (c *setConfig) Build(b *component.Build) (component.Step, error) {
 	var assignments []assignment
+	var fields []*record.Field
 	flow, soFar := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}, *b
 	for _, entry := range c.values {
 		field, err := b.Schema.Field(entry.Name)
@@ -61,24 +62,23 @@ func (c *setConfig) Build(b *component.Build) (component.Step, error) {
 			flow.Sets[field.Name()] = fact
 		}
 		soFar.Known = b.Known.After(flow)
-		assignments = append(assignments, a)
+		assignments, fields = append(assignments, a), append(fields, field)
 	}
 	groups := slices.ContainsFunc(c.values, func(e component.Entry[component.Text]) bool { return e.Name == "$meta.group" })
 	return component.Step{Flow: flow, Groups: groups, NewTransform: func() component.Transform {
-		return &setter{assignments: assignments}
+		return &setter{assignments, record.NewRepeater(fields)}
 	}}, nil
 }
 
 type setter struct {
 	assignments []assignment
-	editor      record.Editor
+	editor      *record.Repeater
 }
 
 func (s *setter) Process(out *component.Emitter, r *record.Record) error {
-	s.editor.Start(r)
-	draft := s.editor.Draft()
+	s.editor.Start(out.Arena, r)
 	for i := range s.assignments {
-		a := &s.assignments[i]
+		a, draft := &s.assignments[i], s.editor.Draft()
 		v, err := a.value.Eval(draft)
 		if err != nil {
 			return err
@@ -88,6 +88,9 @@ func (s *setter) Process(out *component.Emitter, r *record.Record) error {
 		}
 		s.editor.Set(a.field, v)
 	}
-	_, err := out.EmitEdited(component.Main, &s.editor)
+	edited, err := s.editor.Build()
+	if err == nil {
+		out.Pass(component.Main, edited)
+	}
 	return err
 }
