@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"unsafe"
 
 	"github.com/itchyny/gojq"
 
@@ -139,8 +140,8 @@ func numberOf(v any) (record.Number, bool) {
 	default:
 		return record.Number{}, false
 	}
-	n, err := record.ParseNumber([]byte(text))
-	return n, err == nil
+	n, present, _ := record.Spelled(unsafe.Slice(unsafe.StringData(text), len(text)), record.FormNumber).Number()
+	return n, present
 }
 
 func valueOf(n record.Number) any {

@@ -50,13 +50,16 @@ func orderOf(query *gojq.Query) *programOrder {
 // A converter turns one record's values into gojq's and back.
 type converter struct {
 	program *programOrder
-	// decoded holds the record's objects, outermost first, and originals finds
-	// one by its map, which gojq never changes.
+	// decoded holds the payload and any key or metadata, and originals finds
+	// one of their objects by its map, which gojq never changes.
 	decoded   []record.Value
 	originals map[unsafe.Pointer]record.Value
 	// ranks orders the record's names. It is filled when first needed.
 	ranks map[string]int
-	// width is the number of fields that the last record had.
+	// partials are objects that lack members, and so never reach a result. The first few are in use.
+	partials     []map[string]any
+	usedPartials int
+	// width is the number of fields that the last whole object had.
 	width int
 }
 
@@ -69,7 +72,7 @@ func (c *converter) reset() {
 	if len(c.originals) > usual || len(c.ranks) > usual {
 		*c = *newConverter(c.program) // clearing a large map costs its size each time
 	}
-	c.decoded = c.decoded[:0]
+	c.decoded, c.usedPartials = c.decoded[:0], 0
 	clear(c.originals)
 	clear(c.ranks)
 }
@@ -80,7 +83,55 @@ func textOf(v record.Value) string {
 	return unsafe.String(unsafe.SliceData(text), len(text))
 }
 
-func (c *converter) decode(v record.Value) any {
+// decode returns as much of a value as is within reach. The value must last until the next reset.
+func (c *converter) decode(v record.Value, within *reach) any {
+	c.decoded = append(c.decoded, v)
+	return c.decodePart(v, within)
+}
+
+func (c *converter) decodePart(v record.Value, within *reach) any {
+	switch kind := v.Kind(); {
+	case kind == record.KindObject && !within.whole:
+		object := c.partialObject(within)
+		for name, member := range v.Members() {
+			if known, r := within.of(name.Borrowed()); r != nil {
+				if known == "" {
+					known = name.String()
+				}
+				object[known] = c.decodePart(member, r)
+			}
+		}
+		return object
+	case kind == record.KindArray && within.each != nil:
+		items := []any{}
+		for item := range v.Elements() {
+			items = append(items, c.decodePart(item, within.each))
+		}
+		return items
+	}
+	decoded := c.decodeWhole(v.Clone(), c.width)
+	if object, ok := decoded.(map[string]any); ok {
+		const widest = 256
+		c.width = min(len(object), widest)
+	}
+	return decoded
+}
+
+func (c *converter) partialObject(within *reach) map[string]any {
+	const kept = 64
+	if within.each != nil || c.usedPartials == kept {
+		return map[string]any{}
+	}
+	if c.usedPartials == len(c.partials) {
+		c.partials = append(c.partials, map[string]any{})
+	}
+	object := c.partials[c.usedPartials]
+	c.usedPartials++
+	clear(object)
+	return object
+}
+
+func (c *converter) decodeWhole(v record.Value, width int) any {
 	switch v.Kind() {
 	case record.KindBool:
 		return v.IsTrue()
@@ -91,21 +142,14 @@ func (c *converter) decode(v record.Value) any {
 	case record.KindArray:
 		items := []any{}
 		for item := range v.Elements() {
-			items = append(items, c.decode(item))
+			items = append(items, c.decodeWhole(item, 0))
 		}
 		return items
 	case record.KindObject:
-		isPayload, size := len(c.decoded) == 0, 0
-		if isPayload {
-			size = c.width
-		}
-		object := make(map[string]any, size)
-		c.decoded, c.originals[reflect.ValueOf(object).UnsafePointer()] = append(c.decoded, v), v
+		object := make(map[string]any, width)
+		c.originals[reflect.ValueOf(object).UnsafePointer()] = v
 		for name, member := range v.Members() {
-			object[textOf(name)] = c.decode(member)
-		}
-		if isPayload {
-			c.width = len(object)
+			object[textOf(name)] = c.decodeWhole(member, 0)
 		}
 		return object
 	default:
@@ -171,16 +215,27 @@ func (c *converter) namesOf(object map[string]any) []string {
 }
 
 func (c *converter) rankNames() {
-	for _, object := range c.decoded {
-		for name := range object.Members() {
-			if c.ranks[string(name.Bytes())] == 0 {
-				c.ranks[name.String()] = len(c.ranks) + 1
-			}
-		}
+	for _, v := range c.decoded {
+		c.rankNamesIn(v)
 	}
 	for _, name := range c.program.names {
 		if c.ranks[name] == 0 {
 			c.ranks[name] = len(c.ranks) + 1
 		}
+	}
+}
+
+// rankNamesIn puts an object's own names before those within it.
+func (c *converter) rankNamesIn(v record.Value) {
+	for name := range v.Members() {
+		if c.ranks[name.Borrowed()] == 0 {
+			c.ranks[name.String()] = len(c.ranks) + 1
+		}
+	}
+	for _, member := range v.Members() {
+		c.rankNamesIn(member)
+	}
+	for item := range v.Elements() {
+		c.rankNamesIn(item)
 	}
 }

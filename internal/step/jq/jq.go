@@ -2,14 +2,11 @@
 package jq
 
 import (
-	"context"
 	"errors"
-	"strings"
 
 	"github.com/itchyny/gojq"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/record"
 )
 
 // Spec declares the step.
@@ -35,9 +32,9 @@ steps:
 type config struct {
 	text component.Text
 
-	code     *gojq.Code
-	order    *programOrder
-	usesMeta bool
+	program *gojq.Query
+	order   *programOrder
+	reach   *reach
 }
 
 func (c *config) Settings() []component.Setting {
@@ -46,13 +43,13 @@ func (c *config) Settings() []component.Setting {
 
 // prelude keeps the machine's clock and zone out of results, and makes `add` exact.
 const prelude = `
-def now: $__now;
+def now: __now;
 def localtime: gmtime;
 def strflocaltime(f): strftime(f);
 def __add: add;
 def add: __sum // __add;
 def add(f): [f] | add;
-.`
+`
 
 func (c *config) Build(*component.Build) (component.Step, error) {
 	query, err := gojq.Parse(c.text.Value)
@@ -61,69 +58,19 @@ func (c *config) Build(*component.Build) (component.Step, error) {
 	} else if err != nil {
 		return component.Step{}, c.text.At.Errorf("jq: %v", err)
 	}
-	c.order, c.usesMeta = orderOf(query), strings.Contains(c.text.Value, "$meta")
-	walk(query, useExactArithmetic)
-	functions, replacements := exactFunctions()
-	definitions, err := gojq.Parse(replacements + prelude)
-	if err != nil {
-		return component.Step{}, err
+	if query.Term == nil && query.Left == nil {
+		return component.Step{}, c.text.At.Errorf("jq: the program is empty; `.` passes each record on")
 	}
-	query.FuncDefs = append(definitions.FuncDefs, query.FuncDefs...)
-	if c.code, err = gojq.Compile(query, append(functions, gojq.WithVariables([]string{"$key", "$meta", "$__now"}))...); err != nil {
+	if len(query.Imports) > 0 {
+		return component.Step{}, c.text.At.Errorf("jq: a program cannot import modules; define what it needs in the program itself")
+	}
+	c.program, c.order, c.reach = query, orderOf(query), reachOfProgram(query)
+	walk(query, useExactArithmetic)
+	if _, err := c.newRunner(); err != nil {
 		return component.Step{}, c.text.At.Errorf("jq: %v", err)
 	}
 	return component.Step{NewTransform: func() component.Transform {
-		return &runner{config: c, values: newConverter(c.order)}
+		j, _ := c.newRunner() // it has compiled once
+		return j
 	}}, nil
-}
-
-type runner struct {
-	*config
-	values  *converter
-	budget  budget
-	scratch []byte
-}
-
-func (j *runner) Process(out *component.Emitter, r *record.Record) error {
-	j.values.reset()
-	payload := j.values.decode(record.JSON(r.Payload(&j.scratch)).Clone())
-	var meta any
-	if j.usesMeta {
-		meta = j.values.decode(record.JSON(r.AppendMeta(nil)))
-	}
-	j.budget = budget{Context: context.Background(), left: maxInstructions}
-	results := j.code.RunWithContext(&j.budget, payload, j.values.decode(r.Key().Clone()), meta, float64(r.Time)/1e9)
-	j.budget.run = results
-	before := out.Held()
-	for result, more := results.Next(); more; result, more = results.Next() {
-		if halt, ok := result.(*gojq.HaltError); ok && halt.Value() == nil {
-			break
-		}
-		if err := j.emit(out, result); err != nil {
-			return err
-		}
-		if err := out.CheckExpansion(before); err != nil {
-			return err
-		}
-	}
-	if out.Held() == before {
-		out.Drop("empty")
-	}
-	return nil
-}
-
-func (j *runner) emit(out *component.Emitter, result any) error {
-	switch result := result.(type) {
-	case *record.Fault:
-		return result
-	case error:
-		return record.Faultf(record.ScriptError, "%v", result)
-	case map[string]any:
-		payload, err := j.values.encode(out.Buffer(), result, 1)
-		if err == nil {
-			_, err = out.Emit(component.Main, payload)
-		}
-		return err
-	}
-	return record.Faultf(record.BadValue, "the program gave %s, and a record must be an object; wrap it, as in {value: ...}", gojq.Preview(result))
 }

@@ -3,6 +3,7 @@ package jq
 import (
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/itchyny/gojq"
 
@@ -50,11 +51,13 @@ func fitsFloat(literal string) bool {
 	return err == nil && finite && rounded.Cmp(exact) == 0
 }
 
+const updateSuffix = "_update"
+
 // functionFor names what stands in for each operator.
 var functionFor = func() map[gojq.Operator]string {
 	names := map[gojq.Operator]string{}
 	for _, op := range operators {
-		names[op.plain], names[op.update] = op.function, op.function+"_update"
+		names[op.plain], names[op.update] = op.function, op.function+updateSuffix
 	}
 	for _, c := range comparisons {
 		names[c.operator] = c.function
@@ -64,10 +67,13 @@ var functionFor = func() map[gojq.Operator]string {
 
 // builtin returns gojq's own version of what Weir replaces.
 func builtin(program string) func(input any) any {
-	query, _ := gojq.Parse(program) // it is valid
-	code, _ := gojq.Compile(query)
+	code := sync.OnceValue(func() *gojq.Code {
+		query, _ := gojq.Parse(program) // it is valid
+		code, _ := gojq.Compile(query)
+		return code
+	})
 	return func(input any) any {
-		result, _ := code.Run(input).Next()
+		result, _ := code().Run(input).Next()
 		return result
 	}
 }
