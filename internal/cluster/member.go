@@ -153,7 +153,13 @@ func (m *Member) takePart(ctx context.Context) (err error) {
 	defer m.client.Close()
 	m.admin = kadm.NewClient(m.client)
 	link, server := m.engine.NewLink("cluster", m.Name), "cluster "+m.Name
-	err = live.Retry(ctx, &component.Env{Durable: true, Log: m.Log, Link: link}, server, func() error {
+	env := &component.Env{Durable: true, Log: m.Log, Link: link, Warn: func(format string, args ...any) { m.Log.Warn(fmt.Sprintf(format, args...)) }}
+	for _, output := range m.topicOutputs {
+		if err := output.OpenFormat(ctx, env); err != nil {
+			return err
+		}
+	}
+	err = live.Retry(ctx, env, server, func() error {
 		err := m.prepare(ctx)
 		if err != nil && kafka.NeedsPerson(err) {
 			return live.Permanentf("%w", err)

@@ -117,6 +117,14 @@ func (w *MessageWriting) Prepare(b *component.Build) (err error) {
 	return err
 }
 
+// OpenFormat must be called before the first record, and may wait for a schema registry. topic is empty unless there is just one.
+func (w *MessageWriting) OpenFormat(ctx context.Context, env *component.Env, topic string) error {
+	if opener, ok := w.writer.(format.Opener); ok {
+		return opener.Open(ctx, env, topic)
+	}
+	return nil
+}
+
 // BatchSettings is Settings for an output that sends several messages at once. The output has ways
 // of its own to batch JSON, which its `format` names. Other formats are added to those.
 func (w *MessageWriting) BatchSettings(own component.Setting) []component.Setting {
@@ -136,7 +144,16 @@ func (w *MessageWriting) PrepareBatches(b *component.Build, name string) (format
 	if err := w.Prepare(b); err != nil {
 		return nil, err
 	}
+	if !w.IsSingle() && slices.Contains(w.choice.given(), "registry") {
+		return nil, b.At.Errorf("a request can be framed for a `registry` only as avro or protobuf")
+	}
 	return w.writer.(format.Batcher), nil
+}
+
+// IsSingle reports whether each message needs a request of its own.
+func (w *MessageWriting) IsSingle() bool {
+	_, isSingle := w.writer.(interface{ IsSingle() })
+	return isSingle
 }
 
 // A Batcher joins messages into the body of a request.

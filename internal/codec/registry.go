@@ -7,13 +7,17 @@ import (
 	"strings"
 
 	"github.com/weir-stream/weir/internal/codec/asn1"
+	"github.com/weir-stream/weir/internal/codec/avro"
 	"github.com/weir-stream/weir/internal/codec/csv"
 	"github.com/weir-stream/weir/internal/codec/evb"
 	"github.com/weir-stream/weir/internal/codec/fixed"
 	"github.com/weir-stream/weir/internal/codec/format"
+	"github.com/weir-stream/weir/internal/codec/influx"
 	"github.com/weir-stream/weir/internal/codec/json"
 	"github.com/weir-stream/weir/internal/codec/parquet"
+	"github.com/weir-stream/weir/internal/codec/protobuf"
 	"github.com/weir-stream/weir/internal/codec/rejects"
+	"github.com/weir-stream/weir/internal/codec/sparkplug"
 	"github.com/weir-stream/weir/internal/codec/text"
 	"github.com/weir-stream/weir/internal/codec/xlsx"
 	"github.com/weir-stream/weir/internal/codec/xml"
@@ -30,6 +34,10 @@ var formats = []*format.Spec{
 	&xlsx.Spec,
 	&xml.Spec,
 	&asn1.Spec,
+	&avro.Spec,
+	&protobuf.Spec,
+	&influx.Spec,
+	&sparkplug.Spec,
 	&evb.Spec,
 	&rejects.Spec,
 }

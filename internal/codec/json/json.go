@@ -22,8 +22,8 @@ var Lines = format.Spec{
 var Documents = format.Spec{
 	Name:          "json",
 	ReadFiles:     func() format.FileReader { return &Reader{documents: true} },
-	ReadMessages:  func() format.MessageReader { return new(MessageReader) },
-	WriteMessages: func() format.MessageWriter { return new(Writer) },
+	ReadMessages:  func() format.MessageReader { return new(framedReader) },
+	WriteMessages: func() format.MessageWriter { return new(framedWriter) },
 }
 
 // A Reader reads files of JSON.

@@ -79,6 +79,9 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 		return component.Output{}, err
 	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
+		if err := c.OpenFormat(ctx, env, ""); err != nil {
+			return nil, err
+		}
 		secure, err := c.tls.Load(b)
 		if err != nil {
 			return nil, err
@@ -102,7 +105,7 @@ func (c *outputConfig) settleBatch(b *component.Build) error {
 	switch {
 	case c.key != nil && c.batch > 1:
 		return b.At.Errorf("with `idempotency_key` each record has a request of its own, so leave out `batch`")
-	case c.key != nil, c.format == "object", c.format == "form":
+	case c.key != nil, c.format == "object", c.format == "form", c.IsSingle():
 		c.batch = 1
 	// The standard allows batches only to a receiver that has asked for them.
 	case c.format == "cloudevents":

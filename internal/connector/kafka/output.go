@@ -70,6 +70,9 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := c.OpenFormat(ctx, env, c.topic.Value); err != nil {
+			return nil, err
+		}
 		return live.OpenOutbox(ctx, env, live.Route{
 			Destination: newProducer(c, options, env), Loss: c.Loss, Name: b.Name, Target: c.topic.Value, Server: c.String() + ", topic " + c.topic.Value,
 			Forget: func(stream string) string { return "delete the consumer group " + c.prefix + stream },

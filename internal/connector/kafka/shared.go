@@ -130,6 +130,11 @@ func (out *SharedOutput) Compression() kgo.Opt {
 	return kgo.ProducerBatchCompression(codecs[out.config.compression])
 }
 
+// OpenFormat must be called once, before any Encoder is used.
+func (out *SharedOutput) OpenFormat(ctx context.Context, env *component.Env) error {
+	return out.config.OpenFormat(ctx, env, out.Topic())
+}
+
 // An Encoder makes messages that an output's topic takes.
 type Encoder struct {
 	config *outputConfig

@@ -134,7 +134,7 @@ func (o *outbox) publish(end uint64) error {
 			return nil
 		}
 		if err := o.storeRefusals(); err != nil {
-			return Permanent{err}
+			return Permanentf("%w", err)
 		}
 		return o.Commit(o.ctx, o.sent)
 	})

@@ -53,6 +53,9 @@ func (c *outputConfig) Build(b *component.Build) (_ component.Output, err error)
 		if err := c.loadTLS(b); err != nil {
 			return nil, err
 		}
+		if err := c.OpenFormat(ctx, env, ""); err != nil {
+			return nil, err
+		}
 		return live.OpenOutbox(ctx, env, live.Route{Destination: &publisher{config: c}, Name: b.Name, Target: c.address + " " + c.topic.Value, Server: c.String()})
 	}
 	return component.Output{Open: open, Publication: &component.Publication{Topic: c.topic.Value}}, c.prepare(b)

@@ -1,6 +1,5 @@
-// Package live holds what the connectors to other systems share: message
-// formats, the outbox, identities, TLS settings and retrying.
-package live
+// Package remote holds what every client of a server needs: retrying, TLS settings and HTTP.
+package remote
 
 import (
 	"context"
