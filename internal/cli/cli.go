@@ -92,8 +92,10 @@ func newRoot(registry *component.Registry) *cobra.Command {
 		newInit(),
 		newTest(registry),
 		newState(registry),
-		newServe(registry),
+		newServe(),
+		newHost(registry),
 		newStatus(),
+		newRejects(),
 		newExplain(registry),
 		newSchema(registry),
 		&cobra.Command{

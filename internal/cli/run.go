@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 type runCommand struct {
@@ -69,6 +69,7 @@ func newRun(registry *component.Registry) *cobra.Command {
 }
 
 func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
+	defer func() { r.watch.reportUnstarted(cmd, args[0], err) }()
 	if r.engine.Memory, err = setLimits(r.engine.Workers, r.memory); err != nil {
 		return err
 	}
@@ -97,9 +98,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
 
-	if plan.Live {
-		setGarbage(50) // much of the heap is then messages, which hold no pointers and cost little to collect
-	}
+	host.PaceCollector(plan.Live)
 	execute, onward := (*engine.Engine).Run, aloneFrom(r.engine.StateDir)
 	if r.cluster != "" {
 		member, err := cluster.New(plan, cluster.Options{Name: r.cluster, StateDir: r.engine.StateDir, Memory: r.engine.Memory, Log: log})
@@ -177,22 +176,9 @@ func setLimits(workers int, memory string) (budget int64, _ error) {
 	} else {
 		budget = int64(size)
 	}
-	limitHeap(budget)
+	host.LimitHeap(budget)
+	host.PaceCollector(false)
 	return budget, nil
-}
-
-// limitHeap lets the collector rest far from the budget and work harder near it. A limit that the
-// buffers alone exceed would only make it run without end.
-func limitHeap(budget int64) {
-	const least = 96 << 20
-	setGarbage(200)
-	debug.SetMemoryLimit(max(budget/8*7, least))
-}
-
-func setGarbage(percent int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
-	}
 }
 
 func (r *runCommand) report(cmd *cobra.Command, plan *pipeline.Pipeline, summary engine.Summary, took time.Duration, onward whereabouts) error {

@@ -1,18 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"runtime"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/server"
 	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 type serveCommand struct {
@@ -21,13 +19,13 @@ type serveCommand struct {
 	memory, logFormat string
 }
 
-func newServe(registry *component.Registry) *cobra.Command {
-	s := &serveCommand{fleet: fleet.Options{Registry: registry}}
+func newServe() *cobra.Command {
+	s := new(serveCommand)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run many pipelines behind an API and a console",
 		Long: "Run many pipelines behind an API and a console. Pipelines are sent over the API, are kept\n" +
-			"across restarts, and can use only the files under the root folder.\n\n" +
+			"across restarts, each run in a process of their own, and can use only the files under the root folder.\n\n" +
 			"Requests need a bearer token: WEIR_TOKEN, or one that is made at the first start and kept in ROOT/.weir/token.",
 		Example: "  weir serve --root data\n" +
 			"  curl -T usage.yaml -H \"Authorization: Bearer $(cat data/.weir/token)\" 127.0.0.1:7171/api/pipelines/usage",
@@ -62,7 +60,6 @@ func (s *serveCommand) configure(cmd *cobra.Command) (err error) {
 	if s.fleet.Memory, err = setLimits(s.fleet.Workers, s.memory); err != nil {
 		return err
 	}
-	s.fleet.Workers = spareThreads(s.fleet.Workers)
 	switch s.logFormat {
 	case "text":
 		s.fleet.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
@@ -84,17 +81,13 @@ func (s *serveCommand) configure(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-// spareThreads lets requests run beside the workers, whose number it returns. Go would
-// otherwise notice a request only when it next interrupts a busy worker, 10 ms or more later.
-func spareThreads(workers int) int {
-	const spare = 1 // more would be woken whenever a worker yields, and slow the pipeline
-	cores := runtime.GOMAXPROCS(0)
-	runtime.GOMAXPROCS(cores + spare)
-	return cmp.Or(workers, cores)
+// newHost is what `weir serve` runs for each pipeline.
+func newHost(registry *component.Registry) *cobra.Command {
+	return &cobra.Command{
+		Use: host.Command + " NAME", Hidden: true, DisableFlagParsing: true,
+		RunE: func(*cobra.Command, []string) error { return host.Main(registry) },
+	}
 }
-
-// stopLimit is how long pipelines have to commit when the server is stopped.
-const stopLimit = 25 * time.Second
 
 func (s *serveCommand) run(cmd *cobra.Command, _ []string) error {
 	if err := s.configure(cmd); err != nil {
@@ -116,7 +109,5 @@ func (s *serveCommand) run(cmd *cobra.Command, _ []string) error {
 
 	defer context.AfterFunc(cmd.Context(), listening.Close)()
 	err = listening.Serve(pipelines)
-	stopping, cancel := context.WithTimeout(context.Background(), stopLimit)
-	defer cancel()
-	return errors.Join(err, pipelines.Close(stopping))
+	return errors.Join(err, pipelines.Close())
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/record"
-	"github.com/weir-stream/weir/internal/server"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 // A stateCommand is one use of `weir state` on an open folder or a server.
@@ -95,7 +95,7 @@ func nothingUnder(args []string) error {
 
 func (s *stateCommand) get(args []string) error {
 	found := false
-	err := s.Rows(args[0], server.KeyParts(args[1:]), func(row []byte) error {
+	err := s.Rows(args[0], host.KeyParts(args[1:]), func(row []byte) error {
 		found = true
 		return s.print(row)
 	})
@@ -118,7 +118,7 @@ func (s *stateCommand) export(steps []string) error {
 }
 
 func (s *stateCommand) delete(args []string) error {
-	deleted, err := s.Delete(args[0], server.KeyParts(args[1:]))
+	deleted, err := s.Delete(args[0], host.KeyParts(args[1:]))
 	if err != nil {
 		return err
 	}

@@ -38,15 +38,8 @@ func (p *statePlace) open(ctx context.Context, registry *component.Registry) (st
 	case !remote:
 		return engine.Inspect(p.dir, registry)
 	}
-	client, err := server.Dial(p.address, p.root)
-	if err != nil {
-		return nil, err
-	}
-	r := &remoteState{ctx: ctx, client: client, pipeline: p.pipeline}
-	if r.pipeline == "" {
-		r.pipeline, err = onlyPipeline(ctx, client)
-	}
-	return r, err
+	client, name, err := p.dialPipeline(ctx, p.pipeline)
+	return &remoteState{ctx: ctx, client: client, pipeline: name}, err
 }
 
 func onlyPipeline(ctx context.Context, client *server.Client) (string, error) {

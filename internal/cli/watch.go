@@ -2,7 +2,10 @@ package cli
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,17 +17,19 @@ import (
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/server"
+	"github.com/weir-stream/weir/internal/server/console"
 	"github.com/weir-stream/weir/internal/server/fleet"
-	"github.com/weir-stream/weir/internal/server/monitor"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 // A watch is what --listen and --report add to a run.
 type watch struct {
 	server     server.Options
 	reportPath string
-	secrets    fleet.Secrets
+	secrets    host.Secrets
 	// member is set for a cluster.
-	member *cluster.Member
+	member     *cluster.Member
+	isReported bool
 }
 
 func (w *watch) addFlags(cmd *cobra.Command) {
@@ -51,11 +56,10 @@ func (w *watch) start(cmd *cobra.Command, path string, plan *pipeline.Pipeline, 
 		}
 	}
 	if w.server.Address != "" {
-		options.Workers = spareThreads(options.Workers)
+		options.Workers = host.SpareThread(options.Workers)
 	}
-	m := new(monitor.Monitor)
-	run := m.NewRun(plan, options)
-	watched := fleet.Watch(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), m, run, w.member, options.StateDir, &w.secrets)
+	h, run := host.Watching(plan, options, w.member)
+	watched := w.watch(path, options.StateDir, h)
 	stop := func() {}
 	if w.server.Address != "" {
 		w.server.Home, w.server.Version, w.server.Log = filepath.Dir(path), version(), options.Log
@@ -81,9 +85,33 @@ func (w *watch) start(cmd *cobra.Command, path string, plan *pipeline.Pipeline, 
 	return run, func(result error) error {
 		stop()
 		p := watched.List()[0]
-		p.Ended(result)
+		p.Ended(result, run.Summary().Suspended)
+		w.isReported = true
 		return w.writeReport(p)
 	}, nil
+}
+
+func (w *watch) watch(path, stateDir string, h *host.Host) *fleet.Fleet {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	return fleet.Watch(name, component.RealPath(filepath.Dir(path)), stateDir, h, &w.secrets)
+}
+
+// reportUnstarted tells of a run that failed before it began, so that an earlier report is not taken for its own.
+// The pipeline's files may not be known, so it replaces nothing but a report.
+func (w *watch) reportUnstarted(cmd *cobra.Command, path string, failure error) {
+	if failure == nil || w.reportPath == "" || w.isReported {
+		return
+	}
+	_, err := os.Stat(w.reportPath)
+	isNewPage := errors.Is(err, fs.ErrNotExist) && strings.EqualFold(filepath.Ext(w.reportPath), ".html")
+	if !isNewPage && !console.IsReport(w.reportPath) {
+		return
+	}
+	p := w.watch(path, "", nil).List()[0]
+	p.Ended(failure, false)
+	if err := w.writeReport(p); err != nil && !isNewPage {
+		cmd.PrintErrln("weir:", err)
+	}
 }
 
 func (w *watch) writeReport(p *fleet.Pipeline) error {
@@ -91,7 +119,7 @@ func (w *watch) writeReport(p *fleet.Pipeline) error {
 		return nil
 	}
 	var page bytes.Buffer
-	err := server.WriteReport(&page, p, version())
+	err := server.WriteReport(context.Background(), &page, p, version())
 	if err == nil {
 		err = os.WriteFile(w.reportPath, page.Bytes(), 0o666)
 	}

@@ -257,7 +257,7 @@ func TestConsoleReport(t *testing.T) {
 	plant, err := s.fleet.Get("plant")
 	s.must(err)
 	var report strings.Builder
-	s.must(server.WriteReport(&report, plant, "test"))
+	s.must(server.WriteReport(t.Context(), &report, plant, "test"))
 	s.write("../report.html", report.String())
 	s.stop()
 

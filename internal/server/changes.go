@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 func (a *api) addChanges() {
@@ -40,7 +40,11 @@ type putReply struct {
 }
 
 func (a *api) putPipeline(_ context.Context, r *putRequest) (*putReply, error) {
-	p, outcome, err := a.fleet.Put(r.Name, fleet.Definition{Source: string(r.RawBody)}, r.Reset)
+	misfits := fleet.Refuse
+	if r.Reset {
+		misfits = fleet.Reset
+	}
+	p, outcome, err := a.fleet.Put(r.Name, host.Definition{Source: string(r.RawBody)}, misfits)
 	switch {
 	case err != nil:
 		return nil, err
@@ -64,15 +68,9 @@ type Deletion struct {
 	Deleted int `json:"deleted"`
 }
 
-func deleteKey(_ context.Context, p *fleet.Pipeline, r *Keyed) (*reply[Deletion], error) {
-	var result Deletion
-	err := p.Edit(func(in *engine.Inspector) (err error) {
-		if err = r.check(in); err == nil {
-			result.Deleted, err = in.Delete(r.Step, KeyParts(r.Key))
-		}
-		return err
-	})
-	return answer(result, err)
+func deleteKey(ctx context.Context, p *fleet.Pipeline, r *Keyed) (*reply[Deletion], error) {
+	deleted, err := fleet.Edit(ctx, p, host.DeleteKey, r.key())
+	return answer(Deletion{deleted}, err)
 }
 
 type stepRequest struct {
@@ -80,11 +78,7 @@ type stepRequest struct {
 	Step string `path:"step"`
 }
 
-func resetStep(_ context.Context, p *fleet.Pipeline, r *stepRequest) (*struct{}, error) {
-	return nil, p.Edit(func(in *engine.Inspector) error {
-		if err := (Keyed{Step: r.Step}).check(in); err != nil {
-			return err
-		}
-		return in.Reset(r.Step)
-	})
+func resetStep(ctx context.Context, p *fleet.Pipeline, r *stepRequest) (*struct{}, error) {
+	_, err := fleet.Edit(ctx, p, host.ResetStep, r.Step)
+	return nil, err
 }

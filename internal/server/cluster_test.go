@@ -21,7 +21,7 @@ import (
 	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/server"
 	"github.com/weir-stream/weir/internal/server/fleet"
-	"github.com/weir-stream/weir/internal/server/monitor"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 // fakeKafka has a reading of each of 40 meters, over four partitions.
@@ -59,12 +59,12 @@ outputs: [{kafka: {brokers: %[1]q, topic: out}}]`, kafka.ListenAddrs()[0]))
 	s.url = listening.URL()
 	_, s.token, _ = strings.Cut(listening.Link(), "#token=")
 
-	watcher, ended := new(monitor.Monitor), make(chan error, 2)
-	whole := watcher.NewRun(plan, engine.Options{StateDir: s.dir})
+	watcher, whole := host.Watching(plan, engine.Options{StateDir: s.dir, Log: log}, member)
+	ended := make(chan error, 2)
 	ctx, stop := context.WithCancel(context.Background())
 	go func() { ended <- member.Run(ctx, whole) }()
 	go func() {
-		ended <- listening.Serve(fleet.Watch("usage", watcher, whole, member, s.dir, new(fleet.Secrets)))
+		ended <- listening.Serve(fleet.Watch("usage", s.dir, s.dir, watcher, new(host.Secrets)))
 	}()
 	t.Cleanup(func() {
 		stop()

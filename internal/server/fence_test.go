@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/builtin"
-	"github.com/weir-stream/weir/internal/server"
 	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 // pathSettings has, for every component, an entry for each way in which it can name a file, with PATH for the path.
@@ -135,7 +135,7 @@ func TestNoSettingCanNameAFileBeyondTheFence(t *testing.T) {
 	for _, url := range []string{"host=/tmp", "postgres://u@/d", "postgres://u@127.0.0.1:0/d?host=/tmp", "postgres://u@127.0.0.1:0/d?passfile=x"} {
 		s.expect(422, "PUT /api/pipelines/a", watching+`outputs: [{postgres: {table: t, url: "`+url+`"}}]`, "on a server")
 	}
-	holds(t, s.try(server.Trial{Pipeline: "steps: [{lookup: {table: link, key: k}}]"}).Problem.Message, fenced)
+	holds(t, s.try(host.Trial{Pipeline: "steps: [{lookup: {table: link, key: k}}]"}).Problem.Message, fenced)
 }
 
 func TestScriptsCannotImportFromBeyondTheFence(t *testing.T) {
@@ -145,8 +145,8 @@ func TestScriptsCannotImportFromBeyondTheFence(t *testing.T) {
 	s.link("node_modules/pkg", "../../outside")
 	s.write("node_modules/main/package.json", `{"main": "../../../outside/x.json"}`)
 	s.link("bare.json", "../outside/x.json")
-	run := func(module string) server.Result {
-		return s.try(server.Trial{Pipeline: `steps: [{script: 'push(require("` + module + `"))'}]`, Records: "{}"})
+	run := func(module string) host.Result {
+		return s.try(host.Trial{Pipeline: `steps: [{script: 'push(require("` + module + `"))'}]`, Records: "{}"})
 	}
 	if result := run("./fine"); result.Problem != nil {
 		t.Errorf("an import within the root: %s", result.Problem.Message)
@@ -164,7 +164,7 @@ func TestTheBundlerLooksAtNothingBeyondTheFence(t *testing.T) {
 	s := newFencedSite(t)
 	run := func(code string) string {
 		quoted, _ := json.Marshal(code)
-		trial, _ := json.Marshal(server.Trial{Pipeline: "steps: [{script: " + string(quoted) + "}]", Records: "{}"})
+		trial, _ := json.Marshal(host.Trial{Pipeline: "steps: [{script: " + string(quoted) + "}]", Records: "{}"})
 		return s.expect(200, "POST /api/playground", string(trial))
 	}
 	for _, computed := range []string{

@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/server"
-	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 func TestEveryRouteButTheProbesNeedsTheToken(t *testing.T) {
@@ -186,15 +186,8 @@ func TestRequestsRunOutOfTime(t *testing.T) {
 		}
 	}
 
-	// These trials keep their places for well after their answers.
-	endless := `{"records": "{}", "pipeline": "steps: [{script: {on_transform: 'for (;;) {}; push(payload)', time_limit: 1s}}]"}`
-	await(t, "the playground is busy", func() string {
-		status, body := s.send(http.MethodPost, "/api/playground", endless)
-		if status == http.StatusOK {
-			holds(t, body, "it took over 300ms")
-		}
-		return body
-	})
+	endless := `{"records": "{}", "pipeline": "steps: [{script: {on_transform: 'for (;;) {}; push(payload)', time_limit: 30s}}]"}`
+	s.expect(200, "POST /api/playground", endless, "it took over 300ms")
 
 	s.write("in/1.jsonl", `{"still":"open"}`)
 	line, _ := bufio.NewReader(tail.Body).ReadString('\n')
@@ -211,7 +204,7 @@ func TestOnlyAllowedVariablesCanBeRead(t *testing.T) {
 	reading := func(name string) string { return watching + `steps: [{set: {v: '"${env:` + name + `}"'}}]` }
 	for _, name := range []string{"PRIVATE", "WEIR_TOKEN"} {
 		s.expect(422, "PUT /api/pipelines/a", reading(name), "--allow-env")
-		if s.try(server.Trial{Pipeline: reading(name), Records: "{}"}).Problem == nil {
+		if s.try(host.Trial{Pipeline: reading(name), Records: "{}"}).Problem == nil {
 			t.Errorf("the playground read %s", name)
 		}
 	}
@@ -261,10 +254,10 @@ outputs:
 		s.expect(422, "PUT /api/pipelines/a", source, "stands for a secret"),
 		s.expect(422, "PUT /api/pipelines/b", `steps: [{dedup: {key: id, keep: "${env:SHARED}"}}]`, "[hidden]"),
 		s.expect(422, "PUT /api/pipelines/b", `inputs: [{file: "${env:SHARED}"}]`, "[hidden]"),
-		s.try(server.Trial{Pipeline: `steps: [{dedup: {key: id, keep: "${env:SHARED}"}}]`}).Problem.Message,
+		s.try(host.Trial{Pipeline: `steps: [{dedup: {key: id, keep: "${env:SHARED}"}}]`}).Problem.Message,
 		s.expect(422, "PUT /api/pipelines/b", `{outputs: [{http: {url: "http://127.0.0.1:0", token: s3cret-written}}], steps: [s3cret-written]}`, "[hidden]"),
-		s.try(server.Trial{Pipeline: `steps: [{script: 'log.info("${env:SHARED}"); push(payload)'}]`, Records: "{}"}).Log,
-		fleet.Definition{Source: `{"outputs": [{"postgres": {"url": "host=db password='s3cret a'"}}, {"kafka": {"sasl": {"password": 5}}}]}`}.Shown(),
+		s.try(host.Trial{Pipeline: `steps: [{script: 'log.info("${env:SHARED}"); push(payload)'}]`, Records: "{}"}).Log,
+		host.Definition{Source: `{"outputs": [{"postgres": {"url": "host=db password='s3cret a'"}}, {"kafka": {"sasl": {"password": 5}}}]}`}.Shown(),
 	}
 	for _, text := range shown {
 		if text == "" || strings.Contains(text, "s3cret") {

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -176,6 +175,8 @@ func TestCountsAndRejectsOutlastARun(t *testing.T) {
 	s.expect(200, "POST /api/pipelines/a/finish", "")
 	holds(t, s.awaitStatus("a", fleet.Finished), `"read":3,"written":1,"rejected":1`, `"kind":"window","in":2,"out":1`, `"bad_time":1`)
 	s.restart()
+	s.expect(200, "GET /api/pipelines/a", "", `"read":3,"written":1,"rejected":1,"open_rejects":1`, `"kind":"window","in":2,"out":1`)
+	s.expect(200, "GET /api/pipelines/a/quality/window", "", `"cells":"p"`)
 	s.expect(200, "GET /api/pipelines/a/rejects?reason=bad_time", "", `"record":{"t":"soon"}`)
 }
 
@@ -201,10 +202,7 @@ func (crashing) Build(*component.Build) (component.Step, error) {
 }
 
 func TestAFailureStopsOnlyItsOwnPipeline(t *testing.T) {
-	s := newSite(t, func(s *site) {
-		spec := component.Spec[component.Step]{Kind: "crash", New: func() component.Builder[component.Step] { return crashing{} }}
-		s.options.Registry.Steps = append(s.options.Registry.Steps, spec)
-	})
+	s := newSite(t)
 	s.write("one.jsonl", `{}`)
 	s.write("table.csv", "k,name\nx,X\n")
 	s.create("good", totals)
@@ -230,7 +228,7 @@ func TestARootHasOneServer(t *testing.T) {
 	s := newSite(t)
 	second, err := fleet.Open(s.options)
 	if err == nil {
-		t.Fatalf("a second fleet opened; closing it: %v", second.Close(context.Background()))
+		t.Fatalf("a second fleet opened; closing it: %v", second.Close())
 	}
 }
 

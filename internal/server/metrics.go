@@ -27,15 +27,16 @@ type metric struct {
 }
 
 var (
-	statusMetric    = metric{"weir_pipeline_status", "1 for the pipeline's present status, and 0 for the others.", []string{"status"}}
-	readMetric      = metric{"weir_records_read_total", "Records read from all inputs.", nil}
-	writtenMetric   = metric{"weir_records_written_total", "Records written to all outputs.", nil}
-	watermarkMetric = metric{"weir_watermark_timestamp_seconds", "The inputs' watermark, once it has moved.", nil}
-	heldByMetric    = metric{"weir_watermark_held_by", "1 for the input that keeps the watermark behind the other inputs' times.", []string{"input"}}
-	lagMetric       = metric{"weir_lag_seconds", "How far the watermark is behind the wall clock.", nil}
-	backlogMetric   = metric{"weir_backlog_bytes", "Input of known size that has not been read.", nil}
-	stateMetric     = metric{"weir_state_bytes", "The size of the state folder.", nil}
-	commitMetric    = metric{"weir_last_commit_duration_seconds", "How long the last commit took.", nil}
+	statusMetric      = metric{"weir_pipeline_status", "1 for the pipeline's present status, and 0 for the others.", []string{"status"}}
+	readMetric        = metric{"weir_records_read_total", "Records read from all inputs.", nil}
+	writtenMetric     = metric{"weir_records_written_total", "Records written to all outputs.", nil}
+	openRejectsMetric = metric{"weir_rejects_open", "Rejects that have been neither resubmitted nor dismissed.", nil}
+	watermarkMetric   = metric{"weir_watermark_timestamp_seconds", "The inputs' watermark, once it has moved.", nil}
+	heldByMetric      = metric{"weir_watermark_held_by", "1 for the input that keeps the watermark behind the other inputs' times.", []string{"input"}}
+	lagMetric         = metric{"weir_lag_seconds", "How far the watermark is behind the wall clock.", nil}
+	backlogMetric     = metric{"weir_backlog_bytes", "Input of known size that has not been read.", nil}
+	stateMetric       = metric{"weir_state_bytes", "The size of the state folder.", nil}
+	commitMetric      = metric{"weir_last_commit_duration_seconds", "How long the last commit took.", nil}
 
 	phaseMetric        = metric{"weir_partition_phase", "1 for what each of a cluster member's partitions is doing.", []string{"partition", "phase"}}
 	partitionLagMetric = metric{"weir_partition_lag_offsets", "Offsets of a running partition's inputs that have not been read.", []string{"partition"}}
@@ -65,8 +66,8 @@ type emitFunc func(m metric, value float64, labels ...string)
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	descriptions := map[string]*prometheus.Desc{}
-	for _, p := range c.fleet.List() {
-		collectPipeline(p.Describe(), func(m metric, value float64, labels ...string) {
+	for _, d := range c.fleet.Describe() {
+		collectPipeline(d, func(m metric, value float64, labels ...string) {
 			if descriptions[m.name] == nil {
 				descriptions[m.name] = prometheus.NewDesc(m.name, m.help, append([]string{"pipeline"}, m.labels...), nil)
 			}
@@ -75,7 +76,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 				kind = prometheus.CounterValue
 			}
 			// The only error is a label that is not UTF-8.
-			if sample, err := prometheus.NewConstMetric(descriptions[m.name], kind, value, append([]string{p.Name}, labels...)...); err == nil {
+			if sample, err := prometheus.NewConstMetric(descriptions[m.name], kind, value, append([]string{d.Name}, labels...)...); err == nil {
 				out <- sample
 			}
 		})
@@ -89,6 +90,13 @@ func collectPipeline(d fleet.Description, emit emitFunc) {
 			value = 1
 		}
 		emit(statusMetric, value, string(status))
+	}
+	// Counters that started from 0 and then jumped to their stored values would seem to have risen by that much.
+	if d.Since.IsZero() {
+		return
+	}
+	if d.OpenRejects != nil {
+		emit(openRejectsMetric, float64(*d.OpenRejects))
 	}
 	emit(readMetric, float64(d.Read))
 	emit(writtenMetric, float64(d.Written))

@@ -4,28 +4,25 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/weir-stream/weir/internal/cluster"
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
-	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
 
 func (a *api) addReading() {
 	get := func(path, id, summary string) huma.Operation { return operation(http.MethodGet, path, id, summary) }
 	add(a, get(pipelinesPath, "list-pipelines", "List the pipelines, without their nodes"), a.listPipelines)
-	addFor(a, get("", "get-pipeline", "Describe a pipeline, with its figures since the server started"), getPipeline)
+	addFor(a, get("", "get-pipeline", "Describe a pipeline, with the counts of all that it has committed"), getPipeline)
 	addFor(a, get("/state", "list-state", "List the steps that have committed state"), listState)
 	addFor(a, get("/state/{step}", "get-state", "Read a step's committed state, in order of key"), getState)
 	addFor(a, get("/cluster", "get-cluster", "List the members and partitions of the pipeline's cluster"), getCluster)
-	addFor(a, get("/rejects", "list-rejects", "List the latest rejects, newest first"), listRejects)
-	addFor(a, get("/quality/{step}", "get-quality", "Show a window step's recent checks, by key and window"), getGrid)
-	addFor(a, get("/quality/{step}/{id}", "get-series", "List one key's recent windows"), getSeries)
+	addFor(a, get("/quality/{step}", "get-quality", "Show a window step's checks, by key and window"), getGrid)
+	addFor(a, get("/quality/{step}/{id}", "get-series", "List one key's windows"), getSeries)
 }
 
 // PipelineList is every pipeline, in order of name.
@@ -34,11 +31,9 @@ type PipelineList struct {
 }
 
 func (a *api) listPipelines(context.Context, *struct{}) (*reply[PipelineList], error) {
-	list := PipelineList{[]fleet.Description{}}
-	for _, p := range a.fleet.List() {
-		d := p.Describe()
-		d.Nodes = nil
-		list.Pipelines = append(list.Pipelines, d)
+	list := PipelineList{a.fleet.Describe()}
+	for i := range list.Pipelines {
+		list.Pipelines[i].Nodes, list.Pipelines[i].Passed = nil, nil
 	}
 	return answer(list, nil)
 }
@@ -56,31 +51,9 @@ type RowList struct {
 	Rows []json.RawMessage `json:"rows"`
 }
 
-// rewrite returns an object with one member changed.
-func rewrite(object []byte, member string, change func(record.Value) record.Value) []byte {
-	result := []byte{'{'}
-	for name, value := range record.JSON(object).Members() {
-		if name.String() == member {
-			value = change(value)
-		}
-		result = record.AppendMember(result, name, value)
-	}
-	return append(result, '}')
-}
-
 func listState(ctx context.Context, p *fleet.Pipeline, _ *Named) (*reply[RowList], error) {
-	list := RowList{[]json.RawMessage{}}
-	err := p.Inspect(ctx, func(in engine.StateReader) error {
-		for _, step := range in.Steps() {
-			row, err := in.Counts(ctx, step)
-			if err != nil {
-				return err
-			}
-			list.Rows = append(list.Rows, row)
-		}
-		return nil
-	})
-	return answer(list, err)
+	rows, err := fleet.Ask(ctx, p, host.ListState, host.Nothing{})
+	return answer(RowList{rows}, err)
 }
 
 // A Keyed is a request about a step's state.
@@ -96,89 +69,69 @@ func (k *Keyed) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
-// KeyParts reads a key as it is written in a URL or on the command line.
-func KeyParts(words []string) []record.Value {
-	parts := make([]record.Value, len(words))
-	for i, word := range words {
-		if parts[i] = record.Text(word); word == `\N` {
-			parts[i] = record.Null()
-		}
-	}
-	return parts
-}
-
-func (k Keyed) check(in engine.StateReader) error {
-	if slices.Contains(in.Steps(), k.Step) {
-		return nil
-	}
-	return monitor.NotFound(component.Position{}.Unknown("step with state", k.Step, in.Steps()).Error())
-}
+func (k *Keyed) key() host.Key { return host.Key{Step: k.Step, Words: k.Key} }
 
 type stateRequest struct {
 	Keyed
 	Prefix string `query:"prefix" doc:"The start of the key field that follows those given."`
+	Search string `query:"search" doc:"Words that the key must hold, in any letter case and with or without accents. This reads every key."`
 	Cursor string `query:"cursor" doc:"The next of the page before."`
 	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"10000"`
 }
 
 func getState(ctx context.Context, p *fleet.Pipeline, r *stateRequest) (*reply[engine.Page], error) {
-	var page engine.Page
-	err := p.Inspect(ctx, func(in engine.StateReader) (err error) {
-		if err = r.check(in); err == nil {
-			page, err = in.Page(ctx, engine.Query{Step: r.Step, Key: KeyParts(r.Key), Prefix: r.Prefix, Cursor: r.Cursor, Limit: r.Limit})
-		}
-		return err
-	})
-	return answer(page, err)
+	return answer(fleet.Ask(ctx, p, host.ReadState, host.StateQuery{Key: r.key(), Prefix: r.Prefix, Search: r.Search, Cursor: r.Cursor, Limit: r.Limit}))
 }
 
-type rejectsRequest struct {
+// A Windowed is a request about a window step's history.
+type Windowed struct {
 	Named
-	Reason string `query:"reason"`
-	Step   string `query:"step"`
-	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"10000"`
+	Step    string `path:"step"`
+	Columns int    `query:"columns" default:"60" minimum:"1" maximum:"1000" doc:"The most that the grid may have."`
+	Latest  bool   `query:"latest" doc:"Only the latest windows, with a column each."`
 }
 
-func listRejects(_ context.Context, p *fleet.Pipeline, r *rejectsRequest) (*reply[RowList], error) {
-	return answer(RowList{rejectsOf(p, r.Reason, r.Step, r.Limit)}, nil)
-}
+func (w Windowed) span() monitor.Span { return monitor.Span{Columns: w.Columns, LatestOnly: w.Latest} }
 
-func rejectsOf(p *fleet.Pipeline, reason, step string, limit int) []json.RawMessage {
-	rows, secrets := p.Monitor.Rejects(reason, step, limit), p.Secrets()
-	for i, row := range rows {
-		rows[i] = hideInReject(row, secrets)
+func (w Windowed) check(p *fleet.Pipeline) error {
+	var steps []string
+	for _, node := range p.Nodes() {
+		if node.Role == "step" && node.Kind == "window" {
+			steps = append(steps, node.Name)
+		}
 	}
-	return rows
-}
-
-// hideInReject hides secrets in the detail, which may quote an expression.
-func hideInReject(row []byte, secrets *fleet.Secrets) []byte {
-	return rewrite(row, "detail", func(detail record.Value) record.Value { return record.Text(secrets.Hide(detail.String())) })
+	return monitor.Among(steps, "window step", w.Step)
 }
 
 type gridRequest struct {
-	Named
-	Step    string `path:"step"`
-	Search  string `query:"search" doc:"Text that a part of the key must hold."`
+	Windowed
+	Search  string `query:"search" doc:"Words that the key must hold, in any letter case and with or without accents."`
 	Failing bool   `query:"failing" doc:"Only keys for which some check did not hold."`
+	Check   string `query:"check" doc:"Only keys for which this check did not hold, and only its verdicts."`
+	Order   string `query:"order" default:"worst" enum:"worst,now" doc:"Keys with the most failures first, or those that are failing now and then those that have fallen silent."`
 	Offset  int    `query:"offset" minimum:"0"`
 	Limit   int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
-	Columns int    `query:"columns" default:"60" minimum:"1" maximum:"1000"`
 }
 
-func getGrid(_ context.Context, p *fleet.Pipeline, r *gridRequest) (*reply[monitor.Grid], error) {
-	return answer(p.Monitor.Grid(monitor.GridQuery{
-		Step: r.Step, Search: r.Search, OnlyFailing: r.Failing, Offset: r.Offset, Limit: r.Limit, Columns: r.Columns,
-	}))
+func getGrid(ctx context.Context, p *fleet.Pipeline, r *gridRequest) (*reply[monitor.Grid], error) {
+	if err := r.check(p); err != nil {
+		return nil, err
+	}
+	q := monitor.GridQuery{
+		Search: r.Search, OnlyFailing: r.Failing, Check: r.Check, FailingNowFirst: r.Order == "now", Offset: r.Offset, Limit: r.Limit, Span: r.span(),
+	}
+	return answer(fleet.Ask(ctx, p, host.Grid, host.GridQuery{Step: r.Step, GridQuery: q}))
 }
 
 type seriesRequest struct {
-	Named
-	Step  string `path:"step"`
+	Windowed
 	ID    string `path:"id" doc:"The key's id in the grid."`
 	Limit int    `query:"limit" default:"500" minimum:"1" maximum:"10000"`
 }
 
-func getSeries(_ context.Context, p *fleet.Pipeline, r *seriesRequest) (*reply[monitor.Series], error) {
-	return answer(p.Monitor.Series(r.Step, r.ID, r.Limit))
+func getSeries(ctx context.Context, p *fleet.Pipeline, r *seriesRequest) (*reply[monitor.Series], error) {
+	if err := r.check(p); err != nil {
+		return nil, err
+	}
+	return answer(fleet.Ask(ctx, p, host.Series, host.SeriesQuery{Step: r.Step, ID: r.ID, Span: r.span(), Limit: r.Limit}))
 }

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/weir-stream/weir/internal/engine"
-	"github.com/weir-stream/weir/internal/server"
 	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
 
@@ -123,15 +123,6 @@ func TestQualityRejectsAndMetrics(t *testing.T) {
 		"weir_lag_seconds{", "weir_state_bytes{", "weir_last_commit_duration_seconds{")
 }
 
-func TestALargeRejectIsCutShort(t *testing.T) {
-	s := newSite(t)
-	s.write("in.jsonl", `{"a":"`+strings.Repeat("é", 1<<20)+`"}`)
-	s.create("a", "{inputs: [{file: in.jsonl}], steps: [{dedup: {key: id}}]}")
-	if text := s.await("/api/pipelines/a/rejects", `"truncated":true,"reason":"missing_key"`); len(text) > 4<<10 {
-		t.Errorf("%d bytes", len(text))
-	}
-}
-
 func TestATailFollowsAReplacementAndNeverHoldsUp(t *testing.T) {
 	const source = watching + "steps: [{dedup: {key: id}}, {set: {version: 1}}]"
 	s := newSite(t)
@@ -168,25 +159,6 @@ func TestATailFollowsAReplacementAndNeverHoldsUp(t *testing.T) {
 	}
 }
 
-func TestRecentRowsShareTheMemory(t *testing.T) {
-	s := newSite(t, func(s *site) { s.options.Memory = 256 << 20 })
-	for i := range 15 {
-		s.write(fmt.Sprintf(".weir/pipelines/other%d/definition.json", i), "{")
-	}
-	s.restart()
-	var text strings.Builder
-	for i := range 400 {
-		fmt.Fprintf(&text, `{"t":%d,"v":"%s"}`+"\n", i, strings.Repeat("x", 10_000))
-	}
-	s.write("in.jsonl", text.String())
-	s.create("a", "{time: {field: t, unit: s, lateness: 0s}, inputs: [{file: in.jsonl}], steps: [{window: {tumbling: 1s, measures: {v: {last: v}}}}]}")
-	s.awaitStatus("a", fleet.Suspended)
-	// Each of 16 pipelines has 2 MiB.
-	if grid := decode[monitor.Grid](t, s.expect(200, "GET /api/pipelines/a/quality/window", "")); !grid.Truncated || grid.Windows > 210 || grid.Windows < 150 {
-		t.Errorf("it holds %d rows", grid.Windows)
-	}
-}
-
 func TestARequestWithNoRouteGetsAnErrorLikeAnyOther(t *testing.T) {
 	s := newSite(t)
 	s.expect(404, "GET /api/nothing", "", `"status":404`, "openapi.json")
@@ -196,7 +168,7 @@ func TestARequestWithNoRouteGetsAnErrorLikeAnyOther(t *testing.T) {
 func TestThePlaygroundShowsTimeoutsAndTouchesNothing(t *testing.T) {
 	s := newSite(t)
 	s.write("in/real.jsonl", `{"t":1,"k":"real"}`)
-	trial := server.Trial{Advance: "1h", Finish: true, Records: "t,k,v\n1,x,2\n2,x,-1\n3,x,3", Pipeline: watching + `
+	trial := host.Trial{Advance: "1h", Finish: true, Records: "t,k,v\n1,x,2\n2,x,-1\n3,x,3", Pipeline: watching + `
 time: {field: t, unit: s, lateness: 0s}
 steps:
   - script:
@@ -227,7 +199,7 @@ statistics: {file: statistics.jsonl}`}
 		"steps: [{script: {on_transform: 'push(payload)', time_limit: 1h}}]":         "at most 30s",
 		`steps: [{jq: 'range(200) | {a: ("x" * 100000)}'}]`:                          "try fewer records",
 	} {
-		problem := s.try(server.Trial{Pipeline: source, Records: `{"k":1}`}).Problem
+		problem := s.try(host.Trial{Pipeline: source, Records: `{"k":1}`}).Problem
 		if problem == nil {
 			t.Fatalf("%s: no problem", source)
 		}

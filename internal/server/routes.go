@@ -14,6 +14,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/server/console"
 	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
 
@@ -54,9 +55,11 @@ func routes(pipelines *fleet.Fleet, options Options) http.Handler {
 	}
 	a.addProbes()
 	a.addReading()
+	a.addRejects()
 	a.addTail()
 	if !pipelines.ReadOnly() {
 		a.addChanges()
+		a.addErrands()
 		a.addPlayground()
 		a.addTasks()
 	}
@@ -148,7 +151,7 @@ func statusOf(err error) int {
 	switch {
 	case is[monitor.NotFound](err):
 		return http.StatusNotFound
-	case is[fleet.Conflict](err):
+	case is[host.Conflict](err):
 		return http.StatusConflict
 	case is[*component.UsageError](err), is[fleet.StartError](err):
 		return http.StatusUnprocessableEntity
@@ -167,6 +170,7 @@ type Health struct {
 type Info struct {
 	Version  string `json:"version"`
 	ReadOnly bool   `json:"read_only" doc:"It is one weir run, which cannot be changed from here."`
+	Root     string `json:"root" doc:"The folder from which pipelines' paths start."`
 }
 
 func (a *api) addProbes() {
@@ -183,6 +187,6 @@ func (a *api) addProbes() {
 	probe(healthPath, "health", "Whether the server is up", func() bool { return true })
 	probe(readyPath, "readiness", "Whether pipelines have opened their state, inputs and outputs", a.fleet.Ready)
 	add(a, operation(http.MethodGet, "/api/server", "get-server", "Describe the server"), func(context.Context, *struct{}) (*reply[Info], error) {
-		return answer(Info{a.version, a.fleet.ReadOnly()}, nil)
+		return answer(Info{a.version, a.fleet.ReadOnly(), a.fleet.Root()}, nil)
 	})
 }

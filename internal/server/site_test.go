@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -17,7 +16,20 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/server"
 	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 )
+
+// TestMain lets this program be its own servers' child.
+func TestMain(m *testing.M) {
+	if len(os.Args) < 2 || os.Args[1] != host.Command {
+		os.Exit(m.Run())
+	}
+	registry := builtin.Registry()
+	registry.Steps = append(registry.Steps, component.Spec[component.Step]{Kind: "crash", New: func() component.Builder[component.Step] { return crashing{} }})
+	if host.Main(registry) != nil {
+		os.Exit(1)
+	}
+}
 
 // A site is a running server on loopback, whose root is the folder root inside dir.
 type site struct {
@@ -38,7 +50,7 @@ func newSite(t *testing.T, configure ...func(*site)) *site {
 	log, dir := slog.New(slog.DiscardHandler), component.RealPath(t.TempDir())
 	s := &site{t: t, dir: dir, root: filepath.Join(dir, "root"), client: &http.Client{Transport: new(http.Transport)}}
 	s.listen = server.Options{Address: "0", Home: s.root, Version: "test", Log: log}
-	s.options = fleet.Options{Root: s.root, Registry: builtin.Registry(), Workers: 2, Memory: 1 << 30, Patience: patience, Log: log}
+	s.options = fleet.Options{Config: host.Config{Root: s.root, Workers: 2, Memory: 1 << 30, Patience: patience}, Log: log}
 	for _, change := range configure {
 		change(s)
 	}
@@ -67,7 +79,7 @@ func (s *site) start() {
 	s.stop = func() {
 		s.client.CloseIdleConnections()
 		listening.Close()
-		s.must(errors.Join(<-served, pipelines.Close(context.Background())))
+		s.must(errors.Join(<-served, pipelines.Close()))
 		s.stop = func() {}
 	}
 }
@@ -184,10 +196,10 @@ func (s *site) awaitStatus(name string, status fleet.Status) string {
 	return s.await("/api/pipelines/"+name, `"status":"`+string(status)+`"`)
 }
 
-func (s *site) try(trial server.Trial) server.Result {
+func (s *site) try(trial host.Trial) host.Result {
 	s.t.Helper()
 	body, _ := json.Marshal(trial)
-	return decode[server.Result](s.t, s.expect(http.StatusOK, "POST /api/playground", string(body)))
+	return decode[host.Result](s.t, s.expect(http.StatusOK, "POST /api/playground", string(body)))
 }
 
 // watching is a live input: the folder in.

@@ -12,7 +12,7 @@ import (
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/server/fleet"
-	"github.com/weir-stream/weir/internal/server/monitor"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 const (
@@ -31,41 +31,44 @@ func (a *api) addTail() {
 		Description: `JSON Lines: {"key", "meta", "payload"} for each record, and {"skipped": N} where there were too many to show.`,
 		Content:     map[string]*huma.MediaType{jsonLines: {}},
 	}}
-	addFor(a, op, func(_ context.Context, p *fleet.Pipeline, r *tailRequest) (*huma.StreamResponse, error) {
+	addFor(a, op, func(ctx context.Context, p *fleet.Pipeline, r *tailRequest) (*huma.StreamResponse, error) {
 		select {
 		case a.tails <- struct{}{}:
 		default:
 			return nil, huma.Error429TooManyRequests("too many tails are open; close one")
 		}
-		listener, err := p.Monitor.Listen(r.Stream)
+		tail, err := p.Listen(ctx, r.Stream)
 		if err != nil {
 			<-a.tails
 			return nil, err
 		}
 		return &huma.StreamResponse{Body: func(ctx huma.Context) {
 			defer func() { <-a.tails }()
-			defer listener.Close()
+			defer tail.Close()
 			request, w := humago.Unwrap(ctx)
-			a.follow(request.Context(), w, p, r.Stream, listener)
+			a.follow(request.Context(), w, p, tail)
 		}}, nil
 	})
 }
 
 // follow ends when the client goes or stops reading, or the pipeline or its stream is gone.
-func (a *api) follow(ctx context.Context, w http.ResponseWriter, p *fleet.Pipeline, stream string, listener *monitor.Listener) {
+func (a *api) follow(ctx context.Context, w http.ResponseWriter, p *fleet.Pipeline, tail *fleet.Tail) {
 	w.Header().Set("Content-Type", jsonLines)
 	w.Header().Set("X-Accel-Buffering", "no")
 	control, ticker := http.NewResponseController(w), time.NewTicker(drainEvery)
 	defer ticker.Stop()
-	var lines []byte
+	if control.Flush() != nil {
+		return
+	}
 	for control.SetWriteDeadline(time.Now().Add(a.timeout)) == nil {
-		if lines = listener.Drain(lines[:0]); stream == engine.RejectsStream {
+		lines := tail.Drain(ctx)
+		if tail.Stream == engine.RejectsStream {
 			lines = hideInRejects(lines, p.Secrets())
 		}
 		if _, err := w.Write(lines); err != nil || control.Flush() != nil {
 			return
 		}
-		if now, _ := a.fleet.Get(p.Name); now != p || listener.Orphaned() {
+		if tail.IsOrphaned() {
 			return
 		}
 		select {
@@ -76,7 +79,7 @@ func (a *api) follow(ctx context.Context, w http.ResponseWriter, p *fleet.Pipeli
 	}
 }
 
-func hideInRejects(lines []byte, secrets *fleet.Secrets) (hidden []byte) {
+func hideInRejects(lines []byte, secrets *host.Secrets) (hidden []byte) {
 	for line := range bytes.Lines(lines) {
 		line = rewrite(bytes.TrimSpace(line), "payload", func(row record.Value) record.Value {
 			return record.JSON(hideInReject(row.AppendJSON(nil), secrets))

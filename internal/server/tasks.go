@@ -12,6 +12,7 @@ import (
 	"github.com/weir-stream/weir/internal/dialect/streamdaq"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
 
@@ -79,30 +80,29 @@ func (a *api) task(name string) (*fleet.Pipeline, error) {
 }
 
 // checkTask returns the definition of a task's next version.
-func (a *api) checkTask(name string, text []byte) (fleet.Definition, error) {
-	d := fleet.Definition{Source: string(text), TaskVersion: 1}
+func (a *api) checkTask(name string, text []byte) (host.Definition, error) {
+	d := host.Definition{Source: string(text), TaskVersion: 1}
 	if p, err := a.fleet.Get(name); err == nil {
 		if !p.Definition().IsTask() {
 			return d, huma.Error400BadRequest(fmt.Sprintf("%q is the name of a pipeline that is not a task", name))
 		}
 		d.TaskVersion += p.Definition().TaskVersion
 	}
-	mistake := a.fleet.Check(name, d)
-	if mistake == nil {
+	mistake, err := a.fleet.Check(name, d)
+	switch {
+	case err != nil:
+		return d, huma.Error400BadRequest(err.Error())
+	case mistake == nil:
 		return d, nil
+	case mistake.Malformed:
+		return d, huma.Error422UnprocessableEntity(mistake.Err().Error())
 	}
-	written, err := fleet.Parse(name, d.Source)
-	if err == nil {
-		if _, err = a.fleet.Translate(written, d); !streamdaq.IsMalformed(err) {
-			return d, huma.Error400BadRequest(mistake.Error())
-		}
-	}
-	return d, huma.Error422UnprocessableEntity(mistake.Error())
+	return d, huma.Error400BadRequest(mistake.Err().Error())
 }
 
 // startTask discards state that does not fit, since streamdaq swaps a task whatever has changed.
-func (a *api) startTask(name string, d fleet.Definition) (created bool, warnings []string, err error) {
-	_, outcome, err := a.fleet.Put(name, d, true)
+func (a *api) startTask(name string, d host.Definition) (created bool, warnings []string, err error) {
+	_, outcome, err := a.fleet.Put(name, d, fleet.Reset)
 	if err != nil {
 		return false, nil, huma.Error500InternalServerError(name + ": " + err.Error())
 	}
@@ -120,7 +120,7 @@ func (a *api) createTasks(_ context.Context, r *tasksRequest) (*reply[TasksCreat
 	if err := json.Unmarshal(r.RawBody, &tasks); err != nil || tasks == nil {
 		return nil, huma.Error422UnprocessableEntity("the body must be a JSON array of tasks")
 	}
-	result, definitions := TasksCreated{TaskIDs: []string{}, Details: []string{}}, make([]fleet.Definition, len(tasks))
+	result, definitions := TasksCreated{TaskIDs: []string{}, Details: []string{}}, make([]host.Definition, len(tasks))
 	for i, text := range tasks {
 		var task struct{ Name string }
 		err := json.Unmarshal(text, &task)

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/server/fleet"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 // Files in a home's private folder.
@@ -50,7 +50,7 @@ func writePrivate(home, name, text string) error {
 
 // findToken returns the operator's token, or else the stored one, or else "".
 func findToken(home string) (token string, stored bool, err error) {
-	if token = strings.TrimSpace(os.Getenv(fleet.TokenVariable)); token != "" {
+	if token = strings.TrimSpace(os.Getenv(host.TokenVariable)); token != "" {
 		return token, false, nil
 	}
 	token, err = readPrivate(home, tokenFile)
@@ -63,13 +63,13 @@ func ensureToken(home string) (token string, stored bool, err error) {
 		err = cmp.Or(writePrivate(home, ".gitignore", "*"), writePrivate(home, tokenFile, token))
 	}
 	if err != nil {
-		return "", false, fmt.Errorf("cannot keep a token (%w); set %s instead", err, fleet.TokenVariable)
+		return "", false, fmt.Errorf("cannot keep a token (%w); set %s instead", err, host.TokenVariable)
 	}
 	// Such a file has been copied, unpacked or checked out, so others may know it. Windows has no such modes.
 	const others = 0o006
 	if info, err := os.Stat(privatePath(home, tokenFile)); stored && err == nil && info.Mode()&others != 0 && runtime.GOOS != "windows" {
 		return "", false, component.Usagef("other users can read or write %s; delete it for a new token, give it mode 0600, or set %s",
-			privatePath(home, tokenFile), fleet.TokenVariable)
+			privatePath(home, tokenFile), host.TokenVariable)
 	}
 	return token, stored, nil
 }

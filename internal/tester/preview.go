@@ -17,7 +17,9 @@ import (
 // A Sample is records to try a pipeline on, and what happens after them.
 type Sample struct {
 	// Records is JSON Lines, or text in the first input's format.
-	Records   string
+	Records string
+	// Others holds the same for other inputs, by name.
+	Others    map[string]string
 	Envelopes bool
 	Advance   time.Duration
 	Finish    bool
@@ -25,16 +27,19 @@ type Sample struct {
 
 // A Stage is what came of the records, of time passing or of finishing.
 type Stage struct {
-	After   string            `json:"after" enum:"records,advance,finish"`
-	Streams []StreamPreview   `json:"streams" doc:"The outputs, then the steps' streams, that had records."`
-	Rejects []json.RawMessage `json:"rejects"`
-	State   []json.RawMessage `json:"state" doc:"The first rows of each step's state."`
+	After    string            `json:"after" enum:"records,advance,finish"`
+	Streams  []StreamPreview   `json:"streams" doc:"The outputs, then the steps' streams, that had records."`
+	Rejects  []json.RawMessage `json:"rejects"`
+	Rejected int               `json:"rejected" doc:"How many rejects there were, of which those are the first."`
+	State    []json.RawMessage `json:"state" doc:"The first rows of each step's state."`
+	Held     map[string]int    `json:"held" doc:"How many rows each step's state has."`
 }
 
 // A StreamPreview is the start of what a stream had.
 type StreamPreview struct {
 	Name      string            `json:"name"`
 	Output    bool              `json:"output"`
+	Keys      bool              `json:"keys" doc:"Records' keys go with them, which is not so in most outputs."`
 	Count     int               `json:"count"`
 	Envelopes []json.RawMessage `json:"envelopes"`
 }
@@ -68,7 +73,7 @@ func (t *Tester) Preview(ctx context.Context, sample Sample) (stages []Stage, er
 	if err := p.setClock(); err != nil {
 		return nil, err
 	}
-	actions := []action{sample.giving(p.sources[0].input.Name)}
+	actions := []action{sample.giving(p.sources)}
 	if sample.Advance > 0 {
 		actions = append(actions, action{verb: advance, by: sample.Advance})
 	}
@@ -90,31 +95,40 @@ func (t *Tester) Preview(ctx context.Context, sample Sample) (stages []Stage, er
 	return stages, nil
 }
 
-// giving returns the action that gives the records to an input.
-func (s Sample) giving(input string) action {
+// giving returns the action that gives each input its records.
+func (s Sample) giving(sources []*source) action {
 	a := action{verb: give, envelope: s.Envelopes}
-	add := func(n *component.Node) {
-		a.targets = append(a.targets, component.Entry[*component.Node]{Name: input, Value: n})
-	}
-	if text := strings.TrimSpace(s.Records); text != "" && text[0] != '{' {
-		// Without a line's end it would be taken for the name of a file.
-		add(component.Scalar(s.Records+"\n", component.Position{}))
-		return a
-	}
-	var lines []*component.Node
-	for line := range strings.Lines(s.Records) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, component.Scalar(line, component.Position{}))
+	for i, source := range sources {
+		text := s.Others[source.input.Name]
+		if i == 0 {
+			text = s.Records
 		}
-	}
-	for items := range slices.Chunk(lines, linesPerChunk) {
-		add(&component.Node{Kind: component.ListNode, Items: items})
+		for _, piece := range piecesOf(text) {
+			a.targets = append(a.targets, component.Entry[*component.Node]{Name: source.input.Name, Value: piece})
+		}
 	}
 	return a
 }
 
+func piecesOf(records string) (pieces []*component.Node) {
+	if text := strings.TrimSpace(records); text != "" && text[0] != '{' {
+		// Without a line's end it would be taken for the name of a file.
+		return []*component.Node{component.Scalar(records+"\n", component.Position{})}
+	}
+	var lines []*component.Node
+	for i, line := range strings.Split(records, "\n") {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, component.Scalar(line, component.Position{Line: i + 1}))
+		}
+	}
+	for items := range slices.Chunk(lines, linesPerChunk) {
+		pieces = append(pieces, &component.Node{Kind: component.ListNode, Items: items})
+	}
+	return pieces
+}
+
 func (t *trial) takeStage(ctx context.Context, after string) (stage Stage, err error) {
-	stage = Stage{After: after, Streams: []StreamPreview{}, State: []json.RawMessage{}}
+	stage = Stage{After: after, Streams: []StreamPreview{}, State: []json.RawMessage{}, Held: map[string]int{}}
 	if err := t.stop(); err != nil {
 		return stage, err
 	}
@@ -126,10 +140,11 @@ func (t *trial) takeStage(ctx context.Context, after string) (stage Stage, err e
 		}
 		return rows, len(taken)
 	}
-	stage.Rejects, _ = take(rejectsStream, false)
+	stage.Rejects, stage.Rejected = take(rejectsStream, false)
 	for i, name := range slices.Concat(t.outputs, t.taps) {
 		if rows, count := take(name, true); count > 0 {
-			stage.Streams = append(stage.Streams, StreamPreview{name, i < len(t.outputs), count, rows})
+			isOutput := i < len(t.outputs)
+			stage.Streams = append(stage.Streams, StreamPreview{name, isOutput, !isOutput || t.writesKeys[i], count, rows})
 		}
 	}
 	inspector, err := engine.Inspect(t.stateDir(), t.Registry)
@@ -140,6 +155,13 @@ func (t *trial) takeStage(ctx context.Context, after string) (stage Stage, err e
 	for _, step := range inspector.Steps() {
 		page, err := inspector.Page(ctx, engine.Query{Step: step, Limit: previewedRows})
 		if stage.State = append(stage.State, page.Rows...); err != nil {
+			return stage, err
+		}
+		err = inspector.Rows(step, nil, func([]byte) error {
+			stage.Held[step]++
+			return ctx.Err()
+		})
+		if err != nil {
 			return stage, err
 		}
 	}

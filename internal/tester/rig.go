@@ -18,7 +18,9 @@ type rig struct {
 	sources []*source
 	// outputs names the outputs, and taps the steps' streams.
 	outputs, taps []string
-	retimes       bool
+	// writesKeys goes with outputs.
+	writesKeys []bool
+	retimes    bool
 }
 
 // A spy notes the settings of each input or output that is built.
@@ -60,6 +62,7 @@ func (t *trial) build() error {
 		if slices.Contains(t.outputs, name) {
 			name = fmt.Sprintf("%s#%d", name, i+1)
 		}
+		t.writesKeys = append(t.writesKeys, writesKeys(output, outputs[i]))
 		t.outputs, output.Kind, output.Output = append(t.outputs, name), standIn, t.stream(name).output()
 	}
 	t.tapSteps()
@@ -91,6 +94,13 @@ func labelOf(output *pipeline.Output, config component.Config) string {
 		}
 	}
 	return output.Name
+}
+
+func writesKeys(output *pipeline.Output, config component.Config) bool {
+	return output.Kind == "kafka" || slices.ContainsFunc(config.Settings(), func(s component.Setting) bool {
+		envelope, _ := s.Into.(*bool)
+		return s.Name == "envelope" && envelope != nil && *envelope
+	})
 }
 
 // tapSteps adds an output for each stream of a step that the test looks at.

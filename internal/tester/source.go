@@ -71,9 +71,17 @@ func (t *trial) give(a *action) error {
 	return nil
 }
 
+// originOf is that of records that are not from a file. A preview tells its inputs' samples apart.
+func (t *trial) originOf(s *source) *record.Origin {
+	if t.room != nil {
+		return &record.Origin{Source: s.input.Name}
+	}
+	return &record.Origin{Source: "test"}
+}
+
 // giveRecords takes an item that is text as a line of JSON, which need not be valid.
 func (t *trial) giveRecords(s *source, items []*component.Node, envelopes bool) {
-	origin, first := &record.Origin{Source: "test"}, t.given+1
+	origin, first := t.originOf(s), t.given+1
 	t.given += int64(len(items))
 	s.chunks = append(s.chunks, component.Chunk{Decode: func(_ []byte, into *component.Decoded) {
 		for i, item := range items {
@@ -81,7 +89,11 @@ func (t *trial) giveRecords(s *source, items []*component.Node, envelopes bool) 
 			if item.Kind != component.ScalarNode {
 				text = item.AppendJSON(nil)
 			}
-			r := into.Arena.Parse(text, origin, first+int64(i))
+			line := first + int64(i)
+			if t.room != nil {
+				line = int64(item.At.Line) // a sample's records are known by their lines, some of which may be blank
+			}
+			r := into.Arena.Parse(text, origin, line)
 			if envelopes && r.Fault == nil {
 				r = json.OpenEnvelope(r, into.Arena)
 			}
@@ -102,7 +114,7 @@ func (t *trial) giveText(s *source, given *component.Node, envelopes bool) error
 		settings = plain
 	}
 	if strings.Contains(given.Text, "\n") {
-		return s.add(settings, []byte(given.Text), &record.Origin{Source: "test"}, t.chunkSize())
+		return s.add(settings, []byte(given.Text), t.originOf(s), t.chunkSize())
 	}
 	paths, err := filepath.Glob(t.file.beside(given.Text))
 	if len(paths) == 0 {

@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"os"
 	"path"
 	"strings"
 
@@ -79,6 +80,20 @@ func WriteReport(w io.Writer, title string, data any) error {
 	icon, _ := files.ReadFile("assets/icon.svg") // it is embedded
 	_, err = fmt.Fprintf(w, reportPage, hash(script), hash(style), html.EscapeString(title), base64.StdEncoding.EncodeToString(icon), style, embedded, script)
 	return err
+}
+
+// IsReport reports whether a file is one that WriteReport wrote.
+func IsReport(name string) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 2<<10)) // what cannot be read is not one
+	return strings.HasPrefix(string(start), "<!doctype html>") && strings.Contains(string(start), " · Weir report</title>")
 }
 
 func hash(content []byte) string {

@@ -3,45 +3,21 @@ package fleet
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/engine"
-	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/server/host"
 )
-
-func (p *Pipeline) defaultOutput() string {
-	return filepath.Join(p.fleet.options.Root, defaultOutputs, p.Name+".jsonl")
-}
-
-// rejectsFile is where rejects go unless the pipeline names a place.
-func (p *Pipeline) rejectsFile() string {
-	return filepath.Join(component.RealPath(filepath.Join(p.dir, "rejects")), "rejects.jsonl")
-}
-
-// recallRejects shows the monitor the end of that file, if there is one.
-func (p *Pipeline) recallRejects() {
-	const most = 1 << 20
-	file, err := os.Open(p.rejectsFile())
-	if err != nil {
-		return
-	}
-	defer file.Close()
-	size, _ := file.Seek(0, io.SeekEnd) // what cannot be read is only not shown
-	lines, _ := io.ReadAll(io.NewSectionReader(file, max(size-most, 0), most))
-	p.Monitor.RecallRejects(lines)
-}
 
 // makeWay renames the files that would keep a new pipeline from starting, and returns their new names. It does
 // so for the output that the server names, and for a task's, which streamdaq would overwrite.
-func (p *Pipeline) makeWay(plan *pipeline.Pipeline, d Definition) (names []string, _ error) {
-	for _, file := range plan.Files.Written() {
-		path := file.Value
-		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !d.IsTask() && path != p.defaultOutput() {
+func (p *Pipeline) makeWay(written []string, d host.Definition) (names []string, _ error) {
+	defaultOutput := filepath.Join(p.fleet.options.Root, host.DefaultOutput(p.Name))
+	for _, path := range written {
+		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !d.IsTask() && path != defaultOutput {
 			continue
 		}
 		aside := unusedName(path)

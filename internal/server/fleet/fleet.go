@@ -1,4 +1,4 @@
-// Package fleet runs many pipelines from one root folder, and keeps them across restarts.
+// Package fleet runs many pipelines from one root folder, each in a process of its own, and keeps them across restarts.
 //
 // Pipelines' paths are relative to the root, and fenced in by it. The fleet's own files are:
 //
@@ -18,6 +18,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -27,25 +28,20 @@ import (
 	"github.com/weir-stream/weir/internal/dialect/draft"
 	"github.com/weir-stream/weir/internal/dialect/streamdaq"
 	"github.com/weir-stream/weir/internal/disk"
+	"github.com/weir-stream/weir/internal/server/host"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
 
 // Options says how pipelines are run.
 type Options struct {
-	Root     string
-	Registry *component.Registry
-	// AllowEnv lists the environment variables that pipelines may read. A name may end in *.
-	AllowEnv []string
-	// AllowCredentials lists the kinds of the server's own that they may use.
-	AllowCredentials []string
-	// Extensions are modules for streamdaq tasks, or folders of them.
-	Extensions []string
-	// Workers is for each pipeline, and Memory for all together.
-	Workers int
-	Memory  int64
-	// Patience is how long a request waits for a run to start or finish before it answers anyway. The default is 3 s.
-	Patience time.Duration
-	Log      *slog.Logger
+	// Config is for every host, less its Name and Dir. Its Patience, 3 s by default, is also
+	// how long a request waits for a run to start or finish before it answers anyway.
+	host.Config
+	// StopLimit is how long a run has to commit before its process is killed. The default is 25 s.
+	StopLimit time.Duration
+	// Linger is how long the process of a pipeline that is not running waits for more queries. The default is 15 s.
+	Linger time.Duration
+	Log    *slog.Logger
 }
 
 // A Fleet may be used from any goroutine.
@@ -55,29 +51,32 @@ type Fleet struct {
 	lock       io.Closer
 	opened     time.Time
 	restored   []*Pipeline
+	// life ends when the fleet begins to close.
+	life   context.Context
+	end    context.CancelFunc
+	claims claims
+	budget budget
+	// loading holds a value for each pipeline that is being loaded with no request waiting for it.
+	loading chan struct{}
 
 	mu        sync.Mutex
 	pipelines map[string]*Pipeline
-	// writers holds, by real path, the pipeline that writes each file.
-	writers map[string]*Pipeline
-	closed  bool
 }
 
-// A Conflict is a request that a pipeline's present state does not allow.
-type Conflict string
-
-func (c Conflict) Error() string { return string(c) }
-
-func conflictf(format string, args ...any) error { return Conflict(fmt.Sprintf(format, args...)) }
-
 // Open takes a root folder for this process alone, and starts the pipelines that were running in it.
+// The program must call host.Main when its first argument is host.Command.
 func Open(options Options) (*Fleet, error) {
 	options.Patience = cmp.Or(options.Patience, 3*time.Second)
+	options.StopLimit = cmp.Or(options.StopLimit, 25*time.Second)
+	options.Linger = cmp.Or(options.Linger, 15*time.Second)
 	options.Root = component.RealPath(options.Root)
 	options.Extensions = draft.Each(options.Extensions, component.RealPath)
-	f := &Fleet{options: options, pipelines: map[string]*Pipeline{}, writers: map[string]*Pipeline{}}
+	f := &Fleet{
+		options: options, pipelines: map[string]*Pipeline{}, loading: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+		claims: claims{held: map[*Pipeline]claim{}}, budget: budget{total: options.Memory, shares: map[*host.Process]*share{}},
+	}
 	var err error
-	if f.extensions, err = streamdaq.LoadFenced(f.fence(), options.Extensions...); err == nil {
+	if f.extensions, err = options.LoadExtensions(); err == nil {
 		err = disk.MakeDir(disk.OS, f.private(), 0o700)
 	}
 	if err == nil {
@@ -93,28 +92,48 @@ func Open(options Options) (*Fleet, error) {
 	if err != nil {
 		return nil, errors.Join(err, f.lock.Close())
 	}
+	f.life, f.end = context.WithCancel(context.Background())
 	for _, entry := range entries {
-		if !entry.IsDir() || !validName.MatchString(entry.Name()) {
-			continue
+		if entry.IsDir() && validName.MatchString(entry.Name()) {
+			f.restore(entry.Name())
 		}
-		p := f.newPipeline(entry.Name())
-		p.recallRejects()
-		switch err := p.restore(); {
-		case errors.Is(err, errNoDefinition):
-			// A crash interrupted its creation or its deletion.
-			if err := os.RemoveAll(p.dir); err != nil {
-				p.log.Warn("cannot remove a deleted pipeline's state", "error", err)
-			}
-			continue
-		case err != nil:
-			p.settle(Failed, err)
-		}
-		f.mu.Lock()
-		f.pipelines[p.Name] = p
-		f.mu.Unlock()
 	}
 	f.opened, f.restored = time.Now(), f.List()
+	f.awaitRestored()
 	return f, nil
+}
+
+// restore takes up what was wanted when the server last ran.
+func (f *Fleet) restore(name string) {
+	p := f.newPipeline(name)
+	s, err := p.readStored()
+	switch {
+	case errors.Is(err, errNoDefinition):
+		// A crash interrupted its creation or its deletion.
+		if err := os.RemoveAll(p.dir); err != nil {
+			p.log.Warn("cannot remove a deleted pipeline's state", "error", err)
+		}
+		return
+	case err != nil:
+		p.settle(Failed, err)
+	default:
+		p.stored = s
+		p.start(s, nil, nil)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.pipelines[name] = p
+}
+
+// awaitRestored waits a little, so that the first answers have the pipelines' steps and counts.
+func (f *Fleet) awaitRestored() {
+	ctx, cancel := context.WithTimeout(f.life, f.options.Patience)
+	defer cancel()
+	for _, p := range f.restored {
+		if r := p.current(); r != nil {
+			r.await(ctx, r.begun)
+		}
+	}
 }
 
 // IsRoot reports whether a server has used a folder as its root.
@@ -130,24 +149,34 @@ func (f *Fleet) private(names ...string) string {
 func (f *Fleet) newPipeline(name string) *Pipeline {
 	dir := f.private("pipelines", name)
 	return &Pipeline{
-		Name: name, Monitor: &monitor.Monitor{Room: f.roomForRows}, fleet: f, dir: dir, stateDir: filepath.Join(dir, "state"),
-		log: f.options.Log.With("pipeline", name), status: Starting,
+		Name: name, fleet: f, dir: dir, stateDir: host.StateDir(dir), log: f.options.Log.With("pipeline", name),
+		status: Starting, tails: map[uint64]string{},
 	}
 }
 
-// roomForRows is one pipeline's share of the memory that is given to recent rows.
-func (f *Fleet) roomForRows() int {
-	const share = 8
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return int(f.options.Memory / share / int64(max(len(f.pipelines), 1)))
-}
+// Root is the folder from which pipelines' paths start.
+func (f *Fleet) Root() string { return f.options.Root }
+
+// TaskOptions lists what streamdaq tasks can use.
+func (f *Fleet) TaskOptions() streamdaq.Names { return streamdaq.Known(f.extensions) }
 
 // List returns the pipelines in order of name.
 func (f *Fleet) List() []*Pipeline {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.SortedFunc(maps.Values(f.pipelines), func(a, b *Pipeline) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Describe describes them all at once, so that one that is slow to answer delays no other.
+func (f *Fleet) Describe() []Description {
+	pipelines := f.List()
+	descriptions := make([]Description, len(pipelines))
+	var describing sync.WaitGroup
+	for i, p := range pipelines {
+		describing.Go(func() { descriptions[i] = p.Describe() })
+	}
+	describing.Wait()
+	return descriptions
 }
 
 // Get returns a pipeline, or a monitor.NotFound.
@@ -172,29 +201,25 @@ func (f *Fleet) Ready() bool {
 }
 
 // Close commits and stops every pipeline. They go on when the folder is next opened.
-func (f *Fleet) Close(ctx context.Context) error {
+func (f *Fleet) Close() error {
 	f.mu.Lock()
-	f.closed = true
+	f.end()
 	f.mu.Unlock()
+	pipelines := f.List()
+	errs := make([]error, len(pipelines))
 	var stopping sync.WaitGroup
-	for _, p := range f.List() {
+	for i, p := range pipelines {
 		stopping.Go(func() {
-			if p.begin() == nil {
-				defer p.change.Unlock()
-				p.stop()
-				p.gone = true
+			if p.begin() != nil {
+				return
 			}
+			defer p.change.Unlock()
+			if !p.halt() {
+				errs[i] = fmt.Errorf("%s did not stop in time; it will go on from its last commit", p.Name)
+			}
+			p.gone = true
 		})
 	}
-	stopped := make(chan struct{})
-	go func() {
-		stopping.Wait()
-		close(stopped)
-	}()
-	select {
-	case <-stopped:
-		return f.lock.Close()
-	case <-ctx.Done():
-		return errors.New("some pipelines did not stop in time; they will go on from their last commit")
-	}
+	stopping.Wait()
+	return errors.Join(append(errs, f.lock.Close())...)
 }

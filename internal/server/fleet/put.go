@@ -3,12 +3,11 @@ package fleet
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
 const maxPipelines = 1000
@@ -23,13 +22,17 @@ func checkName(name string) error {
 	return nil
 }
 
-// Check reports whether a definition could be put under a name. It changes nothing.
-func (f *Fleet) Check(name string, d Definition) error {
+// Check returns why a definition could not be put under a name, or nil. It changes nothing.
+func (f *Fleet) Check(name string, d host.Definition) (*host.Failure, error) {
 	if err := checkName(name); err != nil {
-		return err
+		return nil, err
 	}
-	_, _, err := f.newPipeline(name).build(d)
-	return err
+	c, err := f.newPipeline(name).load(f.life, d)
+	if err != nil {
+		return nil, err
+	}
+	c.process.Kill()
+	return c.Failure, nil
 }
 
 // An Outcome is what Put did.
@@ -41,9 +44,18 @@ type Outcome struct {
 	SetAside []string
 }
 
+// Misfits says what to do about state that a replacement cannot take over.
+type Misfits int
+
+// The choices.
+const (
+	Refuse Misfits = iota
+	Reset
+)
+
 // Put starts a pipeline, or replaces one and hands its state over. If the new
-// one cannot start, the old one goes on. reset discards state that would not fit.
-func (f *Fleet) Put(name string, d Definition, reset bool) (*Pipeline, Outcome, error) {
+// one cannot start, the old one goes on.
+func (f *Fleet) Put(name string, d host.Definition, misfits Misfits) (*Pipeline, Outcome, error) {
 	if err := checkName(name); err != nil {
 		return nil, Outcome{}, err
 	}
@@ -53,7 +65,7 @@ func (f *Fleet) Put(name string, d Definition, reset bool) (*Pipeline, Outcome, 
 	}
 	defer p.change.Unlock()
 	if !created {
-		steps, err := p.replace(d, reset)
+		steps, err := p.replace(d, misfits)
 		return p, Outcome{Reset: steps}, err
 	}
 	aside, err := p.create(d)
@@ -79,35 +91,19 @@ func (f *Fleet) findOrAdd(name string) (*Pipeline, bool, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
-	case f.closed:
-		return nil, false, conflictf("the server is stopping")
+	case f.life.Err() != nil:
+		return nil, false, host.Conflictf("the server is stopping")
 	case f.pipelines[name] != nil:
 		return f.pipelines[name], false, nil
 	case len(f.pipelines) >= maxPipelines:
-		return nil, false, conflictf("a server holds up to %d pipelines; delete one first", maxPipelines)
+		return nil, false, host.Conflictf("a server holds up to %d pipelines; delete one first", maxPipelines)
 	}
 	p := f.newPipeline(name)
 	// Where names ignore letter case, this is another pipeline's folder.
 	if _, err := os.Lstat(p.dir); !errors.Is(err, fs.ErrNotExist) {
-		return nil, false, conflictf("the name %q is too like that of another pipeline", name)
+		return nil, false, host.Conflictf("the name %q is too like that of another pipeline", name)
 	}
 	p.change.Lock()
 	f.pipelines[name] = p
 	return p, true, nil
-}
-
-// claim makes p the only writer of some files, and of no others.
-func (f *Fleet) claim(p *Pipeline, files []component.Text) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, file := range files {
-		if other := f.writers[component.RealPath(file.Value)]; other != nil && other != p {
-			return conflictf("the pipeline %s already writes %s; name another file", other.Name, filepath.Base(file.Value))
-		}
-	}
-	maps.DeleteFunc(f.writers, func(_ string, writer *Pipeline) bool { return writer == p })
-	for _, file := range files {
-		f.writers[component.RealPath(file.Value)] = p
-	}
-	return nil
 }

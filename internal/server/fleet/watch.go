@@ -4,24 +4,30 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/weir-stream/weir/internal/cluster"
-	"github.com/weir-stream/weir/internal/engine"
-	"github.com/weir-stream/weir/internal/server/monitor"
+	"github.com/weir-stream/weir/internal/server/host"
 )
 
-// Watch returns a fleet of one pipeline that the caller runs. It can only be read.
-// member is nil unless the pipeline is a cluster's.
-func Watch(name string, m *monitor.Monitor, e *engine.Engine, member *cluster.Member, stateDir string, secrets *Secrets) *Fleet {
-	p := &Pipeline{Name: name, Monitor: m, member: member, stateDir: stateDir, status: Running, secrets: secrets, run: &run{engine: e}, log: slog.New(slog.DiscardHandler)}
-	return &Fleet{pipelines: map[string]*Pipeline{name: p}, opened: time.Now(), restored: []*Pipeline{p}}
+// Watch returns a fleet of one pipeline that the caller runs, from a folder. It can only be read.
+// h is nil if the pipeline could not be loaded.
+func Watch(name, dir, stateDir string, h *host.Host, secrets *host.Secrets) *Fleet {
+	f := &Fleet{opened: time.Now(), options: Options{Config: host.Config{Root: dir}}}
+	p := &Pipeline{
+		Name: name, fleet: f, watched: h, stateDir: stateDir, status: Starting, log: slog.New(slog.DiscardHandler),
+		outline: host.Outline{Secrets: secrets}, tails: map[uint64]string{},
+	}
+	if h != nil {
+		p.outline.Nodes = h.Nodes()
+	}
+	f.pipelines, f.restored = map[string]*Pipeline{name: p}, []*Pipeline{p}
+	return f
 }
 
 // Ended gives a watched pipeline the result of its run.
-func (p *Pipeline) Ended(result error) {
+func (p *Pipeline) Ended(result error, suspended bool) {
 	switch {
 	case result != nil:
-		p.settle(Failed, p.secrets.HideIn(result))
-	case p.run.engine.Summary().Suspended:
+		p.settle(Failed, result)
+	case suspended:
 		p.settle(Suspended, nil)
 	default:
 		p.settle(Finished, nil)

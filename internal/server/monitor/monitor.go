@@ -1,117 +1,89 @@
-// Package monitor watches one pipeline from run to run: its figures, its latest
-// rejects, the recent rows of its windows, and a tail of any stream.
-// All that it holds is in memory, and bounded.
+// Package monitor watches a pipeline's run: its figures, its latest rejects, the
+// history of its windows, and a tail of any stream. All that it holds is bounded.
 package monitor
 
 import (
 	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
-	"github.com/weir-stream/weir/internal/record"
 )
 
-// A Monitor may be used from any goroutine. The zero value has seen no run.
+// A Monitor may be used from any goroutine.
 type Monitor struct {
-	// Room, if set, returns how many bytes the window steps' rows may take together.
-	Room func() int
-
-	rejects rejectLog
-
-	mu      sync.Mutex
-	plan    *pipeline.Pipeline
-	run     *engine.Engine
-	started time.Time
-	earlier earlier
-	// tails outlive a run, so that a listener follows a pipeline that is replaced.
+	// Rejects is nil if the state keeps them.
+	Rejects   *RejectLog
 	tails     map[string]*tail
-	histories map[string]*history
+	histories map[string]*History
 }
 
-// NewRun prepares a run that the monitor watches in place of the one before.
-func (m *Monitor) NewRun(plan *pipeline.Pipeline, options engine.Options) *engine.Engine {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	tails, histories := map[string]*tail{}, map[string]*history{}
+// Keeping says where what a monitor learns is kept.
+type Keeping int
+
+const (
+	// InState has the run commit it, so that it outlasts the process.
+	InState Keeping = iota
+	// InMemory is for one run.
+	InMemory
+	// InMemoryOfMember is for a cluster's member, whose partitions share it.
+	InMemoryOfMember
+)
+
+// Watch adds a monitor to a run's options. room is how many bytes its histories may take together.
+func Watch(plan *pipeline.Pipeline, options *engine.Options, keeping Keeping, room int) *Monitor {
+	m := &Monitor{tails: map[string]*tail{}, histories: map[string]*History{}}
 	options.Taps = map[string]engine.Tap{}
-	for _, stream := range append(Streams(plan), engine.RejectsStream) {
-		if tails[stream] = m.tails[stream]; tails[stream] == nil {
-			tails[stream] = new(tail)
+	for _, stream := range Streams(Nodes(plan)) {
+		m.tails[stream] = new(tail)
+		options.Taps[stream] = m.tails[stream]
+	}
+	options.QueueRejects = keeping == InState
+	if keeping != InState {
+		m.Rejects = new(RejectLog)
+		options.Taps[engine.RejectsStream] = copyingTail{m.tails[engine.RejectsStream], m.Rejects.add}
+	}
+	for i, step := range plan.Steps {
+		if step.Kind != windowKind {
+			continue
 		}
-		options.Taps[stream] = tails[stream]
-	}
-	options.Taps[engine.RejectsStream] = keeper{tails[engine.RejectsStream], m.rejects.add}
-	for stream, old := range m.tails {
-		old.orphaned.Store(tails[stream] == nil)
-	}
-	windows := slices.DeleteFunc(slices.Clone(plan.Steps), func(step pipeline.Step) bool { return step.Kind != "window" })
-	room := func() int {
-		if m.Room == nil {
-			return historySize
-		}
-		return min(max(m.Room()/len(windows), 2*blockSize), historySize)
-	}
-	for _, step := range windows {
-		h := newHistory(step)
-		if old := m.histories[step.Name]; old != nil && old.settings == h.settings {
-			h = old
-		}
-		histories[step.Name], options.Taps[step.Name] = h, keeper{tails[step.Name], func(rows []*record.Record) { h.add(rows, room()) }}
-	}
-	if m.run != nil {
-		select {
-		case <-m.run.Started():
-			m.earlier = earlierOf(m.view().snapshot())
-		default:
+		h := newHistory(step, keeping == InState)
+		m.histories[step.Name] = h
+		if keeping == InMemoryOfMember {
+			options.Taps[step.Name] = copyingTail{m.tails[step.Name], h.add}
+		} else {
+			options.Keepers = append(options.Keepers, engine.Keeper{Stream: pipeline.Stream{Step: i}, Output: component.Output{Open: h.open}})
 		}
 	}
-	m.plan, m.run, m.started = plan, engine.New(plan, options), time.Now()
-	m.tails, m.histories = tails, histories
-	return m.run
+	for _, h := range m.histories {
+		h.room = min(max(room/len(m.histories), leastRoom), mostRoom)
+	}
+	return m
 }
 
-// Streams names a pipeline's inputs, steps and side streams, as `from` does.
-func Streams(plan *pipeline.Pipeline) []string {
-	var names []string
-	for _, input := range plan.Inputs {
-		names = append(names, input.Name)
-	}
-	for _, step := range plan.Steps {
-		names = append(names, streamsOf(step)...)
-	}
-	return names
-}
+const windowKind = "window"
 
-func streamsOf(step pipeline.Step) (names []string) {
-	for side := range component.Side(len(step.Sides) + 1) {
-		if step.Unused[side] == "" {
-			names = append(names, streamName(step, side))
-		}
-	}
-	return names
-}
-
-func streamName(step pipeline.Step, side component.Side) string {
-	if side == component.Main {
-		return step.Name
-	}
-	return step.Name + "." + step.Sides[side-1]
-}
+// History returns that of a window step, or nil.
+func (m *Monitor) History(step string) *History { return m.histories[step] }
 
 // A NotFound says that a name is not among a pipeline's.
 type NotFound string
 
 func (e NotFound) Error() string { return string(e) }
 
-func find[T any](m *Monitor, in *map[string]*T, what, name string) (*T, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if found := (*in)[name]; found != nil {
-		return found, nil
+// Among returns a NotFound unless a name is known.
+func Among(known []string, what, name string) error {
+	if slices.Contains(known, name) {
+		return nil
 	}
-	return nil, NotFound(component.Position{}.Unknown(what, name, slices.Sorted(maps.Keys(*in))).Error())
+	return NotFound(component.Position{}.Unknown(what, name, known).Error())
+}
+
+// Listen starts to follow a stream.
+func (m *Monitor) Listen(stream string) (*Listener, error) {
+	if err := Among(slices.Sorted(maps.Keys(m.tails)), "stream", stream); err != nil {
+		return nil, err
+	}
+	return m.tails[stream].listen(), nil
 }

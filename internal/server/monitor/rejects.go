@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -16,9 +17,10 @@ const (
 	maxRejectSize = 8 << 10
 )
 
-type rejectLog struct {
+// A RejectLog holds the latest rejects of a run that has no queue of them.
+type RejectLog struct {
 	mu       sync.Mutex
-	serial   int
+	serial   uint64
 	byReason map[record.Reason]*rejectRing
 }
 
@@ -28,81 +30,94 @@ type rejectRing struct {
 }
 
 type keptReject struct {
-	serial int
+	serial uint64
 	row    []byte
 }
 
-func (l *rejectLog) add(rows []*record.Record) {
+func (l *RejectLog) add(rows []*record.Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, r := range rows {
-		l.keep(r.Fault.Reason, r.AppendPayload)
-	}
-}
-
-func (l *rejectLog) keep(reason record.Reason, appendRow func([]byte) []byte) {
 	if l.byReason == nil {
 		l.byReason = map[record.Reason]*rejectRing{}
 	}
-	ring := l.byReason[reason]
-	if ring == nil {
-		ring = new(rejectRing)
-		l.byReason[reason] = ring
-	}
-	slot := &ring.slots[ring.added%keptPerReason]
-	if slot.row = appendRow(slot.row[:0]); len(slot.row) > maxRejectSize {
-		slot.row = shorten(slot.row)
-	}
-	ring.added, l.serial, slot.serial = ring.added+1, l.serial+1, l.serial
-}
-
-// RecallRejects takes part of a file of rejects that an earlier process wrote. It skips lines that are cut short.
-func (m *Monitor) RecallRejects(lines []byte) {
-	const mostReasons = 32
-	l := &m.rejects
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for line := range bytes.Lines(lines) {
-		var row struct{ Reason record.Reason }
-		if json.Unmarshal(line, &row) == nil && row.Reason != "" && len(l.byReason) < mostReasons {
-			l.keep(row.Reason, func(dst []byte) []byte { return append(dst, bytes.TrimSpace(line)...) })
+	for _, r := range rows {
+		ring := l.byReason[r.Fault.Reason]
+		if ring == nil {
+			ring = new(rejectRing)
+			l.byReason[r.Fault.Reason] = ring
 		}
+		l.serial++
+		slot := &ring.slots[ring.added%keptPerReason]
+		slot.serial, slot.row = l.serial, r.AppendPayload(slot.row[:0])
+		if len(slot.row) > maxRejectSize {
+			slot.row = shorten(slot.row)
+		}
+		ring.added++
 	}
 }
 
-// shorten cuts a reject's long values down to the start of their text.
+// shorten cuts a reject's long values, and those of its record, so that the short ones can still be read.
+// It has no id, as it must not be taken for the reject.
 func shorten(row []byte) []byte {
-	const longest = 1 << 10
 	short := []byte(`{"truncated":true`)
 	for name, value := range record.JSON(row).Members() {
-		if text := value.String(); len(text) > longest {
-			value = record.TextBytes(bytes.ToValidUTF8([]byte(text[:longest]), nil))
+		switch {
+		case name.String() == "id":
+		case name.String() == "record" && value.Kind() == record.KindObject:
+			short = record.AppendMember(short, name, shortenMembers(value))
+		default:
+			short = record.AppendMember(short, name, shortenValue(value, 1<<10))
 		}
-		short = record.AppendMember(short, name, value)
 	}
 	return append(short, '}')
 }
 
-// Rejects returns the latest rejects, newest first. An empty reason or step stands for any.
-func (m *Monitor) Rejects(reason, step string, limit int) []json.RawMessage {
-	l := &m.rejects
+func shortenMembers(object record.Value) record.Value {
+	short := []byte{'{'}
+	for name, value := range object.Members() {
+		if len(short) > 4*maxRejectSize {
+			break
+		}
+		short = record.AppendMember(short, shortenValue(name, 200), shortenValue(value, 200))
+	}
+	return record.JSON(append(short, '}'))
+}
+
+func shortenValue(value record.Value, longest int) record.Value {
+	if text := value.String(); len(text) > longest {
+		return record.TextBytes(append(bytes.ToValidUTF8([]byte(text[:longest]), nil), "…"...))
+	}
+	return value
+}
+
+// Page answers a query as a queue would. Those that are no longer held count as left out.
+func (l *RejectLog) Page(q engine.RejectQuery) engine.RejectPage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	page := engine.RejectPage{Rows: []json.RawMessage{}, Through: cmp.Or(q.Through, l.serial), Reasons: map[string]engine.Backlog{}}
 	var found []keptReject
-	for kept, ring := range l.byReason {
-		if reason != "" && reason != string(kept) {
+	for reason, ring := range l.byReason {
+		held := min(ring.added, keptPerReason)
+		page.Reasons[string(reason)] = engine.Backlog{Open: int64(held), LeftOut: int64(ring.added - held)}
+		if q.Reason != "" && q.Reason != string(reason) {
 			continue
 		}
-		for _, slot := range ring.slots[:min(ring.added, keptPerReason)] {
-			if step == "" || record.JSON(slot.row).Member("step").String() == step {
+		for _, slot := range ring.slots[:held] {
+			isAhead := q.Cursor == 0 || slot.serial != q.Cursor && q.OldestFirst == (slot.serial > q.Cursor)
+			if isAhead && slot.serial <= page.Through && (q.Step == "" || record.JSON(slot.row).Member("step").String() == q.Step) {
 				found = append(found, slot)
 			}
 		}
 	}
-	slices.SortFunc(found, func(a, b keptReject) int { return cmp.Compare(b.serial, a.serial) })
-	rows := make([]json.RawMessage, min(len(found), limit))
-	for i := range rows {
-		rows[i] = bytes.Clone(found[i].row)
+	slices.SortFunc(found, func(a, b keptReject) int { return cmp.Compare(a.serial, b.serial) })
+	if !q.OldestFirst {
+		slices.Reverse(found)
 	}
-	return rows
+	if len(found) > q.Limit {
+		found, page.Next = found[:q.Limit], found[q.Limit-1].serial
+	}
+	for _, slot := range found {
+		page.Rows = append(page.Rows, bytes.Clone(slot.row))
+	}
+	return page
 }

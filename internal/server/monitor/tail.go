@@ -11,9 +11,7 @@ import (
 
 // A tail is a stream's tap. While nobody listens it costs one load for each batch.
 type tail struct {
-	wanted atomic.Bool
-	// orphaned says that a replacement has no such stream.
-	orphaned  atomic.Bool
+	wanted    atomic.Bool
 	mu        sync.Mutex
 	listeners []*Listener
 }
@@ -32,16 +30,17 @@ func (t *tail) Take(records []*record.Record) {
 	}
 }
 
-// A keeper is a tail whose records are also kept.
-type keeper struct {
+// A copyingTail is a tail whose records are also kept.
+type copyingTail struct {
 	*tail
 	keep func([]*record.Record)
 }
 
-func (keeper) Wanted() bool { return true }
+func (copyingTail) Wanted() bool { return true }
 
-func (k keeper) Take(records []*record.Record) {
-	if k.keep(records); k.tail.Wanted() {
+func (k copyingTail) Take(records []*record.Record) {
+	k.keep(records)
+	if k.tail.Wanted() {
 		k.tail.Take(records)
 	}
 }
@@ -60,18 +59,13 @@ type Listener struct {
 	skipped int64
 }
 
-// Listen starts to follow a stream.
-func (m *Monitor) Listen(stream string) (*Listener, error) {
-	t, err := find(m, &m.tails, "stream", stream)
-	if err != nil {
-		return nil, err
-	}
+func (t *tail) listen() *Listener {
 	l := &Listener{tail: t}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.listeners = append(t.listeners, l)
 	t.wanted.Store(true)
-	return l, nil
+	return l
 }
 
 // Drain appends what has come, as JSON Lines: envelopes, then {"skipped": N} if there were too many.
@@ -84,9 +78,6 @@ func (l *Listener) Drain(dst []byte) []byte {
 	l.lines, l.held, l.skipped = l.lines[:0], 0, 0
 	return dst
 }
-
-// Orphaned reports whether the stream is no longer the pipeline's.
-func (l *Listener) Orphaned() bool { return l.tail.orphaned.Load() }
 
 // Close stops following.
 func (l *Listener) Close() {

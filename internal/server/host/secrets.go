@@ -1,9 +1,10 @@
-package fleet
+package host
 
 import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,15 +21,15 @@ const Hidden = "[hidden]"
 
 // Secrets are the values to keep out of a pipeline's messages. They are gathered
 // while it is built, and then only read. A nil one has none.
-type Secrets struct{ values []string }
+type Secrets struct{ Values []string }
 
 func (s *Secrets) add(value string) {
 	// Hiding every "5" would only garble messages.
 	const shortest = 4
 	if len(value) >= shortest {
 		quoted := strconv.Quote(value)
-		s.values = append(s.values, value, quoted[1:len(quoted)-1])
-		slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+		s.Values = append(s.Values, value, quoted[1:len(quoted)-1])
+		slices.SortFunc(s.Values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	}
 }
 
@@ -41,8 +42,8 @@ func (s *Secrets) Recording(lookup func(string) (string, bool)) func(string) (st
 	}
 }
 
-// Gather adds the secrets that are written out in a pipeline, and refuses one that has lost them.
-func (s *Secrets) Gather(root *component.Node) (err error) {
+// gather adds the secrets that are written out in a pipeline, and refuses one that has lost them.
+func (s *Secrets) gather(root *component.Node) (err error) {
 	const most = 1000
 	found := 0
 	mask(root, "", false, func(n *component.Node, secret string) {
@@ -60,7 +61,7 @@ func (s *Secrets) Gather(root *component.Node) (err error) {
 // Hide returns text without the secrets.
 func (s *Secrets) Hide(text string) string {
 	if s != nil {
-		for _, value := range s.values {
+		for _, value := range s.Values {
 			text = strings.ReplaceAll(text, value, Hidden)
 		}
 	}
@@ -73,6 +74,19 @@ func (s *Secrets) HideIn(err error) error {
 		return err
 	}
 	return hiddenError{s.Hide(err.Error()), err}
+}
+
+// explain hides secrets in a mistake's message, and adds what a server's user needs to know.
+func (s *Secrets) explain(err error) error {
+	usage, ok := errors.AsType[*component.UsageError](err)
+	if !ok {
+		return s.HideIn(err)
+	}
+	message := s.Hide(usage.Message)
+	if strings.HasPrefix(message, "the environment variable ") {
+		message += ", or the server was not started with --allow-env for it"
+	}
+	return usage.At.Errorf("%s", message)
 }
 
 // A hiddenError keeps its cause, by which a response's status is chosen.

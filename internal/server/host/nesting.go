@@ -1,12 +1,40 @@
-package fleet
+package host
 
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
 )
+
+// parse refuses a source whose size or depth could exhaust a parser's stack or the memory. The server parses what passes, to show it.
+func parse(name, source string) (*component.Node, error) {
+	const largest, deepest, longest = 256 << 10, 500, 1 << 10
+	if len(source) > largest {
+		return nil, component.Usagef("a pipeline on a server is up to %d KiB; put long scripts and tables in files under the root", largest>>10)
+	}
+	depth := 0
+	for _, c := range source {
+		switch c {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth = max(depth-1, 0)
+		}
+		if depth > deepest {
+			return nil, component.Usagef("the pipeline's brackets are nested over %d deep", deepest)
+		}
+	}
+	if longestPath(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)) > longest {
+		return nil, component.Usagef("the pipeline's settings are nested too deep, or their names are too long")
+	}
+	return pipeline.ParseYAML(name, []byte(source))
+}
 
 // longestPath estimates the longest path of names and list positions in some YAML. The
 // parser spells out every node's path, so deep lists or long names take it gigabytes.

@@ -1,0 +1,157 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/server/host"
+)
+
+// replace hands over by way of a commit: the old run stores its state with its
+// positions in the inputs and outputs, and the new one starts from just there.
+func (p *Pipeline) replace(d host.Definition, choice Misfits) (discarded []string, err error) {
+	c, err := p.loadSound(d)
+	if err != nil {
+		return nil, err
+	}
+	defer p.dropUnlessAdopted(c)
+	oldSecrets := p.Secrets()
+	defer func() { err = c.Secrets.HideIn(oldSecrets.HideIn(err)) }()
+
+	old, next, was := p.stored, stored{Definition: d, Wanted: Running}, p.Status()
+	// A finish that failed has windows left to close, which the mended pipeline must do.
+	if old.Wanted == Finished && was == Failed && !p.hasFinished() && choice != Reset {
+		next.Wanted = Finished
+	}
+	manifest, isStopped, err := p.readManifest()
+	if err == nil {
+		discarded, err = p.misfits(c, manifest, choice, next.Wanted == Finished)
+	}
+	if err == nil {
+		err = p.fleet.claims.take(p, c.Outline, false)
+	}
+	if err != nil && !isStopped {
+		return nil, err
+	}
+	p.halt()
+	if err == nil && choice == Reset {
+		err = p.resetAndLaunch(c, next, discarded)
+	} else if err == nil {
+		err = p.launch(c, next)
+	}
+	if err != nil {
+		p.revert(old)
+	}
+	return discarded, err
+}
+
+// readManifest stops the run only if that cannot answer, as when it waits for a broker or is stuck.
+func (p *Pipeline) readManifest() (_ host.Manifest, isStopped bool, _ error) {
+	read := func(ctx context.Context) (host.Manifest, error) {
+		process, err := p.reach(ctx)
+		if err != nil {
+			return host.Manifest{}, err
+		}
+		return host.ReadManifest.Ask(ctx, process, host.Nothing{})
+	}
+	if p.Status() != Starting {
+		ctx, cancel := context.WithTimeout(p.fleet.life, p.fleet.options.StopLimit)
+		defer cancel()
+		if manifest, err := read(ctx); err == nil {
+			return manifest, false, nil
+		}
+	}
+	p.halt()
+	manifest, err := read(p.fleet.life)
+	return manifest, true, err
+}
+
+// misfits returns the steps whose state a candidate cannot take over, which may be an error.
+func (p *Pipeline) misfits(c *candidate, manifest host.Manifest, choice Misfits, finishing bool) ([]string, error) {
+	conflicts, err := host.Conflicts.Ask(p.fleet.life, c.process, manifest)
+	if err != nil {
+		return nil, err
+	}
+	steps := slices.Sorted(maps.Keys(conflicts))
+	var reasons []string
+	for _, step := range steps {
+		reasons = append(reasons, fmt.Sprintf("step %s does not match its state: %s", step, strings.Join(conflicts[step], "; ")))
+	}
+	if !finishing && (manifest.Sealed || p.stored.Wanted == Finished) {
+		steps, reasons = slices.Sorted(maps.Keys(manifest.Steps)), []string{"the pipeline is finished, and its state is sealed"}
+	}
+	if reasons != nil && choice == Refuse {
+		return nil, host.Conflictf("%s\nTo discard that state and go on from where the inputs have got to, add ?reset=true", strings.Join(reasons, "\n"))
+	}
+	return steps, nil
+}
+
+// resetAndLaunch discards some steps' state, and puts it back if the new pipeline cannot start.
+func (p *Pipeline) resetAndLaunch(c *candidate, s stored, steps []string) error {
+	before := undo{p, p.hasFinished()}
+	if err := errors.Join(before.drop(), p.save(s)); err != nil {
+		return err
+	}
+	err := p.discard(steps, before)
+	if err == nil {
+		err = p.launch(c, s)
+	}
+	if err != nil {
+		p.halt()
+		if lost := before.restore(); lost != nil {
+			return errors.Join(err, lost)
+		}
+	}
+	if err := before.drop(); err != nil {
+		p.log.Warn("cannot remove a copy of the old state", "error", err)
+	}
+	return err
+}
+
+// discard needs no process of its own, since it builds no step.
+func (p *Pipeline) discard(steps []string, before undo) (err error) {
+	if _, err := os.Stat(p.stateDir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	in, err := engine.Inspect(p.stateDir, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, in.Close()) }()
+	// A run that was going when the steps were chosen may have finished since.
+	if in.Sealed() {
+		steps = in.Steps()
+	}
+	if len(steps) > 0 || in.Sealed() {
+		if err := before.save(in); err != nil {
+			return err
+		}
+	}
+	for _, step := range steps {
+		p.log.Warn("discarding state", "step", step)
+		if err := in.Reset(step); err != nil {
+			return err
+		}
+	}
+	return errors.Join(p.markFinished(false), in.Unseal())
+}
+
+// revert goes back to the definition that a failed replacement displaced.
+func (p *Pipeline) revert(old stored) {
+	p.halt()
+	if err := p.save(old); err != nil {
+		p.settle(Failed, err)
+		return
+	}
+	p.mu.Lock()
+	p.failure, p.crashes = "", 0
+	p.mu.Unlock()
+	_ = p.start(old, nil, nil).opened() // the status shows it
+}
