@@ -22,6 +22,5 @@ func (r BinaryRow) Fill(slot int, v Value) {
 		r.spans[slot] = NewSpan(int(offset), int(offset)+int(v.size), FormPlain)
 		return
 	}
-	r.spans[slot] = indexSpan(len(r.view.values), formHeld)
-	r.view.values = append(r.view.values, v)
+	r.spans[slot] = r.view.hold(v)
 }
