@@ -108,7 +108,7 @@ func TestServeGoesOnAfterBeingKilled(t *testing.T) {
 	d.write("r/in/2.jsonl", `{"t":2,"k":"x","v":2}`)
 	d.await(`"total":3}`, "state", "export", "--server", d.link, "--pipeline", "usage")
 	d.await(`"windows":1`, "state", "list", "--root", "r")
-	d.await("usage     running  1", "status", "--root", "r")
+	d.await("usage     running  2", "status", "--root", "r")
 	d.await("pause the pipeline", "state", "delete", "window", "x", "--root", "r")
 	d.await("needs its token", "status", "--server", strings.Split(d.link, "#")[0])
 

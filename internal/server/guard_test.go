@@ -149,7 +149,7 @@ func TestRequestsAreLimited(t *testing.T) {
 	for _, deep := range []string{strings.Repeat("- ", 2000), strings.Repeat(`["]",`, 2000), strings.Repeat("k", 2000) + ":\n- 1", "{" + strings.Repeat("k", 2000) + ": [1]}"} {
 		s.expect(422, "PUT /api/pipelines/a", deep, "nested too deep")
 	}
-	s.create("wide", watching+"steps:\n"+strings.Repeat("- set: {a: 1, b: 2}\n", 300))
+	s.create("wide", "inputs: [{folder: wide}]\nsteps:\n"+strings.Repeat("- set: {a: 1, b: 2}\n", 300))
 	if status, _ := s.send(http.MethodGet, "/healthz", "", "Padding", strings.Repeat("x", 80<<10)); status != http.StatusRequestHeaderFieldsTooLarge {
 		t.Errorf("large headers: status %d", status)
 	}
