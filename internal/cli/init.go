@@ -16,6 +16,7 @@ import (
 
 func newInit() *cobra.Command {
 	var output string
+	var schema []string
 	cmd := &cobra.Command{
 		Use:   "init FILE",
 		Short: "Write a starter pipeline for a data file",
@@ -24,7 +25,7 @@ func newInit() *cobra.Command {
 		Example: "  weir init readings.csv -o quality.yaml\n  weir run quality.yaml",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			profile, err := starter.Read(args[0])
+			profile, err := starter.Read(args[0], schema...)
 			if err != nil {
 				return err
 			}
@@ -39,10 +40,16 @@ func newInit() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for i, path := range profile.Schema {
+				if profile.Schema[i], err = pathFrom(filepath.Dir(output), path); err != nil {
+					return err
+				}
+			}
 			return writeNew(output, profile.Pipeline(input))
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the pipeline to a new `FILE`, in place of standard output")
+	cmd.Flags().StringArrayVar(&schema, "schema", nil, "read BER with the ASN.1 modules in a file or folder, `PATH`; may be repeated")
 	return cmd
 }
 

@@ -11,6 +11,16 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
+// dropOriginalSettings lets an input read its mended rejects with only `format` changed, whatever its own files need.
+func (r *Reading) dropOriginalSettings() {
+	declared := rejects.Spec.ReadFiles().Settings()
+	for _, s := range r.choice.merged {
+		if find(declared, s.Name) == nil {
+			valueOf(&s).SetZero()
+		}
+	}
+}
+
 // RejectsReader returns a decoder of mended rejects, for any goroutine. An input's
 // settings, such as `columns`, say how to read a record that is still a line of text.
 func RejectsReader(input component.Map[*component.Node], schema *record.Schema) (func(rows []byte, into *component.Decoded) error, error) {

@@ -48,6 +48,9 @@ func (r *Reading) Prepare(b *component.Build) (err error) {
 			return name.At.Errorf("unknown `encoding` %q; use a name such as windows-1252, iso-8859-2, shift_jis, gbk or utf-16le", name.Value)
 		}
 	}
+	if r.Resumes() {
+		r.dropOriginalSettings()
+	}
 	r.candidates, err = r.choice.prepare(readsFiles, format.Setup{Build: b}, func(f fileReader) bool {
 		_, recognises := f.config.(format.Recogniser)
 		return f.Name == r.choice.name || r.choice.name == "" && (recognises || len(f.Extensions)+len(f.Magic) > 0)

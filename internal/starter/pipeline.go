@@ -38,7 +38,7 @@ func (p *Profile) Pipeline(input string) string {
 	if p.settings == "" {
 		d.line("inputs:\n  - file: %s\n", scalar(input))
 	} else {
-		d.line("inputs:\n  - file:\n      path: %s\n      %s\n", scalar(input), strings.ReplaceAll(p.settings, "\n", "\n      "))
+		d.line("inputs:\n  - file:\n      path: %s\n      %s\n", scalar(input), strings.ReplaceAll(p.inputSettings(), "\n", "\n      "))
 	}
 	times := p.timeColumn()
 	d.writeTime(times)

@@ -31,7 +31,9 @@ const (
 
 // A Profile describes the start of a file.
 type Profile struct {
-	// settings are those of the input, in YAML, if it needs any.
+	// Schema is the paths of the input's, as the pipeline is to spell them.
+	Schema []string
+	// settings are its others, in YAML, if it needs any.
 	settings            string
 	records, unreadable int
 	firstFault          string
@@ -73,8 +75,15 @@ func readWith(path, settings string, take func(*record.Record) error) error {
 	return reading.ReadFile(path, take)
 }
 
-// Read profiles the start of a file in any format that Weir reads.
-func Read(path string) (*Profile, error) {
+// Read profiles the start of a file in any format that Weir reads. BER needs the paths of its schema.
+func Read(path string, schema ...string) (*Profile, error) {
+	if len(schema) > 0 {
+		settings, err := berSettings(path, schema)
+		if err != nil {
+			return nil, err
+		}
+		return profile(path, settings, schema...)
+	}
 	p, err := profile(path, "")
 	if info, statErr := os.Stat(path); statErr != nil || !info.Mode().IsRegular() {
 		return p, err // a pipe cannot be read again
@@ -85,11 +94,19 @@ func Read(path string) (*Profile, error) {
 	return p, err
 }
 
-func profile(path, settings string) (*Profile, error) {
-	p := &Profile{settings: settings, byName: map[string]*column{}}
+// inputSettings returns all but the path, in YAML.
+func (p *Profile) inputSettings() string {
+	if len(p.Schema) == 0 {
+		return p.settings
+	}
+	return p.settings + "\nschema: " + listOf(p.Schema)
+}
+
+func profile(path, settings string, schema ...string) (*Profile, error) {
+	p := &Profile{Schema: schema, settings: settings, byName: map[string]*column{}}
 	var scratch []byte
 	size := 0
-	err := readWith(path, settings, func(r *record.Record) error {
+	err := readWith(path, p.inputSettings(), func(r *record.Record) error {
 		if r.Fault != nil {
 			p.unreadable, p.firstFault = p.unreadable+1, cmp.Or(p.firstFault, r.Fault.Detail)
 		} else {

@@ -96,13 +96,16 @@ func recordTypes(kinds []rowKind, rows [][]string) string {
 func numberedNames(stem string, count int) string {
 	names := make([]string, count)
 	for i := range names {
-		names[i] = scalar(fmt.Sprint(stem, i+1))
+		names[i] = fmt.Sprint(stem, i+1)
 	}
-	return "[" + strings.Join(names, ", ") + "]"
+	return listOf(names)
 }
 
 // settingsFor returns, in YAML, those that a file needs, given the error of reading it with none.
 func settingsFor(path string, plain error) string {
+	if settings := settingsAskedFor(plain); settings != "" {
+		return settings
+	}
 	rows := firstRows(path)
 	if kinds := kindsOf(rows); kinds != nil {
 		return recordTypes(kinds, rows)

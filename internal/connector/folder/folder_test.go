@@ -179,7 +179,7 @@ func TestTheCallRecordsExample(t *testing.T) {
 	got := s.Once()
 	filetest.ExpectRows(t, filetest.Statistics(t, got, "status", "missing", "group", "accepted", "rejected", "duplicate", "filtered"),
 		"archived <nil> home 1 0 1 1", "archived <nil> roaming 2 0 0 0", "duplicate <nil> <nil> 0 0 0 0", "failed <nil> <nil> 0 0 0 0", "archived 3 home 1 1 0 0")
-	if !strings.HasSuffix(got.Files["home/2026-03-02-000001.csv"], ",128,A-1003\n") {
+	if !strings.HasSuffix(got.Files["home/2026-03-02-000001.dat"], "A-1003          128\nTRAILER 0000010000000128\n") {
 		t.Errorf("files: %q", got.Files)
 	}
 }

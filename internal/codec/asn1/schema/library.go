@@ -32,15 +32,25 @@ func (l *Library) Add(file, text string, rank int) bool {
 	return len(modules) > 0
 }
 
-// TypeNames lists the names that begin with a capital, as those of types do.
-func (l *Library) TypeNames() []string {
+// QualifiedTypeNames lists, as Module.Type, the names that begin with a capital, as those of types do.
+func (l *Library) QualifiedTypeNames() []string {
 	var names []string
-	for _, versions := range l.modules {
+	for from, versions := range l.modules {
 		for name := range versions[0].definitions {
 			if (token{text: name}).isUpper() {
-				names = append(names, name)
+				names = append(names, from+"."+name)
 			}
 		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// TypeNames lists those without their modules.
+func (l *Library) TypeNames() []string {
+	names := l.QualifiedTypeNames()
+	for i, name := range names {
+		_, names[i], _ = strings.Cut(name, ".")
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
