@@ -68,6 +68,9 @@ func (s *Shard) resolveTo(end int) {
 func (s *Shard) Begin(i int, watermark record.Time) {
 	items := s.items
 	s.item, s.watermark = &items[i], watermark
+	if s.step.ranker != nil {
+		s.rankBefore = s.RankOf(s.item.Entry)
+	}
 	switch {
 	case i+stride >= len(items):
 		return

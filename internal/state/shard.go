@@ -37,6 +37,8 @@ type Shard struct {
 	item      *Item
 	watermark record.Time
 	touched   []touch
+	// rankBefore is that of its own cell.
+	rankBefore uint64
 
 	dirty, vacated, buried []*Entry
 	counted                [256]int64 // changes to Step.counts
@@ -49,6 +51,7 @@ type Shard struct {
 type touch struct {
 	entry *Entry
 	due   record.Time
+	rank  uint64
 }
 
 func (s *Shard) create(key []byte, hash uint32, p place) *Entry {
@@ -109,7 +112,7 @@ func (s *Shard) restore(e *Entry, data []byte) error {
 	e.Value, e.Due, e.storedDue = value, due, due
 	e.storedRank = s.RankOf(e)
 	e.flags |= live | stored
-	s.schedule(e)
+	s.scheduleRanked(e, component.NoTimer, 0)
 	return nil
 }
 
@@ -139,17 +142,18 @@ func appendStored(dst []byte, cell *component.Cell) []byte {
 func (s *Shard) Settle(e *Entry, before, earliest record.Time) {
 	const settled = live | dirty
 	if e != nil && (e.flags&settled != settled || e.Value == nil || e.Due != before || s.item == nil || s.step.ranker != nil) {
-		s.settle(e, before, earliest)
+		s.settle(touch{e, before, s.rankBefore}, earliest)
 	}
 	if len(s.touched) > 0 {
 		for _, t := range s.touched {
-			s.settle(t.entry, t.due, earliest)
+			s.settle(t, earliest)
 		}
 		s.touched = s.touched[:0]
 	}
 }
 
-func (s *Shard) settle(e *Entry, before, earliest record.Time) {
+func (s *Shard) settle(t touch, earliest record.Time) {
+	e := t.entry
 	if hasValue := e.Value != nil; hasValue != (e.flags&live != 0) {
 		e.flags ^= live
 		if e.page == cellPage && hasValue {
@@ -161,10 +165,10 @@ func (s *Shard) settle(e *Entry, before, earliest record.Time) {
 	if e.Value == nil {
 		e.Due = component.NoTimer
 		s.vacate(e)
-	} else if e.Due != before && e.Due != component.NoTimer {
+	} else if e.Due != t.due && e.Due != component.NoTimer {
 		e.Due = max(e.Due, earliest)
 	}
-	s.schedule(e)
+	s.scheduleRanked(e, t.due, t.rank)
 	if e.flags&dirty == 0 && e.flags&(live|stored) != 0 {
 		// A temporary store is flushed only to evict, which visits every entry anyway.
 		if e.flags |= dirty; !s.step.store.temporary {
@@ -179,7 +183,7 @@ func (s *Shard) Cell(key []byte, sub component.Sub) *component.Cell {
 }
 
 func (s *Shard) touch(e *Entry) *Entry {
-	s.touched = append(s.touched, touch{e, e.Due})
+	s.touched = append(s.touched, touch{e, e.Due, s.RankOf(e)})
 	return e
 }
 
@@ -264,7 +268,7 @@ func (s *Shard) flushCells(c *Commit) {
 		s.step.saveCounts(c)
 	}
 	if s.cells.count == 0 && len(s.cells.pages) > 64 {
-		s.cells, s.queue, s.dirty, s.vacated = table{}, nil, nil, nil
+		s.cells, s.queue, s.ranked, s.dirty, s.vacated = table{}, nil, rankedTimers{}, nil, nil
 	}
 }
 

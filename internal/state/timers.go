@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -18,6 +19,8 @@ type timers struct {
 	// ripe has, in order, a crowd of timers that were taken from the queue because they
 	// are due together, as a window's are. Those that have changed since are skipped.
 	ripe []queued
+	// ranked has the timers that have a rank. Such an entry may also keep a position in the queue from when it had none.
+	ranked rankedTimers
 	// weighed is the last time whose timers were found to be no crowd.
 	weighed record.Time
 	// unloaded is the first key of the timer table that has not been read, or nil.
@@ -27,7 +30,7 @@ type timers struct {
 
 type queued struct {
 	due   record.Time
-	lead  [2]uint64 // the rank, or else the key's first bytes, which settle most ties
+	lead  [2]uint64 // the key's first bytes, which settle most ties
 	entry *Entry
 }
 
@@ -42,6 +45,17 @@ func (a *queued) before(b *queued) bool {
 		return a.lead[1] < b.lead[1]
 	}
 	return a.entry.compare(b.entry) < 0
+}
+
+// scheduleRanked is schedule for a step that may rank its timers. It is told what the timer was.
+func (s *Shard) scheduleRanked(e *Entry, due record.Time, rank uint64) {
+	switch now := s.RankOf(e); {
+	case now == 0 || e.Due == component.NoTimer:
+		s.schedule(e)
+	case e.Due != due || now != rank:
+		s.ranked.add(ranked{e.Due, now, e})
+		s.NextDue = min(s.NextDue, e.Due)
+	}
 }
 
 // schedule brings the queue in line with an entry's timer.
@@ -59,8 +73,6 @@ func (s *Shard) schedule(e *Entry) {
 			s.dequeue(at)
 		}
 		return
-	case s.step.ranker != nil:
-		s.placeRanked(at, queued{e.Due, [2]uint64{s.RankOf(e)}, e})
 	case at < 0:
 		var lead [16]byte
 		copy(lead[:], e.Key())
@@ -71,18 +83,6 @@ func (s *Shard) schedule(e *Entry) {
 		s.rise(at)
 	}
 	s.NextDue = min(s.NextDue, e.Due)
-}
-
-// placeRanked moves a timer at once, from a position in the queue or from -1.
-func (t *timers) placeRanked(at int, q queued) {
-	switch {
-	case at < 0:
-		t.queue = append(t.queue, q)
-		t.rise(len(t.queue) - 1)
-	case t.queue[at] != q:
-		t.queue[at] = q
-		t.sink(at)
-	}
 }
 
 // RankOf returns the rank of an entry's timer, which is 0 unless the step ranks them.
@@ -136,6 +136,9 @@ func (s *Shard) refreshNextDue() {
 	if first := s.first(); first != nil {
 		s.NextDue = first.due
 	}
+	if first := s.ranked.first(); first != nil {
+		s.NextDue = min(s.NextDue, first.due)
+	}
 	if s.unloaded != nil {
 		s.NextDue = min(s.NextDue, s.unloadedDue)
 	}
@@ -145,13 +148,20 @@ func (s *Shard) refreshNextDue() {
 func (s *Shard) NextTimer(limit record.Time) *Entry {
 	for s.err == nil {
 		s.refreshNextDue()
-		switch first := s.first(); {
+		first, firstRanked := s.first(), s.rankedIfFirst()
+		switch {
 		case s.NextDue > limit:
 			return nil
 		case s.unloadedComesFirst():
 			s.loadTimers()
+		case firstRanked != nil && firstRanked.due == firstRanked.entry.Due && firstRanked.rank == s.RankOf(firstRanked.entry):
+			return firstRanked.entry
+		case firstRanked != nil:
+			s.ranked.dropFirst()
 		case first == nil:
 			return nil
+		case s.RankOf(first.entry) > 0:
+			s.dequeue(0)
 		case first.due != first.entry.Due:
 			first.due = first.entry.Due
 			s.sink(0)
@@ -163,19 +173,34 @@ func (s *Shard) NextTimer(limit record.Time) *Entry {
 	return nil
 }
 
-func (s *Shard) unloadedComesFirst() bool {
-	if s.unloaded == nil {
-		return false
+// rankedIfFirst returns the first ranked timer, unless one with no rank is due as soon.
+func (s *Shard) rankedIfFirst() *ranked {
+	first := s.ranked.first()
+	if first == nil || len(s.queue) > 0 && s.queue[0].due <= first.due {
+		return nil
 	}
-	first := s.first()
-	if first == nil {
-		return true
-	}
-	return s.unloadedDue < first.due ||
-		s.unloadedDue == first.due && bytes.Compare(s.unloaded, s.queuedKey(first)) <= 0
+	return first
 }
 
-func (s *Shard) queuedKey(q *queued) []byte { return s.timerKey(q.due, s.RankOf(q.entry), q.entry) }
+// firstKey returns a key of the timer table that no timer in memory is before, and its time. It is nil if there are none.
+func (s *Shard) firstKey() ([]byte, record.Time) {
+	if first := s.rankedIfFirst(); first != nil {
+		s.keyBuf = s.step.appendTimerKey(s.keyBuf[:0], first.due, first.rank, nil, place{id: math.MinInt64})
+		return s.keyBuf, first.due
+	}
+	if first := s.first(); first != nil {
+		return s.timerKey(first.due, 0, first.entry), first.due
+	}
+	return nil, 0
+}
+
+func (s *Shard) unloadedComesFirst() bool {
+	if s.unloaded == nil || s.unloadedDue > s.NextDue {
+		return false
+	}
+	first, _ := s.firstKey()
+	return first == nil || bytes.Compare(s.unloaded, first) <= 0
+}
 
 func (s *Shard) timerKey(due record.Time, rank uint64, e *Entry) []byte {
 	s.keyBuf = s.step.appendTimerKey(s.keyBuf[:0], due, rank, e.Key(), e.place())
@@ -217,9 +242,11 @@ func (s *Shard) loadTimers() {
 
 // unloadTimers forgets the queue, all of which Pebble has.
 func (s *Shard) unloadTimers() {
-	if first := s.first(); first != nil && !s.unloadedComesFirst() {
-		s.unloaded, s.unloadedDue = bytes.Clone(s.queuedKey(first)), first.due
+	s.refreshNextDue()
+	if !s.unloadedComesFirst() {
+		first, due := s.firstKey()
+		s.unloaded, s.unloadedDue = bytes.Clone(first), due
 	}
-	s.queue, s.ripe = nil, nil
+	s.queue, s.ripe, s.ranked = nil, nil, rankedTimers{}
 	s.refreshNextDue()
 }

@@ -1,12 +1,12 @@
 package order
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/step/held"
 )
 
 // The head holds the newest records.
@@ -14,12 +14,10 @@ type head struct {
 	// pages counts those sealed so far.
 	pages int64
 	// records are in order of arrival, and their bodies are in bodies.
-	records []held
+	records []held.Record
 	bodies  []byte
 	// heap is a binary heap of the records that are not yet released.
 	heap []place
-	// origins are copies of the latest few, so that records share them.
-	origins []*record.Origin
 }
 
 type place struct {
@@ -41,27 +39,12 @@ func (h *head) isFull() bool { return len(h.bodies) >= headSize }
 
 func (h *head) add(r *record.Record) {
 	start := len(h.bodies)
-	h.bodies = appendBody(h.bodies, r)
-	h.push(held{r.Time, h.share(r.Origin), h.bodies[start:]})
+	h.bodies = held.AppendBody(h.bodies, r)
+	h.push(held.Record{Time: r.Time, Origin: r.Origin, Body: h.bodies[start:]})
 }
 
-func (h *head) share(origin *record.Origin) *record.Origin {
-	const remembered = 16
-	if origin == nil {
-		return nil
-	}
-	for _, known := range slices.Backward(h.origins) {
-		if known.Source == origin.Source && bytes.Equal(known.Meta, origin.Meta) {
-			return known
-		}
-	}
-	own := &record.Origin{Source: origin.Source, Meta: bytes.Clone(origin.Meta)}
-	h.origins = append(h.origins[max(len(h.origins)-remembered, 0):], own)
-	return own
-}
-
-func (h *head) push(r held) {
-	p, at := place{r.time, len(h.records)}, len(h.heap)
+func (h *head) push(r held.Record) {
+	p, at := place{r.Time, len(h.records)}, len(h.heap)
 	h.records, h.heap = append(h.records, r), append(h.heap, p)
 	for ; at > 0 && p.time < h.heap[(at-1)/2].time; at = (at - 1) / 2 {
 		h.heap[at] = h.heap[(at-1)/2]
@@ -69,7 +52,7 @@ func (h *head) push(r held) {
 	h.heap[at] = p
 }
 
-func (h *head) peek() *held {
+func (h *head) peek() *held.Record {
 	if len(h.heap) == 0 {
 		return nil
 	}
@@ -101,13 +84,13 @@ func (h *head) clear() { h.records, h.bodies, h.heap = h.records[:0], h.bodies[:
 // seal moves all the records into pages.
 func (h *head) seal(store func(number int64, p *page)) {
 	slices.SortFunc(h.heap, place.compare)
-	stored, before := make([]byte, 0, 2*pageSize), &held{}
+	stored, before := make([]byte, 0, 2*pageSize), &held.Record{}
 	for i, p := range h.heap {
 		r := &h.records[p.index]
-		if stored, before = r.appendAfter(stored, before), r; len(stored) >= pageSize || i == len(h.heap)-1 {
+		if stored, before = r.AppendAfter(stored, before), r; len(stored) >= pageSize || i == len(h.heap)-1 {
 			store(h.pages, newPage(stored))
 			h.pages++
-			stored, before = stored[:0], &held{}
+			stored, before = stored[:0], &held.Record{}
 		}
 	}
 	h.clear()
@@ -115,22 +98,22 @@ func (h *head) seal(store func(number int64, p *page)) {
 
 func (h *head) AppendState(dst []byte) []byte {
 	dst = binary.AppendUvarint(binary.AppendVarint(dst, h.pages), uint64(len(h.heap)))
-	before := &held{}
+	before := &held.Record{}
 	for _, p := range slices.SortedFunc(slices.Values(h.heap), place.compare) {
 		r := &h.records[p.index]
-		dst, before = r.appendAfter(dst, before), r
+		dst, before = r.AppendAfter(dst, before), r
 	}
 	return dst
 }
 
 func decodeHead(r *record.Reader) (*head, error) {
 	h := &head{pages: r.Int()}
-	var next held
+	var next held.Record
 	for count := r.Uint(); count > 0 && r.Err() == nil; count-- {
-		next.advance(r)
+		next.Advance(r)
 		start := len(h.bodies)
-		h.bodies = append(h.bodies, next.body...)
-		h.push(held{next.time, next.origin, h.bodies[start:]})
+		h.bodies = append(h.bodies, next.Body...)
+		h.push(held.Record{Time: next.Time, Origin: next.Origin, Body: h.bodies[start:]})
 	}
 	return h, r.Err()
 }

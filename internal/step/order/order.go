@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/step/held"
 )
 
 // Spec declares the step.
@@ -68,31 +69,33 @@ func (c *config) Process(ctx *component.Context, r *record.Record, cell *compone
 	if h.isFull() {
 		h.seal(func(number int64, p *page) {
 			sealed := ctx.State.Cell(ctx.Key, component.Sub{Kind: pageKind, ID: number})
-			sealed.Value, sealed.Due = p, p.first.time
+			sealed.Value, sealed.Due = p, p.first.Time
 		})
 	}
 	h.add(r)
-	cell.Due = h.peek().time
+	cell.Due = h.peek().Time
 	return nil
 }
 
 // A queue is held records, earliest first.
 type queue interface {
 	// peek returns nil if there are none.
-	peek() *held
+	peek() *held.Record
 	pop()
 }
 
 func (*config) Timer(ctx *component.Context, cell *component.Cell) error {
 	q := cell.Value.(queue)
 	for next := q.peek(); next != nil; next = q.peek() {
-		if next.time > ctx.Now {
-			cell.Due = next.time
+		if next.Time > ctx.Now {
+			cell.Due = next.Time
 			return nil
 		}
-		if err := next.release(ctx); err != nil {
+		r, err := next.Restore(ctx.Arena, ctx.Base)
+		if err != nil {
 			return err
 		}
+		ctx.Pass(component.Main, r)
 		q.pop()
 	}
 	// The head outlives its records, because it numbers the pages.
@@ -121,7 +124,7 @@ func (c *config) Describe(dst, _ []byte, _ component.Sub, v component.Value) []b
 	}
 	dst = strconv.AppendInt(record.AppendName(dst, "records"), int64(count), 10)
 	if first := v.(queue).peek(); first != nil {
-		dst = c.format.Append(record.AppendName(dst, "earliest"), first.time)
+		dst = c.format.Append(record.AppendName(dst, "earliest"), first.Time)
 	}
 	return dst
 }
