@@ -23,6 +23,9 @@ func formatJobs() []job {
 		read("array", "read", ".json", asArray),
 		read("pretty", "read", ".json", eachLine(appendPretty)),
 		read("parquet", "read", ".parquet", asParquet),
+		read("avro", "read", ".avro", asAvro),
+		read("protobuf", "read-protobuf", ".bin", eachRecord(appendProtobuf)),
+		read("influx", "read", ".lp", eachLine(appendPoint)),
 		read("fixed", "read-fixed", ".dat", eachLine(appendFixed)),
 		read("types", "read-types", ".dat", eachLine(appendTyped)),
 	}

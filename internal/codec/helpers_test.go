@@ -115,7 +115,7 @@ func check(t *testing.T, name string, cases map[string]reading) {
 	}
 }
 
-func decode(t *testing.T, settings string, into component.Config, schema *record.Schema) {
+func decode(t testing.TB, settings string, into component.Config, schema *record.Schema) {
 	t.Helper()
 	node, err := pipeline.ParseYAML("settings", []byte("{"+settings+"}"))
 	if err == nil {

@@ -2,6 +2,7 @@ package influx
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -22,6 +23,7 @@ type writer struct {
 	notFields map[string]bool
 	// ownMeasurement and ownTime are the fields that the reader gives.
 	ownMeasurement, ownTime *record.Field
+	windowStart             *record.Field
 	timing                  component.Timing
 }
 
@@ -35,7 +37,7 @@ func (w *writer) Settings() []component.Setting {
 
 func (w *writer) Prepare(setup format.Setup) error {
 	w.timing, w.notFields = setup.Timing, map[string]bool{timeName: true}
-	w.ownTime = setup.Schema.Literal(timeName)
+	w.ownTime, w.windowStart = setup.Schema.Literal(timeName), setup.Schema.Literal("window_start")
 	if w.measurement.Value == "" {
 		w.ownMeasurement, w.notFields[measurementName] = setup.Schema.Literal(measurementName), true
 	} else if _, fault := appendMeasurement(nil, record.Text(w.measurement.Value)); fault != nil {
@@ -210,16 +212,20 @@ func appendFloat(dst []byte, v record.Value) ([]byte, *record.Fault) {
 	return v.AppendJSON(dst), nil
 }
 
-// timeOf returns the time that a record shows, which for a difference is an instant after its place in the stream.
+// timeOf returns the time that a record shows. In the stream, a difference or a window's row is placed at its last instant.
 func (w *writer) timeOf(r *record.Record) (record.Time, *record.Fault) {
-	if field := w.timing.Field; field != nil {
-		if shown, err := w.timing.Format().Parse(field.Peek(r)); err == nil && shown == r.Time+1 {
-			return shown, nil
+	field, spelling := cmp.Or(w.timing.Field, w.ownTime), w.timing.Format()
+	v := field.Peek(r)
+	switch {
+	case v.IsNil():
+		if start, err := (record.TimeFormat{Unit: spelling.Unit}).Parse(w.windowStart.Peek(r)); err == nil {
+			return start, nil
 		}
 		return r.Time, nil
-	}
-	v := w.ownTime.Peek(r)
-	if v.IsNil() {
+	case field != w.ownTime:
+		if shown, err := spelling.Parse(v); err == nil && shown == r.Time+1 {
+			return shown, nil
+		}
 		return r.Time, nil
 	}
 	at, err := record.TimeFormat{Unit: "ns"}.Parse(v)

@@ -126,13 +126,13 @@ func (c *checker) value(f *field, wire protowire.Type, bits uint64, content []by
 		return c.packed(f, content, depth)
 	case wire != f.wire:
 		// Other readers pass over such a field, which would make it a zero in a total.
-		return record.Faultf(record.Malformed, "it was not written as a %s, so the writer's schema is another; check `schema` and `message`", f.kind)
+		return record.Faultf(record.Malformed, "it was not written as %s, so the writer's schema is another; check `schema` and `message`", f.kind)
 	case f.message != nil:
 		return c.message(f, content, depth)
 	case f.kind == protoreflect.StringKind && !typed.IsText(content):
 		return record.Faultf(record.Malformed, "the text is not UTF-8")
 	case bits > math.MaxUint32 && is32Bits(f.kind) && (f.kind == protoreflect.Sint32Kind || int64(bits) != int64(int32(bits))):
-		return record.Faultf(record.Malformed, "the number is too large for a %s, so the writer's schema is another; check `schema`", f.kind)
+		return record.Faultf(record.Malformed, "the number is too large for %s, so the writer's schema is another; check `schema`", f.kind)
 	}
 	return nil
 }

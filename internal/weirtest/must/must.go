@@ -10,7 +10,7 @@ import (
 const Patience = 2 * time.Minute
 
 // Succeed takes a call's error.
-func Succeed(t *testing.T, err error) {
+func Succeed(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -18,8 +18,8 @@ func Succeed(t *testing.T, err error) {
 }
 
 // Get takes a call's two results, as in must.Get(os.ReadFile(name))(t).
-func Get[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
+func Get[T any](v T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
 		t.Helper()
 		Succeed(t, err)
 		return v
