@@ -15,6 +15,11 @@ func (f *Field) ShortNumber(r *Record) (Number, bool) {
 		if span.form() < formHeld {
 			return Number{}, false
 		}
+		if span.form() == formColumn {
+			if c := &r.view.columns[span.start()]; c.Numbers != nil && c.Nulls == nil && !c.Times {
+				return Number{coef: c.Numbers[r.row], exp: c.Exponent}, true
+			}
+		}
 		v := r.at(span)
 		return Number{coef: v.size, exp: v.exp}, v.form == formDecimal
 	}
@@ -60,25 +65,46 @@ func (f *Field) ShortNumbers(records []*Record, numbers []Number, read []bool) (
 
 // readNumbers reads the first records, for as long as they share a view and have short numbers, and counts them.
 func (c *Column) readNumbers(records []*Record, numbers []Number, read []bool) int {
-	shared := records[0].view
+	shared, codes, values, coefs, nulls, exp := records[0].view, c.Codes, c.Values, c.Numbers, c.Nulls, c.Exponent
+	if codes == nil && (coefs == nil || c.Times) {
+		return 0
+	}
+	numbers, read = numbers[:len(records)], read[:len(records)]
 	for i, r := range records {
-		switch {
-		case r.view != shared:
+		if r.view != shared || nulls != nil && nulls[r.row] {
 			return i
-		case c.Codes != nil:
-			v := &c.Values[c.Codes[r.row]]
-			if v.form != formDecimal {
-				return i
-			}
+		}
+		if codes == nil {
+			numbers[i] = Number{coef: coefs[r.row], exp: exp}
+		} else if v := &values[codes[r.row]]; v.form == formDecimal {
 			numbers[i] = Number{coef: v.size, exp: v.exp}
-		case c.Numbers == nil || c.Times || c.Nulls != nil && c.Nulls[r.row]:
+		} else {
 			return i
-		default:
-			numbers[i] = Number{coef: c.Numbers[r.row], exp: c.Exponent}
 		}
 		read[i] = true
 	}
 	return len(records)
+}
+
+// InCommonUnits fills units with numbers as counts of 10^exp. It reports false unless any sum of those counts fits.
+func InCommonUnits(numbers []Number, units []int64) (exp int32, fits bool) {
+	var sizes uint64
+	var greatest int32
+	for i := range numbers {
+		n := &numbers[i]
+		if n.big != nil {
+			return 0, false
+		}
+		exp, greatest, sizes = min(exp, n.exp), max(greatest, n.exp), sizes|magnitude(n.coef)
+	}
+	spread := uint32(greatest - exp)
+	if spread > 18 || bits.Len64(sizes)+bits.Len64(powersOfTen[spread])+bits.Len(uint(len(numbers))) > 63 {
+		return 0, false
+	}
+	for i := range units[:len(numbers)] {
+		units[i] = numbers[i].coef * int64(powersOfTen[numbers[i].exp-exp])
+	}
+	return exp, true
 }
 
 // alignRight puts the first size bytes of a word, from 1 to 8, behind zero digits.

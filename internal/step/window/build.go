@@ -176,7 +176,7 @@ func (c *config) newKeyed(eras []era) *component.Keyed {
 	keyed := &component.Keyed{
 		Timers:     component.ByWatermark,
 		Continuity: component.Continuity{Shape: c.shape(), Follows: follows, Resume: c.resume},
-		Contents: component.Contents{Codec: c, KeyNames: c.key.Labels(), Nouns: map[uint8]string{
+		Contents: component.Contents{Codec: c.codec(), KeyNames: c.key.Labels(), Nouns: map[uint8]string{
 			windowCell: "windows", paneCell: "panes", sessionCell: "sessions", cutCell: "sessions", sliceCell: "parts of sessions", revisionCell: "revisions",
 		}},
 	}

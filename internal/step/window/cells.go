@@ -68,6 +68,23 @@ func (c *config) decodeWindow(w *window, r *record.Reader) error {
 	return c.plan.Decode(&w.Pane, r)
 }
 
+// locating is the codec of a step whose panes are scattered.
+type locating struct{ *config }
+
+func (locating) Locate(v component.Value, depth int) (toRead, alsoToRead, toChange uintptr) {
+	if w, ok := v.(*window); ok {
+		return w.Locate(depth)
+	}
+	return 0, 0, 0
+}
+
+func (c *config) codec() component.Codec {
+	if c.plan.IsScattered() {
+		return locating{c}
+	}
+	return c
+}
+
 func (c *config) Decode(sub component.Sub, r *record.Reader) (component.Value, error) {
 	switch sub.Kind {
 	case sessionCell, cutCell, sliceCell:

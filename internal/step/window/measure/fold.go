@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -21,6 +22,8 @@ type Folder struct {
 	// totals and bounds are the memory of the panes.
 	totals []totals
 	bounds [][2]record.Number
+	units  []int64
+	runs   []run
 }
 
 // A column is one source's readings in a batch.
@@ -92,18 +95,54 @@ func (f *Folder) Fold(panes []int32, count int) []Pane {
 }
 
 func (f *Folder) foldColumn(s *source, index int, panes []int32) {
-	sources := len(f.plan.sources)
-	numbers, present := f.columns[index].numbers[:len(panes)], f.columns[index].present[:len(panes)]
-	for row, pane := range panes {
-		if pane == NoPane || !present[row] {
-			continue
+	c := &f.columns[index]
+	numbers, present := c.numbers[:len(panes)], c.present[:len(panes)]
+	f.units = slices.Grow(f.units[:0], len(panes))[:len(panes)]
+	if exp, fits := record.InCommonUnits(numbers, f.units); fits && s.needs&needsSquares == 0 {
+		for pane, run := range f.foldUnits(panes, present) {
+			if run.count > 0 {
+				t := f.totalsOf(s, index, pane, record.Scaled(run.least, exp), record.Scaled(run.greatest, exp))
+				t.add(record.Scaled(run.sum, exp), s.needs&needsSum)
+				t.count = run.count
+			}
 		}
-		at := int(pane)*sources + index
-		t, n := &f.totals[at], numbers[row]
-		if t.count == 0 && s.needs&needsRange != 0 {
-			f.bounds[at] = [2]record.Number{n, n}
-			t.bounds = &f.bounds[at]
-		}
-		t.add(n, s.needs)
+		return
 	}
+	for row, pane := range panes {
+		if pane != NoPane && present[row] {
+			n := numbers[row]
+			f.totalsOf(s, index, int(pane), n, n).add(n, s.needs)
+		}
+	}
+}
+
+// totalsOf returns a pane's totals of a source. If they are empty, it starts their range.
+func (f *Folder) totalsOf(s *source, index, pane int, least, greatest record.Number) *totals {
+	at := pane*len(f.plan.sources) + index
+	t := &f.totals[at]
+	if t.count == 0 && s.needs&needsRange != 0 {
+		f.bounds[at] = [2]record.Number{least, greatest}
+		t.bounds = &f.bounds[at]
+	}
+	return t
+}
+
+// A run sums up a pane's readings, where they are whole numbers of one unit.
+type run struct{ count, sum, least, greatest int64 }
+
+func (f *Folder) foldUnits(panes []int32, present []bool) []run {
+	f.runs = f.runs[:0]
+	for range f.panes {
+		f.runs = append(f.runs, run{least: math.MaxInt64, greatest: math.MinInt64})
+	}
+	runs, units, present := f.runs, f.units[:len(panes)], present[:len(panes)]
+	for row, pane := range panes {
+		if pane != NoPane && present[row] {
+			r, n := &runs[pane], units[row]
+			r.count++
+			r.sum += n
+			r.least, r.greatest = min(r.least, n), max(r.greatest, n)
+		}
+	}
+	return runs
 }

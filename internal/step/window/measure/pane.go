@@ -1,7 +1,9 @@
 package measure
 
 import (
+	"cmp"
 	"encoding/binary"
+	"unsafe"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -25,6 +27,30 @@ func (p *Pane) totalsOf(index, sources int) *totals {
 		p.rest = make([]totals, sources-1)
 	}
 	return &p.rest[index-1]
+}
+
+// IsScattered reports whether a pane keeps some of what each record changes apart from itself.
+func (p *Plan) IsScattered() bool {
+	return len(p.sources) > 1 || len(p.sources) == 1 && p.sources[0].needs&(needsRange|needsExtras) != 0
+}
+
+// Locate returns the addresses of such parts, as a component.Locator does.
+func (p *Pane) Locate(depth int) (toRead, alsoToRead, toChange uintptr) {
+	own := uintptr(unsafe.Pointer(p))
+	switch {
+	case depth == 1 && len(p.rest) > 0:
+		rest := uintptr(unsafe.Pointer(&p.rest[0]))
+		return uintptr(unsafe.Pointer(&p.rest[len(p.rest)-1])), p.first.apart(own), rest
+	case depth == 1:
+		return own, own, p.first.apart(own)
+	case depth == 2 && len(p.rest) > 0:
+		return own, p.rest[0].apart(own), p.rest[len(p.rest)-1].apart(own)
+	}
+	return own, own, own
+}
+
+func (t *totals) apart(otherwise uintptr) uintptr {
+	return cmp.Or(uintptr(unsafe.Pointer(t.bounds)), uintptr(unsafe.Pointer(t.extras)), otherwise)
 }
 
 // needs says what a source's measures use. Its order is part of the state format.
