@@ -50,6 +50,8 @@ func (a *queued) before(b *queued) bool {
 // scheduleRanked is schedule for a step that may rank its timers. It is told what the timer was.
 func (s *Shard) scheduleRanked(e *Entry, due record.Time, rank uint64) {
 	switch now := s.RankOf(e); {
+	case now == 0 && e.queuedAt > 0 && due != component.NoTimer && e.Due >= due:
+		// A timer that is only put off keeps its position, which need not even be looked at.
 	case now == 0 || e.Due == component.NoTimer:
 		s.schedule(e)
 	case e.Due != due || now != rank:
