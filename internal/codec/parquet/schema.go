@@ -2,81 +2,84 @@ package parquet
 
 import (
 	"encoding/binary"
+	"math"
 	"math/big"
-	"reflect"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A filler gives a value that is not null its Parquet form, by one of its functions.
-// Bytes may be borrowed from the value, or appended to scratch.
-type filler struct {
+// A storedType is a column's type as Parquet has it. A value that is not null is taken as text, or by one of its functions.
+type storedType struct {
+	parquet.Type
 	// request is set if values must first be read as the type that was asked for.
-	request *request
-	toInt   func(v record.Value) int64
-	toBytes func(v record.Value, scratch *[]byte) []byte
-	toOther func(v record.Value, scratch *[]byte) parquet.Value
+	request     *request
+	isText      bool
+	toInt       func(v record.Value) int64
+	appendPlain func(dst []byte, v record.Value) []byte
 }
 
-// fillColumn converts one column of some rows' cells.
-func (c filler) fillColumn(values []parquet.Value, cells []record.Value, column int, scratch *[]byte) {
-	null := parquet.NullValue().Level(0, 0, column)
-	width := len(cells) / len(values)
-	for i := range values {
-		v := cells[i*width+column]
-		if c.request != nil && !v.IsNil() {
-			v, _ = c.request.read(v)
-		}
-		switch {
-		case v.IsNil():
-			values[i] = null
-		case c.toInt != nil:
-			values[i] = parquet.Int64Value(c.toInt(v)).Level(0, 1, column)
-		case c.toBytes != nil:
-			values[i] = parquet.ByteArrayValue(c.toBytes(v, scratch)).Level(0, 1, column)
-		default:
-			values[i] = c.toOther(v, scratch).Level(0, 1, column)
-		}
-	}
-}
-
-// leaf returns the type as Parquet has it, and the way to give it values that fit.
-func (t columnType) leaf() (parquet.Node, filler) {
+func (t columnType) stored() storedType {
 	switch {
 	case t.Name == jsonType:
-		return parquet.JSON(), filler{toBytes: toJSON}
+		return storedType{Type: parquet.JSON().Type(), appendPlain: appendJSON}
 	case t.Name == booleanType:
-		return parquet.Leaf(parquet.BooleanType), filler{toOther: toBoolean}
+		return storedType{Type: parquet.BooleanType, appendPlain: appendBoolean}
 	case t.Name == timestampType:
-		return parquet.Timestamp(parquet.Microsecond), filler{toInt: toTimestamp}
+		return storedType{Type: parquet.Timestamp(parquet.Microsecond).Type(), toInt: toTimestamp}
 	case t.Name == doubleType:
-		return parquet.Leaf(parquet.DoubleType), filler{toOther: toDouble}
+		return storedType{Type: parquet.DoubleType, appendPlain: appendDouble}
 	case t.Name == integerType:
-		return parquet.Int(64), toUnits(0)
+		return storedType{Type: parquet.Int(64).Type(), toInt: toUnits(0)}
 	case t.Name == decimalType && t.Precision <= int64Digits:
-		return parquet.Decimal(t.Scale, t.Precision, parquet.Int64Type), toUnits(t.Scale)
+		return storedType{Type: parquet.Decimal(t.Scale, t.Precision, parquet.Int64Type).Type(), toInt: toUnits(t.Scale)}
 	case t.Name == decimalType:
-		return parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(16)), toWideUnits(t.Scale)
+		return storedType{Type: parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(16)).Type(), appendPlain: wideUnits(t.Scale)}
 	}
-	return parquet.Encoded(parquet.String(), &parquet.RLEDictionary), filler{toBytes: toText}
+	return storedType{Type: parquet.String().Type(), isText: true}
 }
 
-func keep(scratch *[]byte, grown []byte) []byte {
-	added := grown[len(*scratch):]
-	*scratch = grown
-	return added
+func (t storedType) element(name string) meta.SchemaElement {
+	e := meta.SchemaElement{Name: name, Type: thrift.New(*t.PhysicalType()), RepetitionType: thrift.New(meta.Optional)}
+	if t.Kind() == parquet.FixedLenByteArray {
+		e.TypeLength.Set(int32(t.Length()))
+	}
+	if logical := t.LogicalType(); logical != nil {
+		e.LogicalType = *logical
+	}
+	// Older readers know only these.
+	if converted := t.ConvertedType(); converted != nil {
+		e.ConvertedType.Set(*converted)
+	}
+	if decimal, ok := logicalType(t.Type).(*meta.DecimalType); ok {
+		e.Scale.Set(decimal.Scale)
+		e.Precision.Set(decimal.Precision)
+	}
+	return e
 }
 
-func toText(v record.Value, _ *[]byte) []byte { return v.Bytes() }
+func appendJSON(dst []byte, v record.Value) []byte {
+	start := len(dst)
+	dst = v.AppendJSON(append(dst, 0, 0, 0, 0))
+	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
+	return dst
+}
 
-func toJSON(v record.Value, scratch *[]byte) []byte { return keep(scratch, v.AppendJSON(*scratch)) }
+// appendBoolean takes a byte, which becomes a bit when the page is closed.
+func appendBoolean(dst []byte, v record.Value) []byte { return record.AppendBool(dst, v.IsTrue()) }
 
-func toBoolean(v record.Value, _ *[]byte) parquet.Value { return parquet.BooleanValue(v.IsTrue()) }
+func appendDouble(dst []byte, v record.Value) []byte {
+	return binary.LittleEndian.AppendUint64(dst, math.Float64bits(numberOf(v).Float64()))
+}
 
-func toDouble(v record.Value, _ *[]byte) parquet.Value {
-	return parquet.DoubleValue(numberOf(v).Float64())
+func toUnits(scale int) func(record.Value) int64 {
+	return func(v record.Value) int64 {
+		units, _ := unitsOf(numberOf(v), scale)
+		return units
+	}
 }
 
 func toTimestamp(v record.Value) int64 {
@@ -93,50 +96,26 @@ func numberOf(v record.Value) record.Number {
 	return n
 }
 
-func toUnits(scale int) filler {
-	return filler{toInt: func(v record.Value) int64 {
-		units, _ := unitsOf(numberOf(v), scale)
-		return units
-	}}
-}
-
 func unitsOf(n record.Number, scale int) (int64, bool) {
+	if n.Exponent() >= int32(-scale) {
+		if units, fits := n.InUnits(int32(-scale)); fits {
+			return units, true
+		}
+	}
 	if scale > 0 {
 		n = n.Mul(record.Scaled(1, int32(scale)))
 	}
 	return n.Int64()
 }
 
-// toWideUnits writes 128 bits, big-endian, in two's complement.
-func toWideUnits(scale int) filler {
-	return filler{toOther: func(v record.Value, scratch *[]byte) parquet.Value {
-		var wide [16]byte
+// wideUnits writes 128 bits, big-endian, in two's complement.
+func wideUnits(scale int) func([]byte, record.Value) []byte {
+	return func(dst []byte, v record.Value) []byte {
 		number := numberOf(v).Round(int32(scale), record.HalfEven)
 		if units, fits := unitsOf(number, scale); fits {
-			binary.BigEndian.PutUint64(wide[:], uint64(units>>63))
-			binary.BigEndian.PutUint64(wide[8:], uint64(units))
-		} else {
-			n, _ := new(big.Int).SetString(number.Mul(record.Scaled(1, int32(scale))).String(), 10)
-			n.Mod(n, new(big.Int).Lsh(big.NewInt(1), 128)).FillBytes(wide[:])
+			return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(units>>63)), uint64(units))
 		}
-		return parquet.FixedLenByteArrayValue(keep(scratch, append(*scratch, wide[:]...)))
-	}}
+		n, _ := new(big.Int).SetString(number.Mul(record.Scaled(1, int32(scale))).String(), 10)
+		return append(dst, n.Mod(n, new(big.Int).Lsh(big.NewInt(1), 128)).FillBytes(make([]byte, 16))...)
+	}
 }
-
-// orderedGroup is a parquet.Group that keeps its fields in the order given, not that of their names.
-type orderedGroup struct {
-	parquet.Group
-	fields []parquet.Field
-}
-
-func (g orderedGroup) Fields() []parquet.Field { return g.fields }
-
-type field struct {
-	parquet.Node
-	name string
-}
-
-func (f field) Name() string { return f.name }
-
-// Value is for rows that are Go values, which these never are.
-func (field) Value(reflect.Value) reflect.Value { return reflect.Value{} }

@@ -48,8 +48,8 @@ func (t *table) newSplitter(find func(name []byte) int) *splitter {
 	return &splitter{table: t, find: find, scanner: record.NewScanner(record.OpenSchema(find), true), spans: make([]record.Span, max(len(t.names), maxColumns))}
 }
 
-// split returns the cells of a block's first line, which are valid until the next call, and the other lines.
-func (s *splitter) split(block []byte) (cells []record.Value, rest []byte) {
+// split appends the cells of a block's first line, and returns the other lines.
+func (s *splitter) split(cells []record.Value, block []byte) (_ []record.Value, rest []byte) {
 	end := -1
 	if !s.gathers {
 		clear(s.spans[:len(s.names)])
@@ -57,13 +57,12 @@ func (s *splitter) split(block []byte) (cells []record.Value, rest []byte) {
 	}
 	if end < 0 || end == len(block) || block[end] != '\n' {
 		line, rest, _ := bytes.Cut(block, []byte{'\n'})
-		return s.walk(line), rest
+		return append(cells, s.walk(line)...), rest
 	}
-	s.cells = slices.Grow(s.cells[:0], len(s.names))[:len(s.names)]
-	for i := range s.cells {
-		s.cells[i] = s.spans[i].In(block)
+	for _, span := range s.spans[:len(s.names)] {
+		cells = append(cells, span.In(block))
 	}
-	return s.cells, block[end+1:]
+	return cells, block[end+1:]
 }
 
 // walk is the slow way, which has no limit on depth, and can gather the members that have no column.
@@ -83,4 +82,28 @@ func (s *splitter) walk(line []byte) []record.Value {
 		s.cells[len(s.cells)-1] = record.JSON(append(others, '}'))
 	}
 	return s.cells
+}
+
+// groupSize is the length of text that makes a row group, which is built in memory.
+const groupSize = 16 << 20
+
+func cutGroups(text *io.SectionReader) (groups []*io.SectionReader, err error) {
+	size := text.Size()
+	buf := make([]byte, 4<<10)
+	var end int64
+	for start := int64(0); start < size; start = end {
+		for end = min(start+groupSize, size); end < size; {
+			n, err := text.ReadAt(buf[:min(int64(len(buf)), size-end)], end)
+			if n == 0 {
+				return nil, err
+			}
+			if i := bytes.IndexByte(buf[:n], '\n'); i >= 0 {
+				end += int64(i) + 1
+				break
+			}
+			end += int64(n)
+		}
+		groups = append(groups, io.NewSectionReader(text, start, end-start))
+	}
+	return groups, nil
 }

@@ -1,0 +1,202 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	meta "github.com/parquet-go/parquet-go/format"
+
+	"github.com/weir-stream/weir/internal/record"
+)
+
+// A chunkWriter makes the pages of one column, for one row group after another. It
+// uses the library's encodings but not its writer, whose boxed values cost more than all the rest.
+type chunkWriter struct {
+	name   string
+	stored storedType
+	codec  compress.Codec
+
+	// The open page has a level for each row, and for those that are not null either codes or plain values.
+	levels []byte
+	codes  []int32
+	plain  []byte
+	// dictionary is for text. Once entries has outgrown its limit, later pages are plain.
+	dictionary map[string]int32
+	entries    []byte
+	isCoded    bool
+
+	// pages are the closed ones, and head is the dictionary's.
+	head, pages []byte
+	about       meta.ColumnMetaData
+	bounds
+	err error
+
+	body, encoded, packed []byte
+}
+
+// bounds are a chunk's least and greatest value, by which a reader may skip it.
+type bounds struct {
+	least, greatest         int64
+	leastText, greatestText []byte
+	hasText                 bool
+}
+
+const (
+	pageSize       = 256 << 10
+	dictionarySize = 128 << 10
+)
+
+func (w *chunkWriter) begin() {
+	w.head, w.pages, w.entries, w.isCoded = w.head[:0], w.pages[:0], w.entries[:0], w.stored.isText
+	w.dictionary, w.bounds = map[string]int32{}, bounds{least: math.MaxInt64, greatest: math.MinInt64}
+	w.about = meta.ColumnMetaData{
+		Type: *w.stored.PhysicalType(), Encoding: []meta.Encoding{meta.Plain, meta.RLE},
+		PathInSchema: []string{w.name}, Codec: w.codec.CompressionCodec(),
+	}
+}
+
+// add takes every so many of some cells.
+func (w *chunkWriter) add(cells []record.Value, stride int) {
+	t := &w.stored
+	for i := 0; i < len(cells); i += stride {
+		v := cells[i]
+		if t.request != nil && !v.IsNil() {
+			v, _ = t.request.read(v)
+		}
+		switch {
+		case v.IsNil():
+			w.levels = append(w.levels, 0)
+			w.about.Statistics.NullCount++
+			continue
+		case t.toInt != nil:
+			w.addInt(t.toInt(v))
+		case t.isText:
+			w.addText(v.Bytes())
+		default:
+			w.plain = t.appendPlain(w.plain, v)
+		}
+		w.levels = append(w.levels, 1)
+	}
+	isOutgrown := w.isCoded && len(w.entries) > dictionarySize
+	if isOutgrown || len(w.plain)+len(w.levels)+4*len(w.codes) >= pageSize {
+		w.closePage()
+	}
+	w.isCoded = w.isCoded && !isOutgrown
+}
+
+func (w *chunkWriter) addInt(n int64) {
+	w.plain = binary.LittleEndian.AppendUint64(w.plain, uint64(n))
+	w.least, w.greatest = min(w.least, n), max(w.greatest, n)
+}
+
+func (w *chunkWriter) addText(text []byte) {
+	if !w.isCoded {
+		w.plain = appendSized(w.plain, text)
+		w.widen(text)
+		return
+	}
+	code, known := w.dictionary[string(text)]
+	if !known {
+		code = int32(len(w.dictionary))
+		w.dictionary[string(text)], w.entries = code, appendSized(w.entries, text)
+		w.widen(text)
+	}
+	w.codes = append(w.codes, code)
+}
+
+func (b *bounds) widen(text []byte) {
+	if !b.hasText || bytes.Compare(text, b.leastText) < 0 {
+		b.leastText = append(b.leastText[:0], text...)
+	}
+	if !b.hasText || bytes.Compare(text, b.greatestText) > 0 {
+		b.greatestText = append(b.greatestText[:0], text...)
+	}
+	b.hasText = true
+}
+
+func appendSized(dst, text []byte) []byte {
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(text))), text...)
+}
+
+func (w *chunkWriter) check(encoded []byte, err error) []byte {
+	if w.err == nil {
+		w.err = err
+	}
+	return encoded
+}
+
+func (w *chunkWriter) closePage() {
+	if len(w.levels) == 0 {
+		return
+	}
+	w.encoded = w.check((&rle.Encoding{BitWidth: 1}).EncodeLevels(w.encoded[:0], w.levels))
+	w.body = appendSized(w.body[:0], w.encoded)
+	header := meta.DataPageHeader{NumValues: int32(len(w.levels)), Encoding: meta.Plain, DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE}
+	header.Statistics.NullCount = int64(bytes.Count(w.levels, []byte{0}))
+	switch {
+	case len(w.codes) > 0:
+		header.Encoding = meta.RLEDictionary
+		w.encoded = w.check(parquet.RLEDictionary.EncodeInt32(w.encoded[:0], w.codes))
+		w.body = append(w.body, w.encoded...)
+	case w.about.Type == meta.Boolean:
+		w.body = appendBits(w.body, w.plain)
+	default:
+		w.body = append(w.body, w.plain...)
+	}
+	w.pages = w.appendPage(w.pages, meta.PageHeader{Type: meta.DataPage, DataPageHeader: thrift.New(header)}, w.body)
+	w.about.NumValues += int64(len(w.levels))
+	w.levels, w.codes, w.plain = w.levels[:0], w.codes[:0], w.plain[:0]
+}
+
+func appendBits(dst, bits []byte) []byte {
+	for i, bit := range bits {
+		if i%8 == 0 {
+			dst = append(dst, 0)
+		}
+		dst[len(dst)-1] |= bit << (i % 8)
+	}
+	return dst
+}
+
+func (w *chunkWriter) appendPage(dst []byte, header meta.PageHeader, body []byte) []byte {
+	w.packed = w.check(w.codec.Encode(w.packed[:0], body))
+	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(body)), int32(len(w.packed)), int32(crc32.ChecksumIEEE(w.packed))
+	lead := w.check(thrift.Marshal(new(thrift.CompactProtocol), &header))
+	w.about.TotalUncompressedSize += int64(len(lead) + len(body))
+	w.about.TotalCompressedSize += int64(len(lead) + len(w.packed))
+	return append(append(dst, lead...), w.packed...)
+}
+
+// end completes head and pages.
+func (w *chunkWriter) end() error {
+	w.closePage()
+	if len(w.dictionary) > 0 {
+		header := meta.DictionaryPageHeader{NumValues: int32(len(w.dictionary)), Encoding: meta.Plain}
+		w.head = w.appendPage(w.head, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, w.entries)
+		w.about.Encoding = append(w.about.Encoding, meta.RLEDictionary)
+	}
+	const longestBound = 256
+	switch s := &w.about.Statistics; {
+	case w.least <= w.greatest:
+		s.MinValue, s.MaxValue = binary.LittleEndian.AppendUint64(nil, uint64(w.least)), binary.LittleEndian.AppendUint64(nil, uint64(w.greatest))
+	case len(w.leastText) > 0 && max(len(w.leastText), len(w.greatestText)) <= longestBound:
+		s.MinValue, s.MaxValue = w.leastText, w.greatestText
+	}
+	return w.err
+}
+
+// placedAt describes the chunk, which starts at an offset in the file.
+func (w *chunkWriter) placedAt(offset int64) meta.ColumnChunk {
+	about := w.about
+	about.DataPageOffset = offset + int64(len(w.head))
+	if len(w.head) > 0 {
+		about.DictionaryPageOffset = offset
+	}
+	return meta.ColumnChunk{MetaData: about}
+}
