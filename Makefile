@@ -28,7 +28,7 @@ tools/node_modules: tools/package.json
 	cd tools && npm install --no-package-lock --no-audit --no-fund && touch node_modules
 
 lint-js: tools/node_modules
-	tools/node_modules/.bin/eslint --config tools/eslint.config.js $$(git ls-files 'bench/*.js' 'examples/streamdaq-*/*.js' 'internal/js/*.js' 'internal/server/*.js' 'internal/step/script/*.js' tools/eslint.config.js)
+	tools/node_modules/.bin/eslint --no-warn-ignored --config tools/eslint.config.js $$(git ls-files 'bench/*.js' 'examples/streamdaq-*/*.js' 'internal/js/*.js' 'internal/server/*.js' 'internal/step/script/*.js' tools/eslint.config.js)
 	tools/node_modules/.bin/tsc --project tools/tsconfig.json
 	tools/node_modules/.bin/tsc --project tools/tsconfig.console.json
 

@@ -2,6 +2,7 @@ const js = require('@eslint/js');
 const jsdoc = require('eslint-plugin-jsdoc');
 
 module.exports = [
+  { ignores: ['internal/server/console/assets/lib/'] },
   js.configs.recommended,
   jsdoc.configs['flat/recommended-error'],
   {
@@ -14,9 +15,10 @@ module.exports = [
     languageOptions: { sourceType: 'module' },
     rules: {
       'no-undef': 'off',
-      ...Object.fromEntries(['no-undefined-types', 'require-jsdoc', 'require-param', 'require-param-description', 'require-returns', 'require-returns-description']
+      ...Object.fromEntries(['no-undefined-types', 'require-jsdoc', 'require-param', 'require-param-description', 'require-property-description', 'require-yields',
+        'require-returns', 'require-returns-description']
         .map((rule) => [`jsdoc/${rule}`, 'off'])),
-      'no-restricted-properties': ['error', ...['innerHTML', 'outerHTML', 'insertAdjacentHTML', 'srcdoc']
+      'no-restricted-properties': ['error', ...['innerHTML', 'outerHTML', 'insertAdjacentHTML', 'srcdoc', 'dangerouslySetInnerHTML']
         .map((property) => ({ property, message: 'Records must stay text: build elements with h().' }))],
     },
   },

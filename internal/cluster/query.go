@@ -18,6 +18,7 @@ type pageQuery struct {
 	// Key has nil for null.
 	Key    [][]byte `json:"key"`
 	Prefix []byte   `json:"prefix"`
+	Search string   `json:"search,omitempty"`
 	Cursor string   `json:"cursor"`
 	Limit  int      `json:"limit"`
 }
@@ -51,7 +52,7 @@ func (a *answer) fill(ctx context.Context, in *engine.Inspector, q question) err
 		a.Rows = []json.RawMessage{row}
 		return err
 	}
-	query := engine.Query{Step: q.Page.Step, Prefix: string(q.Page.Prefix), Cursor: q.Page.Cursor, Limit: q.Page.Limit}
+	query := engine.Query{Step: q.Page.Step, Prefix: string(q.Page.Prefix), Search: q.Page.Search, Cursor: q.Page.Cursor, Limit: q.Page.Limit}
 	for _, text := range q.Page.Key {
 		part := record.Null()
 		if text != nil {
@@ -107,7 +108,7 @@ func (m *Member) Page(ctx context.Context, q engine.Query) (engine.Page, error) 
 	if err := q.Check(); err != nil {
 		return engine.Page{}, err
 	}
-	query := &pageQuery{Step: q.Step, Prefix: []byte(q.Prefix), Cursor: q.Cursor, Limit: q.Limit, Key: make([][]byte, len(q.Key))}
+	query := &pageQuery{Step: q.Step, Prefix: []byte(q.Prefix), Search: q.Search, Cursor: q.Cursor, Limit: q.Limit, Key: make([][]byte, len(q.Key))}
 	for i, part := range q.Key {
 		if !part.IsNil() {
 			query.Key[i] = append([]byte{}, part.Bytes()...)

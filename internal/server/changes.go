@@ -31,6 +31,7 @@ func (a *api) addChanges() {
 type putRequest struct {
 	Named
 	Reset   bool   `query:"reset" doc:"Discard the state of steps that have changed too much to keep it."`
+	DryRun  bool   `query:"dry_run" doc:"Only say whether it would be refused as a replacement, as far as that can be told without starting it."`
 	RawBody []byte `contentType:"application/yaml"`
 }
 
@@ -44,7 +45,15 @@ func (a *api) putPipeline(_ context.Context, r *putRequest) (*putReply, error) {
 	if r.Reset {
 		misfits = fleet.Reset
 	}
-	p, outcome, err := a.fleet.Put(r.Name, host.Definition{Source: string(r.RawBody)}, misfits)
+	d := host.Definition{Source: string(r.RawBody)}
+	if r.DryRun {
+		p, err := a.fleet.Get(r.Name)
+		if err != nil {
+			return nil, err
+		}
+		return &putReply{http.StatusOK, p.Describe()}, p.Rehearse(d, misfits)
+	}
+	p, outcome, err := a.fleet.Put(r.Name, d, misfits)
 	switch {
 	case err != nil:
 		return nil, err

@@ -28,10 +28,11 @@ const (
 
 // An api is the routes of one fleet. Its OpenAPI description comes from their types.
 type api struct {
-	huma    huma.API
-	fleet   *fleet.Fleet
-	version string
-	timeout time.Duration
+	huma         huma.API
+	fleet        *fleet.Fleet
+	version      string
+	timeout      time.Duration
+	hasTokenFile bool
 	// tails and trials each hold a value for every one that is going on.
 	tails, trials chan struct{}
 }
@@ -41,7 +42,7 @@ const (
 	maxTrials = 2
 )
 
-func routes(pipelines *fleet.Fleet, options Options) http.Handler {
+func routes(pipelines *fleet.Fleet, options Options, hasTokenFile bool) http.Handler {
 	config := huma.DefaultConfig("Weir", options.Version)
 	// The library's documentation page comes from a CDN, and its hooks add $schema to every body.
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/api/openapi", "", "", nil
@@ -50,7 +51,7 @@ func routes(pipelines *fleet.Fleet, options Options) http.Handler {
 
 	mux := http.NewServeMux()
 	a := &api{
-		huma: humago.New(mux, config), fleet: pipelines, version: options.Version, timeout: options.RequestTimeout,
+		huma: humago.New(mux, config), fleet: pipelines, version: options.Version, timeout: options.RequestTimeout, hasTokenFile: hasTokenFile,
 		tails: make(chan struct{}, maxTails), trials: make(chan struct{}, maxTrials),
 	}
 	a.addProbes()
@@ -168,9 +169,10 @@ type Health struct {
 
 // Info describes a server.
 type Info struct {
-	Version  string `json:"version"`
-	ReadOnly bool   `json:"read_only" doc:"It is one weir run, which cannot be changed from here."`
-	Root     string `json:"root" doc:"The folder from which pipelines' paths start."`
+	Version   string `json:"version"`
+	ReadOnly  bool   `json:"read_only" doc:"It is one weir run, which cannot be changed from here."`
+	Root      string `json:"root" doc:"The folder from which pipelines' paths start."`
+	TokenFile bool   `json:"token_file,omitempty" doc:"The token is the content of .weir/token there."`
 }
 
 func (a *api) addProbes() {
@@ -187,6 +189,6 @@ func (a *api) addProbes() {
 	probe(healthPath, "health", "Whether the server is up", func() bool { return true })
 	probe(readyPath, "readiness", "Whether pipelines have opened their state, inputs and outputs", a.fleet.Ready)
 	add(a, operation(http.MethodGet, "/api/server", "get-server", "Describe the server"), func(context.Context, *struct{}) (*reply[Info], error) {
-		return answer(Info{a.version, a.fleet.ReadOnly(), a.fleet.Root()}, nil)
+		return answer(Info{a.version, a.fleet.ReadOnly(), a.fleet.Root(), a.hasTokenFile}, nil)
 	})
 }

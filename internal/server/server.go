@@ -141,7 +141,7 @@ func (s *Server) Link() string {
 
 // Serve answers requests until Close.
 func (s *Server) Serve(pipelines *fleet.Fleet) (err error) {
-	s.http.Handler = s.guard.protect(routes(pipelines, s.options), s.options.Log)
+	s.http.Handler = s.guard.protect(routes(pipelines, s.options, s.madeToken), s.options.Log)
 	if s.options.TLSCert != "" {
 		err = s.http.ServeTLS(s.listener, "", "")
 	} else {

@@ -19,7 +19,7 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 )
 
-//go:embed assets
+//go:embed assets/*.* assets/lib/*.js
 var files embed.FS
 
 // The system's own table of types may be missing or wrong, and browsers refuse a module of the wrong type.
@@ -45,7 +45,7 @@ func Register(mux *http.ServeMux) {
 		_, _ = w.Write(content) // the client may have gone
 	}
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "index.html") })
-	mux.HandleFunc("GET /assets/{name}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, r.PathValue("name")) })
+	mux.HandleFunc("GET /assets/{name...}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, r.PathValue("name")) })
 }
 
 const reportPage = `<!doctype html>
@@ -107,7 +107,11 @@ func bundle(entry string, loader api.Loader) ([]byte, error) {
 			if strings.HasPrefix(args.Path, "data:") {
 				return api.OnResolveResult{Path: args.Path, External: true}, nil
 			}
-			return api.OnResolveResult{Path: path.Join("assets", args.Path), Namespace: "console"}, nil
+			dir := "assets"
+			if args.Importer != "" {
+				dir = path.Dir(args.Importer)
+			}
+			return api.OnResolveResult{Path: path.Join(dir, args.Path), Namespace: "console"}, nil
 		})
 		build.OnLoad(api.OnLoadOptions{Filter: `.`}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			content, err := files.ReadFile(args.Path)

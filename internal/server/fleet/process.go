@@ -24,8 +24,12 @@ type candidate struct {
 	host.Outline
 }
 
-// loadLimit is generous, since a table may be large.
-const loadLimit = 5 * time.Minute
+const (
+	// loadLimit is generous, since a table may be large.
+	loadLimit = 5 * time.Minute
+	// requestLimit is for a call that no client's request bounds.
+	requestLimit = 20 * time.Second
+)
 
 // load leaves a mistake in the definition in the outline.
 func (p *Pipeline) load(ctx context.Context, d host.Definition) (*candidate, error) {

@@ -25,11 +25,7 @@ func (p *Pipeline) replace(d host.Definition, choice Misfits) (discarded []strin
 	oldSecrets := p.Secrets()
 	defer func() { err = c.Secrets.HideIn(oldSecrets.HideIn(err)) }()
 
-	old, next, was := p.stored, stored{Definition: d, Wanted: Running}, p.Status()
-	// A finish that failed has windows left to close, which the mended pipeline must do.
-	if old.Wanted == Finished && was == Failed && !p.hasFinished() && choice != Reset {
-		next.Wanted = Finished
-	}
+	old, next := p.stored, stored{Definition: d, Wanted: p.wantedOfReplacement(choice)}
 	manifest, isStopped, err := p.readManifest()
 	if err == nil {
 		discarded, err = p.misfits(c, manifest, choice, next.Wanted == Finished)
@@ -52,24 +48,55 @@ func (p *Pipeline) replace(d host.Definition, choice Misfits) (discarded []strin
 	return discarded, err
 }
 
+func (p *Pipeline) wantedOfReplacement(choice Misfits) Status {
+	// A finish that failed has windows left to close, which the mended pipeline must do.
+	if p.stored.Wanted == Finished && p.Status() == Failed && !p.hasFinished() && choice != Reset {
+		return Finished
+	}
+	return Running
+}
+
+// Rehearse returns the mistake or the misfit for which a replacement would be refused. It changes nothing.
+func (p *Pipeline) Rehearse(d host.Definition, choice Misfits) error {
+	if err := p.begin(); err != nil {
+		return err
+	}
+	defer p.change.Unlock()
+	c, err := p.loadSound(d)
+	if err != nil {
+		return err
+	}
+	defer c.process.Kill()
+	manifest, err := p.askForManifest()
+	// One that is waiting for a broker cannot tell. The replacement itself will.
+	if err != nil && p.Status() == Starting {
+		return nil
+	}
+	if err == nil {
+		_, err = p.misfits(c, manifest, choice, p.wantedOfReplacement(choice) == Finished)
+	}
+	return c.Secrets.HideIn(p.Secrets().HideIn(err))
+}
+
+func (p *Pipeline) askForManifest() (host.Manifest, error) {
+	ctx, cancel := context.WithTimeout(p.fleet.life, requestLimit)
+	defer cancel()
+	process, err := p.reach(ctx)
+	if err != nil {
+		return host.Manifest{}, err
+	}
+	return host.ReadManifest.Ask(ctx, process, host.Nothing{})
+}
+
 // readManifest stops the run only if that cannot answer, as when it waits for a broker or is stuck.
 func (p *Pipeline) readManifest() (_ host.Manifest, isStopped bool, _ error) {
-	read := func(ctx context.Context) (host.Manifest, error) {
-		process, err := p.reach(ctx)
-		if err != nil {
-			return host.Manifest{}, err
-		}
-		return host.ReadManifest.Ask(ctx, process, host.Nothing{})
-	}
 	if p.Status() != Starting {
-		ctx, cancel := context.WithTimeout(p.fleet.life, p.fleet.options.StopLimit)
-		defer cancel()
-		if manifest, err := read(ctx); err == nil {
+		if manifest, err := p.askForManifest(); err == nil {
 			return manifest, false, nil
 		}
 	}
 	p.halt()
-	manifest, err := read(p.fleet.life)
+	manifest, err := p.askForManifest()
 	return manifest, true, err
 }
 

@@ -122,7 +122,7 @@ func (p *Pipeline) supervise(r *run, s stored, c *candidate, errand *engine.Erra
 
 // takeLastFigures is for a process that has no run, or one that has ended.
 func (p *Pipeline) takeLastFigures(process *host.Process) {
-	ctx, cancel := context.WithTimeout(context.Background(), p.fleet.options.StopLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), requestLimit)
 	defer cancel()
 	if err := p.takeFigures(ctx, process); err != nil {
 		p.log.Warn("cannot read the totals", "error", err)

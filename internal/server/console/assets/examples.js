@@ -9,7 +9,7 @@ const at = (minute) => `2026-03-01T09:${String(minute).padStart(2, "0")}:00Z`;
 /** @type {Record<string, Trial>} */
 export const EXAMPLES = {
   Sessions: {
-    pipeline: `inputs: [{folder: incoming}]
+    pipeline: `inputs: [{folder: sessions}]
 time: {field: at, lateness: 5s}
 steps:
   - script:
@@ -17,6 +17,7 @@ steps:
       on_transform: |
         const {bytes} = payload;
         if (bytes < 0) throw new Error("negative usage");
+        session.data.user = payload.user;
         session.data.bytes ??= 0;
         session.data.bytes += bytes;
         session.setTimeout(new Date(Date.now() + 1800e3));
@@ -28,7 +29,7 @@ steps:
     finish: false,
   },
   Counters: {
-    pipeline: `inputs: [{folder: incoming}]
+    pipeline: `inputs: [{folder: meters}]
 time: {field: at}
 steps:
   - dedup: {key: [meter, at]}
@@ -39,7 +40,7 @@ steps:
     finish: false,
   },
   Quality: {
-    pipeline: `inputs: [{folder: incoming}]
+    pipeline: `inputs: [{folder: sensors}]
 time: {field: at, lateness: 5s}
 steps:
   - window:

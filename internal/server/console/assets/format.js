@@ -1,66 +1,27 @@
 /** @import { Row } from "../types.js" */
-
-/** A number that JavaScript would alter, kept as it was written. */
-class Exact {
-  /** @param {string} text */
-  constructor(text) {
-    this.text = text;
-  }
-
-  valueOf() {
-    return Number(this.text);
-  }
-}
+import { entries, json } from "./json.js";
 
 /**
- * Reads JSON without rounding long numbers or respelling 1.50.
- * @param {string} text
- * @returns {unknown}
- */
-export function parse(text) {
-  /** @type {(name: string, value: unknown, context?: { source?: string }) => unknown} */
-  const keep = (_, value, context) => (typeof value === "number" && context?.source && context.source !== String(value) ? new Exact(context.source) : value);
-  return JSON.parse(text, keep);
-}
-
-/** @param {unknown} value */
-export function isNumber(value) {
-  return typeof value === "number" || value instanceof Exact;
-}
-
-/**
- * Writes what parse read.
+ * Spells a value. Text is quoted if its spaces would not otherwise show.
  * @param {unknown} value
- * @param {string} [lead] What starts each line. Without it there is one line.
- * @returns {string}
  */
-export function json(value, lead) {
-  if (value instanceof Exact) return value.text;
-  if (value === null || typeof value !== "object") return JSON.stringify(value) ?? "";
-  const inner = lead === undefined ? undefined : `${lead}  `;
-  const [open, close] = Array.isArray(value) ? "[]" : "{}";
-  const parts = Object.entries(value).map(([name, member]) => (Array.isArray(value) ? "" : `${JSON.stringify(name)}: `) + json(member, inner));
-  return inner === undefined || parts.length === 0 ? `${open}${parts.join(", ")}${close}` : `${open}\n${inner}${parts.join(`,\n${inner}`)}\n${lead}${close}`;
-}
-
-/** @param {unknown} value */
 export function text(value) {
-  return typeof value === "string" && value !== "" ? value : json(value);
+  return typeof value === "string" && !/^$|^\s|\s$|\s\s|[^\S ]/.test(value) ? value : json(value);
 }
 
 /** @param {Row} key */
 export function keyText(key) {
-  return Object.values(key).map(text).join(" · ") || "All records";
+  return entries(key).map(([, value]) => text(value)).join(" · ") || "All records";
 }
 
 const whole = new Intl.NumberFormat("en-GB");
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 /** @param {number} n */
-export const count = (n) => whole.format(n);
+export const count = (n) => whole.format(Number(n));
 
 /** @param {number} n */
-export const compact = (n) => short.format(n);
+export const compact = (n) => short.format(Number(n));
 
 /**
  * @param {number} n
@@ -92,13 +53,26 @@ export const duration = (seconds) => scaled(seconds, [[86400, "d"], [3600, "h"],
  */
 export const moment = (time) => new Date(time).toISOString().slice(0, 19).replace("T", " ");
 
+const DAY = 86400e3;
+
 /**
- * Spells a time on an axis, as briefly as the axis's span in milliseconds allows.
+ * Spells a time, as briefly as an axis's span in milliseconds allows.
  * @param {string | number} time
  * @param {number} span
  */
 export function tick(time, span) {
-  const day = 86400e3;
-  const [from, to] = span > 20 * day ? [0, 10] : span > day ? [5, 16] : span > 600e3 ? [11, 16] : [11, 19];
+  const [from, to] = span > 20 * DAY ? [0, 10] : span > DAY ? [5, 16] : span > 600e3 ? [11, 16] : [11, 19];
   return moment(time).slice(from, to);
+}
+
+/**
+ * Names the period that ends at a time. A day or a month is named by a moment well inside it, which is right in any zone.
+ * @param {number} end
+ * @param {number} length
+ * @param {number} [span] That of the axis. Without it the name is in full.
+ */
+export function period(end, length, span) {
+  if (length >= 28 * DAY) return moment(end - length + 15 * DAY).slice(0, 7);
+  if (length >= DAY) return moment(end - length + DAY / 2 + 1).slice(0, 10);
+  return span === undefined ? moment(end - length) : tick(end - length, span);
 }

@@ -1,97 +1,50 @@
-/** @import { Page, PipelineNode, View } from "../types.js" */
-import { Refusal, call, pathOf } from "./api.js";
-import { debounce, h, latestOnly, paint } from "./dom.js";
-import { count } from "./format.js";
-import { choices, empty, pager, stateTable } from "./parts.js";
+/** @import { Page, Row, ViewProps } from "../types.js" */
+import { allChosen, choose, chosen } from "./address.js";
+import { call, pathOf, query } from "./api.js";
+import { count, sum } from "./format.js";
+import { entries, json } from "./json.js";
+import { answered, button, choices, empty, pager, quiet, searchBox, spacer } from "./parts.js";
+import { Table, stateFields } from "./table.js";
+import { whyLink } from "./trace.js";
+import { h, useAnswer, useSettled } from "./ui.js";
 
 const PAGE = 50;
+// A search reads every key. Past this many, it goes by the start of the key unless asked.
+const MOST_SEARCHED = 300_000;
+
+/** @param {Row} row */
+const identity = ({ key, window_start: start, index }) => json([key, start ?? null, index ?? null]);
 
 /**
  * What the steps hold for each key, as of the last commit.
- * @param {string} name
- * @returns {View}
+ * @param {ViewProps} props
  */
-export function keysView(name) {
-  const [picker, fields, body, foot] = [h("div"), h("div", { class: "key-fields" }), h("div"), h("footer")];
-  const bar = h("header", {}, picker, h("span", { class: "spacer" }), fields);
-  const element = h("section", { class: "card" }, bar, body, foot);
-  const latest = latestOnly();
-  /** @type {PipelineNode[]} */
-  let steps = [];
-  let [stepName, cursors] = ["", [""]];
+export function Keys({ pipeline, isKnown, canChange }) {
+  const steps = (pipeline.nodes ?? []).filter(({ keyed }) => keyed);
+  const step = steps.find(({ name }) => name === chosen("step")) ?? steps.at(0);
+  const [typed, cursors] = [chosen("search"), allChosen("cursor")];
+  const search = useSettled(typed, 150);
+  const isByStart = search !== "" && sum(step?.open) > MOST_SEARCHED && !chosen("thorough");
+  const answer = useAnswer([step?.name, search, isByStart, cursors], async (signal) => {
+    const parts = isByStart ? search.split(" · ") : [];
+    const asked = query({ ...isByStart ? { prefix: parts.pop() } : { search }, limit: PAGE, cursor: cursors.at(-1) });
+    for (const part of parts) asked.append("key", part);
+    return step ? /** @type {Page} */ (await call(`${pathOf(pipeline.name, "state", step.name)}?${asked}`, { signal })) : { rows: [] };
+  }, json([step, pipeline.status, pipeline.commit_seconds, isKnown]));
+  if (!step) return h("section", { class: "card" }, empty("No step holds state", "Steps such as dedup, diff, window, sample and script do."));
 
-  /** @param {string[]} to The cursor of each page up to the one to show. */
-  function turnTo(to) {
-    cursors = to;
-    return refresh();
-  }
-
-  // Each field but the last that is filled in must match exactly; that one need only start the same.
-  function keyQuery() {
-    const parts = [...fields.querySelectorAll("input")].map(({ value }) => value);
-    const given = parts.slice(0, parts.includes("") ? parts.indexOf("") : parts.length);
-    return given.map((part, i) => [i === given.length - 1 && part !== "\\N" ? "prefix" : "key", part]);
-  }
-
-  async function refresh() {
-    const step = steps.find((s) => s.name === stepName) ?? steps[0];
-    bar.hidden = foot.hidden = !step;
-    if (!step) {
-      paint(body, null, () => empty("No step holds state", "Steps such as dedup, diff, window, sample and script do."));
-      return;
-    }
-    const names = steps.map((s) => s.name);
-    paint(picker, [names, step.name], () => choices("Step", names, step.name, (chosen) => {
-      stepName = chosen;
-      return turnTo([""]);
-    }));
-    paint(fields, [step.name, step.key], () => (step.key?.length ? step.key : ["key"]).map((label) =>
-      h("input", { type: "search", placeholder: label, "aria-label": label, input: debounce(150, () => turnTo([""])) })));
-    const key = keyQuery();
-    // State is in order of key, so a field can be searched only after those before it.
-    fields.querySelectorAll("input").forEach((input, i) => (input.disabled = i > key.length));
-    const query = new URLSearchParams([...key, ["limit", String(PAGE)], ["cursor", cursors[cursors.length - 1]]]);
-    /** @type {Promise<Page | Refusal>} */
-    const asked = call(`${pathOf(name, "state", step.name)}?${query}`);
-    const excuse = (/** @type {unknown} */ error) => (error instanceof Refusal && error.status !== 401 ? error : Promise.reject(error));
-    await latest(asked.catch(excuse), (page) => show(step, page, key.length > 0));
-  }
-
-  /**
-   * @param {PipelineNode} step
-   * @param {Page | Refusal} page
-   * @param {boolean} searched
-   */
-  function show(step, page, searched) {
-    if (page instanceof Refusal) {
-      paint(body, page.message, () => empty("There is no state to show", page.message));
-      return;
-    }
-    const { rows, next } = page;
-    // A row that has been opened stays until it is closed, or another page is asked for.
-    const place = JSON.stringify([step.name, cursors, keyQuery()]);
-    if (body.dataset.place !== place || !body.querySelector(".whole")) {
-      body.dataset.place = place;
-      paint(body, [rows, searched], () => (rows.length > 0 ? stateTable(rows) : empty(searched ? "No key starts that way" : "Nothing is held", "State appears here once it is committed.")));
-    }
-    const open = Object.entries(step.open ?? {}).filter(([, n]) => n > 0).map(([noun, n]) => `${count(n)} ${noun}`).join(", ");
-    paint(foot, [open, cursors, next, rows.length > 0], () => (rows.length > 0 || cursors.length > 1) && [
-      h("span", { class: "quiet" }, open && `${open} at the last commit`),
-      pager(`Page ${cursors.length}`, cursors.length > 1 && (() => turnTo(cursors.slice(0, -1))), next !== undefined && (() => turnTo([...cursors, next]))),
-    ]);
-  }
-
-  let [figures, restUntil] = ["", 0];
-  return {
-    element,
-    async update(pipeline) {
-      steps = (pipeline.nodes ?? []).filter(({ keyed }) => keyed);
-      // Listing a large dedup reads all of it, so a slow answer earns a long rest.
-      const [now, start] = [JSON.stringify([steps, pipeline.status, pipeline.commit_seconds]), Date.now()];
-      if (now !== figures && start >= restUntil) {
-        await refresh();
-        [figures, restUntil] = [now, Date.now() + 30 * (Date.now() - start)];
-      }
-    },
-  };
+  const shown = { ...answer, isOld: answer.isOld || typed !== search };
+  const next = shown.isOld ? undefined : answer.value?.next;
+  const open = Object.entries(step.open ?? {}).filter(([, n]) => n > 0).map(([noun, n]) => `${count(n)} ${noun}`).join(", ");
+  /** @param {Row} row */
+  const whole = (row) => [h("pre", null, json(row, "")), canChange && whyLink(pipeline.name, step, Object.fromEntries([...entries(row), ...entries(row.key)]))];
+  const nothing = search
+    ? empty(isByStart ? "No key starts that way" : "No key matches", `The step ${step.name} holds nothing for “${search}”. A key leaves it when its window closes or it expires.`)
+    : empty("Nothing is held", "A key appears here once a record for it has been committed.");
+  return h("section", { class: "card" },
+    h("header", null, choices("Step", steps.map(({ name }) => name), step.name, (name) => choose({ step: name, cursor: "" })), spacer(), searchBox({ cursor: "" })),
+    answered(shown, "The state cannot be shown", ({ rows }) => (rows.length > 0 ? h(Table, { items: rows, fieldsOf: stateFields, idOf: identity, whole }) : nothing)),
+    h("footer", null, quiet(open && `${open} at the last commit`),
+      isByStart && quiet("These keys start with that, exactly. ", button("Search within every key", () => choose({ thorough: "yes", cursor: "" }))),
+      pager(`Page ${cursors.length + 1}`, cursors.length > 0 && (() => choose({ cursor: cursors.slice(0, -1) })), next !== undefined && (() => choose({ cursor: [...cursors, next] })))));
 }

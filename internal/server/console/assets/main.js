@@ -1,150 +1,139 @@
 // The console's frame: signing in, the list of pipelines, routing and polling.
 
-/** @import { Info, Pipeline, View } from "../types.js" */
+/** @import { Info, Pipeline } from "../types.js" */
+import { linkTo, usePath } from "./address.js";
 import { Refusal, call, pathOf, signIn } from "./api.js";
-import { h, paint, put } from "./dom.js";
-import { empty, logo, notice } from "./parts.js";
-import { TABS, linkTo, overview, pipelinePage } from "./pipeline.js";
-import { playgroundPage } from "./playground.js";
-import { themeButton } from "./theme.js";
+import { duration } from "./format.js";
+import { conditionOf } from "./health.js";
+import { Overview } from "./overview.js";
+import { empty, logo, notice, quiet } from "./parts.js";
+import { PipelinePage } from "./pipeline.js";
+import { Playground } from "./playground.js";
+import { ThemeButton } from "./theme.js";
+import { h, render, useEffect, useRef, useState } from "./ui.js";
 
 const POLL_EVERY = 1000;
-const [menu, content, connection, failure] = [h("nav", { "aria-label": "Pipelines" }), h("div"), h("div"), h("div")];
-const version = h("span", { class: "quiet" });
-const frame = h("div", { class: "frame" },
-  h("aside", {}, h("a", { class: "brand", href: linkTo() }, logo(), "Weir"), menu, h("footer", {}, themeButton(localStorage), version)),
-  h("main", {}, connection, failure, content));
+// A server that has stopped may still take connections, and then never answer.
+const PATIENCE = 5000;
 
-/** @type {Info | undefined} */
-let server;
-/** @type {{ section: string, name: string, view?: View }} */
-let place = { section: "", name: "" };
-let [timer, round] = [0, 0];
+/**
+ * @typedef {object} Contact
+ * @property {Info} [server]
+ * @property {Pipeline[]} pipelines
+ * @property {Pipeline} [pipeline] The one that is open, with its nodes.
+ * @property {string} [asked] The name of the one that was asked for.
+ * @property {number} heardAt
+ * @property {string} [trouble] Why the rest may be out of date.
+ * @property {boolean} [needsToken]
+ */
 
-/** @param {string} part Of a link, which may have been cut short. */
-function decode(part) {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
+/** @param {string} name The pipeline that is open, or "". */
+function useContact(name) {
+  const [contact, setContact] = useState(/** @type {Contact} */ ({ pipelines: [], heardAt: Date.now() }));
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    let [isOver, timer, server] = [false, 0, contact.server];
+    async function ask() {
+      const init = { signal: AbortSignal.timeout(PATIENCE) };
+      server ??= /** @type {Info} */ (await call("server", init));
+      const { pipelines } = /** @type {{ pipelines: Pipeline[] }} */ (await call("pipelines", init));
+      const pipeline = pipelines.some((p) => p.name === name) ? /** @type {Pipeline} */ (await call(pathOf(name), init)) : undefined;
+      return { server, pipelines, pipeline, asked: name, heardAt: Date.now() };
+    }
+    async function poll() {
+      try {
+        const news = document.hidden && server ? undefined : await ask();
+        if (news && !isOver) setContact(news);
+      } catch (error) {
+        const needsToken = error instanceof Refusal && error.status === 401;
+        const trouble = error instanceof Refusal ? error.message : "The server is not answering";
+        if (!isOver) setContact((before) => ({ ...before, trouble, needsToken }));
+        if (needsToken) return;
+      }
+      if (!isOver) timer = setTimeout(poll, POLL_EVERY);
+    }
+    poll();
+    return () => {
+      isOver = true;
+      clearTimeout(timer);
+    };
+  }, [name, round]);
+  return /** @type {const} */ ([contact, () => setRound((n) => n + 1)]);
 }
 
-function route() {
+/** Takes the token out of a link that the server printed. */
+function takeToken() {
   const linked = /^#token=(.+)/.exec(location.hash);
   if (linked) {
     signIn(linked[1]);
     history.replaceState(null, "", location.pathname);
   }
-  const [, section = "", name = "", tab = ""] = location.hash.split("/").map(decode);
-  place.view?.close?.();
-  place = { section, name };
-  put(failure);
-  if (server && section === "pipelines") {
-    place.view = pipelinePage(name, TABS.has(tab) ? tab : "flow", !server.read_only && poll);
-  }
-  put(content, place.view?.element ?? (server && section === "playground" ? playgroundPage(name, deploy) : h("div", { class: "home" })));
-  document.title = name ? `${name} · Weir` : "Weir";
-  poll();
+  return linked !== null;
 }
 
-async function refresh() {
-  if (!server) {
-    server = /** @type {Info} */ (await call("server"));
-    version.textContent = version.title = server.version;
-    put(document.body, frame);
-    route();
-    return;
+function Console() {
+  const [section = "", name = "", tab = ""] = usePath();
+  const [contact, refresh] = useContact(section === "pipelines" ? name : "");
+  const { server, pipelines, trouble } = contact;
+  useEffect(() => {
+    if (takeToken()) refresh();
+    else if (server?.read_only && section !== "pipelines") location.replace(linkTo(["pipelines", pipelines[0].name, "flow"]));
+    document.title = name ? `${name} · Weir` : "Weir";
+  });
+  if (contact.needsToken) return h(SignIn, { refresh });
+
+  function page() {
+    if (!server) return null;
+    if (section === "playground") return h(Playground, { name, pipelines });
+    if (section !== "pipelines") return h(Overview, { pipelines, server, isKnown: !trouble });
+    if (contact.asked !== name) return null;
+    if (!contact.pipeline) return empty(`There is no pipeline ${name}`, "It may have been deleted.");
+    return h(PipelinePage, { key: name, pipeline: contact.pipeline, tab, server, isKnown: !trouble, refresh });
   }
-  const { section, name, view } = place;
-  const { pipelines } = /** @type {{ pipelines: Pipeline[] }} */ (await call("pipelines"));
-  paint(menu, [pipelines.map((p) => [p.name, p.status]), section, name], () => menuItems(pipelines));
-  const home = content.querySelector(".home");
-  if (home && server.read_only) {
-    location.replace(linkTo("pipelines", pipelines[0].name, "flow"));
-  } else if (home) {
-    paint(home, pipelines.map((p) => ({ ...p, taken: "" })), () => overview(pipelines));
-  } else if (view && pipelines.some((p) => p.name === name)) {
-    if (view === place.view && !view.element.isConnected) {
-      route();
-      return;
-    }
-    const pipeline = /** @type {Pipeline} */ (await call(pathOf(name)));
-    if (view === place.view) await view.update(pipeline);
-  } else if (view && view === place.view) {
-    view.close?.();
-    put(content, empty(`There is no pipeline ${name}`, "It may have been deleted."));
-  }
+
+  const age = duration(Math.max(Math.round((Date.now() - contact.heardAt) / 1000), 1));
+  return h("div", { class: "frame" },
+    h("aside", null, h("a", { class: "brand", href: linkTo([]) }, logo(), "Weir"), menu(contact, section, name),
+      h("footer", null, h(ThemeButton, { memory: localStorage }), quiet(server?.version))),
+    h("main", null,
+      trouble && notice("fail", `${trouble}. `, server && `What is shown is ${age} old. `, "Trying again…"),
+      h("div", { class: trouble && section !== "playground" ? "stale" : undefined }, page())));
 }
 
-async function poll() {
-  const mine = ++round;
-  clearTimeout(timer);
-  try {
-    if (!document.hidden || !server) await refresh();
-    paint(connection, "", () => []);
-  } catch (error) {
-    if (error instanceof Refusal && error.status === 401) {
-      askForToken();
-      return;
-    }
-    const message = error instanceof Refusal ? error.message : "The server cannot be reached. Trying again…";
-    if (!frame.isConnected) put(document.body, frame);
-    paint(connection, message, () => notice("warn", message));
-  }
-  if (mine === round) timer = setTimeout(poll, POLL_EVERY);
+/** @type {(contact: Contact, section: string, name: string) => import("./ui.js").Child} */
+function menu({ server, pipelines, trouble }, section, name) {
+  /** @type {(href: string, current: boolean, ...label: import("./ui.js").Child[]) => import("./ui.js").Child} */
+  const item = (href, current, ...label) => h("a", { key: href, href, "aria-current": current ? "page" : undefined }, ...label);
+  return h("nav", { "aria-label": "Pipelines" },
+    server?.read_only === false && [item(linkTo([]), section === "", "Overview"), item(linkTo(["playground"]), section === "playground", "Playground")],
+    pipelines.length > 0 && h("h2", null, "Pipelines"),
+    pipelines.map((p) => {
+      const condition = trouble ? "unknown" : conditionOf(p);
+      return item(linkTo(["pipelines", p.name, "flow"]), section === "pipelines" && name === p.name, h("i", { class: `dot ${condition.replace(" ", "-")}`, title: condition }), p.name);
+    }));
 }
 
-/** @param {Pipeline[]} pipelines */
-function menuItems(pipelines) {
-  /** @type {(href: string, current: boolean, ...label: (string | Node)[]) => HTMLElement} */
-  const item = (href, current, ...label) => h("a", { href, "data-id": href, "aria-current": current ? "page" : undefined }, label);
-  return [
-    ...server?.read_only ? [] : [item(linkTo(), place.section === "", "Overview"), item(linkTo("playground"), place.section === "playground", "Playground")],
-    pipelines.length > 0 && h("h2", {}, "Pipelines"),
-    ...pipelines.map(({ name, status }) => item(linkTo("pipelines", name, "flow"), place.section === "pipelines" && place.name === name,
-      h("i", { class: `dot ${status}`, title: status }), name)),
-  ];
-}
-
-function askForToken() {
-  const retrying = document.querySelector(".sign-in") !== null;
-  const token = h("input", { type: "password", "aria-label": "Token", placeholder: "Token", autocomplete: "off", required: true });
+/** @param {{ refresh: () => void }} props */
+function SignIn({ refresh }) {
+  const token = useRef(/** @type {HTMLInputElement | null} */ (null));
+  const [hasTried, setTried] = useState(false);
+  useEffect(() => token.current?.focus(), []);
   /** @param {Event} event */
-  const submit = (event) => {
+  async function onSubmit(event) {
     event.preventDefault();
-    signIn(token.value);
-    poll();
-  };
-  server = undefined;
-  place.view?.close?.();
-  put(document.body, h("form", { class: "card sign-in", submit }, h("h1", { class: "brand" }, logo(), "Weir"),
-    h("p", {}, "Open the link that the server printed, or give its token: ", h("code", {}, "WEIR_TOKEN"), ", or the content of ", h("code", {}, ".weir/token"), "."),
-    retrying && notice("fail", "That is not the token."), token, h("button", { class: "primary" }, "Sign in")));
-  token.focus();
-}
-
-/**
- * @param {string} name
- * @param {string} source
- */
-async function deploy(name, source) {
-  const { pipelines } = /** @type {{ pipelines: Pipeline[] }} */ (await call("pipelines"));
-  if (pipelines.some((p) => p.name === name) && !confirm(`Replace ${name}? Its state is handed over.`)) return;
-  try {
-    await call(pathOf(name), { method: "PUT", body: source });
-  } catch (error) {
-    if (!(error instanceof Refusal && error.status === 409 && error.message.endsWith("?reset=true"))) throw error;
-    if (!confirm(`${error.message.slice(0, error.message.lastIndexOf("\n"))}\n\nDiscard that state, and go on from where the inputs have got to?`)) return;
-    await call(`${pathOf(name)}?reset=true`, { method: "PUT", body: source });
+    signIn(token.current?.value ?? "");
+    await call("server").then(refresh, () => setTried(true));
   }
-  location.hash = linkTo("pipelines", name, "flow");
+  return h("form", { class: "card sign-in", onSubmit }, h("h1", { class: "brand" }, logo(), "Weir"),
+    h("p", null, "Open the link that the server printed, or give its token: ", h("code", null, "WEIR_TOKEN"), ", or the content of ", h("code", null, ".weir/token"), " in its root folder."),
+    hasTried && notice("fail", "That is not the token."),
+    h("input", { ref: token, type: "password", "aria-label": "Token", placeholder: "Token", autocomplete: "off", required: true }), h("button", { class: "primary" }, "Sign in"));
 }
 
-/** @param {KeyboardEvent} event 1 to 4 choose a view, and / goes to its search box. */
+/** @param {KeyboardEvent} event Digits choose a view, and / goes to its search box. */
 function shortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || /** @type {Element} */ (event.target).matches("input, textarea")) return;
-  const target = event.key === "/" ? content.querySelector("input[type=search]") : content.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
+  const target = document.querySelector(event.key === "/" ? "input[type=search]" : `[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
   if (target instanceof HTMLElement) {
     event.preventDefault();
     target.focus();
@@ -153,6 +142,5 @@ function shortcut(event) {
 }
 
 addEventListener("keydown", shortcut);
-addEventListener("hashchange", route);
-addEventListener("unhandledrejection", ({ reason }) => put(failure, notice("fail", reason instanceof Error ? reason.message : String(reason))));
-route();
+takeToken();
+render(h(Console, null), document.body);

@@ -1,32 +1,33 @@
 // Small pieces that several views share.
 
-/** @import { Child } from "./dom.js" */
-/** @import { Envelope, Pipeline, Reject, Row } from "../types.js" */
-import { h, svg } from "./dom.js";
-import { isNumber, json, text } from "./format.js";
+/** @import { Answer, Child } from "./ui.js" */
+import { choose, chosen } from "./address.js";
+import { h, valueOf } from "./ui.js";
 
 export function logo() {
-  return svg("svg", { viewBox: "0 0 24 24", class: "logo", "aria-hidden": true },
-    svg("rect", { width: 24, height: 24, rx: 6 }), svg("path", { d: "M4 8h5c4 0 2 6 6 6h5M4 12h3c4 0 2 6 6 6h7" }));
+  return h("svg", { viewBox: "0 0 24 24", class: "logo", "aria-hidden": true },
+    h("rect", { width: 24, height: 24, rx: 6 }), h("path", { d: "M4 8h5c4 0 2 6 6 6h5M4 12h3c4 0 2 6 6 6h7" }));
 }
 
 /** @param {string} status */
-export const statusBadge = (status) => h("span", { class: `status ${status}` }, status);
+export const statusBadge = (status) => h("span", { class: `status ${status.replace(" ", "-")}` }, status);
+
+export const spacer = () => h("span", { class: "spacer" });
+
+/** @param {...Child} content */
+export const quiet = (...content) => h("span", { class: "quiet" }, ...content);
 
 /**
  * @param {string} title
  * @param {...Child} advice
  */
-export const empty = (title, ...advice) => h("div", { class: "empty" }, h("h3", {}, title), h("p", {}, ...advice));
+export const empty = (title, ...advice) => h("div", { class: "empty" }, h("h3", null, title), h("p", null, ...advice));
 
 /**
- * @param {"fail" | "warn"} level
+ * @param {"fail" | "warn" | "note"} level
  * @param {...Child} content
  */
 export const notice = (level, ...content) => h("div", { class: `notice ${level}`, role: level === "fail" ? "alert" : "status" }, ...content);
-
-/** @param {Pipeline} pipeline */
-export const notices = ({ error, warnings = [] }) => [error !== undefined && notice("fail", error), ...warnings.map((warning) => notice("warn", warning))];
 
 /**
  * @param {string} label
@@ -35,20 +36,30 @@ export const notices = ({ error, warnings = [] }) => [error !== undefined && not
  * @param {boolean} [bad]
  */
 export function tile(label, value, note, bad) {
-  return h("div", { class: bad ? "tile bad" : "tile" }, h("span", {}, label), h("strong", {}, value), h("small", {}, note));
+  return h("div", { class: bad ? "tile bad" : "tile" }, h("span", { title: label }, label), h("strong", null, value), h("small", null, note));
+}
+
+/**
+ * A button that takes a double click for one, since by the second it may have become another.
+ * @param {Child} label
+ * @param {false | undefined | (() => unknown)} act It is disabled without one.
+ * @param {string} [kind]
+ */
+export function button(label, act, kind) {
+  return h("button", { type: "button", class: kind, "aria-disabled": !act, onClick: (/** @type {MouseEvent} */ { detail }) => detail < 2 && act && act() }, label);
 }
 
 /**
  * Buttons of which one is chosen.
  * @param {string} label
  * @param {string[]} names
- * @param {string} chosen
- * @param {(name: string) => unknown} choose
+ * @param {string} current
+ * @param {(name: string) => unknown} pick
  * @param {(name: string) => Child} [spell]
  */
-export function choices(label, names, chosen, choose, spell = (name) => name) {
+export function choices(label, names, current, pick, spell = (name) => name) {
   return h("div", { class: "choices", role: "group", "aria-label": label }, names.map((name) =>
-    h("button", { "aria-pressed": name === chosen, "data-id": `${label}/${name}`, click: () => choose(name) }, spell(name))));
+    h("button", { key: name, type: "button", "aria-pressed": name === current, onClick: () => name !== current && pick(name) }, spell(name))));
 }
 
 /**
@@ -57,74 +68,28 @@ export function choices(label, names, chosen, choose, spell = (name) => name) {
  * @param {false | (() => unknown)} next
  */
 export function pager(position, previous, next) {
-  /** @type {(label: string, go: typeof next) => HTMLElement} */
-  const button = (label, go) => h("button", { "data-id": label, "aria-disabled": !go, click: go }, label);
-  return h("div", { class: "pager" }, h("span", {}, position), button("Previous", previous), button("Next", next));
-}
-
-const MOST_COLUMNS = 24;
-const LONGEST_CELL = 200;
-
-/** @param {unknown} value */
-function cell(value) {
-  const kind = isNumber(value) ? "number" : value === null ? "null" : typeof value === "boolean" ? String(value) : undefined;
-  return h("td", { class: kind }, text(value).slice(0, LONGEST_CELL));
+  /** @type {(label: string, go: typeof next) => Child} */
+  const turn = (label, go) => h("button", { "aria-disabled": !go, onClick: go || undefined }, label);
+  return h("div", { class: "pager" }, h("span", null, position), turn("Previous", previous), turn("Next", next));
 }
 
 /**
- * A table whose rows open to show the whole of what they stand for.
- * @template T
- * @param {T[]} items
- * @param {(item: T) => [string, unknown][]} fieldsOf
+ * The box for the address's search.
+ * @param {import("./address.js").Choices} resets What a new search undoes.
  */
-export function table(items, fieldsOf) {
-  const rows = items.map((item) => new Map(fieldsOf(item)));
-  const columns = [...new Set(rows.flatMap((row) => [...row.keys()]))].slice(0, MOST_COLUMNS);
-  const body = rows.map((fields, i) => {
-    const toggle = () => {
-      row.ariaExpanded = String(row.ariaExpanded !== "true");
-      if (row.ariaExpanded === "true") row.after(h("tr", { class: "whole" }, h("td", { colspan: columns.length }, h("pre", {}, json(items[i], "")))));
-      else row.nextElementSibling?.remove();
-    };
-    const row = h("tr", { tabindex: i === 0 ? 0 : -1, "aria-expanded": false, click: toggle, keydown: moveInTable }, columns.map((name) => cell(fields.get(name))));
-    return row;
-  });
-  const head = columns.map((name) => h("th", { scope: "col", class: rows.some((row) => isNumber(row.get(name))) && "number" }, name));
-  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
+export function searchBox(resets) {
+  /** @param {Event} event */
+  const onInput = (event) => choose({ ...resets, search: valueOf(event) }, chosen("search") !== "");
+  return h("input", { type: "search", placeholder: "Find a key", "aria-label": "Find a key", value: chosen("search"), onInput });
 }
 
-/** @param {KeyboardEvent} event */
-function moveInTable(event) {
-  const row = /** @type {HTMLElement} */ (event.currentTarget);
-  const rows = /** @type {HTMLElement[]} */ ([...row.parentElement?.querySelectorAll("[aria-expanded]") ?? []]);
-  if (event.key === "Enter" || event.key === " ") row.click();
-  else if (event.key === "ArrowDown" || event.key === "ArrowUp") rows[rows.indexOf(row) + (event.key === "ArrowDown" ? 1 : -1)]?.focus();
-  else return;
-  event.preventDefault();
-}
-
-/** @param {Envelope[]} envelopes */
-export function recordTable(envelopes) {
-  /** @type {(name: string, value: unknown) => [string, unknown][]} */
-  const extra = (name, value) => (value === undefined || value === null ? [] : [[name, value]]);
-  return table(envelopes, ({ key, meta, payload }) => [...extra("$key", key), ...Object.entries(payload), ...extra("$meta.flushType", meta?.flushType)]);
-}
-
-/** @param {Reject[]} rejects */
-export function rejectTable(rejects) {
-  const element = table(rejects, ({ reason, step, detail, source, line, record }) => [
-    ["reason", reason], ["step", step], ["detail", detail], ["from", source && `${source.split("/").pop()}:${line}`], ["record", record],
-  ]);
-  element.classList.add("rejects");
-  return element;
-}
-
-/** @param {Row[]} rows One step's. */
-export function stateTable(rows) {
-  return table(rows, ({ key, measures = {}, meta, ...rest }) => [
-    ...Object.entries(Array.isArray(key) ? { key } : Object(key)),
-    ...Object.entries(rest).filter(([name]) => name !== "step"),
-    ...Object.entries(Object(measures)),
-    ...Object.entries(meta === undefined ? {} : { meta }),
-  ]);
+/**
+ * Shows an answer, or why there is none. One to an earlier question fades at once, so that it is not taken for the new one.
+ * @template T
+ * @param {Answer<T>} answer
+ * @param {string} failure A title for an error.
+ * @param {(value: T) => Child} draw
+ */
+export function answered({ value, error, isOld }, failure, draw) {
+  return h("div", { class: "answer", "aria-busy": isOld }, h("div", null, error === undefined ? value !== undefined && draw(value) : empty(failure, error)));
 }

@@ -1,89 +1,88 @@
-/** @import { Pipeline, View } from "../types.js" */
-import { call, liveSource, pathOf } from "./api.js";
-import { clusterView } from "./cluster.js";
-import { h, paint } from "./dom.js";
-import { flowView } from "./flow.js";
-import { bytes, compact, count, duration } from "./format.js";
-import { keysView } from "./keys.js";
-import { empty, notices, statusBadge } from "./parts.js";
-import { qualityView } from "./quality.js";
-import { rejectsView } from "./rejects.js";
+/** @import { Info, Pipeline, ViewProps } from "../types.js" */
+/** @import { Child } from "./ui.js" */
+import { chosen, linkTo } from "./address.js";
+import { call, liveSource, pathOf, post } from "./api.js";
+import { Cluster } from "./cluster.js";
+import { Flow } from "./flow.js";
+import { compact, plural, sum } from "./format.js";
+import { conditionOf, notices } from "./health.js";
+import { Keys } from "./keys.js";
+import { button, notice, quiet, spacer, statusBadge } from "./parts.js";
+import { Quality } from "./quality.js";
+import { Rejects } from "./rejects.js";
+import { Trace } from "./trace.js";
+import { h, useAction, useState, valueOf } from "./ui.js";
 
-/** @type {Map<string, (name: string) => View>} */
-export const TABS = new Map([
-  ["flow", (name) => flowView(liveSource(name))],
-  ["quality", (name) => qualityView(liveSource(name))],
-  ["keys", keysView],
-  ["rejects", (name) => rejectsView(liveSource(name))],
-  ["cluster", clusterView],
-]);
-
-/** @param {...string} parts */
-export const linkTo = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+/** @type {Map<string, (props: ViewProps) => Child>} */
+const VIEWS = new Map([["flow", Flow], ["quality", Quality], ["keys", Keys], ["rejects", Rejects], ["trace", Trace], ["cluster", Cluster]]);
 
 /**
  * One pipeline: its status, what can be done to it, and one of its views.
- * @param {string} name
- * @param {string} tab
- * @param {false | (() => unknown)} changed Called after an action. False if the server allows none.
- * @returns {View}
+ * @param {{ pipeline: Pipeline, tab: string, server: Info, isKnown: boolean, refresh: () => void }} props
  */
-export function pipelinePage(name, tab, changed) {
-  const view = (TABS.get(tab) ?? keysView)(name);
-  const [title, alerts, rejected] = [h("header", { class: "title" }), h("div"), h("small")];
-  const tabs = h("nav", { class: "tabs", "aria-label": "Views" }, [...TABS.keys()].map((each, i) =>
-    h("a", { href: linkTo("pipelines", name, each), "aria-current": each === tab ? "page" : undefined, "aria-keyshortcuts": i + 1, "data-id": `tab/${each}` }, each, each === "rejects" && rejected)));
-  const clusterTab = /** @type {HTMLElement} */ (tabs.lastElementChild);
-  clusterTab.hidden = true;
+export function PipelinePage({ pipeline, tab, server, isKnown, refresh }) {
+  const { name, status } = pipeline;
+  const action = useAction(`${status} ${isKnown}`);
+  const [isClosing, setClosing] = useState(false);
+  const tabs = [...VIEWS.keys()].filter((each) => (each !== "cluster" || pipeline.cluster !== undefined) && (each !== "trace" || !server.read_only));
+  const current = tabs.includes(tab) ? tab : "flow";
+  const open = pipeline.open_rejects ?? pipeline.rejected;
 
-  /**
-   * @param {string} verb
-   * @param {string} [question]
-   */
-  function action(verb, question) {
-    const click = async () => {
-      if (question && !confirm(question)) return;
-      await (verb === "Delete" ? call(pathOf(name), { method: "DELETE" }) : call(pathOf(name, verb.toLowerCase()), { method: "POST" }));
-      if (verb === "Delete") location.hash = linkTo();
-      if (changed) changed();
-    };
-    return h("button", { click, "data-id": question ? verb : "toggle", class: verb === "Delete" && "danger" }, verb);
-  }
+  /** @type {(verb: string, question?: string) => Child} */
+  const change = (verb, question) => button(verb, !action.busy && (() => (!question || confirm(question)) && action.run(verb, async () => {
+    await (verb === "Delete" ? call(pathOf(name), { method: "DELETE" }) : call(pathOf(name, verb.toLowerCase()), { method: "POST" }));
+    if (verb === "Delete") location.hash = linkTo([]);
+    refresh();
+  })), verb === "Delete" ? "danger" : undefined);
 
-  /** @param {string} status */
-  const actions = (status) => [
-    h("a", { class: "button", href: linkTo("playground", name) }, "Edit"),
-    !status.startsWith("finish") && action(status === "running" || status === "starting" ? "Pause" : "Resume"),
-    status !== "finished" && action("Finish", `Finish ${name}? Its windows and sessions close, and it takes no more input.`),
-    action("Delete", `Delete ${name} and its state? What it has written stays.`),
-  ];
-
-  return {
-    element: h("div", {}, title, alerts, tabs, view.element),
-    update(pipeline) {
-      paint(title, pipeline.status, () => [h("h1", {}, name), statusBadge(pipeline.status), h("span", { class: "spacer" }), ...changed ? actions(pipeline.status) : []]);
-      paint(alerts, [pipeline.error, pipeline.warnings], () => notices(pipeline));
-      clusterTab.hidden = pipeline.cluster === undefined;
-      rejected.textContent = pipeline.rejected > 0 ? compact(pipeline.rejected) : "";
-      return view.update(pipeline);
-    },
-    close: view.close,
-  };
+  const hasWindows = pipeline.nodes?.some(({ kind }) => kind === "window");
+  return h("div", null,
+    h("header", { class: "title" }, h("h1", null, name), statusBadge(isKnown ? conditionOf(pipeline) : "unknown"), spacer(), !server.read_only && [
+      h("a", { class: "button", href: linkTo(["playground", name]) }, "Edit"),
+      !status.startsWith("finish") && change(status === "running" || status === "starting" ? "Pause" : "Resume"),
+      hasWindows && !status.startsWith("finish") && button("Close a period", () => setClosing(!isClosing)),
+      status !== "finished" && change("Finish", `Finish ${name}? Its windows and sessions close, and it takes no more input.`),
+      change("Delete", `Delete ${name} and its state? What it has written stays.`),
+    ]),
+    action.error && notice("fail", action.error),
+    isClosing && h(Closing, { name, refresh, leave: () => setClosing(false) }),
+    notices(pipeline),
+    status === "suspended" && suspendedHint(pipeline),
+    h("nav", { class: "tabs", "aria-label": "Views" }, tabs.map((each, i) => {
+      const href = linkTo(["pipelines", name, each], { search: each === "keys" || each === "quality" ? chosen("search") : "" });
+      return h("a", { key: each, href, "aria-current": each === current ? "page" : undefined, "aria-keyshortcuts": i + 1 }, each, each === "rejects" && open > 0 && h("small", null, compact(open)));
+    })),
+    h(VIEWS.get(current) ?? Flow, { pipeline, source: liveSource(name, server.root), isKnown, canChange: !server.read_only, refresh }));
 }
 
-/** @param {Pipeline[]} pipelines */
-export function overview(pipelines) {
-  const figures = ["Read", "Written", "Rejected", "Lag", "State"];
-  const rows = pipelines.map((p) => h("tr", {},
-    h("td", {}, h("a", { href: linkTo("pipelines", p.name, "flow"), "data-id": p.name }, p.name)), h("td", { class: "cause", title: p.error }, statusBadge(p.status), h("small", {}, p.error)),
-    [count(p.read), count(p.written), count(p.rejected), p.status === "running" && p.lag_seconds !== undefined ? duration(p.lag_seconds) : "–", bytes(p.state_bytes)]
-      .map((figure) => h("td", { class: "number" }, figure))));
-  const command = `curl -T usage.yaml -H "Authorization: Bearer $WEIR_TOKEN" \\\n  ${location.origin}/api/pipelines/usage`;
-  return [
-    h("header", { class: "title" }, h("h1", {}, "Pipelines")),
-    h("section", { class: "card" }, rows.length === 0
-      ? [empty("No pipelines yet", "Build one in the ", h("a", { href: linkTo("playground") }, "playground"), ", or send a pipeline file:"), h("pre", { class: "command" }, command)]
-      : h("div", { class: "scroll" }, h("table", { class: "overview" },
-        h("thead", {}, h("tr", {}, h("th", {}, "Name"), h("th", {}, "Status"), figures.map((label) => h("th", { class: "number" }, label)))), h("tbody", {}, rows)))),
-  ];
+/** @param {Pipeline} pipeline */
+function suspendedHint({ nodes = [] }) {
+  const open = nodes.reduce((total, node) => total + sum({ windows: node.open?.windows ?? 0, sessions: node.open?.sessions ?? 0 }), 0);
+  const waiting = open > 0 ? ` ${plural(open, "result")} of windows or sessions ${open === 1 ? "is" : "are"} still open, and not written.` : "";
+  return notice("note", `Its files have ended.${waiting} `, h("b", null, "Finish"), " writes what is still open; ", h("b", null, "Resume"), " reads any new files.");
+}
+
+/** @param {{ name: string, refresh: () => void, leave: () => void }} props */
+function Closing({ name, refresh, leave }) {
+  const [through, setThrough] = useState("");
+  const [closed, setClosed] = useState("");
+  const action = useAction(through);
+  /** @param {Event} event */
+  function onSubmit(event) {
+    event.preventDefault();
+    setClosed("");
+    action.run("Closing", async () => {
+      const answer = /** @type {{ through: string }} */ (await post(pathOf(name, "close"), { through }));
+      setClosed(answer.through);
+      refresh();
+    });
+  }
+  return h("form", { class: "card closing", onSubmit },
+    h("header", null,
+      h("label", null, "Close every window that ends by",
+        h("input", { name: "through", required: true, placeholder: "2026-04-01", value: through, onInput: (/** @type {Event} */ event) => setThrough(valueOf(event)) })),
+      h("button", { class: "primary", "aria-disabled": action.busy !== "" }, action.busy ? "Closing…" : "Close them"), button(closed ? "Done" : "Cancel", leave)),
+    h("p", null, quiet("Their rows are written once the input at hand is read, and records that come for them later are late. This cannot be undone. A date is its first instant, in the pipeline's zone.")),
+    action.error && notice("fail", action.error),
+    closed && notice("note", `Every window that ends by ${closed} is closed.`));
 }

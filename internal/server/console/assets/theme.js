@@ -1,24 +1,17 @@
-import { h } from "./dom.js";
+import { h, useLayoutEffect, useState } from "./ui.js";
 
 const THEMES = ["auto", "light", "dark"];
 const SAVED = "weir-theme";
 
 /**
  * A button that turns through the themes.
- * @param {Storage} [memory] Where the choice is kept.
+ * @param {{ memory?: Storage }} props Where the choice is kept.
  */
-export function themeButton(memory) {
-  let theme = memory?.getItem(SAVED) ?? THEMES[0];
-  const button = h("button", { class: "theme" });
-  const apply = () => {
+export function ThemeButton({ memory }) {
+  const [theme, setTheme] = useState(memory?.getItem(SAVED) ?? THEMES[0]);
+  useLayoutEffect(() => {
     document.documentElement.dataset.theme = theme;
-    button.textContent = `Theme: ${theme}`;
-  };
-  button.addEventListener("click", () => {
-    theme = THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length];
     memory?.setItem(SAVED, theme);
-    apply();
-  });
-  apply();
-  return button;
+  }, [theme]);
+  return h("button", { class: "theme", onClick: () => setTheme((now) => THEMES[(THEMES.indexOf(now) + 1) % THEMES.length]) }, `Theme: ${theme}`);
 }
