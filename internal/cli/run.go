@@ -30,6 +30,7 @@ type runCommand struct {
 	watch    watch
 
 	summaryPath, memory, profilePath, cluster string
+	closeThrough                              string
 	quiet, failOnChecks, liveOutputs          bool
 }
 
@@ -59,6 +60,7 @@ func newRun(registry *component.Registry) *cobra.Command {
 	flags.StringVar(&r.engine.StateDir, "state", "", "keep state in `DIR`, and go on from there")
 	flags.StringVar(&r.cluster, "cluster", "", "share the Kafka input's partitions with every other process that gives this `NAME`")
 	flags.BoolVar(&r.engine.Finish, "finish", false, "at the end of input, close all windows and seal the state")
+	flags.StringVar(&r.closeThrough, "close-through", "", "once the input at hand is read, close every window that ends by `TIME`")
 	flags.BoolVar(&r.engine.Once, "once", false, "stop when live inputs are caught up")
 	flags.BoolVar(&r.failOnChecks, "fail-on-checks", false, "exit with status 1 if any check failed; warnings do not count")
 	flags.BoolVarP(&r.quiet, "quiet", "q", false, "show no progress, and no summary unless something needs attention")
@@ -79,6 +81,8 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 		r.pipeline.DefaultRejects = func(live bool) string { return pipeline.RejectsIn(r.stateDir(args[0], live)) }
 	} else if r.engine.Finish || r.engine.Once {
 		return component.Usagef("a cluster has no end of input, so it cannot take --finish or --once; `time.idle` closes its last windows")
+	} else if r.closeThrough != "" {
+		return component.Usagef("a cluster's members cannot agree on what input is at hand, so it cannot take --close-through")
 	}
 	r.pipeline.Reads = []string{args[0]}
 	if r.summaryPath != "" {
@@ -95,6 +99,13 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	r.engine.StateDir = r.stateDir(args[0], plan.Live)
 	if err := cmp.Or(r.spareServers(plan), r.checkFiles(plan)); err != nil {
 		return err
+	}
+	if r.closeThrough != "" {
+		through, err := engine.ParseTime(plan, r.closeThrough)
+		if err != nil {
+			return fmt.Errorf("--close-through: %w", err)
+		}
+		r.engine.CloseThrough = &through
 	}
 	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
 
@@ -123,6 +134,9 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	err = execute(run, cmd.Context())
 	stopProgress()
+	if err == nil && !run.IsClosed() {
+		err = errors.New("stopped before closing; run the same command again")
+	}
 	if errors.Is(err, component.ErrReaderGone) && !lostOnlyOutput(plan, err) {
 		err = errors.New("the reader of one output went away, so the others are not complete")
 	}

@@ -25,6 +25,10 @@ func namesOf(cluster string) (names, error) {
 // Check says why a pipeline cannot run on a cluster, or else where its steps' keys will be.
 func Check(plan *pipeline.Pipeline) (layout []string, _ error) {
 	const onlyKafka = "a cluster commits in Kafka's transactions, which cover only Kafka's topics"
+	if plan.KeepsJournal() {
+		return nil, component.Usagef("`journal` cannot run on a cluster: it holds the input in one order, in one state folder, and a cluster has neither; " +
+			"its topics keep the input, so leave `journal` out")
+	}
 	for _, input := range plan.Inputs {
 		if input.Shared == nil {
 			return nil, component.Usagef("the %s input %s cannot run on a cluster: %s; have another pipeline write its records to a topic", input.Kind, input.Name, onlyKafka)

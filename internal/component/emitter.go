@@ -17,6 +17,10 @@ type Emitter struct {
 	Emitted []Emission
 	Dropped Tally
 	Counted Tally
+	// Table is the batch's version of Step.Table.
+	Table TableVersion
+	// Lineage is nil but in a trace.
+	Lineage Lineage
 	// Report emits the row that reports a rejected record.
 	Report func(e *Emitter, r *record.Record, fault *record.Fault)
 }

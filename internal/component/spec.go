@@ -72,6 +72,10 @@ type Build struct {
 	Log   *slog.Logger
 	// Claim reports whether this is the pipeline's first claim to something that only one component can have.
 	Claim func(name string) bool
+	// Journaled says that the pipeline has a journal.
+	Journaled bool
+	// PastTable, if set, returns a table's rows from a journal. If it has them, the table itself must not be read.
+	PastTable func(source string) (rows []byte, ok bool)
 	// Inspecting says that the step will only decode and describe stored state,
 	// so it must not load scripts or tables.
 	Inspecting bool

@@ -15,6 +15,9 @@ type Step struct {
 	// Retime takes records' times, and a new watermark, from a field.
 	Retime *Timing
 
+	// Table is set by a stateless step that reads one.
+	Table *Table
+
 	// Flow is what it does to fields.
 	Flow Flow
 	// Lag holds the next step's watermark back, for a step that emits into the past.

@@ -44,7 +44,17 @@ func (e *Engine) newClock(name string, timing *component.Timing, inputs []int, m
 	if name != "" {
 		c.passings = e.newPassings("step "+name, timing, timing.Source)
 	}
-	c.ofInput = make([]*inputTime, len(e.plan.Inputs))
+	c.waitFor(e, inputs)
+	// A watermark means nothing once the state that it governed is gone.
+	stored := m.notes[c.name]
+	if stored == nil || len(m.steps) == 0 {
+		return c, nil
+	}
+	return c, c.restore(stored, e.plan.Inputs[0].Resumes)
+}
+
+func (c *clock) waitFor(e *Engine, inputs []int) {
+	c.inputs, c.ofInput = nil, make([]*inputTime, len(e.plan.Inputs))
 	// A cluster's partitions pass each other one time, and most hear nothing from some of the inputs.
 	if len(inputs) < 2 || e.peers != nil {
 		c.ofInput = slices.Repeat([]*inputTime{c.addInput("")}, len(e.plan.Inputs))
@@ -53,12 +63,6 @@ func (e *Engine) newClock(name string, timing *component.Timing, inputs []int, m
 			c.ofInput[i] = c.addInput(e.inputLabel(i))
 		}
 	}
-	// A watermark means nothing once the state that it governed is gone.
-	stored := m.notes[c.name]
-	if stored == nil || len(m.steps) == 0 {
-		return c, nil
-	}
-	return c, c.restore(stored, e.plan.Inputs[0].Resumes)
 }
 
 func (c *clock) addInput(name string) *inputTime {
@@ -168,11 +172,12 @@ func (c *clock) follow(now record.Time) {
 	}
 }
 
-// release stops waiting for an input, until its next record.
-func (c *clock) release(input int) {
+// release stops waiting for an input, until its next record, and reports whether it was waiting.
+func (c *clock) release(input int) (held bool) {
 	if in := c.ofInput[input]; in != nil && len(c.inputs) > 1 {
-		in.holds = false
+		held, in.holds = in.holds, false
 	}
+	return held
 }
 
 // publishHolder is called at the end of a batch.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/journal"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -22,6 +23,7 @@ type commit struct {
 	// backlogs are those of the queue of rejects, if there is one.
 	backlogs map[string]Backlog
 
+	journal     journal.Checkpoint
 	checkpoints []component.Checkpoint
 	// namespaces holds that of each checkpoint's notes.
 	namespaces []string
@@ -44,7 +46,7 @@ func (c *commit) add(namespace string, checkpoint component.Checkpoint) {
 
 // store makes the commit survive a crash.
 func (c *commit) store() error {
-	var actions []func() error
+	actions := []func() error{c.journal.Sync}
 	for _, checkpoint := range c.checkpoints {
 		actions = append(actions, checkpoint.Sync)
 	}
@@ -56,7 +58,7 @@ func (c *commit) store() error {
 
 // announce tells outputs and inputs of a stored commit.
 func (c *commit) announce() error {
-	actions := c.replies
+	actions := append([]func() error{c.journal.Publish}, c.replies...)
 	for _, checkpoint := range c.checkpoints {
 		actions = append(actions, checkpoint.Publish)
 	}

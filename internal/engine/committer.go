@@ -47,9 +47,12 @@ func (c *committer) pending() *commit {
 }
 
 // commitStart records the pipeline, and where its outputs begin, before anything is written.
-func (c *committer) commitStart() error {
+func (c *committer) commitStart(m *manifest) error {
 	first := &commit{Commit: c.engine.store.NewCommit(), storesState: true, started: time.Now()}
 	first.SetNotes(engineNotes, manifestNotes(c.engine.steps, c.engine.peers != nil)...)
+	if c.engine.peers == nil {
+		first.SetNotes(engineNotes, m.digestNotes(c.engine.plan)...)
+	}
 	c.engine.book.handOver(first)
 	for _, sink := range c.engine.sinks() {
 		if err := first.addCheckpoint(sink); err != nil {
@@ -188,7 +191,7 @@ func (c *committer) attach(b *batch, last bool) error {
 	}
 	b.commit, c.next = c.pending(), nil
 	b.commit.spill, b.commit.last, b.commit.started = spill, last, time.Now()
-	b.commit.storesState, b.commit.coversSinks = e.durable() || spill, e.durable() || last
+	b.commit.storesState, b.commit.coversSinks = e.durable() || spill || last && e.options.Replay.keepsState(), e.durable() || last
 	if b.finishing {
 		b.commit.SetNotes(engineNotes, component.Note{Key: sealedNote, Value: []byte{1}})
 	}
@@ -214,7 +217,7 @@ func (c *committer) complete(commit *commit) error {
 	if err := context.Cause(e.running); err != nil {
 		return err
 	}
-	if commit.last && !e.durable() {
+	if commit.last && !e.durable() && !e.options.Replay.mustBeAsItWas() {
 		if err := e.plan.FieldMistakes(); err != nil {
 			return err
 		}
@@ -240,7 +243,7 @@ func (c *committer) complete(commit *commit) error {
 	c.dueAtRest.Store(commit.started.Add(atRest).UnixNano())
 	c.dueUnderLoad.Store(commit.started.Add(underLoad).UnixNano())
 	if e.durable() {
-		e.ledger.committed(e.steps, took, commit.last && e.feed.finishing && len(e.feed.undrained) == 0)
+		e.ledger.committed(e.steps, took, commit.last && e.feed.hasFinished())
 	}
 	return nil
 }

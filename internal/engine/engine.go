@@ -24,6 +24,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -35,6 +36,10 @@ type Options struct {
 	Finish bool
 	// Once ends each live input as soon as it is caught up. Finish implies it.
 	Once bool
+	// CloseThrough, if set, closes every window that ends by that time, once the input at hand is read.
+	CloseThrough *record.Time
+	// Replay may be set for a one-shot run.
+	Replay *Replay
 
 	Workers int
 	// Memory is the process's budget in bytes, past which state spills to disk.
@@ -91,6 +96,8 @@ type Engine struct {
 	book      rejectBook
 	committer committer
 	peers     *peers
+	// journal is nil unless the run adds to one.
+	journal *journaling
 	// These are nil unless the pipeline has `statistics`.
 	audit      *audit
 	statistics *sinkNode
@@ -136,6 +143,9 @@ func New(plan *pipeline.Pipeline, options Options) *Engine {
 	options.Once = options.Once || options.Finish
 	e := &Engine{plan: plan, options: options, ledger: newLedger(plan), feed: feed{awake: make(chan struct{}, 1)}, opening: opening{started: make(chan struct{})}}
 	e.watermark.Store(int64(unset))
+	if options.CloseThrough != nil && e.durable() {
+		e.feed.asked = e.feed.closings.add(*options.CloseThrough)
+	}
 	return e
 }
 
@@ -182,8 +192,11 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 	}
 	workers.Wait()
 	e.committer.wait()
-	if err := context.Cause(e.running); err != nil || !e.durable() {
+	if err := context.Cause(e.running); err != nil {
 		return err
+	}
+	if !e.durable() {
+		return e.lendReplayed()
 	}
 	if err := e.storeTotals(); err != nil {
 		return err
@@ -221,6 +234,10 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 		}
 	case e.plan.Live && !e.options.Once:
 		return component.Usagef("a pipeline with a live input needs a state folder")
+	case e.options.Replay.hasJournal() || e.options.Replay.keepsState():
+		if err := e.openScratch(storeOptions); err != nil {
+			return err
+		}
 	default:
 		e.store = state.Temporary(storeOptions)
 	}
@@ -254,7 +271,10 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	if err := e.openSinks(writing); err != nil || !e.durable() {
 		return err
 	}
-	if err := e.committer.commitStart(); err != nil {
+	if err := e.openJournal(manifest); err != nil {
+		return err
+	}
+	if err := e.committer.commitStart(manifest); err != nil {
 		return err
 	}
 	return e.forgetAcceptance()
@@ -264,6 +284,8 @@ func (e *Engine) close() error {
 	var errs []error
 	e.opening.set(nil)
 	e.feed.errands.abandon()
+	e.feed.closings.abandon()
+	errs = append(errs, e.journal.close())
 	e.links.clear()
 	e.feed.admitArrivals()
 	for _, l := range e.feed.lanes {

@@ -284,7 +284,7 @@ func inputOfReject(plan *pipeline.Pipeline, row []byte) int {
 func (w *worker) decodeLeg(l *leg) error {
 	c := w.spareChunk()
 	c.Arena.Reset()
-	c.Records, c.Lines, w.resubmitted = c.Records[:0], w.lines, nil
+	c.Records, c.Lines, w.ordered = c.Records[:0], w.lines, nil
 	if l.Dismiss || len(l.rows) == 0 {
 		return nil
 	}
@@ -307,7 +307,7 @@ func (w *worker) decodeLeg(l *leg) error {
 		r.Origin = &origin
 	}
 	w.place(c.Records, l.input, true)
-	w.resubmitted = c.Records
+	w.ordered = c.Records
 	return nil
 }
 
@@ -316,10 +316,10 @@ const resubmittedFigure = "rejects resubmitted"
 
 // stampResubmitted is stamp for records that are out of the stream's order, and so leave its watermark alone.
 func (s *sequencer) stampResubmitted(w *worker) {
-	if n := len(w.resubmitted); n > 0 {
-		w.accounts.inputs[w.batch.leg.input].counted.Add(resubmittedFigure, int64(n))
+	if n := len(w.ordered); n > 0 {
+		w.accounts.inputs[w.ordered[0].Input].counted.Add(resubmittedFigure, int64(n))
 	}
-	for i, r := range w.resubmitted {
+	for i, r := range w.ordered {
 		r.Tick = int32(i + 1)
 		if r.Fault != nil {
 			w.faulty = append(w.faulty, r)

@@ -36,6 +36,16 @@ type feed struct {
 	// ranErrand says that the last batch was an errand's. They take turns with the inputs.
 	ranErrand bool
 
+	closings closeRequests
+	// asked is the closing in the options, if any.
+	asked *closeRequest
+	// wasAlone says that the last batch must be done before another begins.
+	wasAlone bool
+	// playback is nil unless a journal takes the place of the lanes.
+	playback *playback
+	// isAlike says that a replay has had the closing that brings it as far on as another state.
+	isAlike bool
+
 	sealed    bool
 	finishing bool
 	undrained []*stepNode
@@ -75,6 +85,10 @@ func (f *feed) open(ctx context.Context, e *Engine, m *manifest) error {
 	if f.sealed && e.plan.Live && !e.options.Finish {
 		e.ledger.warn("the state in %s was sealed by --finish, so live inputs are not waited for; use a new state folder", e.options.StateDir)
 	}
+	f.unfinish()
+	if f.playback != nil {
+		return nil
+	}
 	for i, input := range e.plan.Inputs {
 		env := e.env(inputNamespace(input.Kind), input.Name, e.ledger.inputs[i])
 		env.AddSource = func(source component.Source) {
@@ -91,13 +105,21 @@ func (f *feed) open(ctx context.Context, e *Engine, m *manifest) error {
 			f.add(&lane{input: i, source: source})
 		}
 	}
-	for _, step := range e.steps {
+	return nil
+}
+
+// unfinish leaves every keyed step to be drained.
+func (f *feed) unfinish() {
+	f.finishing, f.undrained = false, nil
+	for _, step := range f.engine.steps {
 		if step.state != nil {
+			step.drained.Store(false)
 			f.undrained = append(f.undrained, step)
 		}
 	}
-	return nil
 }
+
+func (f *feed) hasFinished() bool { return f.finishing && len(f.undrained) == 0 }
 
 func (f *feed) add(l *lane) {
 	for _, other := range slices.Backward(f.lanes) {
@@ -141,21 +163,14 @@ func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
 	if err := e.committer.holdBack(); err != nil {
 		return false, err
 	}
-	switch {
-	case e.running.Err() != nil:
-		return false, errAborted
-	case ctx.Err() != nil && !e.durable():
-		return false, ErrInterrupted
-	case ctx.Err() != nil:
-		f.over = true
-	case len(f.polling) > 0 || e.peers != nil || !f.errands.closeIfEmpty():
-		if err := f.read(ctx, w); err != nil {
+	if f.wasAlone {
+		f.wasAlone = false
+		if err := e.awaitEarlier(b); err != nil {
 			return false, err
 		}
-	case e.durable() && !e.options.Finish && !f.sealed:
-		f.over = true
-	default:
-		f.finish(b)
+	}
+	if err := f.choose(ctx, w); err != nil {
+		return false, err
 	}
 	// An output may refuse records of the commit before the last, which then has their rejects.
 	if f.over && f.deliverFirst {
@@ -166,6 +181,7 @@ func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
 		e.committer.hurry()
 	}
 	b.now, b.finishing = record.TimeOf(e.options.Now()), f.finishing || f.sealed
+	b.tables = f.playback.pastTables()
 	b.statuses, b.quiet, b.laneInputs = append(b.statuses[:0], f.statuses...), f.quiet, f.laneInputs
 	if err := e.committer.attach(b, f.over); err != nil {
 		return false, err
@@ -174,15 +190,47 @@ func (f *feed) next(ctx context.Context, w *worker) (more bool, err error) {
 	return true, nil
 }
 
-// finish drains the keyed steps one after another, a batch's worth at a time.
-func (f *feed) finish(b *batch) {
+func (f *feed) choose(ctx context.Context, w *worker) error {
+	b, e := &w.batch, f.engine
+	switch {
+	case e.running.Err() != nil:
+		return errAborted
+	case ctx.Err() != nil && !e.durable():
+		return ErrInterrupted
+	case ctx.Err() != nil:
+		f.over = true
+		return nil
+	case f.playback != nil:
+		if more, err := f.playback.next(w); more || err != nil {
+			return err
+		}
+	}
+	switch replay := e.options.Replay; {
+	case len(f.polling) > 0 || e.peers != nil || !f.errands.closeIfEmpty():
+		return f.read(ctx, w)
+	case !f.finishing && f.closings.hasNext():
+		return f.closeRequested(b)
+	case replay.keepsState() && !f.isAlike:
+		f.isAlike = true
+		return f.close(b, &closing{through: unset, like: replay.Like.manifest})
+	case replay.keepsState(), e.durable() && !e.options.Finish && !f.sealed:
+		f.over = true
+	default:
+		f.over = !f.drain(b)
+	}
+	return nil
+}
+
+// drain empties the keyed steps one after another, a batch's worth at a time, and reports whether any was left.
+func (f *feed) drain(b *batch) bool {
 	f.finishing = true
 	for len(f.undrained) > 0 && f.undrained[0].drained.Load() {
 		f.undrained = f.undrained[1:]
 	}
-	if f.over = len(f.undrained) == 0; !f.over {
+	if len(f.undrained) > 0 {
 		b.draining = f.undrained[0]
 	}
+	return b.draining != nil
 }
 
 // read gives the batch a chunk. Failing that it waits until a lane's status
@@ -193,9 +241,14 @@ func (f *feed) read(ctx context.Context, w *worker) error {
 		if ran, err := f.runErrand(&w.batch); ran || err != nil {
 			return err
 		}
+		// What came before a closing was asked for must be found by a poll that begins after.
+		mustClose := f.closings.hasNext()
 		if news, err := f.poll(w); news || err != nil {
 			f.quiet = 0
 			return err
+		}
+		if mustClose && !slices.Contains(f.statuses, behind) {
+			return f.closeRequested(&w.batch)
 		}
 		if f.engine.committer.due() || f.errands.current() != nil || f.engine.peers.ready() {
 			return nil

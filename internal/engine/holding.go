@@ -67,14 +67,15 @@ func (s *sequencer) allLanes(b *batch, input int, has func(laneStatus) bool) boo
 
 // passTime does what the wall clock does at the start of a batch.
 func (c *clock) passTime(b *batch) {
-	broker := false
+	broker, wasIdleFrom := false, c.idleFrom
 	for i, input := range c.plan.Inputs {
 		broker = broker || input.Broker
 		if _, idle := c.isIdle(b.rests[i].quiet, b.now, input.Broker); idle && input.Live {
-			c.release(i)
+			b.eventful = c.release(i) || b.eventful
 		}
 	}
 	c.idle(b.quiet, b.now, broker)
+	b.eventful, b.idling = b.eventful || c.idleFrom != wasIdleFrom, b.idling || c.idleFrom != unset
 	if c.plan.Live {
 		c.follow(b.now)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -22,6 +23,8 @@ type stepNode struct {
 	operators []component.Operator
 	loads     []shardLoad
 	drained   atomic.Bool
+	// floor is the least watermark that closings have left it.
+	floor record.Time
 	// open is what it last added to its account.
 	open map[string]int64
 
@@ -33,7 +36,7 @@ type shardLoad struct{ held, changed atomic.Int64 }
 
 func (e *Engine) openSteps(m *manifest) (err error) {
 	for i := range e.plan.Steps {
-		node := &stepNode{Step: &e.plan.Steps[i], account: e.ledger.steps[i]}
+		node := &stepNode{Step: &e.plan.Steps[i], account: e.ledger.steps[i], floor: m.floorOf(e.plan.Steps[i].Name)}
 		e.steps = append(e.steps, node)
 		switch {
 		case node.Keyed != nil:

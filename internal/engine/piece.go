@@ -59,6 +59,9 @@ func (n *runner) nextPiece() (err error) {
 	if err != nil {
 		return err
 	}
+	if len(n.timers) > 0 {
+		n.batch.eventful = true
+	}
 	if *n.piece = (piece{emitted: n.context.Emitted, timers: n.timers, last: n.done}); n.done {
 		return n.finishPart()
 	}

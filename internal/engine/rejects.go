@@ -127,11 +127,15 @@ func reenter(plan *pipeline.Pipeline, r *record.Record, now record.Time) bool {
 }
 
 // A rejectSampler gives the summary the first few rejects.
-type rejectSampler struct{ ledger *ledger }
+type rejectSampler struct {
+	ledger   *ledger
+	playback *playback
+}
 
 func (s *rejectSampler) push(b *batch, p part) error {
 	if len(p.records) > 0 {
 		s.ledger.sampleRejects(b.number, p.records)
+		s.playback.noteRejects(p.records)
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 
 // A retimeStage is a sequencer in mid-pipeline.
 type retimeStage struct {
+	engine  *Engine
+	index   int
 	node    *stepNode
 	out     *outlets
 	emitter component.Emitter
@@ -40,8 +42,14 @@ func (t *retimeStage) push(b *batch, p part) error {
 		if err := turn.take(b.number); err != nil {
 			return err
 		}
+		if b.restarts {
+			inputs, _ := t.engine.inputsBehind(t.node.From)
+			if err := clock.restart(t.engine, b.replayed, inputs); err != nil {
+				return err
+			}
+		}
 		t.marks.start(clock.watermark)
-		if !b.finishing {
+		if !b.standsStill(t.engine) {
 			t.releaseEnded(b, 0)
 			clock.passTime(b)
 			t.marks.advance(0, clock.watermark)
@@ -58,6 +66,10 @@ func (t *retimeStage) push(b *batch, p part) error {
 			r.Watermark = clock.watermark
 			t.marks.advance(r.Tick, r.Watermark)
 		}
+	}
+	if b.closing != nil && p.last {
+		b.closing.raise(clock)
+		t.marks.advance(closingTick(t.index), clock.watermark)
 	}
 	t.marks.latest, t.marks.order = clock.latest, p.marks.order
 	t.hasTurn = !p.last

@@ -24,6 +24,11 @@ type sequencer struct {
 	// rests has an entry for each input, as of the batch that began at lastBatch.
 	rests     []inputRest
 	lastBatch record.Time
+	tables    tableVersions
+	// count is that of the records so far.
+	count int64
+	// replaying is the run that the last batch from a journal was of.
+	replaying *replayedRun
 }
 
 func (s *sequencer) open(e *Engine, m *manifest) (err error) {
@@ -65,26 +70,40 @@ func (s *sequencer) sequence(w *worker) error {
 		s.queues[c.lane.index] = append(s.queues[c.lane.index], c)
 		s.dropMerged(w, c.lane.index)
 	}
-	s.noteRests(b)
-	s.noteEnds(b, 0)
-	b.rests = append(b.rests[:0], s.rests...)
+	if b.replayed == nil {
+		s.noteRests(b)
+		s.noteEnds(b, 0)
+		b.rests = append(b.rests[:0], s.rests...)
+	} else if err := s.beginReplayed(b); err != nil {
+		return err
+	}
+	s.pinTables(b)
 
 	w.marks.start(s.clock.watermark)
 	switch {
-	case b.finishing:
+	case b.standsStill(e):
 	case e.plan.Timing.Field == nil:
 		s.clock.followWallClock(b.now)
 	default:
 		s.clock.passTime(b)
 	}
 	w.marks.advance(0, s.clock.watermark)
-	if b.leg != nil {
+	switch {
+	case b.closing != nil:
+		b.closing.raise(s.clock)
+		w.marks.advance(0, s.clock.watermark)
+	case b.replayed != nil:
+		s.stampReplayed(w)
+	case b.leg != nil:
 		s.stampResubmitted(w)
+	default:
+		for s.mergeNext(w) {
+			s.noteEnds(b, int32(len(w.records)+len(w.faulty)))
+		}
+		copy(b.rests, s.rests)
 	}
-	for b.leg == nil && s.mergeNext(w) {
-		s.noteEnds(b, int32(len(w.records)+len(w.faulty)))
-	}
-	copy(b.rests, s.rests)
+	b.first, b.reached = s.count, s.clock.reached(b.now)
+	s.count += int64(len(w.records) + len(w.faulty))
 	s.clock.publishHolder()
 	e.peers.sequence(w, s.clock)
 	w.marks.latest = s.clock.latest

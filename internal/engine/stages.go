@@ -81,6 +81,7 @@ func (o *outlets) send(b *batch, emitted []component.Emission, marks *marks, las
 
 // A transformStage runs a stateless step.
 type transformStage struct {
+	index     int
 	transform component.Transform
 	out       *outlets
 	emitter   component.Emitter
@@ -89,6 +90,7 @@ type transformStage struct {
 func (t *transformStage) push(b *batch, p part) error {
 	e := &t.emitter
 	restart(e)
+	e.Table = b.tables.of(t.index)
 	t.out.account.in.Add(int64(len(p.records)))
 	const previewed = 256
 	previewer, _ := t.transform.(component.Previewer)

@@ -30,7 +30,21 @@ type batch struct {
 	finishing bool
 	draining  *stepNode
 
-	commit *commit
+	closing *closing
+	tables  tableVersions
+	commit  *commit
+
+	// These are for a journal. eventful says that a timer fired or a clock changed its ways, and idling that one moves with the quiet.
+	eventful, idling bool
+	reached          record.Time
+
+	// replayed is the run that a batch from a journal was of, and restarts says that it was that run's first.
+	replayed *replayedRun
+	restarts bool
+	// hasForgotten says that some of its records are only times.
+	hasForgotten bool
+	// first counts the input's records before it.
+	first int64
 }
 
 // A part is some of a batch's records on one stream. A batch that grows, as when

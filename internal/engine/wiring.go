@@ -17,7 +17,7 @@ type wiring struct {
 	consumers map[pipeline.Stream][]stage
 	// indexed marks the steps whose records something goes on to read by field.
 	indexed map[int]bool
-	resumes bool
+	way
 	ceiling int64
 }
 
@@ -27,13 +27,21 @@ type route struct {
 	rejects   stage
 }
 
-// wire makes a route. If it resumes, records may also enter at steps and outputs, which costs time.
-func wire(e *Engine, auditor *auditor, own accounts, resumes bool) *route {
+// A way is how a route takes records.
+type way struct {
+	// resumes says that they may also enter at steps and outputs, which costs time.
+	resumes bool
+	// standsIn says that each is of every input.
+	standsIn bool
+}
+
+// wire makes a route.
+func wire(e *Engine, auditor *auditor, own accounts, way way) *route {
 	plan := e.plan
-	w := &wiring{engine: e, auditor: auditor, accounts: own, resumes: resumes, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}, ceiling: ceilingOf(e.options.Memory)}
+	w := &wiring{engine: e, auditor: auditor, accounts: own, way: way, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}, ceiling: ceilingOf(e.options.Memory)}
 
 	// Rejects come in the order of their input records, then of the pipeline.
-	var rejectSink stage = fork(w.tapped([]stage{&rejectSampler{e.ledger}}, RejectsStream, -1))
+	var rejectSink stage = fork(w.tapped([]stage{&rejectSampler{e.ledger, e.feed.playback}}, RejectsStream, -1))
 	if e.rejects != nil {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}
@@ -83,11 +91,11 @@ func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {
 		if spread := w.engine.peers.spread(index); spread.Ordered {
 			k.placer = &placer{step: index, lag: spread.Lag, arena: record.NewArena(nil)}
 		}
-		return k
+		return &floorStage{plan: w.engine.plan, index: index, node: node, next: k, arena: record.NewArena(nil)}
 	case node.Retime != nil:
-		return &retimeStage{node: node, out: out, emitter: out.newEmitter(), times: newTimeReader(node.Retime)}
+		return &retimeStage{engine: w.engine, index: index, node: node, out: out, emitter: out.newEmitter(), times: newTimeReader(node.Retime)}
 	}
-	return &transformStage{transform: node.NewTransform(), out: out, emitter: out.newEmitter()}
+	return &transformStage{index: index, transform: node.NewTransform(), out: out, emitter: out.newEmitter()}
 }
 
 // A gatherer returns the stages through which some streams reach one. It is given the port of each.
@@ -146,8 +154,11 @@ func (w *wiring) attachToInputs(s stage, keep func(*record.Record) bool) {
 
 // selection returns the test for records of some inputs, or nil if all pass.
 func (w *wiring) selection(inputs []int) func(*record.Record) bool {
-	if len(inputs) == len(w.engine.plan.Inputs) && !w.resumes {
+	all := w.standsIn || len(inputs) == len(w.engine.plan.Inputs)
+	if all && !w.resumes {
 		return nil
 	}
-	return func(r *record.Record) bool { return slices.Contains(inputs, int(r.Input)) && r.Origin.Resume == "" }
+	return func(r *record.Record) bool {
+		return (all || slices.Contains(inputs, int(r.Input))) && r.Origin.Resume == ""
+	}
 }

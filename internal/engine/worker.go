@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/journal"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -22,14 +23,20 @@ type worker struct {
 	borrowed        []*chunk
 	marks           marks
 
-	resubmitted []*record.Record
+	// ordered holds the records of a batch that needs no merging: an errand's, or one from a journal.
+	ordered []*record.Record
+	// These serve to write a journal, or to read one.
+	journaled journal.Batch
+	encoder   journal.Encoder
+	item      journal.Item
 
-	// resubmitting is the route for errands. It is made for the first.
-	usual, resubmitting *route
-	accounts            accounts
-	auditor             *auditor
-	rejected            component.Emitter
-	rows                []*record.Record
+	// others are the routes for errands and replays. Each is made when it is first needed.
+	usual    *route
+	others   map[way]*route
+	accounts accounts
+	auditor  *auditor
+	rejected component.Emitter
+	rows     []*record.Record
 }
 
 // A chunk is input and its records. Merging can spread it over several batches.
@@ -49,21 +56,27 @@ func newWorker(e *Engine) *worker {
 		w.times = append(w.times, newTimeReader(&e.plan.Inputs[i].Timing))
 	}
 	w.auditor, w.accounts = newAuditor(e), newAccounts(e.plan)
-	w.usual = wire(e, w.auditor, w.accounts, e.book.admitting != nil)
+	w.usual = wire(e, w.auditor, w.accounts, way{resumes: e.book.admitting != nil})
+	w.others = map[way]*route{}
 	return w
 }
 
 // route returns the batch's. Resubmitted records are in no file's statistics.
 func (w *worker) route() *route {
-	if w.batch.leg == nil {
+	b := &w.batch
+	other := way{resumes: b.leg != nil}
+	if run := b.replayed; run != nil {
+		other = way{w.journaled.Resubmitted || run.resumes(), run.standsIn && len(b.rests) > 1}
+	}
+	if other == (way{}) {
 		w.auditor.begin(w.records, w.faulty)
 		return w.usual
 	}
 	w.auditor.begin(nil, nil)
-	if w.resubmitting == nil {
-		w.resubmitting = wire(w.engine, nil, w.accounts, true)
+	if w.others[other] == nil {
+		w.others[other] = wire(w.engine, nil, w.accounts, other)
 	}
-	return w.resubmitting
+	return w.others[other]
 }
 
 func (w *worker) run(ctx context.Context) error {
@@ -80,6 +93,11 @@ func (w *worker) run(ctx context.Context) error {
 				return err
 			}
 		}
+		if b.replayed != nil {
+			if err := w.decodeReplayed(); err != nil {
+				return err
+			}
+		}
 		if err := e.book.admit(b); err != nil {
 			return err
 		}
@@ -89,11 +107,15 @@ func (w *worker) run(ctx context.Context) error {
 		if err := e.sequencer.sequence(w); err != nil {
 			return err
 		}
+		e.options.Replay.prepare(w)
 		route := w.route()
 		if err := pushAll(route.consumers, b, part{records: w.records, marks: &w.marks, last: true}); err != nil {
 			return err
 		}
 		if err := w.rejectFaulty(route.rejects); err != nil {
+			return err
+		}
+		if err := e.journal.add(w); err != nil {
 			return err
 		}
 		if err := w.enter(b); err != nil {

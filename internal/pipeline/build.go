@@ -54,6 +54,7 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 	if err := component.Decode(root, doc, nil); err != nil {
 		return nil, err
 	}
+	b.pipeline.Journal = doc.journal
 	if options.Replay {
 		doc.rejects, doc.statistics = nil, nil
 	}
@@ -82,6 +83,7 @@ func (b *builder) context(e *entry, timing component.Timing) *component.Build {
 	return &component.Build{
 		Name: e.name(), At: e.at, Schema: b.pipeline.Schema, Timing: timing, Live: b.pipeline.Live,
 		Dir: e.dir, Home: b.Dir, Files: &b.files, Claim: b.claim, Log: b.Log.With("component", e.name()),
+		Journaled: b.pipeline.KeepsJournal(), PastTable: b.Tables,
 	}
 }
 
@@ -112,7 +114,7 @@ func (b *builder) buildInputs(doc *document) error {
 		input.Timing, b.inputTimes = own.Timing, append(b.inputTimes, own)
 		var config component.Config
 		build, plan := b.context(e, own.Timing), b.pipeline
-		build.NeedsWhole = func() bool { return plan.Inputs[i].Needs.Whole }
+		build.NeedsWhole = func() bool { return plan.Inputs[i].Needs.Whole || plan.KeepsJournal() }
 		if input.Input, config, err = buildComponent(specOf(b.Registry.Inputs, e.kind), e, build); err != nil {
 			return err
 		}
@@ -159,6 +161,7 @@ func (b *builder) buildSteps(doc *document) error {
 			}
 			step.Saved = save(e, config, step.Keyed, time)
 		}
+		step.Digest = b.digest(&step, e, config, time)
 		b.noteSource(&step, time.clock)
 		time = b.timeAfter(&step, e, time)
 		merged := b.mergedIn(step.From)

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -12,6 +13,7 @@ type document struct {
 	time, rejects          *component.Node
 	statistics             *component.Node
 	inputs, steps, outputs []*component.Node
+	journal                *time.Duration
 	// storage has the settings, if any, of each of kinds.
 	kinds   []component.Spec[component.Storage]
 	storage []*component.Node
@@ -29,6 +31,7 @@ func (d *document) Settings() []component.Setting {
 		{Name: "outputs", Into: &d.outputs, Doc: "Where results go. The default is standard output."},
 		{Name: "rejects", Into: &d.rejects, Doc: "The output for records that could not be processed."},
 		{Name: "statistics", Into: &d.statistics, Doc: "The output for a record about each file and group: what was read, and what came of it."},
+		{Name: "journal", Into: &d.journal, Doc: "How much of the input, in the stream's time, a state folder keeps to be replayed. `0s` deletes what it has kept."},
 	}
 	for i, kind := range d.kinds {
 		settings = append(settings, component.Setting{Name: kind.Kind, Into: &d.storage[i], Doc: kind.Summary})

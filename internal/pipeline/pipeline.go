@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/expr"
@@ -27,6 +28,8 @@ type Pipeline struct {
 	RejectsNamed bool
 	// Statistics takes a record for each file and group, or is nil.
 	Statistics *Output
+	// Journal is how much of its input a durable run keeps, or nil.
+	Journal *time.Duration
 	// Live says that some input never ends.
 	Live bool
 	// Registry and Files are what it was built from, and the files that it uses.
@@ -36,6 +39,9 @@ type Pipeline struct {
 	// foreign says that it stands for another system's file, in which any field may be absent.
 	foreign bool
 }
+
+// KeepsJournal reports whether a durable run adds to a journal.
+func (p *Pipeline) KeepsJournal() bool { return p.Journal != nil && *p.Journal > 0 }
 
 // An Input is a built input.
 type Input struct {
@@ -65,6 +71,8 @@ type Step struct {
 	Timing component.Timing
 	// MovesTime says that its records may show another time than the one that they have, which then takes its place.
 	MovesTime bool
+	// Digest is a hash of its settings and those of every step before it.
+	Digest uint64
 	// Saved is set for a step that holds state.
 	Saved *Saved
 	// Reads is what the step itself takes from the records that reach it, and Needs what later ones need of those that leave it.
@@ -136,6 +144,8 @@ type Options struct {
 	Reads, Writes []string
 	// Topics is a folder whose files stand for the topics of brokers.
 	Topics string
+	// Tables, if set, gives tables as a journal has them.
+	Tables func(source string) (rows []byte, ok bool)
 	// Envelope makes every output write envelopes.
 	Envelope bool
 	// DefaultRejects gives the file for rejects when none is named, or "" for none.

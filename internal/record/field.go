@@ -89,9 +89,12 @@ func (s *Schema) Literal(name string) *Field {
 // stored, as any metadata is, but no output or script sees them.
 const notePrefix = "weir:note:"
 
+// NoteName returns the name of the item of metadata that holds a note.
+func NoteName(name string) string { return notePrefix + name }
+
 // Note returns the field that holds a note on a record.
 func (s *Schema) Note(name string) *Field {
-	return &Field{schema: s, name: name, slot: -1, rootSlot: -1, path: []pathPart{{name: "$meta"}, {name: notePrefix + name}}}
+	return &Field{schema: s, name: name, slot: -1, rootSlot: -1, path: []pathPart{{name: "$meta"}, {name: NoteName(name)}}}
 }
 
 // splitPath returns nil for a name that is not a well-formed path.

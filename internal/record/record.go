@@ -53,6 +53,8 @@ type Origin struct {
 	Refused Reason
 	// Mends is the id of the reject that a record stands for, if it has one.
 	Mends string
+	// Rejected is that reject's source, a colon and its line, if it had them.
+	Rejected string
 }
 
 // Extra is a record's own key and metadata. Records may share one.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/disk"
+	"github.com/weir-stream/weir/internal/journal"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -22,17 +24,50 @@ import (
 // and value with its length, and an empty key to end.
 const backupHeader = "weir backup %d\n"
 
-// Backup writes one commit's worth of state. It is safe while the pipeline runs.
+// Backup writes one commit's worth of state, with its journal. It is safe while the pipeline runs.
 func (s *Store) Backup(w io.Writer) error {
+	indexKey := noteKey(journal.Namespace, journal.IndexNote)
+	return writeBackup(w, func(put putFunc) error {
+		return s.scan(nil, nil, func(key, value []byte) (bool, error) {
+			err := put(key, value)
+			if err == nil && bytes.Equal(key, indexKey) {
+				err = s.backUpJournal(value, put)
+			}
+			return true, err
+		})
+	})
+}
+
+// Snapshot writes a backup of just the steps' state and some notes, each given as a namespace, a zero byte and the start of its name.
+// No commit may be under way.
+func (s *Store) Snapshot(w io.Writer, notes ...string) error {
+	prefixes := [][]byte{{serialSpace}, {stepSpace}}
+	for _, note := range notes {
+		prefixes = append(prefixes, append([]byte{noteSpace}, note...))
+	}
+	return writeBackup(w, func(put putFunc) error {
+		for _, prefix := range prefixes {
+			if err := s.scan(prefix, nil, func(key, value []byte) (bool, error) { return true, put(key, value) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+type putFunc func(key, value []byte) error
+
+func writeBackup(w io.Writer, content func(putFunc) error) error {
 	z, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest))
 	if err != nil {
 		return err
 	}
 	buf := fmt.Appendf(nil, backupHeader, FormatVersion)
-	err = s.scan(nil, nil, func(key, value []byte) (bool, error) {
-		_, err := z.Write(record.AppendBytes(record.AppendBytes(buf, key), value))
+	err = content(func(key, value []byte) error {
+		buf = record.AppendBytes(record.AppendBytes(buf, key), value)
+		_, err := z.Write(buf)
 		buf = buf[:0]
-		return true, err
+		return err
 	})
 	if err == nil {
 		_, err = z.Write(record.AppendBytes(buf, nil))
@@ -52,7 +87,7 @@ func Restore(backup io.Reader, dir string, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.restore(backup), s.Close()); err != nil {
+	if err := errors.Join(s.Load(backup), s.Close()); err != nil {
 		return errors.Join(err, files.RemoveAll(partial))
 	}
 	if err := files.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -61,7 +96,8 @@ func Restore(backup io.Reader, dir string, options Options) error {
 	return disk.Rename(files, partial, dir)
 }
 
-func (s *Store) restore(backup io.Reader) error {
+// Load fills a new store from a backup or a snapshot.
+func (s *Store) Load(backup io.Reader) error {
 	z, err := zstd.NewReader(backup)
 	if err != nil {
 		return err
@@ -76,8 +112,12 @@ func (s *Store) restore(backup io.Reader) error {
 		return fmt.Errorf("the backup has format %d, and this Weir reads up to %d; use a newer Weir", version, FormatVersion)
 	}
 	c := &Commit{store: s, piecemeal: true}
-	if err := readBackup(r, c); err != nil {
-		return fmt.Errorf("the backup is damaged or cut short: %w", err)
+	files := &journalRestorer{dir: journal.In(s.options.FS, s.dir)}
+	if err := readBackup(r, c, files); err != nil {
+		return errors.Join(fmt.Errorf("the backup is damaged or cut short: %w", err), files.close())
+	}
+	if err := files.finish(); err != nil {
+		return err
 	}
 	c.write(pebble.NoSync)
 	if err := errors.Join(s.loadSerial(), c.Apply()); err != nil {
@@ -86,7 +126,7 @@ func (s *Store) restore(backup io.Reader) error {
 	return s.Tidy(false)
 }
 
-func readBackup(r *bufio.Reader, c *Commit) error {
+func readBackup(r *bufio.Reader, c *Commit, files *journalRestorer) error {
 	for {
 		key, err := readPiece(r)
 		if err != nil {
@@ -100,7 +140,12 @@ func readBackup(r *bufio.Reader, c *Commit) error {
 		if err != nil {
 			return err
 		}
-		c.set(key, value)
+		if key[0] != journalSpace {
+			c.set(key, value)
+		}
+		if err := files.take(key, value); err != nil {
+			return err
+		}
 	}
 }
 

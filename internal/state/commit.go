@@ -100,7 +100,7 @@ func (c *Commit) DeleteStep(name string) { c.deletePrefix(stepPrefix(name), 1<<5
 // Apply stores the commit and, in a state folder, waits until it would survive a power cut.
 func (c *Commit) Apply() error {
 	serial := c.store.serial.Add(1)
-	c.set([]byte{serialSpace}, binary.AppendUvarint(nil, serial))
+	c.setSerial(serial)
 	if c.store.isCache() {
 		c.err = c.log()
 	}
@@ -109,6 +109,10 @@ func (c *Commit) Apply() error {
 		return c.err
 	}
 	return c.store.writeWitness(serial)
+}
+
+func (c *Commit) setSerial(serial uint64) {
+	c.set([]byte{serialSpace}, binary.AppendUvarint(nil, serial))
 }
 
 func (c *Commit) write(options *pebble.WriteOptions) {
@@ -178,14 +182,14 @@ type notes struct {
 }
 
 func (n notes) Get(key string) ([]byte, error) {
-	if n.store.temporary {
+	if !n.store.hasNotes {
 		return nil, nil
 	}
 	return n.store.get(noteKey(n.namespace, key))
 }
 
 func (n notes) List(prefix string) ([]component.Note, error) {
-	if n.store.temporary {
+	if !n.store.hasNotes {
 		return nil, nil
 	}
 	var found []component.Note

@@ -48,6 +48,12 @@ func (s *Store) open() error {
 		return lockError(s.dir, err)
 	}
 	if exists {
+		err = s.finishRewrite()
+	}
+	if err != nil {
+		return err
+	}
+	if exists {
 		err = s.verify(s.readWitness())
 	} else {
 		err = s.beginCreating()

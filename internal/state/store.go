@@ -49,9 +49,11 @@ type Store struct {
 	options   Options
 	dir       string
 	temporary bool
-	lock      io.Closer
-	db        *pebble.DB
-	witness   disk.File
+	// hasNotes is false for a temporary store whose database may not exist.
+	hasNotes bool
+	lock     io.Closer
+	db       *pebble.DB
+	witness  disk.File
 	// serial numbers commits, journal pages and runs.
 	serial atomic.Uint64
 	// deleted estimates the bytes deleted since opening.
@@ -78,9 +80,16 @@ func Temporary(options Options) *Store {
 	return &Store{options: options, temporary: true, failed: make(chan struct{})}
 }
 
+// Scratch returns a temporary store that can be loaded with a snapshot, and read as a state folder can.
+func Scratch(options Options) (*Store, error) {
+	s := Temporary(options)
+	s.hasNotes = true
+	return s, s.ensureDatabase()
+}
+
 // Open opens a state folder for this process alone.
 func Open(dir string, options Options) (*Store, error) {
-	s := &Store{options: options, dir: dir, failed: make(chan struct{})}
+	s := &Store{options: options, dir: dir, hasNotes: true, failed: make(chan struct{})}
 	if err := s.open(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

@@ -1,0 +1,54 @@
+package component
+
+import "github.com/weir-stream/weir/internal/record"
+
+// Lineage is told, in a trace, which records a keyed step's results come from. A step that says nothing is
+// taken to pass records on or, if it Merges, to make each result from all that its cell has had.
+//
+// In a trace a record's Line stands for the record, so a step that holds one must keep that with it.
+type Lineage interface {
+	// Cite gives the basis of what the call emits from here on.
+	Cite(Basis)
+	// Reads says which of a key's series, as bits, the current record has readings of, and for which of those no earlier reading matters any more.
+	Reads(has, settles uint32)
+	// Restart says that nothing the cell had so far is behind what is emitted from here on, but for the current record.
+	Restart()
+}
+
+// A Basis is the records behind a result. The zero Basis is all that the cell has had.
+type Basis struct {
+	// Earlier leaves the current record out of all that the cell has had.
+	Earlier bool
+	// Lines names some outright.
+	Lines []int64
+	// Period has the key's records so far whose times are in it.
+	Period record.Period
+	// Carried has the series whose last readings before that count too.
+	Carried uint32
+	// Baselines has the series whose readings before the current record the result is measured from.
+	Baselines uint32
+}
+
+// OwnLineBits are those of a record's Line that a trace leaves as they are.
+const OwnLineBits = 24
+
+// A Spanner is a Codec whose cells gather the records of a stretch of time.
+type Spanner interface {
+	// Span returns false for a cell that does not.
+	Span(key []byte, sub Sub, v Value) (Span, bool)
+}
+
+// A Span is what such a cell has gathered.
+type Span struct {
+	// From is the earliest time of a record that could belong to it.
+	From    record.Time
+	Records int64
+	// Reported says that its row has been sent.
+	Reported bool
+}
+
+// A Holder is a Codec whose cells hold whole records.
+type Holder interface {
+	// Without returns what is left of a value, which may be nil, once the records whose payloads match are taken out, and counts those.
+	Without(sub Sub, v Value, matches func(payload []byte) bool) (rest Value, removed int)
+}

@@ -1,0 +1,91 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/disk"
+)
+
+// rewriteDir is where a new database is made, and where the old one goes when they change places.
+const rewriteDir = "rewrite"
+
+// A Graft is state that takes the place of some of a store's.
+type Graft struct {
+	From  *Store
+	Steps []string
+	// Notes are stored with those steps, in a namespace.
+	Namespace string
+	Notes     []component.Note
+}
+
+// Rewrite replaces the database with a new one, in bounded memory, and at once or not at all.
+// Nothing that has been deleted is then left in any of its files. No step may be open.
+func (s *Store) Rewrite(graft Graft) error {
+	files, dir := s.options.FS, filepath.Join(s.dir, rewriteDir)
+	if err := errors.Join(s.upgrade(), disk.MakeDir(files, dir, 0o700)); err != nil {
+		return err
+	}
+	fresh := &Store{options: s.options, dir: dir, failed: make(chan struct{})}
+	err := fresh.openDatabase(false)
+	if err == nil {
+		err = fresh.fill(s, graft)
+	}
+	if err := errors.Join(err, fresh.Close()); err != nil {
+		return errors.Join(err, files.RemoveAll(dir))
+	}
+	err = s.guard(s.db.Close)
+	s.db = nil
+	if err != nil {
+		return err
+	}
+	if err := disk.Rename(files, filepath.Join(s.dir, databaseDir), filepath.Join(dir, "old")); err != nil {
+		return err
+	}
+	if err := s.finishRewrite(); err != nil {
+		return err
+	}
+	return errors.Join(s.openDatabase(false), s.loadSerial())
+}
+
+func (s *Store) fill(old *Store, graft Graft) error {
+	c := &Commit{store: s, piecemeal: true}
+	err := old.scan(nil, nil, func(key, value []byte) (bool, error) {
+		if !slices.ContainsFunc(graft.Steps, func(step string) bool { return bytes.HasPrefix(key, stepPrefix(step)) }) {
+			c.set(key, value)
+		}
+		return true, c.err
+	})
+	serial := old.serial.Load()
+	for _, step := range graft.Steps {
+		serial = max(serial, graft.From.serial.Load())
+		err = errors.Join(err, graft.From.scan(stepPrefix(step), nil, func(key, value []byte) (bool, error) {
+			c.set(key, value)
+			return true, c.err
+		}))
+	}
+	c.SetNotes(graft.Namespace, graft.Notes...)
+	c.setSerial(serial)
+	c.write(pebble.NoSync)
+	return errors.Join(err, c.err, s.Tidy(false))
+}
+
+// finishRewrite completes one that had moved the old database away, and removes what is left of any.
+func (s *Store) finishRewrite() error {
+	files, dir, database := s.options.FS, filepath.Join(s.dir, rewriteDir), filepath.Join(s.dir, databaseDir)
+	if _, err := files.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if _, err := files.Stat(database); errors.Is(err, fs.ErrNotExist) {
+		if err := disk.Rename(files, filepath.Join(dir, databaseDir), database); err != nil {
+			return err
+		}
+	}
+	return files.RemoveAll(dir)
+}
