@@ -53,9 +53,9 @@ func newUnprivilegedServer(signal syscall.Signal) (*Server, error) {
 	if err != nil || os.Geteuid() != 0 {
 		return s, err
 	}
-	const nobody = 65534
-	s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
-	return s, os.Chown(s.dir, nobody, nobody)
+	const daemon = 1 // since sshd takes "nobody" for a locked account
+	s.user = &syscall.Credential{Uid: daemon, Gid: daemon}
+	return s, os.Chown(s.dir, daemon, daemon)
 }
 
 // Port returns the port of Address.

@@ -31,15 +31,15 @@ func RcloneS3(address string, login Login) string {
 	return fmt.Sprintf(":s3,provider=Other,endpoint='http://%s',access_key_id=%s,secret_access_key=%s:", address, login.Name, login.Secret)
 }
 
-// StartSeaweedFS starts an S3 server.
+// StartSeaweedFS starts an S3 server. Stop kills it.
 func StartSeaweedFS(login Login) (*Server, error) {
-	s, err := newServer(syscall.SIGTERM)
+	s, err := newServer(syscall.SIGKILL)
 	if err != nil {
 		return nil, err
 	}
 	s.command = []string{
 		"weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=1024", "-volume.max=32",
-		"-volume.preStopSeconds=0", "-s3", "-s3.ip.bind=127.0.0.1", "-s3.port=" + s.Port(), "-s3.port.iceberg=0", "-s3.config=s3.json",
+		"-master.electionTimeout=1s", "-s3", "-s3.ip.bind=127.0.0.1", "-s3.port=" + s.Port(), "-s3.port.iceberg=0", "-s3.config=s3.json",
 		"-s3.localSocket=" + s.path("s3.socket"), "-filer.localSocket=" + s.path("filer.socket"),
 	}
 	for _, port := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {

@@ -214,6 +214,10 @@ func testChanges(t trial) {
 	t.write("a", "another")
 	_, err := storage.ReadAll(t.ctx, t.store, info)
 	t.expect(err, storage.ErrChanged)
+	if info.Version != "" {
+		t.must(t.store.Move(t.ctx, info, t.path("b")))
+		t.holds("a", "another")
+	}
 }
 
 func testOutages(t trial) {

@@ -114,7 +114,7 @@ func (o object) ReadAt(p []byte, offset int64) (n int, _ error) {
 		// An attempt goes on from where the last was cut off.
 		from := offset + int64(n)
 		got, err := c.GetObject(ctx, &s3.GetObjectInput{
-			Bucket: &o.store.bucket, Key: keyOf(o.info.Path), IfMatch: condition(o.info), Range: new(fmt.Sprintf("bytes=%d-%d", from, offset+int64(len(wanted))-1)),
+			Bucket: &o.store.bucket, Key: keyOf(o.info.Path), Range: new(fmt.Sprintf("bytes=%d-%d", from, offset+int64(len(wanted))-1)),
 		})
 		if err != nil {
 			return nil, err
@@ -133,7 +133,7 @@ func (o object) ReadAt(p []byte, offset int64) (n int, _ error) {
 	return n, err
 }
 
-// check does not rely on a server's honouring the condition, or the range.
+// check makes sure that an answer is the part that was asked for, of the version that was found.
 func (o object) check(got *s3.GetObjectOutput, from int64) error {
 	span := aws.ToString(got.ContentRange)
 	switch tag := strings.Trim(aws.ToString(got.ETag), `"`); {
@@ -158,23 +158,42 @@ func (s *store) Put(ctx context.Context, path string, content []byte) error {
 
 // Move implements storage.Store, by copying. A file that is put in the place of this one meanwhile stays.
 func (s *store) Move(ctx context.Context, file storage.Info, to string) error {
-	const largestCopy = 5 << 30
-	source := (&url.URL{Path: s.bucket + "/" + *keyOf(file.Path)}).EscapedPath()
-	source = strings.ReplaceAll(source, "+", "%2B") // which the server would take for a space
-	var err error
-	if file.Size > largestCopy {
-		err = s.copyInParts(ctx, file, source, to)
-	} else {
-		_, err = request(ctx, s, longRequest, func(ctx context.Context, c *s3.Client) (*s3.CopyObjectOutput, error) {
-			return c.CopyObject(ctx, &s3.CopyObjectInput{Bucket: &s.bucket, Key: keyOf(to), CopySource: &source, CopySourceIfMatch: condition(file)})
-		})
-	}
+	err := s.onVersion(ctx, file, func(file storage.Info) error { return s.copy(ctx, file, to) })
 	if err == nil {
-		err = s.delete(ctx, file)
+		err = s.onVersion(ctx, file, func(file storage.Info) error { return s.delete(ctx, file) })
 	}
 	if errors.Is(err, storage.ErrChanged) {
 		return nil
 	}
+	return err
+}
+
+// onVersion makes a request that must be of one version of a file. Some servers lack
+// such conditions, or misjudge them for a file that came in parts, so a refusal is checked.
+func (s *store) onVersion(ctx context.Context, file storage.Info, act func(storage.Info) error) error {
+	if err := act(file); !errors.Is(err, storage.ErrChanged) && !hasStatus(err, http.StatusNotImplemented) {
+		return err
+	}
+	switch now, err := s.Stat(ctx, file.Path); {
+	case errors.Is(err, fs.ErrNotExist), err == nil && now.Version != file.Version:
+		return storage.ErrChanged
+	case err != nil:
+		return err
+	}
+	file.Version = ""
+	return act(file)
+}
+
+func (s *store) copy(ctx context.Context, file storage.Info, to string) error {
+	const largestCopy = 5 << 30
+	source := (&url.URL{Path: s.bucket + "/" + *keyOf(file.Path)}).EscapedPath()
+	source = strings.ReplaceAll(source, "+", "%2B") // which the server would take for a space
+	if file.Size > largestCopy {
+		return s.copyInParts(ctx, file, source, to)
+	}
+	_, err := request(ctx, s, longRequest, func(ctx context.Context, c *s3.Client) (*s3.CopyObjectOutput, error) {
+		return c.CopyObject(ctx, &s3.CopyObjectInput{Bucket: &s.bucket, Key: keyOf(to), CopySource: &source, CopySourceIfMatch: condition(file)})
+	})
 	return err
 }
 
@@ -186,10 +205,7 @@ func (s *store) delete(ctx context.Context, file storage.Info) error {
 	_, err := request(ctx, s, shortRequest, func(ctx context.Context, c *s3.Client) (*s3.DeleteObjectOutput, error) {
 		return c.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: keyOf(file.Path), IfMatch: condition(file)})
 	})
-	switch {
-	case hasStatus(err, http.StatusNotImplemented) && file.Version != "":
-		return s.Remove(ctx, file.Path)
-	case errors.Is(err, fs.ErrNotExist):
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
