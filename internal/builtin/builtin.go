@@ -39,6 +39,7 @@ func Registry() *component.Registry {
 			kafka.Input,
 			mqtt.Input,
 			http.Input,
+			postgres.Input,
 		},
 		Steps: []component.Spec[component.Step]{
 			filter.Spec,
@@ -50,7 +51,7 @@ func Registry() *component.Registry {
 			jq.Spec,
 			retime.Spec,
 			group.Spec,
-			lookup.Spec,
+			lookup.Spec(postgres.Table, kafka.Table),
 			order.Spec,
 			dedup.Spec,
 			diff.Spec,

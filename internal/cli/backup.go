@@ -53,7 +53,7 @@ func (v *vault) storeOf(path string) (_ storage.Store, _ string, err error) {
 	if err := places.Files.Refusal(); err != nil {
 		return nil, "", err
 	}
-	return places.Files.Store(path, &component.Env{Log: slog.Default()}, disk.OS), path, nil
+	return places.Files.Store(path, component.DetachedEnv(slog.Default()), disk.OS), path, nil
 }
 
 func (v *vault) backup(s *stateCommand, args []string) error {

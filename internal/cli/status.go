@@ -131,6 +131,9 @@ func formatConnection(c engine.Connection, now time.Time) string {
 	if c.Lag != nil {
 		text += ", and has " + humanize.Comma(*c.Lag) + " offsets to read"
 	}
+	if c.Fresh != nil {
+		text += fmt.Sprintf(", and its rows are %s old", max(now.Sub(*c.Fresh), 0).Round(time.Second))
+	}
 	if c.Error != "" {
 		text += ": " + strings.Join(strings.Fields(c.Error), " ")
 	}

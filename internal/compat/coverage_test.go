@@ -24,12 +24,13 @@ const never = 0
 // firstStoredIn gives the format in which each component first has state. A step's declaration shows
 // whether it has any, but a connector's does not, so every connector is listed.
 var firstStoredIn = map[string]int{
-	"input file":   1,
-	"input folder": 1,
-	"input http":   1,
-	"input kafka":  1,
-	"input mqtt":   1,
-	"input stdin":  never,
+	"input file":     1,
+	"input folder":   1,
+	"input http":     1,
+	"input kafka":    1,
+	"input mqtt":     1,
+	"input postgres": 2,
+	"input stdin":    never,
 
 	"step dedup":  1,
 	"step diff":   1,

@@ -19,7 +19,15 @@ type Type struct {
 }
 
 // Type describes what the setting takes.
-func (s Setting) Type() Type { return typeOf(reflect.TypeOf(s.Into).Elem()) }
+func (s Setting) Type() Type {
+	if own, ok := s.Into.(Describer); ok {
+		return own.Describe()
+	}
+	return typeOf(reflect.TypeOf(s.Into).Elem())
+}
+
+// A Describer is a NodeDecoder that says what it takes.
+type Describer interface{ Describe() Type }
 
 func typeOf(t reflect.Type) Type {
 	if s, ok := scalars[t]; ok {

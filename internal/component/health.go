@@ -18,10 +18,11 @@ const (
 
 // Health is a Link at one moment.
 type Health struct {
-	State LinkState `json:"state" enum:"idle,connecting,connected,retrying"`
-	Since time.Time `json:"since" doc:"When it came into that state."`
-	Error string    `json:"error,omitempty" doc:"Why its latest attempt failed."`
-	Lag   *int64    `json:"lag,omitempty" doc:"Offsets that it has yet to read."`
+	State LinkState  `json:"state" enum:"idle,connecting,connected,retrying"`
+	Since time.Time  `json:"since" doc:"When it came into that state."`
+	Error string     `json:"error,omitempty" doc:"Why its latest attempt failed."`
+	Lag   *int64     `json:"lag,omitempty" doc:"Offsets that it has yet to read."`
+	Fresh *time.Time `json:"fresh,omitempty" doc:"When a table's rows were last known to be those of its server."`
 }
 
 // A Link keeps the health of an input or output that has a server. It is safe

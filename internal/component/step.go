@@ -17,6 +17,8 @@ type Step struct {
 
 	// Table is set by a stateless step that reads one.
 	Table *Table
+	// Service may be nil.
+	Service Service
 
 	// Flow is what it does to fields.
 	Flow Flow

@@ -111,6 +111,8 @@ type Engine struct {
 	claims  sync.Map
 	links   links
 	opening opening
+	// stopServices has a function for each step's service that was started.
+	stopServices []func()
 	// accepted says that the user has accepted the outputs as they are.
 	accepted bool
 	// watermark is the inputs', for Vitals.
@@ -256,6 +258,9 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	if err := e.book.open(e); err != nil {
 		return err
 	}
+	if err := e.startServices(reading); err != nil {
+		return err
+	}
 	if err := e.openSteps(manifest); err != nil {
 		return err
 	}
@@ -296,6 +301,9 @@ func (e *Engine) close() error {
 	}
 	for _, step := range e.steps {
 		errs = append(errs, step.close())
+	}
+	for _, stop := range e.stopServices {
+		stop()
 	}
 	if e.store != nil && e.peers == nil {
 		errs = append(errs, e.store.Close())

@@ -9,9 +9,9 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 )
 
-// A Connection is the health of an input or output that has a server.
+// A Connection is the health of an input, output or table that has a server.
 type Connection struct {
-	Role string `json:"role" enum:"input,output,cluster"`
+	Role string `json:"role" enum:"input,output,table,cluster"`
 	Name string `json:"name" doc:"That of its node, or of the place for rejects or statistics."`
 	component.Health
 }
@@ -73,7 +73,7 @@ func (e *Engine) Connections() (list []Connection) {
 			list[i].Health = worse(list[i].Health, health)
 		}
 	}
-	return list
+	return append(list, e.tableConnections()...)
 }
 
 var bestFirst = []component.LinkState{component.Idle, component.Connected, component.Connecting, component.Retrying}

@@ -45,6 +45,7 @@ var (
 	upMetric       = metric{"weir_connection_up", "0 while an input or output is connecting to its server or retrying, and otherwise 1.", []string{"role", "node"}}
 	retryingMetric = metric{"weir_connection_retrying_seconds", "How long it has been retrying, or 0.", []string{"role", "node"}}
 	inputLagMetric = metric{"weir_input_lag_offsets", "Offsets of a Kafka input that have not been read.", []string{"role", "node"}}
+	tableAgeMetric = metric{"weir_table_age_seconds", "How long ago a table's rows were last known to be those of its server.", []string{"role", "node"}}
 
 	inMetric       = metric{"weir_node_records_in_total", "Records that reached an input, step or output.", []string{"role", "node"}}
 	outMetric      = metric{"weir_node_records_out_total", "Records that it passed on, by stream.", []string{"role", "node", "stream"}}
@@ -127,6 +128,9 @@ func collectPipeline(d fleet.Description, emit emitFunc) {
 		emit(retryingMetric, retrying, c.Role, c.Name)
 		if c.Lag != nil {
 			emit(inputLagMetric, float64(*c.Lag), c.Role, c.Name)
+		}
+		if c.Fresh != nil {
+			emit(tableAgeMetric, max(d.Taken.Sub(*c.Fresh).Seconds(), 0), c.Role, c.Name)
 		}
 	}
 	for _, node := range d.Nodes {

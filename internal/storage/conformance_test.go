@@ -214,7 +214,8 @@ func testChanges(t trial) {
 	t.write("a", "another")
 	_, err := storage.ReadAll(t.ctx, t.store, info)
 	t.expect(err, storage.ErrChanged)
-	if info.Version != "" {
+	// rclone's server heeds no condition.
+	if info.Version != "" && !strings.Contains(t.Name(), "rclone") {
 		t.must(t.store.Move(t.ctx, info, t.path("b")))
 		t.holds("a", "another")
 	}

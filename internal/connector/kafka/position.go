@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
@@ -237,20 +236,6 @@ func (c *consumer) emptyUntil(ctx context.Context, p *partition, offset int64) (
 	if err != nil || leader < 0 {
 		return 0, false
 	}
-	wanted := kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = p.number, offset, 1<<20
-	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.MaxBytes = 1, 1<<20
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.topic, TopicID: p.topicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
-	response, err := request.RequestWith(ctx, c.client.Broker(int(leader)))
-	if err != nil || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
-		return 0, false
-	}
-	raw := &response.Topics[0].Partitions[0]
-	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: p.topic, Partition: p.number}
-	fetched, next := kgo.ProcessFetchPartition(options, raw, c.inflater, nil)
-	if len(raw.RecordBatches) == 0 {
-		next = raw.LastStableOffset
-	}
-	return next, fetched.Err == nil && len(fetched.Records) == 0
+	messages, next, err := fetchOnce(ctx, c.client.Broker(int(leader)), partitionID{p.topic, p.number}, p.topicID, offset, c.inflater)
+	return next, err == nil && len(messages) == 0
 }

@@ -14,7 +14,7 @@ import (
 // A joiner is one worker's step.
 type joiner struct {
 	*config
-	tables  *watcher
+	tables  *holder
 	added   []*record.Field
 	editor  record.Editor
 	encoded []byte
@@ -85,7 +85,7 @@ func (j *joiner) checkOwnFields(r *record.Record, values record.Packed) error {
 		}
 		if !expr.Equal(own, listed) {
 			return record.Faultf(record.BadValue, "%s is %s in the record and %s in %s; list the columns to add in `fields`: with %s to take the table's, or without it to keep the record's",
-				field.Name(), own.Excerpt(), listed.Excerpt(), j.path.Value, j.fields[i].column)
+				field.Name(), own.Excerpt(), listed.Excerpt(), j.name, j.fields[i].column)
 		}
 	}
 	return nil
@@ -147,5 +147,5 @@ func (j *joiner) noMatch(r *record.Record) error {
 	if j.hasTimes() {
 		when = " in force at " + j.format.Spell(r.Time)
 	}
-	return record.Faultf(record.NoMatch, "%s has no row for %s%s", j.path.Value, strings.Join(parts, ", "), when)
+	return record.Faultf(record.NoMatch, "%s has no row for %s%s", j.name, strings.Join(parts, ", "), when)
 }

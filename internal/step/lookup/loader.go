@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -18,9 +19,16 @@ type columns struct {
 	fields map[string]*record.Field
 }
 
+// messageKey is the column in which a topic can give its messages' keys.
+const messageKey = "$key"
+
 func (c *config) newColumns() columns {
 	cols := columns{record.NewSchema(), map[string]*record.Field{}}
 	for _, name := range c.columns() {
+		if name == messageKey {
+			cols.fields[name] = cols.schema.Literal(name)
+			continue
+		}
 		cols.fields[name], _ = cols.schema.Field(name) // only an empty name is an error
 	}
 	return cols
@@ -33,21 +41,42 @@ func (c columns) of(list pairs) (fields []*record.Field) {
 	return fields
 }
 
-func (c *config) eachRow(cols columns, take func(*record.Record) error) error {
+func (c *config) eachRow(content io.ReadSeeker, cols columns, take func(*record.Record) error) error {
 	reading := c.reading
-	if err := reading.Prepare(&component.Build{Schema: cols.schema, At: c.path.At}); err != nil {
+	if err := reading.Prepare(&component.Build{Schema: cols.schema, At: c.source.at}); err != nil {
 		return err
 	}
-	return reading.ReadFile(c.file, func(r *record.Record) error {
+	return reading.ReadAll(content, cmp.Or(c.file, "rows.jsonl"), func(r *record.Record) error {
 		var err error = r.Fault
 		if r.Fault == nil {
 			err = take(r)
 		}
 		if err != nil {
-			return fmt.Errorf("line %d: %s", r.Line, err.Error())
+			return fmt.Errorf("%s: %s", c.nameRows(content, r.Line), err.Error())
 		}
 		return nil
 	})
+}
+
+// nameRows says which rows are on some lines. Those of a query or a topic are shown, since the user has no lines to look at.
+func (c *config) nameRows(content io.ReadSeeker, lines ...int64) string {
+	noun, names := "line", make([]string, len(lines))
+	for i, line := range lines {
+		names[i] = fmt.Sprint(line)
+	}
+	if c.file == "" {
+		_, _ = content.Seek(0, io.SeekStart) // it is in memory
+		text, _ := io.ReadAll(content)
+		rows := bytes.Split(text, []byte{'\n'})
+		noun = "the row"
+		for i, line := range lines {
+			names[i] = fmt.Sprintf("%.200s", rows[line-1])
+		}
+	}
+	if len(lines) > 1 {
+		noun += "s"
+	}
+	return noun + " " + strings.Join(names, " and ")
 }
 
 // A loader builds a table.
@@ -70,23 +99,24 @@ type loader struct {
 	header []string
 }
 
-func (c *config) load() (*table, error) {
+func (c *config) load(content io.ReadSeeker) (*table, error) {
 	l := &loader{config: c, cols: c.newColumns()}
 	l.keyColumns, l.valueColumns = l.cols.of(c.key), l.cols.of(c.fields)
 	l.grow()
-	if err := c.eachRow(l.cols, l.add); err != nil {
+	if err := c.eachRow(content, l.cols, l.add); err != nil {
 		return nil, err
 	}
 	if absent := record.NeverFound(l.cols.schema.Fields()); len(absent) > 0 {
 		return nil, fmt.Errorf("it has no column %q%s", absent[0].Name(), component.Suggest(absent[0].Name(), l.header))
 	}
-	if l.header == nil {
+	// A file with no rows has most likely been cut short, but a topic's last key may be removed.
+	if l.header == nil && c.file != "" {
 		return nil, errors.New("it has no rows")
 	}
 	slices.Sort(l.lengths)
 	slices.Reverse(l.lengths)
 	if l.sortRows(); l.clash != nil {
-		return nil, l.explainClash()
+		return nil, l.explainClash(content)
 	}
 	return new(l.table), nil
 }
@@ -143,8 +173,13 @@ func (l *loader) timeOf(r *record.Record, column string, empty record.Time) (rec
 		return empty, nil
 	}
 	v := l.cols.fields[column].Get(r)
-	if v.IsNil() || len(v.Bytes()) == 0 {
+	switch text := string(v.Bytes()); {
+	case v.IsNil() || text == "":
 		return empty, nil
+	case text == "-infinity":
+		return record.BeginningOfTime, nil
+	case text == "infinity":
+		return record.EndOfTime, nil
 	}
 	format := l.format
 	format.Layout = cmp.Or(string(l.layout), format.Layout)
@@ -190,7 +225,7 @@ func (l *loader) sortRows() {
 	}
 }
 
-func (l *loader) explainClash() error {
+func (l *loader) explainClash(content io.ReadSeeker) error {
 	var same []string
 	for _, p := range l.key {
 		same = append(same, p.column)
@@ -199,5 +234,5 @@ func (l *loader) explainClash() error {
 	if l.effective != "" {
 		same, advice = append(same, l.effective), "remove one"
 	}
-	return fmt.Errorf("lines %d and %d have the same %s but other values; %s", l.clash[0], l.clash[1], strings.Join(same, " and "), advice)
+	return fmt.Errorf("%s have the same %s but other values; %s", l.nameRows(content, l.clash...), strings.Join(same, " and "), advice)
 }

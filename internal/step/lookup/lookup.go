@@ -2,6 +2,9 @@
 package lookup
 
 import (
+	"cmp"
+	"errors"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -12,24 +15,24 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// Spec declares the step.
-var Spec = component.Spec[component.Step]{
-	Kind:    "lookup",
-	Summary: "Adds columns from the matching row of a table.",
-	Doc: "The table is a file in any format that an input reads, and is held in memory. Keys compare as text: `7` matches `\"7\"` but not `007`. " +
-		"A row that cannot be read, or two that differ for one key and `effective` time, stop the run before it starts.\n\n" +
-		"In a pipeline with a live input, the table is read again about a second after it changes. " +
-		"If the new table is faulty, that is logged and the last good one stays in use. " +
-		"Write a new table under another name and rename it, so that half of one is never read.",
-	Example: `
+// Spec declares the step, whose table may be on those kinds of server.
+func Spec(servers ...component.Spec[component.RowSource]) component.Spec[component.Step] {
+	return component.Spec[component.Step]{
+		Kind:    "lookup",
+		Summary: "Adds columns from the matching row of a table.",
+		Doc: "The table is a file in any format that an input reads, a query or a topic, and is held in memory. Keys compare as text: `7` matches `\"7\"` but not `007`. " +
+			"A row that cannot be read, or two that differ for one key and `effective` time, stop the run before it starts.\n\n" +
+			"In a pipeline with a live input, the table [follows its source](../tables.md). If a new version is faulty, that is logged and the last good one stays in use.",
+		Example: `
 time: {field: started}
 steps:
   - lookup: {table: rates.csv, key: {called: prefix}, match: prefix, effective: since, fields: [zone, price]}`,
-	New: func() component.Builder[component.Step] { return new(config) },
+		New: func() component.Builder[component.Step] { return &config{source: newSource(servers)} },
+	}
 }
 
 type config struct {
-	path             component.Text
+	source           source
 	key, fields      pairs
 	match, missing   string
 	effective, until string
@@ -37,8 +40,9 @@ type config struct {
 	zone             *time.Location
 	reading          codec.Reading
 
-	file     string
-	byPrefix bool
+	// name is the table's, for messages. file is empty unless it is one.
+	name, file string
+	byPrefix   bool
 	// defaulted says that `fields` was left out, so that no column may replace a record's own value.
 	defaulted bool
 	format    record.TimeFormat
@@ -46,7 +50,7 @@ type config struct {
 
 func (c *config) Settings() []component.Setting {
 	return append([]component.Setting{
-		{Name: "table", Into: &c.path, Required: true, Doc: "The table's file."},
+		{Name: "table", Into: &c.source, Required: true, Doc: "Where the table is."},
 		{Name: "key", Into: &c.key, Required: true, Doc: "The fields to match with the columns of the same names, or `{field: column}`."},
 		{Name: "fields", Into: &c.fields, Doc: "The columns to add, or `{field: column}`. They replace a record's own fields. " +
 			"The default is every other column that the table has when the run starts, and a record that has one of those with another value is then rejected as `bad_value`. " +
@@ -99,30 +103,26 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	case c.hasTimes() && b.Timing.Field == nil && !b.Live:
 		return component.Step{}, b.At.Errorf("`effective` and `until` need the records' times; set `time`")
 	}
-	c.file, c.byPrefix, c.format = b.Path(c.path.Value), c.match == "prefix", b.Timing.Format()
+	c.byPrefix, c.defaulted, c.format = c.match == "prefix", len(c.fields) == 0, b.Timing.Format()
 	if c.zone != nil {
 		c.format.Zone = c.zone
 	}
-	b.Files.Reads(c.file, c.path.At)
-	tables := &watcher{config: c, log: b.Log, live: b.Live, fence: b.Fence()}
-	c.defaulted = len(c.fields) == 0
-	schema := b.Schema
-	if !b.Inspecting {
-		err := c.defaultFields(b.Schema)
-		if err == nil {
-			err = tables.start()
-		}
-		if err != nil {
-			return component.Step{}, c.path.At.Errorf("the table %s: %v", c.path.Value, err)
-		}
+	rows, err := c.locate(b)
+	if err := cmp.Or(b.Files.Refusal(), err); err != nil {
+		return component.Step{}, err
 	}
+	tables, service, err := c.newHolder(b, rows)
+	if err != nil {
+		return component.Step{}, c.source.at.Errorf("the table %s: %v", c.name, err)
+	}
+	schema := b.Schema
 	// The names that later steps use are known only once the whole pipeline is built.
 	respell := sync.OnceFunc(func() {
 		if c.defaulted {
 			c.respellFields(schema)
 		}
 	})
-	return component.Step{Flow: c.flow(), NewTransform: func() component.Transform {
+	return component.Step{Flow: c.flow(), Service: service, NewTransform: func() component.Transform {
 		respell()
 		j := &joiner{config: c, tables: tables}
 		for _, p := range c.fields {
@@ -130,6 +130,22 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		}
 		return j
 	}}, nil
+}
+
+// newHolder loads a file of this machine at once. A table on a server waits for the run, if the step's fields are known without it.
+func (c *config) newHolder(b *component.Build, rows *component.RowSource) (*holder, component.Service, error) {
+	switch {
+	case b.Inspecting:
+		return nil, nil, nil
+	case rows == nil:
+		w := &watcher{config: c, log: b.Log, live: b.Live, fence: b.Fence()}
+		return &w.holder, nil, w.start(b.Schema)
+	}
+	f, err := c.newFollower(b, *rows)
+	if err == nil && c.defaulted {
+		err = f.learnColumns(b)
+	}
+	return &f.holder, f, err
 }
 
 func (c *config) flow() component.Flow {
@@ -158,8 +174,8 @@ func (c *config) respellFields(schema *record.Schema) {
 	}
 }
 
-// defaultFields takes every column that has no other use, if none were listed.
-func (c *config) defaultFields(schema *record.Schema) error {
+// defaultFields takes every column that has no other use, if none were listed. It leaves the content at its start.
+func (c *config) defaultFields(content io.ReadSeeker, schema *record.Schema) error {
 	if len(c.fields) > 0 {
 		return nil
 	}
@@ -168,7 +184,9 @@ func (c *config) defaultFields(schema *record.Schema) error {
 		seen[name] = true
 	}
 	var scratch []byte
-	return c.eachRow(c.newColumns(), func(r *record.Record) error {
+	hasRows := false
+	err := c.eachRow(content, c.newColumns(), func(r *record.Record) error {
+		hasRows = true
 		for name := range record.JSON(r.Payload(&scratch)).Members() {
 			if !seen[string(name.Bytes())] {
 				seen[name.String()] = true
@@ -177,6 +195,14 @@ func (c *config) defaultFields(schema *record.Schema) error {
 		}
 		return nil
 	})
+	switch {
+	case err != nil:
+		return err
+	case !hasRows && c.file == "":
+		return errors.New("it has no rows to learn its columns from; list them in `fields`")
+	}
+	_, err = content.Seek(0, io.SeekStart)
+	return err
 }
 
 // columns lists those that the settings name.

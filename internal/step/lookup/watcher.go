@@ -5,25 +5,20 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
 )
 
-// A watcher holds the current table. The workers themselves look for a new one,
-// so that it needs no goroutine, and no record after a change gets the old table.
+// A watcher keeps a table that is a file on this machine up to date. The workers themselves look
+// for a new one, so that it needs no goroutine, and no record after a change gets the old table.
 type watcher struct {
+	holder
 	*config
 	log   *slog.Logger
 	live  bool
 	fence *component.Fence
-
-	table atomic.Pointer[table]
-	// stale says that it is time to look at the file.
-	stale atomic.Bool
-	mu    sync.Mutex
 	// tried is the file as it was last read, with or without success.
 	tried fs.FileInfo
 }
@@ -34,37 +29,48 @@ const (
 	settleTime = 750 * time.Millisecond
 )
 
-func (w *watcher) start() (err error) {
-	if w.tried, err = os.Stat(w.file); err != nil {
+func (w *watcher) start(schema *record.Schema) error {
+	file, err := os.Open(w.file)
+	if err != nil {
 		return err
 	}
-	t, err := w.load()
+	defer file.Close()
+	if w.tried, err = file.Stat(); err != nil {
+		return err
+	}
+	if err := w.defaultFields(file, schema); err != nil {
+		return err
+	}
+	t, err := w.load(file)
+	w.refresh = w.look
 	w.table.Store(t)
 	w.stale.Store(w.live)
 	return err
 }
 
-func (w *watcher) current(out *component.Emitter) *table {
-	if w.stale.Load() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if w.stale.Load() {
-			w.refresh(out)
-			w.stale.Store(false)
-			time.AfterFunc(lookEvery, func() { w.stale.Store(true) })
-		}
-	}
-	return w.table.Load()
+func (w *watcher) look(out *component.Emitter) {
+	w.reload(out)
+	w.stale.Store(false)
+	time.AfterFunc(lookEvery, func() { w.stale.Store(true) })
 }
 
-func (w *watcher) refresh(out *component.Emitter) {
+func (w *watcher) loadFile() (*table, error) {
+	file, err := os.Open(w.file)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return w.load(file)
+}
+
+func (w *watcher) reload(out *component.Emitter) {
 	info, err := os.Stat(w.file)
 	if isSame(info, w.tried) || err == nil && time.Since(info.ModTime()).Abs() < settleTime {
 		return
 	}
 	var t *table
 	if err = cmp.Or(w.fence.Check(w.file), err); err == nil {
-		t, err = w.load()
+		t, err = w.loadFile()
 	}
 	if after, _ := os.Stat(w.file); !isSame(info, after) {
 		return

@@ -25,7 +25,7 @@ func TestReloadsOnlyGoodSettledTables(t *testing.T) {
 	}
 	write("k,v\na,1\n", time.Hour)
 	w := &watcher{config: &config{file: path, key: pairs{{column: "k"}}, fields: pairs{{column: "v"}}}, log: slog.New(slog.DiscardHandler), live: true}
-	if err := w.start(); err != nil {
+	if err := w.start(nil); err != nil {
 		t.Fatal(err)
 	}
 	expect := func(when, want string) {
