@@ -45,6 +45,8 @@ func StartSeaweedFS(login Login) (*Server, error) {
 	for _, port := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
 		s.command = append(s.command, "-"+port+"="+portOf(FreeAddress()))
 	}
+	// It would make seven volumes for a bucket, and wait some seconds after each.
+	s.environment = []string{"WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	// It answers before it can store anything.
 	s.ready = Rclone("copyto", "--ignore-times", s.path("s3.json"), RcloneS3(s.Address, login)+Bucket+"/ready")
 	return s.launch(map[string]string{"s3.json": fmt.Sprintf(
