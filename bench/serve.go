@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ func (b *bench) serve(only *regexp.Regexp) error {
 	for _, m := range []struct {
 		name    string
 		measure func(root, input string) error
-	}{{"query", b.timeQueries}, {"console", b.timeConsole}, {"idle", b.weighIdle}} {
+	}{{"query", b.timeQueries}, {"console", b.timeConsole}, {"idle", b.weighIdle}, {"served", b.timeServing}} {
 		if !only.MatchString(m.name) {
 			continue
 		}
@@ -92,11 +93,11 @@ func (s *served) call(method, path, body string) ([]byte, error) {
 }
 
 func (s *served) await(path, piece string) error {
-	for range 600 {
+	for range 3000 {
 		if text, err := s.call(http.MethodGet, path, ""); err != nil || bytes.Contains(text, []byte(piece)) {
 			return err
 		}
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(20 * time.Millisecond)
 	}
 	return fmt.Errorf("%s never had %s", path, piece)
 }
@@ -227,7 +228,7 @@ func (b *bench) runWatched(args []string, hasRecords bool) error {
 
 // weighIdle starts pipelines that each watch a folder, gives each a record, and lets them rest.
 func (b *bench) weighIdle(root, _ string) error {
-	const pipelines, rest = 100, 3 * time.Second
+	const pipelines, rest = 100, 5 * time.Second
 	s, err := b.listen("serve", "--root", root)
 	if err != nil {
 		return err
@@ -246,11 +247,92 @@ func (b *bench) weighIdle(root, _ string) error {
 			return err
 		}
 	}
-	before, err := s.call(http.MethodGet, "metrics", "")
 	time.Sleep(rest)
-	after, laterErr := s.call(http.MethodGet, "metrics", "")
-	const cpu = "process_cpu_seconds_total"
-	fmt.Printf("idle: %d pipelines in %.0f MB, using %.0f%% of one core\n", pipelines,
-		sampleOf(after, "process_resident_memory_bytes")/1e6, 100*(sampleOf(after, cpu)-sampleOf(before, cpu))/rest.Seconds())
+	before, err := s.weigh()
+	time.Sleep(rest)
+	after, laterErr := s.weigh()
+	fmt.Printf("idle: %d pipelines in %d processes, with a proportional set size of %.0f MB, using %.1f%% of one core\n",
+		pipelines, after.processes, after.bytes/1e6, 100*(after.cpu-before.cpu).Seconds()/rest.Seconds())
 	return errors.Join(err, laterErr)
+}
+
+// A weight is what a server and its children have taken.
+type weight struct {
+	processes int
+	bytes     float64
+	cpu       time.Duration
+}
+
+// weigh needs Linux.
+func (s *served) weigh() (w weight, _ error) {
+	text, err := s.call(http.MethodGet, "api/pipelines", "")
+	var list struct{ Pipelines []struct{ PID int } }
+	if err := errors.Join(err, json.Unmarshal(text, &list)); err != nil {
+		return w, err
+	}
+	for _, p := range append(list.Pipelines, struct{ PID int }{s.cmd.Process.Pid}) {
+		memory, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.PID))
+		if err != nil {
+			return w, err
+		}
+		_, rest, _ := strings.Cut(string(memory), "\nPss:")
+		w.processes, w.bytes = w.processes+1, w.bytes+1024*firstNumber(rest)
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.PID)) // the pattern is sound
+		for _, thread := range threads {
+			times, _ := os.ReadFile(thread) // it may have ended
+			w.cpu += time.Duration(firstNumber(string(times)))
+		}
+	}
+	return w, nil
+}
+
+func firstNumber(text string) (n float64) {
+	_, _ = fmt.Sscan(text, &n) // without one, 0 will do
+	return n
+}
+
+const differences = `
+time: {field: timestamp, unit: ms}
+inputs: [{file: in.jsonl}]
+steps: [{diff: {key: [user_id, sensor_id], counters: [bytes], rise: trust}}]
+outputs: [{file: out/differences.jsonl}]`
+
+// timeServing runs one durable job from the command line and through a server, in turn.
+func (b *bench) timeServing(root, input string) error {
+	const path = "api/pipelines/differences"
+	file, state := filepath.Join(root, "p.yaml"), filepath.Join(root, "state")
+	s, err := b.listen("serve", "--root", root)
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	if err := errors.Join(os.Link(input, filepath.Join(root, "in.jsonl")), os.WriteFile(file, []byte(differences), 0o666)); err != nil {
+		return err
+	}
+	runs := []func() error{
+		func() error {
+			return exec.Command(b.weir, "run", file, "-q", "--state", state, "--rejects", filepath.Join(root, "out", "rejects.jsonl")).Run()
+		},
+		func() error {
+			_, err := s.call(http.MethodPut, path, differences)
+			return errors.Join(err, s.await(path, `"suspended"`))
+		},
+	}
+	took := make([][]float64, len(runs))
+	for range b.rounds {
+		for i, run := range runs {
+			_, _ = s.call(http.MethodDelete, path, "") // it may not be there
+			if err := errors.Join(os.RemoveAll(state), os.RemoveAll(filepath.Join(root, "out"))); err != nil {
+				return err
+			}
+			start := time.Now()
+			if err := run(); err != nil {
+				return err
+			}
+			took[i] = append(took[i], time.Since(start).Seconds())
+		}
+	}
+	median := func(run int) float64 { return slices.Sorted(slices.Values(took[run]))[b.rounds/2] }
+	fmt.Printf("served: a durable diff takes %.2f s from the command line and %.2f s through the server\n", median(0), median(1))
+	return nil
 }
