@@ -294,7 +294,7 @@ func firstNumber(text string) (n float64) {
 const differences = `
 time: {field: timestamp, unit: ms}
 inputs: [{file: in.jsonl}]
-steps: [{diff: {key: [user_id, sensor_id], counters: [bytes], rise: trust}}]
+steps: [{diff: {key: [user_id, sensor_id], counters: value}}]
 outputs: [{file: out/differences.jsonl}]`
 
 // timeServing runs one durable job from the command line and through a server, in turn.

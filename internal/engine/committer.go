@@ -125,10 +125,14 @@ func (c *committer) dueAt() int64 {
 }
 
 // patience is how long the feed may wait for input. Ticks fall on multiples
-// of tickEvery, so that one wake-up of the process serves all its idle pipelines.
+// of their interval, as the ends of windows do, and so that one wake-up serves all of a process's idle runs.
 func (c *committer) patience() time.Duration {
-	now := time.Now().UnixNano()
-	untilTick := tickEvery - time.Duration(now)%tickEvery
+	const dozeAfter, dozingTick = 3 * time.Second, 500 * time.Millisecond
+	now, every := time.Now().UnixNano(), tickEvery
+	if c.engine.options.Dozes && c.engine.feed.quiet >= dozeAfter {
+		every = dozingTick
+	}
+	untilTick := every - time.Duration(now)%every
 	if c.engine.durable() && c.changed.Load() && !c.busy() {
 		return min(untilTick, time.Duration(c.dueAt()-now))
 	}

@@ -49,6 +49,8 @@ type Options struct {
 	Allowance func() int64
 	// StoreMemory is the part by which the store then sizes its buffers.
 	StoreMemory int64
+	// Dozes has a run whose inputs are quiet look at them, and at the clock, less often. It is for a machine with many runs.
+	Dozes bool
 	// QueueRejects makes a durable run's state keep its open rejects, for errands.
 	QueueRejects bool
 

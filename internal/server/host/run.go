@@ -55,7 +55,7 @@ var Start = define("start", func(h *Host, _ context.Context, o Orders) (Nothing,
 	PaceCollector(h.plan.Live)
 	// A cache that is sized now must still leave room when other pipelines have grown.
 	options := engine.Options{
-		StateDir: h.stateDir, Finish: o.Finish, Workers: h.workers, Log: h.log,
+		StateDir: h.stateDir, Finish: o.Finish, Workers: h.workers, Log: h.log, Dozes: true,
 		Memory: h.config.Memory, Allowance: h.allowance.Load, StoreMemory: o.Allowance / 2,
 	}
 	readRows, unreadable := h.newRowReader()
