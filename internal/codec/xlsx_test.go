@@ -143,6 +143,8 @@ func TestSheets(t *testing.T) {
 		"the pipeline's spelling": {fields: "read_at", text: workbookOf("Read At|n", "1|2"), want: `2:{"read_at":1,"n":2}`},
 		"a header of two rows": {text: merged(sheetOf("meter|kWh||cost|", "|day|night|day|night", "m1|1|2|3|4"), "A1:A2", "B1:C1", "D1:E1"),
 			want: `3:{"meter":"m1","kWh day":1,"kWh night":2,"cost day":3,"cost night":4}`},
+		"a merged title":  {text: merged(sheetOf("Sites", "id|town", "a|b"), "A1:B1"), want: `3:{"id":"a","town":"b"}`},
+		"numbers as text": {settings: `decimal: ","`, text: workbookOf("a|b|c", "_1.234|_1,5|_12"), want: `2:{"a":1234,"b":1.5,"c":"12"}`},
 		"a merged amount counts once": {text: merged(sheetOf("site|fee|n", "north|10|1", "||2", "||3"), "A2:A3", "B2:B4"),
 			want: `2:{"site":"north","fee":10,"n":1} 3:{"site":"north","fee":null,"n":2} 4:{"site":null,"fee":null,"n":3}`},
 		"totals":         {fields: "n", text: workbookOf("id|n", "a|1", "Total|1"), want: `2:{"id":"a","n":1} 3:malformed`, detail: "total_rows"},

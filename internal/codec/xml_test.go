@@ -64,6 +64,7 @@ var xmlFiles = map[string]reading{
 	"cut inside one":   {text: "<a><r/>\n<r><n>1", want: "error: inside what begins on line 2"},
 	"crossed tags":     {text: "<a><b><r/></a></b>", want: "error: <b> is not closed before </a>"},
 	"text after it":    {text: "<r/>Killed", want: "error: text outside"},
+	"no bytes":         {settings: "format: xml", want: "error: it is empty"},
 	"not XML":          {settings: "format: xml", text: "r\n1\n", want: "error: does not start as XML"},
 }
 

@@ -151,12 +151,13 @@ func (g *Grid) appendObject(dst []byte, row []record.Value) (_ []byte, misfit *r
 	return append(dst, '}'), misfit
 }
 
-// value applies `nulls` and `types`. A cell that is a number has no decimal mark to be in doubt about.
+// value applies `nulls`, `decimal` and `types`. A cell that is a number has no decimal mark to be in doubt about.
 func (g *Grid) value(v record.Value, col *column) record.Value {
 	t := g.table
 	switch isText := v.Kind() == record.KindText; {
 	case (isText || t.nulls != nil) && t.isNull(v.Bytes()):
 		return record.Null()
+	case col.kind == "" && isText && t.markIsSet && bytes.ContainsAny(v.Bytes(), ".,"):
 	case col.kind == "" || col.kind == numberCell && v.Kind() == record.KindNumber:
 		return v
 	}

@@ -36,6 +36,19 @@ func (b *workbook) readMerges(s sheet) (merges []area, _ error) {
 	return merges, err
 }
 
+// dropTitles empties the rows, above the first that has several values, whose only value is merged across the page.
+func dropTitles(rows [][]record.Value, merges []area) {
+	hasSeveral := func(row []record.Value) bool {
+		return slices.IndexFunc(row, func(v record.Value) bool { return !v.IsNil() }) < len(row)-1
+	}
+	table := slices.IndexFunc(rows, hasSeveral)
+	for _, a := range merges {
+		for number := int(a.top); a.left < a.right && number <= min(int(a.bottom), table) && len(rows[number-1]) == int(a.left)+1; number++ {
+			rows[number-1] = nil
+		}
+	}
+}
+
 // joinHeadings makes one row of a header that has several, and reports whether it had. Such a header has a name that is
 // merged down beside a heading that is merged across, and a column under that heading is named by both, as in "kWh night".
 func joinHeadings(rows [][]record.Value, header int, merges []area) bool {

@@ -90,6 +90,7 @@ func (r *reader) findHeader(in *format.Input, merges []area) (*lines, error) {
 		cells, _ := appendCells(nil, line)
 		rows, width = append(rows, cells), max(width, len(cells))
 	}
+	dropTitles(rows, merges)
 	grid, err := r.tables.NewGrid(in.Origin, rows, head.Ended)
 	if err == nil && joinHeadings(rows, grid.Skipped, merges) {
 		grid, err = r.tables.NewGrid(in.Origin, rows, head.Ended)

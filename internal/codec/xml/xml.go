@@ -90,6 +90,8 @@ func (r *reader) Open(in *format.Input) (format.Chunks, error) {
 	switch start := head.Start(); {
 	case err != nil:
 		return nil, err
+	case len(start) == 0 && head.Ended:
+		return nil, errors.New("it is empty, " + cutShort)
 	case len(start) > 0 && start[0] != '<':
 		return nil, errors.New("it does not start as XML does; if it has another `format` or `encoding`, name that")
 	case r.target == "" && head.Starved:
