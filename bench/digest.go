@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -52,6 +53,9 @@ type digest struct {
 func digestOf(dir string, approximate []string) (*digest, error) {
 	d := &digest{approximate: map[uint64][]float64{}}
 	return d, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && strings.HasPrefix(entry.Name(), ".weir") {
+			return filepath.SkipDir // a durable run's own notes
+		}
 		if err != nil || entry.IsDir() {
 			return err
 		}

@@ -63,7 +63,7 @@ var xmlFiles = map[string]reading{
 	"cut after one":    {text: "<a><r/>\n", want: "error: it ends before </a>"},
 	"cut inside one":   {text: "<a><r/>\n<r><n>1", want: "error: inside what begins on line 2"},
 	"crossed tags":     {text: "<a><b><r/></a></b>", want: "error: <b> is not closed before </a>"},
-	"text after it":    {text: "<r/>Killed", want: "error: text outside"},
+	"text after it":    {text: "<r/>\nKilled", want: "error: line 2: there is text outside"},
 	"no bytes":         {settings: "format: xml", want: "error: it is empty"},
 	"not XML":          {settings: "format: xml", text: "r\n1\n", want: "error: does not start as XML"},
 }

@@ -94,6 +94,9 @@ func (w *walker) advance(data []byte, room format.Room) (s step, err error) {
 	if t.Kind == markup.Text {
 		t.Raw = t.Raw[:min(len(t.Raw), room.Size)]
 	}
+	if t.Kind == markup.Text && len(w.open)+w.oversized.depth == 0 {
+		t.Raw = t.Raw[:min(format.LineEnd(t.Raw)+1, len(t.Raw))] // so that any is reported at its own line
+	}
 	s.size = len(t.Raw)
 	switch {
 	case t.Kind == markup.Short && isFull:
