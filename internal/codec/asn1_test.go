@@ -343,7 +343,7 @@ func FuzzBER(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, file string) {
 		for _, reading := range readings {
-			checkAnyChunks(t, reading, file)
+			_, _ = checkAnyChunks(t, reading, file)
 		}
 	})
 }

@@ -48,6 +48,7 @@ var xmlFiles = map[string]reading{
 	"UTF-16 with no mark":     {text: inUTF16("<?xml version='1.0' encoding='UTF-16'?><r>Å</r>"), want: `1:{"value":"Å"}`},
 	"only said to be UTF-16":  {text: "<?xml version='1.0' encoding='utf-16'?><r>Å</r>", want: `1:{"value":"Å"}`},
 	"an unknown encoding":     {text: "<?xml version='1.0' encoding='EBCDIC'?><r/>", want: "error: is not known"},
+	"a DTD in another":        {text: "<!DOCTYPE r [<!ENTITY e '\xc5'>]><r>&e;</r>", want: "error: name the file's `encoding`"},
 	"two encodings":           {text: latin1XML + "<?xml version='1.0'?><r>Å</r>", want: "error: separate files"},
 
 	"carry": {settings: "carry: {made: a.made, day: day.date, site: day.head.site.value}", want: `1:{"made":1,"day":2,"site":"n","n":1} 1:{"made":1,"n":2} 1:{"made":1,"day":4,"n":3} 1:{"made":1}`,

@@ -168,10 +168,10 @@ func (w *walker) advanceValue(top *frame, data []byte, room format.Room) (step, 
 	}
 	m, holder := top.find(h.tag, top.next), len(w.open)-1
 	var s step
-	switch {
-	case m == nil:
+	switch m {
+	case nil:
 		return w.passOver(h)
-	case m == w.path[top.depth]:
+	case w.path[top.depth]:
 		s, err = w.approach(m.node, top.depth+1, h, data, room)
 	default:
 		s, err = w.advanceBeside(top, m, h, data, room)

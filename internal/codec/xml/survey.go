@@ -8,12 +8,16 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
+// surveySize is how much of a file is looked at.
+const surveySize = 1 << 20
+
 // A place is the elements that have one path.
 type place struct {
 	name     string
 	parent   *place
 	children map[string]*place
-	count    int
+	// size is the bytes of them all.
+	count, size int
 	// repeats says that a parent has had several. It is known from lastParent, the parent's count when the last came.
 	repeats    bool
 	lastParent int
@@ -37,9 +41,13 @@ func placesOf(text []byte) (places []*place) {
 			child.hasMembers, current.hasMembers = child.hasMembers || len(attributes) > 1, true
 			current, depth = child, depth+1
 		}
+		current.size += len(t.Raw)
 		if (t.Kind == markup.End || t.Kind == markup.Empty) && depth > 0 {
 			current, depth = current.parent, depth-1
 		}
+	}
+	for _, p := range slices.Backward(places) {
+		p.parent.size += p.size
 	}
 	return places
 }
@@ -58,21 +66,30 @@ func (p *place) isInside(holder *place) bool {
 	return p.parent != nil && (p.parent == holder || p.parent.isInside(holder))
 }
 
+// isLikelierThan compares a place with an earlier one, as that of the records.
+func (p *place) isLikelierThan(other *place) bool {
+	// An element inside a record, such as a phase, may be commoner than the record, but seldom by this much.
+	const clearlyCommoner = 5
+	switch {
+	case !p.repeats:
+		return false
+	case !other.repeats:
+		return p.hasMembers || 2*p.size > other.size
+	case p.isInside(other):
+		return p.hasMembers && p.count >= clearlyCommoner*other.count && 2*p.size > other.size
+	}
+	return p.size > other.size
+}
+
 // survey suggests the settings for a file that starts with text.
 func survey(text []byte) *NoRecordsError {
 	places := placesOf(text)
 	if len(places) == 0 {
 		return &NoRecordsError{Records: "NAME"}
 	}
-	// An element inside a record, such as a phase, may be commoner than the record, but seldom by this much.
-	const clearlyCommoner = 5
 	best := places[0]
 	for _, p := range places[1:] {
-		needed := best.count + 1
-		if p.isInside(best) && best.repeats {
-			needed = clearlyCommoner * best.count
-		}
-		if p.repeats && p.count >= needed && (p.hasMembers || !best.repeats && !p.parent.repeats) {
+		if p.isLikelierThan(best) {
 			best = p
 		}
 	}

@@ -86,7 +86,11 @@ func (r *reader) Recognise(head format.Head) format.Evidence {
 }
 
 func (r *reader) Open(in *format.Input) (format.Chunks, error) {
-	head, err := in.Peek(format.HeadSize)
+	size := format.HeadSize
+	if r.target == "" {
+		size = surveySize
+	}
+	head, err := in.Peek(size)
 	switch start := head.Start(); {
 	case err != nil:
 		return nil, err

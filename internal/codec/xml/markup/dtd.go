@@ -2,6 +2,7 @@ package markup
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -21,6 +22,9 @@ const maxDoctype = 1 << 20
 func ParseDTD(doctype Token) (*DTD, error) {
 	if len(doctype.Raw) > maxDoctype {
 		return nil, fmt.Errorf("its DOCTYPE is over %d MiB", maxDoctype>>20)
+	}
+	if !utf8.Valid(doctype.Raw) {
+		return nil, errors.New("its DOCTYPE is not UTF-8 text; name the file's `encoding`, such as windows-1252")
 	}
 	d := &DTD{entities: map[string][]byte{}, defaults: map[string][]Attribute{}}
 	for rest := bytes.Clone(doctype.Raw[1:]); ; {
