@@ -1,6 +1,8 @@
 package avro
 
 import (
+	"unicode/utf8"
+
 	"github.com/weir-stream/weir/internal/codec/typed"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -79,7 +81,7 @@ func (c *checker) value(n *node, at, depth int) int {
 
 func (c *checker) text(at int) int {
 	text, end := readBytes(c.data, at)
-	if !typed.IsText(text) {
+	if !utf8.Valid(text) {
 		return c.malformed("the text is not UTF-8")
 	}
 	return end

@@ -2,6 +2,7 @@ package avro
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,10 +10,12 @@ import (
 	"slices"
 
 	"github.com/twmb/avro"
+	"github.com/zeebo/xxh3"
 
 	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/codec/typed"
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 const (
@@ -77,7 +80,7 @@ func peekAtHeader(in *format.Input) (header, error) {
 	}
 }
 
-// Open implements format.FileReader. Positions are in the schema and the records, each after its length.
+// Open implements format.FileReader.
 func (r *fileReader) Open(in *format.Input) (format.Chunks, error) {
 	h, err := peekAtHeader(in)
 	if err != nil {
@@ -95,64 +98,27 @@ func (r *fileReader) Open(in *format.Input) (format.Chunks, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &blocks{source: in.Rest(), root: written.root, sync: h.sync, unpack: unpack, pending: bytes.Clone(h.schema)}
-	if _, err := io.CopyN(io.Discard, b.source, int64(h.size)); err != nil {
-		return nil, err
+	c := &chunks{blocks: blocks{source: in.Rest(), sync: h.sync, unpack: unpack}, root: written.root, plan: planOf(decoder), origin: in.Origin, size: typed.ChunkSize(in)}
+	c.mostRecords = max(format.DecodedChunk/(recordOverhead+typed.Overhead(cmp.Or(r.schema, written).weight)), 1)
+	if in.Tracked {
+		c.hash = xxh3.New()
+		_, _ = c.hash.Write(h.schema) // it cannot fail
 	}
-	weight := written.weight
-	if r.schema != nil {
-		weight = r.schema.weight
-	}
-	return typed.Stream(in.With(b), decoder, len(h.schema), weight), nil
+	_, err = io.CopyN(io.Discard, c.source, int64(h.size))
+	return c, err
 }
 
-// blocks reads a container's blocks, and gives each record after its length. Only
-// reading a block to its end shows that it is sound, so that is done here, in turn.
+// blocks reads a container's blocks.
 type blocks struct {
 	source io.Reader
-	root   *node
 	sync   []byte
 	unpack unpacker
 
 	// held has been read from the source. It is kept when that has nothing more yet.
 	held, buffer, unpacked []byte
-	// number counts the blocks. The last has left records still to give, in rest.
+	// number counts the blocks. The last has left records still to give, in rest, which has record.Padding as spare capacity.
 	number, left int64
 	rest         []byte
-	// pending is to be given before them.
-	pending []byte
-}
-
-func (b *blocks) Read(p []byte) (n int, err error) {
-	for len(b.pending) == 0 && b.left == 0 {
-		if err := b.nextBlock(); err != nil {
-			return 0, err
-		}
-	}
-	if len(b.pending) > 0 {
-		n = copy(p, b.pending)
-		b.pending = b.pending[n:]
-		return n, nil
-	}
-	for b.left > 0 {
-		size := b.root.skip(b.rest, 0, 0)
-		if size > len(b.rest) || b.left == 1 && size < len(b.rest) {
-			return 0, b.damaged("its records do not fit the schema")
-		}
-		encoded := b.rest[:size]
-		b.rest = b.rest[size:]
-		b.left--
-		if n+binary.MaxVarintLen32+size > len(p) {
-			b.pending = append(binary.AppendUvarint(nil, uint64(size)), encoded...)
-			break
-		}
-		n += binary.PutUvarint(p[n:], uint64(size))
-		n += copy(p[n:], encoded)
-	}
-	if n == 0 {
-		return b.Read(p)
-	}
-	return n, nil
 }
 
 func (b *blocks) damaged(problem string) error {
@@ -166,8 +132,8 @@ func (b *blocks) fill(size int) error {
 	}
 	// Reading only a little beyond a block leaves little to move.
 	want := max(size+2*binary.MaxVarintLen64, 32<<10)
-	if cap(b.held) < want {
-		b.buffer = slices.Grow(append(b.buffer[:0], b.held...), want-len(b.held))
+	if cap(b.held) < want+record.Padding {
+		b.buffer = slices.Grow(append(b.buffer[:0], b.held...), want+record.Padding-len(b.held))
 		b.held = b.buffer
 	}
 	n, err := io.ReadAtLeast(b.source, b.held[len(b.held):want], size-len(b.held))
@@ -203,6 +169,7 @@ func (b *blocks) nextBlock() error {
 		if b.unpacked, err = b.unpack(b.unpacked[:0], b.rest); err != nil {
 			return b.damaged(err.Error())
 		}
+		b.unpacked = slices.Grow(b.unpacked, record.Padding)
 		b.rest = b.unpacked
 	}
 	if count > int64(max(len(b.rest), maxEmptyRecords)) || count == 0 && len(b.rest) > 0 {

@@ -100,15 +100,7 @@ func (n *node) skipFields(data []byte, at, depth int) int {
 		return broken
 	}
 	for i := 0; i < len(n.fields) && at <= len(data); i++ {
-		// The usual types are worth saving a call for.
-		switch f := n.fields[i].node; {
-		case f.kind == stringKind && at < len(data) && data[at]&0x81 == 0:
-			at += 1 + int(data[at]>>1)
-		case f.kind == longKind || f.kind == intKind:
-			at = skipLong(data, at)
-		default:
-			at = f.skip(data, at, depth)
-		}
+		at = n.fields[i].skip(data, at, depth)
 	}
 	return at
 }

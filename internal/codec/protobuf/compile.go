@@ -43,7 +43,7 @@ func compileFile(b *component.Build, path component.Text) (protoreflect.FileDesc
 	file, err := compile(main, func(name string) (text string, err error) {
 		for dir := filepath.Dir(path.Value); filepath.IsLocal(name); dir = filepath.Dir(dir) {
 			place := component.Text{Value: filepath.Join(dir, name), At: path.At}
-			if _, err := os.Stat(b.Path(place.Value)); err == nil {
+			if _, err := os.Stat(typed.SchemaPath(b, place.Value)); err == nil {
 				texts[name], err = typed.ReadSchema(b, place)
 				return texts[name], err
 			}

@@ -3,9 +3,6 @@
 package protobuf
 
 import (
-	"encoding/binary"
-	"slices"
-
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/weir-stream/weir/internal/codec/format"
@@ -59,30 +56,4 @@ func (o *own) Prepare(setup format.Setup) error {
 	}
 	o.root, o.source = newSchema(o.descriptor), sourceOf(o.descriptor.ParentFile(), texts)
 	return nil
-}
-
-// Open implements format.FileReader.
-func (o *own) Open(in *format.Input) (format.Chunks, error) {
-	return typed.Stream(in, newDecoder(o.root, o.fields), 0, o.root.weight), nil
-}
-
-// NewFile implements format.FileWriter.
-func (o *own) NewFile(options format.FileOptions) format.File {
-	e := &encoder{schema: o.root, times: o.times, leftOut: typed.LeftOut{Warn: options.Warn}}
-	return format.AppendRecord(func(dst []byte, r *record.Record) ([]byte, *record.Fault) {
-		longer, fault := e.appendRecord(dst, r)
-		if fault != nil {
-			return nil, fault
-		}
-		return insertLength(longer, len(dst)), nil
-	})
-}
-
-// Signature implements format.Signer. A file may go on in a later version of its message.
-func (o *own) Signature() string { return "of " + string(o.descriptor.FullName()) }
-
-// insertLength puts the length of what follows a position before it.
-func insertLength(data []byte, start int) []byte {
-	var buf [binary.MaxVarintLen64]byte
-	return slices.Insert(data, start, binary.AppendUvarint(buf[:0], uint64(len(data)-start))...)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -91,11 +92,7 @@ func (m *message) scan(data []byte, places []place, c *checker, depth int) *reco
 		if f == nil {
 			continue
 		}
-		switch isUsual := wire == f.wire && !f.isList; {
-		case c == nil:
-		// Most values need no more than this.
-		case isUsual && (f.kind == protoreflect.StringKind && typed.IsText(content) || content == nil && bits <= math.MaxUint32 || wire == protowire.Fixed64Type):
-		default:
+		if c != nil {
 			if fault := c.value(f, wire, bits, content, depth); fault != nil {
 				return typed.Within(f.name, fault)
 			}
@@ -129,7 +126,7 @@ func (c *checker) value(f *field, wire protowire.Type, bits uint64, content []by
 		return record.Faultf(record.Malformed, "it was not written as %s, so the writer's schema is another; check `schema` and `message`", f.kind)
 	case f.message != nil:
 		return c.message(f, content, depth)
-	case f.kind == protoreflect.StringKind && !typed.IsText(content):
+	case f.kind == protoreflect.StringKind && !utf8.Valid(content):
 		return record.Faultf(record.Malformed, "the text is not UTF-8")
 	case bits > math.MaxUint32 && is32Bits(f.kind) && (f.kind == protoreflect.Sint32Kind || int64(bits) != int64(int32(bits))):
 		return record.Faultf(record.Malformed, "the number is too large for %s, so the writer's schema is another; check `schema`", f.kind)

@@ -3,8 +3,6 @@ package typed
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/binary"
-	"fmt"
 
 	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/component"
@@ -75,70 +73,8 @@ func Opaque(body []byte) []byte {
 	return append(base64.StdEncoding.AppendEncode([]byte(`{"base64":"`), body), `"}`...)
 }
 
-// Stream reads records that each follow their length, as a varint. header is how many bytes come first.
-func Stream(in *format.Input, d Decoder, header, weight int) *format.Stream {
-	// These records are denser than text, and a chunk is to stand for about as many.
-	const density = 4
-	dense := in.With(in.Rest())
-	dense.ChunkSize = max(in.ChunkSize/density, 1)
-	if header > 0 {
-		_, _ = dense.Peek(header) // the caller has these bytes at hand
-	}
-	return dense.Stream(format.Layout{Framing: delimited{d, in.Origin}, Header: header, Overhead: Overhead(weight)})
-}
-
-type delimited struct {
-	decoder Decoder
-	origin  *record.Origin
-}
-
-// longestRecord is beyond what any writer of these formats allows.
-const longestRecord = 1<<31 - 1 - binary.MaxVarintLen64
-
-func (delimited) Cut(w format.Window) (int, error) {
-	end := 0
-	for end < len(w.Data) {
-		length, n := binary.Uvarint(w.Data[end:])
-		switch next := end + n + int(length); {
-		case n == 0:
-			return end, nil
-		case end > 0 && (n < 0 || length > longestRecord || next > w.Want):
-			return end, nil
-		case n < 0 || length > longestRecord:
-			return 0, fmt.Errorf("byte %d does not begin a record's length, so the file is damaged or has another format", w.Offset+1)
-		case next >= w.Want:
-			return next, nil
-		default:
-			end = next
-		}
-	}
-	return end, nil
-}
-
-func (delimited) Count(data []byte) (count int) {
-	for at := 0; at < len(data); count++ {
-		length, n := binary.Uvarint(data[at:])
-		at += n + int(length)
-	}
-	return count
-}
-
-func (d delimited) Decode(data []byte, line int64, into *component.Decoded) {
-	for ; len(data) > 0; line++ {
-		length, n := binary.Uvarint(data)
-		encoded := data[n : n+int(length)]
-		data = data[n+int(length):]
-		if len(encoded) > record.MaxSize {
-			into.Add(into.Arena.Unparsed(encoded, record.Oversized(), d.origin, line))
-			continue
-		}
-		r, fault := d.decoder.Decode(encoded, into.Arena, d.origin, line)
-		if fault != nil {
-			r = into.Arena.Unparsed(encoded, fault, d.origin, line)
-		}
-		into.Add(r)
-	}
-}
+// ChunkSize is smaller than the input's, since these records are denser than text.
+func ChunkSize(in *format.Input) int { return max(in.ChunkSize/4, 1) }
 
 // Build returns the record for a schema that is no table. A value that is not an object becomes {"value": ...}.
 func Build(value []byte, arena *record.Arena, origin *record.Origin, line int64) (*record.Record, *record.Fault) {

@@ -15,9 +15,16 @@ func SchemaSetting(into *[]component.Text, doc string) component.Setting {
 	return component.Setting{Name: "schema", Into: into, Doc: doc}
 }
 
+// SchemaPath resolves a path from the pipeline's folder, even for an input or output whose own path is from the command line.
+func SchemaPath(b *component.Build, path string) string {
+	home := *b
+	home.Dir = b.Home
+	return home.Path(path)
+}
+
 // ReadSchema returns the text of a file that `schema` names or imports.
 func ReadSchema(b *component.Build, name component.Text) (string, error) {
-	path := b.Path(name.Value)
+	path := SchemaPath(b, name.Value)
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return "", name.At.Errorf("cannot read the schema: %v", err)

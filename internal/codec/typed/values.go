@@ -8,7 +8,6 @@ import (
 	"math/big"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -19,19 +18,6 @@ func Text(text []byte) record.Value {
 		return record.Spelled(text, record.FormPlain)
 	}
 	return record.TextBytes(text)
-}
-
-// IsText is utf8.Valid, but quicker for a few bytes of ASCII.
-func IsText(text []byte) bool {
-	const short = 16
-	if len(text) > short {
-		return utf8.Valid(text)
-	}
-	var all byte
-	for _, c := range text {
-		all |= c
-	}
-	return all < utf8.RuneSelf || utf8.Valid(text)
 }
 
 // Bytes returns bytes as text in base64.
@@ -52,16 +38,20 @@ func Uint(n uint64) record.Value {
 
 // Double returns the shortest decimal that reads back as f. NaN and the infinities are text.
 func Double(f float64) record.Value {
-	// Most readings have few decimals. Two decimals of up to 15 digits are never the same double.
-	if math.Abs(f) < 1e9 {
-		if units := math.RoundToEven(f * 1e2); units/1e2 == f {
-			return record.Scaled(int64(units), -2).Value()
-		}
-		if units := math.RoundToEven(f * 1e6); units/1e6 == f {
-			return record.Scaled(int64(units), -6).Value()
-		}
+	// Most readings have few decimals.
+	if units, isExact := inUnits(f, 1e2); isExact {
+		return record.Scaled(units, -2).Value()
+	}
+	if units, isExact := inUnits(f, 1e6); isExact {
+		return record.Scaled(units, -6).Value()
 	}
 	return spellFloat(f, 64)
+}
+
+// inUnits finds a decimal of up to 15 digits that reads back as f. No other that short does.
+func inUnits(f, unitsInOne float64) (int64, bool) {
+	units := math.RoundToEven(f * unitsInOne)
+	return int64(units), math.Abs(units) < 1e15 && units/unitsInOne == f
 }
 
 // Float is Double for 32 bits, so that 0.1 stays 0.1.
