@@ -91,6 +91,8 @@ func newRoot(registry *component.Registry) *cobra.Command {
 		newConvert(registry),
 		newInit(),
 		newTest(registry),
+		newTrace(registry),
+		newCompare(registry),
 		newState(registry),
 		newServe(),
 		newHost(registry),

@@ -15,8 +15,16 @@ import (
 
 // showProgress keeps one line up to date on a terminal, unless records are going there too.
 func showProgress(plan *pipeline.Pipeline, progress func() engine.Progress) (stop func()) {
-	isTerminal := func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-	if !isTerminal(os.Stderr) || writesStdout(plan) && isTerminal(os.Stdout) {
+	if writesStdout(plan) && isTerminal(os.Stdout) {
+		return func() {}
+	}
+	return followProgress(progress)
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func followProgress(progress func() engine.Progress) (stop func()) {
+	if !isTerminal(os.Stderr) {
 		return func() {}
 	}
 	const clearLine = "\r\x1b[K"

@@ -68,6 +68,7 @@ func newState(registry *component.Registry) *cobra.Command {
 	addForFolder("accept", "Let the next run go on from output files that are not as the state left them", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
 		return accept(cmd.OutOrStdout(), place.dir, registry)
 	})
+	cmd.AddCommand(newRebuild(registry), newForget(registry))
 	return cmd
 }
 

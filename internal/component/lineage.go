@@ -3,7 +3,7 @@ package component
 import "github.com/weir-stream/weir/internal/record"
 
 // Lineage is told, in a trace, which records a keyed step's results come from. A step that says nothing is
-// taken to pass records on or, if it Merges, to make each result from all that its cell has had.
+// taken to make each result from all that its cell has had, unless it only edits records and passes them on.
 //
 // In a trace a record's Line stands for the record, so a step that holds one must keep that with it.
 type Lineage interface {
@@ -49,6 +49,6 @@ type Span struct {
 
 // A Holder is a Codec whose cells hold whole records.
 type Holder interface {
-	// Without returns what is left of a value, which may be nil, once the records whose payloads match are taken out, and counts those.
-	Without(sub Sub, v Value, matches func(payload []byte) bool) (rest Value, removed int)
+	// Forget takes the records whose payloads match out of a value, and counts them. The value's timer stays as it is.
+	Forget(v Value, matches func(payload []byte) bool) int
 }

@@ -90,8 +90,8 @@ type Replayed struct {
 	// FromSnapshot names the steps that began with state from before the journal.
 	FromSnapshot []string
 	// Read counts the input's records.
-	Read int64
-	engine       *Engine
+	Read   int64
+	engine *Engine
 }
 
 func (e *Engine) lendReplayed() error {

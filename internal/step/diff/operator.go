@@ -59,6 +59,9 @@ func (o *operator) Process(c *component.Context, r *record.Record, cell *compone
 	if err := o.judge(s, r); err != nil {
 		return err
 	}
+	if c.Lineage != nil {
+		o.cite(c.Lineage)
+	}
 	if !known && o.dropFirst {
 		c.Drop("baseline")
 	} else if err := o.emit(c, r, s, known); err != nil {

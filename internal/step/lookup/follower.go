@@ -86,13 +86,13 @@ func (f *follower) adopt(content []byte, asked time.Time) error {
 	return f.flaw
 }
 
-func (f *follower) takeNext(out *component.Emitter) {
+func (f *follower) takeNext(count func(figure string)) {
 	f.stale.Store(false)
-	if failures := f.failures.Swap(0); failures > 0 {
-		out.Count("failed reloads", failures)
+	for range f.failures.Swap(0) {
+		count("failed reloads")
 	}
 	if t := f.next.Swap(nil); t != nil {
-		out.Count("reloads", 1)
+		count("reloads")
 		f.table.Store(t)
 	}
 }

@@ -7,21 +7,21 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 )
 
-// A holder has the table that records are joined to. The workers themselves put a new one in its place.
+// A holder has the table that records are joined to. A new one takes its place between batches.
 type holder struct {
 	table atomic.Pointer[table]
 	// stale says that it is time to call refresh.
 	stale   atomic.Bool
 	mu      sync.Mutex
-	refresh func(*component.Emitter)
+	refresh func(count func(figure string))
 }
 
-func (h *holder) current(out *component.Emitter) *table {
+func (h *holder) current(count func(figure string)) component.TableVersion {
 	if h.stale.Load() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if h.stale.Load() {
-			h.refresh(out)
+			h.refresh(count)
 		}
 	}
 	return h.table.Load()

@@ -14,7 +14,8 @@ import (
 // A joiner is one worker's step.
 type joiner struct {
 	*config
-	tables  *holder
+	// last is the table of the last record, and most likely that of the next.
+	last    *table
 	added   []*record.Field
 	editor  record.Editor
 	encoded []byte
@@ -26,8 +27,8 @@ type joiner struct {
 
 // Preview implements component.Previewer.
 func (j *joiner) Preview(records []*record.Record) {
-	t := j.tables.table.Load()
-	if j.previewed = nil; j.byPrefix || !t.isLarge() {
+	t := j.last
+	if j.previewed = nil; t == nil || j.byPrefix || !t.isLarge() {
 		return
 	}
 	j.probes, j.encoded = slices.Grow(j.probes[:0], len(records))[:len(records)], j.encoded[:0]
@@ -40,7 +41,8 @@ func (j *joiner) Preview(records []*record.Record) {
 }
 
 func (j *joiner) Process(out *component.Emitter, r *record.Record) error {
-	t := j.tables.current(out)
+	t := out.Table.(*table)
+	j.last = t
 	values, found := j.find(t, r)
 	switch {
 	case found:

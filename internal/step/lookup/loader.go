@@ -106,7 +106,7 @@ func (c *config) load(content io.ReadSeeker) (*table, error) {
 	if err := c.eachRow(content, l.cols, l.add); err != nil {
 		return nil, err
 	}
-	if absent := record.NeverFound(l.cols.schema.Fields()); len(absent) > 0 {
+	if absent := record.NeverFound(l.cols.schema.Fields()); len(absent) > 0 && !c.mayLackColumns {
 		return nil, fmt.Errorf("it has no column %q%s", absent[0].Name(), component.Suggest(absent[0].Name(), l.header))
 	}
 	// A file with no rows has most likely been cut short, but a topic's last key may be removed.
@@ -127,6 +127,9 @@ func (l *loader) add(r *record.Record) (err error) {
 		for name := range record.JSON(r.AppendPayload(nil)).Members() {
 			l.header = append(l.header, name.String())
 		}
+	}
+	if l.journaled {
+		l.text = append(r.AppendPayload(l.text), '\n')
 	}
 	l.values = l.values[:0]
 	for _, column := range l.valueColumns {

@@ -44,8 +44,9 @@ type config struct {
 	name, file string
 	byPrefix   bool
 	// defaulted says that `fields` was left out, so that no column may replace a record's own value.
-	defaulted bool
-	format    record.TimeFormat
+	defaulted                 bool
+	journaled, mayLackColumns bool
+	format                    record.TimeFormat
 }
 
 func (c *config) Settings() []component.Setting {
@@ -104,6 +105,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		return component.Step{}, b.At.Errorf("`effective` and `until` need the records' times; set `time`")
 	}
 	c.byPrefix, c.defaulted, c.format = c.match == "prefix", len(c.fields) == 0, b.Timing.Format()
+	c.journaled = b.Journaled && b.PastTable == nil
 	if c.zone != nil {
 		c.format.Zone = c.zone
 	}
@@ -122,9 +124,9 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 			c.respellFields(schema)
 		}
 	})
-	return component.Step{Flow: c.flow(), Service: service, NewTransform: func() component.Transform {
+	return component.Step{Flow: c.flow(), Service: service, Table: c.describeTable(tables), NewTransform: func() component.Transform {
 		respell()
-		j := &joiner{config: c, tables: tables}
+		j := &joiner{config: c}
 		for _, p := range c.fields {
 			j.added = append(j.added, p.field)
 		}
@@ -134,6 +136,12 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 
 // newHolder loads a file of this machine at once. A table on a server waits for the run, if the step's fields are known without it.
 func (c *config) newHolder(b *component.Build, rows *component.RowSource) (*holder, component.Service, error) {
+	if b.PastTable != nil {
+		if past, ok := b.PastTable(c.identity()); ok {
+			h, err := c.holdPast(past, b.Schema)
+			return h, nil, err
+		}
+	}
 	switch {
 	case b.Inspecting:
 		return nil, nil, nil

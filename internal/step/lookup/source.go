@@ -13,6 +13,8 @@ type source struct {
 	at      component.Position
 	file    component.Text
 	servers []*serverChoice
+	// query is that of a server that takes one.
+	query string
 }
 
 // A serverChoice holds the settings of one kind of server, if they were given.
@@ -42,6 +44,11 @@ func (s *source) DecodeNode(n *component.Node, schema *record.Schema) error {
 	s.at = n.At
 	if err := component.Decode(n, s, schema); err != nil {
 		return err
+	}
+	for _, entry := range n.Entries {
+		if query := entry.Value.Get("query"); query != nil {
+			s.query = query.Text
+		}
 	}
 	if len(n.Entries) > 1 || s.file.Value == "" && s.chosen() == nil {
 		kinds := []string{"a file"}

@@ -26,7 +26,12 @@ type table struct {
 	histories [][]row
 	// lengths are those of the keys' last parts, longest first.
 	lengths []int
+	// text is its rows as JSON Lines, if a journal keeps them.
+	text []byte
 }
+
+// Rows implements component.TableVersion.
+func (t *table) Rows() []byte { return t.text }
 
 type row struct {
 	from, until record.Time

@@ -48,8 +48,8 @@ func (w *watcher) start(schema *record.Schema) error {
 	return err
 }
 
-func (w *watcher) look(out *component.Emitter) {
-	w.reload(out)
+func (w *watcher) look(count func(figure string)) {
+	w.reload(count)
 	w.stale.Store(false)
 	time.AfterFunc(lookEvery, func() { w.stale.Store(true) })
 }
@@ -63,7 +63,7 @@ func (w *watcher) loadFile() (*table, error) {
 	return w.load(file)
 }
 
-func (w *watcher) reload(out *component.Emitter) {
+func (w *watcher) reload(count func(figure string)) {
 	info, err := os.Stat(w.file)
 	if isSame(info, w.tried) || err == nil && time.Since(info.ModTime()).Abs() < settleTime {
 		return
@@ -76,11 +76,11 @@ func (w *watcher) reload(out *component.Emitter) {
 		return
 	}
 	if w.tried = info; err != nil {
-		out.Count("failed reloads", 1)
+		count("failed reloads")
 		w.log.Warn("the lookup table has changed but cannot be used, so the last good one stays", "table", w.file, "error", err)
 		return
 	}
-	out.Count("reloads", 1)
+	count("reloads")
 	w.table.Store(t)
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -30,7 +29,7 @@ func TestReloadsOnlyGoodSettledTables(t *testing.T) {
 	}
 	expect := func(when, want string) {
 		w.stale.Store(true)
-		table := w.current(new(component.Emitter))
+		table := w.current(func(string) {}).(*table)
 		at, found := table.inForce([]byte("a"), xxh3.HashString("a"), record.Time(0))
 		if value, _ := table.values(at).Next(); !found || value.String() != want {
 			t.Fatalf("%s: the value is not %s", when, want)

@@ -223,7 +223,7 @@ func (o *operator) AppendEffects(dst []byte) []byte {
 func (o *operator) seed() uint64 {
 	text := binary.AppendVarint(bytes.Clone(o.context.Key), o.earlier.count)
 	if o.record != nil {
-		text = o.record.AppendPayload(binary.AppendVarint(text, o.record.Line))
+		text = o.record.AppendPayload(binary.AppendVarint(text, o.record.Line&(1<<component.OwnLineBits-1)))
 	} else {
 		text = binary.AppendVarint(text, o.earlier.deadline)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/js/library"
 	"github.com/weir-stream/weir/internal/js/value"
 	"github.com/weir-stream/weir/internal/record"
@@ -110,6 +111,9 @@ func appendKey(dst, key []byte) []byte {
 }
 
 func (o *operator) clearSession(value.Args) {
+	if lineage := o.out.Lineage; lineage != nil {
+		lineage.Restart()
+	}
 	o.data.Replace(value.Value{})
 	o.openMeta().Replace(value.Value{})
 	at := value.Millis(o.h.Now)
@@ -190,6 +194,9 @@ func (o *operator) pushSession(earlier bool, flushType string) {
 	extra = append(extra, '}')
 
 	payload := o.write("session.data", o.data.Current(), false)
+	if lineage := o.out.Lineage; lineage != nil {
+		lineage.Cite(component.Basis{Earlier: earlier && !o.data.Changed && !o.data.HoldsObjects})
+	}
 	made.Key, made.Meta = extra[:keySize:keySize], extra[keySize:]
 	o.emit(payload).Extra = &made.Extra
 	if o.data.HoldsObjects {

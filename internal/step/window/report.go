@@ -97,6 +97,9 @@ func (r *reporter) report(c *component.Context, w *window, start, end record.Tim
 
 // compose sets row and levels, and returns the worst of them.
 func (r *reporter) compose(c *component.Context, view measure.Window, spelling record.Spelling) (worst expr.Level, err error) {
+	if c.Lineage != nil {
+		r.cite(c.Lineage, view)
+	}
 	if err := r.meter.Evaluate(view); err != nil {
 		return worst, err
 	}

@@ -68,7 +68,7 @@ func newSessionOperator(r *reporter) component.Operator {
 func joinTime(slice component.Sub) record.Time { return record.Time(slice.ID).Add(-2) }
 
 func (o *sessionOperator) Process(c *component.Context, r *record.Record, cell *component.Cell) error {
-	if err := o.meter.Read(r); err != nil {
+	if err := o.read(c, r); err != nil {
 		return err
 	}
 	if joinTime(c.Sub) < c.Watermark {

@@ -26,7 +26,7 @@ func (o *slidingOperator) Process(c *component.Context, r *record.Record, cell *
 	if pane == nil || r.Time < c.Watermark || len(o.plan.Levels()) > 0 {
 		return o.processInFull(c, r, cell)
 	}
-	err := o.meter.Read(r)
+	err := o.read(c, r)
 	if err == nil {
 		o.addRead(c, pane, r.Time)
 	}
@@ -41,7 +41,7 @@ func (o *slidingOperator) processInFull(c *component.Context, r *record.Record, 
 	} else if lastEnd <= c.Watermark && !o.isCorrectable(c, lastEnd) {
 		return o.tooLate(c, lastEnd)
 	}
-	if err := o.meter.Read(r); err != nil {
+	if err := o.read(c, r); err != nil {
 		return err
 	}
 	spelling := o.key.Spelling(r)

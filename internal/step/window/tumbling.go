@@ -23,7 +23,7 @@ func (o *tumblingOperator) Process(c *component.Context, r *record.Record, cell 
 	if end <= c.Watermark {
 		return o.processLate(c, r, cell, end)
 	}
-	if err := o.meter.Read(r); err != nil {
+	if err := o.read(c, r); err != nil {
 		return err
 	}
 	if !o.plain {
@@ -63,7 +63,7 @@ func (o *tumblingOperator) processLate(c *component.Context, r *record.Record, c
 	if !o.isCorrectable(c, end) {
 		return o.tooLate(c, end)
 	}
-	if err := o.meter.Read(r); err != nil {
+	if err := o.read(c, r); err != nil {
 		return err
 	}
 	spelling := o.key.Spelling(r)
