@@ -24,7 +24,7 @@ steps:
 	} {
 		data, _ := filepath.Abs(filepath.Join("..", "..", "..", "shared", "data", c.file))
 		if _, err := os.Stat(data); err != nil {
-			t.Skip("the data is not here")
+			t.Skip("needs the public data sets in ../shared/data")
 		}
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, "p.yaml"), []byte(c.pipeline), 0o666); err != nil {

@@ -107,6 +107,13 @@ func TestOneFastClockDoesNotEndTheMergeByTime(t *testing.T) {
 
 func TestAPartitionsDowntimeIsNotIdleness(t *testing.T) {
 	thorough(t)
+	for !tryDowntime(t) {
+		t.Log("the machine stalled, so the stream may really have been idle; trying again")
+	}
+}
+
+func tryDowntime(t *testing.T) (wasSteady bool) {
+	wasSteady = true
 	s := fakeSite(t, 2, strings.Replace(Pipeline("  - window: {key: user, tumbling: 200ms, measures: {n: count}}"), "lateness: 1s", "lateness: 0s, idle: 5s", 1))
 	m, out, sent := s.fresh(), s.Tail("out"), 0
 	must.Eventually(t, "starting", func() bool { return len(m.running()) == 2 })
@@ -116,9 +123,7 @@ func TestAPartitionsDowntimeIsNotIdleness(t *testing.T) {
 		for range count {
 			began := time.Now()
 			s.Produce("in", []string{fmt.Sprintf(`{"at":%d,"user":"u"}`, firstTime+20*sent)}, into(partition))
-			if gap := time.Since(lastBegan); sent > 0 && gap > 4*time.Second {
-				t.Skipf("the machine left %v between two records, so the stream may really have been idle", gap)
-			}
+			wasSteady = wasSteady && (sent == 0 || time.Since(lastBegan) < 4*time.Second)
 			sent, lastBegan = sent+1, began
 			time.Sleep(100 * time.Millisecond)
 		}
@@ -129,12 +134,17 @@ func TestAPartitionsDowntimeIsNotIdleness(t *testing.T) {
 	feed(70, 1)
 	m.take([]int32{1})
 	feed(10, 1)
-	must.Eventually(t, "catching up", func() bool { return out.Len() >= 9 })
+	must.Eventually(t, "catching up", func() bool { return out.Len() >= 9 || !wasSteady })
 	feed(10, 0)
+	if !wasSteady {
+		m.stop()
+		return false
+	}
 	want, _ := s.Alone()
 	// The stream is now idle, so the cluster may go on to close the last window too.
 	must.Eventually(t, "the rows", func() bool { return out.Len() >= len(want) })
 	if got := out.Sorted(); !slices.Equal(got[:len(want)], want) || len(got) > len(want)+1 {
 		t.Errorf("got %v, want %v", got, want)
 	}
+	return true
 }

@@ -14,7 +14,7 @@ import (
 func sharedFiles(t *testing.T, pattern string) map[string]string {
 	paths, _ := filepath.Glob(filepath.Join("..", "..", "..", "shared", "data", pattern))
 	if len(paths) == 0 {
-		t.Skip("the suite is not here")
+		t.Skip("needs the public test suites in ../shared/data")
 	}
 	files := map[string]string{}
 	for _, path := range paths {

@@ -24,7 +24,7 @@ var deliberate = map[string]string{
 func TestNormalizerVectors(t *testing.T) {
 	text, err := os.ReadFile("../../../shared/reference/normalizer-vectors.json")
 	if err != nil {
-		t.Skip("the Normalizer's own cases are not here")
+		t.Skip("needs the Normalizer's own cases in ../shared")
 	}
 	var vectors []struct {
 		Name      string

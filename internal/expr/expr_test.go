@@ -1,8 +1,10 @@
 package expr
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -92,8 +94,15 @@ func FuzzCompile(f *testing.F) {
 		f.Add(source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		if got := evaluate(source); got == "" {
-			t.Errorf("%s gives nothing", source)
+		got := evaluate(source)
+		if strings.HasPrefix(got, "refused: ") || strings.HasPrefix(got, "bad_value: ") {
+			return
+		}
+		if !json.Valid([]byte(got)) || !utf8.ValidString(got) {
+			t.Fatalf("%s gives %s, which is not JSON", source, got)
+		}
+		if listed := evaluate("[" + source + "\n][0]"); listed != got && !strings.HasPrefix(listed, "refused: ") {
+			t.Errorf("%s gives %s, but %s in a list", source, got, listed)
 		}
 	})
 }

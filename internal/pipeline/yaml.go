@@ -27,6 +27,9 @@ func ParseYAML(name string, raw []byte) (*component.Node, error) {
 	}
 	c := converter{file: name, anchors: map[string]ast.Node{}}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	if endsInTag.MatchString(text[strings.LastIndexByte(text, '\n')+1:]) {
+		text += "\n" // the parser would drop it, and `paid: !due` would be null
+	}
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		return nil, c.position(syntax.GetToken()).Errorf("%s", explainSyntax(text, syntax))
@@ -59,6 +62,8 @@ func explainSyntax(text string, syntax yaml.Error) string {
 		return "YAML cannot be indented with tabs; use spaces"
 	case strings.Contains(message, "escape"):
 		return message + "; put text that has backslashes in single quotes"
+	case strings.Contains(message, "tag character"):
+		return "text that starts with ! must be in quotes"
 	case strings.Contains(line, ": %"):
 		return "text that starts with % must be in quotes"
 	case placeholder.MatchString(line):
@@ -70,6 +75,8 @@ func explainSyntax(text string, syntax yaml.Error) string {
 	}
 	return message
 }
+
+var endsInTag = regexp.MustCompile(`!\S*$`)
 
 var placeholder = regexp.MustCompile(`\{(env:)?[\w.]+\}`)
 

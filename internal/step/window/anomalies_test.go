@@ -17,7 +17,7 @@ import (
 func TestLabelledAnomalies(t *testing.T) {
 	dir := cmp.Or(os.Getenv("NAB"), "../../../../shared/data/nab-temperature")
 	if _, err := os.Stat(dir); err != nil {
-		t.Skip("the series are not there")
+		t.Skip("needs the public series in ../shared/data")
 	}
 	read := func(path ...string) string {
 		text, err := os.ReadFile(filepath.Join(path...))

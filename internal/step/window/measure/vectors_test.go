@@ -53,7 +53,7 @@ func agree(got, want any, tolerance float64) bool {
 func TestStreamdaqVectors(t *testing.T) {
 	text, err := os.ReadFile("../../../../../shared/reference/quality-vectors.json")
 	if err != nil {
-		t.Skip("the vectors are not there")
+		t.Skip("needs the vectors in ../shared")
 	}
 	var vectors struct {
 		Measures []struct {
