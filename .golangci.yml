@@ -66,6 +66,7 @@ linters:
             - github.com/weir-stream/weir/internal/codec
             - github.com/weir-stream/weir/internal/cpu
             - github.com/weir-stream/weir/internal/storage$
+            - github.com/weir-stream/weir/internal/step/held
             - github.com/weir-stream/weir/internal/step/window/measure
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         connectors:

@@ -52,13 +52,21 @@ func (b *bench) contenders(j job) []contender {
 	if j.interfaces {
 		return append(list, b.interfaces(j)...)
 	}
+	if j.shape.sides != nil {
+		return append(list, b.joinPeers(j)...)
+	}
 	return append(list, b.peersOf(j)...)
 }
 
 func (b *bench) weirRunner(j job, durable bool) runner {
 	return func(input, output string) (result, error) {
-		cmd := exec.Command(b.weir, "run", j.file("pipeline.yaml"), input)
+		cmd := exec.Command(b.weir, "run", j.file("pipeline.yaml"))
 		cmd.Env = append(os.Environ(), "OUT="+output)
+		if j.shape.sides == nil {
+			cmd.Args = append(cmd.Args, input)
+		} else {
+			cmd.Env = append(cmd.Env, "LEFT="+input, "RIGHT="+rightOf(input))
+		}
 		if durable {
 			state := filepath.Join(b.dir, "state")
 			if err := os.RemoveAll(state); err != nil {

@@ -30,6 +30,8 @@ type shape struct {
 	// rewrite, if set, makes the file from the plain one.
 	rewrite rewriter
 	quoted  bool
+	// sides, if set, make the two files of a join in place of the stream.
+	sides []side
 }
 
 var (
@@ -137,6 +139,9 @@ func (s shape) columns() string {
 // file returns the shape's file, writing it if it is not there.
 func (s shape) file(dir string, records int) (string, error) {
 	path := filepath.Join(dir, fmt.Sprintf("%s-%d%s", s.name, records, s.extension))
+	if s.sides != nil {
+		return path, writeSides(s.sides, path, records)
+	}
 	return path, writeOnce(path, func(file *os.File) error {
 		if s.rewrite != nil {
 			return s.rewrite.write(file, dir, records)

@@ -31,7 +31,7 @@ func (j job) size(usual int) int {
 var statistics = []string{"mean", "stddev"}
 
 func mainJobs() []job {
-	return []job{
+	return append([]job{
 		{name: "window", workload: "window", shape: plain, approximate: statistics},
 		{name: "window-csv", workload: "window", shape: plainCSV, approximate: statistics},
 		{name: "filter", workload: "filter", shape: plain},
@@ -46,7 +46,7 @@ func mainJobs() []job {
 		{name: "sample", workload: "sample", shape: plain},
 		{name: "quality", workload: "quality", shape: plain, approximate: []string{"mean_temperature"}, percent: 10},
 		{name: "ber", workload: "ber", shape: shape{name: "sessions", extension: ".ber", rewrite: eachRecord(appendBER)}, percent: 40, inMemory: true},
-	}
+	}, joinJobs()...)
 }
 
 // jobs lists everything that is raced. Names with a slash are left out by default.

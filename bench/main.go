@@ -34,7 +34,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "times to run each contender")
 	flag.BoolVar(&b.durable, "state", true, "also time Weir with --state")
 	flag.BoolVar(&b.server, "serve", false, "measure the server instead; its jobs are query, console, idle and served")
-	peers := flag.String("peers", "duckdb,clickhouse,node,streamdaq,asn1c", "peers to time, where a job has them; flink is another")
+	peers := flag.String("peers", "duckdb,polars,clickhouse,node,streamdaq,asn1c", "peers to time, where a job has them; flink is another")
 	only := flag.String("jobs", "^[^/]*$", "regular expression for the jobs to run; . runs all")
 	flag.Parse()
 	b.peers = strings.Split(*peers, ",")

@@ -62,6 +62,11 @@ func (b *bench) race(j job, records int, contenders []contender) ([][]result, er
 	if err := cache(input); err != nil {
 		return nil, err
 	}
+	if j.shape.sides != nil {
+		if err := cache(rightOf(input)); err != nil {
+			return nil, err
+		}
+	}
 	parent := b.dir
 	if j.inMemory {
 		parent = b.tmpfs

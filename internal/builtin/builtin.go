@@ -16,9 +16,11 @@ import (
 	"github.com/weir-stream/weir/internal/step/explode"
 	"github.com/weir-stream/weir/internal/step/filter"
 	"github.com/weir-stream/weir/internal/step/group"
+	"github.com/weir-stream/weir/internal/step/join"
 	"github.com/weir-stream/weir/internal/step/jq"
 	"github.com/weir-stream/weir/internal/step/lookup"
 	"github.com/weir-stream/weir/internal/step/order"
+	"github.com/weir-stream/weir/internal/step/resample"
 	"github.com/weir-stream/weir/internal/step/reshape"
 	"github.com/weir-stream/weir/internal/step/retime"
 	"github.com/weir-stream/weir/internal/step/sample"
@@ -52,10 +54,12 @@ func Registry() *component.Registry {
 			retime.Spec,
 			group.Spec,
 			lookup.Spec(postgres.Table, kafka.Table),
+			join.Spec,
 			order.Spec,
 			dedup.Spec,
 			diff.Spec,
 			spread.Spec,
+			resample.Spec,
 			check.Spec,
 			window.Spec,
 			script.Spec,

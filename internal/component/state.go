@@ -56,6 +56,13 @@ type Ranker interface {
 	Rank(v Value) uint64
 }
 
+// A Delayer is a Codec whose values may lead to records that lie in the past. Where each source has
+// its own clock, later steps then wait at that time for that source.
+type Delayer interface {
+	// HeldAt returns the end of time for a value that holds nothing back.
+	HeldAt(v Value) record.Time
+}
+
 // State reaches the state that Route did not pick. Keys other than Context.Key
 // need the scope AnyKey. A storage failure stops the run after the current call.
 type State interface {

@@ -26,6 +26,10 @@ type Step struct {
 	Lag time.Duration
 	// EndsSpans says that it places records at the last instant of a span, just before the time that they show.
 	EndsSpans bool
+	// HoldSpans is set with EndsSpans. Once it is called, each key must hold its source at the start of its next span.
+	HoldSpans func()
+	// ContinuesSpans says that Lag is only for spans that begin where their keys' last ones ended, for which a Delayer can stand in.
+	ContinuesSpans bool
 	// Remarks are what `weir check` says of the step.
 	Remarks []string
 	// Report may be nil. It is called at any time, from any goroutine.
@@ -36,21 +40,16 @@ type Step struct {
 	Duplicates Side
 	// Forwards gives the port of each side stream that has one port's records as they came.
 	Forwards map[Side]int
-	// Revisions is set by a step that revises its rows.
-	Revisions *Revisions
+	// Revisions is the side stream, if any, on which it sends rows again with what came late. The pipeline file must read it.
+	Revisions Side
+	// Unread may be nil. It is called for each side stream that leads to no output, so that the step can reject what would vanish there.
+	Unread func(Side)
 	// Groups says that the step sets $meta.group, by which statistics are kept.
 	Groups bool
 	// Merges says that the step makes records from many, which are of no one group or input file.
 	Merges bool
 	// Expected is how many keys a later step's set may prepare for. It is never a limit.
 	Expected int64
-}
-
-// Revisions is a side stream on which a step sends rows again, with what came late. It must be read.
-type Revisions struct {
-	Side Side
-	// Unread is called if the command line replaces the outputs that read it. The step must then reject what it would have sent there.
-	Unread func()
 }
 
 // A Report is what a step adds to the summary.

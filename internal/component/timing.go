@@ -1,6 +1,7 @@
 package component
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -14,6 +15,8 @@ type Timing struct {
 	// Lateness is nil when the watermark never moves, and Idle when it is not set.
 	Lateness, Idle    *time.Duration
 	MaxAhead, MaxJump time.Duration
+	// Backlog is how much longer than Lateness the watermark waits, for steps that do not go by each source's own.
+	Backlog time.Duration
 	// Source tells apart the senders, each of which has a clock of its own. It may be empty.
 	Source record.Key
 	// EndsSpans says that an earlier step may have placed a record just before the time that it shows.
@@ -62,10 +65,25 @@ func (t *Timing) Settings() []Setting {
 			Doc: "A time further than this past the newest moves the watermark only once other sources confirm it."},
 		{Name: "source", Into: &t.Source,
 			Doc: "The fields that name a record's sender, so that a few wrong clocks are outvoted. The default is the key of the first keyed step other than `dedup`."},
+		{Name: "backlog", Into: &t.Backlog, Positive: true,
+			Doc: "How far behind the others a source may be. A step whose key includes `source` then goes by each source's own time, and other steps wait this much longer."},
 		{Name: "idle", Into: &t.Idle,
 			Doc: "Once live inputs have been caught up and quiet for this long, the watermark advances with the quiet time. " +
 				"`0s` is off. The default is 1m for a broker whose records are current, and otherwise off."},
 	}
+}
+
+// Delay returns how far the watermark is behind the stream's time. Lateness must be set.
+func (t *Timing) Delay() time.Duration {
+	return *t.Lateness + min(t.Backlog, math.MaxInt64-*t.Lateness)
+}
+
+// CheckBacklog refuses one that would do nothing.
+func (t *Timing) CheckBacklog(at Position) error {
+	if t.Backlog > 0 && t.Lateness == nil {
+		return at.Errorf("`backlog` needs `lateness`, which is how far out of order one source's own records may be, such as 1m")
+	}
+	return nil
 }
 
 // Format returns how the stream spells times.

@@ -168,7 +168,7 @@ func (c *clock) observe(r *record.Record, now record.Time) {
 func (c *clock) follow(now record.Time) {
 	if c.timing.Lateness != nil {
 		reach, _ := c.slowest(nil)
-		c.watermark = max(c.watermark, min(c.trusted, reach, now).Add(-*c.timing.Lateness))
+		c.watermark = max(c.watermark, min(c.trusted, reach, now).Add(-c.timing.Delay()))
 	}
 }
 
@@ -200,7 +200,7 @@ func (c *clock) observeSteady(records []*record.Record, tick int32, now record.T
 	limit, ceiling, lateness := in.trusted.Add(c.timing.MaxJump), unset, record.Time(0)
 	if c.timing.Lateness != nil {
 		others, _ := c.slowest(in)
-		ceiling, lateness = min(now, others), record.Time(*c.timing.Lateness)
+		ceiling, lateness = min(now, others), record.Time(c.timing.Delay())
 	}
 	if min(in.trusted, ceiling) < unset+lateness {
 		ceiling, lateness = unset, 0

@@ -155,7 +155,10 @@ func (in *Inspector) Rows(name string, parts []record.Value, visit func(row []by
 func (s *inspectedStep) appendRow(row []byte, stored *state.Stored) []byte {
 	row = record.Text(s.name).AppendJSON(append(row, `{"step":`...))
 	row = AppendKey(record.AppendName(row, "key"), stored.Key, s.keyed.KeyNames)
+	clock, isClock := stored.Value.(*state.SourceClock)
 	switch {
+	case isClock:
+		return append(s.appendSourceClock(row, clock), '}')
 	case stored.Member:
 		row = s.format.Append(record.AppendName(row, "seen"), stored.Time)
 	case stored.Value == nil:
@@ -165,6 +168,17 @@ func (s *inspectedStep) appendRow(row []byte, stored *state.Stored) []byte {
 	}
 	if stored.Due != component.NoTimer && stored.Due != component.AtFinish && s.keyed.Timers == component.Deadlines {
 		row = s.format.Append(record.AppendName(row, "deadline"), stored.Due)
+	}
+	return append(row, '}')
+}
+
+func (s *inspectedStep) appendSourceClock(row []byte, clock *state.SourceClock) []byte {
+	row = append(record.AppendName(row, "source_clock"), '{')
+	if clock.Watermark != unset {
+		row = s.format.Append(record.AppendName(row, "watermark"), clock.Watermark)
+	}
+	if held := clock.HeldAt(); held < clock.Watermark {
+		row = s.format.Append(record.AppendName(row, "held_at"), held)
 	}
 	return append(row, '}')
 }

@@ -20,9 +20,9 @@ type keyedStage struct {
 	pieces []piece
 	faults component.Emitter
 	// pieceOf says which has each record's output.
-	pieceOf []uint8
-	keys    []byte
-	routes  []routed
+	pieceOf         []uint8
+	keys, sourceKey []byte
+	routes          []routed
 	// combiner may be nil. combined is what it made of the part, or nil if every record is routed.
 	combiner component.Combiner
 	combined []component.Combined
@@ -69,12 +69,13 @@ func isTimerPlace(place int64) bool       { return place>>32&1 == 0 }
 
 func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
 	k := &keyedStage{node: node, out: out, pieces: make([]piece, len(node.state.Shards)+1), faults: out.newEmitter()}
-	if node.Keyed.NewCombiner != nil {
+	if node.Keyed.NewCombiner != nil && node.Sources.Parts == nil {
 		k.combiner = node.Keyed.NewCombiner()
 	}
 	k.ceiling = ceilingOf(e.options.Memory)
 	for i, shard := range node.state.Shards {
 		n := &runner{stage: k, committer: &e.committer, shard: shard, turn: node.turns[i], operator: node.operators[i], load: &node.loads[i], piece: &k.pieces[i]}
+		n.bySources = node.Sources.Parts != nil
 		n.context = component.Context{Emitter: out.newEmitter(), State: shard, Memory: k.ceiling / 3}
 		k.runners = append(k.runners, n)
 	}
@@ -170,7 +171,7 @@ func (k *keyedStage) route(p part) error {
 		key := keys[start:r.keyEnd]
 		start = r.keyEnd
 		hash := state.Hash(key)
-		shard := state.ShardOf(hash, len(shards))
+		shard := state.ShardOf(k.node.state.ShardingHash(key, hash, &k.sourceKey), len(shards))
 		n := shards[shard]
 		pieceOf[r.index] = uint8(shard)
 		n.items = n.items[:len(n.items)+1]

@@ -43,6 +43,9 @@ func (e *Engine) openSteps(m *manifest) (err error) {
 			if err = node.resume(m, e.store); err == nil {
 				err = node.openShards(e)
 			}
+			if err == nil {
+				err = node.openSources(m.steps[node.Name])
+			}
 		case node.Retime != nil:
 			node.turns = []*turn{e.turns.new()}
 			inputs, _ := e.inputsBehind(node.From)
@@ -77,6 +80,18 @@ func (n *stepNode) openShards(e *Engine) (err error) {
 		}
 	}
 	return err
+}
+
+// openSources gives a step's sources their clocks, if it goes by them. saved may be nil.
+func (n *stepNode) openSources(saved *pipeline.Saved) error {
+	if n.Sources.Parts == nil {
+		return nil
+	}
+	n.state.GoBySources(n.Sources.Parts, n.Sources.Grace)
+	if saved == nil || saved.GoesBySources() {
+		return nil
+	}
+	return n.state.IndexSources()
 }
 
 func (n *stepNode) close() error {

@@ -48,7 +48,11 @@ type runner struct {
 	passed    passing
 	err       error
 
+	// bySources says that each source has a clock, and promiseIsOwed that the last record's is yet to reach its promise.
+	bySources, promiseIsOwed bool
+
 	// The event in progress.
+	source        *state.SourceClock
 	active        bool
 	entry         *state.Entry
 	dueBefore     record.Time
@@ -161,9 +165,18 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 		if result != nil {
 			n.refuse(result)
 		}
+		if n.source != nil {
+			promise(&c.Emitter, n.emittedBefore, n.source.Reached())
+			n.source = nil
+		}
 	}
 	if n.err != nil || shard.Err() != nil {
 		return nil, nil, false
+	}
+	if n.promiseIsOwed && !n.isFull() {
+		if cell := n.afterSourceRecord(); cell != nil {
+			return nil, cell, true
+		}
 	}
 	if n.next == len(n.items) || n.isFull() {
 		cell := n.afterRecords()
@@ -176,14 +189,22 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 			return nil, n.beginPassedTimer(due), true
 		}
 	}
+	watermark := r.Watermark
+	if n.bySources {
+		if cell := n.beginSourceTimer(it, min(r.SourceWatermark, r.Time)); cell != nil {
+			return nil, cell, true
+		}
+		watermark = max(watermark, n.source.Watermark)
+	}
 	if n.stage.node.Keyed.Timers == component.Deadlines && e.Due != component.NoTimer && e.Due < r.Time {
-		return nil, n.beginTimer(e, r.Watermark, r.Tick, recordPlace(it.Index)), true
+		return nil, n.beginTimer(e, watermark, r.Watermark, r.Tick, recordPlace(it.Index)), true
 	}
 
 	shard.Begin(n.next, r.Watermark)
 	n.next++
-	n.active, n.entry, n.earliest, n.emittedBefore = true, e, r.Watermark, len(c.Emitted)
-	c.Base, c.Place, c.Key, c.Sub, c.Now, c.Watermark = r, recordPlace(it.Index), it.Key, it.Sub, r.Time, r.Watermark
+	n.active, n.entry, n.earliest, n.emittedBefore = true, e, watermark, len(c.Emitted)
+	c.Base, c.Place, c.Key, c.Sub, c.Now, c.Watermark = r, recordPlace(it.Index), it.Key, it.Sub, r.Time, watermark
+	n.promiseIsOwed = n.bySources && r.SourceWatermark > n.source.Watermark
 	c.Sequence = n.firstSequence + uint64(it.Index)
 	if n.part.ports != nil {
 		c.Port = int(n.part.ports[it.Index])
@@ -209,7 +230,7 @@ func (n *runner) afterRecords() *component.Cell {
 		e := n.shard.NextTimer(record.EndOfTime)
 		if e != nil && (n.bound == nil || (&timer{e.Due, n.shard.RankOf(e), e.Key(), e.Sub()}).compare(n.bound) <= 0) {
 			// The watermark stays put, so that nothing a finishing step emits is late.
-			return n.beginTimer(e, n.end, 0, timerPlace(0, len(n.timers)))
+			return n.beginTimer(e, n.end, n.end, 0, timerPlace(0, len(n.timers)))
 		}
 	case n.shard.NextDue < n.end:
 		if e := n.shard.NextTimer(n.end - 1); e != nil {
@@ -226,10 +247,11 @@ func (n *runner) beginPassedTimer(e *state.Entry) *component.Cell {
 		before := sort.Search(len(records), func(i int) bool { return records[i].Watermark > e.Due })
 		n.passed = passing{e.Due, n.part.marks.passing(e.Due), before}
 	}
-	return n.beginTimer(e, e.Due, n.passed.tick, timerPlace(n.passed.before, len(n.timers)))
+	return n.beginTimer(e, e.Due, e.Due, n.passed.tick, timerPlace(n.passed.before, len(n.timers)))
 }
 
-func (n *runner) beginTimer(e *state.Entry, watermark record.Time, tick int32, place int64) *component.Cell {
+// beginTimer is given the watermark that the step goes by, and the stream's.
+func (n *runner) beginTimer(e *state.Entry, watermark, ofStream record.Time, tick int32, place int64) *component.Cell {
 	c, due := &n.context, e.Due
 	start := len(n.timerKeys)
 	n.timerKeys = append(n.timerKeys, e.Key()...)
@@ -243,12 +265,14 @@ func (n *runner) beginTimer(e *state.Entry, watermark record.Time, tick int32, p
 	if due == component.AtFinish {
 		c.Now, n.earliest = max(c.Latest, watermark), component.AtFinish
 	}
-	n.timerRecord = record.Record{Time: c.Now, Watermark: watermark, Tick: tick}
+	n.timerRecord = record.Record{Time: c.Now, Watermark: ofStream, Tick: tick}
 	c.Base, c.Place = &n.timerRecord, place
 
-	e.Due = component.NoTimer
+	if n.bySources && n.source == nil {
+		n.source = n.shard.OpenSource(c.Key, ofStream)
+	}
 	n.active, n.entry, n.dueBefore, n.emittedBefore = true, e, component.NoTimer, len(c.Emitted)
-	n.shard.BeginTimer(watermark)
+	n.shard.BeginTimer(e, watermark)
 	n.committer.noteChange()
 	return &e.Cell
 }

@@ -32,7 +32,8 @@ func (o *outlets) newEmitter() component.Emitter {
 
 func (o *outlets) report(e *component.Emitter, r *record.Record, fault *record.Fault) {
 	if step := o.timing.MovedBy; fault.Reason == record.Late && step != "" {
-		fault = record.Faultf(record.Late, "%s (%s may have changed its time; if so, add a `time` step after %[2]s, and give the lateness to that)", fault.Detail, step)
+		fault = new(*fault)
+		fault.Detail += fmt.Sprintf(" (%s may have changed its time; if so, add a `time` step after %[1]s, and give the lateness to that)", step)
 	}
 	reject(e, component.Side(len(o.sides)-1), r, fault, o.name, o.timing)
 }
@@ -85,6 +86,8 @@ type transformStage struct {
 	transform component.Transform
 	out       *outlets
 	emitter   component.Emitter
+	// promises says that the records carry their sources' watermarks.
+	promises bool
 }
 
 func (t *transformStage) push(b *batch, p part) error {
@@ -111,6 +114,9 @@ func (t *transformStage) push(b *batch, p part) error {
 				return err
 			}
 		}
+		if t.promises {
+			promise(e, before, r.SourceWatermark)
+		}
 	}
 	t.out.account.add(0, nil, nil, e)
 	return t.out.send(b, e.Emitted, p.marks, p.last)
@@ -118,11 +124,11 @@ func (t *transformStage) push(b *batch, p part) error {
 
 // holdBack keeps a stream's watermark behind that of the step before it.
 type holdBack struct {
-	lag     time.Duration
-	next    []stage
-	arena   *record.Arena
-	records []*record.Record
-	marks   marks
+	lag, sourceLag time.Duration
+	next           []stage
+	arena          *record.Arena
+	records        []*record.Record
+	marks          marks
 }
 
 func (h *holdBack) push(b *batch, p part) error {
@@ -130,7 +136,7 @@ func (h *holdBack) push(b *batch, p part) error {
 	h.records, h.marks = h.records[:0], marks{h.marks.changes[:0], p.marks.latest, p.marks.order}
 	for _, r := range p.records {
 		r = h.arena.Copy(r)
-		r.Watermark = r.Watermark.Add(-h.lag)
+		r.Watermark, r.SourceWatermark = r.Watermark.Add(-h.lag), r.SourceWatermark.Add(-h.sourceLag)
 		h.records = append(h.records, r)
 	}
 	for _, m := range p.marks.changes {

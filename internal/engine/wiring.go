@@ -60,7 +60,7 @@ func wire(e *Engine, auditor *auditor, own accounts, way way) *route {
 		}
 		w.connect(feedingsOf(node.Step), w.stepStage(i, node, rejectPorts[1+i]), true, gather)
 	}
-	return &route{w.tappedInputs(w.ofInputs), rejectPorts[0]}
+	return &route{withSourceStamp(&plan.Timing, plan.Inputs, w.tappedInputs(w.ofInputs)), rejectPorts[0]}
 }
 
 func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
@@ -71,8 +71,9 @@ func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
 	for side := range len(node.Sides) + 1 {
 		stages := w.consumers[pipeline.Stream{Step: index, Side: component.Side(side)}]
 		if node.Lag > 0 && len(stages) > 0 {
-			stages = []stage{&holdBack{lag: node.Lag, next: stages, arena: record.NewArena(nil)}}
+			stages = []stage{&holdBack{lag: node.Lag, sourceLag: node.Sources.Lag, next: stages, arena: record.NewArena(nil)}}
 		}
+		stages = withSourceStamp(node.Retime, nil, stages)
 		if node.MovesTime && len(stages) > 0 {
 			stages = []stage{newShownTime(&node.Timing, stages)}
 		}
@@ -95,7 +96,7 @@ func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {
 	case node.Retime != nil:
 		return &retimeStage{engine: w.engine, index: index, node: node, out: out, emitter: out.newEmitter(), times: newTimeReader(node.Retime)}
 	}
-	return &transformStage{index: index, transform: node.NewTransform(), out: out, emitter: out.newEmitter()}
+	return &transformStage{index: index, transform: node.NewTransform(), promises: node.Sources.Carried, out: out, emitter: out.newEmitter()}
 }
 
 // A gatherer returns the stages through which some streams reach one. It is given the port of each.

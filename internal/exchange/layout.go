@@ -36,7 +36,8 @@ type Step struct {
 	// Lag is how far its watermark is behind the clock of its records' places.
 	Lag time.Duration
 
-	keyed *component.Keyed
+	keyed   *component.Keyed
+	sources pipeline.SourceClocks
 	// feeders has one for each of its hop's ports.
 	feeders []feeder
 	// followsInput says that its hop's one stream has the inputs' times, and has met no keyed step.
@@ -66,7 +67,7 @@ type flow struct {
 func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 	l := &Layout{Partitions: partitions, Steps: make([]Step, len(plan.Steps)), timed: plan.Timing.Field != nil}
 	if plan.Timing.Lateness != nil {
-		l.lateness = *plan.Timing.Lateness
+		l.lateness = plan.Timing.Delay()
 	}
 	waits := slices.ContainsFunc(plan.Steps, func(s pipeline.Step) bool { return s.Keyed != nil && s.Keyed.WaitsOnTime() })
 	l.idles = l.timed && waits && (plan.Timing.Idle == nil || *plan.Timing.Idle > 0)
@@ -88,11 +89,11 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 		if err := checkDivisible(step, out); err != nil {
 			return nil, err
 		}
-		s.Name, s.keyed, s.Lag = step.Name, step.Keyed, out.lag
+		s.Name, s.keyed, s.sources, s.Lag = step.Name, step.Keyed, step.Sources, out.lag
 		switch {
 		case step.Keyed == nil:
 			s.Hop = !together && reachesKeys[i]
-		case together && out.declared != nil && slices.Contains(step.Keyed.KeyNames, out.declared.Field):
+		case together && out.declared != nil && slices.Contains(s.dividingNames(), out.declared.Field):
 			s.Declared, s.Part = out.declared, slices.Index(step.Keyed.KeyNames, out.declared.Field)
 		default:
 			s.Hop = true
@@ -115,6 +116,17 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 		l.Steps[i].Ordered = ordered
 	}
 	return l, nil
+}
+
+// dividingNames returns the parts of a keyed step's key by which it is divided. A source's keys stay with its clock.
+func (s *Step) dividingNames() (names []string) {
+	if s.sources.Parts == nil {
+		return s.keyed.KeyNames
+	}
+	for _, part := range s.sources.Parts {
+		names = append(names, s.keyed.KeyNames[part])
+	}
+	return names
 }
 
 func checkDivisible(step *pipeline.Step, in flow) error {

@@ -195,7 +195,7 @@ func (h *Hop) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
 }
 
 func (h *Hop) unpack(u *unpacker, arena *record.Arena) (*record.Record, error) {
-	base := record.Record{Time: u.time, Watermark: h.edge.watermark, Origin: u.origin, Line: u.line, Tick: h.order.Add(u.place)}
+	base := record.Record{Time: u.time, Watermark: h.edge.watermark, SourceWatermark: u.sourceWatermark, Origin: u.origin, Line: u.line, Tick: h.order.Add(u.place)}
 	if u.hasExtra {
 		h.extras = append(h.extras, u.extra)
 		base.Extra = &h.extras[len(h.extras)-1]

@@ -55,7 +55,7 @@ func (p *Port) Send(records []*record.Record, order *Order) {
 		to := p.destination(r)
 		packer := &p.packers[to]
 		before := len(packer.data)
-		packer.add(r, p.distinct(order.At(r.Tick)), &p.scratch)
+		packer.add(r, p.distinct(order.At(r.Tick)), p.hop.step.sources.Carried, &p.scratch)
 		size := len(packer.data) - before
 		p.batchBytes, p.inFlightBytes, p.uncommitted = p.batchBytes+size, p.inFlightBytes+size, p.uncommitted+size
 		if len(packer.data) >= maxPacked {
@@ -73,10 +73,19 @@ func (p *Port) destination(r *record.Record) int {
 	if keyed := p.hop.step.keyed; keyed != nil {
 		if key, _, err := keyed.Routes[p.hop.step.feeders[p.index].port](p.key[:0], r); err == nil {
 			p.key = key
-			return x.layout.PartitionOf(key)
+			return x.layout.PartitionOf(p.dividingKey(key))
 		}
 	}
 	return x.source.partition
+}
+
+func (p *Port) dividingKey(key []byte) []byte {
+	parts := p.hop.step.sources.Parts
+	if parts == nil {
+		return key
+	}
+	p.scratch = parts.Select(p.scratch[:0], key)
+	return p.scratch
 }
 
 // distinct tells apart records that came of one event, which may now go different

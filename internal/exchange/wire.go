@@ -34,7 +34,8 @@ func readEdge(r *record.Reader) edge { return edge{readPlace(r), r.Time()} }
 
 // A packed record's head is its origin's number, from 1, and a bit for having an Extra.
 // The first record with each number is followed by that origin.
-const hasExtra = 1
+// A message has too few records for a number to reach the bit for a source's watermark.
+const hasExtra, hasSourceWatermark = 1, 1 << 20
 
 // A packer writes records that go one way, each in terms of the one before.
 type packer struct {
@@ -43,7 +44,7 @@ type packer struct {
 	origins []*record.Origin
 }
 
-func (p *packer) add(r *record.Record, place Place, scratch *[]byte) {
+func (p *packer) add(r *record.Record, place Place, withSource bool, scratch *[]byte) {
 	number := slices.Index(p.origins, r.Origin) + 1
 	isNew := number == 0 && r.Origin != nil
 	if isNew {
@@ -54,10 +55,16 @@ func (p *packer) add(r *record.Record, place Place, scratch *[]byte) {
 	if r.Extra != nil {
 		head |= hasExtra
 	}
+	if withSource && r.SourceWatermark != record.BeginningOfTime {
+		head |= hasSourceWatermark
+	}
 	// These differences may overflow, and are undone in the same arithmetic.
 	data := Place{place.era, place.Clock - p.clock, place.rest}.append(p.data)
 	data = binary.AppendUvarint(binary.AppendVarint(data, int64(place.Clock-r.Watermark)), head)
 	data = binary.AppendVarint(binary.AppendVarint(data, int64(place.Clock-r.Time)), r.Line)
+	if head&hasSourceWatermark != 0 {
+		data = binary.AppendVarint(data, int64(r.Time-r.SourceWatermark))
+	}
 	if isNew {
 		data = append(binary.AppendUvarint(data, uint64(len(r.Origin.Source))), r.Origin.Source...)
 		data = record.AppendBytes(data, r.Origin.Meta)
@@ -72,13 +79,13 @@ func (p *packer) add(r *record.Record, place Place, scratch *[]byte) {
 type unpacker struct {
 	reader record.Reader
 
-	place           Place
-	watermark, time record.Time
-	line            int64
-	origin          *record.Origin
-	hasExtra        bool
-	extra           record.Extra
-	payload         []byte
+	place                            Place
+	watermark, sourceWatermark, time record.Time
+	line                             int64
+	origin                           *record.Origin
+	hasExtra                         bool
+	extra                            record.Extra
+	payload                          []byte
 
 	// numbered are the section's origins so far, and known those of all sections.
 	numbered []*record.Origin
@@ -97,6 +104,10 @@ func (u *unpacker) next() bool {
 	u.watermark = u.place.Clock - r.Time()
 	head := r.Uint()
 	u.time, u.line = u.place.Clock-r.Time(), r.Int()
+	u.sourceWatermark = record.BeginningOfTime
+	if head&hasSourceWatermark != 0 {
+		u.sourceWatermark, head = u.time-r.Time(), head&^hasSourceWatermark
+	}
 	if head>>1 > uint64(len(u.numbered)) {
 		u.numbered = append(u.numbered, u.known.find(r.Bytes(), r.Bytes()))
 	}

@@ -163,7 +163,9 @@ func (b *builder) buildSteps(doc *document) error {
 		}
 		step.Digest = b.digest(&step, e, config, time)
 		b.noteSource(&step, time.clock)
+		sources := b.followSources(&step, time)
 		time = b.timeAfter(&step, e, time)
+		time.sources = sources
 		merged := b.mergedIn(step.From)
 		if step.Merges {
 			merged = component.Merged{Groups: step.Name, Files: step.Name}

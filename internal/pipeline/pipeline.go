@@ -68,7 +68,8 @@ type Step struct {
 	PortsAgree bool
 	Sides      []string
 	// Timing is that of the stream that reaches it, or its first port.
-	Timing component.Timing
+	Timing  component.Timing
+	Sources SourceClocks
 	// MovesTime says that its records may show another time than the one that they have, which then takes its place.
 	MovesTime bool
 	// Digest is a hash of its settings and those of every step before it.

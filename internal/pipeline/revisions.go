@@ -13,7 +13,7 @@ func (p *Pipeline) revisedIn(from From) component.Revised {
 	for _, stream := range from.Streams {
 		step := &p.Steps[stream.Step]
 		each := step.revised
-		if step.Revisions != nil && step.Revisions.Side == stream.Side {
+		if step.Revisions != component.Main && step.Revisions == stream.Side {
 			each = component.Revised{Stream: step.revisionsName()}
 		}
 		all.Stream = cmp.Or(all.Stream, each.Stream)
@@ -26,10 +26,10 @@ func (p *Pipeline) revisedIn(from From) component.Revised {
 	return all
 }
 
-func (s *Step) revisionsName() string { return s.Name + "." + s.Sides[s.Revisions.Side-1] }
+func (s *Step) revisionsName() string { return s.Name + "." + s.Sides[s.Revisions-1] }
 
-// unreadRevisions returns the steps whose revised rows reach none of some outputs.
-func (p *Pipeline) unreadRevisions(outputs []From) (unread []*Step) {
+// unreadSides returns the side streams that reach none of some outputs, of the steps that reach any.
+func (p *Pipeline) unreadSides(outputs []From) (unread []Stream) {
 	var read []Stream
 	for _, from := range outputs {
 		read = append(read, from.Streams...)
@@ -40,8 +40,10 @@ func (p *Pipeline) unreadRevisions(outputs []From) (unread []*Step) {
 			continue
 		}
 		read = append(read, step.From.Streams...)
-		if step.Revisions != nil && !slices.Contains(read, Stream{i, step.Revisions.Side}) {
-			unread = append(unread, step)
+		for number := range step.Sides {
+			if side := (Stream{i, component.Side(number + 1)}); !slices.Contains(read, side) {
+				unread = append(unread, side)
+			}
 		}
 	}
 	return unread
@@ -60,8 +62,11 @@ func (b *builder) checkRevisionsAreRead(outputs []*entry) error {
 		}
 		streams = append(streams, from)
 	}
-	if unread := b.pipeline.unreadRevisions(streams); len(unread) > 0 {
-		step := unread[0]
+	for _, unread := range b.pipeline.unreadSides(streams) {
+		step := &b.pipeline.Steps[unread.Step]
+		if unread.Side != step.Revisions {
+			continue
+		}
 		return step.at.Errorf("nothing reads %s, so late records would vanish; add an output with `from: %[1]s`, or remove `corrections` to have them rejected", step.revisionsName())
 	}
 	return nil
@@ -72,7 +77,9 @@ func (p *Pipeline) tellUnread() {
 	for _, output := range p.Outputs {
 		streams = append(streams, output.From)
 	}
-	for _, step := range p.unreadRevisions(streams) {
-		step.Revisions.Unread()
+	for _, unread := range p.unreadSides(streams) {
+		if tell := p.Steps[unread.Step].Unread; tell != nil {
+			tell(unread.Side)
+		}
 	}
 }

@@ -63,7 +63,7 @@ func (s *Saved) Differences(now *Saved) []string {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		was, is := spell(s.Shape, name), spell(now.Shape, name)
-		gainedClock := name == clockEntry && s.Clock() == ""
+		gainedClock := (name == clockEntry || name == sourceEntry) && s.Shape[name] == ""
 		if was != is && !gainedClock && (now.follows == nil || !now.follows(name, was, is)) {
 			lines = append(lines, fmt.Sprintf("%s was %s and is now %s", name, was, is))
 		}

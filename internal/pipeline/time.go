@@ -14,6 +14,7 @@ type streamTime struct {
 	settings *component.Node
 	// clock names the `time` step whose watermark it has, and untimed an input whose records have no time.
 	clock, untimed string
+	sources        sourceTime
 }
 
 // decodeTime gives an input its own `time`, or the pipeline's. Its own takes
@@ -23,7 +24,7 @@ func (b *builder) decodeTime(shared, own *component.Node) (t streamTime, err err
 		t.settings = shared
 	} else if shared != nil {
 		t.settings = expand(own, &t.Timing)
-		for _, name := range []string{"lateness", "max_ahead", "max_jump", "idle", "zone", "source"} {
+		for _, name := range []string{"lateness", "max_ahead", "max_jump", "idle", "zone", "source", "backlog"} {
 			if value := shared.Get(name); value != nil && t.settings.Get(name) == nil {
 				t.settings = with(t.settings, name, value)
 			}
@@ -32,10 +33,13 @@ func (b *builder) decodeTime(shared, own *component.Node) (t streamTime, err err
 			return t, err
 		}
 	}
-	if t.settings != nil {
-		err = component.Decode(t.settings, &t.Timing, b.pipeline.Schema)
+	if t.settings == nil {
+		return t, nil
 	}
-	return t, err
+	if err := component.Decode(t.settings, &t.Timing, b.pipeline.Schema); err != nil {
+		return t, err
+	}
+	return t, t.CheckBacklog(t.settings.At)
 }
 
 // sharedTime is the timing of the inputs together: the first timed input's,
@@ -51,7 +55,8 @@ func sharedTime(inputs []streamTime) streamTime {
 		case input.Lateness == nil || shared.Lateness != nil && *input.Lateness > *shared.Lateness:
 			shared.Lateness = input.Lateness
 		}
-		if shared.MaxJump = max(shared.MaxJump, input.MaxJump); shared.Idle == nil {
+		shared.MaxJump, shared.Backlog = max(shared.MaxJump, input.MaxJump), max(shared.Backlog, input.Backlog)
+		if shared.Idle == nil {
 			shared.Idle = input.Idle
 		}
 	}
@@ -63,7 +68,8 @@ func (b *builder) timeOf(from From) streamTime {
 	var times []streamTime
 	for _, input := range from.Inputs {
 		t := b.inputTimes[input]
-		t.Lateness = b.pipeline.Timing.Lateness
+		t.Lateness, t.Backlog = b.pipeline.Timing.Lateness, b.pipeline.Timing.Backlog
+		t.sources.carried = t.Backlog > 0 && t.Lateness != nil
 		times = append(times, t)
 	}
 	for _, stream := range from.Streams {
@@ -78,7 +84,7 @@ func (b *builder) timeOf(from From) streamTime {
 		first.EndsSpans = first.EndsSpans || t.EndsSpans
 		first.MovedBy = cmp.Or(first.MovedBy, t.MovedBy)
 	}
-	first.untimed = untimed
+	first.untimed, first.sources = untimed, b.sourceTimeOf(from, first.sources)
 	return first
 }
 
@@ -97,10 +103,11 @@ func (b *builder) timeAfter(step *Step, e *entry, time streamTime) streamTime {
 }
 
 func mayChange(step *Step, field *record.Field) bool {
-	switch {
-	case step.Flow.Kind == component.Opaque:
-		return true
-	case step.Flow.Kind == component.Makes && !step.Merges:
+	return step.Flow.Kind == component.Opaque || setsField(step, field)
+}
+
+func setsField(step *Step, field *record.Field) bool {
+	if step.Flow.Kind == component.Makes && !step.Merges {
 		return false
 	}
 	for name := range step.Flow.Sets {
@@ -116,15 +123,19 @@ func (b *builder) noteSource(step *Step, clock string) {
 	if step.Keyed == nil || step.Kind == "dedup" {
 		return
 	}
-	timing := &b.pipeline.Timing
-	for _, earlier := range b.pipeline.Steps {
-		if earlier.Retime != nil && earlier.Name == clock {
-			timing = earlier.Retime
-		}
-	}
-	if len(timing.Source) == 0 {
+	if timing := b.clockTiming(clock); len(timing.Source) == 0 {
 		timing.Source = step.Flow.Keys
 	}
+}
+
+// clockTiming returns the settings of a `time` step's clock, or of the inputs'.
+func (b *builder) clockTiming(clock string) *component.Timing {
+	for _, earlier := range b.pipeline.Steps {
+		if earlier.Retime != nil && earlier.Name == clock {
+			return earlier.Retime
+		}
+	}
+	return &b.pipeline.Timing
 }
 
 // inheritZone returns a step's settings, with its stream's zone if it is a `time` step that names none.

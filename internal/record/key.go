@@ -125,6 +125,26 @@ func (k Key) Labels() []string {
 	return labels
 }
 
+// KeyParts are the indexes of some of a key's parts, in order.
+type KeyParts []int
+
+// Select appends an encoded key with null for its other parts, less any after the last of these.
+func (p KeyParts) Select(dst, key []byte) []byte {
+	for i := 0; len(p) > 0 && len(key) > 0; i++ {
+		size := 1
+		if key[0] != keyNull {
+			size += bytes.IndexByte(key, keyEnd)
+		}
+		if i == p[0] {
+			dst, p = append(dst, key[:size]...), p[1:]
+		} else {
+			dst = append(dst, keyNull)
+		}
+		key = key[size:]
+	}
+	return dst
+}
+
 // NextKeyPart splits the first part, as text or null, off an encoded key.
 func NextKeyPart(key []byte) (part Value, rest []byte) {
 	if key[0] == keyNull {

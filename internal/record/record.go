@@ -27,9 +27,11 @@ type Record struct {
 	Time Time
 	// Watermark is the stream's watermark as this record passes.
 	Watermark Time
-	Origin    *Origin
-	Line      int64
-	Extra     *Extra
+	// SourceWatermark is that of its own source once it has passed. It means nothing without `time.backlog`.
+	SourceWatermark Time
+	Origin          *Origin
+	Line            int64
+	Extra           *Extra
 	// Fault is set on input that cannot be processed; body is then its text.
 	Fault *Fault
 	// Tick numbers the event in its batch that led to this record.

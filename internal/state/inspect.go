@@ -128,6 +128,7 @@ func (v *View) Delete(c *Commit, key []byte) (deleted int, err error) {
 		return true, nil
 	})
 	st.saveCounts(c)
+	err = errors.Join(err, st.unindex(c, key))
 	return deleted, errors.Join(err, v.eachMemberPage(func(pageKey, page []byte, _ record.Time) (bool, error) {
 		if !bytes.Contains(page, key) {
 			return true, nil

@@ -68,8 +68,8 @@ func (s *Shard) resolveTo(end int) {
 func (s *Shard) Begin(i int, watermark record.Time) {
 	items := s.items
 	s.item, s.watermark = &items[i], watermark
-	if s.step.ranker != nil {
-		s.rankBefore = s.RankOf(s.item.Entry)
+	if s.watchesValues() {
+		s.before = s.touchOf(s.item.Entry)
 	}
 	switch {
 	case i+stride >= len(items):
@@ -138,5 +138,14 @@ func (s *Shard) fetchParts(coming []Item) {
 	}
 }
 
-// BeginTimer starts a timer's event.
-func (s *Shard) BeginTimer(watermark record.Time) { s.item, s.watermark = nil, watermark }
+// BeginTimer clears an entry's timer, and starts its event.
+func (s *Shard) BeginTimer(e *Entry, watermark record.Time) {
+	s.item, s.watermark = nil, watermark
+	if s.source != nil {
+		s.source.timers.move(e, e.Due, component.NoTimer, component.NoTimer)
+	}
+	e.Due = component.NoTimer
+	if s.watchesValues() {
+		s.before = s.touchOf(e)
+	}
+}

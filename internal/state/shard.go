@@ -37,21 +37,25 @@ type Shard struct {
 	item      *Item
 	watermark record.Time
 	touched   []touch
-	// rankBefore is that of its own cell.
-	rankBefore uint64
+	// before is its own cell, if the shard watches values.
+	before touch
+	// source is the open clock, if any, which is the value of sourceEntry.
+	source      *SourceClock
+	sourceEntry *Entry
 
 	dirty, vacated, buried []*Entry
 	counted                [256]int64 // changes to Step.counts
 
-	missing       []*Entry
-	keyBuf, value []byte
+	missing                  []*Entry
+	keyBuf, value, sourceKey []byte
 }
 
 // A touch is an entry that the current event may have changed, and its timer before.
 type touch struct {
-	entry *Entry
-	due   record.Time
-	rank  uint64
+	entry  *Entry
+	due    record.Time
+	rank   uint64
+	heldAt record.Time
 }
 
 func (s *Shard) create(key []byte, hash uint32, p place) *Entry {
@@ -122,10 +126,13 @@ func (st *Step) decode(p place, data []byte) (value component.Value, due record.
 	if due = component.NoTimer; r.Bool() {
 		due = r.Time()
 	}
-	if p.page == cellPage {
-		value, err = st.codec.Decode(p.sub(), r)
-	} else {
+	switch {
+	case p.page != cellPage:
 		value = decodeListPage(r)
+	case p.kind == sourceKind:
+		value = decodeSourceClock(r)
+	default:
+		value, err = st.codec.Decode(p.sub(), r)
 	}
 	return value, due, errors.Join(err, r.Err())
 }
@@ -141,14 +148,17 @@ func appendStored(dst []byte, cell *component.Cell) []byte {
 // are raised to earliest.
 func (s *Shard) Settle(e *Entry, before, earliest record.Time) {
 	const settled = live | dirty
-	if e != nil && (e.flags&settled != settled || e.Value == nil || e.Due != before || s.item == nil || s.step.ranker != nil) {
-		s.settle(touch{e, before, s.rankBefore}, earliest)
+	if e != nil && (e.flags&settled != settled || e.Value == nil || e.Due != before || s.item == nil || s.watchesValues()) {
+		s.settle(touch{e, before, s.before.rank, s.before.heldAt}, earliest)
 	}
 	if len(s.touched) > 0 {
 		for _, t := range s.touched {
 			s.settle(t, earliest)
 		}
 		s.touched = s.touched[:0]
+	}
+	if s.source != nil {
+		s.LeaveSource()
 	}
 }
 
@@ -169,6 +179,9 @@ func (s *Shard) settle(t touch, earliest record.Time) {
 		e.Due = max(e.Due, earliest)
 	}
 	s.scheduleRanked(e, t.due, t.rank)
+	if s.source != nil {
+		s.reindex(t)
+	}
 	if e.flags&dirty == 0 && e.flags&(live|stored) != 0 {
 		// A temporary store is flushed only to evict, which visits every entry anyway.
 		if e.flags |= dirty; !s.step.store.temporary {
@@ -183,9 +196,16 @@ func (s *Shard) Cell(key []byte, sub component.Sub) *component.Cell {
 }
 
 func (s *Shard) touch(e *Entry) *Entry {
-	s.touched = append(s.touched, touch{e, e.Due, s.RankOf(e)})
+	s.touched = append(s.touched, s.touchOf(e))
 	return e
 }
+
+func (s *Shard) touchOf(e *Entry) touch {
+	return touch{e, e.Due, s.RankOf(e), s.heldAt(e.Value, e.place())}
+}
+
+// watchesValues reports whether a change to a value may matter even if its timer's time stays the same.
+func (s *Shard) watchesValues() bool { return s.step.ranker != nil || s.source != nil }
 
 // Peek implements component.State.
 func (s *Shard) Peek(key []byte, sub component.Sub) component.Value {

@@ -23,7 +23,9 @@ type Step struct {
 	locator component.Locator
 	// ranker is the codec again, if it is one.
 	ranker component.Ranker
-	retain time.Duration
+	// sources is nil unless each has a clock.
+	sources *sources
+	retain  time.Duration
 	// counts is the number of cells of each kind at the last flush.
 	counts [256]int64
 }

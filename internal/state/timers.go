@@ -167,6 +167,8 @@ func (s *Shard) NextTimer(limit record.Time) *Entry {
 		case first.due != first.entry.Due:
 			first.due = first.entry.Due
 			s.sink(0)
+		case first.entry.kind == sourceKind:
+			s.forgetSource(first.entry)
 		case s.step.ranker != nil || !s.ripen():
 			s.fetchRipe()
 			return first.entry
@@ -234,7 +236,7 @@ func (s *Shard) loadTimers() {
 		}
 		key, p, err := splitAddress(stored[addressAt:])
 		keyHash := Hash(key)
-		if hash := entryHash(keyHash, p); ShardOf(keyHash, len(s.step.Shards)) == s.index && s.cells.find(key, hash, p) == nil {
+		if hash := entryHash(keyHash, p); ShardOf(s.step.ShardingHash(key, keyHash, &s.sourceKey), len(s.step.Shards)) == s.index && s.cells.find(key, hash, p) == nil {
 			s.create(key, hash, p)
 		}
 		return true, err

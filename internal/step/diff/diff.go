@@ -71,6 +71,8 @@ type config struct {
 	// carried has the field for each entry of previous.
 	carried   []*record.Field
 	recordKey record.Key
+	// holdsSpans says that a later step cuts the spans. It is final once the pipeline is built.
+	holdsSpans bool
 }
 
 func (c *config) Settings() []component.Setting {
@@ -129,7 +131,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		field, _ := b.Schema.Field("$key") // it is a good name
 		c.recordKey = record.Key{field}
 	}
-	return component.Step{Flow: c.flow(b), Lag: lag, EndsSpans: c.rules.timed, Keyed: &component.Keyed{
+	return component.Step{Flow: c.flow(b), Lag: lag, EndsSpans: c.rules.timed, HoldSpans: func() { c.holdsSpans = true }, Keyed: &component.Keyed{
 		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			if c.recordKey != nil {
 				key, err := c.appendLooseKey(dst, r)

@@ -51,6 +51,24 @@ func (s *series) isInDoubt() bool {
 	return false
 }
 
+// HeldAt implements component.Delayer. A span to come begins no earlier than its counter's baseline.
+func (c *config) HeldAt(v component.Value) record.Time {
+	s, at := v.(*series), record.EndOfTime
+	if c.holdsSpans {
+		at = s.based
+	}
+	if c.holdsSpans && s.leap != nil {
+		at = min(at, s.leap.from) // its clock may be set back
+	}
+	for i := range s.counters {
+		counter := &s.counters[i]
+		if counter.known && c.holdsSpans || counter.trouble != nil && counter.trouble.doubt.readings > 0 {
+			at = min(at, counter.baseline.at)
+		}
+	}
+	return at.Add(1) // which the step's own lag takes off again
+}
+
 func (c *config) Describe(dst, _ []byte, _ component.Sub, v component.Value) []byte {
 	s := v.(*series)
 	appendReading := func(name string, r reading) {

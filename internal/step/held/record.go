@@ -38,6 +38,12 @@ func (h *Record) Payload() []byte {
 	return payload
 }
 
+// Line returns the record's line.
+func (h *Record) Line() int64 {
+	line, _, _, _ := h.unpack()
+	return line
+}
+
 // Restore makes the record again, with the watermark and tick of base.
 func (h *Record) Restore(a *record.Arena, base *record.Record) (*record.Record, error) {
 	r, err := h.Edited(a, base, func(dst, payload []byte) []byte { return append(dst, payload...) })

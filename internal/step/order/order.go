@@ -36,23 +36,36 @@ const (
 	headKind
 )
 
-type config struct{ format record.TimeFormat }
+type config struct {
+	key    record.Key
+	format record.TimeFormat
+}
 
-func (*config) Settings() []component.Setting { return nil }
+func (c *config) Settings() []component.Setting {
+	return []component.Setting{
+		{Name: "key", Into: &c.key, ShapesState: true,
+			Doc: "Put only each key's records in order, so that workers share the work and, with `time.backlog`, no source waits for another."},
+	}
+}
 
 func (c *config) Build(b *component.Build) (component.Step, error) {
 	if b.Timing.Field == nil {
 		return component.Step{}, b.At.Errorf("`order` needs the records' times; set `time`")
 	}
 	c.format = b.Timing.Format()
-	return component.Step{Flow: component.Flow{Kind: component.Edits}, Keyed: &component.Keyed{
-		Routes: []component.Route{func(dst []byte, _ *record.Record) ([]byte, component.Sub, error) {
-			return dst, component.Sub{Kind: headKind}, nil
+	scope := component.OwnKey
+	if len(c.key) == 0 {
+		scope = component.SoleKey
+	}
+	return component.Step{Flow: component.Flow{Kind: component.Edits, Keys: c.key}, Keyed: &component.Keyed{
+		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
+			key, _ := c.key.Append(dst, r)
+			return key, component.Sub{Kind: headKind}, nil
 		}},
 		NewOperator: func() (component.Operator, error) { return c, nil },
-		Scope:       component.SoleKey,
+		Scope:       scope,
 		Timers:      component.ByWatermark,
-		Contents:    component.Contents{Codec: c, Nouns: map[uint8]string{pageKind: "pages of records", headKind: "pages of records"}},
+		Contents:    component.Contents{Codec: c, KeyNames: c.key.Labels(), Nouns: map[uint8]string{pageKind: "pages of records", headKind: "pages of records"}},
 	}}, nil
 }
 
@@ -98,8 +111,8 @@ func (*config) Timer(ctx *component.Context, cell *component.Cell) error {
 		ctx.Pass(component.Main, r)
 		q.pop()
 	}
-	// The head outlives its records, because it numbers the pages.
-	if ctx.Sub.Kind == pageKind || ctx.Finishing {
+	// A head that has sealed pages outlives its records, because it numbers them.
+	if h, isHead := q.(*head); !isHead || h.pages == 0 || ctx.Finishing {
 		cell.Value = nil
 	}
 	return nil

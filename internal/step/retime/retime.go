@@ -17,6 +17,6 @@ steps:
 
 type config struct{ component.Timing }
 
-func (c *config) Build(*component.Build) (component.Step, error) {
-	return component.Step{Flow: component.Flow{Kind: component.Edits}, Retime: &c.Timing}, nil
+func (c *config) Build(b *component.Build) (component.Step, error) {
+	return component.Step{Flow: component.Flow{Kind: component.Edits}, Retime: &c.Timing}, c.CheckBacklog(b.At)
 }

@@ -18,7 +18,8 @@ var Spec = component.Spec[component.Step]{
 		"stamped with the part's start. The parts add up exactly: the running total is rounded towards zero, and the last part takes what is left. " +
 		"After `diff`, a counter that was absent or held for some readings is shared over its own, longer span. " +
 		"A record with none of the counters passes as it is.\n\n" +
-		"Parts lie in the past, so later steps see a watermark that is `max_span` behind: with `lateness` set, their windows close that much later.",
+		"Parts lie in the past, so later steps see a watermark that is `max_span` behind: with `lateness` set, their windows close that much later. " +
+		"With `time.backlog`, each source's windows wait only for its own next readings.",
 	Example: `
 time: {field: read_at}
 steps:
@@ -61,7 +62,7 @@ func (c *config) Settings() []component.Setting {
 		{Name: "unit", Into: &c.unit, OneOf: record.Units, Doc: "With `until`, what numeric times count. The default is `time.unit`."},
 		{Name: "max_span", Into: &c.maxSpan, Positive: true,
 			Doc: "A longer span is rejected as `too_large`. It may be up to 100,000 intervals, which is the default. " +
-				"With `lateness` set the default is a day, or two intervals if that is longer."},
+				"With `lateness` set the default is the longest of a day, two intervals and `time.backlog`."},
 		{Name: "precision", Into: &c.precision, Doc: "The decimals in a share; 0 gives whole numbers. The default is 6, or the counter's own if it has more."},
 		{Name: "remainder", Into: &c.remainder, Default: "even", OneOf: []string{"even", "last"},
 			Doc: "With `last`, each share is rounded by itself, and the last part takes all that this leaves."},
@@ -100,7 +101,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	case c.maxSpan == 0 && (b.Timing.Lateness == nil || c.until != nil):
 		c.maxSpan = longest
 	case c.maxSpan == 0:
-		c.maxSpan = min(max(defaultLag, 2*c.every), longest)
+		c.maxSpan = min(max(defaultLag, 2*c.every, b.Timing.Backlog), longest)
 	}
 	flow := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}
 	if c.estimated != nil {
@@ -111,7 +112,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	step := component.Step{Flow: flow, NewTransform: func() component.Transform { return &spreader{config: c, times: record.NewTimeField(c.time, c.format)} }}
 	if c.until == nil {
-		step.Lag = c.maxSpan
+		step.Lag, step.ContinuesSpans = c.maxSpan, c.starts != nil
 	}
 	return step, nil
 }

@@ -49,7 +49,8 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	}
 	step.Report = func() component.Report { return component.Report{Warnings: c.plan.Warnings()} }
 	if c.corrections.keep > 0 {
-		step.Revisions = &component.Revisions{Side: correctionsSide, Unread: func() { c.corrections.unread = true }}
+		step.Revisions = correctionsSide
+		step.Unread = func(side component.Side) { c.corrections.unread = c.corrections.unread || side == correctionsSide }
 	}
 	return step, nil
 }
