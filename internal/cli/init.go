@@ -49,7 +49,7 @@ func newInit() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the pipeline to a new `FILE`, in place of standard output")
-	cmd.Flags().StringArrayVar(&schema, "schema", nil, "read BER with the ASN.1 modules in a file or folder, `PATH`; may be repeated")
+	cmd.Flags().StringArrayVar(&schema, "schema", nil, "read Protobuf with the .proto file at `PATH`, or BER with the ASN.1 modules there; may be repeated")
 	return cmd
 }
 

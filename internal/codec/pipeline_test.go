@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -206,5 +207,20 @@ func TestFixedWidthOutput(t *testing.T) {
 	}, 1)
 	if want := "Zoë y   1.50\n       -1000\n   7   007  \n"; got.Files["o.dat"] != want || strings.Count(got.Rejects(), `"bad_value"`) != 3 {
 		t.Errorf("got\n%s%s", got.Files["o.dat"], got.Rejects())
+	}
+}
+
+func TestPerlReadsFixedWidthBack(t *testing.T) {
+	if _, err := exec.LookPath("perl"); err != nil {
+		t.Skip("perl is not installed")
+	}
+	got := weirtest.Run(t, weirtest.Job{
+		Pipeline: "outputs: [file: {path: out/o.dat, format: fixed, columns: {name: 5, cost: 7, code: 4}}]",
+		Files:    map[string]string{"in.jsonl": `{"name":"Zoë","cost":-1.50,"code":"007"}` + "\n" + `{"name":"Alice","cost":1234567}`},
+	})
+	perl := exec.Command("perl", "-CS", "-lne", `print join "|", map { s/^ +//r } unpack "A5 A7 A4"`)
+	perl.Stdin = strings.NewReader(got.Files["o.dat"])
+	if cells, err := perl.Output(); err != nil || string(cells) != "Zoë|-1.50|007\nAlice|1234567|\n" {
+		t.Errorf("got %q and %v", cells, err)
 	}
 }

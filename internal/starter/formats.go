@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/weir-stream/weir/internal/codec"
@@ -12,6 +13,7 @@ import (
 	"github.com/weir-stream/weir/internal/codec/xlsx"
 	"github.com/weir-stream/weir/internal/codec/xml"
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 func listOf(items []string) string {
@@ -37,6 +39,31 @@ func settingsAskedFor(refusal error) (settings string) {
 		return ""
 	}
 	return settings
+}
+
+// hasControls looks for those that no text has. A line end, a tab and the marks that old programs write are not among them.
+func hasControls(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r < '\t' || r > '\r' && r < '\x1a' })
+}
+
+func (p *Profile) hasBinaryNames() bool {
+	return slices.ContainsFunc(p.columns, func(c *column) bool { return hasControls(c.name) })
+}
+
+// isBinary reports whether a file's first lines are not text, and it has no format that says what it is.
+func isBinary(path string) (found bool) {
+	const enough = 3
+	_ = readWith(path, "format: text", func(r *record.Record) error { // any other format is refused
+		text := record.TextBytes(r.Payload(nil))
+		if r.Fault == nil {
+			text = record.JSON(text.Bytes()).Member("value")
+		}
+		if found = hasControls(text.String()); found || r.Line >= enough {
+			return errEnough
+		}
+		return nil
+	})
+	return found
 }
 
 // berSettings returns those, besides `schema`, with which some modules read a file.

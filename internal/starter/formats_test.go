@@ -1,12 +1,14 @@
 package starter_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/weir-stream/weir/internal/starter"
+	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
 func TestXMLGetsItsRecords(t *testing.T) {
@@ -44,5 +46,27 @@ func TestBERGetsItsType(t *testing.T) {
 		if !strings.Contains(strings.Join(strings.Fields(got), " "), c.want) {
 			t.Errorf("got %s\nwant %s", got, c.want)
 		}
+	}
+}
+
+func TestProtobufGetsItsMessage(t *testing.T) {
+	dir := t.TempDir()
+	schema, file := filepath.Join(dir, "use.proto"), filepath.Join(dir, "use.bin")
+	must.Succeed(t, os.WriteFile(schema, []byte(`syntax = "proto3"; package p; message Other { int32 n = 1; } message Site { string code = 1; } message Use { string meter = 1; int32 kwh = 2; }`), 0o666))
+	must.Succeed(t, os.WriteFile(file, []byte("\x05\x0a\x01a\x10\x01\x05\x0a\x01b\x10\x02"), 0o666))
+	if got := must.Get(starter.Read(file, schema))(t).Pipeline("in"); !strings.Contains(got, "message: p.Use #") || !strings.Contains(got, "kwh_in_range") {
+		t.Error(got)
+	}
+	if _, err := starter.Read(file); err == nil || !strings.Contains(err.Error(), "--schema") {
+		t.Errorf("with no schema: %v", err)
+	}
+}
+
+func TestLineProtocolIsNotTakenForRowsOfSeveralKinds(t *testing.T) {
+	got := start(t, lines("# points", func(i int) string {
+		return fmt.Sprintf([]string{"CPU,host=h%d load=1.5 %d", "MEM,host=h%d load=2.5,free=3i %d"}[i%2], i%3, 1772359200000000000+i*1e9)
+	}))
+	if strings.Contains(got, "record_types") || !strings.Contains(got, "unit: ns") || !strings.Contains(got, "key: host") {
+		t.Error(got)
 	}
 }

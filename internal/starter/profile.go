@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -75,9 +76,15 @@ func readWith(path, settings string, take func(*record.Record) error) error {
 	return reading.ReadFile(path, take)
 }
 
-// Read profiles the start of a file in any format that Weir reads. BER needs the paths of its schema.
+// Read profiles the start of a file in any format that Weir reads. Protobuf and BER need the paths of their schema.
 func Read(path string, schema ...string) (*Profile, error) {
-	if len(schema) > 0 {
+	switch {
+	case len(schema) == 0:
+	case strings.EqualFold(filepath.Ext(schema[0]), ".proto"):
+		return profileProtobuf(path, schema)
+	case strings.EqualFold(filepath.Ext(schema[len(schema)-1]), ".avsc"):
+		return profile(path, "format: avro", schema...)
+	default:
 		settings, err := berSettings(path, schema)
 		if err != nil {
 			return nil, err
@@ -87,6 +94,12 @@ func Read(path string, schema ...string) (*Profile, error) {
 	p, err := profile(path, "")
 	if info, statErr := os.Stat(path); statErr != nil || !info.Mode().IsRegular() {
 		return p, err // a pipe cannot be read again
+	}
+	switch {
+	case err == nil && p.byName["measurement"] != nil: // line protocol would pass for rows of several kinds
+		return p, nil
+	case (err != nil || p.unreadable > 0 || p.hasBinaryNames()) && isBinary(path):
+		return nil, component.Usagef("%s is not UTF-8 text; for Protobuf or BER, name its schema with --schema, and for other text, write a pipeline with its `encoding`", path)
 	}
 	if settings := settingsFor(path, err); settings != "" {
 		return profile(path, settings)

@@ -109,6 +109,22 @@ func withNested(found []protoreflect.MessageDescriptor, messages protoreflect.Me
 	return found
 }
 
+// MessageNames returns the full names of the messages in a .proto file.
+func MessageNames(path string) (names []string, _ error) {
+	file, _, err := compileFile(new(component.Build), component.Text{Value: path})
+	if err != nil {
+		return nil, err
+	}
+	return namesIn(file), nil
+}
+
+func namesIn(file protoreflect.FileDescriptor) (names []string) {
+	for _, m := range withNested(nil, file.Messages()) {
+		names = append(names, string(m.FullName()))
+	}
+	return names
+}
+
 // findMessage takes a full name, or none if the file has one message. Its errors read as the rest of a sentence about the file.
 func findMessage(main protoreflect.FileDescriptor, name string) (protoreflect.MessageDescriptor, error) {
 	if name == "" && main.Messages().Len() == 1 {
@@ -121,11 +137,8 @@ func findMessage(main protoreflect.FileDescriptor, name string) (protoreflect.Me
 			}
 		}
 	}
-	var names []string
-	for _, m := range withNested(nil, main.Messages()) {
-		names = append(names, string(m.FullName()))
-	}
 	const shown = 20
+	names := namesIn(main)
 	choices := strings.Join(names[:min(len(names), shown)], ", ")
 	if name == "" {
 		return nil, fmt.Errorf("has %d messages; name one in `message`: %s", len(names), choices)

@@ -21,7 +21,7 @@ type Registry struct {
 
 // Setting declares `registry`, which stays nil if it is left out.
 func Setting(into **Registry) component.Setting {
-	return component.Setting{Name: "registry", Into: into, Doc: "Avro, Protobuf and JSON: the [schema registry](../formats.md#a-schema-registry) in which each message names its schema."}
+	return component.Setting{Name: "registry", Into: into, Doc: "Avro, Protobuf and JSON: the [schema registry](../schemas.md#a-schema-registry) in which each message names its schema."}
 }
 
 // Settings implements component.Config.
