@@ -160,7 +160,7 @@ func testPatterns(t trial) {
 }
 
 func testRanges(t trial) {
-	text, random := noise(17*storage.BlockSize+5), rand.New(rand.NewPCG(1, 1))
+	text, random := noise(19*storage.BlockSize+5), rand.New(rand.NewPCG(1, 1))
 	file := must.Get(storage.OpenDownload(t.ctx, t.store, t.write("large", text)))(t.T)
 	defer file.Close()
 	if got := must.Get(io.ReadAll(io.NewSectionReader(file, 0, int64(len(text)))))(t.T); string(got) != text {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 )
 
@@ -22,22 +23,42 @@ type Download struct {
 }
 
 const (
-	// BlockSize is how much one request asks for.
+	// BlockSize is the least that one request asks for.
 	BlockSize = 1 << 20
-	mostAhead = 24
-	mostHeld  = 2 * mostAhead
+	// A long run is asked for so many blocks at a time, since a server may have much to do for each request.
+	longRange = 8
+	mostAhead = 4 * longRange
+	mostHeld  = mostAhead + 2*longRange
 )
 
+// A request fetches one block, or a long range of them, into one buffer.
+type request struct {
+	buffer *[]byte
+	err    error
+	ready  chan struct{}
+	// unread counts the blocks that may still be read.
+	unread int64
+}
+
 type block struct {
-	data  []byte
-	err   error
-	ready chan struct{}
+	*request
+	data []byte
 	// run counts the blocks just before it that were read, and used is when it last was, or was asked for.
 	run, used int64
 	readers   int
 }
 
-var spareBlocks = sync.Pool{New: func() any { return new([BlockSize]byte) }}
+// spareBuffers has a pool for each size of request, but for those at a file's end.
+var spareBuffers = map[int]*sync.Pool{BlockSize: {}, longRange * BlockSize: {}}
+
+func newBuffer(size int) *[]byte {
+	if pool := spareBuffers[size]; pool != nil {
+		if spare, ok := pool.Get().(*[]byte); ok {
+			return spare
+		}
+	}
+	return new(make([]byte, size))
+}
 
 // OpenDownload opens a file. Nothing is fetched until it is read.
 func OpenDownload(ctx context.Context, store Store, info Info) (*Download, error) {
@@ -99,46 +120,60 @@ func (d *Download) release(index int64, b *block, isFinished bool) {
 	delete(d.blocks, index)
 	d.fetch(index + 1).run = b.run + 1
 	if b.readers == 0 {
-		spareBlocks.Put((*[BlockSize]byte)(b.data))
+		b.unread--
+	}
+	if pool := spareBuffers[len(*b.buffer)]; pool != nil && b.unread == 0 {
+		pool.Put(b.buffer)
 	}
 }
 
 // fetchAfter fetches only as many blocks as there is room for.
 func (d *Download) fetchAfter(index, count int64) {
-	for next := index + 1; next <= index+count && next*BlockSize < d.size && len(d.blocks) < mostHeld; next++ {
-		if d.blocks[next] == nil {
-			d.fetch(next)
+	for next := index + 1; next <= index+count && next*BlockSize < d.size; next++ {
+		blocks := int64(1)
+		if count >= 2*longRange && next%longRange == 0 {
+			blocks = longRange
+		}
+		switch {
+		case d.blocks[next] != nil:
+		case len(d.blocks)+int(blocks) > mostHeld:
+			return
+		default:
+			d.request(next, blocks)
 		}
 	}
 }
 
 func (d *Download) fetch(index int64) *block {
+	if d.blocks[index] == nil {
+		if len(d.blocks) >= mostHeld {
+			d.evict()
+		}
+		d.request(index, 1)
+	}
 	d.clock++
-	if b := d.blocks[index]; b != nil {
-		b.used = d.clock
-		return b
+	d.blocks[index].used = d.clock
+	return d.blocks[index]
+}
+
+func (d *Download) request(first, blocks int64) {
+	offset := first * BlockSize
+	r := &request{buffer: newBuffer(int(min(blocks*BlockSize, d.size-offset))), ready: make(chan struct{})}
+	for data := range slices.Chunk(*r.buffer, BlockSize) {
+		d.clock++
+		d.blocks[first+r.unread] = &block{request: r, data: data, used: d.clock}
+		r.unread++
 	}
-	if len(d.blocks) >= mostHeld {
-		d.evict()
-	}
-	b := &block{ready: make(chan struct{}), used: d.clock}
-	if size := d.size - index*BlockSize; size < BlockSize {
-		b.data = make([]byte, size)
-	} else {
-		b.data = spareBlocks.Get().(*[BlockSize]byte)[:]
-	}
-	d.blocks[index] = b
 	d.fetching.Go(func() {
-		defer close(b.ready)
-		switch n, err := d.file.ReadAt(b.data, index*BlockSize); {
-		case n == len(b.data):
+		defer close(r.ready)
+		switch n, err := d.file.ReadAt(*r.buffer, offset); {
+		case n == len(*r.buffer):
 		case errors.Is(err, io.EOF):
-			b.err = ErrChanged
+			r.err = ErrChanged
 		default:
-			b.err = err
+			r.err = err
 		}
 	})
-	return b
 }
 
 func (d *Download) evict() {

@@ -202,8 +202,8 @@ func testRemoteParquet(p place) {
 	w.start()
 	w.end(0)
 	endpoint{exactlyOnce: true, ordered: true}.verify(p.t, w.read("out.jsonl"), rows)
-	if fetched := p.remote.Proxy.Passed.Load() - before; fetched > size*3/2 {
-		p.t.Errorf("%d bytes were fetched of a file of %d", fetched, size)
+	if fetched := p.remote.Proxy.Passed.Load() - before; fetched > size/2 {
+		p.t.Errorf("%d of %d bytes were fetched for one small column", fetched, size)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/storage"
 )
 
@@ -125,7 +126,10 @@ func (o object) ReadAt(p []byte, offset int64) (n int, _ error) {
 		}
 		more, err := io.ReadFull(got.Body, wanted[n:])
 		n += more
-		return nil, err
+		if err != nil {
+			return nil, live.Postponed{Err: err, Progressed: more > 0}
+		}
+		return nil, nil
 	})
 	if err = cmp.Or(err, flaw); err == nil && n < len(p) {
 		return n, io.EOF

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/pkg/sftp"
@@ -114,6 +115,8 @@ type file struct {
 	store   *store
 	info    storage.Info
 	handles [lanes]handle
+	// reads takes the lanes in turn.
+	reads atomic.Uint32
 }
 
 type handle struct {
@@ -126,7 +129,7 @@ func (f *file) ReadAt(p []byte, offset int64) (n int, _ error) {
 	const large = 8 * storage.BlockSize
 	lane := 0
 	if f.info.Size >= large {
-		lane = int(offset / storage.BlockSize % lanes)
+		lane = int(f.reads.Add(1) % lanes)
 	}
 	wanted := p[:max(min(int64(len(p)), f.info.Size-offset), 0)]
 	// A server may give less than it is asked for.
