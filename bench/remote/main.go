@@ -29,6 +29,7 @@ var (
 	latency = flag.Duration("latency", 20*time.Millisecond, "what is added to each round trip")
 	rounds  = flag.Int("rounds", 3, "the runs of each contender")
 	small   = flag.Int("files", 2000, "how many small files there are")
+	tmpfs   = flag.String("tmpfs", "/dev/shm", "where outputs go, since Weir syncs them and rclone does not")
 )
 
 // A job is a folder of files, each with so many records.
@@ -157,7 +158,7 @@ func rcloneName(remote *storagetest.Remote, folder string) string {
 }
 
 func (j job) time(prepare func(dir string) ([]string, error)) (float64, error) {
-	dir, err := os.MkdirTemp("", "weir-bench")
+	dir, err := os.MkdirTemp(*tmpfs, "weir-bench")
 	if err != nil {
 		return 0, err
 	}

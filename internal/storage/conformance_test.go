@@ -166,6 +166,11 @@ func testRanges(t trial) {
 	if got := must.Get(io.ReadAll(io.NewSectionReader(file, 0, int64(len(text)))))(t.T); string(got) != text {
 		t.Fatal("reading in order gave other bytes")
 	}
+	var copied bytes.Buffer
+	must.Get(file.WriteTo(&copied))(t.T)
+	if copied.String() != text {
+		t.Fatal("copying gave other bytes")
+	}
 	t.must(storage.EachAtOnce(random.Perm(30), func(i int) error {
 		offset, got := len(text)-i*i*20_000, make([]byte, 1+i*50_000)
 		n, err := file.ReadAt(got, int64(offset))

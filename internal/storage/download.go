@@ -31,7 +31,7 @@ const (
 	mostHeld  = mostAhead + 2*longRange
 )
 
-// A request fetches one block, or a long range of them, into one buffer.
+// A request fetches some blocks into one buffer.
 type request struct {
 	buffer *[]byte
 	err    error
@@ -48,7 +48,7 @@ type block struct {
 	readers   int
 }
 
-// spareBuffers has a pool for each size of request, but for those at a file's end.
+// spareBuffers has a pool for each of the usual sizes of request.
 var spareBuffers = map[int]*sync.Pool{BlockSize: {}, longRange * BlockSize: {}}
 
 func newBuffer(size int) *[]byte {
@@ -71,13 +71,13 @@ func OpenDownload(ctx context.Context, store Store, info Info) (*Download, error
 	return &Download{file: file, size: info.Size, stop: stop, blocks: map[int64]*block{}}, nil
 }
 
-// Warm starts fetching the first few blocks.
+// Warm says that the file will be read in order, and starts fetching the rest of its first range.
 func (d *Download) Warm() {
-	const few = 6
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.blocks[0] != nil {
-		d.fetchAfter(0, few)
+	if first := d.blocks[0]; first != nil {
+		first.run = longRange
+		d.fetchAfter(0, longRange-1)
 	}
 }
 
@@ -98,6 +98,31 @@ func (d *Download) ReadAt(p []byte, offset int64) (n int, _ error) {
 		d.release(index, b, offset%BlockSize == 0 && offset < d.size)
 	}
 	return n, nil
+}
+
+// WriteTo writes the whole file.
+func (d *Download) WriteTo(w io.Writer) (written int64, _ error) {
+	if d.size > BlockSize {
+		d.mu.Lock()
+		d.request(0, longRange)
+		d.blocks[0].run = longRange
+		d.mu.Unlock()
+	}
+	for written < d.size {
+		index := written / BlockSize
+		b := d.acquire(index)
+		<-b.ready
+		if b.err != nil {
+			return written, b.err
+		}
+		n, err := w.Write(b.data)
+		written += int64(n)
+		if err != nil {
+			return written, err
+		}
+		d.release(index, b, written < d.size)
+	}
+	return written, nil
 }
 
 func (d *Download) acquire(index int64) *block {
@@ -127,12 +152,12 @@ func (d *Download) release(index int64, b *block, isFinished bool) {
 	}
 }
 
-// fetchAfter fetches only as many blocks as there is room for.
+// fetchAfter fetches only as many blocks as there is room for. No request crosses the end of a long range, and in a long run each reaches it.
 func (d *Download) fetchAfter(index, count int64) {
 	for next := index + 1; next <= index+count && next*BlockSize < d.size; next++ {
-		blocks := int64(1)
-		if count >= 2*longRange && next%longRange == 0 {
-			blocks = longRange
+		blocks := longRange - next%longRange
+		if count < 2*longRange {
+			blocks = min(blocks, index+count+1-next)
 		}
 		switch {
 		case d.blocks[next] != nil:

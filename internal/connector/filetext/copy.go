@@ -10,11 +10,10 @@ import (
 )
 
 // Copy fetches a remote file, so that it can be read several times. It is kept in memory if it is small, and otherwise in a temporary file.
-func Copy(file storage.File, size int64) (storage.File, error) {
-	content := io.NewSectionReader(file, 0, size)
+func Copy(file *storage.Download, size int64) (storage.File, error) {
 	if size <= storage.BlockSize {
 		whole := make([]byte, size)
-		_, err := io.ReadFull(content, whole)
+		_, err := io.ReadFull(io.NewSectionReader(file, 0, size), whole)
 		return memoryFile{bytes.NewReader(whole)}, err
 	}
 	spool, err := os.CreateTemp("", "weir-*.input")
@@ -23,7 +22,7 @@ func Copy(file storage.File, size int64) (storage.File, error) {
 	}
 	_ = os.Remove(spool.Name()) // where the system allows this, not even a crash leaves it
 	copied := temporaryFile{spool}
-	if _, err := io.CopyBuffer(struct{ io.Writer }{spool}, content, make([]byte, storage.BlockSize/4)); err != nil {
+	if _, err := file.WriteTo(spool); err != nil {
 		return nil, errors.Join(err, copied.Close())
 	}
 	return copied, nil

@@ -182,13 +182,16 @@ func (p *pass) close() error {
 }
 
 func (c *check) openFile(ctx context.Context, store storage.Store) error {
-	file, err := filetext.Open(ctx, store, c.info)
-	if err != nil {
+	if !storage.IsRemote(c.info.Path) {
+		file, err := store.Open(ctx, c.info)
+		if err == nil {
+			c.file = file
+		}
 		return err
 	}
-	if !storage.IsRemote(c.info.Path) {
-		c.file = file
-		return nil
+	file, err := storage.OpenDownload(ctx, store, c.info)
+	if err != nil {
+		return err
 	}
 	copied, err := filetext.Copy(file, c.info.Size)
 	go file.Close() // nothing waits for a server to hear that a file has been read
