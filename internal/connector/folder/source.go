@@ -220,8 +220,8 @@ func (s *source) enqueue(k *check) {
 }
 
 func (s *source) startChecks() error {
-	// A remote file is kept on this machine from its check until it has been read.
-	const mostFetchedAhead = 256 << 20
+	// A remote file passes through memory, and is kept on this machine from its check until it has been read.
+	const mostFetchedAhead = 64 << 20
 	for len(s.waiting) > 0 && len(s.checking) < cap(s.checker.queue) && (!s.config.isRemote() || s.fetchedAhead < mostFetchedAhead) {
 		k := s.waiting[0]
 		if _, taken := owners.LoadOrStore(s.ownerKey(k.drop), s); taken {
