@@ -1,18 +1,18 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/weir-stream/weir/internal/codec"
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -52,6 +52,11 @@ type digest struct {
 
 func digestOf(dir string, approximate []string) (*digest, error) {
 	d := &digest{approximate: map[uint64][]float64{}}
+	var reading codec.Reading
+	if err := reading.Prepare(&component.Build{Schema: record.NewSchema()}); err != nil {
+		return nil, err
+	}
+	var scratch []byte
 	return d, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && strings.HasPrefix(entry.Name(), ".weir") {
 			return filepath.SkipDir // a durable run's own notes
@@ -59,15 +64,13 @@ func digestOf(dir string, approximate []string) (*digest, error) {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		lines := bufio.NewScanner(file)
-		for lines.Scan() {
-			d.add(record.JSON(lines.Bytes()), approximate)
-		}
-		return errors.Join(lines.Err(), file.Close())
+		return reading.ReadFile(path, func(r *record.Record) error {
+			if r.Fault != nil {
+				return r.Fault
+			}
+			d.add(record.JSON(r.Payload(&scratch)), approximate)
+			return nil
+		})
 	})
 }
 

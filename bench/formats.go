@@ -32,10 +32,7 @@ func formatJobs() []job {
 	for _, name := range []string{"jsonl", "csv", "parquet"} {
 		list = append(list, job{name: "write/" + name, workload: "write-" + name, shape: plain, unchecked: true})
 	}
-	for _, name := range []string{"order", "jq"} {
-		list = append(list, job{name: "step/" + name, workload: name, shape: plain})
-	}
-	return list
+	return append(list, job{name: "step/order", workload: "order", shape: plain})
 }
 
 // A rewriter writes the plain shape in another format.

@@ -27,6 +27,8 @@ type shape struct {
 	// hot gives nine records in ten the same keys.
 	hot                                      bool
 	wide, nested, shuffled, escaped, isoTime bool
+	// parts, if set, is how many files the stream is cut into.
+	parts int
 	// rewrite, if set, makes the file from the plain one.
 	rewrite rewriter
 	quoted  bool
@@ -138,6 +140,9 @@ func (s shape) columns() string {
 
 // file returns the shape's file, writing it if it is not there.
 func (s shape) file(dir string, records int) (string, error) {
+	if s.parts > 0 {
+		return s.writeParts(dir, records)
+	}
 	path := filepath.Join(dir, fmt.Sprintf("%s-%d%s", s.name, records, s.extension))
 	if s.sides != nil {
 		return path, writeSides(s.sides, path, records)
@@ -147,10 +152,10 @@ func (s shape) file(dir string, records int) (string, error) {
 			return s.rewrite.write(file, dir, records)
 		}
 		if !strings.HasSuffix(path, ".gz") {
-			return s.write(file, records)
+			return s.generator(records).write(file, records)
 		}
 		z := gzip.NewWriter(file)
-		return errors.Join(s.write(z, records), z.Close())
+		return errors.Join(s.generator(records).write(z, records), z.Close())
 	})
 }
 
@@ -169,8 +174,8 @@ func writeOnce(path string, write func(*os.File) error) error {
 	return os.Rename(path+".part", path)
 }
 
-func (s shape) write(to io.Writer, records int) error {
-	out, g, isCSV := bufio.NewWriterSize(to, 1<<20), s.generator(records), s.extension == ".csv"
+func (g *generator) write(to io.Writer, records int) error {
+	out, isCSV := bufio.NewWriterSize(to, 1<<20), g.extension == ".csv"
 	var fields []field
 	var line []byte
 	for number := range records {
@@ -188,7 +193,7 @@ func (s shape) write(to io.Writer, records int) error {
 			switch {
 			case !isCSV:
 				line = append(append(append(append(line, '"'), f.name...), `":`...), f.value...)
-			case s.quoted:
+			case g.quoted:
 				line = append(line, f.value...)
 			default:
 				line = append(line, strings.Trim(f.value, `"`)...)

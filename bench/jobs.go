@@ -11,7 +11,11 @@ type job struct {
 	approximate []string
 	// percent is the job's share of the usual number of records, if that is not all.
 	percent int
-	// unchecked marks an output that is not compared, as one that is not JSON Lines cannot be.
+	// output names the file that is written, if that is not outputFile.
+	output string
+	// scriptInNode also has Node run the pipeline's script.
+	scriptInNode bool
+	// unchecked marks an output that is not compared.
 	unchecked bool
 	// diskBound also times the disk alone on as much as Weir wrote, and inMemory keeps the outputs off it.
 	diskBound, inMemory bool
@@ -58,7 +62,7 @@ func jobs() []job {
 			list = append(list, j)
 		}
 	}
-	return slices.Concat(list, shapeJobs(), formatJobs(), []job{
+	return slices.Concat(list, everydayJobs(), shapeJobs(), formatJobs(), []job{
 		{name: "interface/window", workload: "window", shape: plain, interfaces: true, inMemory: true},
 		{name: "interface/diff", workload: "diff", shape: plain, interfaces: true, inMemory: true},
 	})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +16,7 @@ const peerFiles = "bench/peers"
 func (b *bench) peersOf(j job) (list []contender) {
 	for _, peer := range []struct{ name, file, requirement string }{
 		{"duckdb", "duckdb.sql", "duckdb"},
+		{"polars", "polars_job.py", "polars"},
 		{"clickhouse", "clickhouse.sql", "chdb"},
 		{"flink", "flink.sql", "apache-flink-libraries"},
 		// Pathway, streamdaq's engine, cannot be imported with the newest OpenTelemetry.
@@ -26,7 +28,7 @@ func (b *bench) peersOf(j job) (list []contender) {
 			continue
 		}
 		list = append(list, contender{peer.name, true, func(input, output string) (result, error) {
-			program, file := j.file(peer.file), filepath.Join(output, outputFile)
+			program, file := j.file(peer.file), filepath.Join(output, cmp.Or(j.output, outputFile))
 			if peer.name == "node" {
 				return measure(exec.Command("node", program, input, file))
 			}
@@ -43,13 +45,28 @@ func (b *bench) peersOf(j job) (list []contender) {
 				return result{}, err
 			case peer.name == "flink":
 				return runFlink(python, program, input, output)
+			case peer.name == "polars":
+				return measure(exec.Command(python, filepath.Join(peerFiles, "run_polars.py"), program, input, j.shape.columns(), file))
 			case peer.name == "streamdaq":
 				return measure(exec.Command(python, program, input, file))
 			}
 			return measure(exec.Command(python, filepath.Join(peerFiles, "run_sql.py"), peer.name, program, input, j.shape.columns(), file))
 		}})
 	}
+	if j.scriptInNode && slices.Contains(b.peers, "node") {
+		list = append(list, contender{"node", true, func(input, output string) (result, error) { return runScriptInNode(j, input, output) }})
+	}
 	return list
+}
+
+func runScriptInNode(j job, input, output string) (result, error) {
+	const packages = "tools/node_modules"
+	if text, err := exec.Command("make", packages).CombinedOutput(); err != nil {
+		return result{}, fmt.Errorf("installing Node's packages: %w\n%s", err, text)
+	}
+	cmd := exec.Command("node", filepath.Join(peerFiles, "run_script.js"), j.file("pipeline.yaml"), input, filepath.Join(output, outputFile))
+	cmd.Env = append(os.Environ(), "NODE_PATH="+packages)
+	return measure(cmd)
 }
 
 // runFlink uses Python only as the place where Flink's jars were installed.

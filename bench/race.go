@@ -102,12 +102,18 @@ func (b *bench) race(j job, records int, contenders []contender) ([][]result, er
 	return results, nil
 }
 
-// cache reads a file, so that the first contender finds it in memory as the others do.
-func cache(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+// cache reads some files, so that the first contender finds them in memory as the others do.
+func cache(pattern string) error {
+	paths, _ := filepath.Glob(pattern) // it is well formed
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, file)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
 	}
-	_, err = io.Copy(io.Discard, file)
-	return errors.Join(err, file.Close())
+	return nil
 }

@@ -44,14 +44,17 @@ def duckdb_job(query: str, source: str, columns: Columns, output: str) -> Callab
 
     types = {"text": "VARCHAR", "integer": "BIGINT", "float": "DOUBLE", "time": "TIMESTAMP"}
     spec = column_types(columns, types | {"optional": "VARCHAR", "object": "STRUCT({})", "array": "{}[]"})
-    if source.endswith(".csv"):
+    if source.endswith(".parquet"):
+        reader = f"read_parquet('{source}')"
+    elif source.endswith(".csv"):
         reader = f"read_csv('{source}', header=true, auto_detect=false, columns={spec})"
     else:
         reader = f"read_json('{source}', format='newline_delimited', columns={spec})"
     query = spell_times(query, columns, r"epoch_ms(\1)", r"epoch_ms(\1)")
     connection = duckdb.connect(config={"threads": THREADS, "autoinstall_known_extensions": False})
     connection.execute("SET enable_progress_bar=false")
-    return lambda: connection.execute(f"CREATE VIEW records AS FROM {reader}; COPY ({query}) TO '{output}' (FORMAT json)")
+    kind = Path(output).suffix[1:].replace("jsonl", "json")
+    return lambda: connection.execute(f"CREATE VIEW records AS FROM {reader}; COPY ({query}) TO '{output}' (FORMAT {kind})")
 
 
 def clickhouse_job(query: str, source: str, columns: Columns, output: str) -> Callable[[], object]:

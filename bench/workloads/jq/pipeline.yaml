@@ -1,4 +1,4 @@
 steps:
-  - jq: "{id, kilobytes: (.bytes * 0.001)}"
+  - jq: 'select(.kind != "sms") | {id, model: .device.model, cells: (.device.radio.cells | add)}'
 outputs:
   - file: ${env:OUT}/out.jsonl

@@ -1,0 +1,1 @@
+SELECT * FROM records WHERE bytes >= 300

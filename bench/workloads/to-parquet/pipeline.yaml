@@ -1,0 +1,4 @@
+steps:
+  - filter: bytes >= 300
+outputs:
+  - file: ${env:OUT}/out.parquet
