@@ -36,6 +36,9 @@ func Schema(registry *component.Registry) map[string]any {
 		properties[setting] = oneOrList(object{"$ref": "#/definitions/" + role})
 	}
 	for _, s := range pipeline.Settings(registry) {
+		if properties[s.Name] == nil {
+			properties[s.Name] = typeSchema(s.Type(), s.OneOf)
+		}
 		properties[s.Name] = object{"description": s.Doc, "allOf": []any{properties[s.Name]}}
 	}
 	root := closedObject(properties)
