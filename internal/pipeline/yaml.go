@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -51,15 +52,40 @@ func ParseYAML(name string, raw []byte) (*component.Node, error) {
 	return root, nil
 }
 
+var (
+	// leadOf matches a line's spaces, and then any dashes of lists.
+	leadOf     = regexp.MustCompile(`^( *)((?:- +)*)`)
+	entryStart = regexp.MustCompile(`^ *(- |[\]}]|("[^"]*"|'[^']*'|[^\s(){}=;]+) *:( |$))`)
+)
+
+// isUnderIndented reports whether a line steps back, and is either no entry or in line with none above it.
+func isUnderIndented(line string, above []string) bool {
+	indent, stepsBack := len(leadOf.FindStringSubmatch(line)[1]), false
+	for _, earlier := range slices.Backward(above) {
+		lead := leadOf.FindStringSubmatch(earlier)
+		switch text := strings.TrimSpace(earlier); {
+		case text == "" || text[0] == '#':
+		case len(lead[1]) > indent:
+			stepsBack = true
+		default:
+			isInLine := len(lead[1]) == indent || len(lead[0]) == indent
+			return stepsBack && !(isInLine && entryStart.MatchString(line))
+		}
+	}
+	return false
+}
+
 // explainSyntax adds to the parser's message what the usual cause of it needs.
 func explainSyntax(text string, syntax yaml.Error) string {
-	message, line := syntax.GetMessage(), ""
+	message, line, above := syntax.GetMessage(), "", []string(nil)
 	if at, lines := syntax.GetToken(), strings.Split(text, "\n"); at != nil && at.Position.Line >= 1 && at.Position.Line <= len(lines) {
-		line = lines[at.Position.Line-1]
+		line, above = lines[at.Position.Line-1], lines[:at.Position.Line-1]
 	}
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "YAML cannot be indented with tabs; use spaces"
+	case isUnderIndented(line, above):
+		return "this line is indented less than the one above it, and belongs to nothing there; indent it like its neighbours"
 	case strings.Contains(message, "escape"):
 		return message + "; put text that has backslashes in single quotes"
 	case strings.Contains(message, "tag character"):
