@@ -104,7 +104,7 @@ func (s *served) await(path, piece string) error {
 
 const runningTotals = `
 time: {field: timestamp, unit: ms}
-inputs: [{file: "*.jsonl"}]
+inputs: [{file: {path: "*.jsonl", copies: read}}]
 steps: [{window: {key: [user_id, sensor_id], tumbling: 1d, measures: {bytes: {sum: bytes}}}}]`
 
 // timeQueries asks for keys' running totals, one every 2 ms, while the pipeline reads the input over and over.

@@ -138,3 +138,23 @@ func TestARunThatListensCanOnlyBeRead(t *testing.T) {
 	d.must(d.cmd.Process.Signal(os.Interrupt))
 	d.must(d.cmd.Wait())
 }
+
+func TestRejectsAreWorkedThroughFromTheCommandLine(t *testing.T) {
+	d := newDaemon(t)
+	d.start("serve", "--root", "r")
+	d.send(http.StatusCreated, http.MethodPut, "/api/pipelines/usage", runningTotal)
+	d.write("r/in/1.jsonl", `{"t":1,"k":"x","v":1}`+"\n"+`{"t":"soon","k":"x","v":20}`+"\n{oops\n")
+	d.await(`{"reason":"bad_time","open":1,`, "rejects", "count", "--root", "r")
+	d.await("pick the rejects in one way", "rejects", "dismiss", "--root", "r")
+	d.await(`"rejected_again":2,"dismissed":0,"not_open":0,"incomplete":0}`+"\nexit status 3", "rejects", "resubmit", "--all", "--root", "r")
+
+	rows, err := exec.Command("weir", "rejects", "list", "--reason", "bad_time", "--server", d.link).Output()
+	d.must(err)
+	d.write("bad.jsonl", "\ufeff"+strings.Replace(string(rows), `"t":"soon"`, "\r\n  \"t\": 2", 1))
+	d.write("worse.jsonl", string(rows)+`{"t":2}`)
+	d.await("row 2 of worse.jsonl lacks", "rejects", "resubmit", "--file", "worse.jsonl", "--root", "r")
+	d.await(`{"resubmitted":1,"rejected_again":0,`, "rejects", "resubmit", "--file", "bad.jsonl", "--root", "r")
+	d.await(`"not_open":1,"incomplete":0}`+"\n<nil>", "rejects", "resubmit", "--file", "bad.jsonl", "--root", "r")
+	d.await(`"total":21}`, "state", "get", "window", "x", "--root", "r")
+	d.await(`"dismissed":1`, "rejects", "dismiss", "--reason", "malformed", "--root", "r")
+}

@@ -80,7 +80,7 @@ func nothingToDo() error { return nil }
 // copyRejects writes the state folder's file of rejects anew, and returns what puts that in its place.
 func (f *forgetting) copyRejects() (replace func() error, err error) {
 	f.State, f.Rejects = f.erasure.Pieces, f.erasure.Rejects
-	path := pipeline.RejectsIn(f.dir)
+	path := pipeline.KeptRejects(f.dir)
 	old, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nothingToDo, nil

@@ -4,12 +4,13 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/server/fleet"
 	"github.com/weir-stream/weir/internal/server/host"
 )
 
 func (a *api) addChanges() {
-	add(a, operation(http.MethodPut, pipelinePath, "put-pipeline", "Create a pipeline, or replace one and hand its state over"), a.putPipeline)
+	add(a, untimed(operation(http.MethodPut, pipelinePath, "put-pipeline", "Create a pipeline, or replace one and hand its state over")), a.putPipeline)
 	addFor(a, operation(http.MethodGet, "/source", "get-source", "Show a pipeline's file, without its secrets"), getSource)
 	addFor(a, operation(http.MethodDelete, "", "delete-pipeline", "Stop a pipeline and delete its state; its outputs stay"),
 		func(_ context.Context, p *fleet.Pipeline, _ *Named) (*struct{}, error) { return nil, p.Delete() })
@@ -31,6 +32,7 @@ func (a *api) addChanges() {
 type putRequest struct {
 	Named
 	Reset   bool   `query:"reset" doc:"Discard the state of steps that have changed too much to keep it."`
+	Rebuild bool   `query:"rebuild" doc:"Make the state of new and changed steps what it would have been, from the journal."`
 	DryRun  bool   `query:"dry_run" doc:"Only say whether it would be refused as a replacement, as far as that can be told without starting it."`
 	RawBody []byte `contentType:"application/yaml"`
 }
@@ -42,8 +44,13 @@ type putReply struct {
 
 func (a *api) putPipeline(_ context.Context, r *putRequest) (*putReply, error) {
 	misfits := fleet.Refuse
-	if r.Reset {
+	switch {
+	case r.Reset && r.Rebuild:
+		return nil, component.Usagef("give reset or rebuild, but not both")
+	case r.Reset:
 		misfits = fleet.Reset
+	case r.Rebuild:
+		misfits = fleet.Rebuild
 	}
 	d := host.Definition{Source: string(r.RawBody)}
 	if r.DryRun {

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -97,8 +96,10 @@ func TestEveryMemberOfAClusterServesAllOfIt(t *testing.T) {
 func TestConsoleCluster(t *testing.T) {
 	p, kafka := newPage(t), fakeKafka(t)
 	s := newMember(t, kafka)
-	p.do(chromedp.Navigate(s.url + "/#token=" + s.token))
-	p.press(".tabs a:not([hidden])", "cluster")
+	p.open(s.url, s.token, "/pipelines/usage/keys?search=M17")
+	p.see("tbody", "m17", "117")
+	p.lacks("tbody", "m18")
+	p.press(".tabs a", "cluster")
 	p.see(".member", "this member", "40 read", "running", "2023-11-14")
 	p.see("main", "diff takes its records through the exchange")
 

@@ -11,8 +11,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/weir-stream/weir/internal/server/console"
 )
@@ -94,4 +96,14 @@ func (a *api) limitTime(ctx huma.Context, next func(huma.Context)) {
 	limited, cancel := context.WithTimeout(ctx.Context(), a.timeout)
 	defer cancel()
 	next(huma.WithContext(ctx, limited))
+}
+
+// untimed marks a route whose work may take as long as reading the input did.
+func untimed(op huma.Operation) huma.Operation {
+	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+		_, w := humago.Unwrap(ctx)
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // otherwise the server's own holds
+		next(ctx)
+	}}
+	return op
 }

@@ -38,9 +38,7 @@ func measurement(unit string, from, to, every int) string {
 }
 
 func TestRealBrokerFeedsATaskPostedWithCurl(t *testing.T) {
-	if servertest.KafkaJars() == "" {
-		t.Skip("needs a real server; run make test-servers")
-	}
+	needServers(t)
 	s := newSite(t, func(s *site) {
 		s.write("../grouping.js", groupingSource)
 		s.options.Extensions = []string{filepath.Join(s.dir, "grouping.js")}

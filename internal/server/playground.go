@@ -9,7 +9,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/weir-stream/weir/internal/server/fleet"
 	"github.com/weir-stream/weir/internal/server/host"
 	"github.com/weir-stream/weir/internal/tester"
 )
@@ -28,7 +27,7 @@ func (a *api) addPlayground() {
 		}
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		result, err := fleet.Aside(ctx, a.fleet, host.TrialName, host.Try, r.Body)
+		result, err := a.fleet.Try(ctx, r.Body)
 		switch {
 		case errors.Is(err, context.DeadlineExceeded):
 			return answer(problem("it took over %s; try fewer records", limit), nil)

@@ -114,14 +114,9 @@ type Choice struct {
 	All bool `json:"all,omitempty" doc:"Needed if nothing else picks them."`
 }
 
-type choiceRequest struct {
-	Named
-	Body Choice
-}
-
 func (a *api) addErrands() {
 	errand := func(verb, summary string, dismiss bool) {
-		addFor(a, operation(http.MethodPost, "/rejects/"+verb, verb+"-rejects", summary), func(ctx context.Context, p *fleet.Pipeline, r *choiceRequest) (*reply[engine.Outcome], error) {
+		addFor(a, operation(http.MethodPost, "/rejects/"+verb, verb+"-rejects", summary), func(ctx context.Context, p *fleet.Pipeline, r *posted[Choice]) (*reply[engine.Outcome], error) {
 			errand, err := r.Body.errand(dismiss)
 			if err != nil {
 				return nil, err

@@ -33,13 +33,14 @@ type api struct {
 	version      string
 	timeout      time.Duration
 	hasTokenFile bool
-	// tails and trials each hold a value for every one that is going on.
-	tails, trials chan struct{}
+	// tails, trials and replays each hold a value for every one that is going on.
+	tails, trials, replays chan struct{}
 }
 
 const (
-	maxTails  = 64
-	maxTrials = 2
+	maxTails   = 64
+	maxTrials  = 2
+	maxReplays = 2
 )
 
 func routes(pipelines *fleet.Fleet, options Options, hasTokenFile bool) http.Handler {
@@ -52,7 +53,7 @@ func routes(pipelines *fleet.Fleet, options Options, hasTokenFile bool) http.Han
 	mux := http.NewServeMux()
 	a := &api{
 		huma: humago.New(mux, config), fleet: pipelines, version: options.Version, timeout: options.RequestTimeout, hasTokenFile: hasTokenFile,
-		tails: make(chan struct{}, maxTails), trials: make(chan struct{}, maxTrials),
+		tails: make(chan struct{}, maxTails), trials: make(chan struct{}, maxTrials), replays: make(chan struct{}, maxReplays),
 	}
 	a.addProbes()
 	a.addReading()
@@ -61,6 +62,7 @@ func routes(pipelines *fleet.Fleet, options Options, hasTokenFile bool) http.Han
 	if !pipelines.ReadOnly() {
 		a.addChanges()
 		a.addErrands()
+		a.addJournal()
 		a.addPlayground()
 		a.addTasks()
 	}
@@ -104,7 +106,7 @@ func answer[T any](body T, err error) (*reply[T], error) { return &reply[T]{body
 func add[In, Out any](a *api, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
 	op.MaxBodyBytes, op.BodyReadTimeout = maxBodySize, a.timeout
 	_, op.SkipValidateBody = reflect.TypeFor[In]().FieldByName("RawBody")
-	if reflect.TypeFor[Out]() != reflect.TypeFor[huma.StreamResponse]() {
+	if op.Middlewares == nil && reflect.TypeFor[Out]() != reflect.TypeFor[huma.StreamResponse]() {
 		op.Middlewares = huma.Middlewares{a.limitTime}
 	}
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {

@@ -35,6 +35,7 @@ export interface Pipeline {
   status: string;
   error?: string;
   stalled?: boolean;
+  can_replay?: boolean;
   started?: string;
   since?: string;
   taken: string;
@@ -105,7 +106,6 @@ export interface Compared {
   added: number;
   removed: number;
   totals?: { field: string; old: unknown; new: unknown; delta: unknown }[];
-  can_rebuild: boolean;
   warnings?: string[];
 }
 

@@ -26,7 +26,7 @@ func (p *Pipeline) launch(c *candidate, s stored) error {
 	if err := p.save(s); err != nil {
 		return err
 	}
-	if err := p.start(s, c, nil).opened(); err != nil {
+	if err := p.start(s, c, host.Chores{}).opened(); err != nil {
 		return StartError{err}
 	}
 	return nil
@@ -88,7 +88,7 @@ func (p *Pipeline) Pause() error {
 		switch status := p.Status(); {
 		case status == Failed || status == Finished:
 		case p.Nodes() == nil:
-			p.start(s, nil, nil) // it was stopped before it had been loaded
+			p.start(s, nil, host.Chores{}) // it was stopped before it had been loaded
 		case status != Paused:
 			p.settle(Paused, nil)
 		}

@@ -19,6 +19,7 @@ type Description struct {
 	Error      string `json:"error,omitempty" doc:"Why it failed, or why it is starting again."`
 	PID        int    `json:"pid,omitempty" doc:"That of its process, while it runs."`
 	Stalled    bool   `json:"stalled,omitempty" doc:"Its process is not answering, so the figures are the last that it gave."`
+	CanReplay  bool   `json:"can_replay,omitempty" doc:"Its input can be run again, from a journal or its own files, to trace, compare or rebuild."`
 	StateBytes int64  `json:"state_bytes" doc:"The size of its state folder."`
 	monitor.Snapshot
 	Cluster    string              `json:"cluster,omitempty" doc:"The cluster that it is a member of. The figures are then this member's."`
@@ -30,7 +31,7 @@ const answerLimit = 2 * time.Second
 
 // Describe holds no secrets.
 func (p *Pipeline) Describe() Description {
-	d := Description{Name: p.Name, StateBytes: sizeOf(p.stateDir)}
+	d := Description{Name: p.Name, CanReplay: !p.fleet.ReadOnly() && p.CanReplay(), StateBytes: sizeOf(p.stateDir)}
 	p.mu.Lock()
 	r, process := p.run, p.process
 	p.mu.Unlock()
@@ -44,6 +45,7 @@ func (p *Pipeline) Describe() Description {
 
 	p.mu.Lock()
 	d.Status, d.Error, d.Snapshot = p.statusNow(), p.failure, p.figures.Drawn(p.outline.Nodes)
+	d.Warnings = append(d.Warnings, p.remarks...)
 	secrets := p.outline.Secrets
 	p.mu.Unlock()
 	if member := p.member(); member != nil {

@@ -43,22 +43,29 @@ func (p *Pipeline) submit(ctx context.Context, errand engine.Errand) (_ *host.Pr
 			return nil, 0, host.Conflict("the pipeline is stopping; try again")
 		}
 	}
-	switch status := p.Status(); {
-	case errand.Dismiss:
+	if errand.Dismiss {
 		return nil, 0, nil
-	case status == Finished:
-		return nil, 0, host.Conflict("the pipeline is finished, and its state is sealed; download the rejects, or dismiss them")
-	case status != Suspended:
-		return nil, 0, host.Conflictf("the pipeline is %s; resume it, and then resubmit", status)
 	}
-	// Loading again reads any table that has been mended.
-	c, err := p.loadSound(p.stored.Definition)
+	c, err := p.reloadFor("resubmit")
 	if err != nil {
 		return nil, 0, err
 	}
 	defer p.dropUnlessAdopted(c)
-	if err := p.start(p.stored, c, &errand).opened(); err != nil {
+	if err := p.start(p.stored, c, host.Chores{Errand: &errand}).opened(); err != nil {
 		return nil, 0, StartError{err}
 	}
 	return c.process, host.FirstTicket, nil
+}
+
+// reloadFor loads a suspended pipeline for a run with a chore, and so reads any table that has been mended.
+// One that somebody has paused, or that has failed, is not to be started in passing.
+func (p *Pipeline) reloadFor(chore string) (*candidate, error) {
+	switch status := p.Status(); status {
+	case Suspended:
+		return p.loadSound(p.stored.Definition)
+	case Finished:
+		return nil, host.Conflictf("the pipeline is finished and its state is sealed, so it is too late to %s", chore)
+	default:
+		return nil, host.Conflictf("the pipeline is %s; it must be running, or suspended, to %s", status, chore)
+	}
 }

@@ -118,7 +118,7 @@ func (f *Fleet) restore(name string) {
 		p.settle(Failed, err)
 	default:
 		p.stored = s
-		p.start(s, nil, nil)
+		p.start(s, nil, host.Chores{})
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -279,7 +279,7 @@ func TestAPipelineThatIsStuckCanBeStopped(t *testing.T) {
 
 func TestATrialThatCrashesEndsAlone(t *testing.T) {
 	t.Parallel()
-	_, err := Aside(t.Context(), newRig(t).Fleet, host.TrialName, host.Try, host.Trial{Pipeline: "steps: [faulty]", Records: `{"do":"recurse"}`})
+	_, err := newRig(t).Try(t.Context(), host.Trial{Pipeline: "steps: [faulty]", Records: `{"do":"recurse"}`})
 	if !isCrash(err) || !strings.Contains(err.Error(), "stack overflow") {
 		t.Errorf("got %v", err)
 	}

@@ -49,6 +49,8 @@ type Pipeline struct {
 	process *host.Process
 	status  Status
 	failure string
+	// remarks are warnings about a change, until the next.
+	remarks []string
 	// crashes counts those since it last ran for a good while, or was started by hand.
 	crashes int
 	// tails holds each one's stream.

@@ -12,10 +12,10 @@ import (
 	"github.com/weir-stream/weir/internal/server/host"
 )
 
-func (p *Pipeline) spawn() (*host.Process, error) {
+func (p *Pipeline) config() host.Config {
 	config := p.fleet.options.Config
 	config.Name, config.Dir = p.Name, p.dir
-	return host.Spawn(config, p.log)
+	return config
 }
 
 // A candidate is a process that has loaded a definition, or has tried to, and has not touched the state.
@@ -37,7 +37,7 @@ func (p *Pipeline) load(ctx context.Context, d host.Definition) (*candidate, err
 	if !utf8.ValidString(d.Source) {
 		return nil, component.Usagef("a pipeline on a server must be in UTF-8")
 	}
-	process, err := p.spawn()
+	process, err := host.Spawn(p.config(), p.log)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (p *Pipeline) reach(ctx context.Context) (*host.Process, error) {
 	if r := p.current(); r != nil {
 		<-r.done // its process has ended
 	}
-	process, err := p.spawn()
+	process, err := host.Spawn(p.config(), p.log)
 	if err != nil {
 		return nil, err
 	}
@@ -204,15 +204,19 @@ func explainCrash(err error) error {
 	return err
 }
 
+// Try runs a trial.
+func (f *Fleet) Try(ctx context.Context, t host.Trial) (host.Result, error) {
+	return Aside(ctx, &Pipeline{Name: host.TrialName, fleet: f, log: f.options.Log.With("trial", true)}, host.Try, t)
+}
+
 // Aside makes a call in a process of its own, which ends with the call or with ctx, as do its temporary files.
-func Aside[Q, A any](ctx context.Context, f *Fleet, name string, call host.Call[Q, A], question Q) (answer A, err error) {
-	config := f.options.Config
-	config.Name, config.Dir = name, f.private("pipelines", name)
+func Aside[Q, A any](ctx context.Context, p *Pipeline, call host.Call[Q, A], question Q) (answer A, err error) {
+	config := p.config()
 	if config.Scratch, err = os.MkdirTemp("", "weir-"); err != nil {
 		return answer, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(config.Scratch)) }()
-	process, err := host.Spawn(config, f.options.Log.With("aside", name))
+	process, err := host.Spawn(config, p.log)
 	if err != nil {
 		return answer, err
 	}

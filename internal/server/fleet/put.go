@@ -51,6 +51,7 @@ type Misfits int
 const (
 	Refuse Misfits = iota
 	Reset
+	Rebuild
 )
 
 // Put starts a pipeline, or replaces one and hands its state over. If the new

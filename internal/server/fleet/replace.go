@@ -37,9 +37,13 @@ func (p *Pipeline) replace(d host.Definition, choice Misfits) (discarded []strin
 		return nil, err
 	}
 	p.halt()
-	if err == nil && choice == Reset {
-		err = p.resetAndLaunch(c, next, discarded)
-	} else if err == nil {
+	switch {
+	case err != nil:
+	case choice == Reset:
+		err = p.changeStateAndLaunch(c, next, func(before undo) error { return p.resetFor(next, discarded, before) })
+	case choice == Rebuild && p.hasState():
+		err = p.rebuildAndLaunch(c, next, discarded)
+	default:
 		err = p.launch(c, next)
 	}
 	if err != nil {
@@ -111,22 +115,27 @@ func (p *Pipeline) misfits(c *candidate, manifest host.Manifest, choice Misfits,
 	for _, step := range steps {
 		reasons = append(reasons, fmt.Sprintf("step %s does not match its state: %s", step, strings.Join(conflicts[step], "; ")))
 	}
-	if !finishing && (manifest.Sealed || p.stored.Wanted == Finished) {
+	isSealed := !finishing && (manifest.Sealed || p.stored.Wanted == Finished)
+	if isSealed {
 		steps, reasons = slices.Sorted(maps.Keys(manifest.Steps)), []string{"the pipeline is finished, and its state is sealed"}
 	}
-	if reasons != nil && choice == Refuse {
-		return nil, host.Conflictf("%s\nTo discard that state and go on from where the inputs have got to, add ?reset=true", strings.Join(reasons, "\n"))
+	if reasons == nil || choice == Reset || choice == Rebuild && !isSealed {
+		return steps, nil
 	}
-	return steps, nil
+	advice := "To discard that state and go on from where the inputs have got to, add ?reset=true"
+	if !isSealed && p.CanReplay() {
+		advice = "To make that state what it would have been, add ?rebuild=true. " + advice
+	}
+	return nil, host.Conflictf("%s\n%s", strings.Join(reasons, "\n"), advice)
 }
 
-// resetAndLaunch discards some steps' state, and puts it back if the new pipeline cannot start.
-func (p *Pipeline) resetAndLaunch(c *candidate, s stored, steps []string) error {
+// changeStateAndLaunch puts the state back if the new pipeline cannot start. change saves what it is about to alter.
+func (p *Pipeline) changeStateAndLaunch(c *candidate, s stored, change func(before undo) error) error {
 	before := undo{p, p.hasFinished()}
-	if err := errors.Join(before.drop(), p.save(s)); err != nil {
+	if err := before.drop(); err != nil {
 		return err
 	}
-	err := p.discard(steps, before)
+	err := change(before)
 	if err == nil {
 		err = p.launch(c, s)
 	}
@@ -142,32 +151,50 @@ func (p *Pipeline) resetAndLaunch(c *candidate, s stored, steps []string) error 
 	return err
 }
 
-// discard needs no process of its own, since it builds no step.
-func (p *Pipeline) discard(steps []string, before undo) (err error) {
-	if _, err := os.Stat(p.stateDir); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	in, err := engine.Inspect(p.stateDir, nil)
-	if err != nil {
+func (p *Pipeline) resetFor(s stored, steps []string, before undo) error {
+	if err := p.save(s); err != nil || !p.hasState() {
 		return err
 	}
-	defer func() { err = errors.Join(err, in.Close()) }()
-	// A run that was going when the steps were chosen may have finished since.
-	if in.Sealed() {
-		steps = in.Steps()
-	}
-	if len(steps) > 0 || in.Sealed() {
-		if err := before.save(in); err != nil {
+	return p.openState(func(in *engine.Inspector) error {
+		// A run that was going when the steps were chosen may have finished since.
+		if in.Sealed() {
+			steps = in.Steps()
+		}
+		if len(steps) > 0 || in.Sealed() {
+			if err := before.save(in); err != nil {
+				return err
+			}
+		}
+		if err := p.discard(in, steps); err != nil {
 			return err
 		}
-	}
+		return errors.Join(p.markFinished(false), in.Unseal())
+	})
+}
+
+func (p *Pipeline) discard(in *engine.Inspector, steps []string) error {
 	for _, step := range steps {
 		p.log.Warn("discarding state", "step", step)
 		if err := in.Reset(step); err != nil {
 			return err
 		}
 	}
-	return errors.Join(p.markFinished(false), in.Unseal())
+	return nil
+}
+
+func (p *Pipeline) hasState() bool {
+	_, err := os.Stat(p.stateDir)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// openState is for work that builds no step, and so needs no process of its own. No process has the state.
+func (p *Pipeline) openState(use func(*engine.Inspector) error) error {
+	in, err := engine.Inspect(p.stateDir, nil)
+	if err != nil {
+		return err
+	}
+	err = use(in)
+	return errors.Join(err, in.Close())
 }
 
 // revert goes back to the definition that a failed replacement displaced.
@@ -180,5 +207,5 @@ func (p *Pipeline) revert(old stored) {
 	p.mu.Lock()
 	p.failure, p.crashes = "", 0
 	p.mu.Unlock()
-	_ = p.start(old, nil, nil).opened() // the status shows it
+	_ = p.start(old, nil, host.Chores{}).opened() // the status shows it
 }

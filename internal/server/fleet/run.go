@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/server/host"
 )
 
@@ -20,8 +19,9 @@ type run struct {
 	patience time.Duration
 	// begun is closed once the process has its engine, and started once that has opened the state, inputs and outputs.
 	begun, started chan struct{}
-	// done is closed once err and the pipeline's status are set.
+	// done is closed once end, err and the pipeline's status are set.
 	done chan struct{}
+	end  host.Progress
 	err  error
 }
 
@@ -56,7 +56,7 @@ func closed(c <-chan struct{}) bool {
 }
 
 // start begins a run in the background. The run before has ended. With no candidate, it loads the definition itself.
-func (p *Pipeline) start(s stored, c *candidate, errand *engine.Errand) *run {
+func (p *Pipeline) start(s stored, c *candidate, chores host.Chores) *run {
 	r := &run{patience: p.fleet.options.Patience, begun: make(chan struct{}), started: make(chan struct{}), done: make(chan struct{})}
 	r.stopping, r.stop = context.WithCancel(context.Background())
 	status := Starting
@@ -76,22 +76,21 @@ func (p *Pipeline) start(s stored, c *candidate, errand *engine.Errand) *run {
 	p.mu.Lock()
 	p.run, p.status = r, status
 	if c != nil {
-		p.failure, p.crashes = "", 0
+		p.failure, p.crashes, p.remarks = "", 0, nil
 	}
 	p.mu.Unlock()
-	go p.supervise(r, s, c, errand)
+	go p.supervise(r, s, c, chores)
 	return r
 }
 
-func (p *Pipeline) supervise(r *run, s stored, c *candidate, errand *engine.Errand) {
+func (p *Pipeline) supervise(r *run, s stored, c *candidate, chores host.Chores) {
 	defer close(r.done)
 	began := time.Now()
-	var end host.Progress
 	if c == nil {
 		c, r.err = p.reload(r, s)
 	}
 	if r.err == nil && r.isActive {
-		end, r.err = p.execute(r, s, c, errand)
+		r.end, r.err = p.execute(r, s, c, chores)
 	}
 	if c != nil && !closed(c.process.Exited()) {
 		p.takeLastFigures(c.process)
@@ -108,7 +107,7 @@ func (p *Pipeline) supervise(r *run, s stored, c *candidate, errand *engine.Erra
 	case r.err != nil:
 		p.settle(Failed, r.err)
 	case !r.isActive:
-	case !end.Suspended:
+	case !r.end.Suspended:
 		if err := p.markFinished(true); err != nil {
 			p.log.Warn("the finish will be checked again at the next start", "error", err)
 		}
@@ -151,9 +150,9 @@ func (p *Pipeline) reload(r *run, s stored) (*candidate, error) {
 	return c, p.fleet.claims.take(p, c.Outline, true)
 }
 
-func (p *Pipeline) execute(r *run, s stored, c *candidate, errand *engine.Errand) (progress host.Progress, err error) {
+func (p *Pipeline) execute(r *run, s stored, c *candidate, chores host.Chores) (progress host.Progress, err error) {
 	// streamdaq closes a task's windows when its input ends.
-	orders := host.Orders{Finish: s.Wanted == Finished || s.IsTask() && !c.Live, Errand: errand, Tails: p.openTails()}
+	orders := host.Orders{Finish: s.Wanted == Finished || s.IsTask() && !c.Live, Chores: chores, Tails: p.openTails()}
 	orders.Allowance = p.fleet.budget.join(c.process)
 	defer p.fleet.budget.leave(c.process)
 	defer p.stopWhenAsked(r, c.process)()
@@ -239,7 +238,7 @@ func (p *Pipeline) recover(r *run, crashes int) {
 	switch {
 	case r.stopping.Err() != nil:
 	case crashes < mostCrashes:
-		p.start(p.stored, nil, nil)
+		p.start(p.stored, nil, host.Chores{})
 	default:
 		if process, err := p.reach(p.fleet.life); err == nil {
 			p.takeLastFigures(process)

@@ -31,10 +31,11 @@ func (d Definition) IsTask() bool { return d.TaskVersion > 0 }
 // An Outline is what a server needs to know of a plan.
 type Outline struct {
 	// Failure says why there is no plan. There may be Secrets all the same.
-	Failure *Failure
-	Secrets *Secrets
-	Nodes   []monitor.Node
-	Live    bool
+	Failure      *Failure
+	Secrets      *Secrets
+	Nodes        []monitor.Node
+	Live         bool
+	KeepsJournal bool
 	// Written holds the files that it writes, and Takes those that it moves out of folders.
 	Written []string
 	Takes   []Intake
@@ -43,7 +44,7 @@ type Outline struct {
 // Load builds the plan that Start will run.
 var Load = define("load", func(h *Host, _ context.Context, d Definition) (Outline, error) {
 	secrets := new(Secrets)
-	plan, err := h.build(d, secrets)
+	plan, err := h.build(d, secrets, nil)
 	if err != nil {
 		failure := failureOf(secrets.explain(err))
 		_, unparsed := parse(h.config.Name, d.Source)
@@ -53,15 +54,15 @@ var Load = define("load", func(h *Host, _ context.Context, d Definition) (Outlin
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.plan, h.secrets = plan, secrets
-	o := Outline{Secrets: secrets, Nodes: monitor.Nodes(plan), Live: plan.Live, Takes: intakesOf(plan, h.config.Root)}
+	o := Outline{Secrets: secrets, Nodes: monitor.Nodes(plan), Live: plan.Live, KeepsJournal: plan.KeepsJournal(), Takes: intakesOf(plan, h.config.Root)}
 	for _, file := range plan.Files.Written() {
 		o.Written = append(o.Written, file.Value)
 	}
 	return o, nil
 })
 
-// build makes a plan. The values that it must keep out of messages are added to secrets.
-func (h *Host) build(d Definition, secrets *Secrets) (_ *pipeline.Pipeline, err error) {
+// build makes a plan. The values that it must keep out of messages are added to secrets. tables is for a replay.
+func (h *Host) build(d Definition, secrets *Secrets, tables func(source string) ([]byte, bool)) (_ *pipeline.Pipeline, err error) {
 	defer catch(&err)
 	written, err := parse(h.config.Name, d.Source)
 	if err != nil {
@@ -78,7 +79,7 @@ func (h *Host) build(d Definition, secrets *Secrets) (_ *pipeline.Pipeline, err 
 		h.log.Info(secrets.Hide(note))
 	}
 	root, options := translation.Pipeline, h.confined(secrets, h.log)
-	options.Fence.Own = filepath.Dir(h.rejectsFile())
+	options.Fence.Own, options.Tables = filepath.Dir(h.rejectsFile()), tables
 	options.DefaultRejects = func(bool) string { return h.rejectsFile() }
 	if outputs := root.Get("outputs"); outputs == nil || len(outputs.List()) == 0 {
 		root = withDefaultOutput(root, h.config.Name)

@@ -14,12 +14,11 @@ import (
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/pipeline"
 )
 
 // rejectsFile is where rejects go unless the pipeline names a place.
-func (h *Host) rejectsFile() string {
-	return filepath.Join(component.RealPath(filepath.Join(h.config.Dir, "rejects")), "rejects.jsonl")
-}
+func (h *Host) rejectsFile() string { return pipeline.ServedRejects(h.stateDir) }
 
 // adoptRejects queues those of that file, if the state is from before there were queues.
 func (h *Host) adoptRejects() error {

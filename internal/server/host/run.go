@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/server/monitor"
 )
 
@@ -38,10 +39,16 @@ type Orders struct {
 	Finish bool
 	// Allowance is as for Allow.
 	Allowance int64
-	// Errand, if set, is submitted before the run begins, so that it cannot end without it. Its ticket is FirstTicket.
-	Errand *engine.Errand
+	Chores
 	// Tails are listened to from the first record.
 	Tails []Tail
+}
+
+// Chores are given to a run before it begins, so that it cannot end without them.
+type Chores struct {
+	// Errand has FirstTicket.
+	Errand       *engine.Errand
+	CloseThrough *record.Time
 }
 
 // Start begins the run.
@@ -55,7 +62,7 @@ var Start = define("start", func(h *Host, _ context.Context, o Orders) (Nothing,
 	PaceCollector(h.plan.Live)
 	// A cache that is sized now must still leave room when other pipelines have grown.
 	options := engine.Options{
-		StateDir: h.stateDir, Finish: o.Finish, Workers: h.workers, Log: h.log, Dozes: true,
+		StateDir: h.stateDir, Finish: o.Finish, CloseThrough: o.CloseThrough, Workers: h.workers, Log: h.log, Dozes: true,
 		Memory: h.config.Memory, Allowance: h.allowance.Load, StoreMemory: o.Allowance / 2,
 	}
 	readRows, unreadable := h.newRowReader()
@@ -98,7 +105,7 @@ func (h *Host) execute(ctx context.Context, r *run) {
 	close(r.ended)
 	h.advance(func(p *Progress) {
 		p.Started, p.Ended, p.Failure = isClosed(r.engine.Started()), true, failureOf(err)
-		p.Suspended = r.engine.Summary().Suspended
+		p.Suspended, p.Closed = r.engine.Summary().Suspended, r.engine.IsClosed()
 	})
 	debug.FreeOSMemory()
 }
@@ -117,7 +124,9 @@ type Progress struct {
 	Started, Ended bool
 	// Suspended says that it ended without finishing.
 	Suspended bool
-	Failure   *Failure
+	// Closed says that it did what CloseThrough asked.
+	Closed  bool
+	Failure *Failure
 	// Heap is roughly what the process holds, in bytes.
 	Heap int64
 }

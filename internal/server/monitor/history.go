@@ -38,6 +38,8 @@ const (
 
 // A header is what holds for all of a history's keys.
 type header struct {
+	// Key names the fields of the keys.
+	Key []string `json:"key"`
 	// Checks are in the order of their bits in a verdict. One that is no longer in the step keeps its place.
 	Checks []string `json:"checks"`
 	// Unit is the usual time from one of a key's windows to the next.

@@ -88,6 +88,13 @@ func (h *History) open(_ context.Context, env *component.Env) (component.Sink, e
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	err := h.recall(env.Notes)
+	// A step can be rebuilt with another key.
+	if !slices.Equal(h.Key, h.judge.key) {
+		for _, k := range h.keys {
+			h.forgetKey(k)
+		}
+		h.header, h.shelves = header{}, [2]shelf{}
+	}
 	h.numberChecks()
 	return h, err
 }

@@ -13,10 +13,10 @@ import (
 
 // A judge reads a window step's rows. A row is its two bounds, the key, the measures and the checks.
 type judge struct {
-	keyFields int
-	format    record.TimeFormat
-	regular   bool
-	checks    []Check
+	key     []string
+	format  record.TimeFormat
+	regular bool
+	checks  []Check
 	// verdicts holds what each check gives when it does not hold.
 	verdicts map[string]verdict
 }
@@ -24,7 +24,7 @@ type judge struct {
 const boundFields = 2
 
 func newHistory(step pipeline.Step, persists bool) *History {
-	j := &judge{keyFields: len(step.Keyed.KeyNames), format: step.Timing.Format(), checks: checksOf(step)}
+	j := &judge{key: step.Keyed.KeyNames, format: step.Timing.Format(), checks: checksOf(step)}
 	j.regular = record.JSON(step.Saved.Settings).Member("session").IsNil()
 	h := &History{step: step.Name, judge: j, persists: persists, keys: map[string]*keyHistory{}}
 	h.numberChecks()
@@ -33,7 +33,7 @@ func newHistory(step pipeline.Step, persists bool) *History {
 
 // numberChecks gives each of the step's checks a bit.
 func (h *History) numberChecks() {
-	h.Regular, h.judge.verdicts = h.judge.regular, map[string]verdict{}
+	h.Key, h.Regular, h.judge.verdicts = h.judge.key, h.judge.regular, map[string]verdict{}
 	for _, check := range h.judge.checks {
 		if !slices.Contains(h.Checks, check.Name) {
 			h.Checks = append(h.Checks, check.Name)
@@ -63,13 +63,13 @@ func (j *judge) read(dst, row []byte) (key []byte, v verdict) {
 		position++
 		switch {
 		case position <= boundFields:
-		case position <= boundFields+j.keyFields:
+		case position <= boundFields+len(j.key):
 			key = record.AppendMember(key, name, value)
 		case value.Kind() == record.KindBool && !value.IsTrue():
 			of := j.verdicts[string(name.Bytes())]
 			v = verdict{v.checks | of.checks, max(v.level, of.level)}
 		}
-		if position >= boundFields+j.keyFields && !mayHaveFailed {
+		if position >= boundFields+len(j.key) && !mayHaveFailed {
 			break
 		}
 	}

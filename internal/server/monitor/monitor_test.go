@@ -44,7 +44,7 @@ func (n notes) commit(h *History) {
 
 func (n notes) open(t *testing.T, checks ...string) *History {
 	t.Helper()
-	h := &History{step: "w", persists: true, room: leastRoom, keys: map[string]*keyHistory{}, judge: &judge{keyFields: 1, regular: true}}
+	h := &History{step: "w", persists: true, room: leastRoom, keys: map[string]*keyHistory{}, judge: &judge{key: []string{"k"}, regular: true}}
 	for _, name := range checks {
 		h.judge.checks = append(h.judge.checks, Check{Name: name, Level: "fail"})
 	}

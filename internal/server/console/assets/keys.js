@@ -30,7 +30,7 @@ export function Keys({ pipeline, isKnown, canChange }) {
     const asked = query({ ...isByStart ? { prefix: parts.pop() } : { search }, limit: PAGE, cursor: cursors.at(-1) });
     for (const part of parts) asked.append("key", part);
     return step ? /** @type {Page} */ (await call(`${pathOf(pipeline.name, "state", step.name)}?${asked}`, { signal })) : { rows: [] };
-  }, json([step, pipeline.status, pipeline.commit_seconds, isKnown]));
+  }, json([step, pipeline.status, pipeline.commit_seconds, isKnown, pipeline.cluster && pipeline.taken]));
   if (!step) return h("section", { class: "card" }, empty("No step holds state", "Steps such as dedup, diff, window, sample and script do."));
 
   const shown = { ...answer, isOld: answer.isOld || typed !== search };

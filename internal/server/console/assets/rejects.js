@@ -135,6 +135,7 @@ function OpenReject({ row, where, canChange, send }) {
   return h("div", { class: "reject" },
     h("p", null, row.detail, " ", quiet(where)),
     canChange && h(Editor, { label: "Record", text: edited, onChange: setEdited }),
+    canChange && typeof row.record === "string" && cut("This never became a record. Write it as a JSON object, with the names of its fields."),
     row.truncated && notice("warn", "Its long values are cut short here. The whole is in the pipeline's place for rejects, if it has one."),
     // On one line, as a file of mended rejects needs it.
     h("details", { open: !canChange }, h("summary", null, "Its row, as in a file of rejects"), h("pre", null, json(row))),

@@ -31,7 +31,7 @@ export function Review({ pipeline, source, done, leave }) {
   const compared = useAnswer([name, source], (signal) => /** @type {Promise<Compared>} */ (post(pathOf(name, "compare"), { pipeline: source, limit: SHOWN }, signal)));
   const action = useAction(source);
   const isChecked = !misfit.isOld && misfit.error === undefined;
-  const canRebuild = compared.value?.can_rebuild && !compared.isOld && pipeline.status !== "finished";
+  const canRebuild = pipeline.can_replay && pipeline.status !== "finished";
 
   /** @type {(label: string, how: string, kind?: string, question?: string) => import("./ui.js").Child} */
   const way = (label, how, kind, question) => button(action.busy === label ? `${label}…` : label, !action.busy && (() => (!question || confirm(question)) &&

@@ -25,7 +25,7 @@ export const valueOf = (event) => /** @type {HTMLInputElement} */ (event.current
  */
 
 /**
- * Asks a question, and asks it again whenever the beat changes. A slow answer earns a long rest.
+ * Asks a question. If there is a beat, it asks again when that changes, and after a failure. A slow answer earns a long rest.
  * @template T
  * @param {unknown[]} question All that the answer depends on.
  * @param {(signal: AbortSignal) => Promise<T>} ask
@@ -34,6 +34,7 @@ export const valueOf = (event) => /** @type {HTMLInputElement} */ (event.current
  */
 export function useAnswer(question, ask, beat) {
   const REST_FACTOR = 10;
+  const RETRY_AFTER = 2000;
   const asked = JSON.stringify(question);
   const [latest, setLatest] = useState(/** @type {{ asked?: string, value?: T, error?: string }} */ ({}));
   const again = useRef(() => {});
@@ -46,8 +47,8 @@ export function useAnswer(question, ask, beat) {
       const result = await ask(leaving.signal).then((value) => ({ value }), (error) => ({ error: messageOf(error) }));
       if (leaving.signal.aborted) return;
       setLatest({ asked, ...result });
-      [isBusy, restUntil] = [false, "error" in result ? 0 : Date.now() + REST_FACTOR * (Date.now() - start)];
-      if (isWanted) again.current();
+      [isBusy, restUntil] = [false, Date.now() + ("error" in result ? RETRY_AFTER : REST_FACTOR * (Date.now() - start))];
+      if (isWanted || ("error" in result && beat !== undefined)) again.current();
     }
     again.current = () => {
       isWanted = true;
