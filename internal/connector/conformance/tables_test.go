@@ -4,6 +4,8 @@ package conformance
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -92,7 +94,7 @@ func TestLiveTables(t *testing.T) {
 
 func testLiveTable(t *testing.T, prices priceList) {
 	from, asked := newSender(t), 0
-	w := newWeir(t, "%sinputs: [%s]\nsteps: [{lookup: {table: %s, key: plan, missing: keep}}]\noutputs: [{file: out.jsonl}]", prices.settings, from.entry(), prices.table)
+	w := newWeir(t, "%sjournal: 1d\ninputs: [%s]\nsteps: [{lookup: {table: %s, key: plan, missing: keep}}]\noutputs: [{file: out.jsonl}]", prices.settings, from.entry(), prices.table)
 	priceOf := func(plan string) string {
 		asked++
 		must.Succeed(t, from.send([]string{fmt.Sprintf(`{"plan":%q}`, plan)}))
@@ -134,6 +136,14 @@ func testLiveTable(t *testing.T, prices priceList) {
 		t.Errorf("it was fresh at %v, and is now at %v", fresh, now)
 	}
 	w.stop()
+
+	// The journal has the table as it was.
+	trace := exec.Command(must.Get(os.Executable())(t), "trace", "pipeline.yaml", "--state", "pipeline.state", "--where", "price == 4")
+	trace.Dir, trace.Env = w.dir, append(os.Environ(), "BE_WEIR=1", "GORACE=atexit_sleep_ms=0")
+	prices.remove("c")
+	if found := string(must.Get(trace.Output())(t)); !strings.Contains(found, `"record":{"plan":"c"}`) {
+		t.Errorf("the trace is %q", found)
+	}
 }
 
 func TestKafkaTableKeys(t *testing.T) {

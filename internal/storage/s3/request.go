@@ -31,6 +31,9 @@ type refusal struct {
 }
 
 func (r refusal) Error() string {
+	if r.code == "NotFound" {
+		return "there is no such file, or no such bucket"
+	}
 	return fmt.Sprintf("%s (%d %s)", cmp.Or(r.message, http.StatusText(r.status)), r.status, r.code)
 }
 
@@ -89,6 +92,10 @@ func classify(err error) (final, passing error) {
 	r := refusal{response.HTTPStatusCode(), answer.ErrorCode(), answer.ErrorMessage()}
 	if region := response.Response.Header.Get("X-Amz-Bucket-Region"); region != "" && (r.status == http.StatusMovedPermanently || r.status == http.StatusBadRequest) {
 		r.message = "the bucket is in " + region + "; set AWS_REGION, or `region` under `s3`"
+	}
+	// The answer to a HEAD has no words of the server's own.
+	if r.code == "Forbidden" {
+		r.message = "access is refused; check the keys, and that they may list the bucket and read its objects"
 	}
 	isFinal := r.status >= 300 && r.status < 500 && r.status != http.StatusTooManyRequests && r.status != http.StatusRequestTimeout
 	if isFinal && !slices.Contains(passingCodes, r.code) || r.status == http.StatusNotImplemented {
