@@ -28,7 +28,7 @@ var (
 	servers = flag.String("servers", "SeaweedFS|OpenSSH", "a regular expression for the servers' names")
 	latency = flag.Duration("latency", 20*time.Millisecond, "what is added to each round trip")
 	rounds  = flag.Int("rounds", 3, "the runs of each contender")
-	small   = flag.Int("files", 2000, "how many small files there are")
+	small   = flag.Int("files", 300, "how many small files there are")
 	tmpfs   = flag.String("tmpfs", "/dev/shm", "where outputs go, since Weir syncs them and rclone does not")
 )
 

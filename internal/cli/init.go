@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/starter"
+	"github.com/weir-stream/weir/internal/storage"
 )
 
 func newInit() *cobra.Command {
@@ -25,6 +26,9 @@ func newInit() *cobra.Command {
 		Example: "  weir init readings.csv -o quality.yaml\n  weir run quality.yaml",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if storage.IsRemote(args[0]) {
+				return component.Usagef("init looks at a file on this machine; fetch one, and then put the server's path in the pipeline")
+			}
 			profile, err := starter.Read(args[0], schema...)
 			if err != nil {
 				return err

@@ -14,11 +14,12 @@ import (
 
 // Spec declares CSV.
 var Spec = format.Spec{
-	Name:         "csv",
-	Extensions:   []string{".csv", ".tsv"},
-	ReadFiles:    func() format.FileReader { return new(reader) },
-	ReadMessages: func() format.MessageReader { return new(reader) },
-	WriteFiles:   func() format.FileWriter { return new(writer) },
+	Name:          "csv",
+	Extensions:    []string{".csv", ".tsv"},
+	ReadFiles:     func() format.FileReader { return new(reader) },
+	ReadMessages:  func() format.MessageReader { return new(reader) },
+	WriteFiles:    func() format.FileWriter { return new(writer) },
+	WriteMessages: func() format.MessageWriter { return new(messageWriter) },
 }
 
 type reader struct{ Tables }

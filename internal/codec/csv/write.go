@@ -106,6 +106,10 @@ func (s *file) AppendHeader(dst []byte) []byte {
 	if !s.columnNames {
 		return dst
 	}
+	return s.appendNames(dst, names)
+}
+
+func (s *file) appendNames(dst []byte, names []string) []byte {
 	for i, name := range names {
 		if i > 0 {
 			dst = append(dst, s.separatorByte)

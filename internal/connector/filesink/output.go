@@ -167,11 +167,18 @@ var errNeedsFile = component.Usagef("Parquet can be written only to a file; name
 
 // writeError names the user's file, not the hidden one that was being written.
 func writeError(path string, err error) error {
-	if _, isRefusal := errors.AsType[*component.UsageError](err); err == nil || isRefusal {
+	_, isRefusal := errors.AsType[*component.UsageError](err)
+	_, isNamed := errors.AsType[namedFailure](err)
+	if err == nil || isRefusal || isNamed {
 		return err
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
+	return namedFailure{fmt.Errorf("cannot write %s: %w", path, err)}
 }
+
+// A namedFailure already says which file it is about.
+type namedFailure struct{ error }
+
+func (f namedFailure) Unwrap() error { return f.error }

@@ -141,6 +141,7 @@ func TestBodies(t *testing.T) {
 		{"", "application/x-ndjson", input, ""},
 		{"format: object", "application/json", strings.TrimSpace(input), ""},
 		{"format: form", "application/x-www-form-urlencoded", "id=a%221&n=1.50&to%5Bwho%5D=x%26y%3Dz&to%5Btags%5D%5B0%5D=true&to%5Btags%5D%5B2%5D=2", ""},
+		{"format: csv, columns: [n, id], column_names: false", "text/csv; charset=utf-8", `1.50,"a""1"` + "\n", ""},
 		{"format: cloudevents", "application/cloudevents+json", "{", event},
 		{"format: cloudevents, batch: 5", "application/cloudevents-batch+json", "[{", event},
 		{"format: cloudevents, idempotency_key: id", "application/cloudevents+json", "{", `"id":"a\"1","datacontenttype"`},
@@ -152,6 +153,17 @@ func TestBodies(t *testing.T) {
 		if r := to.requests[0]; r.Host != "vhost" || r.Header.Get("Content-Type") != c.contentType || !strings.HasPrefix(r.body, c.start) || !strings.Contains(r.body, c.part) {
 			t.Errorf("{%s} sent %s to %s: %s", c.settings, r.Header.Get("Content-Type"), r.Host, r.body)
 		}
+	}
+}
+
+func TestABatchAsCSV(t *testing.T) {
+	to := answering(t, 422, 422, 200)
+	result := to.deliver(t, "format: csv, refused: reject", `{"a":"x,\n\"y","b":1.50}`+"\n"+`{"c":"007","a":null}`+"\n")
+	if want := "a,b,c\n\"x,\n\"\"y\",1.50,\n,,007\n"; result.Err != nil || to.requests[0].body != want {
+		t.Fatalf("%v after %v", result.Err, to.requests)
+	}
+	if rejects := result.Files["rejects.jsonl"]; result.Summary.Rejected != 1 || !strings.Contains(rejects, `"record":{"a":"x,\n\"y","b":1.50}`) {
+		t.Errorf("the rejects are\n%s", rejects)
 	}
 }
 
