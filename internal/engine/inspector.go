@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -116,10 +117,18 @@ func (in *Inspector) Counts(ctx context.Context, name string) ([]byte, error) {
 	saved := in.manifest.steps[name]
 	row := record.Text(name).AppendJSON([]byte(`{"step":`))
 	row = record.Text(saved.Kind).AppendJSON(record.AppendName(row, "kind"))
+	var nouns []string
+	open := map[string]int64{} // several kinds may share a noun
 	for kind, n := range counts {
 		if noun, ok := step.keyed.Nouns[uint8(kind)]; ok {
-			row = strconv.AppendInt(record.AppendName(row, noun), n, 10)
+			if !slices.Contains(nouns, noun) {
+				nouns = append(nouns, noun)
+			}
+			open[noun] += n
 		}
+	}
+	for _, noun := range nouns {
+		row = strconv.AppendInt(record.AppendName(row, noun), open[noun], 10)
 	}
 	if step.keyed.Codec == nil && err == nil {
 		var members int64
