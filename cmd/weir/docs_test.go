@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 // manual returns the text of each page, by its path in the repository.
 func manual() map[string]string {
 	pages := map[string]string{}
-	for _, pattern := range []string{"README.md", "examples/README.md", "docs/*.md", "docs/reference/*.md"} {
+	for _, pattern := range []string{"README.md", "examples/README.md", "docs/*.md", "docs/*/*.md"} {
 		for _, path := range must(filepath.Glob(filepath.Join(repository, pattern))) {
 			pages[filepath.ToSlash(must(filepath.Rel(repository, path)))] = string(must(os.ReadFile(path)))
 		}
@@ -78,8 +78,8 @@ func put(t *testing.T, dir, name, text string) {
 }
 
 var (
-	// A pipeline that names a server, or a file outside its folder, is only checked.
-	reachesOut  = regexp.MustCompile(`\b(kafka|mqtt|http|postgres):| /\w+/`)
+	// A pipeline that names a server, a file outside its folder or a binary file is only checked.
+	onlyChecked = regexp.MustCompile(`\b(kafka|mqtt|http|postgres|s3|sftp):| /\w+/|format: asn1|\.xlsx|\.bin`)
 	environment = regexp.MustCompile(`\$\{env:(\w+)`)
 )
 
@@ -98,9 +98,10 @@ func TestEveryPipelineInTheManualRuns(t *testing.T) {
 			if strings.Contains(text, "$meta.file") {
 				cmd.Args = append(cmd.Args, "stdin.jsonl")
 			}
-			if reachesOut.MatchString(text) {
+			if onlyChecked.MatchString(text) {
 				cmd = weirIn(dir, "check", "pipeline.yaml")
 			}
+			cmd.Env = append(cmd.Environ(), "AWS_EC2_METADATA_DISABLED=true")
 			for _, variable := range environment.FindAllStringSubmatch(text, -1) {
 				cmd.Env = append(cmd.Environ(), variable[1]+"=value")
 			}
@@ -149,7 +150,7 @@ func TestEveryCommandInTheManualRuns(t *testing.T) {
 	}
 	pages := manual()
 	for page, text := range pages {
-		tour, lines := tours[page], command.FindAllStringSubmatch(text, -1)
+		tour, lines := tours[page], command.FindAllStringSubmatch(transcriptBlock.ReplaceAllString(text, ""), -1)
 		if len(lines) == 0 && tour.runs == "" {
 			continue
 		}
