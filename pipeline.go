@@ -7,12 +7,14 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/weir-stream/weir/internal/cli"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A Pipeline has been checked, and may be run any number of times, also at once.
@@ -42,7 +44,7 @@ func parse(path string, text []byte, components []Component) (*Pipeline, error) 
 		return nil, err
 	}
 	p := &Pipeline{root: translation.Pipeline, dir: filepath.Dir(path), components: components}
-	if _, err := p.build(Options{}); err != nil {
+	if _, err := p.build(Options{}, pipeline.Options{}); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -66,6 +68,8 @@ type Options struct {
 	Finish bool
 	// Once ends each live input when it is caught up. Finish implies it.
 	Once bool
+	// CloseThrough, unless it is zero, closes every window that ends by then, once the input at hand is read. The state is not sealed.
+	CloseThrough time.Time
 
 	// Workers defaults to one for each core.
 	Workers int
@@ -96,12 +100,16 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (Summary, error) {
 	if options.Log == nil {
 		options.Log = slog.Default()
 	}
-	plan, err := p.build(options)
+	plan, err := p.build(options, pipeline.Options{})
 	if err != nil {
 		return Summary{}, err
 	}
+	var through *record.Time
+	if !options.CloseThrough.IsZero() {
+		through = new(record.TimeOf(options.CloseThrough))
+	}
 	run := engine.New(plan, engine.Options{
-		StateDir: options.State, Finish: options.Finish, Once: options.Once,
+		StateDir: options.State, Finish: options.Finish, Once: options.Once, CloseThrough: through,
 		Workers: options.Workers, Memory: options.Memory, Stdin: os.Stdin, Stdout: os.Stdout, Log: options.Log,
 	})
 	err = run.Run(ctx)
@@ -110,6 +118,8 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (Summary, error) {
 	case errors.Is(err, engine.ErrInterrupted):
 		err = fmt.Errorf("%w: %w", err, ctx.Err())
 	case err != nil:
+	case !run.IsClosed():
+		err = fmt.Errorf("stopped before closing: %w", ctx.Err())
 	case options.Finish && s.Suspended:
 		err = fmt.Errorf("stopped before finishing: %w", ctx.Err())
 	case s.Rejected > 0 && !plan.RejectsNamed:
@@ -128,8 +138,8 @@ const (
 )
 
 // build makes the plan for one run.
-func (p *Pipeline) build(options Options) (*pipeline.Pipeline, error) {
-	o := pipeline.Options{Dir: p.dir, Log: options.Log, DefaultRejects: func(bool) string { return pipeline.RejectsIn(options.State) }}
+func (p *Pipeline) build(options Options, o pipeline.Options) (*pipeline.Pipeline, error) {
+	o.Dir, o.Log, o.DefaultRejects = p.dir, options.Log, func(bool) string { return pipeline.RejectsIn(options.State) }
 	var standIns []Component
 	if options.Input != nil {
 		o.InputKind = inputKind

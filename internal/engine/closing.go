@@ -173,14 +173,18 @@ func (c *closing) raise(k *clock) {
 
 // floorOf returns a step's floor. latest is the greatest time of its stream.
 //
-// A step that emits into the past must go that much further, or its results would come too late. So must one that holds
-// records for such a step, though only as far as those that it has, since what is before its floor is late for it.
+// A step that waits beyond a record's time, as for a session's gap, must go that much further, or its results would come too late. So must
+// one that holds records for the rows of a span, though only as far as those that it has, since what is before its floor is late for it.
 func (c *closing) floorOf(plan *pipeline.Pipeline, index int, latest record.Time) record.Time {
 	step := &plan.Steps[index]
 	if c.like != nil {
 		return c.like.floorOf(step.Name)
 	}
-	return max(c.through.Add(step.Lag), min(c.through.Add(lagFrom(plan, index)), latest.Add(1)))
+	least := c.through.Add(step.Lag)
+	if step.ContinuesSpans {
+		least = c.through
+	}
+	return max(least, min(c.through.Add(lagFrom(plan, index)), latest.Add(1)))
 }
 
 // lagFrom is how far a step's watermark must pass a time, for all that is before that time to reach later steps.

@@ -93,9 +93,25 @@ func (r *Replay) prepare(w *worker) {
 		isForgotten := func(r *record.Record) bool { return r.Origin == journal.Forgotten }
 		w.records, w.faulty = slices.DeleteFunc(w.records, isForgotten), slices.DeleteFunc(w.faulty, isForgotten)
 	}
+	if r.Like != nil {
+		limit, _, _ := r.Like.Reached("") // a damaged one is unset
+		holdAt(limit, w.records, &w.marks)
+	}
 	if r.Number != nil {
 		r.Number(w.batch.first, end, w.records)
 	}
+}
+
+// holdAt keeps a batch's watermark from passing a limit, and so from closing windows whose rows have not been sent.
+func holdAt(limit record.Time, records []*record.Record, m *marks) {
+	if m.final() <= limit {
+		return
+	}
+	for _, r := range records {
+		r.Watermark = min(r.Watermark, limit)
+	}
+	first := slices.IndexFunc(m.changes, func(change mark) bool { return change.watermark >= limit })
+	m.changes[first].watermark, m.changes = limit, m.changes[:first+1]
 }
 
 // openScratch gives a replay a state of its own, as it was at the journal's start.

@@ -32,6 +32,10 @@ func (s *sequencer) pinTables(b *batch) {
 			continue
 		}
 		version := b.tables.of(i)
+		// How many batches it takes to finish depends on the workers, so no table changes among them.
+		if version == nil && b.finishing {
+			version = s.tables.of(i)
+		}
 		if version == nil {
 			version = step.Table.Current(func(figure string) { step.account.count(figure, 1) })
 		}

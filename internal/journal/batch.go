@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -125,6 +126,7 @@ func (e *Encoder) Encode(kind Kind, b *Batch, records, faulty []*record.Record) 
 	for _, r := range faulty {
 		e.add(r)
 	}
+	e.content.lines = slices.Grow(e.content.lines, overrun)
 	if kind != OfBatch || e.content.size() >= smallBatch {
 		e.frame = e.packer.appendFrame(e.frame, kind, e.records, e.content)
 	}

@@ -114,8 +114,9 @@ func (r *rebuild) adopt(replayed *engine.Replayed) error {
 // checkWatermarks refuses a replay that has closed more than the pipeline had, since those rows would never be sent.
 func (r *rebuild) checkWatermarks(replayed *engine.Replayed) error {
 	for _, name := range r.steps {
+		// The engine holds the inputs' watermark back, but not that of a `time` step or of a source.
 		old := r.stored.Saved()[name]
-		if old == nil {
+		if old == nil || replayed.Saved()[name].Clock() == "" && !old.GoesBySources() {
 			continue
 		}
 		was, _, err := r.stored.Reached(old.Clock())

@@ -3,7 +3,6 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"math"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -103,48 +102,6 @@ func (v *View) eachMemberPage(visit func(key, page []byte, horizon record.Time) 
 		err := st.store.scan(st.serialKey(pageTable, binary.BigEndian.Uint64(key[len(key)-8:])), nil, each)
 		return more, err
 	})
-}
-
-// Delete adds to a commit the deletion of everything under one key, and counts
-// the pieces. The step must not be running.
-func (v *View) Delete(c *Commit, key []byte) (deleted int, err error) {
-	st := v.step
-	if err := st.loadCounts(); err != nil {
-		return 0, err
-	}
-	table := st.key(valueTable)
-	err = st.store.scan(append(append(st.key(valueTable), key...), 0), nil, func(address, data []byte) (bool, error) {
-		stored, p, err := st.stored(address[len(table):], data)
-		if err != nil {
-			return false, err
-		}
-		if c.delete(address, len(data)); stored.Due != component.NoTimer {
-			c.delete(st.appendTimerKey(nil, stored.Due, st.rankOf(stored.Value, p), key, p), 0)
-		}
-		if p.page == cellPage {
-			st.counts[p.kind]--
-		}
-		deleted++
-		return true, nil
-	})
-	st.saveCounts(c)
-	err = errors.Join(err, st.unindex(c, key))
-	return deleted, errors.Join(err, v.eachMemberPage(func(pageKey, page []byte, _ record.Time) (bool, error) {
-		if !bytes.Contains(page, key) {
-			return true, nil
-		}
-		kept := binary.AppendVarint(nil, 0)
-		err := eachMember(page, func(member []byte, at record.Time) bool {
-			if bytes.Equal(member, key) {
-				deleted++
-			} else {
-				kept = appendMember(kept, member, at)
-			}
-			return true
-		})
-		c.set(pageKey, kept)
-		return true, err
-	}))
 }
 
 // GreatestID returns that of a step's committed cells of one kind, or math.MinInt64 if it has none.

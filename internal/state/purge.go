@@ -10,6 +10,12 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
+// Delete adds to a commit the deletion of everything under one key, and counts
+// the pieces. The step must not be running.
+func (v *View) Delete(c *Commit, key []byte) (deleted int, err error) {
+	return v.purge(c, append(bytes.Clone(key), 0), func(other []byte) bool { return bytes.Equal(other, key) }, nil)
+}
+
 // Purge is Delete for every key that matches. edit may be nil, or else change the value of any other cell and count its changes.
 func (v *View) Purge(c *Commit, matches func(key []byte) bool, edit func(component.Value) int) (deleted int, err error) {
 	return v.purge(c, nil, matches, edit)
@@ -21,14 +27,26 @@ func (v *View) purge(c *Commit, prefix []byte, matches func(key []byte) bool, ed
 		return 0, err
 	}
 	table := st.key(valueTable)
+	if st.counts[sourceKind] > 0 {
+		prefix = nil // a source's clock is under a key of its own
+	}
 	err = st.store.scan(append(st.key(valueTable), prefix...), nil, func(address, data []byte) (bool, error) {
 		stored, p, err := st.stored(address[len(table):], data)
 		if err != nil {
 			return false, err
 		}
-		if !matches(stored.Key) {
-			if edit != nil && stored.Value != nil {
-				deleted += editCell(c, address, &stored.Cell, edit)
+		goes, changes := matches(stored.Key), 0
+		switch clock, isClock := stored.Value.(*SourceClock); {
+		case isClock:
+			changes = clock.remove(matches)
+			goes = clock.isEmpty() && (goes || changes > 0)
+		case !goes && edit != nil && stored.Value != nil:
+			changes = edit(stored.Value)
+			deleted += changes
+		}
+		if !goes {
+			if changes > 0 {
+				c.set(address, appendStored(nil, &stored.Cell))
 			}
 			return true, nil
 		}
@@ -57,14 +75,6 @@ func (v *View) purge(c *Commit, prefix []byte, matches func(key []byte) bool, ed
 		}
 		return true, err
 	}))
-}
-
-func editCell(c *Commit, address []byte, cell *component.Cell, edit func(component.Value) int) int {
-	changes := edit(cell.Value)
-	if changes > 0 {
-		c.set(address, appendStored(nil, cell))
-	}
-	return changes
 }
 
 // Search names the steps, and the namespaces of notes, that have a key or a value for which found is true.

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"strings"
@@ -68,12 +67,14 @@ func (x *index) move(e *Entry, from, to, absent record.Time) {
 	}
 }
 
-func (x *index) removeKey(key []byte) {
+func (x *index) remove(matches func(key []byte) bool) (removed int) {
 	for _, item := range x.all() {
-		if item.key == string(key) {
+		if matches([]byte(item.key)) {
 			x.tree.Delete(item)
+			removed++
 		}
 	}
+	return removed
 }
 
 func (x *index) all() (items []indexed) {
@@ -233,28 +234,12 @@ func (s *Shard) heldAt(v component.Value, p place) record.Time {
 	return s.step.sources.delayer.HeldAt(v)
 }
 
-// unindex adds to a commit the removal of a key from its source's clock.
-func (st *Step) unindex(c *Commit, key []byte) error {
-	if st.counts[sourceKind] == 0 {
-		return nil
-	}
-	table := st.key(valueTable)
-	return st.store.scan(table, nil, func(address, data []byte) (bool, error) {
-		source, p, err := splitAddress(address[len(table):])
-		if err != nil || p != (place{kind: sourceKind}) || bytes.Equal(source, key) || !bytes.Contains(data, key) {
-			return err == nil, err
-		}
-		value, due, err := st.decode(p, data)
-		if err != nil {
-			return false, err
-		}
-		clock := value.(*SourceClock)
-		clock.timers.removeKey(key)
-		clock.holds.removeKey(key)
-		c.set(address, appendStored(nil, &component.Cell{Value: clock, Due: due}))
-		return true, nil
-	})
+// remove takes the keys that match out of the clock, and counts their entries.
+func (c *SourceClock) remove(matches func(key []byte) bool) int {
+	return c.timers.remove(matches) + c.holds.remove(matches)
 }
+
+func (c *SourceClock) isEmpty() bool { return c.timers.len()+c.holds.len() == 0 }
 
 // reindex follows a change to one of the open source's cells.
 func (s *Shard) reindex(t touch) {

@@ -110,7 +110,9 @@ func (c *config) nameOfTaken() string {
 func appendRecords(dst []byte, name string, records iter.Seq[held.Record]) []byte {
 	dst = append(record.AppendName(dst, name), '[')
 	for r := range records {
-		dst = append(record.AppendComma(dst), r.Payload()...)
+		if !r.IsForgotten() {
+			dst = append(record.AppendComma(dst), r.Payload()...)
+		}
 	}
 	return append(dst, ']')
 }

@@ -109,6 +109,12 @@ func (o *operator) awaitPartners(cell *component.Cell, w *waiting, port int, at 
 
 // emitPair sends a result.
 func (o *operator) emitPair(c *component.Context, l, r *held.Record) error {
+	switch {
+	case l.IsForgotten():
+		return o.emitLone(c, right, r)
+	case r.IsForgotten():
+		return o.emitLone(c, left, l)
+	}
 	if c.Lineage != nil {
 		c.Lineage.Cite(component.Basis{Lines: []int64{l.Line(), r.Line()}})
 	}
@@ -134,6 +140,8 @@ func (o *operator) emitPair(c *component.Context, l, r *held.Record) error {
 func (o *operator) emitLone(c *component.Context, port int, lone *held.Record) error {
 	kept := port == left && o.unmatched == keep
 	switch {
+	case lone.IsForgotten():
+		return nil
 	case kept || !o.unread[port]:
 	case o.unmatched == drop:
 		c.Drop("unmatched " + ports[port])
@@ -144,6 +152,9 @@ func (o *operator) emitLone(c *component.Context, port int, lone *held.Record) e
 	r, err := lone.Restore(c.Arena, c.Base)
 	if err != nil {
 		return err
+	}
+	if c.Lineage != nil {
+		c.Lineage.Cite(component.Basis{Lines: []int64{r.Line}})
 	}
 	if kept {
 		c.Pass(component.Main, r)

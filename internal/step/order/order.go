@@ -104,6 +104,10 @@ func (*config) Timer(ctx *component.Context, cell *component.Cell) error {
 			cell.Due = next.Time
 			return nil
 		}
+		if next.IsForgotten() {
+			q.pop()
+			continue
+		}
 		r, err := next.Restore(ctx.Arena, ctx.Base)
 		if err != nil {
 			return err
@@ -116,6 +120,21 @@ func (*config) Timer(ctx *component.Context, cell *component.Cell) error {
 		cell.Value = nil
 	}
 	return nil
+}
+
+// Forget implements component.Holder.
+func (*config) Forget(v component.Value, matches func(payload []byte) bool) (count int) {
+	switch v := v.(type) {
+	case *head:
+		for i := range v.records {
+			count += v.records[i].Forget(matches)
+		}
+	case *page:
+		for rest := *v; rest.peek() != nil; rest.pop() {
+			count += rest.peek().Forget(matches)
+		}
+	}
+	return count
 }
 
 func (*config) Decode(sub component.Sub, r *record.Reader) (component.Value, error) {

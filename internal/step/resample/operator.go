@@ -135,6 +135,9 @@ func (o *operator) beginGap(c *component.Context, s *series) {
 func (s *series) gap() uint64 { return uint64(s.after.at - s.before.at) }
 
 func (o *operator) emitRow(c *component.Context, s *series) {
+	if c.Lineage != nil {
+		c.Lineage.Cite(component.Basis{Period: s.readingsOfNext()})
+	}
 	values := s.before.values
 	switch {
 	case s.next == s.after.at:
@@ -152,6 +155,14 @@ func (o *operator) emitRow(c *component.Context, s *series) {
 		return
 	}
 	r.Time = s.next
+}
+
+// readingsOfNext has the readings that the next row comes from. That of a difference is placed just before its time.
+func (s *series) readingsOfNext() record.Period {
+	if s.next == s.after.at {
+		return record.Period{Start: s.after.at - 1, End: s.after.at + 1}
+	}
+	return record.Period{Start: s.before.at - 1, End: s.after.at + 1}
 }
 
 func (o *operator) beginRow(c *component.Context, s *series) []byte {

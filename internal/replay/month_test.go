@@ -1,0 +1,208 @@
+package replay_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/builtin"
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/replay"
+)
+
+const billing = `
+time: {field: at, lateness: 1h}
+journal: 400d
+steps:
+  - dedup: {key: id}
+  - lookup: {table: prices.csv, key: customer, fields: [price]}
+  - set: {eur: units * price}
+  - window: {key: customer, calendar: month, measures: {eur: {sum: eur}}}
+  - drop: [window_start, window_end]
+`
+
+const (
+	header = "id,customer,at,units\n"
+	prices = "customer,price\nacme,1\nzeta,2\n"
+)
+
+func withUnits(text string) string {
+	return strings.Replace(text, "{eur: {sum: eur}}", "{eur: {sum: eur}, units: {sum: units}}", 1)
+}
+
+func TestClosingReachesPastEveryLag(t *testing.T) {
+	const monthly = "\n- name: monthly\n  window: {key: k, calendar: month, measures: {v: {sum: v}}}\n- keep: [v]"
+	const input = "k,at,v\na,2025-03-31T22:00:00Z,10\na,2025-03-31T23:50:00Z,21\na,2025-04-01T00:40:00Z,26\n"
+	for steps, want := range map[string]string{
+		"- order: {}\n- diff: {key: k, counters: v}\n- spread: {counters: v, every: 10m}": `{"v":12}`,
+		"- window: {key: k, session: 30m, measures: {v: {sum: v}}}":                       `{"v":31}`,
+		"- window: {key: k, tumbling: 1h, measures: {v: {sum: v}}}\n- time: window_start": `{"v":31}`,
+	} {
+		for _, time := range []string{"time: {field: at}", "time: {field: at, lateness: 3d}"} {
+			p := newProject(t, time+"\nsteps:\n"+steps+monthly, nil)
+			closed := p.give("in1.csv", input, p.through("2025-04-01"))
+			expect(t, time+steps, closed.Main()+closed.Rejects(), want+"\n")
+			later := p.give("in2.csv", "k,at,v\nb,2025-03-31T20:00:00Z,1\n", engine.Options{Finish: true})
+			expect(t, "late records, with "+steps, strings.Count(later.Rejects(), `"late"`), 1)
+			expect(t, "months", strings.Count(later.Main(), "\n"), 2)
+		}
+	}
+}
+
+func TestCompareKeepsTheKeyThatLaterStepsDrop(t *testing.T) {
+	p := newProject(t, billing, map[string]string{"prices.csv": prices})
+	p.give("in.csv", header+"1,acme,2025-02-02T00:00:00Z,1\n2,acme,2025-03-02T00:00:00Z,5\n", engine.Options{})
+	rows, sum := p.compare(strings.Replace(billing, "- set:", "- filter: id > 1\n  - set:", 1), p.state())
+	expect(t, "the rows", rows, `{"change":"removed","key":{"window_start":"2025-02-01T00:00:00Z","window_end":"2025-03-01T00:00:00Z","customer":"acme"},`+
+		`"old":{"customer":"acme","eur":1},"new":null,"delta":{"eur":-1}}`+"\n")
+	expect(t, "the total", sum.Totals[0], replay.Total{Field: "eur", Old: "6", New: "5", Delta: "-1"})
+}
+
+func TestAMendedRejectCountsOnceInEveryReplay(t *testing.T) {
+	p := newProject(t, billing, map[string]string{"prices.csv": prices})
+	p.give("in.csv", header+"1,newco,2025-03-02T00:00:00Z,5\n", engine.Options{})
+	p.Write("mended.jsonl", string(read(t, p.Path("out/rejects.jsonl"))))
+	p.Write("prices.csv", prices+"newco,3\n")
+	plan, err := p.builder(billing)(pipeline.Options{Files: []string{p.Path("mended.jsonl")}, Mended: true})
+	must(t, err)
+	must(t, engine.New(plan, engine.Options{StateDir: p.Path("state"), Stdout: new(bytes.Buffer)}).Run(context.Background()))
+
+	records, _ := p.trace("eur == 15", p.state())
+	expect(t, "the source", filepath.Base(records[0].Source), "mended.jsonl")
+	rows, sum := p.compare(billing, p.state())
+	expect(t, "the rows that differ", rows, "")
+	expect(t, "the rows that do not", sum.Same, 1)
+}
+
+func read(t *testing.T, path string) []byte {
+	content, err := os.ReadFile(path)
+	must(t, err)
+	return content
+}
+
+func TestRebuildAfterARunWithTheNewMeasure(t *testing.T) {
+	p := newProject(t, billing, map[string]string{"prices.csv": prices})
+	p.give("in1.csv", header+"1,acme,2025-02-02T00:00:00Z,1\n2,acme,2025-03-02T00:00:00Z,5\n", p.through("2025-03-01"))
+	p.Pipeline = withUnits(billing)
+	p.Write("prices.csv", "customer,price\nacme,10\n")
+	p.give("in2.csv", header+"3,acme,2025-03-03T00:00:00Z,2\n", engine.Options{})
+	p.remove("prices.csv")
+	rebuilt, err := p.rebuild(p.state())
+	must(t, err)
+	expect(t, "the steps", strings.Join(rebuilt.Steps, ","), "window")
+	rebuilt, err = p.rebuild(p.state())
+	must(t, err)
+	expect(t, "the steps of a second rebuild", len(rebuilt.Steps), 0)
+	p.Write("prices.csv", prices)
+	expect(t, "the bills", p.give("in3.csv", header+"2,acme,2025-03-02T00:00:00Z,5\n", engine.Options{Finish: true}).Main(),
+		`{"customer":"acme","eur":1}`+"\n"+`{"customer":"acme","eur":25,"units":7}`+"\n")
+}
+
+func TestRebuildWithAColumnThatTheTableHasGained(t *testing.T) {
+	p := newProject(t, billing, map[string]string{"prices.csv": prices})
+	p.give("in1.csv", header+"1,acme,2025-03-02T00:00:00Z,5\n", engine.Options{})
+	p.Write("prices.csv", "customer,price,tax\nacme,10,3\n")
+	p.Pipeline = strings.NewReplacer("[price]", "[price, tax]", "units * price", "units * price + tax").Replace(billing)
+	_, err := p.rebuild(p.state())
+	must(t, err)
+	expect(t, "the bill", p.give("in2.csv", header, engine.Options{Finish: true}).Main(), `{"customer":"acme","eur":8}`+"\n")
+}
+
+func TestRebuildFromFilesNeedsThoseOfTheOpenWindows(t *testing.T) {
+	p := newProject(t, strings.Replace(billing, "journal: 400d", "", 1), map[string]string{"prices.csv": prices, "unread.csv": header + "4,acme,2025-03-02T12:00:00Z,8\n"})
+	p.give("in1.csv", header+"1,acme,2025-02-02T00:00:00Z,1\n", engine.Options{})
+	p.give("in2.csv", header+"2,acme,2025-03-02T00:00:00Z,2\n", engine.Options{})
+	p.give("in3.csv", header+"3,acme,2025-03-03T00:00:00Z,4\n", p.through("2025-03-01"))
+	p.Pipeline = withUnits(p.Pipeline)
+	_, err := p.rebuild(p.files("in3.csv"))
+	expectError(t, err, "too short")
+	_, err = p.rebuild(p.files("in1.csv", "in2.csv", "unread.csv", "in3.csv"))
+	expectError(t, err, "have had only 2")
+	_, err = p.rebuild(p.files("in2.csv", "in3.csv"))
+	must(t, err)
+	expect(t, "the bills", p.give("in4.csv", header, engine.Options{Finish: true}).Main(), `{"customer":"acme","eur":1}`+"\n"+`{"customer":"acme","eur":6,"units":6}`+"\n")
+}
+
+func TestRebuildClosesNothingThatWasOpen(t *testing.T) {
+	p := newProject(t, strings.Replace(billing, "1h", "30d", 1), map[string]string{"prices.csv": prices})
+	p.give("in1.csv", header+"1,acme,2025-02-20T00:00:00Z,1\n2,acme,2025-03-02T00:00:00Z,2\n3,acme,2025-03-02T00:01:00Z,4\n", engine.Options{})
+	p.Pipeline = withUnits(billing)
+	_, err := p.rebuild(p.state())
+	must(t, err)
+	expect(t, "the bills", p.give("in2.csv", header, engine.Options{Finish: true}).Main(), `{"customer":"acme","eur":1,"units":1}`+"\n"+`{"customer":"acme","eur":6,"units":6}`+"\n")
+}
+
+func TestAJournalThatEndedCannotRebuild(t *testing.T) {
+	p := newProject(t, billing, map[string]string{"prices.csv": prices})
+	p.give("in1.csv", header+"1,acme,2025-03-02T00:00:00Z,1\n", engine.Options{})
+	p.Pipeline = strings.Replace(billing, "journal: 400d", "", 1)
+	p.give("in2.csv", header+"2,acme,2025-03-03T00:00:00Z,2\n", engine.Options{})
+	p.Pipeline = withUnits(billing)
+	_, err := p.rebuild(p.state())
+	expectError(t, err, "journal lacks")
+	p.give("in3.csv", header+"3,acme,2025-03-04T00:00:00Z,4\n", engine.Options{})
+	_, err = p.rebuild(p.state())
+	expectError(t, err, "too short")
+	_, sum := p.trace("eur == 7", p.state())
+	expect(t, "a warning of the earlier records", strings.Contains(strings.Join(sum.Warnings, ""), "journal begins after"), true)
+
+	p.Pipeline = strings.Replace(billing, "400d", "0s", 1)
+	p.give("in4.csv", header, engine.Options{})
+	if _, err := os.Stat(p.Path("state/journal")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the journal is still there: %v", err)
+	}
+}
+
+func TestABackupHasTheJournal(t *testing.T) {
+	p := newProject(t, billing, map[string]string{"prices.csv": prices})
+	p.give("in1.csv", header+"1,acme,2025-03-02T00:00:00Z,1\n", engine.Options{})
+	stored, err := engine.Inspect(p.Path("state"), builtin.Registry())
+	must(t, err)
+	var backup bytes.Buffer
+	must(t, errors.Join(stored.Backup(&backup), stored.Close(), os.RemoveAll(p.Path("state")), engine.Restore(&backup, p.Path("state"))))
+	records, _ := p.trace("true", p.state())
+	expect(t, "the trace", roles(records), "2 counted")
+	p.give("in2.csv", header+"2,acme,2025-03-03T00:00:00Z,1\n", engine.Options{})
+	records, _ = p.trace("eur == 2", p.state())
+	expect(t, "the trace after another run", roles(records), "2 counted, 2 counted")
+}
+
+func TestDamageToTheJournalIsReported(t *testing.T) {
+	p := newProject(t, billing, map[string]string{"prices.csv": prices})
+	p.give("in1.csv", header+"1,acme,2025-03-02T00:00:00Z,1\n", engine.Options{})
+	log := read(t, p.Path("state/journal/000001.log"))
+	log[len(log)-3] ^= 1
+	p.Write("state/journal/000001.log", string(log))
+	_, err := replay.Trace(context.Background(), p.builder(billing), replay.Question{Where: "true"}, p.state(), func([]byte) error { return nil })
+	expectError(t, err, "the journal is damaged (000001.log")
+}
+
+func TestForgetLeavesNothingAndChangesNobodyElse(t *testing.T) {
+	text := strings.NewReplacer("400d", "40d", "- lookup", "- order: {}\n  - lookup").Replace(billing)
+	p := newProject(t, text, map[string]string{"prices.csv": "customer,price\nQZX7W,1\nzeta,2\n"})
+	p.give("in1.csv", header+"1,QZX7W,2025-02-02T00:00:00Z,1\n2,zeta,2025-02-02T00:10:00Z,1\n3,QZX7W,2025-02-02T00:20:00Z,1\n", engine.Options{})
+	p.give("in2.csv", header+"4,QZX7W,2025-03-02T00:00:00Z,1\n5,QZX7W,2025-03-02T00:10:00Z,1\n6,zeta,2025-02-20T00:00:00Z,100\n", engine.Options{})
+	p.give("in3.csv", header+"7,zeta,2025-03-02T00:15:00Z,3\n8,QZX7W,2025-03-02T00:20:00Z,1\n", engine.Options{})
+
+	forgotten, err := replay.Forget(context.Background(), p.Path("state"), builtin.Registry(), "customer", "QZX7W")
+	must(t, err)
+	expect(t, "the records", forgotten.Records, 5)
+	expect(t, "the warnings", strings.Join(forgotten.Warnings, ""), "")
+	must(t, filepath.WalkDir(p.Path("state"), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && bytes.Contains(read(t, path), []byte("QZX7W")) {
+			t.Errorf("%s still has the customer", path)
+		}
+		return err
+	}))
+	// The record on line 4 of the second file was late because of the forgotten ones.
+	records, _ := p.trace("true", p.state())
+	expect(t, "the trace", roles(records), "3 counted, 2 counted")
+	bills := p.give("in4.csv", header, engine.Options{Finish: true}).Main()
+	expect(t, "the last bill", bills[strings.LastIndex(bills, `{"customer":"zeta","eur":2}`):], `{"customer":"zeta","eur":2}`+"\n"+`{"customer":"zeta","eur":6}`+"\n")
+}
