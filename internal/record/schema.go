@@ -55,6 +55,15 @@ func (s *Schema) Slots() int { return len(s.slots) }
 // SlotOf returns the slot of a top-level name, or -1.
 func (s *Schema) SlotOf(name string) int { return s.slotIn(topLevel, []byte(name)) }
 
+// AddInner has decoders note, where they can, the member at a path of names. It returns the slot, which may be empty though there is such a member.
+func (s *Schema) AddInner(path []string) int32 {
+	slot := topLevel
+	for _, name := range path {
+		slot = s.add(slot, name)
+	}
+	return int32(slot)
+}
+
 // MarkKey notes that a field tells records apart, so that no output may make two of its values one.
 func (s *Schema) MarkKey(f *Field) { s.keys = append(s.keys, f.Label()) }
 

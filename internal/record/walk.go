@@ -2,7 +2,9 @@ package record
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
+	"math/bits"
 	"slices"
 )
 
@@ -169,6 +171,12 @@ func nextValue(text []byte, i int) (Value, int) {
 
 // stringEnd finds the closing quote of the string whose inside starts at i.
 func stringEnd(text []byte, i int) (int, Form) {
+	for ; i+8 <= len(text); i += 8 {
+		if special := specialBytes(binary.LittleEndian.Uint64(text[i:])); special != 0 {
+			i += bits.TrailingZeros64(special) >> 3
+			break
+		}
+	}
 	form := FormPlain
 	for ; text[i] != '"'; i++ {
 		if text[i] == '\\' {

@@ -26,8 +26,25 @@ type payloadFields struct {
 type payloadField struct {
 	name  string
 	field *record.Field
+	// inner has the paths within it that the script names.
+	inner []innerPath
 	// In a table `7` is a number and `007` is text, which a script treats very differently.
 	wasNumber, wasDigits atomic.Bool
+}
+
+type innerPath struct {
+	names []string
+	slot  int32
+}
+
+// pathOf returns a path within the field, with its slot if it has one.
+func (f *payloadField) pathOf(names []string) innerPath {
+	for _, known := range f.inner {
+		if slices.Equal(known.names, names) {
+			return known
+		}
+	}
+	return innerPath{names, record.NoSlot}
 }
 
 // declare takes the paths that the script reads by name. It may read any other, so it needs whole records as well.
@@ -35,6 +52,9 @@ func (p *payloadFields) declare(paths [][]string, schema *record.Schema) {
 	for _, path := range paths {
 		if name := path[0]; p.find(name) == nil && !library.IsInherited(name) && name != "toJSON" {
 			p.named = append(p.named, &payloadField{name: name, field: schema.Literal(name)})
+		}
+		if f := p.find(path[0]); f != nil && len(path) > 1 {
+			f.inner = append(f.inner, innerPath{path[1:], schema.AddInner(path)})
 		}
 	}
 }
@@ -57,9 +77,12 @@ func (f *payloadField) read(r *record.Record) record.Value {
 }
 
 // readInside reads a path within the field. It reports false unless all but the path's end are objects.
-func (f *payloadField) readInside(r *record.Record, path []string) (v record.Value, ok bool) {
+func (f *payloadField) readInside(r *record.Record, path innerPath) (v record.Value, ok bool) {
 	v = f.read(r)
-	for _, name := range path {
+	if found := r.Slot(path.slot); found.Exists() {
+		return found, true
+	}
+	for _, name := range path.names {
 		if v.Kind() != record.KindObject {
 			return v, false
 		}

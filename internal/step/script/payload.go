@@ -134,11 +134,12 @@ func (v *recordView) Shortcut(path []string) func() value.Value {
 	if v.fields == nil || v.fields.find(path[0]) == nil || path[len(path)-1] == "length" {
 		return nil
 	}
-	f, inside := v.fields.find(path[0]), path[1:]
+	f := v.fields.find(path[0])
+	inside := f.pathOf(path[1:])
 	var last value.Value
 	var readIn uint64
 	return func() value.Value {
-		if v.record == nil || v.edited || len(inside) > 0 && len(v.members) > 0 {
+		if v.record == nil || v.edited || len(inside.names) > 0 && len(v.members) > 0 {
 			return value.Value{}
 		}
 		if readIn != v.h.Calls() {
