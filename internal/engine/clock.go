@@ -194,7 +194,7 @@ func (c *clock) publishHolder() {
 // or stray cannot be predicted, so it has no branch on them.
 func (c *clock) observeSteady(records []*record.Record, tick int32, now record.Time, m *marks) (count int) {
 	in := c.ofInput[records[0].Input]
-	if in.suspect != unset || in.trusted == unset || !in.holds {
+	if !in.isSteady() {
 		return 0
 	}
 	limit, ceiling, lateness := in.trusted.Add(c.timing.MaxJump), unset, record.Time(0)

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"sort"
 
 	"github.com/dustin/go-humanize"
 
@@ -63,9 +62,9 @@ type runner struct {
 
 // A passing is where in a part the watermark went beyond a time, which many timers may share.
 type passing struct {
-	due    record.Time
-	tick   int32
-	before int
+	due record.Time
+	// change and before are the indexes of the mark and of the first record that are past it.
+	change, before int
 }
 
 const (
@@ -96,7 +95,7 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	if n.context.Finishing = draining; draining {
 		n.context.Latest = p.marks.latest
 	}
-	n.passed.due = component.NoTimer
+	n.passed = passing{due: component.NoTimer}
 	n.changedBefore = n.shard.Changed()
 	n.firstSequence = n.shard.Number(len(p.records))
 	n.shard.Resolve(n.items)
@@ -243,11 +242,16 @@ func (n *runner) afterRecords() *component.Cell {
 
 // beginPassedTimer fires a timer at the point where the watermark passed it.
 func (n *runner) beginPassedTimer(e *state.Entry) *component.Cell {
-	if records := n.part.records; n.passed.due != e.Due {
-		before := sort.Search(len(records), func(i int) bool { return records[i].Watermark > e.Due })
-		n.passed = passing{e.Due, n.part.marks.passing(e.Due), before}
+	records, passed := n.part.records, &n.passed
+	if e.Due < passed.due {
+		*passed = passing{due: component.NoTimer}
 	}
-	return n.beginTimer(e, e.Due, e.Due, n.passed.tick, timerPlace(n.passed.before, len(n.timers)))
+	if e.Due > passed.due {
+		passed.due, passed.change = e.Due, n.part.marks.passing(e.Due, passed.change)
+		passed.before = searchFrom(passed.before, len(records), func(i int) bool { return records[i].Watermark > passed.due })
+	}
+	tick := max(n.part.marks.changes[passed.change].tick, 0)
+	return n.beginTimer(e, e.Due, e.Due, tick, timerPlace(passed.before, len(n.timers)))
 }
 
 // beginTimer is given the watermark that the step goes by, and the stream's.

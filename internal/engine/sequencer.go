@@ -124,7 +124,7 @@ func (s *sequencer) sequence(w *worker) error {
 // mergeNext stamps records of the lane with the earliest one, up to the next
 // lane's. It reports false if there are none, or an empty lane might yet have earlier ones.
 func (s *sequencer) mergeNext(w *worker) bool {
-	first, second := -1, -1
+	first, second, waiting := -1, -1, 0
 	firstTime, secondTime := record.EndOfTime, record.EndOfTime
 	for lane, queue := range s.queues {
 		if len(queue) == 0 {
@@ -133,6 +133,7 @@ func (s *sequencer) mergeNext(w *worker) bool {
 			}
 			continue
 		}
+		waiting++
 		switch t := s.mergeTime(queue[0].Records[queue[0].merged]); {
 		case t < firstTime:
 			first, firstTime, second, secondTime = lane, t, first, firstTime
@@ -142,6 +143,12 @@ func (s *sequencer) mergeNext(w *worker) bool {
 	}
 	if first < 0 {
 		return false
+	}
+	if before := len(w.records); waiting == 2 && second >= 0 {
+		s.interleave(w, [2]int{first, second})
+		if len(w.records) > before {
+			return true
+		}
 	}
 	c := s.queues[first][0]
 	end := len(c.Records)
@@ -153,14 +160,19 @@ func (s *sequencer) mergeNext(w *worker) bool {
 		}
 	}
 	end = c.merged + s.passings[c.lane.input].settleRun(c.Records[c.merged:end], c.Arena, second < 0)
-	if !slices.Contains(w.borrowed, c) {
-		c.users.Add(1)
-		w.borrowed = append(w.borrowed, c)
-	}
+	w.borrow(c)
 	s.stamp(w, c.Records[c.merged:end], c.lane.input)
 	c.merged = end
 	s.dropMerged(w, first)
 	return true
+}
+
+// borrow keeps a chunk until the worker's batch is done.
+func (w *worker) borrow(c *chunk) {
+	if !slices.Contains(w.borrowed, c) {
+		c.users.Add(1)
+		w.borrowed = append(w.borrowed, c)
+	}
 }
 
 // mergeTime puts first what has no time of its own, so that files without times

@@ -95,10 +95,20 @@ func (m *marks) at(tick int32) record.Time {
 	return m.changes[sort.Search(len(m.changes), func(i int) bool { return m.changes[i].tick > tick })-1].watermark
 }
 
-// passing returns the tick at which the watermark goes beyond t.
-func (m *marks) passing(t record.Time) int32 {
-	i := sort.Search(len(m.changes)-1, func(i int) bool { return m.changes[i].watermark > t })
-	return max(m.changes[i].tick, 0)
+// passing returns the index, not before from, of the change at which the watermark goes beyond t.
+func (m *marks) passing(t record.Time, from int) int {
+	return searchFrom(from, len(m.changes)-1, func(i int) bool { return m.changes[i].watermark > t })
+}
+
+// searchFrom is sort.Search for an answer that is not before from, and often just after it.
+func searchFrom(from, n int, isPast func(int) bool) int {
+	const near = 16
+	for end := min(from+near, n); from < end; from++ {
+		if isPast(from) {
+			return from
+		}
+	}
+	return from + sort.Search(n-from, func(i int) bool { return isPast(from + i) })
 }
 
 func pushAll(stages []stage, b *batch, p part) error {

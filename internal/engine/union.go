@@ -140,3 +140,18 @@ func (u *union) stamp() {
 		u.records[i].Watermark = u.marks.at(r.Tick - 1)
 	}
 }
+
+// A portSorter takes the place of a union of the inputs, which are in order already.
+type portSorter struct {
+	portOf, ports []uint8
+	next          stage
+}
+
+func (s *portSorter) push(b *batch, p part) error {
+	s.ports = s.ports[:0]
+	for _, r := range p.records {
+		s.ports = append(s.ports, s.portOf[r.Input])
+	}
+	p.ports = s.ports
+	return s.next.push(b, p)
+}

@@ -54,11 +54,16 @@ func wire(e *Engine, auditor *auditor, own accounts, way way) *route {
 		w.connect([]feeding{{output.From, output.Name}}, auditor.watchOutput(sink), output.ReadsFields, w.unite(false))
 	}
 	for i, node := range slices.Backward(e.steps) {
+		step := w.stepStage(i, node, rejectPorts[1+i])
+		if sorter := w.newPortSorter(node.Step, step); sorter != nil && !e.peers.spread(i).Hop {
+			w.ofInputs = append(w.ofInputs, sorter)
+			continue
+		}
 		gather := w.unite(!node.PortsAgree)
 		if e.peers.spread(i).Hop {
 			gather = func(_ []uint8, to stage) []stage { return newHop(e.peers.Exchange.Hop(i), to, plan.Schema) }
 		}
-		w.connect(feedingsOf(node.Step), w.stepStage(i, node, rejectPorts[1+i]), true, gather)
+		w.connect(feedingsOf(node.Step), step, true, gather)
 	}
 	return &route{withSourceStamp(&plan.Timing, plan.Inputs, w.tappedInputs(w.ofInputs)), rejectPorts[0]}
 }
@@ -69,8 +74,9 @@ func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
 		out.schema = w.engine.plan.Schema
 	}
 	for side := range len(node.Sides) + 1 {
-		stages := w.consumers[pipeline.Stream{Step: index, Side: component.Side(side)}]
-		if node.Lag > 0 && len(stages) > 0 {
+		stream := pipeline.Stream{Step: index, Side: component.Side(side)}
+		stages := w.consumers[stream]
+		if node.Lag > 0 && w.feedsStep(stream) {
 			stages = []stage{&holdBack{lag: node.Lag, sourceLag: node.Sources.Lag, next: stages, arena: record.NewArena(nil)}}
 		}
 		stages = withSourceStamp(node.Retime, nil, stages)
@@ -83,6 +89,27 @@ func (w *wiring) stepStage(index int, node *stepNode, rejects stage) stage {
 	out.sides = append(out.sides, []stage{rejects})
 	out.sorted = make([][]*record.Record, len(out.sides))
 	return w.auditor.watchStep(index, node, out, w.newStage(index, node, out))
+}
+
+// feedsStep is false for a stream that only outputs read, which have no use for its watermark.
+func (w *wiring) feedsStep(stream pipeline.Stream) bool {
+	return slices.ContainsFunc(w.engine.steps, func(step *stepNode) bool { return slices.Contains(step.From.Streams, stream) })
+}
+
+// newPortSorter returns nil unless each input goes straight to one of a step's ports.
+func (w *wiring) newPortSorter(step *pipeline.Step, next stage) *portSorter {
+	inputs := len(w.engine.plan.Inputs)
+	sorter, taken := &portSorter{portOf: make([]uint8, inputs), next: next}, 0
+	for port := range step.Ports {
+		for _, input := range step.Ports[port].From.Inputs {
+			sorter.portOf[input] = uint8(port)
+			taken++
+		}
+	}
+	if w.resumes || w.standsIn || len(step.From.Streams) > 0 || taken != inputs || len(step.From.Inputs) != inputs {
+		return nil
+	}
+	return sorter
 }
 
 func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {

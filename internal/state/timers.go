@@ -149,6 +149,9 @@ func (s *Shard) refreshNextDue() {
 // NextTimer returns the entry with the first timer, if that is due by limit.
 func (s *Shard) NextTimer(limit record.Time) *Entry {
 	for s.err == nil {
+		if e, isSettled := s.nextRanked(limit); isSettled {
+			return e
+		}
 		s.refreshNextDue()
 		first, firstRanked := s.first(), s.rankedIfFirst()
 		switch {
@@ -156,10 +159,10 @@ func (s *Shard) NextTimer(limit record.Time) *Entry {
 			return nil
 		case s.unloadedComesFirst():
 			s.loadTimers()
-		case firstRanked != nil && firstRanked.due == firstRanked.entry.Due && firstRanked.rank == s.RankOf(firstRanked.entry):
+		case firstRanked != nil && s.isCurrent(firstRanked):
 			return firstRanked.entry
 		case firstRanked != nil:
-			s.ranked.dropFirst()
+			s.dropRanked()
 		case first == nil:
 			return nil
 		case s.RankOf(first.entry) > 0:

@@ -67,10 +67,6 @@ func (t *rankedTimers) first() *ranked {
 func (t *rankedTimers) dropFirst() {
 	if !t.startsInHeap() {
 		t.next++
-		if coming := t.sorted[t.next:]; len(coming) > 2*stride {
-			value := coming[stride].entry.valueAddress()
-			cpu.Prefetch(value, value+64, uintptr(unsafe.Pointer(coming[2*stride].entry)))
-		}
 		return
 	}
 	last, at := len(t.heap)-1, 0
@@ -82,4 +78,39 @@ func (t *rankedTimers) dropFirst() {
 	}
 	t.rise(at, t.heap[last])
 	t.heap = t.heap[:last]
+}
+
+func (s *Shard) isCurrent(timer *ranked) bool {
+	return timer.due == timer.entry.Due && timer.rank == s.RankOf(timer.entry)
+}
+
+// nextRanked is the short way of NextTimer, for while ranked timers are due before all others.
+func (s *Shard) nextRanked(limit record.Time) (e *Entry, isSettled bool) {
+	for first := s.rankedIfFirst(); first != nil && s.unloaded == nil; first = s.rankedIfFirst() {
+		s.NextDue = first.due
+		switch {
+		case first.due > limit:
+			return nil, true
+		case s.isCurrent(first):
+			return first.entry, true
+		}
+		s.dropRanked()
+	}
+	return nil, false
+}
+
+// dropRanked removes the first ranked timer, and starts fetching what those after it will need.
+func (s *Shard) dropRanked() {
+	s.ranked.dropFirst()
+	coming := s.ranked.sorted[s.ranked.next:]
+	if len(coming) <= 2*stride {
+		return
+	}
+	value := coming[stride].entry.valueAddress()
+	cpu.Prefetch(value, value+64, uintptr(unsafe.Pointer(coming[2*stride].entry)))
+	for depth := range stride - 1 {
+		if v := coming[stride-1-depth].entry.Value; v != nil && s.step.locator != nil {
+			cpu.Prefetch(s.step.locator.Locate(v, depth))
+		}
+	}
 }

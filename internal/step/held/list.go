@@ -86,6 +86,9 @@ func (l *List) Pop(shelf *Shelf) Record {
 	return r
 }
 
+// Locate is as for a Queue.
+func (l *List) Locate() (slots, start, end uintptr) { return l.tail.locate() }
+
 // Newest yields the records that are not in pages.
 func (l *List) Newest() iter.Seq[Record] {
 	if l.front.Page == l.tailPage {

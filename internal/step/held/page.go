@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -53,6 +54,10 @@ func (p *Page) add(r Record, sequence uint64) {
 	start := len(p.bodies)
 	p.bodies = append(p.bodies, r.Body...)
 	p.slots = append(p.slots, slot{Position{r.Time, sequence}, r.Origin, uint32(start), uint32(len(p.bodies))})
+}
+
+func (p *Page) locate() (slots, start, end uintptr) {
+	return cpu.Address(p.slots, 0), cpu.Address(p.bodies, 0), cpu.Address(p.bodies, min(max(len(p.bodies)-1, 64), 128))
 }
 
 func (p *Page) clear() { p.slots, p.bodies = p.slots[:0], p.bodies[:0] }

@@ -210,6 +210,9 @@ func (p *Page) records(slots []slot) iter.Seq[Record] {
 	}
 }
 
+// Locate gives the addresses of the head's slots, and of the start and the end of its bodies, to be fetched ahead.
+func (q *Queue) Locate() (slots, start, end uintptr) { return q.head.locate() }
+
 // IsSmall reports whether the queue has so little memory that it is worth keeping for reuse.
 func (q *Queue) IsSmall() bool { return cap(q.head.bodies) <= pageSize/4 }
 

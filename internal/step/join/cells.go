@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"strconv"
+	"unsafe"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -55,6 +56,25 @@ func (*config) Rank(v component.Value) uint64 {
 		return w.rank
 	}
 	return 0
+}
+
+// Locate implements component.Locator.
+func (*config) Locate(v component.Value, depth int) (toRead, alsoToRead, toChange uintptr) {
+	w, ok := v.(*waiting)
+	switch {
+	case !ok:
+		return 0, 0, 0
+	case depth == 0:
+		slots, bodies, _ := w.queues[left].Locate()
+		return slots, uintptr(unsafe.Pointer(w.taken)), bodies
+	case depth == 1:
+		slots, bodies, end := w.queues[right].Locate()
+		return slots, end, bodies
+	case w.taken != nil:
+		slots, bodies, end := w.taken.Locate()
+		return slots, end, bodies
+	}
+	return 0, 0, 0
 }
 
 func (w *waiting) AppendState(dst []byte) []byte {
