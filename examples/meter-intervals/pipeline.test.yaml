@@ -32,3 +32,24 @@ tests:
       - finish
       - expect: [{kwh: 50, covered_seconds: 600, quality: incomplete}]
         partial: true
+
+  - name: a backlog is not late, and delays no other meter
+    do:
+      - give:
+          - {meter: M-200, read_at: "2024-03-02 00:00", register: 100}
+          - {meter: M-100, read_at: "2024-03-04 00:00", register: 500}
+          - {meter: M-100, read_at: "2024-03-04 00:15", register: 502}
+          - {meter: M-100, read_at: "2024-03-04 00:30", register: 505}
+          - {meter: M-100, read_at: "2024-03-04 01:01", register: 509}
+      - expect:
+          - {meter: M-100, window_start: "2024-03-04T00:00:00Z", kwh: 2}
+          - {meter: M-100, window_start: "2024-03-04T00:15:00Z", kwh: 3}
+        partial: true
+      - give:
+          - {meter: M-200, read_at: "2024-03-02 00:15", register: 101}
+          - {meter: M-200, read_at: "2024-03-02 00:30", register: 103}
+          - {meter: M-200, read_at: "2024-03-02 01:01", register: 104}
+      - expect:
+          - {meter: M-200, window_start: "2024-03-02T00:00:00Z", kwh: 40}
+          - {meter: M-200, window_start: "2024-03-02T00:15:00Z", kwh: 80}
+        partial: true

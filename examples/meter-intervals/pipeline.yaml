@@ -1,10 +1,11 @@
-# Turns meter registers, read at odd times and delivered in any order, into
-# consumption for each quarter of an hour.
-time: {field: read_at}
+# Turns meter registers, read at odd times and up to half an hour out of order,
+# into consumption for each quarter of an hour. Each meter goes by its own clock,
+# so a gateway may upload a week's backlog without delaying the other meters.
+time: {field: read_at, lateness: 30m, source: meter, backlog: 7d}
 inputs:
   - file: readings.csv
 steps:
-  - order: {}
+  - order: {key: meter}
   - lookup: {table: meters.csv, key: meter, effective: installed, fields: [serial, digits, multiplier]}
   # A swapped meter has a new serial, and so a new baseline. Registers roll over at a power of ten.
   - diff: {key: [meter, serial], counters: register, decrease: wrap, modulus: 10 ** digits}

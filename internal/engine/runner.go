@@ -165,8 +165,7 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 			n.refuse(result)
 		}
 		if n.source != nil {
-			promise(&c.Emitter, n.emittedBefore, n.source.Reached())
-			n.source = nil
+			n.endSourceEvent()
 		}
 	}
 	if n.err != nil || shard.Err() != nil {

@@ -69,6 +69,15 @@ func (n *runner) beginSourceTimer(it *state.Item, to record.Time) *component.Cel
 	return n.beginTimer(e, e.Due, r.Watermark, r.Tick, recordPlace(it.Index))
 }
 
+// endSourceEvent gives what an event emitted the step's own promise. That of a record holds once it has been handled.
+func (n *runner) endSourceEvent() {
+	if n.promiseIsOwed {
+		n.source.Watermark = max(n.source.Watermark, n.items[n.next-1].Record.SourceWatermark)
+	}
+	promise(&n.context.Emitter, n.emittedBefore, n.source.Reached())
+	n.source = nil
+}
+
 // afterSourceRecord begins a timer that the last record's promise passes, or else ends that record's effect.
 func (n *runner) afterSourceRecord() *component.Cell {
 	it := &n.items[n.next-1]

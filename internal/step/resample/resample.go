@@ -18,9 +18,9 @@ var Spec = component.Spec[component.Step]{
 		"A field that a reading lacks is null in the rows that would be made from it, and a record that has none of the fields is no reading.\n\n" +
 		"A row comes out once the watermark has passed the reading after it. Rows therefore lie in the past, and later steps see a watermark that is `max_span` behind.",
 	Example: `
-time: {field: at, lateness: 1m}
+time: {field: read_at, lateness: 1m}
 steps:
-  - resample: {key: sensor, fields: [celsius], every: 1m, max_gap: 10m}`,
+  - resample: {key: meter, fields: [kwh], every: 5m, max_gap: 30m}`,
 	New: func() component.Builder[component.Step] { return new(config) },
 }
 
