@@ -33,6 +33,16 @@ func (r *runCommand) spareLiveRun(path string) error {
 		"or --live-outputs to send the results to its servers", path, dir)
 }
 
+// spareResults keeps a one-shot run over mended rejects from replacing the results of all the other records.
+func (r *runCommand) spareResults(plan *pipeline.Pipeline) error {
+	writesFile := slices.ContainsFunc(plan.Outputs, func(o pipeline.Output) bool { return o.Kind == "file" })
+	if !r.pipeline.Mended || r.engine.StateDir != "" || r.pipeline.Output != "" || !writesFile {
+		return nil
+	}
+	return component.Usagef("with no state, this run would replace the pipeline's output files with the results of the mended records alone; " +
+		"add the --state of the run that rejected them, or -o FILE to get those results apart, or mend the input and run it all again")
+}
+
 // serverKinds are the outputs that write to a server, which cannot take back what it was sent.
 var serverKinds = []string{"kafka", "mqtt", "http", "postgres"}
 

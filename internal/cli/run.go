@@ -97,7 +97,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	r.engine.StateDir = r.stateDir(args[0], plan.Live)
-	if err := cmp.Or(r.spareServers(plan), r.checkFiles(plan)); err != nil {
+	if err := cmp.Or(r.spareServers(plan), r.spareResults(plan), r.checkFiles(plan)); err != nil {
 		return err
 	}
 	if r.closeThrough != "" {
