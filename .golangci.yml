@@ -43,6 +43,7 @@ linters:
           allow:
             - github.com/weir-stream/weir/internal/cpu
             - github.com/weir-stream/weir/internal/codec/
+            - github.com/weir-stream/weir/internal/remote
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/disk
@@ -74,6 +75,7 @@ linters:
           files: ["**/internal/connector/**", "!$test"]
           allow:
             - github.com/weir-stream/weir/internal/connector/live
+            - github.com/weir-stream/weir/internal/remote
             - github.com/weir-stream/weir/internal/connector/filenote
             - github.com/weir-stream/weir/internal/connector/filetext
             - github.com/weir-stream/weir/internal/connector/follow

@@ -97,6 +97,7 @@ func TestAvroIn(t *testing.T) {
 		"not a record":            {text: avroFile(t, `"string"`, "null", []any{"a"}), want: `1:{"value":"a"}`},
 		"a later schema":          {settings: "schema: " + schemaFile(t, "a.avsc", "\ufeff"+newer), text: sound, want: `1:{"count":1,"unit":"kWh"} 2:{"count":2,"unit":"kWh"} 3:{"count":3,"unit":"kWh"}`},
 		"an unrelated schema":     {settings: "schema: " + schemaFile(t, "a.avsc", named), text: sound, want: "error: cannot be read as `schema` says"},
+		"another's schema":        {settings: "schema: a.proto", want: "error: with `format`"},
 		"bad text":                {text: rawAvroFile(named, "null", 3, "\x02a\x02\xff\x02c"), want: `1:{"s":"a"} 2:malformed 3:{"s":"c"}`, detail: "s: the text is not UTF-8"},
 		"too deep":                {text: rawAvroFile(chain, "null", 2, strings.Repeat("\x02", 300)+"\x00\x00"), want: `1:too_large 2:{"a":null}`},
 		"endlessly deep":          {text: rawAvroFile(chain, "null", 1, strings.Repeat("\x02", 20_000)+"\x00"), want: "error: block 1"},

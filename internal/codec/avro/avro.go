@@ -71,10 +71,10 @@ func (o *own) decoderOf(written *schema) (typed.Decoder, error) {
 
 type fileReader struct{ own }
 
-// Prepare leaves alone a `schema` that is meant for another format.
+// Prepare refuses a `schema` that is meant for a format that has not been named.
 func (r *fileReader) Prepare(setup format.Setup) error {
 	if !setup.Named && len(r.files) > 0 && !strings.EqualFold(filepath.Ext(r.files[0].Value), ".avsc") {
-		r.files = nil
+		return r.files[0].At.Errorf("say what this `schema` is for, with `format`: protobuf, asn1 or avro")
 	}
 	return r.own.Prepare(setup)
 }

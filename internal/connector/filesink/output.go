@@ -163,7 +163,7 @@ func (c *config) openDevice(ctx context.Context, env *component.Env, path string
 	return &pipeSink{c.NewStream(pipeWriter{ctx, device, path, component.ErrReaderGone}, false, env.Warn), device}, nil
 }
 
-var errNeedsFile = component.Usagef("Parquet can be written only to a file; name one, as in -o out.parquet")
+var errNeedsFile = component.Usagef("Parquet and Avro can be written only to a file; name one, as in -o out.parquet")
 
 // writeError names the user's file, not the hidden one that was being written.
 func writeError(path string, err error) error {
