@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -105,7 +106,7 @@ func testLiveTable(t *testing.T, prices priceList) {
 	prices.set("a", "1.00")
 	prices.set("a", "1.50")
 	prices.set("b", "2")
-	run := watch(w)
+	watch(w)
 	wantLines(t, []string{priceOf("a"), priceOf("b")}, "1.50", "2")
 
 	prices.set("a", "3")
@@ -114,7 +115,7 @@ func testLiveTable(t *testing.T, prices priceList) {
 
 	w.kill()
 	prices.set("c", "4")
-	run = watch(w)
+	run := watch(w)
 	wantLines(t, []string{priceOf("c"), priceOf("a"), priceOf("b")}, "4", "3", "")
 
 	prices.down()
@@ -174,4 +175,22 @@ func TestATableThatCannotBeLoadedStopsTheRun(t *testing.T) {
 	w.end(0)
 	w.start()
 	w.end(1, "the table in the topic absent", "no such topic")
+}
+
+func TestAClustersPartitionsShareATable(t *testing.T) {
+	k, prices := newKafka(t), kafkaPrices(t)
+	in, out := k.topic(2), k.topic(1)
+	prices.set("a", "1")
+	w := newWeir(t, "inputs: [%s]\nsteps: [{lookup: {table: %s, key: plan, fields: price}}]\noutputs: [%s]", k.entry(in, ""), prices.table, k.entry(out, ""))
+	w.start("--cluster", newName())
+	for _, price := range []string{"1", "2"} {
+		prices.set("a", price)
+		for partition := range int32(2) {
+			w.until("each partition has the price "+price, func() bool {
+				must.Succeed(t, k.produce(in, partition, fmt.Sprintf(`{"plan":"a","p":%d}`, partition)))
+				return slices.Contains(k.values(out), fmt.Sprintf(`{"plan":"a","p":%d,"price":%s}`, partition, price))
+			})
+		}
+	}
+	w.stop()
 }

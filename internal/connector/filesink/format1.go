@@ -35,8 +35,9 @@ func (s *sink) findFormat1File(here filenote.Location) (*format1File, error) {
 		return nil, nil
 	}
 	index, err := filenote.Load(format1Notes{s.env.Notes}, "")
-	old, known := new(format1File), false
-	old.key, known = index.Find(here, old)
+	old := new(format1File)
+	key, known := index.Find(here, old)
+	old.key = key
 	if err != nil || !known {
 		return nil, err
 	}

@@ -46,8 +46,9 @@ func (s *sink) resume() error {
 	if err != nil {
 		return err
 	}
-	here, known := filenote.Locate(s.env, s.final(s.text)), false
-	s.headKey, known = index.Find(here, &s.head)
+	here := filenote.Locate(s.env, s.final(s.text))
+	key, known := index.Find(here, &s.head)
+	s.headKey = key
 	var old *format1File
 	if !known {
 		s.head.Tag = randomTag()

@@ -206,3 +206,14 @@ func TestOAuth(t *testing.T) {
 		t.Errorf("it said %s", said)
 	}
 }
+
+func TestAUserInTheURLIsSentAsBasic(t *testing.T) {
+	to := answering(t)
+	to.url = strings.Replace(to.url, "://", "://weir:p%40ss@", 1)
+	if result := to.deliver(t, "", three); result.Err != nil {
+		t.Fatal(result.Err)
+	}
+	if user, password, _ := to.requests[0].BasicAuth(); user != "weir" || password != "p@ss" {
+		t.Errorf("it signed in as %s with %s", user, password)
+	}
+}

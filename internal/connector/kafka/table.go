@@ -101,7 +101,7 @@ func (t *topicTable) Fetch(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, t.cut)()
-	err := live.Retry(ctx, t.env, t.config.cluster.String(), func() error {
+	err := live.Retry(ctx, t.env, t.config.String(), func() error {
 		err := t.catchUp(ctx)
 		if err != nil {
 			t.latest = nil // compaction may remove a tombstone before the topic can be read again
