@@ -28,12 +28,12 @@ const backupHeader = "weir backup %d\n"
 func (s *Store) Backup(w io.Writer) error {
 	indexKey := noteKey(journal.Namespace, journal.IndexNote)
 	return writeBackup(w, func(put putFunc) error {
-		return s.scan(nil, nil, func(key, value []byte) (bool, error) {
+		return s.export(nil, func(key, value []byte) error {
 			err := put(key, value)
 			if err == nil && bytes.Equal(key, indexKey) {
 				err = s.backUpJournal(value, put)
 			}
-			return true, err
+			return err
 		})
 	})
 }
@@ -47,7 +47,7 @@ func (s *Store) Snapshot(w io.Writer, notes ...string) error {
 	}
 	return writeBackup(w, func(put putFunc) error {
 		for _, prefix := range prefixes {
-			if err := s.scan(prefix, nil, func(key, value []byte) (bool, error) { return true, put(key, value) }); err != nil {
+			if err := s.export(prefix, put); err != nil {
 				return err
 			}
 		}
@@ -113,10 +113,11 @@ func (s *Store) Load(backup io.Reader) error {
 	}
 	c := &Commit{store: s, piecemeal: true}
 	files := &journalRestorer{dir: journal.In(s.options.FS, s.dir)}
-	if err := readBackup(r, c, files); err != nil {
-		return errors.Join(fmt.Errorf("the backup is damaged or cut short: %w", err), files.close())
+	runs := &runImporter{store: s}
+	if err := readBackup(r, c, files, runs); err != nil {
+		return errors.Join(fmt.Errorf("the backup is damaged or cut short: %w", err), files.close(), runs.close())
 	}
-	if err := files.finish(); err != nil {
+	if err := errors.Join(files.finish(), runs.close()); err != nil {
 		return err
 	}
 	c.write(pebble.NoSync)
@@ -126,7 +127,7 @@ func (s *Store) Load(backup io.Reader) error {
 	return s.Tidy(false)
 }
 
-func readBackup(r *bufio.Reader, c *Commit, files *journalRestorer) error {
+func readBackup(r *bufio.Reader, c *Commit, files *journalRestorer, runs *runImporter) error {
 	for {
 		key, err := readPiece(r)
 		if err != nil {
@@ -140,10 +141,14 @@ func readBackup(r *bufio.Reader, c *Commit, files *journalRestorer) error {
 		if err != nil {
 			return err
 		}
-		if key[0] != journalSpace {
+		switch key[0] {
+		case journalSpace:
+		case runFileSpace:
+			err = runs.take(key, value)
+		default:
 			c.set(key, value)
 		}
-		if err := files.take(key, value); err != nil {
+		if err := errors.Join(err, files.take(key, value)); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -18,9 +19,13 @@ type Commit struct {
 	data    []byte
 	changes []change
 	ranges  [][]byte // prefixes to delete
+	// buffers has the changes that go into runs, for each step that has any.
+	buffers []*runBuffer
 	err     error
 	// piecemeal lets changes be written as they come, to bound memory.
 	piecemeal bool
+	// purged has the runs that must keep no old version of anything once the commit is stored.
+	purged []*runSet
 }
 
 // A change is a key in data, followed by its value unless it is a deletion.
@@ -37,10 +42,16 @@ const pieceSize = 4 << 20
 func (s *Store) NewCommit() *Commit { return &Commit{store: s, piecemeal: s.temporary} }
 
 func (c *Commit) set(key, value []byte) {
+	c.append(key, value)
+	c.writePiece()
+}
+
+// append is set, but never writes.
+func (c *Commit) append(key, value []byte) {
 	start := len(c.data)
 	c.reserve(len(key) + len(value))
 	c.data = append(append(c.data, key...), value...)
-	c.add(change{start, start + len(key), len(c.data), false})
+	c.changes = append(c.changes, change{start, start + len(key), len(c.data), false})
 }
 
 // The memory of a commit within these bounds is kept for the next.
@@ -69,7 +80,8 @@ func (c *Commit) delete(key []byte, size int) {
 	start := len(c.data)
 	c.data = append(c.data, key...)
 	c.store.deleted.Add(int64(len(key) + size))
-	c.add(change{start, len(c.data), len(c.data), true})
+	c.changes = append(c.changes, change{start, len(c.data), len(c.data), true})
+	c.writePiece()
 }
 
 func (c *Commit) deletePrefix(prefix []byte, size int64) {
@@ -77,8 +89,8 @@ func (c *Commit) deletePrefix(prefix []byte, size int64) {
 	c.store.deleted.Add(size)
 }
 
-func (c *Commit) add(ch change) {
-	if c.changes = append(c.changes, ch); c.piecemeal && len(c.data) >= pieceSize {
+func (c *Commit) writePiece() {
+	if c.piecemeal && len(c.data) >= pieceSize {
 		c.write(pebble.NoSync)
 	}
 }
@@ -94,8 +106,12 @@ func (c *Commit) SetNotes(namespace string, notes ...component.Note) {
 	}
 }
 
-// DeleteStep deletes all of a step's state.
-func (c *Commit) DeleteStep(name string) { c.deletePrefix(stepPrefix(name), 1<<50) }
+// DeleteStep deletes all of a step's state. The step must not be open.
+func (c *Commit) DeleteStep(name string) {
+	step := stepPrefix(name)
+	c.err = errors.Join(c.err, c.store.closeRuns(func(prefix string) bool { return prefix == string(step) }))
+	c.deletePrefix(step, 1<<50)
+}
 
 // Apply stores the commit and, in a state folder, waits until it would survive a power cut.
 func (c *Commit) Apply() error {
@@ -105,10 +121,16 @@ func (c *Commit) Apply() error {
 		c.err = c.log()
 	}
 	synced := !c.store.temporary && !c.store.isCache()
-	if c.write(&pebble.WriteOptions{Sync: synced}); c.err != nil || !synced {
-		return c.err
+	c.write(&pebble.WriteOptions{Sync: synced})
+	if c.err == nil && synced {
+		c.err = c.store.writeWitness(serial)
 	}
-	return c.store.writeWitness(serial)
+	for _, runs := range c.purged {
+		if c.err == nil {
+			c.err = runs.mergeWhole()
+		}
+	}
+	return c.err
 }
 
 func (c *Commit) setSerial(serial uint64) {
@@ -122,21 +144,28 @@ func (c *Commit) write(options *pebble.WriteOptions) {
 	if c.err == nil {
 		c.err = c.store.upgrade()
 	}
-	if c.err == nil {
-		data, changes, ranges := c.data, c.changes, c.ranges
-		c.err = c.store.guard(func() error {
-			if options.Sync && len(ranges) == 0 && c.store.isBulky(data, changes) {
-				return c.store.ingest(data, changes)
-			}
-			return c.store.write(data, changes, ranges, options)
-		})
+	if c.err == nil && len(c.buffers) > 0 {
+		c.err = c.writeWithRuns(options)
+	} else if c.err == nil {
+		c.err = c.writeChanges(options)
 	}
+	c.buffers = nil
 	if c.data, c.changes, c.ranges = c.data[:0], c.changes[:0], nil; c.err != nil {
 		c.data, c.changes = nil, nil // the failed call may still be reading them
 	} else if size := int64(cap(c.data)); options.Sync && size >= leastSpare && size <= min(mostSpare, c.store.options.Memory/32) {
 		c.store.spare.Store(new(c.data))
 		c.data = nil
 	}
+}
+
+func (c *Commit) writeChanges(options *pebble.WriteOptions) error {
+	data, changes, ranges := c.data, c.changes, c.ranges
+	return c.store.guard(func() error {
+		if options.Sync && len(ranges) == 0 && c.store.isBulky(data, changes) {
+			return c.store.ingest(data, changes)
+		}
+		return c.store.write(data, changes, ranges, options)
+	})
 }
 
 func sortChanges(data []byte, changes []change) {

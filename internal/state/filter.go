@@ -10,11 +10,25 @@ import (
 // valid and lets more through.
 type filter [][2]uint64
 
-const filterBlockSize = 16
+const filterBlockSize, keysPerBlock = 16, 8
+
+// filtered is what a run of either kind has: a filter, and the size of the pages that it stands for.
+type filtered struct {
+	filter filter
+	size   int64
+}
 
 func newFilter(keys int) filter {
-	const keysPerBlock, halvings = 8, 6
+	halvings := min(bits.Len(uint(keys))/2, 6)
 	return make(filter, (keys/keysPerBlock>>halvings+1)<<halvings)
+}
+
+// fitted halves a filter that was made for far more keys than it got.
+func (f filter) fitted(keys int) filter {
+	for len(f)%2 == 0 && len(f)/2*keysPerBlock >= keys {
+		f = f.halved()
+	}
+	return f
 }
 
 // The hash is mixed again, because its top bits are alike within a shard.
@@ -71,11 +85,11 @@ func (f filter) appendStored(stored []byte) filter {
 
 // shrinkFilters halves filters, those with the most bits for their run first,
 // until together they fit the budget. A run may be listed more than once.
-func shrinkFilters(runs []*run, budget int64) {
+func shrinkFilters(runs []*filtered, budget int64) {
 	for {
 		var total int64
-		var richest *run
-		counted := map[*run]bool{}
+		var richest *filtered
+		counted := map[*filtered]bool{}
 		for _, r := range runs {
 			if !counted[r] {
 				counted[r] = true
@@ -92,4 +106,4 @@ func shrinkFilters(runs []*run, budget int64) {
 	}
 }
 
-func (r *run) bitsPerByte() float64 { return float64(len(r.filter)) / float64(r.size+1) }
+func (r *filtered) bitsPerByte() float64 { return float64(len(r.filter)) / float64(r.size+1) }

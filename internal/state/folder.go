@@ -61,6 +61,9 @@ func (s *Store) open() error {
 	if err == nil {
 		err = s.openDatabase(false)
 	}
+	if err == nil {
+		err = s.sweepRunFiles()
+	}
 	if err == nil && !exists {
 		err = disk.Rename(files, filepath.Join(s.dir, creatingFile), filepath.Join(s.dir, formatFile))
 	}

@@ -42,9 +42,8 @@ func (v *View) Counts() ([256]int64, error) {
 // set come after them, in no order.
 func (v *View) Each(prefix, from []byte, visit func(*Stored) bool) error {
 	st, more := v.step, true
-	table := st.key(valueTable)
-	err := st.store.scan(append(st.key(valueTable), prefix...), append(st.key(valueTable), from...), func(key, data []byte) (bool, error) {
-		stored, _, err := st.stored(key[len(table):], data)
+	err := st.store.scanTable(st.prefix, cellTable, prefix, from, func(cell tableRow) (bool, error) {
+		stored, _, err := st.stored(cell.key, cell.value)
 		more = err == nil && visit(stored)
 		return more, err
 	})
@@ -106,9 +105,9 @@ func (v *View) eachMemberPage(visit func(key, page []byte, horizon record.Time) 
 
 // GreatestID returns that of a step's committed cells of one kind, or math.MinInt64 if it has none.
 func (s *Store) GreatestID(step string, kind uint8) (int64, error) {
-	greatest, table := int64(math.MinInt64), append(stepPrefix(step), valueTable)
-	err := s.scan(table, nil, func(key, _ []byte) (bool, error) {
-		_, p, err := splitAddress(key[len(table):])
+	greatest := int64(math.MinInt64)
+	err := s.scanTable(stepPrefix(step), cellTable, nil, nil, func(cell tableRow) (bool, error) {
+		_, p, err := splitAddress(cell.key)
 		if err == nil && p.page == cellPage && p.kind == kind {
 			greatest = max(greatest, p.id)
 		}

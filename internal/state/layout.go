@@ -16,17 +16,19 @@ const (
 	stepSpace     = 's' // step name, 0, then one of the tables below
 )
 
-// A step's tables.
+// A step's tables. The rows of cellTable and timerTable may be packed in runs: read them with scanTable, and change them with Commit.move.
 const (
-	countsTable   = 'c'
-	filterTable   = 'f' // run, piece
-	horizonTable  = 'h'
-	journalTable  = 'j' // serial
-	pageTable     = 'p' // run, last rank
-	runTable      = 'r' // run
-	sequenceTable = 's'
-	timerTable    = 't' // due, any rank, address
-	valueTable    = 'v' // address
+	countsTable    = 'c'
+	filterTable    = 'f' // run, piece
+	horizonTable   = 'h'
+	journalTable   = 'j' // serial
+	runListTable   = 'l'
+	pageTable      = 'p' // run, last rank
+	runTable       = 'r' // run
+	sequenceTable  = 's'
+	timerTable     = 't' // due, any rank, address
+	cellTable      = 'v' // address
+	inlineRunTable = 'x' // run
 )
 
 func stepPrefix(name string) []byte { return append(append([]byte{stepSpace}, name...), 0) }

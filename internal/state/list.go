@@ -80,7 +80,7 @@ func (s *Shard) readPage(key []byte, p place) *listPage {
 	var value component.Value
 	if e := s.cells.find(key, entryHash(Hash(key), p), p); e != nil {
 		value = e.Value
-	} else if data, err := s.step.store.get(s.valueKey(key, p)); err != nil {
+	} else if data, err := s.step.store.get(s.cellKey(key, p)); err != nil {
 		s.fail(err)
 	} else if value, _, err = s.step.decode(p, data); err != nil {
 		s.fail(s.step.store.damaged(err))

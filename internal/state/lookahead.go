@@ -43,9 +43,22 @@ func (s *Shard) Resolve(items []Item) {
 		s.set.reserve(len(items))
 	case s.partial || s.cells.count <= cachedEntries:
 		s.resolveTo(len(items))
+		s.markHot()
 		s.loadMissing()
 	default:
 		s.resolveTo(min(stride, len(items)))
+	}
+}
+
+// markHot notes which of the batch's cells were in memory already.
+func (s *Shard) markHot() {
+	if !s.partial {
+		return
+	}
+	for i := range s.items {
+		if e := s.items[i].Entry; e.flags&live != 0 {
+			e.flags |= hot
+		}
 	}
 }
 

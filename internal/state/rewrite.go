@@ -29,7 +29,7 @@ type Graft struct {
 // Nothing that has been deleted is then left in any of its files. No step may be open.
 func (s *Store) Rewrite(graft Graft) error {
 	files, dir := s.options.FS, filepath.Join(s.dir, rewriteDir)
-	if err := errors.Join(s.upgrade(), disk.MakeDir(files, dir, 0o700)); err != nil {
+	if err := errors.Join(s.closeRuns(everyStep), s.upgrade(), disk.MakeDir(files, dir, 0o700)); err != nil {
 		return err
 	}
 	fresh := &Store{options: s.options, dir: dir, failed: make(chan struct{})}
@@ -51,7 +51,10 @@ func (s *Store) Rewrite(graft Graft) error {
 	if err := s.finishRewrite(); err != nil {
 		return err
 	}
-	return errors.Join(s.openDatabase(false), s.loadSerial())
+	if err := s.openDatabase(false); err != nil {
+		return err
+	}
+	return errors.Join(s.loadSerial(), s.sweepRunFiles())
 }
 
 func (s *Store) fill(old *Store, graft Graft) error {
@@ -62,18 +65,22 @@ func (s *Store) fill(old *Store, graft Graft) error {
 		}
 		return true, c.err
 	})
-	serial := old.serial.Load()
+	// The runs' folder stays, and the grafted steps' files are added to it.
+	serial, runs := old.serial.Load(), &runImporter{store: old}
 	for _, step := range graft.Steps {
 		serial = max(serial, graft.From.serial.Load())
-		err = errors.Join(err, graft.From.scan(stepPrefix(step), nil, func(key, value []byte) (bool, error) {
+		err = errors.Join(err, graft.From.export(stepPrefix(step), func(key, value []byte) error {
+			if key[0] == runFileSpace {
+				return runs.take(key, value)
+			}
 			c.set(key, value)
-			return true, c.err
+			return c.err
 		}))
 	}
 	c.SetNotes(graft.Namespace, graft.Notes...)
 	c.setSerial(serial)
 	c.write(pebble.NoSync)
-	return errors.Join(err, c.err, s.Tidy(false))
+	return errors.Join(err, runs.close(), c.err, s.Tidy(false))
 }
 
 // finishRewrite completes one that had moved the old database away, and removes what is left of any.

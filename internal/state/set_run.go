@@ -21,8 +21,7 @@ type run struct {
 	// It holds the keys of shard number shard out of shards.
 	shard, shards int
 	newest        record.Time
-	size          int64
-	filter        filter
+	filtered
 }
 
 const (

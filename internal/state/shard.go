@@ -3,9 +3,6 @@ package state
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
-
-	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -22,7 +19,8 @@ type Shard struct {
 	index int
 	cells table
 	timers
-	set set
+	set    set
+	loader loader
 	// partial says that Pebble may have cells that memory does not.
 	partial bool
 	err     error
@@ -77,47 +75,9 @@ func (s *Shard) entry(key []byte, p place) *Entry {
 	return e
 }
 
-func (s *Shard) valueKey(key []byte, p place) []byte {
-	s.keyBuf = appendAddress(s.step.appendKey(s.keyBuf[:0], valueTable), key, p)
+func (s *Shard) cellKey(key []byte, p place) []byte {
+	s.keyBuf = appendAddress(s.step.appendKey(s.keyBuf[:0], cellTable), key, p)
 	return s.keyBuf
-}
-
-// loadMissing reads new entries from Pebble, in order, through one iterator.
-func (s *Shard) loadMissing() {
-	missing := s.missing
-	if s.missing = missing[:0]; len(missing) == 0 {
-		return
-	}
-	store := s.step.store
-	iter, err := store.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
-	if err != nil {
-		s.fail(store.explain(err))
-		return
-	}
-	slices.SortFunc(missing, (*Entry).compare)
-	for _, e := range missing {
-		if iter.SeekPrefixGE(s.valueKey(e.Key(), e.place())) {
-			err = s.restore(e, iter.Value())
-		}
-		if err != nil || iter.Error() != nil {
-			break
-		}
-	}
-	if err = errors.Join(err, iter.Close()); err != nil {
-		s.fail(store.explain(err))
-	}
-}
-
-func (s *Shard) restore(e *Entry, data []byte) error {
-	value, due, err := s.step.decode(e.place(), data)
-	if err != nil {
-		return err
-	}
-	e.Value, e.Due, e.storedDue = value, due, due
-	e.storedRank = s.RankOf(e)
-	e.flags |= live | stored
-	s.scheduleRanked(e, component.NoTimer, 0)
-	return nil
 }
 
 // decode reads a stored value: whether it has a timer, the timer, and the step's own bytes.
@@ -244,7 +204,7 @@ func (s *Shard) Shed(next int) {
 	s.freeVacated()
 	if s.step.store.temporary && s.partial && s.cells.count > mostLoaded {
 		c := s.step.store.NewCommit()
-		s.flushEntries(c)
+		s.flushEntries(c, true)
 		s.fail(c.Apply())
 		s.evictCells()
 	}
@@ -254,79 +214,4 @@ func (s *Shard) Shed(next int) {
 	s.resolved = next
 	s.resolveTo(len(s.items))
 	s.loadMissing()
-}
-
-func (s *Shard) flushEntries(c *Commit) {
-	// The previous commit is complete, so Pebble has its deletions.
-	for _, e := range s.buried {
-		if e.flags &^= buried; e.flags&live == 0 {
-			s.cells.remove(e)
-		}
-	}
-	s.buried = s.buried[:0]
-
-	for _, e := range s.dirty {
-		s.flushEntry(c, e)
-	}
-	s.dirty = s.dirty[:0]
-	if s.step.store.temporary {
-		for _, page := range s.cells.pages {
-			for i := range page {
-				s.flushEntry(c, &page[i])
-			}
-		}
-	}
-}
-
-func (s *Shard) flushCells(c *Commit) {
-	s.flushEntries(c)
-	if s.counted != [256]int64{} {
-		for kind, n := range s.counted {
-			s.step.counts[kind] += n
-		}
-		s.counted = [256]int64{}
-		s.step.saveCounts(c)
-	}
-	if s.cells.count == 0 && len(s.cells.pages) > 64 {
-		s.cells, s.queue, s.ranked, s.dirty, s.vacated = table{}, nil, rankedTimers{}, nil, nil
-	}
-}
-
-func (s *Shard) flushEntry(c *Commit, e *Entry) {
-	if e.flags&dirty == 0 {
-		return
-	}
-	e.flags &^= dirty
-	if rank := s.RankOf(e); e.Due != e.storedDue || rank != e.storedRank {
-		if e.storedDue != component.NoTimer {
-			c.delete(s.timerKey(e.storedDue, e.storedRank, e), 0)
-		}
-		e.storedDue, e.storedRank = e.Due, rank
-		if e.Due != component.NoTimer {
-			c.set(s.timerKey(e.Due, rank, e), nil)
-		}
-	}
-	key := s.valueKey(e.Key(), e.place())
-	if e.Value != nil {
-		s.value = appendStored(s.value[:0], &e.Cell)
-		c.set(key, s.value)
-		e.flags |= stored
-		return
-	}
-	const typicalValue = 32
-	c.delete(key, typicalValue)
-	if e.flags &^= stored; s.partial {
-		e.flags |= buried
-		s.buried = append(s.buried, e)
-	} else {
-		s.cells.remove(e)
-	}
-}
-
-func (s *Shard) evictCells() {
-	if s.cells.count > 0 {
-		s.unloadTimers()
-		s.cells, s.partial = table{}, true
-		s.dirty, s.vacated, s.buried, s.missing, s.touched = nil, nil, nil, nil, nil
-	}
 }

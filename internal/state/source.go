@@ -162,9 +162,8 @@ func (st *Step) ShardingHash(key []byte, hash uint64, scratch *[]byte) uint64 {
 // IndexSources enters in their sources' clocks the cells that were stored before the step had any.
 func (st *Step) IndexSources() error {
 	var scratch []byte
-	table := st.key(valueTable)
-	return st.store.scan(table, nil, func(address, data []byte) (bool, error) {
-		stored, p, err := st.stored(address[len(table):], data)
+	return st.store.scanTable(st.prefix, cellTable, nil, nil, func(cell tableRow) (bool, error) {
+		stored, p, err := st.stored(cell.key, cell.value)
 		if err != nil || p.page != cellPage {
 			return err == nil, err
 		}

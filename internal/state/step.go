@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -28,6 +29,10 @@ type Step struct {
 	retain  time.Duration
 	// counts is the number of cells of each kind at the last flush.
 	counts [256]int64
+	// runs is nil in a view that only reads.
+	runs *runSet
+	// hasLoose says that some cells, or tails of lists, may be in no run.
+	hasLoose atomic.Bool
 }
 
 // Hash is the hash of an encoded key. It is part of the stored format.
@@ -43,11 +48,14 @@ func (s *Store) OpenStep(name string, keyed *component.Keyed, shards int) (*Step
 	if err != nil {
 		return nil, err
 	}
-	stored := false
-	err = s.scan(step.key(valueTable), nil, func(_, _ []byte) (bool, error) {
-		stored = true
+	if step.runs, err = s.openRuns(step.prefix); err != nil {
+		return nil, err
+	}
+	err = s.scan(step.key(cellTable), nil, func(_, _ []byte) (bool, error) {
+		step.hasLoose.Store(true)
 		return false, nil
 	})
+	stored := step.hasLoose.Load() || len(step.runs.runs()) > 0
 	for i := range shards {
 		shard := &Shard{step: step, index: i, partial: stored, NextDue: record.EndOfTime}
 		shard.sequence = record.NewReader(sequence).Uint()
@@ -106,20 +114,25 @@ func (st *Step) saveCounts(c *Commit) {
 // Count returns the number of cells of a kind at the last commit.
 func (st *Step) Count(kind uint8) int64 { return st.counts[kind] }
 
-// Evict empties memory of everything that Pebble has. No shard may be in use,
+// Evict empties memory of all but hot cells. No shard may be in use,
 // and the last commit must have been a spill and be complete.
 func (st *Step) Evict() {
-	var runs []*run
+	var filters []*filtered
+	for _, r := range st.runs.runs() {
+		filters = append(filters, &r.filtered)
+	}
 	for _, shard := range st.Shards {
 		shard.evictCells()
-		runs = append(runs, shard.set.runs...)
+		for _, r := range shard.set.runs {
+			filters = append(filters, &r.filtered)
+		}
 	}
-	shrinkFilters(runs, st.store.options.Memory/4)
+	shrinkFilters(filters, st.store.options.Memory/4)
 }
 
 // Flush adds the shard's changes to a commit. With spill set, Evict will follow.
 func (s *Shard) Flush(c *Commit, watermark record.Time, spill bool) {
-	s.flushCells(c)
+	s.flushCells(c, spill)
 	s.flushSet(c, watermark, spill)
 	if s.index == 0 && s.step.ranker != nil && s.numbered {
 		c.set(s.step.key(sequenceTable), binary.AppendUvarint(nil, s.sequence))

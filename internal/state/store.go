@@ -63,6 +63,14 @@ type Store struct {
 
 	tableOptions sstable.WriterOptions
 
+	runSetsMu sync.Mutex
+	runSets   map[string]*runSet
+	readers   epochs
+	// listMu is held from when a step's next list of runs is made until it is in use.
+	listMu sync.Mutex
+	// merged is signalled when a merge has ended.
+	merged sync.Cond
+
 	upgradeMu sync.Mutex
 	// outdated says that the folder is still marked with an older format.
 	outdated bool
@@ -153,6 +161,9 @@ func (s *Store) Dir() string { return s.dir }
 // Tidy moves the log into tables, where damage is always detected, and gives
 // back the disk of deleted state if that is much of the whole.
 func (s *Store) Tidy(compact bool) error {
+	if compact {
+		s.reclaimRuns()
+	}
 	return s.guard(func() error {
 		if err := s.db.Flush(); err != nil || !compact {
 			return err
@@ -166,10 +177,12 @@ func (s *Store) Tidy(compact bool) error {
 
 // Close closes the store and removes a temporary one.
 func (s *Store) Close() error {
-	var err error
+	err := s.closeRuns(everyStep)
 	if s.db != nil && s.Err() == nil {
 		if s.isCache() {
 			err = s.guard(s.db.Flush) // it has no log
+		} else if !s.temporary {
+			err = cmp.Or(err, s.sweepRunFiles())
 		}
 		err = cmp.Or(err, s.guard(s.db.Close))
 	}

@@ -45,6 +45,8 @@ const (
 	stored        // was flushed with a value
 	vacated       // is listed for the next sweep
 	buried        // was flushed as deleted, by a commit that may not be complete
+	packed        // is stored in a run
+	hot           // has been used again since it was loaded
 )
 
 // Key returns the entry's encoded key, which is valid until the entry is freed.

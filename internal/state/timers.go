@@ -225,16 +225,18 @@ func (st *Step) appendTimerKey(dst []byte, due record.Time, rank uint64, key []b
 // loadTimers loads the entries of the next stored timers, which queues them.
 // An entry that is already in memory knows its timer better than Pebble does.
 func (s *Shard) loadTimers() {
-	const timersPerLoad = 512
-	prefix, from := s.step.key(timerTable), s.unloaded
+	const timersPerLoad = 1024
+	prefix := s.step.key(timerTable)
+	from := s.unloaded[len(prefix):]
 	s.unloaded = nil
-	addressAt := len(s.step.appendTimerKey(nil, 0, 0, nil, place{})) - placeSize
-	s.fail(s.step.store.scan(prefix, from, func(stored, _ []byte) (bool, error) {
+	addressAt := len(s.step.appendTimerKey(nil, 0, 0, nil, place{})) - placeSize - len(prefix)
+	s.fail(s.step.store.scanTable(s.step.prefix, timerTable, nil, from, func(timer tableRow) (bool, error) {
+		stored := timer.key
 		if len(stored) < addressAt {
 			return false, record.ErrDamaged
 		}
 		if len(s.missing) == timersPerLoad {
-			s.unloaded, s.unloadedDue = bytes.Clone(stored), record.Time(readOrdered(stored[len(prefix):]))
+			s.unloaded, s.unloadedDue = append(prefix, stored...), record.Time(readOrdered(stored))
 			return false, nil
 		}
 		key, p, err := splitAddress(stored[addressAt:])
