@@ -145,6 +145,7 @@ func TestRejectsAreWorkedThroughFromTheCommandLine(t *testing.T) {
 	d.send(http.StatusCreated, http.MethodPut, "/api/pipelines/usage", runningTotal)
 	d.write("r/in/1.jsonl", `{"t":1,"k":"x","v":1}`+"\n"+`{"t":"soon","k":"x","v":20}`+"\n{oops\n")
 	d.await(`{"reason":"bad_time","open":1,`, "rejects", "count", "--root", "r")
+	d.await("usage: open rejects: 2;", "status", "--root", "r")
 	d.await("pick the rejects in one way", "rejects", "dismiss", "--root", "r")
 	d.await(`"rejected_again":2,"dismissed":0,"not_open":0,"incomplete":0}`+"\nexit status 3", "rejects", "resubmit", "--all", "--root", "r")
 

@@ -116,6 +116,9 @@ func formatStatus(url string, list []fleet.Description) string {
 				fmt.Fprintln(&text, printable(d.Name+": "+formatConnection(c, d.Taken)))
 			}
 		}
+		for _, remark := range remarksAbout(d) {
+			fmt.Fprintln(&text, printable(d.Name)+": "+remark)
+		}
 		if d.HeldBy != "" {
 			fmt.Fprintln(&text, printable(d.Name)+": "+heldBy(d.HeldBy))
 		}
@@ -124,6 +127,19 @@ func formatStatus(url string, list []fleet.Description) string {
 		}
 	}
 	return text.String()
+}
+
+func remarksAbout(d fleet.Description) (remarks []string) {
+	if d.Stalled {
+		remarks = append(remarks, "its process is not answering, so these figures are the last that it gave")
+	}
+	if d.OpenRejects != nil && *d.OpenRejects > 0 {
+		remarks = append(remarks, "open rejects: "+humanize.Comma(*d.OpenRejects)+"; `weir rejects` lists them")
+	}
+	if d.FailedFiles > 0 {
+		remarks = append(remarks, "files that went to the failed folder: "+humanize.Comma(d.FailedFiles))
+	}
+	return remarks
 }
 
 func formatConnection(c engine.Connection, now time.Time) string {

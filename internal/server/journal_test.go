@@ -68,6 +68,16 @@ func TestTraceCompareRebuildAndCloseWhileThePipelineRuns(t *testing.T) {
 	s.expect(200, "GET "+a, "", `"status":"running"`, `"read":6`)
 }
 
+func TestAResubmittedRejectIsInTracesAndRebuilds(t *testing.T) {
+	const a = "/api/pipelines/a"
+	s := newJournaledSite(t)
+	row := strings.Replace(s.expect(200, "GET "+a+"/rejects/download", ""), `"minutes":"lots"`, `"minutes":100`, 1)
+	s.expect(200, "POST "+a+"/rejects/resubmit", `{"rows":[`+row+`]}`, `"resubmitted":1,"rejected_again":0`)
+	s.expect(200, "POST "+a+"/trace", `{"where":"due == 210"}`, `"rows":1,"total":2`, `"line":6`, `"minutes":100`)
+	s.expect(200, "PUT "+a+"?rebuild=true", strings.Replace(journaled, "* 2", "* 3", 1))
+	s.expect(200, "GET "+a+"/state/daily?key=Zebedee", "", `"due":315`)
+}
+
 func TestAReplacementThatCannotStartUndoesItsRebuild(t *testing.T) {
 	s := newJournaledSite(t)
 	s.write("taken.jsonl", "someone else's\n")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"time"
 	"unicode/utf8"
@@ -206,17 +207,23 @@ func explainCrash(err error) error {
 
 // Try runs a trial.
 func (f *Fleet) Try(ctx context.Context, t host.Trial) (host.Result, error) {
-	return Aside(ctx, &Pipeline{Name: host.TrialName, fleet: f, log: f.options.Log.With("trial", true)}, host.Try, t)
+	const mostMemory = 1 << 30
+	config := f.options.Config
+	config.Name, config.Memory = host.TrialName, min(config.Memory, mostMemory)
+	return aside(ctx, config, f.options.Log.With("trial", true), host.Try, t)
 }
 
 // Aside makes a call in a process of its own, which ends with the call or with ctx, as do its temporary files.
-func Aside[Q, A any](ctx context.Context, p *Pipeline, call host.Call[Q, A], question Q) (answer A, err error) {
-	config := p.config()
+func Aside[Q, A any](ctx context.Context, p *Pipeline, call host.Call[Q, A], question Q) (A, error) {
+	return aside(ctx, p.config(), p.log, call, question)
+}
+
+func aside[Q, A any](ctx context.Context, config host.Config, log *slog.Logger, call host.Call[Q, A], question Q) (answer A, err error) {
 	if config.Scratch, err = os.MkdirTemp("", "weir-"); err != nil {
 		return answer, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(config.Scratch)) }()
-	process, err := host.Spawn(config, p.log)
+	process, err := host.Spawn(config, log)
 	if err != nil {
 		return answer, err
 	}

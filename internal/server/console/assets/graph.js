@@ -10,6 +10,9 @@ const FEED = { line: 17, gap: 22, inset: 18, apart: 11 };
 /** @param {PipelineNode} node An input and an output may have the same name. */
 export const idOf = (node) => `${node.role}/${node.name}`;
 
+/** @param {string} place A path's end tells it from others. */
+const endOf = (place) => (place.length > 17 ? place.replace(/^.+(\/[^/]+\/?)$/, "…$1") : place);
+
 /**
  * Puts each node one row below the lowest that feeds it.
  * @param {PipelineNode[]} nodes
@@ -80,8 +83,8 @@ export function graph(pipeline, { chosen, choose, rateOf }) {
     const style = { left: `${lane * BOX.across}px`, top: `${tops[row]}px`, width: `${BOX.width}px`, height: `${BOX.height}px` };
     const isUnnamed = node.name.split("#")[0] === node.kind;
     return h("button", { key: id, class: `node ${node.role}${trouble ? " troubled" : ""}`, style, title: node.place, "aria-pressed": id === chosen, onClick: () => choose(id) },
-      h("b", null, (isUnnamed && node.place) || node.name), h("i", null, isUnnamed && !node.place ? node.role : node.kind),
-      h("span", null, node.role === "step" ? `${compact(node.in)} → ${compact(node.out)}` : [compact(node.out), !isUnnamed && node.place && ` · ${node.place}`]),
+      h("b", null, isUnnamed && node.place ? endOf(node.place) : node.name), h("i", null, isUnnamed && !node.place ? node.role : node.kind),
+      h("span", null, node.role === "step" ? `${compact(node.in)} → ${compact(node.out)}` : [compact(node.out), !isUnnamed && node.place && ` · ${endOf(node.place)}`]),
       h("em", null, trouble ?? (rejected > 0 && `${compact(rejected)} rejected`)));
   });
   return h("div", { class: "graph" }, h("svg", { width, height: tops[tops.length - 1] + BOX.height, "aria-hidden": true }, edges), labels, boxes);
