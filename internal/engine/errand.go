@@ -314,6 +314,14 @@ func (w *worker) decodeLeg(l *leg) error {
 // resubmittedFigure is among an input's counts. Such records were read only once.
 const resubmittedFigure = "rejects resubmitted"
 
+// Resubmitted counts the rejects that entered again, which Read does not.
+func (s Summary) Resubmitted() (n int64) {
+	for _, input := range s.Inputs {
+		n += input.Counts[resubmittedFigure]
+	}
+	return n
+}
+
 // stampResubmitted is stamp for records that are out of the stream's order, and so leave its watermark alone.
 func (s *sequencer) stampResubmitted(w *worker) {
 	if n := len(w.ordered); n > 0 {

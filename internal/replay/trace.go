@@ -69,7 +69,7 @@ func Trace(ctx context.Context, build Builder, q Question, o Options, visit func
 		s.warn(fmt.Sprintf("the journal begins after %s, so these rows may also have records that it does not", r.before))
 	}
 	if r.inputs > 0 {
-		err = s.fetch(ctx, build, r.roles, summary.Read, visit)
+		err = s.fetch(ctx, build, r.roles, summary.Read+summary.Resubmitted(), visit)
 	}
 	return Traced{picked.rows, r.inputs, s.warnings}, err
 }
