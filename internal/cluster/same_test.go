@@ -40,7 +40,17 @@ func TestAClusterWritesWhatOneProcessDoes(t *testing.T) {
   - {name: both, from: [kafka, first], keep: [id, region, first]}` + Digest("region", "")),
 		"sides that meet": Pipeline("  - dedup: {key: id}" + Digest("user", "from: [dedup, dedup.duplicates]")),
 		"order":           Pipeline("  - order: {}" + Digest("user", "")),
-		"samples":         Pipeline("  - sample: {key: user, value: id, size: 3, expire: 5s}"),
+		"a join": Pipeline(`
+  - {name: some, filter: meter == 0}
+  - {name: others, from: kafka, filter: meter != 0}
+  - join: {left: some, right: others, key: user, within: 500ms, unmatched: keep}` + Digest("region", "from: [join, join.right_only]")),
+		"a clock for each source": strings.Replace(Pipeline(`
+  - dedup: {key: id}
+  - diff: {key: [user, meter], counters: kwh, rise: trust}
+  - spread: {counters: kwh, every: 1s}
+  - window: {key: [meter, user], tumbling: 2s, measures: {kwh: {sum: kwh}}}
+  - resample: {key: [user, meter], fields: kwh, every: 1s}`), "lateness: 1s", "lateness: 1s, source: user, backlog: 1h", 1),
+		"samples": Pipeline("  - sample: {key: user, value: id, size: 3, expire: 5s}"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := fakeSite(t, 5, text)

@@ -136,6 +136,24 @@ type Shelf struct {
 	Context *component.Context
 	Kind    uint8
 	scratch []byte
+	// spare has the memory of heads that were emptied. Most keys have none to wait most of the time, and
+	// the memory that was used last is still in the cache.
+	spare []Page
+}
+
+func (s *Shelf) takeSpare() (p Page) {
+	if last := len(s.spare) - 1; last >= 0 {
+		p, s.spare = s.spare[last], s.spare[:last]
+	}
+	return p
+}
+
+func (s *Shelf) addSpare(p Page) {
+	const mostSpare, largest = 1 << 13, pageSize / 4
+	if len(s.spare) < mostSpare && cap(p.bodies) <= largest {
+		p.clear()
+		s.spare = append(s.spare, p)
+	}
 }
 
 func (s *Shelf) store(number int64, p *Page) {

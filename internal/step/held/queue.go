@@ -68,7 +68,7 @@ func (q *Queue) Push(shelf *Shelf, at Position, origin *record.Origin, appendBod
 	head := &q.head
 	switch {
 	case len(head.slots) == 0:
-		head.bodies, q.dead = head.bodies[:0], 0
+		*head, q.dead = shelf.takeSpare(), 0
 	case q.dead > len(head.bodies)/2 && q.dead > pageSize/8:
 		head.compact(&shelf.scratch)
 		q.dead = 0
@@ -125,7 +125,7 @@ func (q *Queue) seal(shelf *Shelf) {
 	q.dead = 0
 }
 
-// Peek returns the first record, which must exist. It is valid until the next Push.
+// Peek returns the first record, which must exist. It is valid until the next Push with the same shelf.
 func (q *Queue) Peek(shelf *Shelf) Record {
 	if !q.startsInRun() {
 		return q.head.record(&q.head.slots[0])
@@ -142,6 +142,11 @@ func (q *Queue) Pop(shelf *Shelf) Record {
 	}
 	slots := q.head.slots
 	r, last := q.head.record(&slots[0]), len(slots)-1
+	if last == 0 {
+		shelf.addSpare(q.head)
+		q.head = Page{}
+		return r
+	}
 	q.dead += len(r.Body)
 	q.head.slots = slots[:last]
 	moved, i := slots[last], 0
@@ -212,9 +217,6 @@ func (p *Page) records(slots []slot) iter.Seq[Record] {
 
 // Locate gives the addresses of the head's slots, and of the start and the end of its bodies, to be fetched ahead.
 func (q *Queue) Locate() (slots, start, end uintptr) { return q.head.locate() }
-
-// IsSmall reports whether the queue has so little memory that it is worth keeping for reuse.
-func (q *Queue) IsSmall() bool { return cap(q.head.bodies) <= pageSize/4 }
 
 // AppendState appends the stored form, less the pages.
 func (q *Queue) AppendState(dst []byte) []byte {

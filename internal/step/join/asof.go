@@ -46,13 +46,17 @@ func (o asOf) setTimer(cell *component.Cell, w *waiting, decided record.Time) {
 		at := w.queues[left].First()
 		cell.Due, w.rank = at.Time, rankOf(left, at.Sequence)
 	case !w.queues[right].IsEmpty():
-		cell.Due, w.rank = w.queues[right].First().Time.Add(o.reach), 0
+		cell.Due, w.rank = o.expiry(w.queues[right].First().Time), 0
 	case w.hasTaken() && w.taken.Latest().Add(o.reach) > decided:
-		cell.Due, w.rank = w.taken.Latest().Add(o.reach), 0
+		cell.Due, w.rank = o.expiry(w.taken.Latest()), 0
 	default:
-		w.taken = nil
 		o.forget(cell, w)
 	}
+}
+
+// expiry is when to see whether a right record can go. It is well after that, so that a key in use seldom has to.
+func (o asOf) expiry(at record.Time) record.Time {
+	return at.Add(o.reach).Add(o.reach).Add(o.reach).Add(o.reach)
 }
 
 func (o asOf) Timer(c *component.Context, cell *component.Cell) (err error) {

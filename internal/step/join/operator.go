@@ -71,8 +71,8 @@ func (o *operator) begin(c *component.Context, cell *component.Cell) *waiting {
 // forget deletes a cell that has no records.
 func (o *operator) forget(cell *component.Cell, w *waiting) {
 	const mostSpare = 1 << 13
-	cell.Value = nil
-	if len(o.spare) < mostSpare && w.queues[left].IsSmall() && w.queues[right].IsSmall() {
+	cell.Value, w.taken = nil, nil
+	if len(o.spare) < mostSpare {
 		o.spare = append(o.spare, w)
 	}
 }
