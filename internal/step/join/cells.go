@@ -23,10 +23,10 @@ const (
 type waiting struct {
 	// rank is that of the record that the timer will decide, or 0 if the timer only tidies up.
 	rank uint64
-	// queues has, by port, the records that are yet to be decided.
-	queues [2]held.Queue
 	// taken is nil until it is needed.
 	taken *taken
+	// queues has, by port, the records that are yet to be decided.
+	queues [2]held.Queue
 }
 
 // taken has the records that have left the queues and are still needed. For `within` they are pairs that
@@ -65,10 +65,14 @@ func (*config) Locate(v component.Value, depth int) (toRead, alsoToRead, toChang
 	case !ok:
 		return 0, 0, 0
 	case depth == 0:
+		// Only the start of the value has been fetched.
 		slots, bodies, _ := w.queues[left].Locate()
-		return slots, uintptr(unsafe.Pointer(w.taken)), bodies
+		return slots, uintptr(unsafe.Pointer(w)) + unsafe.Sizeof(*w) - 1, bodies
 	case depth == 1:
 		slots, bodies, end := w.queues[right].Locate()
+		if w.taken != nil {
+			end = uintptr(unsafe.Pointer(w.taken))
+		}
 		return slots, end, bodies
 	case w.taken != nil:
 		slots, bodies, end := w.taken.Locate()
