@@ -135,7 +135,8 @@ func (rs *runSet) replace(c *Commit, inputs []*cellRun, output *cellRun) error {
 	defer store.listMu.Unlock()
 	runs := slices.Clone(rs.runs())
 	first := slices.Index(runs, inputs[0])
-	if runs = slices.Delete(runs, first, first+len(inputs)); output.keys > 0 {
+	runs = slices.Delete(runs, first, first+len(inputs))
+	if output.keys > 0 {
 		runs = slices.Insert(runs, first, output)
 	}
 	rs.setList(c, runs)
@@ -144,7 +145,8 @@ func (rs *runSet) replace(c *Commit, inputs []*cellRun, output *cellRun) error {
 			c.delete(rs.inlineKey(r.id), int(r.length))
 		}
 	}
-	if c.write(pebble.NoSync); c.err == nil {
+	c.write(pebble.NoSync)
+	if c.err == nil {
 		rs.publish(runs)
 	}
 	return c.err

@@ -150,13 +150,14 @@ type runWriter struct {
 }
 
 func (w *runWriter) add(key, value []byte) {
-	if r := w.run; len(w.page.data) > 0 && len(w.page.data)+len(value) > w.pageSize {
+	r := w.run
+	if len(w.page.data) > 0 && len(w.page.data)+len(value) > w.pageSize {
 		shared := sharedHead(w.page.last, key)
 		w.endPage()
 		r.fences = append(r.fences, key[:shared+1]...)
 	}
 	w.page.add(key, value)
-	w.run.keys++
+	r.keys++
 	if key[0] == cellTable {
 		w.hashes = append(w.hashes, Hash(key))
 	}
@@ -176,7 +177,8 @@ func (w *runWriter) endPage() {
 }
 
 func (w *runWriter) write(data []byte) {
-	if w.run.length += int64(len(data)); w.err == nil {
+	w.run.length += int64(len(data))
+	if w.err == nil {
 		_, w.err = w.out.Write(data)
 	}
 }

@@ -65,7 +65,8 @@ func (c *cursor) turnPage() bool {
 }
 
 func (c *cursor) takeLoose() bool {
-	if c.key, c.value = c.loose.Key()[c.skip:], c.loose.Value(); c.value == nil {
+	c.key, c.value = c.loose.Key()[c.skip:], c.loose.Value()
+	if c.value == nil {
 		c.value = []byte{}
 	}
 	return true
@@ -110,7 +111,8 @@ func (m *mergingIter) addRuns(runs []*cellRun, from []byte) {
 }
 
 func (m *mergingIter) add(c *cursor, hasKey bool) {
-	if c.age, m.err = len(m.heap), errors.Join(m.err, c.err()); hasKey {
+	c.age, m.err = len(m.heap), errors.Join(m.err, c.err())
+	if hasKey {
 		m.heap = append(m.heap, c)
 	}
 }

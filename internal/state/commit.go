@@ -123,7 +123,7 @@ func (c *Commit) Apply() error {
 	synced := !c.store.temporary && !c.store.isCache()
 	c.write(&pebble.WriteOptions{Sync: synced})
 	if c.err == nil && synced {
-		c.err = c.store.writeWitness(serial)
+		c.err = c.store.writeCommitMarker(serial)
 	}
 	for _, runs := range c.purged {
 		if c.err == nil {
@@ -150,7 +150,8 @@ func (c *Commit) write(options *pebble.WriteOptions) {
 		c.err = c.writeChanges(options)
 	}
 	c.buffers = nil
-	if c.data, c.changes, c.ranges = c.data[:0], c.changes[:0], nil; c.err != nil {
+	c.data, c.changes, c.ranges = c.data[:0], c.changes[:0], nil
+	if c.err != nil {
 		c.data, c.changes = nil, nil // the failed call may still be reading them
 	} else if size := int64(cap(c.data)); options.Sync && size >= leastSpare && size <= min(mostSpare, c.store.options.Memory/32) {
 		c.store.spare.Store(new(c.data))

@@ -34,12 +34,13 @@ func (s *Shard) flushCells(c *Commit, spill bool) {
 
 func (s *Shard) flushEntries(c *Commit, pack bool) {
 	// The previous commit is complete, so the store has its deletions.
-	for _, e := range s.buried {
-		if e.flags &^= buried; e.flags&live == 0 {
+	for _, e := range s.tombstoned {
+		e.flags &^= tombstoned
+		if e.flags&live == 0 {
 			s.cells.remove(e)
 		}
 	}
-	s.buried = s.buried[:0]
+	s.tombstoned = s.tombstoned[:0]
 
 	for i, e := range s.dirty {
 		if i+4*stride < len(s.dirty) {
@@ -72,12 +73,13 @@ func (s *Shard) flushEntry(c *Commit, e *Entry, pack bool) {
 	if e.Value != nil {
 		s.value = appendStored(s.value[:0], &e.Cell)
 		// A list's full pages are deleted without being read, so it must be known where they are.
-		if is = loose; was == inRun || pack && e.page < firstFullPage && len(s.value) <= largestPacked {
+		is = loose
+		if was == inRun || pack && e.page < firstFullPage && len(s.value) <= largestPacked {
 			is = inRun
 		}
 	}
 	s.flushTimer(c, e, was, is)
-	c.move(s.step, s.cellKey(e.Key(), e.place()), s.value, was, is)
+	c.move(s.step, s.cellKey(e.Key(), e.subkey()), s.value, was, is)
 
 	e.flags &^= dirty | stored | packed
 	if len(s.value) > mostKeptSize {
@@ -92,8 +94,8 @@ func (s *Shard) flushEntry(c *Commit, e *Entry, pack bool) {
 			s.step.hasLoose.Store(true)
 		}
 	case s.partial:
-		e.flags |= buried
-		s.buried = append(s.buried, e)
+		e.flags |= tombstoned
+		s.tombstoned = append(s.tombstoned, e)
 	default:
 		s.cells.remove(e)
 	}
@@ -126,7 +128,7 @@ func (s *Shard) evictCells() {
 	s.unloadTimers()
 	old := s.cells
 	s.cells, s.partial, s.loader = table{}, true, loader{}
-	s.dirty, s.vacated, s.buried, s.missing, s.touched = nil, nil, nil, nil, nil
+	s.dirty, s.vacated, s.tombstoned, s.missing, s.touched = nil, nil, nil, nil, nil
 	for _, page := range old.pages {
 		for i := range page {
 			if e := &page[i]; e.flags&(hot|live) == hot|live && s.cells.count < old.count/mostKeptShare {
@@ -137,7 +139,7 @@ func (s *Shard) evictCells() {
 }
 
 func (s *Shard) keep(old *Entry) {
-	e := s.cells.insert(old.Key(), old.hash, old.place())
+	e := s.cells.insert(old.Key(), old.hash, old.subkey())
 	e.Cell, e.storedDue, e.storedRank = old.Cell, old.storedDue, old.storedRank
 	e.flags |= old.flags & (live | stored | packed)
 	s.scheduleRanked(e, component.NoTimer, 0)

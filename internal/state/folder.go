@@ -19,12 +19,12 @@ import (
 const FormatVersion = 2
 
 const (
-	formatFile   = "FORMAT"
-	creatingFile = "CREATING"
-	formatPrefix = "weir state "
-	lockFile     = "LOCK"
-	databaseDir  = "db"
-	witnessFile  = "COMMITTED"
+	formatFile       = "FORMAT"
+	creatingFile     = "CREATING"
+	formatPrefix     = "weir state "
+	lockFile         = "LOCK"
+	databaseDir      = "db"
+	commitMarkerFile = "COMMITTED"
 )
 
 // Exists reports whether a folder holds state.
@@ -54,7 +54,7 @@ func (s *Store) open() error {
 		return err
 	}
 	if exists {
-		err = s.verify(s.readWitness())
+		err = s.verify(s.readCommitMarker())
 	} else {
 		err = s.beginCreating()
 	}
@@ -68,7 +68,7 @@ func (s *Store) open() error {
 		err = disk.Rename(files, filepath.Join(s.dir, creatingFile), filepath.Join(s.dir, formatFile))
 	}
 	if err == nil {
-		s.witness, err = files.OpenReadWrite(filepath.Join(s.dir, witnessFile), disk.Category)
+		s.commitMarker, err = files.OpenReadWrite(filepath.Join(s.dir, commitMarkerFile), disk.Category)
 	}
 	return err
 }

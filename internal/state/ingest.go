@@ -15,9 +15,9 @@ import (
 	"github.com/weir-stream/weir/internal/disk"
 )
 
-// A batch reaches the disk three times or more: in the log, in a table, and in each
-// compaction. So a commit that is mostly a set's journal is written as tables, which
-// Pebble adopts together or not at all. The journal's keys only rise, so a table
+// A batch reaches the disk three times or more: in Pebble's log, in a table, and in each
+// compaction. So a commit that is mostly a set's log is written as tables, which
+// Pebble adopts together or not at all. That log's keys only rise, so a table
 // that holds nothing else overlaps no other and is never written again.
 
 // isBulky reports whether a commit is of many large values.

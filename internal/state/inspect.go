@@ -64,23 +64,23 @@ func (v *View) Each(prefix, from []byte, visit func(*Stored) bool) error {
 	})
 }
 
-func (st *Step) stored(address, data []byte) (*Stored, place, error) {
-	key, p, err := splitAddress(address)
+func (st *Step) stored(address, data []byte) (*Stored, subkey, error) {
+	key, sk, err := splitAddress(address)
 	if err != nil {
-		return nil, p, err
+		return nil, sk, err
 	}
-	stored := &Stored{Key: key, Sub: p.sub()}
-	stored.Value, stored.Due, err = st.decode(p, data)
+	stored := &Stored{Key: key, Sub: sk.sub()}
+	stored.Value, stored.Due, err = st.decode(sk, data)
 	if page, ok := stored.Value.(*listPage); ok {
 		stored.Value = nil
 		for r := record.NewReader(page.items); r.More(); r.Bytes() {
 			stored.ListItems++
 		}
 	}
-	return stored, p, err
+	return stored, sk, err
 }
 
-// eachMemberPage visits the journal's entries and the pages of complete runs.
+// eachMemberPage visits the log's entries and the pages of complete runs.
 func (v *View) eachMemberPage(visit func(key, page []byte, horizon record.Time) (bool, error)) error {
 	st, horizon, more := v.step, record.BeginningOfTime, true
 	saved, err := st.store.get(st.key(horizonTable))
@@ -94,7 +94,7 @@ func (v *View) eachMemberPage(visit func(key, page []byte, horizon record.Time) 
 		more, err = visit(key, page, horizon)
 		return more, err
 	}
-	if err := st.store.scan(st.key(journalTable), nil, each); err != nil || !more {
+	if err := st.store.scan(st.key(logTable), nil, each); err != nil || !more {
 		return err
 	}
 	return st.store.scan(st.key(runTable), nil, func(key, _ []byte) (bool, error) {
@@ -107,9 +107,9 @@ func (v *View) eachMemberPage(visit func(key, page []byte, horizon record.Time) 
 func (s *Store) GreatestID(step string, kind uint8) (int64, error) {
 	greatest := int64(math.MinInt64)
 	err := s.scanTable(stepPrefix(step), cellTable, nil, nil, func(cell tableRow) (bool, error) {
-		_, p, err := splitAddress(cell.key)
-		if err == nil && p.page == cellPage && p.kind == kind {
-			greatest = max(greatest, p.id)
+		_, sk, err := splitAddress(cell.key)
+		if err == nil && sk.page == cellPage && sk.kind == kind {
+			greatest = max(greatest, sk.id)
 		}
 		return true, err
 	})

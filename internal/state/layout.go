@@ -21,9 +21,9 @@ const (
 	countsTable    = 'c'
 	filterTable    = 'f' // run, piece
 	horizonTable   = 'h'
-	journalTable   = 'j' // serial
+	logTable       = 'j' // serial
 	runListTable   = 'l'
-	pageTable      = 'p' // run, last rank
+	pageTable      = 'p' // run, last fingerprint
 	runTable       = 'r' // run
 	sequenceTable  = 's'
 	timerTable     = 't' // due, any rank, address
@@ -37,7 +37,8 @@ func stepPrefix(name string) []byte { return append(append([]byte{stepSpace}, na
 func after(prefix []byte) []byte {
 	end := bytes.Clone(prefix)
 	for len(end) > 0 {
-		if end[len(end)-1]++; end[len(end)-1] != 0 {
+		end[len(end)-1]++
+		if end[len(end)-1] != 0 {
 			return end
 		}
 		end = end[:len(end)-1]
@@ -45,8 +46,8 @@ func after(prefix []byte) []byte {
 	return []byte{0xff}
 }
 
-// A place is where a cell, or a page of a list, lies under its key.
-type place struct {
+// A subkey tells apart the cells, and the pages of lists, under one key.
+type subkey struct {
 	id   int64
 	page uint32 // cellPage, tailPage, or from firstFullPage on
 	kind uint8
@@ -58,24 +59,24 @@ const (
 	firstFullPage
 )
 
-func placeOf(sub component.Sub, page uint32) place { return place{sub.ID, page, sub.Kind} }
+func subkeyOf(sub component.Sub, page uint32) subkey { return subkey{sub.ID, page, sub.Kind} }
 
-func (p place) sub() component.Sub { return component.Sub{Kind: p.kind, ID: p.id} }
+func (sk subkey) sub() component.Sub { return component.Sub{Kind: sk.kind, ID: sk.id} }
 
-// An address is a key, a zero byte and a place. Addresses sort by key, then place.
-const placeSize = 1 + 1 + 8 + 4
+// An address is a key, a zero byte and a subkey. Addresses sort by key, then subkey.
+const subkeySize = 1 + 1 + 8 + 4
 
-func appendAddress(dst, key []byte, p place) []byte {
-	dst = appendOrdered(append(append(dst, key...), 0, p.kind), p.id)
-	return binary.BigEndian.AppendUint32(dst, p.page)
+func appendAddress(dst, key []byte, sk subkey) []byte {
+	dst = appendOrdered(append(append(dst, key...), 0, sk.kind), sk.id)
+	return binary.BigEndian.AppendUint32(dst, sk.page)
 }
 
-func splitAddress(address []byte) (key []byte, p place, err error) {
-	end := len(address) - placeSize
+func splitAddress(address []byte) (key []byte, sk subkey, err error) {
+	end := len(address) - subkeySize
 	if end < 0 {
-		return nil, p, record.ErrDamaged
+		return nil, sk, record.ErrDamaged
 	}
-	return address[:end], place{kind: address[end+1], id: readOrdered(address[end+2:]), page: binary.BigEndian.Uint32(address[end+10:])}, nil
+	return address[:end], subkey{kind: address[end+1], id: readOrdered(address[end+2:]), page: binary.BigEndian.Uint32(address[end+10:])}, nil
 }
 
 // appendOrdered appends n so that bytes sort as numbers do.

@@ -29,7 +29,7 @@ func decodeListPage(r *record.Reader) *listPage {
 
 // Append implements component.State.
 func (s *Shard) Append(key []byte, sub component.Sub, item []byte) {
-	e := s.touch(s.entry(key, placeOf(sub, tailPage)))
+	e := s.touch(s.entry(key, subkeyOf(sub, tailPage)))
 	tail, _ := e.Value.(*listPage)
 	if tail == nil {
 		tail = new(listPage)
@@ -42,13 +42,14 @@ func (s *Shard) Append(key []byte, sub component.Sub, item []byte) {
 	tail.items = record.AppendBytes(tail.items, item)
 }
 
-// fullPage returns a page's entry, to be overwritten, without reading Pebble.
+// fullPage returns a page's entry, to be overwritten, without reading the store.
 func (s *Shard) fullPage(key []byte, sub component.Sub, number uint32, exists bool) *Entry {
-	p := placeOf(sub, firstFullPage+number)
-	hash := entryHash(Hash(key), p)
-	e := s.cells.find(key, hash, p)
+	sk := subkeyOf(sub, firstFullPage+number)
+	hash := entryHash(Hash(key), sk)
+	e := s.cells.find(key, hash, sk)
 	if e == nil {
-		if e = s.cells.insert(key, hash, p); exists {
+		e = s.cells.insert(key, hash, sk)
+		if exists {
 			e.flags |= stored
 		}
 	}
@@ -58,14 +59,14 @@ func (s *Shard) fullPage(key []byte, sub component.Sub, number uint32, exists bo
 // Items implements component.State. Pages that are not in memory are not brought into it.
 func (s *Shard) Items(key []byte, sub component.Sub) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		tail, _ := s.entry(key, placeOf(sub, tailPage)).Value.(*listPage)
+		tail, _ := s.entry(key, subkeyOf(sub, tailPage)).Value.(*listPage)
 		if tail == nil {
 			return
 		}
 		for number := range tail.full + 1 {
 			page := tail
 			if number < tail.full {
-				page = s.readPage(key, placeOf(sub, firstFullPage+number))
+				page = s.readPage(key, subkeyOf(sub, firstFullPage+number))
 			}
 			for r := record.NewReader(page.items); r.More(); {
 				if !yield(r.Bytes()) {
@@ -76,13 +77,13 @@ func (s *Shard) Items(key []byte, sub component.Sub) iter.Seq[[]byte] {
 	}
 }
 
-func (s *Shard) readPage(key []byte, p place) *listPage {
+func (s *Shard) readPage(key []byte, sk subkey) *listPage {
 	var value component.Value
-	if e := s.cells.find(key, entryHash(Hash(key), p), p); e != nil {
+	if e := s.cells.find(key, entryHash(Hash(key), sk), sk); e != nil {
 		value = e.Value
-	} else if data, err := s.step.store.get(s.cellKey(key, p)); err != nil {
+	} else if data, err := s.step.store.get(s.cellKey(key, sk)); err != nil {
 		s.fail(err)
-	} else if value, _, err = s.step.decode(p, data); err != nil {
+	} else if value, _, err = s.step.decode(sk, data); err != nil {
 		s.fail(s.step.store.damaged(err))
 	}
 	if page, ok := value.(*listPage); ok {
@@ -93,7 +94,7 @@ func (s *Shard) readPage(key []byte, p place) *listPage {
 
 // Clear implements component.State.
 func (s *Shard) Clear(key []byte, sub component.Sub) {
-	e := s.touch(s.entry(key, placeOf(sub, tailPage)))
+	e := s.touch(s.entry(key, subkeyOf(sub, tailPage)))
 	if tail, _ := e.Value.(*listPage); tail != nil {
 		for number := range tail.full {
 			s.fullPage(key, sub, number, true).Value = nil

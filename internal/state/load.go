@@ -33,7 +33,8 @@ type lookup struct {
 // loadMissing reads new entries from the store.
 func (s *Shard) loadMissing() {
 	missing := s.missing
-	if s.missing = missing[:0]; len(missing) == 0 {
+	s.missing = missing[:0]
+	if len(missing) == 0 {
 		return
 	}
 	store := s.step.store
@@ -56,7 +57,7 @@ func (s *Shard) loadPacked(runs []*cellRun, missing []*Entry) ([]*Entry, error) 
 	l.wanted, l.keys, l.loose = l.wanted[:0], l.keys[:0], l.loose[:0]
 	for _, e := range missing {
 		start := len(l.keys)
-		l.keys = appendAddress(append(l.keys, cellTable), e.Key(), e.place())
+		l.keys = appendAddress(append(l.keys, cellTable), e.Key(), e.subkey())
 		l.wanted = append(l.wanted, lookup{entry: e, key: l.keys[start:]})
 	}
 	for i := range l.wanted {
@@ -131,7 +132,7 @@ func (s *Shard) loadLoose(missing []*Entry) error {
 	}
 	slices.SortFunc(missing, (*Entry).compare)
 	for _, e := range missing {
-		if iter.SeekPrefixGE(s.cellKey(e.Key(), e.place())) {
+		if iter.SeekPrefixGE(s.cellKey(e.Key(), e.subkey())) {
 			err = s.restore(e, iter.Value())
 		}
 		if err != nil || iter.Error() != nil {
@@ -142,7 +143,7 @@ func (s *Shard) loadLoose(missing []*Entry) error {
 }
 
 func (s *Shard) restore(e *Entry, data []byte) error {
-	value, due, err := s.step.decode(e.place(), data)
+	value, due, err := s.step.decode(e.subkey(), data)
 	if err != nil {
 		return err
 	}

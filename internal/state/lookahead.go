@@ -24,7 +24,7 @@ type Item struct {
 // Set fills in an item for the record at an index of its batch.
 func (it *Item) Set(r *record.Record, index int32, key []byte, hash uint64, sub component.Sub) {
 	it.Record, it.Entry, it.Index, it.Key, it.Hash, it.Sub = r, nil, index, key, hash, sub
-	it.entryHash = entryHash(hash, place{id: sub.ID, kind: sub.Kind})
+	it.entryHash = entryHash(hash, subkey{id: sub.ID, kind: sub.Kind})
 }
 
 // Reaching a record's state takes three reads that each depend on the last and
@@ -35,7 +35,7 @@ const stride = 4
 // cachedEntries is how many entries stay in the cache, so that only their values need fetching.
 const cachedEntries = 2048
 
-// Resolve begins a batch. If its state may be in Pebble, all of it is loaded now, in key order.
+// Resolve begins a batch. If its state may be on disk, all of it is loaded now, together.
 func (s *Shard) Resolve(items []Item) {
 	s.items, s.resolved = items, 0
 	switch {
@@ -67,12 +67,12 @@ func (s *Shard) resolveTo(end int) {
 	s.resolved = end
 	for i := range items {
 		it := &items[i]
-		p := placeOf(it.Sub, cellPage)
-		if it.Entry = s.cells.likely(it.entryHash); it.Entry != nil && it.Entry.isAt(it.Key, p) {
+		sk := subkeyOf(it.Sub, cellPage)
+		if it.Entry = s.cells.likely(it.entryHash); it.Entry != nil && it.Entry.isAt(it.Key, sk) {
 			continue
 		}
-		if it.Entry = s.cells.find(it.Key, it.entryHash, p); it.Entry == nil {
-			it.Entry = s.create(it.Key, it.entryHash, p)
+		if it.Entry = s.cells.find(it.Key, it.entryHash, sk); it.Entry == nil {
+			it.Entry = s.create(it.Key, it.entryHash, sk)
 		}
 	}
 }
@@ -127,7 +127,7 @@ func (s *Shard) fetchMembers(items []Item) {
 
 // resolveAhead resolves the first of the items that are left, and starts on its value, a later one's entry and a still later one's slot.
 func (s *Shard) resolveAhead(left []Item) {
-	if it := &left[0]; it.Entry != nil && it.Entry.isAt(it.Key, placeOf(it.Sub, cellPage)) {
+	if it := &left[0]; it.Entry != nil && it.Entry.isAt(it.Key, subkeyOf(it.Sub, cellPage)) {
 		s.resolved++
 	} else {
 		s.resolveTo(s.resolved + 1)

@@ -249,7 +249,8 @@ func (r *rig) commit(spill bool) {
 		s.Flush(c, r.watermark, spill)
 	}
 	check(r, c.Apply())
-	if r.committed = r.now.clone(); spill {
+	r.committed = r.now.clone()
+	if spill {
 		r.step.Evict()
 	}
 }

@@ -37,7 +37,7 @@ func (v *View) purge(c *Commit, prefix []byte, matches func(key []byte) bool, ed
 		prefix = nil // a source's clock is under a key of its own
 	}
 	err = st.store.scanTable(st.prefix, cellTable, prefix, nil, func(cell tableRow) (bool, error) {
-		stored, p, err := st.stored(cell.key, cell.value)
+		stored, sk, err := st.stored(cell.key, cell.value)
 		if err != nil {
 			return false, err
 		}
@@ -58,10 +58,10 @@ func (v *View) purge(c *Commit, prefix []byte, matches func(key []byte) bool, ed
 		}
 		c.move(st, append(st.key(cellTable), cell.key...), nil, cell.location, absent)
 		if stored.Due != component.NoTimer {
-			c.move(st, st.appendTimerKey(nil, stored.Due, st.rankOf(stored.Value, p), stored.Key, p), nil, cell.location, absent)
+			c.move(st, st.appendTimerKey(nil, stored.Due, st.rankOf(stored.Value, sk), stored.Key, sk), nil, cell.location, absent)
 		}
-		if p.page == cellPage {
-			st.counts[p.kind]--
+		if sk.page == cellPage {
+			st.counts[sk.kind]--
 		}
 		deleted++
 		return true, nil

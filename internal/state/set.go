@@ -15,12 +15,12 @@ import (
 // A set is a shard's exact, expiring set of keys.
 //
 // Recent members lie in pages, in arrival order, under an open-addressed index.
-// A commit appends their bytes to a journal, from which a restart rebuilds
+// A commit appends their bytes to a log, from which a restart rebuilds
 // both. A spill writes them out as a run, sorted by hash, and keeps only the
-// run's filter. Pages, journal entries and runs are dropped whole once the
+// run's filter. Pages, log entries and runs are dropped whole once the
 // horizon passes their newest member.
 type set struct {
-	// A slot is a member's rank, its page's number plus one, and its offset.
+	// A slot is a member's fingerprint, its page's number plus one, and its offset.
 	slots []uint64
 	shift uint // takes a slot to its home position
 	// taken counts slots in use, some of which may point into dropped pages.
@@ -38,10 +38,10 @@ type set struct {
 	horizon      record.Time
 	savedHorizon record.Time
 
-	unjournaled int
-	written     []int // pages with bytes that the journal lacks
-	journal     []journalEntry
-	runs        []*run
+	unlogged int
+	written  []int // pages with bytes that the log lacks
+	log      []logEntry
+	runs     []*memberRun
 	// iter serves one batch's lookups in runs.
 	iter *pebble.Iterator
 }
@@ -51,20 +51,20 @@ type memberPage struct {
 	data         []byte
 	base, newest record.Time
 	members      int
-	journaled    int
+	logged       int
 }
 
 const (
-	rankBits   = 28
-	offsetBits = 16
-	refBits    = 64 - rankBits
+	fingerprintBits = 28
+	offsetBits      = 16
+	refBits         = 64 - fingerprintBits
 	// MaxMembers is how many members a shard's memory can index; past it, it must spill.
-	MaxMembers = 1 << (rankBits - 1)
+	MaxMembers = 1 << (fingerprintBits - 1)
 )
 
-// rankOf is the part of a hash that orders members, in the index and in runs.
+// fingerprintOf is the part of a hash that orders members, in the index and in runs.
 // Shards are chosen by other bits.
-func rankOf(hash uint64) uint64 { return hash & (1<<rankBits - 1) }
+func fingerprintOf(hash uint64) uint64 { return hash & (1<<fingerprintBits - 1) }
 
 func appendMember(dst, key []byte, sinceBase record.Time) []byte {
 	return binary.AppendVarint(record.AppendBytes(dst, key), int64(sinceBase))
@@ -100,10 +100,10 @@ func (t *set) pageOf(slot uint64) *memberPage {
 
 // find returns the position of a key's slot, or of the empty one where it belongs.
 func (t *set) find(key []byte, hash uint64) (position uint64, at record.Time, found bool) {
-	mask, rank := uint64(len(t.slots)-1), rankOf(hash)
+	mask, fingerprint := uint64(len(t.slots)-1), fingerprintOf(hash)
 	i := hash << refBits >> t.shift
 	for ; t.slots[i] != 0; i = (i + 1) & mask {
-		if t.slots[i]>>refBits == rank {
+		if t.slots[i]>>refBits == fingerprint {
 			if member, at := t.member(t.slots[i]); member != nil && string(member) == string(key) {
 				return i, at, true
 			}
@@ -141,7 +141,7 @@ func (t *set) add(position uint64, key []byte, hash uint64, at record.Time) {
 		t.startPage(size, at)
 	}
 	page := &t.pages[t.last-1]
-	if page.journaled == len(page.data) {
+	if page.logged == len(page.data) {
 		t.written = append(t.written, t.last-1)
 	}
 	if t.slots[position] == 0 {
@@ -152,7 +152,7 @@ func (t *set) add(position uint64, key []byte, hash uint64, at record.Time) {
 	page.newest = max(page.newest, at)
 	page.members++
 	t.members++
-	t.unjournaled++
+	t.unlogged++
 }
 
 func (t *set) startPage(size int, base record.Time) {
@@ -178,10 +178,10 @@ func (t *set) reserve(n int) {
 }
 
 // reindex sizes the index for the members that remain and n more. Slots are in
-// order of rank, so this reads and writes memory in order.
+// order of fingerprint, so this reads and writes memory in order.
 func (t *set) reindex(n int) {
 	old := t.slots
-	size := min(max(bits.Len(uint(t.members+n)*3/2), 6), rankBits)
+	size := min(max(bits.Len(uint(t.members+n)*3/2), 6), fingerprintBits)
 	t.slots, t.shift, t.taken = cpu.MakeLarge[uint64](1<<size), uint(64-size), 0
 	t.reusable = t.reusable[:0]
 	for number := range t.pages {
@@ -205,7 +205,8 @@ func (t *set) reindex(n int) {
 
 // expire moves the horizon and drops the full pages that lie wholly before it.
 func (t *set) expire(horizon record.Time) {
-	if t.horizon = max(t.horizon, horizon); t.horizon <= t.oldest || t.members == 0 {
+	t.horizon = max(t.horizon, horizon)
+	if t.horizon <= t.oldest || t.members == 0 {
 		return
 	}
 	t.oldest = record.EndOfTime

@@ -13,10 +13,10 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A run is what one shard spilled of its set at one time: pages of members in
-// order of rank, each stored under its last rank. Its filter says which keys
+// A memberRun is what one shard spilled of its set at one time: pages of members in
+// order of fingerprint, each stored under its last fingerprint. Its filter says which keys
 // cannot be there; only the pages say which are.
-type run struct {
+type memberRun struct {
 	serial uint64
 	// It holds the keys of shard number shard out of shards.
 	shard, shards int
@@ -29,7 +29,7 @@ const (
 	filterPieceSize = 256 << 10
 )
 
-func (r *run) appendHeader(dst []byte) []byte {
+func (r *memberRun) appendHeader(dst []byte) []byte {
 	for _, n := range []int64{int64(r.shard), int64(r.shards), int64(r.newest), r.size} {
 		dst = binary.AppendVarint(dst, n)
 	}
@@ -43,7 +43,7 @@ func (s *Shard) spillSet(c *Commit) {
 	if t.members == 0 {
 		return
 	}
-	r := &run{serial: step.store.serial.Add(1), shard: s.index, shards: len(step.Shards), newest: record.BeginningOfTime}
+	r := &memberRun{serial: step.store.serial.Add(1), shard: s.index, shards: len(step.Shards), newest: record.BeginningOfTime}
 	r.filter = newFilter(t.members)
 	ahead := &Commit{store: step.store, piecemeal: true}
 	if step.store.isCache() {
@@ -67,9 +67,9 @@ func (s *Shard) spillSet(c *Commit) {
 			page, r.newest = appendMember(page, key, at-base), max(r.newest, at)
 			r.filter.add(Hash(key))
 		}
-		rank := slot >> refBits
-		if len(page) > 0 && (i+1 == len(slots) || len(page) >= runPageSize && slots[i+1]>>refBits != rank) {
-			ahead.set(binary.BigEndian.AppendUint32(prefix, uint32(rank)), page)
+		fingerprint := slot >> refBits
+		if len(page) > 0 && (i+1 == len(slots) || len(page) >= runPageSize && slots[i+1]>>refBits != fingerprint) {
+			ahead.set(binary.BigEndian.AppendUint32(prefix, uint32(fingerprint)), page)
 			page, r.size = page[:0], r.size+int64(len(page))
 		}
 	}
@@ -88,7 +88,7 @@ func (s *Shard) spillSet(c *Commit) {
 }
 
 func (s *Shard) expireRuns(c *Commit) {
-	s.set.runs = slices.DeleteFunc(s.set.runs, func(r *run) bool {
+	s.set.runs = slices.DeleteFunc(s.set.runs, func(r *memberRun) bool {
 		gone := r.newest < s.set.horizon
 		if gone {
 			c.delete(s.step.serialKey(runTable, r.serial), 0)
@@ -102,7 +102,7 @@ func (s *Shard) expireRuns(c *Commit) {
 func (st *Step) loadRuns() error {
 	return st.store.scan(st.key(runTable), nil, func(key, value []byte) (bool, error) {
 		header := record.NewReader(value)
-		r := &run{serial: binary.BigEndian.Uint64(key[len(key)-8:])}
+		r := &memberRun{serial: binary.BigEndian.Uint64(key[len(key)-8:])}
 		r.shard, r.shards, r.newest, r.size = int(header.Int()), int(header.Int()), header.Time(), header.Int()
 		err := st.store.scan(st.serialKey(filterTable, r.serial), nil, func(_, piece []byte) (bool, error) {
 			r.filter = r.filter.appendStored(piece)
@@ -158,7 +158,7 @@ func (s *Shard) inRuns(key []byte, hash uint64) bool {
 			}
 		}
 		prefix := binary.BigEndian.AppendUint64(s.step.appendKey(s.keyBuf[:0], pageTable), r.serial)
-		s.keyBuf = binary.BigEndian.AppendUint32(prefix, uint32(rankOf(hash)))
+		s.keyBuf = binary.BigEndian.AppendUint32(prefix, uint32(fingerprintOf(hash)))
 		found := false
 		if t.iter.SeekGE(s.keyBuf) && bytes.HasPrefix(t.iter.Key(), prefix) {
 			err = eachMember(t.iter.Value(), func(member []byte, at record.Time) bool {

@@ -21,7 +21,7 @@ type Shard struct {
 	timers
 	set    set
 	loader loader
-	// partial says that Pebble may have cells that memory does not.
+	// partial says that the store may have cells that memory does not.
 	partial bool
 	err     error
 	// sequence counts the step's records, and numbered says that it has since the last flush.
@@ -41,8 +41,8 @@ type Shard struct {
 	source      *SourceClock
 	sourceEntry *Entry
 
-	dirty, vacated, buried []*Entry
-	counted                [256]int64 // changes to Step.counts
+	dirty, vacated, tombstoned []*Entry
+	counted                    [256]int64 // changes to Step.counts
 
 	missing                  []*Entry
 	keyBuf, value, sourceKey []byte
@@ -56,49 +56,52 @@ type touch struct {
 	heldAt record.Time
 }
 
-func (s *Shard) create(key []byte, hash uint32, p place) *Entry {
-	e := s.cells.insert(key, hash, p)
-	if s.vacate(e); s.partial {
+func (s *Shard) create(key []byte, hash uint32, sk subkey) *Entry {
+	e := s.cells.insert(key, hash, sk)
+	s.vacate(e)
+	if s.partial {
 		s.missing = append(s.missing, e)
 	}
 	return e
 }
 
 // entry finds, loads or makes the entry at one address.
-func (s *Shard) entry(key []byte, p place) *Entry {
-	hash := entryHash(Hash(key), p)
-	e := s.cells.find(key, hash, p)
+func (s *Shard) entry(key []byte, sk subkey) *Entry {
+	hash := entryHash(Hash(key), sk)
+	e := s.cells.find(key, hash, sk)
 	if e == nil {
-		e = s.create(key, hash, p)
+		e = s.create(key, hash, sk)
 		s.loadMissing()
 	}
 	return e
 }
 
-func (s *Shard) cellKey(key []byte, p place) []byte {
-	s.keyBuf = appendAddress(s.step.appendKey(s.keyBuf[:0], cellTable), key, p)
+func (s *Shard) cellKey(key []byte, sk subkey) []byte {
+	s.keyBuf = appendAddress(s.step.appendKey(s.keyBuf[:0], cellTable), key, sk)
 	return s.keyBuf
 }
 
 // decode reads a stored value: whether it has a timer, the timer, and the step's own bytes.
-func (st *Step) decode(p place, data []byte) (value component.Value, due record.Time, err error) {
+func (st *Step) decode(sk subkey, data []byte) (value component.Value, due record.Time, err error) {
 	r := record.NewReader(data)
-	if due = component.NoTimer; r.Bool() {
+	due = component.NoTimer
+	if r.Bool() {
 		due = r.Time()
 	}
 	switch {
-	case p.page != cellPage:
+	case sk.page != cellPage:
 		value = decodeListPage(r)
-	case p.kind == sourceKind:
+	case sk.kind == sourceKind:
 		value = decodeSourceClock(r)
 	default:
-		value, err = st.codec.Decode(p.sub(), r)
+		value, err = st.codec.Decode(sk.sub(), r)
 	}
 	return value, due, errors.Join(err, r.Err())
 }
 
 func appendStored(dst []byte, cell *component.Cell) []byte {
-	if dst = record.AppendBool(dst, cell.Due != component.NoTimer); cell.Due != component.NoTimer {
+	dst = record.AppendBool(dst, cell.Due != component.NoTimer)
+	if cell.Due != component.NoTimer {
 		dst = binary.AppendVarint(dst, int64(cell.Due))
 	}
 	return cell.Value.AppendState(dst)
@@ -144,7 +147,8 @@ func (s *Shard) settle(t touch, earliest record.Time) {
 	}
 	if e.flags&dirty == 0 && e.flags&(live|stored) != 0 {
 		// A temporary store is flushed only to evict, which visits every entry anyway.
-		if e.flags |= dirty; !s.step.store.temporary {
+		e.flags |= dirty
+		if !s.step.store.temporary {
 			s.dirty = append(s.dirty, e)
 		}
 	}
@@ -152,7 +156,7 @@ func (s *Shard) settle(t touch, earliest record.Time) {
 
 // Cell implements component.State.
 func (s *Shard) Cell(key []byte, sub component.Sub) *component.Cell {
-	return &s.touch(s.entry(key, placeOf(sub, cellPage))).Cell
+	return &s.touch(s.entry(key, subkeyOf(sub, cellPage))).Cell
 }
 
 func (s *Shard) touch(e *Entry) *Entry {
@@ -161,7 +165,7 @@ func (s *Shard) touch(e *Entry) *Entry {
 }
 
 func (s *Shard) touchOf(e *Entry) touch {
-	return touch{e, e.Due, s.RankOf(e), s.heldAt(e.Value, e.place())}
+	return touch{e, e.Due, s.RankOf(e), s.heldAt(e.Value, e.subkey())}
 }
 
 // watchesValues reports whether a change to a value may matter even if its timer's time stays the same.
@@ -169,7 +173,7 @@ func (s *Shard) watchesValues() bool { return s.step.ranker != nil || s.source !
 
 // Peek implements component.State.
 func (s *Shard) Peek(key []byte, sub component.Sub) component.Value {
-	return s.entry(key, placeOf(sub, cellPage)).Value
+	return s.entry(key, subkeyOf(sub, cellPage)).Value
 }
 
 func (s *Shard) vacate(e *Entry) {
@@ -179,7 +183,7 @@ func (s *Shard) vacate(e *Entry) {
 	}
 }
 
-// Sweep ends a batch. It frees the entries that have no value and hide none in Pebble.
+// Sweep ends a batch. It frees the entries that have no value and hide none in the store.
 func (s *Shard) Sweep(watermark record.Time) {
 	s.freeVacated()
 	s.Release()
@@ -190,7 +194,7 @@ func (s *Shard) freeVacated() {
 	for i, e := range s.vacated {
 		s.cells.prefetchRemoval(s.vacated[i:])
 		e.flags &^= vacated
-		if e.flags&(live|stored|buried) == 0 {
+		if e.flags&(live|stored|tombstoned) == 0 {
 			s.cells.remove(e)
 		}
 	}

@@ -163,8 +163,8 @@ func (st *Step) ShardingHash(key []byte, hash uint64, scratch *[]byte) uint64 {
 func (st *Step) IndexSources() error {
 	var scratch []byte
 	return st.store.scanTable(st.prefix, cellTable, nil, nil, func(cell tableRow) (bool, error) {
-		stored, p, err := st.stored(cell.key, cell.value)
-		if err != nil || p.page != cellPage {
+		stored, sk, err := st.stored(cell.key, cell.value)
+		if err != nil || sk.page != cellPage {
 			return err == nil, err
 		}
 		s := st.Shards[ShardOf(st.ShardingHash(stored.Key, 0, &scratch), len(st.Shards))]
@@ -172,7 +172,7 @@ func (st *Step) IndexSources() error {
 		if stored.Due != component.NoTimer {
 			clock.timers.add(indexed{stored.Due, string(stored.Key), stored.Sub})
 		}
-		if at := s.heldAt(stored.Value, p); at != record.EndOfTime {
+		if at := s.heldAt(stored.Value, sk); at != record.EndOfTime {
 			clock.holds.add(indexed{at, string(stored.Key), stored.Sub})
 		}
 		s.LeaveSource()
@@ -183,7 +183,7 @@ func (st *Step) IndexSources() error {
 // OpenSource returns the clock of a key's source, which then follows the event's changes until Settle.
 func (s *Shard) OpenSource(key []byte, watermark record.Time) *SourceClock {
 	s.sourceKey = s.step.sources.parts.Select(s.sourceKey[:0], key)
-	e := s.entry(s.sourceKey, place{kind: sourceKind})
+	e := s.entry(s.sourceKey, subkey{kind: sourceKind})
 	if e.Value == nil {
 		e.Value = &SourceClock{Watermark: record.BeginningOfTime}
 	}
@@ -219,15 +219,15 @@ func (s *Shard) forgetSource(e *Entry) {
 func (s *Shard) NextOfSource() *Entry {
 	for timers := &s.source.timers; timers.first().at < s.source.Watermark; timers.tree.DeleteMin() {
 		first := timers.first()
-		if e := s.entry([]byte(first.key), placeOf(first.sub, cellPage)); e.Due == first.at {
+		if e := s.entry([]byte(first.key), subkeyOf(first.sub, cellPage)); e.Due == first.at {
 			return e
 		}
 	}
 	return nil
 }
 
-func (s *Shard) heldAt(v component.Value, p place) record.Time {
-	if s.source == nil || s.step.sources.delayer == nil || v == nil || p.page != cellPage {
+func (s *Shard) heldAt(v component.Value, sk subkey) record.Time {
+	if s.source == nil || s.step.sources.delayer == nil || v == nil || sk.page != cellPage {
 		return record.EndOfTime
 	}
 	return s.step.sources.delayer.HeldAt(v)
@@ -244,5 +244,5 @@ func (c *SourceClock) isEmpty() bool { return c.timers.len()+c.holds.len() == 0 
 func (s *Shard) reindex(t touch) {
 	e := t.entry
 	s.source.timers.move(e, t.due, e.Due, component.NoTimer)
-	s.source.holds.move(e, t.heldAt, s.heldAt(e.Value, e.place()), record.EndOfTime)
+	s.source.holds.move(e, t.heldAt, s.heldAt(e.Value, e.subkey()), record.EndOfTime)
 }

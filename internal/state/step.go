@@ -152,7 +152,7 @@ func (s *Shard) Number(records int) (first uint64) {
 func (s *Shard) Held() int { return s.cells.count + s.set.members }
 
 // Changed returns how much the next Flush has to write, in cells.
-func (s *Shard) Changed() int { return len(s.dirty) + s.set.unjournaled/2 }
+func (s *Shard) Changed() int { return len(s.dirty) + s.set.unlogged/2 }
 
 // Err returns the storage failure, if any, after which the shard's answers are wrong.
 func (s *Shard) Err() error { return s.err }

@@ -1,10 +1,10 @@
 // Package state keeps keyed state: working state in flat tables, one set for
-// each shard, and committed state in Pebble. docs/state-format.md describes
+// each shard, and committed state in Pebble and in sorted runs. docs/state-format.md describes
 // what is stored.
 //
-// Pebble only ever holds what a commit put there. Memory holds everything that
+// The store only ever holds what a commit put there. Memory holds everything that
 // has changed since the last eviction, so a key that is not in memory can be
-// read from Pebble whether or not a commit is in flight.
+// read from the store whether or not a commit is in flight.
 package state
 
 import (
@@ -50,11 +50,11 @@ type Store struct {
 	dir       string
 	temporary bool
 	// hasNotes is false for a temporary store whose database may not exist.
-	hasNotes bool
-	lock     io.Closer
-	db       *pebble.DB
-	witness  disk.File
-	// serial numbers commits, journal pages and runs.
+	hasNotes     bool
+	lock         io.Closer
+	db           *pebble.DB
+	commitMarker disk.File
+	// serial numbers commits, and a set's log entries and runs.
 	serial atomic.Uint64
 	// deleted estimates the bytes deleted since opening.
 	deleted atomic.Int64
@@ -186,8 +186,8 @@ func (s *Store) Close() error {
 		}
 		err = cmp.Or(err, s.guard(s.db.Close))
 	}
-	if s.witness != nil {
-		err = errors.Join(err, s.witness.Close())
+	if s.commitMarker != nil {
+		err = errors.Join(err, s.commitMarker.Close())
 	}
 	if s.lock != nil {
 		err = errors.Join(err, s.lock.Close())

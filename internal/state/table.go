@@ -26,7 +26,7 @@ type Entry struct {
 	longSize   uint32
 	hash       uint32
 	number     uint32
-	queuedAt   int32 // position in the timer queue, from 1, or isRipe
+	queuedAt   int32 // position in the timer queue, from 1, or isReady
 	storedDue  record.Time
 	storedRank uint64
 }
@@ -39,14 +39,14 @@ const (
 type flags uint8
 
 const (
-	used    flags = 1 << iota
-	live          // has a value
-	dirty         // differs from what was last flushed
-	stored        // was flushed with a value
-	vacated       // is listed for the next sweep
-	buried        // was flushed as deleted, by a commit that may not be complete
-	packed        // is stored in a run
-	hot           // has been used again since it was loaded
+	used       flags = 1 << iota
+	live             // has a value
+	dirty            // differs from what was last flushed
+	stored           // was flushed with a value
+	vacated          // is listed for the next sweep
+	tombstoned       // was flushed as deleted, by a commit that may not be complete
+	packed           // is stored in a run
+	hot              // has been used again since it was loaded
 )
 
 // Key returns the entry's encoded key, which is valid until the entry is freed.
@@ -60,10 +60,10 @@ func (e *Entry) Key() []byte {
 // Sub returns the entry's Sub.
 func (e *Entry) Sub() component.Sub { return component.Sub{Kind: e.kind, ID: e.id} }
 
-func (e *Entry) place() place { return place{e.id, e.page, e.kind} }
+func (e *Entry) subkey() subkey { return subkey{e.id, e.page, e.kind} }
 
-func (e *Entry) isAt(key []byte, p place) bool {
-	if e.place() != p {
+func (e *Entry) isAt(key []byte, sk subkey) bool {
+	if e.subkey() != sk {
 		return false
 	}
 	// Three words cover most keys, with no call.
@@ -110,9 +110,9 @@ type table struct {
 
 const entriesPerPage = 256
 
-func entryHash(keyHash uint64, p place) uint32 {
+func entryHash(keyHash uint64, sk subkey) uint32 {
 	const golden = 0x9e3779b97f4a7c15
-	return uint32(keyHash ^ (uint64(p.id)^uint64(p.id)>>29+uint64(p.page)<<8+uint64(p.kind))*golden>>32)
+	return uint32(keyHash ^ (uint64(sk.id)^uint64(sk.id)>>29+uint64(sk.page)<<8+uint64(sk.kind))*golden>>32)
 }
 
 func (t *table) entry(slot uint64) *Entry {
@@ -120,14 +120,14 @@ func (t *table) entry(slot uint64) *Entry {
 	return &t.pages[number/entriesPerPage][number%entriesPerPage]
 }
 
-func (t *table) find(key []byte, hash uint32, p place) *Entry {
+func (t *table) find(key []byte, hash uint32, sk subkey) *Entry {
 	if len(t.slots) == 0 {
 		return nil
 	}
 	mask := uint32(len(t.slots) - 1)
 	for i := hash & mask; t.slots[i] != 0; i = (i + 1) & mask {
 		if slot := t.slots[i]; uint32(slot>>32) == hash {
-			if e := t.entry(slot); e.isAt(key, p) {
+			if e := t.entry(slot); e.isAt(key, sk) {
 				return e
 			}
 		}
@@ -136,7 +136,7 @@ func (t *table) find(key []byte, hash uint32, p place) *Entry {
 }
 
 // insert adds an empty entry, which must not exist.
-func (t *table) insert(key []byte, hash uint32, p place) *Entry {
+func (t *table) insert(key []byte, hash uint32, sk subkey) *Entry {
 	// A sparse index saves mispredicted branches, and while it is small costs little.
 	const small = 1 << 15
 	if t.count >= len(t.slots)/2 || t.count >= len(t.slots)/8 && len(t.slots) < small {
@@ -162,7 +162,7 @@ func (t *table) insert(key []byte, hash uint32, p place) *Entry {
 	t.put(slot)
 
 	e := t.entry(slot)
-	e.id, e.page, e.kind, e.hash, e.number, e.flags = p.id, p.page, p.kind, hash, number, used
+	e.id, e.page, e.kind, e.hash, e.number, e.flags = sk.id, sk.page, sk.kind, hash, number, used
 	e.Due, e.storedDue = component.NoTimer, component.NoTimer
 	if len(key) <= inlineKey {
 		e.size = uint8(copy(e.inline[:], key))

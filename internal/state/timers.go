@@ -10,39 +10,39 @@ import (
 )
 
 // timers orders a shard's timers by time, rank and address. Every entry in memory
-// that has a timer is queued or ripe; the rest are found through Pebble's timer
+// that has a timer is queued or ready; the rest are found through the stored timer
 // table, which is read a page ahead of the queue.
 type timers struct {
 	// queue is a binary heap. A timer that moves later keeps its old position
 	// until it reaches the top, because most are moved many times and fire once.
 	queue []queued
-	// ripe has, in order, a crowd of timers that were taken from the queue because they
+	// ready has, in order, a crowd of timers that were taken from the queue because they
 	// are due together, as a window's are. Those that have changed since are skipped.
-	ripe []queued
+	ready []queued
 	// ranked has the timers that have a rank. Such an entry may also keep a position in the queue from when it had none.
 	ranked rankedTimers
-	// weighed is the last time whose timers were found to be no crowd.
-	weighed record.Time
+	// countedDue is the last time whose timers were found to be no crowd.
+	countedDue record.Time
 	// unloaded is the first key of the timer table that has not been read, or nil.
 	unloaded    []byte
 	unloadedDue record.Time
 }
 
 type queued struct {
-	due   record.Time
-	lead  [2]uint64 // the key's first bytes, which settle most ties
-	entry *Entry
+	due    record.Time
+	prefix [2]uint64 // the key's first bytes, which settle most ties
+	entry  *Entry
 }
 
 func (a *queued) before(b *queued) bool {
 	if a.due != b.due {
 		return a.due < b.due
 	}
-	if a.lead[0] != b.lead[0] {
-		return a.lead[0] < b.lead[0]
+	if a.prefix[0] != b.prefix[0] {
+		return a.prefix[0] < b.prefix[0]
 	}
-	if a.lead[1] != b.lead[1] {
-		return a.lead[1] < b.lead[1]
+	if a.prefix[1] != b.prefix[1] {
+		return a.prefix[1] < b.prefix[1]
 	}
 	return a.entry.compare(b.entry) < 0
 }
@@ -62,8 +62,8 @@ func (s *Shard) scheduleRanked(e *Entry, due record.Time, rank uint64) {
 
 // schedule brings the queue in line with an entry's timer.
 func (s *Shard) schedule(e *Entry) {
-	if e.queuedAt == isRipe {
-		if e.Due == s.ripe[0].due {
+	if e.queuedAt == isReady {
+		if e.Due == s.ready[0].due {
 			return
 		}
 		e.queuedAt = 0
@@ -76,9 +76,9 @@ func (s *Shard) schedule(e *Entry) {
 		}
 		return
 	case at < 0:
-		var lead [16]byte
-		copy(lead[:], e.Key())
-		s.queue = append(s.queue, queued{e.Due, [2]uint64{binary.BigEndian.Uint64(lead[:]), binary.BigEndian.Uint64(lead[8:])}, e})
+		var prefix [16]byte
+		copy(prefix[:], e.Key())
+		s.queue = append(s.queue, queued{e.Due, [2]uint64{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:])}, e})
 		s.rise(len(s.queue) - 1)
 	case e.Due < s.queue[at].due:
 		s.queue[at].due = e.Due
@@ -88,10 +88,10 @@ func (s *Shard) schedule(e *Entry) {
 }
 
 // RankOf returns the rank of an entry's timer, which is 0 unless the step ranks them.
-func (s *Shard) RankOf(e *Entry) uint64 { return s.step.rankOf(e.Value, e.place()) }
+func (s *Shard) RankOf(e *Entry) uint64 { return s.step.rankOf(e.Value, e.subkey()) }
 
-func (st *Step) rankOf(v component.Value, p place) uint64 {
-	if st.ranker == nil || v == nil || p.page != cellPage {
+func (st *Step) rankOf(v component.Value, sk subkey) uint64 {
+	if st.ranker == nil || v == nil || sk.page != cellPage {
 		return 0
 	}
 	return st.ranker.Rank(v)
@@ -172,8 +172,8 @@ func (s *Shard) NextTimer(limit record.Time) *Entry {
 			s.sink(0)
 		case first.entry.kind == sourceKind:
 			s.forgetSource(first.entry)
-		case s.step.ranker != nil || !s.ripen():
-			s.fetchRipe()
+		case s.step.ranker != nil || !s.takeReady():
+			s.fetchReady()
 			return first.entry
 		}
 	}
@@ -192,7 +192,7 @@ func (s *Shard) rankedIfFirst() *ranked {
 // firstKey returns a key of the timer table that no timer in memory is before, and its time. It is nil if there are none.
 func (s *Shard) firstKey() ([]byte, record.Time) {
 	if first := s.rankedIfFirst(); first != nil {
-		s.keyBuf = s.step.appendTimerKey(s.keyBuf[:0], first.due, first.rank, nil, place{id: math.MinInt64})
+		s.keyBuf = s.step.appendTimerKey(s.keyBuf[:0], first.due, first.rank, nil, subkey{id: math.MinInt64})
 		return s.keyBuf, first.due
 	}
 	if first := s.first(); first != nil {
@@ -210,26 +210,26 @@ func (s *Shard) unloadedComesFirst() bool {
 }
 
 func (s *Shard) timerKey(due record.Time, rank uint64, e *Entry) []byte {
-	s.keyBuf = s.step.appendTimerKey(s.keyBuf[:0], due, rank, e.Key(), e.place())
+	s.keyBuf = s.step.appendTimerKey(s.keyBuf[:0], due, rank, e.Key(), e.subkey())
 	return s.keyBuf
 }
 
-func (st *Step) appendTimerKey(dst []byte, due record.Time, rank uint64, key []byte, p place) []byte {
+func (st *Step) appendTimerKey(dst []byte, due record.Time, rank uint64, key []byte, sk subkey) []byte {
 	dst = appendOrdered(st.appendKey(dst, timerTable), int64(due))
 	if st.ranker != nil {
 		dst = binary.BigEndian.AppendUint64(dst, rank)
 	}
-	return appendAddress(dst, key, p)
+	return appendAddress(dst, key, sk)
 }
 
 // loadTimers loads the entries of the next stored timers, which queues them.
-// An entry that is already in memory knows its timer better than Pebble does.
+// An entry that is already in memory knows its timer better than the store does.
 func (s *Shard) loadTimers() {
 	const timersPerLoad = 1024
 	prefix := s.step.key(timerTable)
 	from := s.unloaded[len(prefix):]
 	s.unloaded = nil
-	addressAt := len(s.step.appendTimerKey(nil, 0, 0, nil, place{})) - placeSize - len(prefix)
+	addressAt := len(s.step.appendTimerKey(nil, 0, 0, nil, subkey{})) - subkeySize - len(prefix)
 	s.fail(s.step.store.scanTable(s.step.prefix, timerTable, nil, from, func(timer tableRow) (bool, error) {
 		stored := timer.key
 		if len(stored) < addressAt {
@@ -239,23 +239,23 @@ func (s *Shard) loadTimers() {
 			s.unloaded, s.unloadedDue = append(prefix, stored...), record.Time(readOrdered(stored))
 			return false, nil
 		}
-		key, p, err := splitAddress(stored[addressAt:])
+		key, sk, err := splitAddress(stored[addressAt:])
 		keyHash := Hash(key)
-		if hash := entryHash(keyHash, p); ShardOf(s.step.ShardingHash(key, keyHash, &s.sourceKey), len(s.step.Shards)) == s.index && s.cells.find(key, hash, p) == nil {
-			s.create(key, hash, p)
+		if hash := entryHash(keyHash, sk); ShardOf(s.step.ShardingHash(key, keyHash, &s.sourceKey), len(s.step.Shards)) == s.index && s.cells.find(key, hash, sk) == nil {
+			s.create(key, hash, sk)
 		}
 		return true, err
 	}))
 	s.loadMissing()
 }
 
-// unloadTimers forgets the queue, all of which Pebble has.
+// unloadTimers forgets the queue, all of which the store has.
 func (s *Shard) unloadTimers() {
 	s.refreshNextDue()
 	if !s.unloadedComesFirst() {
 		first, due := s.firstKey()
 		s.unloaded, s.unloadedDue = bytes.Clone(first), due
 	}
-	s.queue, s.ripe, s.ranked = nil, nil, rankedTimers{}
+	s.queue, s.ready, s.ranked = nil, nil, rankedTimers{}
 	s.refreshNextDue()
 }

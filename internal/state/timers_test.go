@@ -16,7 +16,7 @@ func TestACrowdIsSortedByKey(t *testing.T) {
 	var want []string
 	for i := range 3000 {
 		key := fmt.Appendf(nil, "%.*s%x.%d", random.IntN(20), "a prefix that many share", random.IntN(1<<12), i)
-		e := s.cells.insert(key, uint32(Hash(key)), place{})
+		e := s.cells.insert(key, uint32(Hash(key)), subkey{})
 		e.Due, want = component.AtFinish, append(want, string(key))
 		s.schedule(e)
 	}
@@ -38,17 +38,18 @@ func TestTimersFireInOrderOfTimeAndKey(t *testing.T) {
 	pending := map[*Entry]bool{}
 	set := func(e *Entry, due record.Time) {
 		e.Due, pending[e] = due, true
-		if s.schedule(e); due == component.NoTimer {
+		s.schedule(e)
+		if due == component.NoTimer {
 			delete(pending, e)
 			s.cells.remove(e)
 		}
 	}
 	change := func() {
 		key := fmt.Appendf(nil, "%0*d", 3+15*random.IntN(2), random.IntN(150))
-		hash := entryHash(Hash(key), place{})
-		e := s.cells.find(key, hash, place{})
+		hash := entryHash(Hash(key), subkey{})
+		e := s.cells.find(key, hash, subkey{})
 		if e == nil {
-			e = s.cells.insert(key, hash, place{})
+			e = s.cells.insert(key, hash, subkey{})
 		}
 		set(e, []record.Time{component.NoTimer, now, now + 1, now + 1, now + 2}[random.IntN(5)])
 	}
@@ -62,7 +63,7 @@ func TestTimersFireInOrderOfTimeAndKey(t *testing.T) {
 		if got := s.NextTimer(now); got != want {
 			t.Fatalf("at %d the next timer is %+v, want %+v", now, got, want)
 		}
-		crowded += min(len(s.ripe), 1)
+		crowded += min(len(s.ready), 1)
 		if want != nil {
 			set(want, []record.Time{component.NoTimer, now + 1}[random.IntN(2)])
 			change()

@@ -11,49 +11,51 @@ import (
 // Taking a crowd of timers from a heap one by one misses the cache at every level.
 // Sorting them once is quicker, and tells whose state to fetch ahead.
 
-const isRipe = -1
+const isReady = -1
 
-// first returns the earliest of the queued and ripe timers, or nil.
+// first returns the earliest of the queued and ready timers, or nil.
 func (t *timers) first() *queued {
-	for len(t.ripe) > 0 && t.ripe[0].entry.queuedAt != isRipe {
-		if t.ripe = t.ripe[1:]; len(t.ripe) == 0 {
-			t.ripe = nil
+	for len(t.ready) > 0 && t.ready[0].entry.queuedAt != isReady {
+		t.ready = t.ready[1:]
+		if len(t.ready) == 0 {
+			t.ready = nil
 		}
 	}
 	switch {
-	case len(t.ripe) > 0 && (len(t.queue) == 0 || t.ripe[0].before(&t.queue[0])):
-		return &t.ripe[0]
+	case len(t.ready) > 0 && (len(t.queue) == 0 || t.ready[0].before(&t.queue[0])):
+		return &t.ready[0]
 	case len(t.queue) > 0:
 		return &t.queue[0]
 	}
 	return nil
 }
 
-// ripen takes out the timers that are due first, if they are enough to pay for a pass over the queue.
-func (t *timers) ripen() bool {
+// takeReady takes out the timers that are due first, if they are enough to pay for a pass over the queue.
+func (t *timers) takeReady() bool {
 	const leastCrowd, leastShare = 16, 8
-	if len(t.ripe) > 0 || t.queue[0].due == t.weighed {
+	if len(t.ready) > 0 || t.queue[0].due == t.countedDue {
 		return false
 	}
-	t.weighed = t.queue[0].due
-	crowd := t.countDue(0, t.weighed, len(t.queue))
+	t.countedDue = t.queue[0].due
+	crowd := t.countDue(0, t.countedDue, len(t.queue))
 	if crowd < max(leastCrowd, len(t.queue)/leastShare) {
 		return false
 	}
 	all := t.queue
-	t.queue, t.ripe = all[:0], make([]queued, 0, crowd)
+	t.queue, t.ready = all[:0], make([]queued, 0, crowd)
 	for i, q := range all {
 		if i+4*stride < len(all) {
 			all[i+4*stride].entry.prefetch()
 		}
-		if q.due = q.entry.Due; q.due == t.weighed {
-			t.ripe, q.entry.queuedAt = append(t.ripe, q), isRipe
+		q.due = q.entry.Due
+		if q.due == t.countedDue {
+			t.ready, q.entry.queuedAt = append(t.ready, q), isReady
 		} else {
 			t.queue = append(t.queue, q)
 			t.rise(len(t.queue) - 1)
 		}
 	}
-	t.ripe = sortByAddress(t.ripe)
+	t.ready = sortByAddress(t.ready)
 	return true
 }
 
@@ -64,10 +66,10 @@ func sortByAddress(list []queued) []queued {
 		sortByComparing(list)
 		return list
 	}
-	list = sortByLead(list)
+	list = sortByPrefix(list)
 	for rest := list; len(rest) > 1; {
 		tied := 1
-		for tied < len(rest) && rest[tied].lead == rest[0].lead {
+		for tied < len(rest) && rest[tied].prefix == rest[0].prefix {
 			tied++
 		}
 		sortByComparing(rest[:tied])
@@ -85,13 +87,13 @@ func sortByComparing(list []queued) {
 	})
 }
 
-// sortByLead is a radix sort, on the bytes in which the leads differ.
-func sortByLead(list []queued) []queued {
+// sortByPrefix is a radix sort, on the bytes in which the prefixes differ.
+func sortByPrefix(list []queued) []queued {
 	spare := make([]queued, len(list))
 	for _, word := range [...]int{1, 0} {
 		var differing uint64
 		for i := range list {
-			differing |= list[i].lead[word] ^ list[0].lead[word]
+			differing |= list[i].prefix[word] ^ list[0].prefix[word]
 		}
 		for shift := 0; shift < 64; shift += 8 {
 			if uint8(differing>>shift) == 0 {
@@ -99,13 +101,13 @@ func sortByLead(list []queued) []queued {
 			}
 			var starts [257]int
 			for i := range list {
-				starts[1+int(uint8(list[i].lead[word]>>shift))]++
+				starts[1+int(uint8(list[i].prefix[word]>>shift))]++
 			}
 			for digit := range 256 {
 				starts[digit+1] += starts[digit]
 			}
 			for i := range list {
-				at := &starts[uint8(list[i].lead[word]>>shift)]
+				at := &starts[uint8(list[i].prefix[word]>>shift)]
 				spare[*at] = list[i]
 				*at++
 			}
@@ -129,9 +131,9 @@ func (t *timers) countDue(at int, by record.Time, most int) int {
 	return count + t.countDue(2*at+2, by, most-count)
 }
 
-func (t *timers) fetchRipe() {
-	if len(t.ripe) > 2*stride {
-		value := t.ripe[stride].entry.valueAddress()
-		cpu.Prefetch(value, value+128, uintptr(unsafe.Pointer(t.ripe[2*stride].entry)))
+func (t *timers) fetchReady() {
+	if len(t.ready) > 2*stride {
+		value := t.ready[stride].entry.valueAddress()
+		cpu.Prefetch(value, value+128, uintptr(unsafe.Pointer(t.ready[2*stride].entry)))
 	}
 }

@@ -9,21 +9,21 @@ import (
 
 // Pebble takes a damaged log for one that a crash cut short, and opens at an
 // earlier commit. So each commit's serial number is also written to a file of
-// its own, the witness. It needs no sync, since it may be behind but never ahead.
+// its own, the commit marker. It needs no sync, since it may be behind but never ahead.
 
-func (s *Store) writeWitness(serial uint64) error {
+func (s *Store) writeCommitMarker(serial uint64) error {
 	var text [16]byte
 	binary.BigEndian.PutUint64(text[:], serial)
 	binary.BigEndian.PutUint64(text[8:], ^serial)
-	if _, err := s.witness.WriteAt(text[:], 0); err != nil {
+	if _, err := s.commitMarker.WriteAt(text[:], 0); err != nil {
 		return s.explain(err)
 	}
 	return nil
 }
 
-// readWitness returns 0 if the witness is missing or torn.
-func (s *Store) readWitness() uint64 {
-	file, err := s.options.FS.Open(filepath.Join(s.dir, witnessFile))
+// readCommitMarker returns 0 if the marker is missing or torn.
+func (s *Store) readCommitMarker() uint64 {
+	file, err := s.options.FS.Open(filepath.Join(s.dir, commitMarkerFile))
 	if err != nil {
 		return 0
 	}
@@ -41,7 +41,8 @@ func (s *Store) verify(committed uint64) error {
 		return err
 	}
 	err := errors.Join(s.loadSerial(), s.guard(s.db.Close))
-	if s.db = nil; err == nil && s.serial.Load() < committed {
+	s.db = nil
+	if err == nil && s.serial.Load() < committed {
 		return s.damaged(errors.New("its last commits are missing"))
 	}
 	return err

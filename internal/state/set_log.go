@@ -8,8 +8,8 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A journalEntry is a stored piece of a member page: its base, then members.
-type journalEntry struct {
+// A logEntry is a stored piece of a member page: its base, then members.
+type logEntry struct {
 	serial uint64
 	newest record.Time
 	size   int
@@ -25,14 +25,15 @@ func (s *Shard) flushSet(c *Commit, watermark record.Time, spill bool) {
 		return
 	}
 	// Every shard has the same horizon after a batch.
-	if t.expire(step.horizonAt(watermark)); s.index == 0 && t.horizon != t.savedHorizon {
+	t.expire(step.horizonAt(watermark))
+	if s.index == 0 && t.horizon != t.savedHorizon {
 		t.savedHorizon = t.horizon
 		c.set(step.key(horizonTable), binary.AppendVarint(nil, int64(t.horizon)))
 	}
-	t.journal = slices.DeleteFunc(t.journal, func(entry journalEntry) bool {
+	t.log = slices.DeleteFunc(t.log, func(entry logEntry) bool {
 		gone := spill || entry.newest < t.horizon
 		if gone {
-			c.delete(step.serialKey(journalTable, entry.serial), entry.size)
+			c.delete(step.serialKey(logTable, entry.serial), entry.size)
 		}
 		return gone
 	})
@@ -46,31 +47,33 @@ func (s *Shard) flushSet(c *Commit, watermark record.Time, spill bool) {
 	}
 	for _, number := range t.written {
 		page := &t.pages[number]
-		s.value = append(binary.AppendVarint(s.value[:0], int64(page.base)), page.data[page.journaled:]...)
-		entry := journalEntry{step.store.serial.Add(1), page.newest, len(s.value)}
-		c.set(step.serialKey(journalTable, entry.serial), s.value)
-		t.journal, page.journaled = append(t.journal, entry), len(page.data)
+		s.value = append(binary.AppendVarint(s.value[:0], int64(page.base)), page.data[page.logged:]...)
+		entry := logEntry{step.store.serial.Add(1), page.newest, len(s.value)}
+		c.set(step.serialKey(logTable, entry.serial), s.value)
+		t.log, page.logged = append(t.log, entry), len(page.data)
 	}
-	t.written, t.unjournaled = t.written[:0], 0
+	t.written, t.unlogged = t.written[:0], 0
 }
 
-// eachMember visits the members of a journal entry or a run's page, until visit returns false.
+// eachMember visits the members of a log entry or a run's page, until visit returns false.
 func eachMember(stored []byte, visit func(key []byte, at record.Time) bool) error {
 	base, n := binary.Varint(stored)
 	for n > 0 {
-		if stored = stored[n:]; len(stored) == 0 {
+		stored = stored[n:]
+		if len(stored) == 0 {
 			return nil
 		}
 		var key []byte
 		var sinceBase record.Time
-		if key, sinceBase, n = readMember(stored); n > 0 && !visit(key, record.Time(base)+sinceBase) {
+		key, sinceBase, n = readMember(stored)
+		if n > 0 && !visit(key, record.Time(base)+sinceBase) {
 			return nil
 		}
 	}
 	return record.ErrDamaged
 }
 
-// loadSet deals the journal's members to the shards. The first shard looks after the old entries.
+// loadSet deals the log's members to the shards. The first shard looks after the old entries.
 func (st *Step) loadSet() error {
 	horizon := record.BeginningOfTime
 	saved, err := st.store.get(st.key(horizonTable))
@@ -78,10 +81,11 @@ func (st *Step) loadSet() error {
 		horizon = record.NewReader(saved).Time()
 	}
 	first := &st.Shards[0].set
-	err = errors.Join(err, st.store.scan(st.key(journalTable), nil, func(key, value []byte) (bool, error) {
-		entry := journalEntry{binary.BigEndian.Uint64(key[len(key)-8:]), record.BeginningOfTime, len(value)}
+	err = errors.Join(err, st.store.scan(st.key(logTable), nil, func(key, value []byte) (bool, error) {
+		entry := logEntry{binary.BigEndian.Uint64(key[len(key)-8:]), record.BeginningOfTime, len(value)}
 		err := eachMember(value, func(member []byte, at record.Time) bool {
-			if entry.newest = max(entry.newest, at); at >= horizon {
+			entry.newest = max(entry.newest, at)
+			if at >= horizon {
 				hash := Hash(member)
 				t := &st.Shards[ShardOf(hash, len(st.Shards))].set
 				t.reserve(1)
@@ -90,15 +94,15 @@ func (st *Step) loadSet() error {
 			}
 			return true
 		})
-		first.journal = append(first.journal, entry)
+		first.log = append(first.log, entry)
 		return true, err
 	}))
 	for _, shard := range st.Shards {
 		t := &shard.set
 		for _, number := range t.written {
-			t.pages[number].journaled = len(t.pages[number].data)
+			t.pages[number].logged = len(t.pages[number].data)
 		}
-		t.horizon, t.savedHorizon, t.written, t.unjournaled = horizon, horizon, nil, 0
+		t.horizon, t.savedHorizon, t.written, t.unlogged = horizon, horizon, nil, 0
 	}
 	return errors.Join(err, st.dropUnfinishedRuns(), st.loadRuns())
 }
