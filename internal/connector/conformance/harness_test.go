@@ -71,6 +71,8 @@ type weir struct {
 	process *exec.Cmd
 	exited  chan struct{}
 	stdin   io.Reader
+	// environment adds to the test's own.
+	environment []string
 	transcript
 }
 
@@ -90,6 +92,8 @@ func newWeir(t *testing.T, pipeline string, args ...any) *weir {
 	})
 	return w
 }
+
+func (w *weir) setenv(name, value string) { w.environment = append(w.environment, name+"="+value) }
 
 func (w *weir) write(name, text string) {
 	must.Succeed(w.t, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o666))
@@ -120,7 +124,7 @@ func (w *weir) start(flags ...string) {
 func (w *weir) launch(arguments ...string) {
 	process, exited := exec.Command(must.Get(os.Executable())(w.t), arguments...), make(chan struct{})
 	process.Dir, process.Stdin, process.Stderr = w.dir, w.stdin, &w.transcript
-	process.Env = append(os.Environ(), "BE_WEIR=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	process.Env = append(append(os.Environ(), "BE_WEIR=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1"), w.environment...)
 	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must.Succeed(w.t, process.Start())
 	w.process, w.exited = process, exited

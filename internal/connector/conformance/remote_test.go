@@ -197,7 +197,7 @@ func testRemoteParquet(p place) {
 	size := must.Get(p.store.Stat(p.t.Context(), p.path("wide.parquet")))(p.t).Size
 
 	w := p.weir("inputs: [{file: '@/wide.parquet'}]\nsteps: [{keep: n}]\noutputs: [{file: out.jsonl}]")
-	p.t.Setenv("TMPDIR", filepath.Join(w.dir, "absent")) // so that no copy can be made
+	w.setenv("TMPDIR", filepath.Join(w.dir, "absent")) // so that no copy can be made
 	before := p.remote.Proxy.Passed.Load()
 	w.start()
 	w.end(0)
@@ -229,11 +229,11 @@ func testRemoteBackup(p place) {
 func testRemoteLogin(p place) {
 	p.write("in.csv", "n\n1\n")
 	w := newWeir(p.t, "inputs: [{file: %q}]\noutputs: [{file: out.jsonl}]", p.path("in.csv"))
-	p.t.Setenv("HOME", w.dir)
-	p.t.Setenv("SSH_AUTH_SOCK", "")
-	p.t.Setenv("AWS_ENDPOINT_URL", "http://"+p.remote.Proxy.Address)
-	p.t.Setenv("AWS_ACCESS_KEY_ID", storagetest.User)
-	p.t.Setenv("AWS_SECRET_ACCESS_KEY", storagetest.Secret)
+	w.setenv("HOME", w.dir)
+	w.setenv("SSH_AUTH_SOCK", "")
+	w.setenv("AWS_ENDPOINT_URL", "http://"+p.remote.Proxy.Address)
+	w.setenv("AWS_ACCESS_KEY_ID", storagetest.User)
+	w.setenv("AWS_SECRET_ACCESS_KEY", storagetest.Secret)
 	if !p.isBucket() {
 		must.Succeed(p.t, os.Mkdir(filepath.Join(w.dir, ".ssh"), 0o700))
 		w.write(".ssh/id_ed25519", string(must.Get(os.ReadFile(p.remote.Key))(p.t)))
@@ -249,7 +249,7 @@ func testRemoteLogin(p place) {
 		w.start()
 		w.end(1, "this may be another server")
 	case p.remote.IsReal():
-		p.t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret")
+		w.setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret")
 		w.start()
 		w.end(1, "403")
 	}

@@ -50,10 +50,13 @@ type Kind struct {
 // InProcess lists the servers that need no other program.
 var InProcess = []Kind{{"S3", StartS3}, {"SFTP", StartSFTP}}
 
-// Each runs a test on each kind of server that there is.
+// Each runs a test on each kind of server that there is, in parallel, since SeaweedFS takes long to start.
 func Each(t *testing.T, test func(*testing.T, *Remote)) {
-	for _, kind := range slices.Concat(InProcess, Real()) {
-		t.Run(kind.Name, func(t *testing.T) { test(t, Start(t, kind.Start)) })
+	for _, kind := range slices.Concat(Real(), InProcess) {
+		t.Run(kind.Name, func(t *testing.T) {
+			t.Parallel()
+			test(t, Start(t, kind.Start))
+		})
 	}
 }
 
