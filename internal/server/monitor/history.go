@@ -25,6 +25,10 @@ type History struct {
 	header
 	keys      map[string]*keyHistory
 	keysBytes int
+	// Once keys of some level have been forgotten, new ones of that level or a better are admitted
+	// only now and then. turnedAway counts their rows since the last time.
+	leastAdmitted expr.Level
+	turnedAway    int
 	// shelves hold the pages of rows that passed, and of the others.
 	shelves [2]shelf
 	unsaved unsaved
@@ -131,20 +135,24 @@ func shelfOf(level expr.Level) int {
 // enter adds a row. One that is no later than its key's last is a repeat, from a cluster's transaction that failed.
 func (h *History) enter(key, row []byte, at record.Time, v verdict) {
 	k := h.keys[string(key)]
-	switch {
-	case k == nil:
-		k = &keyHistory{key: string(key)}
-		h.keys[k.key] = k
-		h.keysBytes += k.size()
-	case at <= k.latest().last():
+	if k != nil && at <= k.latest().last() {
 		return
 	}
-	h.extend(k, at, v)
-	h.shelve(k, row, at, v.level)
 	h.Windows++
 	if v.level == expr.Fail {
 		h.Failed++
 	}
+	switch {
+	case k == nil && v.level < h.leastAdmitted && h.keysBytes > h.room*7/16:
+		h.turnedAway++
+		return
+	case k == nil:
+		k = &keyHistory{key: string(key)}
+		h.keys[k.key] = k
+		h.keysBytes += k.size()
+	}
+	h.extend(k, at, v)
+	h.shelve(k, row, at, v.level)
 	h.noteKey(k)
 }
 
@@ -181,7 +189,8 @@ func (h *History) shelve(k *keyHistory, row []byte, at record.Time, level expr.L
 
 // makeRoom gives verdicts up to a half, and rows that did not pass up to three eighths.
 func (h *History) makeRoom() {
-	if h.keysBytes > h.room/2 {
+	const turnedAwayPerKey = 16 // so that a flood of keys costs little more than counting them
+	if h.keysBytes > h.room/2 || h.turnedAway > turnedAwayPerKey*len(h.keys) {
 		h.forgetVerdicts(h.room * 3 / 8)
 	}
 	for h.shelves[flagged].bytes > h.room*3/8 {
@@ -210,7 +219,7 @@ func (h *History) drop(p *page, from *shelf) {
 
 // forgetVerdicts shortens long timelines, and then forgets keys: first those that never failed, and the longest silent.
 func (h *History) forgetVerdicts(target int) {
-	h.Truncated = true
+	h.Truncated, h.leastAdmitted, h.turnedAway = true, expr.Pass, 0
 	type ranked struct {
 		*keyHistory
 		flagged int
@@ -233,6 +242,7 @@ func (h *History) forgetVerdicts(target int) {
 	slices.SortFunc(keys, func(a, b ranked) int { return cmp.Or(a.flagged-b.flagged, cmp.Compare(a.last, b.last)) })
 	for ; h.keysBytes > target; keys = keys[1:] {
 		h.forgetKey(keys[0].keyHistory)
+		h.leastAdmitted = expr.Level(keys[0].flagged) + 1
 	}
 	for i := range h.shelves {
 		h.shelves[i].pages = slices.DeleteFunc(h.shelves[i].pages, (*page).isDropped)

@@ -157,10 +157,11 @@ func TestAFloodOfKeysForgetsThoseThatPassed(t *testing.T) {
 			state.commit(h)
 		}
 	}
+	give(h, "worse", minute(1), minute(2), "ok")
 	state.commit(h)
-	q := GridQuery{Limit: 1, Span: Span{Columns: 2}}
+	q := GridQuery{Limit: 2, Span: Span{Columns: 2}}
 	held, g := h.Grid(q), state.open(t, "ok").Grid(q)
-	if !g.Truncated || g.Keys != held.Keys || g.Keys > leastRoom/2/keyOverhead || g.Windows != 10_001 || drawn(g)[0] != "bad f-" || len(state) > 2*g.Keys+1 {
+	if !g.Truncated || g.Keys != held.Keys || g.Keys > leastRoom/2/keyOverhead || g.Windows != 10_002 || !slices.Equal(drawn(g), []string{"bad f-", "worse -f"}) || len(state) > 2*g.Keys+1 {
 		t.Errorf("%+v, in %d notes", g, len(state))
 	}
 }
