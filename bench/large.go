@@ -10,9 +10,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
-// A largeJob has no peer. It times a durable run whose state is larger than its memory, or a restart.
+// A largeJob has no peer. It times runs with much state, or a restart.
 type largeJob struct {
 	name, workload string
 	records        int
@@ -21,6 +22,24 @@ type largeJob struct {
 	written int
 	// restart times a second run, which adds one record, in place of the first.
 	restart bool
+	modes   []largeMode
+}
+
+// A largeMode is a way to run a job.
+type largeMode struct {
+	durable bool
+	// memory is empty for the default budget.
+	memory string
+}
+
+func (m largeMode) flags(state ...string) (flags []string) {
+	if m.durable {
+		flags = append([]string{"--state"}, state...)
+	}
+	if m.memory != "" {
+		flags = append(flags, "--memory", m.memory)
+	}
+	return flags
 }
 
 func largeJobs() []largeJob {
@@ -35,11 +54,22 @@ func largeJobs() []largeJob {
 			return fmt.Appendf(dst, `,"user_id":"u%07d","sensor_id":"sensor_%d","value":%d}`, key/4, key%4, number)
 		}
 	}
+	visit := func(keys int) func([]byte, int) []byte {
+		return func(dst []byte, number int) []byte {
+			return fmt.Appendf(dst, `{"user_id":"u%07d","bytes":%d}`, number*7_368_787%keys, number%1000)
+		}
+	}
+	bounded := []largeMode{{durable: true, memory: "512MB"}}
+	eachWay := []largeMode{{}, {durable: true}, {durable: true, memory: "256MB"}}
+	spilled := []largeMode{{}, {memory: "128MB"}}
 	return []largeJob{
-		{name: "large/dedup", workload: "dedup", records: 50_000_000, line: id, written: 50_000_000},
-		{name: "large/diff", workload: "diff", records: 12_000_000, line: reading(10_000_000), written: 2_000_000},
-		{name: "large/restart-dedup", workload: "dedup", records: 1_000_000, line: id, written: 1, restart: true},
-		{name: "large/restart-diff", workload: "diff", records: 1_000_000, line: reading(1_000_000), written: 1, restart: true},
+		{name: "large/diff-3m-keys", workload: "diff", records: 6_000_000, line: reading(3_000_000), written: 3_000_000, modes: eachWay},
+		{name: "large/script-500k-keys", workload: "script", records: 1_000_000, line: visit(500_000), modes: spilled},
+		{name: "large/script-5m-keys", workload: "script", records: 10_000_000, line: visit(5_000_000), modes: spilled},
+		{name: "large/dedup", workload: "dedup", records: 50_000_000, line: id, written: 50_000_000, modes: bounded},
+		{name: "large/diff", workload: "diff", records: 12_000_000, line: reading(10_000_000), written: 2_000_000, modes: bounded},
+		{name: "large/restart-dedup", workload: "dedup", records: 1_000_000, line: id, written: 1, restart: true, modes: bounded},
+		{name: "large/restart-diff", workload: "diff", records: 1_000_000, line: reading(1_000_000), written: 1, restart: true, modes: bounded},
 	}
 }
 
@@ -48,29 +78,41 @@ func (b *bench) timeLarge(only *regexp.Regexp) error {
 		if !only.MatchString(j.name) {
 			continue
 		}
-		state, output := filepath.Join(b.dir, "state"), filepath.Join(b.dir, "output")
-		err := errors.Join(os.RemoveAll(state), os.RemoveAll(output))
-		var r result
-		written, records := 0, j.records
-		if err == nil {
-			r, written, err = b.runLarge(j, 0, j.records, state, output)
+		var contenders []contender
+		var results [][]result
+		for _, mode := range j.modes {
+			r, err := b.timeLargeMode(j, mode)
+			if err != nil {
+				return fmt.Errorf("%s: %w", j.name, err)
+			}
+			contenders = append(contenders, contender{name: strings.Join(append([]string{"weir"}, mode.flags()...), " ")})
+			results = append(results, []result{r})
 		}
-		if err == nil && j.restart {
+		records := j.records
+		if j.restart {
 			records = 1
-			r, written, err = b.runLarge(j, j.records, j.records+1, state, output)
 		}
-		if err == nil && written != j.written {
-			err = fmt.Errorf("%d rows, not %d", written, j.written)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", j.name, err)
-		}
-		b.table.add(j.name, records, []contender{{name: "weir --state --memory 512MB"}}, [][]result{{r}})
+		b.table.add(j.name, records, contenders, results)
 	}
 	return nil
 }
 
-func (b *bench) runLarge(j largeJob, from, to int, state, output string) (r result, written int, err error) {
+func (b *bench) timeLargeMode(j largeJob, mode largeMode) (result, error) {
+	state, output := filepath.Join(b.dir, "state"), filepath.Join(b.dir, "output")
+	if err := errors.Join(os.RemoveAll(state), os.RemoveAll(output)); err != nil {
+		return result{}, err
+	}
+	r, written, err := b.runLarge(j, 0, j.records, mode.flags(state), output)
+	if err == nil && j.restart {
+		r, written, err = b.runLarge(j, j.records, j.records+1, mode.flags(state), output)
+	}
+	if err == nil && written != j.written {
+		err = fmt.Errorf("%d rows, not %d", written, j.written)
+	}
+	return r, err
+}
+
+func (b *bench) runLarge(j largeJob, from, to int, flags []string, output string) (r result, written int, err error) {
 	input, summary := filepath.Join(b.dir, fmt.Sprintf("%s-%d-%d.jsonl", j.workload, from, to)), filepath.Join(b.dir, "summary.json")
 	err = writeOnce(input, func(file *os.File) error {
 		out := bufio.NewWriterSize(file, 1<<20)
@@ -84,7 +126,8 @@ func (b *bench) runLarge(j largeJob, from, to int, state, output string) (r resu
 	if err != nil {
 		return r, 0, err
 	}
-	cmd := exec.Command(b.weir, "run", filepath.Join(workloads, j.workload, "pipeline.yaml"), input, "--state", state, "--memory", "512MB", "--summary", summary)
+	cmd := exec.Command(b.weir, "run", filepath.Join(workloads, j.workload, "pipeline.yaml"), input, "--summary", summary)
+	cmd.Args = append(cmd.Args, flags...)
 	cmd.Env = append(os.Environ(), "OUT="+output)
 	settle()
 	if r, err = measure(cmd); err != nil {
