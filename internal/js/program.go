@@ -127,6 +127,9 @@ func (p *Program) At() component.Position { return p.source.at }
 // Uses reports whether the code mentions one of its globals.
 func (p *Program) Uses(global string) bool { return p.usage.mentions[global] > ownMentions }
 
+// NamesMember reports whether the code has a name anywhere that a member's could be, of whatever object.
+func (p *Program) NamesMember(name string) bool { return p.usage.members[name] }
+
 // Reads lists the paths, such as a.b, that the code reads by name of one of its globals. A path may be there twice.
 func (p *Program) Reads(global string) [][]string { return p.usage.reads.of(global) }
 

@@ -11,6 +11,8 @@ import (
 type usage struct {
 	globals  []string
 	mentions map[string]int
+	// members has each name that may be a member's: after a dot, in a pattern or in quotes.
+	members map[string]bool
 	reads
 	entry *ast.FunctionLiteral
 	// needless holds the entry's awaits of the host's functions, which are never pending.
@@ -23,7 +25,7 @@ type usage struct {
 const ownMentions = 2
 
 func survey(program *ast.Program, globals []string) *usage {
-	u := &usage{globals: globals, mentions: map[string]int{}, reads: newReads()}
+	u := &usage{globals: globals, mentions: map[string]int{}, members: map[string]bool{}, reads: newReads()}
 	walk(reflect.ValueOf(program.Body), u.visit)
 	return u
 }
@@ -76,6 +78,9 @@ func (u *usage) note(node any) {
 		u.mentions[n.Name.String()]++
 	case *ast.PropertyShort:
 		u.mentions[n.Name.Name.String()]++
+		u.members[n.Name.Name.String()] = true
+	case *ast.StringLiteral:
+		u.members[n.Value.String()] = true
 	case *ast.FunctionLiteral:
 		if n.Name != nil && n.Name.Name == entryFunction {
 			u.entry = n
@@ -86,6 +91,7 @@ func (u *usage) note(node any) {
 		u.waits = u.waits || n.Async
 	case *ast.DotExpression:
 		name := n.Identifier.Name.String()
+		u.members[name] = true
 		u.chains = u.chains || name == "then" || name == "catch" || name == "finally"
 	}
 }

@@ -98,8 +98,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	if s.uses("state") || s.uses("store") {
 		keyed.Scope = component.AnyKey
 	}
-	setsDeadlines := s.timeout != nil || slices.ContainsFunc(s.transform.Reads("session"), func(path []string) bool { return path[0] == "setTimeout" })
-	keyed.Timers = component.Deadlines.If(setsDeadlines)
+	keyed.Timers = component.Deadlines.If(s.hasSessions() && s.setsDeadlines())
 	built := component.Step{Report: s.report, Remarks: []string{"on_transform " + s.transform.Verdict()}}
 	if s.timeout != nil {
 		built.Remarks = append(built.Remarks, "on_timeout "+s.timeout.Verdict())
@@ -113,6 +112,9 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 }
 
 func (c *config) hasSessions() bool { return len(c.key)+len(c.rules) > 0 }
+
+// setsDeadlines goes by the method's name alone, since the session may reach it by any path.
+func (s *step) setsDeadlines() bool { return s.timeout != nil || s.transform.NamesMember("setTimeout") }
 
 func (s *step) uses(global string) bool {
 	return s.transform.Uses(global) || s.timeout != nil && s.timeout.Uses(global)

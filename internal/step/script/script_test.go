@@ -233,3 +233,19 @@ if (payload.n %% 2 === 0) throw 0`, size), "at_finish: discard", int(records))
 		t.Errorf("%d allocations with a small session, and %d with a large one", small, large)
 	}
 }
+
+func TestADeadlineFiresHoweverTheSessionIsReached(t *testing.T) {
+	for _, arm := range []string{
+		"session.setTimeout(new Date())",
+		"(({s}) => s.setTimeout(new Date()))({s: session})",
+		"for (const s of [session]) s['setTimeout'](new Date())",
+		"const [{setTimeout: arm}] = [session]; arm(new Date())",
+	} {
+		job := keyed("session.data.n = session.meta.count; "+arm, "", 3)
+		job.Pipeline = strings.Replace(job.Pipeline, "lateness: 0s", "lateness: 1h", 1)
+		got := weirtest.Run(t, job).Main()
+		if want := strings.Repeat(`{"n":1}`+"\n", 3); got != want {
+			t.Errorf("%s gives %s, want %s", arm, got, want)
+		}
+	}
+}
