@@ -37,12 +37,21 @@ linters:
             - github.com/weir-stream/weir/internal/record
             - github.com/weir-stream/weir/internal/disk
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
+        journal:
+          list-mode: lax
+          files: ["**/internal/journal/**", "!$test"]
+          allow:
+            - github.com/weir-stream/weir/internal/component
+            - github.com/weir-stream/weir/internal/record
+            - github.com/weir-stream/weir/internal/disk
+          deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         state-codec-expr:
           list-mode: lax
           files: ["**/internal/state/**", "**/internal/codec/**", "**/internal/expr/**", "!$test"]
           allow:
             - github.com/weir-stream/weir/internal/cpu
             - github.com/weir-stream/weir/internal/codec/
+            - github.com/weir-stream/weir/internal/journal
             - github.com/weir-stream/weir/internal/remote
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record
@@ -117,6 +126,7 @@ linters:
             - github.com/weir-stream/weir/internal/pipeline
             - github.com/weir-stream/weir/internal/exchange
             - github.com/weir-stream/weir/internal/state
+            - github.com/weir-stream/weir/internal/journal
             - github.com/weir-stream/weir/internal/expr
             - github.com/weir-stream/weir/internal/component
             - github.com/weir-stream/weir/internal/record

@@ -60,5 +60,5 @@ func (b *bench) run(only string) error {
 	}
 	// One job's failure does not cost the others' figures.
 	defer b.table.flush()
-	return errors.Join(b.timeJobs(pattern), b.timeFolders(pattern), b.timeLarge(pattern), b.timeGrowth(pattern))
+	return errors.Join(b.timeJobs(pattern), b.timeFolders(pattern), b.timeLarge(pattern), b.timeJournal(pattern), b.timeGrowth(pattern))
 }

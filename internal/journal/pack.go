@@ -30,6 +30,8 @@ type lead struct {
 	stops  uint64
 	// start and size are those of that value in the current line.
 	start, size int
+	// steady counts the lines for which that size has been the same.
+	steady int
 }
 
 type column struct {
@@ -142,10 +144,16 @@ func (t *template) match(lines []byte, at int) int {
 		}
 		first, second := wordsAt(text, at)
 		if (first^l.words[0])&l.masks[0]|(second^l.words[1])&l.masks[1] != 0 || len(l.text) > 16 && string(lines[at:end]) != l.text {
+			t.leads[max(i-1, 0)].steady = 0
 			return -1
 		}
 		if l.column == nil {
 			return end
+		}
+		// Guessing lets the processor go on to the next lead, which then shows whether the guess was right.
+		if l.steady > 32 && end+l.size < len(lines) && lines[end+l.size] == byte(l.stops) {
+			l.start, at = end, end+l.size
+			continue
 		}
 		first, second = wordsAt(text, end)
 		size := firstSet(zerosIn(first^l.stops), zerosIn(second^l.stops))
@@ -154,6 +162,11 @@ func (t *template) match(lines []byte, at int) int {
 				return -1
 			}
 		}
+		steady := l.steady + 1
+		if size != l.size {
+			steady = 0
+		}
+		l.steady = steady
 		l.start, l.size, at = end, size, end+size
 	}
 	return -1
@@ -169,7 +182,10 @@ func (t *template) take(lines []byte) {
 	for i := range len(t.leads) - 1 {
 		l := &t.leads[i]
 		c := l.column
-		if l.size > mostRest || cap(c.rests)-len(c.rests) < overrun {
+		if cap(c.rests)-len(c.rests) < overrun {
+			c.rests = slices.Grow(c.rests, overrun)
+		}
+		if l.size > mostRest {
 			c.addLong(lines, l.start, l.size)
 			continue
 		}
@@ -185,11 +201,14 @@ func (t *template) take(lines []byte) {
 
 func (c *column) addLong(lines []byte, start, size int) {
 	shared, most := 0, min(size, c.size)
+	for shared+8 <= most && [8]byte(lines[start+shared:]) == [8]byte(lines[c.start+shared:]) {
+		shared += 8
+	}
 	for shared < most && lines[start+shared] == lines[c.start+shared] {
 		shared++
 	}
 	c.sizes = binary.AppendUvarint(binary.AppendUvarint(append(c.sizes, longSizes), uint64(shared)), uint64(size-shared))
-	c.rests = slices.Grow(append(c.rests, lines[start+shared:start+size]...), 2*overrun)
+	c.rests = append(c.rests, lines[start+shared:start+size]...)
 	c.start, c.size = start, size
 }
 

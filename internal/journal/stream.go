@@ -19,6 +19,8 @@ const (
 	oneByte
 	huffman
 	zstandard
+	decimal
+	hexadecimal
 )
 
 // These options are valid, so neither call can fail.
@@ -55,12 +57,13 @@ func (w *streamWriter) appendText(dst, text []byte) []byte {
 
 // appendBytes adds one in which only some bytes are more usual than others.
 func (w *streamWriter) appendBytes(dst, data []byte) []byte {
+	if len(data) > 0 && bytes.Equal(data[1:], data[:len(data)-1]) {
+		return appendStream(dst, oneByte, len(data), data[:1])
+	}
 	w.codes.Reuse = huff0.ReusePolicyNone
 	switch coded, _, err := huff0.Compress4X(data, &w.codes); {
 	case err == nil:
 		return appendStream(dst, huffman, len(data), coded)
-	case errors.Is(err, huff0.ErrUseRLE) && len(data) > 0:
-		return appendStream(dst, oneByte, len(data), data[:1])
 	case errors.Is(err, huff0.ErrTooBig):
 		return w.appendText(dst, data)
 	}
@@ -76,6 +79,12 @@ func (w *streamWriter) appendValues(dst, values []byte, column int) []byte {
 	}
 	if w.repeats[column] {
 		return w.appendText(dst, values)
+	}
+	for _, coding := range [...]byte{decimal, hexadecimal} {
+		var fits bool
+		if w.coded, fits = appendNibbles(w.coded[:0], values, coding); fits {
+			return appendStream(dst, coding, len(values), w.coded)
+		}
 	}
 	return w.appendBytes(dst, values)
 }
@@ -94,6 +103,8 @@ func (s *streamReader) read(into []byte, r *record.Reader) (data []byte, err err
 		data = append(into, coded...)
 	case oneByte:
 		data = append(into, bytes.Repeat(coded[:min(len(coded), 1)], int(size))...)
+	case decimal, hexadecimal:
+		data = appendSpelled(into, coded, int(size), byte(coding))
 	case zstandard:
 		data, err = decompressor().DecodeAll(coded, into)
 	case huffman:

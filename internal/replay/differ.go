@@ -16,7 +16,7 @@ type Total struct {
 }
 
 type sums struct {
-	older, newer record.Number
+	older, newer record.Sum
 	differs      bool
 }
 
@@ -26,26 +26,45 @@ type differ struct {
 	visit func(row []byte) error
 	sums  map[string]*sums
 	// fields are in the order in which they were met.
-	fields     []string
-	row, delta []byte
+	fields            []string
+	row, delta        []byte
+	key, older, newer members
+}
+
+type member struct{ name, value record.Value }
+
+type members []member
+
+func membersOf(reused members, object record.Value) members {
+	reused = reused[:0]
+	for name, v := range object.Members() {
+		reused = append(reused, member{name, v})
+	}
+	return reused
+}
+
+// find looks first at the place where the member most likely is.
+func (m members) find(name record.Value, likely int) record.Value {
+	for i := range m {
+		if each := &m[(likely+i)%len(m)]; each.name.Borrowed() == name.Borrowed() {
+			return each.value
+		}
+	}
+	return record.Value{}
 }
 
 // compare takes two rows, of which one may be nil.
 func (d *differ) compare(key, older, newer []byte) error {
-	was, is, keyed := record.JSON(older), record.JSON(newer), record.JSON(key)
-	isSame := bytes.Equal(older, newer)
+	was, is := record.JSON(older), record.JSON(newer)
 	d.delta = append(d.delta[:0], '{')
+	d.key, d.older, d.newer = membersOf(d.key, record.JSON(key)), membersOf(d.older, was), membersOf(d.newer, is)
 	differs := false
-	for name, before := range was.Members() {
-		after := before
-		if !isSame {
-			after = is.Member(name.Borrowed())
-		}
-		differs = d.compareField(keyed, name, before, after) || differs
+	for i, m := range d.older {
+		differs = d.compareField(m.name, m.value, d.newer.find(m.name, i)) || differs
 	}
-	for name, after := range is.Members() {
-		if !isSame && !was.Member(name.Borrowed()).Exists() {
-			differs = d.compareField(keyed, name, record.Value{}, after) || differs
+	for i, m := range d.newer {
+		if !d.older.find(m.name, i).Exists() {
+			differs = d.compareField(m.name, record.Value{}, m.value) || differs
 		}
 	}
 	var change string
@@ -68,15 +87,18 @@ func (d *differ) compare(key, older, newer []byte) error {
 }
 
 // compareField adds a field to the totals and the delta, and reports whether it differs.
-func (d *differ) compareField(key, name, before, after record.Value) bool {
+func (d *differ) compareField(name, before, after record.Value) bool {
 	x, wasNumber := numberIn(before)
 	y, isNumber := numberIn(after)
 	isQuantity := (wasNumber || isNumber) && (wasNumber || before.IsNil()) && (isNumber || after.IsNil())
-	if isQuantity && !key.Member(name.Borrowed()).Exists() {
+	if isQuantity && !d.key.find(name, 0).Exists() {
 		d.addUp(name, x, y)
 	}
 	if wasNumber && isNumber {
 		return x.Cmp(y) != 0
+	}
+	if before.Kind() == after.Kind() && bytes.Equal(before.Bytes(), after.Bytes()) {
+		return false
 	}
 	return before.Exists() != after.Exists() || !bytes.Equal(before.AppendCanonical(nil), after.AppendCanonical(nil))
 }
@@ -95,7 +117,8 @@ func (d *differ) addUp(name record.Value, before, after record.Number) {
 		total = new(sums)
 		d.sums[name.String()], d.fields = total, append(d.fields, name.String())
 	}
-	total.older, total.newer = total.older.Add(before), total.newer.Add(after)
+	total.older.Add(before)
+	total.newer.Add(after)
 	if before.Cmp(after) != 0 {
 		total.differs = true
 		d.delta = record.AppendMember(d.delta, name, after.Sub(before).Value())
@@ -106,7 +129,8 @@ func (d *differ) totals() []Total {
 	totals := []Total{}
 	for _, field := range d.fields {
 		if s := d.sums[field]; s.differs {
-			totals = append(totals, Total{field, json.Number(s.older.String()), json.Number(s.newer.String()), json.Number(s.newer.Sub(s.older).String())})
+			was, is := s.older.Number(), s.newer.Number()
+			totals = append(totals, Total{field, json.Number(was.String()), json.Number(is.String()), json.Number(is.Sub(was).String())})
 		}
 	}
 	return totals
