@@ -54,13 +54,16 @@ func (s *sink) closeAddition(p *part) error {
 	p.Base, p.BaseTail = base.Size, base.Tail
 	switch {
 	case base.Size > 0 && !p.Continues:
-		return errors.New("it was put back while a new one was being started; run again")
+		return component.Usagef("%s was put back while a new one was being started; move it away, and run again", s.final(p.path()))
 	case !file.exists():
 		err = p.closeAsFile(next)
 	case base.Size > 0 && p.stream.Outgrown():
 		err = p.closeAsReplacement(file, next)
 	default:
 		err = p.closeAsAddition(file, next)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errChangedMeanwhile
 	}
 	if err != nil {
 		return err
@@ -238,7 +241,7 @@ func extend(file disk.File, size int64, text io.Reader) error {
 	if info, err := file.Stat(); err != nil {
 		return err
 	} else if info.Size() != size+added || disk.IsUnlinked(info) {
-		return errors.New("something else changed or removed it just as records were being added; run again to see how to go on")
+		return errChangedMeanwhile
 	}
 	return file.SyncData()
 }

@@ -160,7 +160,7 @@ func (s *sink) sync(parts []partNote) error {
 			err = syncFile(files, s.staging.path(p.Alone))
 		}
 		if storage.IsAbsent(err) {
-			err = errStagedChanged(s.staging.path(p.Stage))
+			err = stagedChanged(s.staging.path(p.Stage))
 		}
 		return writeError(s.final(p.path()), err)
 	})

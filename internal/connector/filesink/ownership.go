@@ -187,7 +187,13 @@ func (s *sink) wentBack() error {
 		"Use the later state", "any input that is read again is written again")
 }
 
-// errStagedChanged is for a change that is seen while running. The next run finds out whether anything committed is lost.
-func errStagedChanged(path string) error {
-	return errors.New("its unfinished part, " + path + ", was removed or changed by something else; leave hidden files alone, and run again")
+// The errors below are for a change that is seen while running. The next run finds out whether anything committed is lost.
+
+var errChangedMeanwhile = errors.New("something else changed or removed it just as records were being added; run again to see how to go on")
+
+// A stagedChanged is the path of a staged file that is not as it was written.
+type stagedChanged string
+
+func (path stagedChanged) Error() string {
+	return "its unfinished part, " + string(path) + ", was removed or changed by something else; leave hidden files alone, and run again"
 }

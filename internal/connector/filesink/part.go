@@ -92,7 +92,7 @@ func (p *part) openFile() (err error) {
 		p.file, err = g.create(p.Stage, p.mode)
 	}
 	if p.staged && storage.IsAbsent(err) {
-		return errStagedChanged(p.stagedPath())
+		return stagedChanged(p.stagedPath())
 	}
 	if err == nil {
 		p.staged = true
@@ -129,7 +129,7 @@ func (p *part) readStaged() (specimen, error) {
 	staged, err := examine(p.sink.staging.files, p.stagedPath())
 	if err == nil && (!staged.exists() || staged.Size() != p.Size) {
 		staged.close()
-		return specimen{}, errStagedChanged(p.stagedPath())
+		return specimen{}, stagedChanged(p.stagedPath())
 	}
 	return staged, err
 }

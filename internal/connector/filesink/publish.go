@@ -41,7 +41,12 @@ func (j *publication) between(work func() error) error {
 		if err := j.writeMark(j.serial, j.serial-1); err != nil {
 			return err
 		}
-		if err := work(); err != nil {
+		err := work()
+		if _, isLost := errors.AsType[stagedChanged](err); isLost {
+			// The next run would take a staged file that is gone for one that had been published.
+			return errors.Join(err, j.writeMark(j.serial-1, j.serial-1))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -113,6 +118,9 @@ func (j *publication) move(p *partNote, replace bool) error {
 	if errors.Is(err, fs.ErrExist) {
 		return j.store.Publish(j.ctx, j.otherName(p), j.staging.path(stage), false)
 	}
+	if storage.IsAbsent(err) {
+		return stagedChanged(j.staging.path(stage))
+	}
 	return err
 }
 
@@ -161,7 +169,7 @@ func (j *publication) wasMoved(p *partNote, staged specimen) (bool, error) {
 // missing deals with a closed part whose staged file is gone or damaged.
 func (s *sink) missing(p *partNote, afterCrash bool) error {
 	if !afterCrash {
-		return errStagedChanged(s.staging.path(p.Stage))
+		return stagedChanged(s.staging.path(p.Stage))
 	}
 	if err := s.lost(p); err != nil || !s.appends {
 		return err
