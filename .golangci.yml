@@ -101,7 +101,7 @@ linters:
           allow:
             - github.com/weir-stream/weir/internal/storage$
             - github.com/weir-stream/weir/internal/component
-            - github.com/weir-stream/weir/internal/connector/live
+            - github.com/weir-stream/weir/internal/remote
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         pipeline:
           list-mode: lax

@@ -106,7 +106,8 @@ func (e *Emitter) start(out *component.Emitter) { e.out, e.held, e.err = out, ou
 // finish ends that call, and returns its outcome.
 func (e *Emitter) finish(result error) error {
 	e.out = nil
-	if e.end(); result != nil {
+	e.end()
+	if result != nil {
 		return result
 	}
 	return e.err

@@ -95,7 +95,8 @@ func (f *Feed) send(object, position []byte, moves bool) error {
 	}
 	object = object[:min(len(object), record.MaxSize+1)]
 	f.pending = append(append(binary.LittleEndian.AppendUint32(f.pending, uint32(len(object))), object...), '\n')
-	if f.sent++; moves {
+	f.sent++
+	if moves {
 		f.position, f.moved = append(f.position[:0], position...), true
 	}
 	if f.isFull() {

@@ -156,7 +156,8 @@ func (o *operator[T]) start(c *component.Context, cell *component.Cell) *stored[
 	held, _ := cell.Value.(*stored[T])
 	o.state = State[T]{context: c, due: component.NoTimer, isNew: held == nil}
 	if held != nil {
-		if o.state.Value = held.value; held.hasTimer {
+		o.state.Value = held.value
+		if held.hasTimer {
 			o.state.due = cell.Due
 		}
 	}
@@ -175,7 +176,8 @@ func (o *operator[T]) keep(held *stored[T], cell *component.Cell) {
 		cell.Value = held
 	}
 	held.value, held.hasTimer = o.state.Value, o.state.due != component.NoTimer
-	if cell.Due = o.state.due; !held.hasTimer && o.OnFinish != nil {
+	cell.Due = o.state.due
+	if !held.hasTimer && o.OnFinish != nil {
 		cell.Due = component.AtFinish
 	}
 }

@@ -76,7 +76,8 @@ func (w *writer) Encode(records []*record.Record) { w.records = records }
 func (w *writer) Write(reject func(*record.Record, *record.Fault)) error {
 	for _, r := range w.records {
 		err := w.write(w.loan.begin(r))
-		if w.loan.end(); err == nil {
+		w.loan.end()
+		if err == nil {
 			continue
 		}
 		fault, isFault := errors.AsType[*record.Fault](err)

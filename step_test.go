@@ -199,7 +199,8 @@ var ticking = KeyedStep("ticking", "", func(setup *Setup, _ none) (Keyed[balance
 			return err
 		},
 		OnTimer: func(s *State[balance], out *Emitter) error {
-			if s.Value.Ticks++; s.Value.Ticks < 3 {
+			s.Value.Ticks++
+			if s.Value.Ticks < 3 {
 				s.SetTimer(s.Now().Add(time.Minute))
 			}
 			return report("timer", s, out)

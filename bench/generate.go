@@ -92,7 +92,8 @@ func (g *generator) next(fields []field, number int) []field {
 	g.now += g.random.Int64N(3)
 	g.counters[pair] += bytes
 
-	if text("id", fmt.Sprintf("%016x", id)); g.isoTime {
+	text("id", fmt.Sprintf("%016x", id))
+	if g.isoTime {
 		fields = append(fields, field{"timestamp", "time", time.UnixMilli(g.now).UTC().Format(`"2006-01-02T15:04:05.000Z"`)})
 	} else {
 		integer("timestamp", g.now)
@@ -200,7 +201,8 @@ func (g *generator) write(to io.Writer, records int) error {
 			}
 			line = append(line, ',')
 		}
-		if line = line[:len(line)-1]; !isCSV {
+		line = line[:len(line)-1]
+		if !isCSV {
 			line = append(line, '}')
 		}
 		if _, err := out.Write(append(line, '\n')); err != nil {

@@ -53,7 +53,8 @@ type served struct {
 func (b *bench) listen(args ...string) (*served, error) {
 	s := &served{cmd: exec.Command(b.weir, append(args, "--listen", "0", "--no-auth")...)}
 	output, err := s.cmd.StdoutPipe()
-	if s.cmd.Stderr = s.cmd.Stdout; err != nil {
+	s.cmd.Stderr = s.cmd.Stdout
+	if err != nil {
 		return nil, err
 	}
 	if err := s.cmd.Start(); err != nil {
@@ -130,7 +131,8 @@ func (b *bench) timeQueries(root, input string) error {
 		time.Sleep(2 * time.Millisecond)
 		asked := time.Now()
 		rows, err := s.call(http.MethodGet, fmt.Sprintf("%s/state/window?key=u%07d&key=sensor_%d", path, rand.N(20_000), 1+rand.N(3)), "")
-		if took[i] = time.Since(asked); !bytes.Contains(rows, []byte(`"bytes":`)) {
+		took[i] = time.Since(asked)
+		if !bytes.Contains(rows, []byte(`"bytes":`)) {
 			return errors.Join(err, fmt.Errorf("a key had no total: %s", rows))
 		}
 	}

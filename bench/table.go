@@ -35,7 +35,8 @@ func (t *table) add(name string, records int, contenders []contender, results []
 	r, fastest := row{job, records, map[string]string{}, summarise(results[0]).peak}, fastestPeer(contenders, results)
 	for i, c := range contenders {
 		took, columns := summarise(results[i]).took, &t.weirs
-		if r.cells[c.name] = fmt.Sprintf("%.2f s", took.Seconds()); fastest > 0 && !c.isPeer {
+		r.cells[c.name] = fmt.Sprintf("%.2f s", took.Seconds())
+		if fastest > 0 && !c.isPeer {
 			r.cells[c.name] += fmt.Sprintf(" (%.2f×)", fastest.Seconds()/took.Seconds())
 		}
 		if c.isPeer || c.name == diskAlone {

@@ -98,7 +98,8 @@ func (r rig) alone() (rows int, digest uint64, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	if <-c.exited; !c.ProcessState.Success() {
+	<-c.exited
+	if !c.ProcessState.Success() {
 		return 0, 0, errors.New("the lone process failed")
 	}
 	cpu := c.ProcessState.UserTime() + c.ProcessState.SystemTime()

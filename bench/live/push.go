@@ -83,7 +83,8 @@ func (b *bench) mqtt() error {
 	peak := c.peakMiB()
 	c.stop() // which commits the last of them
 	weir := perSecond(messages, c.started)
-	if fmt.Printf("mqtt     weir           %9.0f messages/s, %4.0f MiB\n", weir, peak); err != nil || !b.peers {
+	fmt.Printf("mqtt     weir           %9.0f messages/s, %4.0f MiB\n", weir, peak)
+	if err != nil || !b.peers {
 		return err
 	}
 

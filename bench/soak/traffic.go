@@ -47,7 +47,8 @@ func (t *traffic) batch(now time.Time) (body []byte) {
 		generation, start := (round+place)/readingsPerDevice, len(body)
 		body = fmt.Appendf(body, `{"id":"r%d","at":%d,"device":"d%d-%d","bytes":%d}`+"\n", t.made, now.UnixMilli(), place, generation, round*(100+place))
 		t.records++
-		if t.made++; t.made%repeatEvery == 0 {
+		t.made++
+		if t.made%repeatEvery == 0 {
 			body = append(body, body[start:]...)
 			t.records, t.repeats = t.records+1, t.repeats+1
 		}

@@ -113,7 +113,8 @@ func TestEveryPipelineInTheManualRuns(t *testing.T) {
 			output, err := cmd.CombinedOutput()
 			if err == nil && cmd.Args[1] == "run" {
 				var summary engine.Summary
-				if err = json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "summary.json"))), &summary); summary.Written == 0 || len(summary.Warnings) > 0 {
+				err = json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "summary.json"))), &summary)
+				if summary.Written == 0 || len(summary.Warnings) > 0 {
 					err = errors.New("it wrote nothing, or warned; testdata/docs.txtar must have its files and fields")
 				}
 			}
@@ -206,7 +207,8 @@ func TestGoInTheManualIsFromExamplesThatRun(t *testing.T) {
 	found := 0
 	for page, text := range manual() {
 		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
-			if found++; !strings.Contains(code, strings.ReplaceAll(block[1], "\t", "")) {
+			found++
+			if !strings.Contains(code, strings.ReplaceAll(block[1], "\t", "")) {
 				t.Errorf("%s: no example has\n%s", page, block[1])
 			}
 		}

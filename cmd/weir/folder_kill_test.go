@@ -104,7 +104,8 @@ func TestFolderThroughKills(t *testing.T) {
 		}
 		time.Sleep(time.Duration(round%2*random.IntN(30)) * time.Millisecond)
 		must(cmd.Process.Kill())
-		if _ = cmd.Wait(); cmd.ProcessState.Exited() && cmd.ProcessState.ExitCode() != 1 || strings.Contains(log.String(), "weir:") {
+		_ = cmd.Wait()
+		if cmd.ProcessState.Exited() && cmd.ProcessState.ExitCode() != 1 || strings.Contains(log.String(), "weir:") {
 			t.Fatalf("run %d ended by itself: %s", round, &log)
 		}
 		if waiting, _ := filepath.Glob(filepath.Join(dir, "in", "*.csv")); len(waiting) > 0 {

@@ -41,7 +41,8 @@ func addReadings(t *testing.T, dir string, from, to int) {
 	t.Helper()
 	var text []byte
 	for i := from; i < to; i++ {
-		if text = fmt.Appendf(text, `{"t":%d,"id":%d,"meter":%d,"site":%d,"n":%d}`, i/50, i-i%40/39, i%997, i%11, i%60_000); i%1000 == 0 {
+		text = fmt.Appendf(text, `{"t":%d,"id":%d,"meter":%d,"site":%d,"n":%d}`, i/50, i-i%40/39, i%997, i%11, i%60_000)
+		if i%1000 == 0 {
 			text = append(text, "torn"...)
 		}
 		text = append(text, '\n')

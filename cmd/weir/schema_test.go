@@ -62,7 +62,8 @@ func TestTheSchemaRefusesMisspellings(t *testing.T) {
 	for _, topic := range reference.Topics(builtin.Registry()) {
 		for _, setting := range topic.Settings {
 			if wrong := strings.Replace(topic.Example, setting.Name+": ", setting.Name+"x: ", 1); wrong != topic.Example {
-				if tried++; validate(wrong) == nil {
+				tried++
+				if validate(wrong) == nil {
 					t.Errorf("this passes:\n%s", wrong)
 				}
 			}

@@ -49,7 +49,7 @@ func (v *vault) storeOf(path string) (_ storage.Store, _ string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	path = places.Place(path)
+	path = places.Location(path)
 	if err := places.Files.Refusal(); err != nil {
 		return nil, "", err
 	}

@@ -148,7 +148,8 @@ func readChoices(from io.Reader, name string) (choices []server.Choice, _ error)
 		if _, id := server.RejectRow(row); id == "" {
 			return nil, component.Usagef("row %d of %s lacks the `id` or the `record` of a reject; nothing was sent", n, name)
 		}
-		if size += len(row); size > requestSize {
+		size += len(row)
+		if size > requestSize {
 			choices, size = append(choices, server.Choice{}), len(row)
 		}
 		last := &choices[len(choices)-1]

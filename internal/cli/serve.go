@@ -73,8 +73,8 @@ func (s *serveCommand) configure(cmd *cobra.Command) (err error) {
 			return component.Usagef("--allow-credentials takes aws and ssh, not %q", kind)
 		}
 	}
-	fence := component.Fence{Root: component.RealPath(s.fleet.Root)}
-	if s.server.TLSKey != "" && fence.Check(component.RealPath(s.server.TLSKey)) == nil {
+	jail := component.Jail{Root: component.RealPath(s.fleet.Root)}
+	if s.server.TLSKey != "" && jail.Check(component.RealPath(s.server.TLSKey)) == nil {
 		return component.Usagef("pipelines could read %s; move it out of the root folder, or into its %s", s.server.TLSKey, component.PrivateDir)
 	}
 	s.server.Home, s.server.Version, s.server.Log = s.fleet.Root, version(), s.fleet.Log

@@ -23,7 +23,7 @@ type stateCommand struct {
 }
 
 func newState(registry *component.Registry) *cobra.Command {
-	var place statePlace
+	var place stateLocation
 	cmd := &cobra.Command{
 		Use:   "state",
 		Short: "Look at, edit, back up and restore a state folder",

@@ -25,13 +25,13 @@ type stateStore interface {
 	Close() error
 }
 
-// A statePlace is a state folder or, failing that, a pipeline on a server.
-type statePlace struct {
+// A stateLocation is a state folder or, failing that, a pipeline on a server.
+type stateLocation struct {
 	serverFlags
 	dir, pipeline string
 }
 
-func (p *statePlace) open(ctx context.Context, registry *component.Registry) (stateStore, error) {
+func (p *stateLocation) open(ctx context.Context, registry *component.Registry) (stateStore, error) {
 	switch remote := p.address+p.root+p.pipeline != ""; {
 	case remote == (p.dir != ""):
 		return nil, component.Usagef("give either a state folder with --state, or a running server with --server or --root")

@@ -25,7 +25,8 @@ func newTest(registry *component.Registry) *cobra.Command {
 			if t.Only, err = regexp.Compile(only); err != nil {
 				return component.Usagef("--run takes a regular expression: %v", err)
 			}
-			if t.Out = cmd.OutOrStdout(); len(paths) == 0 {
+			t.Out = cmd.OutOrStdout()
+			if len(paths) == 0 {
 				paths = []string{"."}
 			}
 			return runTests(cmd, t, paths)
@@ -50,10 +51,12 @@ func runTests(cmd *cobra.Command, t *tester.Tester, paths []string) error {
 	if t.Passed+t.Failed+t.Updated == 0 {
 		return component.Usagef("no test's name matches %q", t.Only)
 	}
-	if fmt.Fprintf(t.Out, "%d passed, %d failed", t.Passed, t.Failed); t.Update {
+	fmt.Fprintf(t.Out, "%d passed, %d failed", t.Passed, t.Failed)
+	if t.Update {
 		fmt.Fprintf(t.Out, ", %d updated", t.Updated)
 	}
-	if fmt.Fprintln(t.Out); t.Failed > 0 {
+	fmt.Fprintln(t.Out)
+	if t.Failed > 0 {
 		return exitStatus(statusFailed)
 	}
 	return nil

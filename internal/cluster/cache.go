@@ -11,8 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/disk"
+	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -55,7 +55,7 @@ func (t *task) openCache(l *link) (store *state.Store, mark bookmark, err error)
 		switch err = errors.Join(err, json.Unmarshal(stored, &mark)); {
 		case err != nil:
 		case mark.Changelog != changelog:
-			return nil, mark, errors.Join(live.Permanentf("%s was deleted and made again, or these are other brokers, so the cluster would read its input "+
+			return nil, mark, errors.Join(remote.Permanentf("%s was deleted and made again, or these are other brokers, so the cluster would read its input "+
 				"again from the start. If that is what you want, delete %s", m.names.changelog, m.dir), store.Close())
 		case m.isStale(mark.Since):
 			err = errors.New("it is older than the changelog's memory of deletions")
@@ -79,7 +79,7 @@ func (t *task) restore(ctx context.Context, l *link, store *state.Store, mark bo
 	}
 	from, end, began, count := mark.Next, l.logged, time.Now(), 0
 	if from >= end {
-		return live.Permanentf("the brokers have lost commits from %s that this member made, and may have lost output with them. "+
+		return remote.Permanentf("the brokers have lost commits from %s that this member made, and may have lost output with them. "+
 			"To go on from what they have, delete %s", l.names.changelog, store.Dir())
 	}
 	// Pebble takes large sorted pieces fastest.

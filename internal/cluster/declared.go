@@ -9,7 +9,7 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// verifying returns a step that checks, for each record, the declaration that spared it a hop.
+// verifying returns a step that checks, for each record, the declaration that spared it a shuffle.
 // It looks at the key itself, so it holds whatever earlier steps did to the field.
 func verifying(keyed component.Keyed, step exchange.Step, partition, partitions int) *component.Keyed {
 	keyed.Routes = slices.Clone(keyed.Routes)

@@ -62,7 +62,8 @@ func (tr *trial) start(name string) *process {
 		}
 	}()
 	t.Cleanup(func() {
-		if p.end(syscall.SIGKILL); t.Failed() || os.Getenv("WEIR_TEST_LOG") != "" {
+		p.end(syscall.SIGKILL)
+		if t.Failed() || os.Getenv("WEIR_TEST_LOG") != "" {
 			t.Logf("%s:\n%s", name, p.logged())
 		}
 	})

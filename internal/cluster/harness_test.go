@@ -208,7 +208,8 @@ func (s *Site) start(dir string, options engine.Options) *member {
 	m, checked := s.launch(dir, options), make(chan struct{})
 	go func() {
 		defer close(checked)
-		if <-m.done; m.err != nil {
+		<-m.done
+		if m.err != nil {
 			s.T.Error(m.err)
 		}
 	}()

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir-stream/weir/internal/connector/kafka"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -156,7 +156,8 @@ func (l *link) next() *kgo.Record {
 
 func (l *link) added() error {
 	last := &l.batch[len(l.batch)-1]
-	if l.size += len(last.Key) + len(last.Value); l.size < flushBytes && len(l.batch) < flushMessages {
+	l.size += len(last.Key) + len(last.Value)
+	if l.size < flushBytes && len(l.batch) < flushMessages {
 		return nil
 	}
 	return l.flush()
@@ -200,7 +201,7 @@ func (l *link) read(ctx context.Context, topic string, offset int64, take func(*
 			}
 		})
 		if failure := fetches.Err(); err == nil && kafka.IsLoss(failure) {
-			return live.Permanentf("partition %d of %s no longer has messages that the cluster needs (%w): they were deleted, or the brokers lost them, "+
+			return remote.Permanentf("partition %d of %s no longer has messages that the cluster needs (%w): they were deleted, or the brokers lost them, "+
 				"or %s was made again. Start a cluster with another name", l.partition, topic, failure, l.names.changelog)
 		} else if err == nil {
 			err = interrupted(failure)

@@ -24,11 +24,11 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/kafka"
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -159,10 +159,10 @@ func (m *Member) takePart(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	err = live.Retry(ctx, env, server, func() error {
+	err = remote.Retry(ctx, env, server, func() error {
 		err := m.prepare(ctx)
 		if err != nil && kafka.NeedsPerson(err) {
-			return live.Permanentf("%w", err)
+			return remote.Permanentf("%w", err)
 		}
 		return err
 	})
@@ -181,7 +181,7 @@ func (m *Member) takePart(ctx context.Context) (err error) {
 	}
 	defer leave()
 	m.Log.Info("joining the cluster", "cluster", m.Name, "member", m.label, "partitions", m.topics.partitions)
-	for swept := (time.Time{}); live.Sleep(ctx, watchEvery); {
+	for swept := (time.Time{}); remote.Sleep(ctx, watchEvery); {
 		switch err := m.topics.verify(ctx, m.client); {
 		case err == nil:
 			link.Set(component.Connected)

@@ -31,7 +31,8 @@ func allPages(t *testing.T, reader engine.StateReader, q engine.Query) (rows []s
 		for _, row := range page.Rows {
 			rows = append(rows, string(row))
 		}
-		if q.Cursor = page.Next; len(page.Rows) > q.Limit {
+		q.Cursor = page.Next
+		if len(page.Rows) > q.Limit {
 			t.Fatalf("a page has %d rows", len(page.Rows))
 		} else if page.Next == "" {
 			return rows

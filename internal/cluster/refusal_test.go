@@ -82,7 +82,8 @@ func TestChangesThatStateCannotFollowAreRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, dir := established(t)
-			if c.change(s); c.wiped {
+			c.change(s)
+			if c.wiped {
 				dir = t.TempDir()
 			}
 			s.launch(dir, engine.Options{}).refused(t, c.want)

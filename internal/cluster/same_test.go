@@ -90,7 +90,7 @@ func declared(pipeline string) string {
 	return strings.Replace(pipeline, "topic: in}", "topic: in, partitioned_by: user, partitioner: crc32}", 1)
 }
 
-func TestDeclaredPartitioningSparesHops(t *testing.T) {
+func TestDeclaredPartitioningSparesShuffles(t *testing.T) {
 	thorough(t)
 	s := fakeSite(t, 4, declared(strings.Replace(Chain, "key: id,", "key: [id, user],", 1)))
 	if layout := strings.Join(must.Get(Check(s.plan("out")))(t), "\n"); strings.Count(layout, "partitioned by user") != 3 || strings.Count(layout, "exchange") != 1 {
@@ -161,7 +161,7 @@ func TestAWarmCacheReadsOnlyWhatItMissed(t *testing.T) {
 	}
 }
 
-func TestRejectsKeepTheirPlaceThroughHops(t *testing.T) {
+func TestRejectsKeepTheirPlaceThroughShuffles(t *testing.T) {
 	s := fakeSite(t, 3, Pipeline("  - dedup: {key: id}\n  - diff: {key: user, counters: kwh}"))
 	s.Produce("in", []string{`nonsense`, `{"at":1700000000000}`, `{"at":1700000000001,"id":"a","user":"u","kwh":"much"}`}, func(string) int { return 2 })
 	m := s.fresh()

@@ -44,7 +44,8 @@ func (s *sink) Write(reject func(*record.Record, *record.Fault)) error {
 			s.block, s.oneRecord = record.AppendBytes(s.block, message), message
 		}
 	}
-	if s.blocks, s.size = append(s.blocks, bytes.Clone(s.block)), s.size+len(s.block); s.size > maxHeld {
+	s.blocks, s.size = append(s.blocks, bytes.Clone(s.block)), s.size+len(s.block)
+	if s.size > maxHeld {
 		s.env.Hurry()
 		select {
 		case <-s.sent:

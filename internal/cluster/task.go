@@ -16,11 +16,11 @@ import (
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/kafka"
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/connector/postgres"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -74,7 +74,7 @@ func (t *task) persevere(running, connected context.Context) error {
 		t.update(func(s *Partition) { *s = Partition{Number: s.Number, Phase: Interrupted, Error: err.Error()} })
 		// A member that was paused hears last that it has been replaced, and must not fence its successor.
 		for mine := false; !mine; mine = t.member.isAssigned(running, t.number) {
-			if !live.Sleep(running, time.Second/2) {
+			if !remote.Sleep(running, time.Second/2) {
 				return nil
 			}
 		}
@@ -229,10 +229,11 @@ func (l *link) readExchange(ctx context.Context, offset int64, arrivals chan<- [
 // trim has Kafka delete what the partition has taken from the exchange.
 func (t *task) trim(ctx context.Context, consumed *atomic.Int64) {
 	m, trimmed, failing := t.member, int64(0), false
-	for live.Sleep(ctx, m.trimEvery) {
+	for remote.Sleep(ctx, m.trimEvery) {
 		var offsets kadm.Offsets
 		upTo := consumed.Load()
-		if offsets.AddOffset(m.names.exchange, t.number, upTo, -1); upTo <= trimmed {
+		offsets.AddOffset(m.names.exchange, t.number, upTo, -1)
+		if upTo <= trimmed {
 			continue
 		}
 		deleted, err := m.admin.DeleteRecords(ctx, offsets)

@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir-stream/weir/internal/connector/kafka"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // topics is what a member found when it started, and holds Kafka to while it runs.
@@ -87,7 +87,7 @@ func (m *Member) prepareTopics(ctx context.Context) (*topics, error) {
 	replicas := 1
 	for _, input := range inputs.Sorted() {
 		if errors.Is(input.Err, kerr.UnknownTopicOrPartition) {
-			return nil, live.Permanentf("there is no topic %s; create it, or check its name", input.Topic)
+			return nil, remote.Permanentf("there is no topic %s; create it, or check its name", input.Topic)
 		} else if input.Err != nil {
 			return nil, fmt.Errorf("topic %s: %w", input.Topic, input.Err)
 		}
@@ -97,7 +97,7 @@ func (m *Member) prepareTopics(ctx context.Context) (*topics, error) {
 	for i, input := range m.inputs {
 		for _, name := range input.Topics() {
 			if m.plan.Inputs[i].Partitioning != nil && t.found[name].Partitions != t.partitions {
-				return nil, live.Permanentf("%s has %d partitions and another input has %d, so their keys are not together; leave out `partitioned_by`",
+				return nil, remote.Permanentf("%s has %d partitions and another input has %d, so their keys are not together; leave out `partitioned_by`",
 					name, t.found[name].Partitions, t.partitions)
 			}
 		}
@@ -140,8 +140,8 @@ func (m *Member) findOutputs(ctx context.Context) error {
 		name, err := *response.Topics[i].Topic, kerr.ErrorForCode(response.Topics[i].ErrorCode)
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return fmt.Errorf("topic %s: %w", name, err)
-		} else if tries == 0 || !live.Sleep(ctx, 200*time.Millisecond) {
-			return live.Permanentf("there is no topic %s; create it, or check its name", name)
+		} else if tries == 0 || !remote.Sleep(ctx, 200*time.Millisecond) {
+			return remote.Permanentf("there is no topic %s; create it, or check its name", name)
 		}
 	}
 }
@@ -156,7 +156,7 @@ func (t *topics) prepare(ctx context.Context, admin *kadm.Client, own ownTopic, 
 	}
 	t.found[own.name] = topicOf(details[own.name])
 	if has := t.found[own.name].Partitions; own.partitions != anyNumber && has != own.partitions {
-		return live.Permanentf("%s has %d partitions and needs %d. %s", own.name, has, own.partitions, fixedPartitions)
+		return remote.Permanentf("%s has %d partitions and needs %d. %s", own.name, has, own.partitions, fixedPartitions)
 	}
 	described, err := admin.DescribeTopicConfigs(ctx, own.name)
 	if err != nil {
@@ -165,7 +165,7 @@ func (t *topics) prepare(ctx context.Context, admin *kadm.Client, own ownTopic, 
 	config, err := described.On(own.name, func(c *kadm.ResourceConfig) error { return c.Err })
 	for _, setting := range config.Configs {
 		if wanted, ok := own.required[setting.Key]; ok && setting.MaybeValue() != wanted {
-			return live.Permanentf("%s has %s=%s, and would lose data unless that is %s; change it", own.name, setting.Key, setting.MaybeValue(), wanted)
+			return remote.Permanentf("%s has %s=%s, and would lose data unless that is %s; change it", own.name, setting.Key, setting.MaybeValue(), wanted)
 		}
 		if setting.Key == "delete.retention.ms" && own.settings[setting.Key] != "" {
 			kept, _ := strconv.ParseInt(setting.MaybeValue(), 10, 64) // 0 trusts no cache
@@ -188,11 +188,11 @@ func create(ctx context.Context, admin *kadm.Client, own ownTopic, replicas int)
 	}
 	_, err := admin.CreateTopic(ctx, int32(max(own.partitions, 1)), int16(replicas), settings, own.name)
 	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable && refusal != kerr.TopicAlreadyExists {
-		return nil, live.Permanentf("it cannot be created (%w); create it yourself, as docs/cluster.md describes", err)
+		return nil, remote.Permanentf("it cannot be created (%w); create it yourself, as docs/cluster.md describes", err)
 	}
 	// It takes a moment to be known to every broker.
 	for range 50 {
-		if details, err := admin.ListTopics(ctx, own.name); err != nil || details.Error() == nil || !live.Sleep(ctx, 100*time.Millisecond) {
+		if details, err := admin.ListTopics(ctx, own.name); err != nil || details.Error() == nil || !remote.Sleep(ctx, 100*time.Millisecond) {
 			return details, err
 		}
 	}
@@ -224,9 +224,9 @@ func (t *topics) verify(ctx context.Context, client *kgo.Client) error {
 func (was topic) check(name string, is topic) error {
 	switch {
 	case was.ID != is.ID:
-		return live.Permanentf("topic %s was deleted and made again, so what the cluster has stored no longer matches it; start a cluster with another name", name)
+		return remote.Permanentf("topic %s was deleted and made again, so what the cluster has stored no longer matches it; start a cluster with another name", name)
 	case was.Partitions != is.Partitions:
-		return live.Permanentf("topic %s had %d partitions and now has %d. %s", name, was.Partitions, is.Partitions, fixedPartitions)
+		return remote.Permanentf("topic %s had %d partitions and now has %d. %s", name, was.Partitions, is.Partitions, fixedPartitions)
 	}
 	return nil
 }
@@ -237,20 +237,21 @@ func (m *Member) checkOneKafka(ctx context.Context) error {
 	for i, ends := range m.ends() {
 		options, err := ends.Options()
 		if err != nil {
-			return live.Permanentf("%w", err)
+			return remote.Permanentf("%w", err)
 		}
 		client, err := kgo.NewClient(options...)
 		if err != nil {
-			return live.Permanentf("%w", err)
+			return remote.Permanentf("%w", err)
 		}
 		brokers, err := kadm.NewClient(client).BrokerMetadata(ctx)
-		if client.Close(); err != nil {
+		client.Close()
+		if err != nil {
 			return err
 		}
 		if i == 0 {
 			first = brokers.Cluster
 		} else if brokers.Cluster != first {
-			return live.Permanentf("the inputs and outputs are on different Kafka clusters (%s and %s), and a transaction covers only one", first, brokers.Cluster)
+			return remote.Permanentf("the inputs and outputs are on different Kafka clusters (%s and %s), and a transaction covers only one", first, brokers.Cluster)
 		}
 	}
 	return nil

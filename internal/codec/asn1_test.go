@@ -284,7 +284,8 @@ func TestBERLimits(t *testing.T) {
 		if got := spell(input{name: "in", settings: list}.read(file, 256<<10)); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 6*record.MaxSize {
+		runtime.ReadMemStats(&after)
+		if after.TotalAlloc-before.TotalAlloc > 6*record.MaxSize {
 			t.Errorf("%d MiB were allocated", (after.TotalAlloc-before.TotalAlloc)>>20)
 		}
 	}

@@ -40,7 +40,8 @@ func FuzzCSV(f *testing.F) {
 		var got []string
 		for i, r := range rows {
 			object, ok := decodeObject(r.text)
-			if got = append(got, fmt.Sprintf("%d:malformed", r.line)); r.fault != nil {
+			got = append(got, fmt.Sprintf("%d:malformed", r.line))
+			if r.fault != nil {
 				continue
 			}
 			plain, plainOK := decodeObject(untyped[i].text)

@@ -43,7 +43,8 @@ func TestOversizedRecordsAreRejectedInBoundedMemory(t *testing.T) {
 		if got := spell(input{name: c.name, settings: c.settings}.read(text, 256<<10)); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 8*record.MaxSize {
+		runtime.ReadMemStats(&after)
+		if after.TotalAlloc-before.TotalAlloc > 8*record.MaxSize {
 			t.Errorf("%s: %d MiB were allocated", c.name, (after.TotalAlloc-before.TotalAlloc)>>20)
 		}
 	}

@@ -116,7 +116,8 @@ func TestProtobufOut(t *testing.T) {
 	for _, text := range []string{everyProtoValue, `small: 7 text: "12"`} {
 		want := protoMessage(t, everyProtoType, text)
 		got := dynamicpb.NewMessage(want.Descriptor())
-		if must.Succeed(t, protodelim.UnmarshalFrom(file, got)); !proto.Equal(got, want) {
+		must.Succeed(t, protodelim.UnmarshalFrom(file, got))
+		if !proto.Equal(got, want) {
 			t.Errorf("\n got %v\nwant %v", got, want)
 		}
 	}
@@ -155,7 +156,8 @@ func FuzzProtobuf(f *testing.F) {
 		read := func(data []byte) (object map[string]any) {
 			_ = reading.NewReader(strings.NewReader(delimited(string(data))), new(record.Origin), 1<<10).Each(func(r *record.Record) error {
 				var ok bool
-				if object, ok = decodeObject(string(r.AppendPayload(nil))); r.Fault != nil {
+				object, ok = decodeObject(string(r.AppendPayload(nil)))
+				if r.Fault != nil {
 					object = nil
 				} else if !ok {
 					t.Fatalf("%s is not a JSON object", r.AppendPayload(nil))

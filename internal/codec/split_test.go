@@ -36,7 +36,8 @@ func TestThePiecesOfAMessageGiveItsRecords(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	entries := func(others ...string) (list []string) {
 		for n := range 30_000 {
-			if list = append(list, fmt.Sprintf(`{"n":%d}`, n)); random.IntN(50) == 0 {
+			list = append(list, fmt.Sprintf(`{"n":%d}`, n))
+			if random.IntN(50) == 0 {
 				list = append(list, others[random.IntN(len(others))])
 			}
 		}

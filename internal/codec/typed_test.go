@@ -127,7 +127,8 @@ func TestProtobufsShortWayAgrees(t *testing.T) {
 			fmt.Sprint("e: ", int32(someLong(random))), "f: [-1, 2]", "f: 3", `g: {a: "x"}`, fmt.Sprint("h: ", uint64(someLong(random))), fmt.Sprint("i: ", someLong(random)),
 			"j: true", "k: B", "n: 0", `r: "x"`, pick(random, "", "", "s: {}"), "l: -1", pick(random, "", "", "", `m: "y"`, "b: 7"),
 		} {
-			if must.Succeed(t, prototext.Unmarshal([]byte(text), message)); random.IntN(2) == 0 {
+			must.Succeed(t, prototext.Unmarshal([]byte(text), message))
+			if random.IntN(2) == 0 {
 				data = must.Get(proto.MarshalOptions{}.MarshalAppend(data, message))(t)
 			}
 		}

@@ -13,7 +13,7 @@ type Emitter struct {
 	Arena *record.Arena
 	// Base gives emitted records their time, origin, key and metadata.
 	Base    *record.Record
-	Place   int64
+	SortKey int64
 	Emitted []Emission
 	Dropped Tally
 	Counted Tally
@@ -25,16 +25,16 @@ type Emitter struct {
 	Report func(e *Emitter, r *record.Record, fault *record.Fault)
 }
 
-// An Emission is a record on its way out, with the Place that orders it among shards.
+// An Emission is a record on its way out, with the SortKey that orders it among shards.
 type Emission struct {
-	Record *record.Record
-	Place  int64
-	Side   Side
+	Record  *record.Record
+	SortKey int64
+	Side    Side
 }
 
 // Pass sends on a record as it is: the one being processed, or one from Emit or Copy.
 func (e *Emitter) Pass(side Side, r *record.Record) {
-	e.Emitted = append(e.Emitted, Emission{r, e.Place, side})
+	e.Emitted = append(e.Emitted, Emission{r, e.SortKey, side})
 }
 
 // Buffer returns an empty slice in which to write the payload for the next Emit.

@@ -24,10 +24,10 @@ type Env struct {
 	Notes Notes
 	// FS is for files that are written, so that tests can lose what was not synced.
 	FS disk.FS
-	// StateFS is FS without the fence, for files of Weir's own in the state folder or a temporary one.
+	// StateFS is FS without the jail, for files of Weir's own in the state folder or a temporary one.
 	StateFS disk.FS
-	// Fence must be asked about a path that is not opened through FS and did not come from Build.Path.
-	Fence  *Fence
+	// Jail must be asked about a path that is not opened through FS and did not come from Build.Path.
+	Jail   *Jail
 	Stdin  io.Reader
 	Stdout io.Writer
 	Log    *slog.Logger

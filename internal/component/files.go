@@ -12,9 +12,9 @@ import (
 // Files collects the files that a pipeline uses, so that no output lands on an
 // input or on another output.
 type Files struct {
-	// Fence is nil unless the pipeline is confined.
-	Fence *Fence
-	// Storage holds the kinds of remote storage by scheme, and servers those of the paths that Build.Place has given.
+	// Jail is nil unless the pipeline is confined.
+	Jail *Jail
+	// Storage holds the kinds of remote storage by scheme, and servers those of the paths that Build.Location has given.
 	Storage map[string]Storage
 	servers map[string]Server
 
@@ -28,10 +28,10 @@ type Files struct {
 }
 
 func (f *Files) admit(path string, written Text) bool {
-	if storage.IsRemote(path) || f.Fence.Check(path) == nil {
+	if storage.IsRemote(path) || f.Jail.Check(path) == nil {
 		return true
 	}
-	f.refuse(written.At.Errorf("cannot use %s: %v", written.Value, ErrFenced))
+	f.refuse(written.At.Errorf("cannot use %s: %v", written.Value, ErrOutsideJail))
 	return false
 }
 
@@ -41,7 +41,7 @@ func (f *Files) refuse(err error) {
 	}
 }
 
-// Refusal returns the error for the first path that cannot be used, such as one beyond the fence.
+// Refusal returns the error for the first path that cannot be used, such as one beyond the jail.
 func (f *Files) Refusal() error { return f.refusal }
 
 // Written lists the files that will be written.
@@ -50,7 +50,7 @@ func (f *Files) Written() []Text { return f.written }
 // Reads declares a file, or a glob pattern of files, that will be read.
 func (f *Files) Reads(pattern string, at Position) {
 	f.read = append(f.read, Text{pattern, at})
-	if f.Fence != nil && f.refusal == nil {
+	if f.Jail != nil && f.refusal == nil {
 		matches, _ := filepath.Glob(pattern)
 		for _, match := range matches {
 			f.admit(match, Text{pattern, at})

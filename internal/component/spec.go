@@ -100,7 +100,7 @@ type Revised struct {
 // Merged names the step, if any, at which a stream's records lost their group, and that at which they lost their input file.
 type Merged struct{ Groups, Files string }
 
-// Path resolves a path that the user wrote. For one beyond the fence it returns
+// Path resolves a path that the user wrote. For one beyond the jail it returns
 // a path that cannot be opened, and the pipeline is refused.
 func (b *Build) Path(path string) string {
 	if storage.IsRemote(path) && b.Files != nil {
@@ -117,12 +117,12 @@ func (b *Build) Path(path string) string {
 	return resolved
 }
 
-// Fence returns the pipeline's fence, or nil.
-func (b *Build) Fence() *Fence {
+// Jail returns the pipeline's jail, or nil.
+func (b *Build) Jail() *Jail {
 	if b.Files == nil {
 		return nil
 	}
-	return b.Files.Fence
+	return b.Files.Jail
 }
 
 // No system call takes a path with a zero byte.

@@ -23,8 +23,8 @@ type Storage func(address *url.URL) (Server, error)
 // env says how long to keep trying, and where to report.
 type Server func(env *Env) storage.Store
 
-// Place is Path for a file that may also be on a server. It is reached through Files.Store.
-func (b *Build) Place(path string) string {
+// Location is Path for a file that may also be on a server. It is reached through Files.Store.
+func (b *Build) Location(path string) string {
 	if !storage.IsRemote(path) {
 		return b.Path(path)
 	}
@@ -62,12 +62,12 @@ var passwordInPath = regexp.MustCompile(`^(\w+://[^/:]*:)(?:[^/]*|\D.*)@`)
 
 func withoutPassword(path string) string { return passwordInPath.ReplaceAllString(path, "$1...@") }
 
-// Store returns the store of a path that Place gave. A local one uses the given file system, within the fence.
+// Store returns the store of a path that Location gave. A local one uses the given file system, within the jail.
 func (f *Files) Store(path string, env *Env, files disk.FS) storage.Store {
 	if address, _ := storage.Split(path); address != "" {
 		return f.servers[address](env)
 	}
-	return local.Store{FS: f.Fence.Around(files)}
+	return local.Store{FS: f.Jail.Around(files)}
 }
 
 // Reaches reports whether Store can be given a path that came from elsewhere.

@@ -67,7 +67,8 @@ func setBrokers(root *component.Node, brokers []string) (found bool) {
 			if kafka == nil {
 				continue
 			}
-			if found = true; kafka.Kind != component.MapNode {
+			found = true
+			if kafka.Kind != component.MapNode {
 				*kafka = *draft.Map(kafka.At, "topic", new(*kafka))
 			}
 			others := slices.DeleteFunc(kafka.Entries, func(e component.Entry[*component.Node]) bool { return e.Name == "brokers" })

@@ -152,7 +152,8 @@ func TestTaskMistakes(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err = streamdaq.Translate(root, streamdaq.Options{})
-		if expectError(t, err, c.want); streamdaq.IsMalformed(err) != c.malformed {
+		expectError(t, err, c.want)
+		if streamdaq.IsMalformed(err) != c.malformed {
 			t.Errorf("%v: malformed is not %t", err, c.malformed)
 		}
 	}

@@ -91,7 +91,8 @@ func (a *audit) settle(t *tally) {
 		return // not from a file
 	}
 	b := a.books[i]
-	if b.Unsettled -= t.sum(); b.Groups[t.group] == nil {
+	b.Unsettled -= t.sum()
+	if b.Groups[t.group] == nil {
 		b.Groups[t.group] = new(totals)
 	}
 	for o, n := range t.totals {

@@ -30,7 +30,8 @@ func TestBulkyCommitsSurviveAPowerCutOrAFullDisk(t *testing.T) {
 		ctx, stop := context.WithCancel(context.Background())
 		files.CrashAfter(write, rand.New(rand.NewPCG(uint64(write), 0)), stop)
 		run(ctx, files)
-		if stop(); files.Survivor() == nil {
+		stop()
+		if files.Survivor() == nil {
 			return
 		}
 		weirtest.Compare(t, fmt.Sprint("cut at write ", write), want, run(context.Background(), files.Survivor()))

@@ -64,7 +64,8 @@ func TestDamageIsNeverBelieved(t *testing.T) {
 				weirtest.Compare(t, what, want, got)
 				continue
 			}
-			if refusals++; !strings.Contains(got.Err.Error(), "is damaged") {
+			refusals++
+			if !strings.Contains(got.Err.Error(), "is damaged") {
 				t.Errorf("%s: %v", what, got.Err)
 			}
 			got.Err = nil

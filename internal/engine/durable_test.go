@@ -52,7 +52,8 @@ func TestPowerCutAtEveryWrite(t *testing.T) {
 		ctx, stop := context.WithCancel(context.Background())
 		files.CrashAfter(write, rand.New(rand.NewPCG(uint64(write), 0)), stop)
 		project.Run(ctx, durably(project, files))
-		if stop(); files.Survivor() == nil {
+		stop()
+		if files.Survivor() == nil {
 			if write < 50 {
 				t.Fatalf("the run made only %d writes", write)
 			}
@@ -81,7 +82,8 @@ func TestDiskFullAtEveryWrite(t *testing.T) {
 			break
 		}
 		if result.Err != nil {
-			if failures++; !strings.Contains(result.Err.Error(), "no space left") || strings.Contains(result.Err.Error(), "damaged") {
+			failures++
+			if !strings.Contains(result.Err.Error(), "no space left") || strings.Contains(result.Err.Error(), "damaged") {
 				t.Fatalf("full at write %d: %v", write, result.Err)
 			}
 		}
@@ -142,7 +144,8 @@ func TestPowerCutWhileReopening(t *testing.T) {
 	for attempt := 0; attempt < 600; attempt += writeStride() {
 		files, _ := stored.WithSpace()
 		files.CrashAfter(1+attempt%30, rand.New(rand.NewPCG(uint64(attempt), 1)), func() {})
-		if project.Run(context.Background(), durably(project, files)); files.Survivor() != nil {
+		project.Run(context.Background(), durably(project, files))
+		if files.Survivor() != nil {
 			weirtest.Compare(t, fmt.Sprint("attempt ", attempt), want, project.Run(context.Background(), durably(project, files.Survivor())))
 		}
 	}

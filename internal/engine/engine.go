@@ -175,7 +175,8 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 		stopReading()
 		// A stop that cuts short the wait for a server leaves the last commit, as a crash does.
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-			if err = nil; !e.durable() {
+			err = nil
+			if !e.durable() {
 				err = ErrInterrupted
 			}
 		}
@@ -317,7 +318,7 @@ func (e *Engine) close() error {
 func (e *Engine) env(namespace, name string, account *account) *component.Env {
 	return &component.Env{
 		Durable: e.durable(), StateDir: e.options.StateDir, Finish: e.options.Finish, Once: e.options.Once, Notes: e.store.Notes(namespace),
-		FS: e.plan.Files.Fence.Around(e.options.FS), StateFS: e.options.FS, Fence: e.plan.Files.Fence,
+		FS: e.plan.Files.Jail.Around(e.options.FS), StateFS: e.options.FS, Jail: e.plan.Files.Jail,
 		Accepted: e.accepted, AcceptCommand: "weir state accept --state " + shellWord(e.options.StateDir),
 		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
 		Memory: e.options.Memory, Link: e.NewLink(namespace, name),

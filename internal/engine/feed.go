@@ -282,7 +282,8 @@ func (f *feed) read(ctx context.Context, w *worker) error {
 // poll reads from the lane that the merge needs most.
 func (f *feed) poll(w *worker) (news bool, err error) {
 	e := f.engine
-	if f.admitArrivals(); !e.peers.mayRead() {
+	f.admitArrivals()
+	if !e.peers.mayRead() {
 		return false, nil
 	}
 	if len(f.polling) > 1 {

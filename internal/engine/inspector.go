@@ -137,7 +137,8 @@ func (in *Inspector) Counts(ctx context.Context, name string) ([]byte, error) {
 	}
 	// Not the manifest's copy, which a running engine leaves behind.
 	stored, noteErr := in.store.Notes(engineNotes).Get(clockNote)
-	if err = errors.Join(err, noteErr); stored != nil {
+	err = errors.Join(err, noteErr)
+	if stored != nil {
 		if watermark := record.NewReader(stored).Time(); watermark != unset {
 			row = step.format.Append(record.AppendName(row, "watermark"), watermark)
 		}

@@ -31,9 +31,9 @@ type keyedStage struct {
 	ticks int32
 	// lastTimer is the one whose emissions were merged last.
 	lastTimer *timer
-	// placer is set where a cluster needs the order of the output.
-	placer  *placer
-	ceiling int64
+	// renumberer is set where a cluster needs the order of the output.
+	renumberer *renumberer
+	ceiling    int64
 }
 
 // A routed is a record's Sub, and where its key ends in keys.
@@ -61,11 +61,11 @@ func (t *timer) compare(other *timer) int {
 	return cmp.Or(bytes.Compare(t.key, other.key), cmp.Compare(t.sub.Kind, other.sub.Kind), cmp.Compare(t.sub.ID, other.sub.ID))
 }
 
-// An emission's Place is its position among the part's records, then the number
+// An emission's SortKey is its position among the part's records, then the number
 // of its timer, if any. Timers that fire before a record have the even position before it.
-func recordPlace(index int32) int64       { return int64(2*index+1) << 32 }
-func timerPlace(before, number int) int64 { return int64(2*before)<<32 | int64(number) }
-func isTimerPlace(place int64) bool       { return place>>32&1 == 0 }
+func recordSortKey(index int32) int64       { return int64(2*index+1) << 32 }
+func timerSortKey(before, number int) int64 { return int64(2*before)<<32 | int64(number) }
+func isTimerSortKey(sortKey int64) bool     { return sortKey>>32&1 == 0 }
 
 func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
 	k := &keyedStage{node: node, out: out, pieces: make([]piece, len(node.state.Shards)+1), faults: out.newEmitter()}
@@ -113,8 +113,8 @@ func (k *keyedStage) push(b *batch, p part) error {
 		// A shard that stopped because its output was full goes on once that is sent.
 		stalled := k.merge(draining, p.marks)
 		marks, last := p.marks, p.last && stalled == nil
-		if k.placer != nil {
-			marks = k.placer.end(marks, last)
+		if k.renumberer != nil {
+			marks = k.renumberer.end(marks, last)
 		}
 		if err := k.out.send(b, k.merged, marks, last); err != nil || stalled == nil {
 			return err
@@ -154,7 +154,7 @@ func (k *keyedStage) route(p part) error {
 			continue
 		}
 		e := &k.faults
-		e.Place, pieceOf[i] = recordPlace(int32(i)), uint8(len(shards))
+		e.SortKey, pieceOf[i] = recordSortKey(int32(i)), uint8(len(shards))
 		if err := k.out.refuse(e, len(e.Emitted), r, err); err != nil {
 			return err
 		}
@@ -189,8 +189,9 @@ func (k *keyedStage) othersOf(index int32) any {
 // merge takes emissions in order until all are taken, or it returns a runner
 // that has more to do and nothing left to take.
 func (k *keyedStage) merge(draining bool, in *marks) (stalled *runner) {
-	if k.merged, k.lastTimer = k.merged[:0], nil; k.placer != nil {
-		k.placer.begin(in)
+	k.merged, k.lastTimer = k.merged[:0], nil
+	if k.renumberer != nil {
+		k.renumberer.begin(in)
 	} else if k.followsRecords() {
 		k.mergeByRecord()
 		return nil
@@ -206,20 +207,21 @@ func (k *keyedStage) merge(draining bool, in *marks) (stalled *runner) {
 				}
 				continue
 			}
-			if e := &p.emitted[p.taken]; first == nil || e.Place>>32 < head.Place>>32 ||
-				e.Place>>32 == head.Place>>32 && p.timerOf(e).compare(first.timerOf(head)) < 0 {
+			if e := &p.emitted[p.taken]; first == nil || e.SortKey>>32 < head.SortKey>>32 ||
+				e.SortKey>>32 == head.SortKey>>32 && p.timerOf(e).compare(first.timerOf(head)) < 0 {
 				first, head = p, e
 			}
 		}
 		if first == nil {
 			return nil
 		}
-		if first.taken++; k.placer != nil {
+		first.taken++
+		if k.renumberer != nil {
 			var t *timer
-			if isTimerPlace(head.Place) {
+			if isTimerSortKey(head.SortKey) {
 				t = first.timerOf(head)
 			}
-			k.placer.place(head, t, in)
+			k.renumberer.assign(head, t, in)
 		}
 		k.merged = append(k.merged, *head)
 		if draining {
@@ -239,18 +241,19 @@ func (k *keyedStage) followsRecords() bool {
 	emitted := 0
 	for i := range k.pieces {
 		p := &k.pieces[i]
-		if emitted += len(p.emitted); !p.last || len(p.timers) > 0 {
+		emitted += len(p.emitted)
+		if !p.last || len(p.timers) > 0 {
 			return false
 		}
 	}
 	return 2*emitted > len(k.pieceOf)
 }
 
-// mergeByRecord compares no places, which the processor could only guess at.
+// mergeByRecord compares no sort keys, which the processor could only guess at.
 func (k *keyedStage) mergeByRecord() {
 	merged := k.merged
 	for i, number := range k.pieceOf {
-		for p := &k.pieces[number]; p.taken < len(p.emitted) && p.emitted[p.taken].Place == recordPlace(int32(i)); p.taken++ {
+		for p := &k.pieces[number]; p.taken < len(p.emitted) && p.emitted[p.taken].SortKey == recordSortKey(int32(i)); p.taken++ {
 			merged = append(merged, p.emitted[p.taken])
 		}
 	}

@@ -51,7 +51,8 @@ func (p *partition) Read(c *component.Chunk) error {
 	c.Decode = func(data []byte, into *component.Decoded) { into.Add(into.Arena.Parse(data, new(record.Origin), 0)) }
 	c.Urgent = p.stall != nil
 	c.Committed = func() error {
-		if p.committed.Add(1); p.stall != nil {
+		p.committed.Add(1)
+		if p.stall != nil {
 			<-p.stall
 		}
 		return nil
@@ -163,7 +164,8 @@ func holding(messages ...string) *partition { return &partition{messages: messag
 func TestAQuietStreamClosesItsLastWindow(t *testing.T) {
 	t.Parallel()
 	o := newTopic(t, timed, 10, holding(`{"t":10}`), holding())
-	if o.pass(55); o.output() != "" {
+	o.pass(55)
+	if o.output() != "" {
 		t.Fatal("the window closed before the stream was idle")
 	}
 	o.until("the window closes", func() bool { o.pass(10); return o.output() != "" })

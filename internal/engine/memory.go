@@ -57,7 +57,8 @@ func (m *memoryWatch) read() (allocated, live int64) {
 // isOver leaves about half of the budget for garbage and for the spill itself.
 func (m *memoryWatch) isOver(budget int64) bool {
 	const batchesPerLook, leastGrowth = 8, 4 << 20
-	if m.calls++; m.calls%batchesPerLook != 0 {
+	m.calls++
+	if m.calls%batchesPerLook != 0 {
 		return false
 	}
 	limit := max(budget/2, m.floor+max(budget/8, leastGrowth))

@@ -84,7 +84,7 @@ func (p *peers) hasUnmerged() bool {
 	return slices.ContainsFunc(p.engine.sequencer.queues, func(queue []*chunk) bool { return len(queue) > 0 })
 }
 
-// sequence gives a batch's input its places, and follows the other partitions' time if this one has no more.
+// sequence gives a batch's input its sequence numbers, and follows the other partitions' time if this one has no more.
 func (p *peers) sequence(w *worker, clock *clock) {
 	if p == nil {
 		return

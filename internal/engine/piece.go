@@ -18,7 +18,7 @@ type piece struct {
 	last  bool
 }
 
-func (p *piece) timerOf(e *component.Emission) *timer { return &p.timers[uint32(e.Place)] }
+func (p *piece) timerOf(e *component.Emission) *timer { return &p.timers[uint32(e.SortKey)] }
 
 // A pieceMemory is where the piece that is not being made lies.
 type pieceMemory struct {
@@ -62,7 +62,8 @@ func (n *runner) nextPiece() (err error) {
 	if len(n.timers) > 0 {
 		n.batch.eventful = true
 	}
-	if *n.piece = (piece{emitted: n.context.Emitted, timers: n.timers, last: n.done}); n.done {
+	*n.piece = (piece{emitted: n.context.Emitted, timers: n.timers, last: n.done})
+	if n.done {
 		return n.finishPart()
 	}
 	if n.stage.hasShards() {

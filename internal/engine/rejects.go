@@ -38,7 +38,8 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 	content := len(row)
 	if fault.Unparsed {
 		original := r.AppendPayload(nil)
-		if text("record", string(original)); !utf8.Valid(original) {
+		text("record", string(original))
+		if !utf8.Valid(original) {
 			text("base64", base64.StdEncoding.EncodeToString(original))
 		}
 	} else {

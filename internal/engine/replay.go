@@ -53,7 +53,7 @@ type playback struct {
 	draining, ended bool
 	// fromSnapshot has the steps that began with state from before the journal.
 	fromSnapshot []string
-	rejected     rejectedPlaces
+	rejected     rejectedSources
 }
 
 // A replayedRun is a run in the journal, in the terms of the pipeline that replays it.
@@ -258,7 +258,7 @@ func (p *playback) isTableOf(step *pipeline.Step, past journal.TableName) bool {
 	if step.Table.Source == past.Source {
 		return step.Name == past.Step || !slices.ContainsFunc(steps, func(other pipeline.Step) bool { return other.Name == past.Step && reads(other) })
 	}
-	isKnown := slices.ContainsFunc(p.Journal.Tables, func(t journal.TablePlace) bool { return t.Source == step.Table.Source })
+	isKnown := slices.ContainsFunc(p.Journal.Tables, func(t journal.TableExtent) bool { return t.Source == step.Table.Source })
 	return isKnown && step.Name == past.Step && !slices.ContainsFunc(steps, reads)
 }
 
@@ -301,8 +301,8 @@ func (w *worker) decodeReplayed() error {
 	return nil
 }
 
-// rejectedPlaces counts the rejects of a replay that have not been mended, by where their records came from.
-type rejectedPlaces struct {
+// rejectedSources counts the rejects of a replay that have not been mended, by where their records came from.
+type rejectedSources struct {
 	mu sync.Mutex
 	// counts is nil if nothing will ask.
 	counts map[uint64]int

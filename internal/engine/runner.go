@@ -92,14 +92,16 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 		n.end = record.BeginningOfTime
 	}
 	n.context.WallClock, n.context.Others = b.now, nil
-	if n.context.Finishing = draining; draining {
+	n.context.Finishing = draining
+	if draining {
 		n.context.Latest = p.marks.latest
 	}
 	n.passed = passing{due: component.NoTimer}
 	n.changedBefore = n.shard.Changed()
 	n.firstSequence = n.shard.Number(len(p.records))
 	n.shard.Resolve(n.items)
-	if *n.piece = (piece{}); !draining && n.stage.hasShards() && n.shard.HasDue(crowdOfTimers, n.end) {
+	*n.piece = (piece{})
+	if !draining && n.stage.hasShards() && n.shard.HasDue(crowdOfTimers, n.end) {
 		n.runAhead()
 		return nil
 	}
@@ -195,13 +197,13 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 		watermark = max(watermark, n.source.Watermark)
 	}
 	if n.stage.node.Keyed.Timers == component.Deadlines && e.Due != component.NoTimer && e.Due < r.Time {
-		return nil, n.beginTimer(e, watermark, r.Watermark, r.Tick, recordPlace(it.Index)), true
+		return nil, n.beginTimer(e, watermark, r.Watermark, r.Tick, recordSortKey(it.Index)), true
 	}
 
 	shard.Begin(n.next, r.Watermark)
 	n.next++
 	n.active, n.entry, n.earliest, n.emittedBefore = true, e, watermark, len(c.Emitted)
-	c.Base, c.Place, c.Key, c.Sub, c.Now, c.Watermark = r, recordPlace(it.Index), it.Key, it.Sub, r.Time, watermark
+	c.Base, c.SortKey, c.Key, c.Sub, c.Now, c.Watermark = r, recordSortKey(it.Index), it.Key, it.Sub, r.Time, watermark
 	n.promiseIsOwed = n.bySources && r.SourceWatermark > n.source.Watermark
 	c.Sequence = n.firstSequence + uint64(it.Index)
 	if n.part.ports != nil {
@@ -228,7 +230,7 @@ func (n *runner) afterRecords() *component.Cell {
 		e := n.shard.NextTimer(record.EndOfTime)
 		if e != nil && (n.bound == nil || (&timer{e.Due, n.shard.RankOf(e), e.Key(), e.Sub()}).compare(n.bound) <= 0) {
 			// The watermark stays put, so that nothing a finishing step emits is late.
-			return n.beginTimer(e, n.end, n.end, 0, timerPlace(0, len(n.timers)))
+			return n.beginTimer(e, n.end, n.end, 0, timerSortKey(0, len(n.timers)))
 		}
 	case n.shard.NextDue < n.end:
 		if e := n.shard.NextTimer(n.end - 1); e != nil {
@@ -250,11 +252,11 @@ func (n *runner) beginPassedTimer(e *state.Entry) *component.Cell {
 		passed.before = searchFrom(passed.before, len(records), func(i int) bool { return records[i].Watermark > passed.due })
 	}
 	tick := max(n.part.marks.changes[passed.change].tick, 0)
-	return n.beginTimer(e, e.Due, e.Due, tick, timerPlace(passed.before, len(n.timers)))
+	return n.beginTimer(e, e.Due, e.Due, tick, timerSortKey(passed.before, len(n.timers)))
 }
 
 // beginTimer is given the watermark that the step goes by, and the stream's.
-func (n *runner) beginTimer(e *state.Entry, watermark, ofStream record.Time, tick int32, place int64) *component.Cell {
+func (n *runner) beginTimer(e *state.Entry, watermark, ofStream record.Time, tick int32, sortKey int64) *component.Cell {
 	c, due := &n.context, e.Due
 	start := len(n.timerKeys)
 	n.timerKeys = append(n.timerKeys, e.Key()...)
@@ -269,7 +271,7 @@ func (n *runner) beginTimer(e *state.Entry, watermark, ofStream record.Time, tic
 		c.Now, n.earliest = max(c.Latest, watermark), component.AtFinish
 	}
 	n.timerRecord = record.Record{Time: c.Now, Watermark: ofStream, Tick: tick}
-	c.Base, c.Place = &n.timerRecord, place
+	c.Base, c.SortKey = &n.timerRecord, sortKey
 
 	if n.bySources && n.source == nil {
 		n.source = n.shard.OpenSource(c.Key, ofStream)

@@ -148,7 +148,8 @@ func (s *sinkStage) push(b *batch, p part) error {
 	if s.rejects == nil && len(e.Emitted) > 0 {
 		return fmt.Errorf("a reject or a statistics record could not be written: %w", e.Emitted[0].Record.Fault)
 	}
-	if s.hasTurn = !p.last; p.last {
+	s.hasTurn = !p.last
+	if p.last {
 		if ender, ok := node.sink.(component.FileEnder); ok && b.endedFile != "" {
 			if err := ender.EndFile(b.endedFile); err != nil {
 				return err

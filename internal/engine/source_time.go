@@ -66,7 +66,7 @@ func (n *runner) beginSourceTimer(it *state.Item, to record.Time) *component.Cel
 	if e == nil {
 		return nil
 	}
-	return n.beginTimer(e, e.Due, r.Watermark, r.Tick, recordPlace(it.Index))
+	return n.beginTimer(e, e.Due, r.Watermark, r.Tick, recordSortKey(it.Index))
 }
 
 // endSourceEvent gives what an event emitted the step's own promise. That of a record holds once it has been handled.

@@ -9,6 +9,35 @@ import (
 )
 
 // A batch is one trip of a worker through the pipeline.
+//
+// # Why the result does not depend on batches
+//
+// A run must write what one worker would write if it took the records one at a
+// time, however many workers there are and wherever batches begin and end.
+// Recovery and replay rest on this: both cut the same input differently.
+//
+// Batches are numbered as they are read. Whatever has a memory (the clock, a
+// shard of a keyed step, an output) has a turn, which batches take in order of
+// number. Work between turns depends only on the record, so it may overlap.
+//
+// The watermark belongs to a record, not to a batch. Each input record is a
+// tick, and marks gives the watermark after every tick, even one whose record
+// was filtered out. Before a shard handles a record, it fires the timers that
+// the record's watermark has passed. A timer thus fires between the same two
+// input records whatever else the batch or the shard holds.
+//
+// Shards share no keys, so they can work in any order. What they emit is merged
+// by a sort key that names no shard: a record's output goes by the record's
+// position, and a timer's by the record that it came before, then by its time
+// and key. A combiner sums records before their shard's turn. That is safe
+// because it takes only measures whose exact result is the same in any grouping.
+//
+// A commit rides on a batch, and collects each holder's changes while it has
+// that holder's turn. It therefore sees all that earlier batches did and nothing
+// of later ones, which makes it a consistent cut without pausing any worker.
+//
+// The wall clock comes in only through now and quiet, which are fixed when the
+// batch is read. A journal keeps them, so a replay makes the same decisions.
 type batch struct {
 	number uint64
 	now    record.Time

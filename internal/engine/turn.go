@@ -40,7 +40,8 @@ func (t *turns) new() *turn {
 func (t *turns) abort() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.aborted = true; t.changed != nil {
+	t.aborted = true
+	if t.changed != nil {
 		t.changed.Broadcast()
 	}
 }
@@ -75,7 +76,8 @@ func (t *turn) take(number uint64) error {
 }
 
 func (t *turn) pass() {
-	if t.next.Add(1); t.sleeper.Load() > 0 {
+	t.next.Add(1)
+	if t.sleeper.Load() > 0 {
 		t.all.mu.Lock()
 		t.all.changed.Broadcast()
 		t.all.mu.Unlock()

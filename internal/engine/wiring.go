@@ -55,13 +55,13 @@ func wire(e *Engine, auditor *auditor, own accounts, way way) *route {
 	}
 	for i, node := range slices.Backward(e.steps) {
 		step := w.stepStage(i, node, rejectPorts[1+i])
-		if sorter := w.newPortSorter(node.Step, step); sorter != nil && !e.peers.spread(i).Hop {
+		if sorter := w.newPortSorter(node.Step, step); sorter != nil && !e.peers.spread(i).Shuffle {
 			w.ofInputs = append(w.ofInputs, sorter)
 			continue
 		}
 		gather := w.unite(!node.PortsAgree)
-		if e.peers.spread(i).Hop {
-			gather = func(_ []uint8, to stage) []stage { return newHop(e.peers.Exchange.Hop(i), to, plan.Schema) }
+		if e.peers.spread(i).Shuffle {
+			gather = func(_ []uint8, to stage) []stage { return newShuffle(e.peers.Exchange.Shuffle(i), to, plan.Schema) }
 		}
 		w.connect(feedingsOf(node.Step), step, true, gather)
 	}
@@ -117,7 +117,7 @@ func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {
 	case node.Keyed != nil:
 		k := newKeyedStage(node, out, w.engine)
 		if spread := w.engine.peers.spread(index); spread.Ordered {
-			k.placer = &placer{step: index, lag: spread.Lag, arena: record.NewArena(nil)}
+			k.renumberer = &renumberer{step: index, lag: spread.Lag, arena: record.NewArena(nil)}
 		}
 		return &floorStage{plan: w.engine.plan, index: index, node: node, next: k, arena: record.NewArena(nil)}
 	case node.Retime != nil:

@@ -51,7 +51,7 @@ func (x *Exchange) closingMessage(to int) Message {
 // Resume returns the first offset of this partition's log that is still needed.
 func (x *Exchange) Resume() int64 {
 	resume := x.next
-	for _, h := range x.hops {
+	for _, h := range x.shuffles {
 		for _, l := range h.lanes {
 			if len(l.sections) > 0 {
 				resume = min(resume, l.offset)
@@ -65,7 +65,7 @@ func (x *Exchange) store(resume int64) []byte {
 	s := &x.source
 	stored := binary.AppendUvarint(s.now.append(binary.AppendVarint(nil, resume)), s.count)
 	stored = binary.AppendVarint(x.heard.append(s.own.append(stored)), int64(s.watermark))
-	for _, h := range x.hops {
+	for _, h := range x.shuffles {
 		stored = h.edge.append(stored)
 		for _, l := range h.lanes {
 			stored = l.edge.append(binary.AppendUvarint(binary.AppendVarint(stored, l.offset), l.taken))
@@ -77,7 +77,7 @@ func (x *Exchange) store(resume int64) []byte {
 func (x *Exchange) restore(r *record.Reader) error {
 	s := &x.source
 	x.next, s.now, s.count, s.own, x.heard, s.watermark = r.Int(), readMoment(r), r.Uint(), readNews(r), readNews(r), r.Time()
-	for _, h := range x.hops {
+	for _, h := range x.shuffles {
 		h.edge.set(readEdge(r))
 		for _, l := range h.lanes {
 			l.offset, l.taken = r.Int(), r.Uint()

@@ -30,7 +30,7 @@ type Options struct {
 	Cluster uint64
 	// Window gives how many bytes a port may send ahead of the slowest partition.
 	Window func() int
-	// BatchSize is how many bytes a hop releases at a time.
+	// BatchSize is how many bytes a shuffle releases at a time.
 	BatchSize int
 	// Arrivals gives the partition's messages, in order, from Resume on.
 	Arrivals <-chan []Message
@@ -48,11 +48,11 @@ type Exchange struct {
 
 	source source
 	// heard is the furthest news from any partition, this one included.
-	heard   News
-	hops    []*Hop
-	ports   []*Port
-	feeds   []*Port // those that the inputs reach
-	origins origins
+	heard    News
+	shuffles []*Shuffle
+	ports    []*Port
+	feeds    []*Port // those that the inputs reach
+	origins  origins
 
 	// next is the offset after the last arrival, and queued the bytes that wait in lanes.
 	next   int64
@@ -78,8 +78,8 @@ func Open(options Options, stored []byte) (*Exchange, error) {
 		source:  source{partition: options.Partition, now: noNews.lastRecord, own: noNews, watermark: record.BeginningOfTime},
 		heardAt: make([]time.Time, options.Layout.Partitions), heard: noNews, announced: noNews, origins: origins{}, backlog: options.Backlog,
 	}
-	for _, step := range x.layout.hops {
-		x.addHop(&x.layout.Steps[step])
+	for _, step := range x.layout.shuffles {
+		x.addShuffle(&x.layout.Steps[step])
 	}
 	if stored == nil {
 		return x, nil
@@ -87,33 +87,37 @@ func Open(options Options, stored []byte) (*Exchange, error) {
 	return x, x.restore(record.NewReader(stored))
 }
 
-func (x *Exchange) addHop(step *Step) {
-	h := &Hop{exchange: x, step: step, number: len(x.hops), edge: noEdge}
+func (x *Exchange) addShuffle(step *Step) {
+	h := &Shuffle{exchange: x, step: step, number: len(x.shuffles), edge: noEdge}
 	for index, feeder := range step.feeders {
-		port := &Port{hop: h, number: len(x.ports), index: index, packers: make([]packer, x.layout.Partitions), edge: noEdge, last: nowhere}
-		if h.Ports, x.ports = append(h.Ports, port), append(x.ports, port); feeder.hop == fromInputs {
+		port := &Port{shuffle: h, number: len(x.ports), index: index, packers: make([]packer, x.layout.Partitions), edge: noEdge, last: nowhere}
+		h.Ports, x.ports = append(h.Ports, port), append(x.ports, port)
+		if feeder.shuffle == fromInputs {
 			x.feeds = append(x.feeds, port)
 		} else {
-			x.Hop(feeder.hop).feeds = append(x.Hop(feeder.hop).feeds, port)
+			x.Shuffle(feeder.shuffle).feeds = append(x.Shuffle(feeder.shuffle).feeds, port)
 		}
 		for range x.layout.Partitions {
 			h.lanes = append(h.lanes, &lane{number: len(h.lanes), position: position{edge: noEdge}, at: nowhere, watermark: record.BeginningOfTime})
 		}
 	}
-	h.queue, x.hops = slices.Clone(h.lanes), append(x.hops, h)
+	h.queue, x.shuffles = slices.Clone(h.lanes), append(x.shuffles, h)
 }
 
 // Layout returns the layout that it was opened with.
 func (x *Exchange) Layout() *Layout { return x.layout }
 
-// Hop returns a step's hop, which it must have.
-func (x *Exchange) Hop(step int) *Hop { return x.hops[slices.Index(x.layout.hops, step)] }
+// Shuffle returns a step's shuffle, which it must have.
+func (x *Exchange) Shuffle(step int) *Shuffle {
+	return x.shuffles[slices.Index(x.layout.shuffles, step)]
+}
 
 // HoldsInput reports whether the inputs must wait: for slower partitions, or to
-// learn what the others did while this one was away, on which places depend.
+// learn what the others did while this one was away, on which sequence numbers depend.
 func (x *Exchange) HoldsInput() bool {
 	if x.backlog > 0 && len(x.feeds) > 0 {
-		if x.admit(); x.next < x.backlog || x.feeds[0].hop.canRelease() {
+		x.admit()
+		if x.next < x.backlog || x.feeds[0].shuffle.canRelease() {
 			return true
 		}
 		x.backlog = 0
@@ -130,7 +134,7 @@ func (x *Exchange) Ready() bool {
 // Err returns what was wrong with a message that arrived.
 func (x *Exchange) Err() error { return x.err }
 
-func (x *Exchange) canRelease() bool { return slices.ContainsFunc(x.hops, (*Hop).canRelease) }
+func (x *Exchange) canRelease() bool { return slices.ContainsFunc(x.shuffles, (*Shuffle).canRelease) }
 
 // admit takes arrivals, unless there is plenty to be going on with.
 func (x *Exchange) admit() {
@@ -176,7 +180,8 @@ func (x *Exchange) receive(m Message) error {
 		return record.ErrDamaged
 	}
 	x.heardAt[from] = time.Now()
-	if x.heard.merge(readNews(r)); x.heard.lastRecord != before {
+	x.heard.merge(readNews(r))
+	if x.heard.lastRecord != before {
 		x.noteTraffic()
 	}
 	for r.More() {
@@ -188,8 +193,8 @@ func (x *Exchange) receive(m Message) error {
 			return record.ErrDamaged
 		}
 		port := x.ports[number]
-		port.hop.stale = true
-		if err := port.hop.lanes[port.index*x.layout.Partitions+int(from)].add(s, x); err != nil {
+		port.shuffle.stale = true
+		if err := port.shuffle.lanes[port.index*x.layout.Partitions+int(from)].add(s, x); err != nil {
 			return err
 		}
 	}

@@ -18,8 +18,8 @@ import (
 
 const lateness = 20
 
-// twoHops is a pipeline of steps keyed by a and then by b.
-func twoHops(partitions int) *Layout {
+// twoShuffles is a pipeline of steps keyed by a and then by b.
+func twoShuffles(partitions int) *Layout {
 	timing := component.Timing{Field: new(record.Field), Lateness: new(time.Duration(lateness))}
 	keyedBy := func(name string, from pipeline.From) pipeline.Step {
 		route := func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
@@ -99,14 +99,14 @@ func (s *simulation) batch(n *node) {
 	}
 	order, watermark := n.Reach(n.latest-lateness), n.latest-lateness
 	for step := range 2 {
-		hop := n.Hop(step)
-		hop.Ports[0].Send(records, order)
-		hop.Ports[0].Advance(order.Frontier, watermark)
+		shuffle := n.Shuffle(step)
+		shuffle.Ports[0].Send(records, order)
+		shuffle.Ports[0].Advance(order.Frontier, watermark)
 		var err error
-		if records, order, err = hop.Release(arena); err != nil || n.Err() != nil {
+		if records, order, err = shuffle.Release(arena); err != nil || n.Err() != nil {
 			s.t.Fatal(err, n.Err())
 		}
-		watermark = hop.Watermark()
+		watermark = shuffle.Watermark()
 	}
 	for _, r := range records {
 		n.released = append(n.released, describe(event{r.Time, string(r.AppendPayload(nil))}, r.Origin.Source, r.Watermark))
@@ -158,7 +158,7 @@ func (s *simulation) merged() (byPartition [][]string, total int) {
 func newSimulation(t *testing.T, seed uint64, records int) *simulation {
 	random := rand.New(rand.NewPCG(seed, 0))
 	partitions := 1 + random.IntN(5)
-	s := &simulation{t: t, random: random, layout: twoHops(partitions), arena: record.NewArena(nil), logs: make([][]Message, partitions)}
+	s := &simulation{t: t, random: random, layout: twoShuffles(partitions), arena: record.NewArena(nil), logs: make([][]Message, partitions)}
 	for number := range partitions {
 		s.nodes = append(s.nodes, &node{number: number})
 		s.open(s.nodes[number])
@@ -269,7 +269,8 @@ func TestAPartitionReadsNoInputUntilItHasHeardWhatItMissed(t *testing.T) {
 	s.open(n)
 	n.backlog = int64(len(s.logs[0]))
 	for read := n.read; n.fetched < int64(len(s.logs[0])); s.fetch(n) {
-		if s.batch(n); n.read != read || !n.HoldsInput() {
+		s.batch(n)
+		if n.read != read || !n.HoldsInput() {
 			t.Fatalf("it reads with %d of %d messages heard", n.fetched, len(s.logs[0]))
 		}
 	}
@@ -306,10 +307,10 @@ func FuzzMessages(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		arrivals := make(chan []Message, 1)
 		arrivals <- []Message{{Data: data}}
-		x, _ := Open(Options{Layout: twoHops(1), Window: fixedWindow, BatchSize: batchSize, Arrivals: arrivals}, nil)
+		x, _ := Open(Options{Layout: twoShuffles(1), Window: fixedWindow, BatchSize: batchSize, Arrivals: arrivals}, nil)
 		for err := error(nil); err == nil && x.Ready() && x.Err() == nil; {
-			if _, _, err = x.Hop(0).Release(record.NewArena(record.NewSchema())); err == nil {
-				_, _, err = x.Hop(1).Release(record.NewArena(nil))
+			if _, _, err = x.Shuffle(0).Release(record.NewArena(record.NewSchema())); err == nil {
+				_, _, err = x.Shuffle(1).Release(record.NewArena(nil))
 			}
 		}
 	})

@@ -12,8 +12,8 @@ import (
 type Layout struct {
 	Partitions int
 	Steps      []Step
-	// hops lists the steps that have one.
-	hops []int
+	// shuffles lists the steps that have one.
+	shuffles []int
 	// setsClock says, by input, that its records' times order the merge.
 	setsClock []bool
 	// sharesTime says that the partitions need each other's news, and idles that quiet may fire timers.
@@ -24,30 +24,30 @@ type Layout struct {
 // A Step is how one of the pipeline's steps is spread over the partitions.
 type Step struct {
 	Name string
-	// Hop says that its records pass through the exchange first. Each stream
+	// Shuffle says that its records pass through the exchange first. Each stream
 	// that feeds it is then a port: for each of the step's own, the inputs, if any, and then the steps' in order.
-	Hop bool
-	// Declared is set for a keyed step that needs no hop, because of how the
+	Shuffle bool
+	// Declared is set for a keyed step that needs no shuffle, because of how the
 	// input is partitioned. Part is that field's place in its key.
 	Declared *component.Partitioning
 	Part     int
-	// Ordered says that a later hop needs the places of what it emits.
+	// Ordered says that a later shuffle needs the sequence numbers of what it emits.
 	Ordered bool
-	// Lag is how far its watermark is behind the clock of its records' places.
+	// Lag is how far its watermark is behind the clock of its records' sequence numbers.
 	Lag time.Duration
 
 	keyed   *component.Keyed
 	sources pipeline.SourceClocks
-	// feeders has one for each of its hop's ports.
+	// feeders has one for each of its shuffle's ports.
 	feeders []feeder
-	// followsInput says that its hop's one stream has the inputs' times, and has met no keyed step.
+	// followsInput says that its shuffle's one stream has the inputs' times, and has met no keyed step.
 	followsInput bool
 }
 
-// A feeder is a stream that enters a hop.
+// A feeder is a stream that enters a shuffle.
 type feeder struct {
-	// hop is the step whose hop it comes from, or fromInputs.
-	hop int
+	// shuffle is the step whose shuffle it comes from, or fromInputs.
+	shuffle int
 	// port is the step's port that it leads to.
 	port int
 }
@@ -56,14 +56,14 @@ const fromInputs = -1
 
 // A flow is what is known of a stream.
 type flow struct {
-	// feeder is the step of the last hop, and ticks the last step that gave new ticks.
+	// feeder is the step of the last shuffle, and ticks the last step that gave new ticks.
 	feeder, ticks int
 	declared      *component.Partitioning
 	lag           time.Duration
 	retimedBy     string
 }
 
-// NewLayout plans the hops of a pipeline, or says why it cannot be spread.
+// NewLayout plans the shuffles of a pipeline, or says why it cannot be spread.
 func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 	l := &Layout{Partitions: partitions, Steps: make([]Step, len(plan.Steps)), timed: plan.Timing.Field != nil}
 	if plan.Timing.Lateness != nil {
@@ -92,27 +92,28 @@ func NewLayout(plan *pipeline.Pipeline, partitions int) (*Layout, error) {
 		s.Name, s.keyed, s.sources, s.Lag = step.Name, step.Keyed, step.Sources, out.lag
 		switch {
 		case step.Keyed == nil:
-			s.Hop = !together && reachesKeys[i]
+			s.Shuffle = !together && reachesKeys[i]
 		case together && out.declared != nil && slices.Contains(s.dividingNames(), out.declared.Field):
 			s.Declared, s.Part = out.declared, slices.Index(step.Keyed.KeyNames, out.declared.Field)
 		default:
-			s.Hop = true
+			s.Shuffle = true
 		}
-		if s.Hop {
+		if s.Shuffle {
 			s.feeders = feeders
 			s.followsInput = l.timed && len(ports) == 1 && out.ticks == fromInputs
-			l.hops, out.feeder, out.declared = append(l.hops, i), i, nil
+			l.shuffles, out.feeder, out.declared = append(l.shuffles, i), i, nil
 		}
-		if s.Hop || step.Keyed != nil {
+		if s.Shuffle || step.Keyed != nil {
 			out.ticks = i
 		}
-		if out.lag += step.Lag; step.Retime != nil {
+		out.lag += step.Lag
+		if step.Retime != nil {
 			out.retimedBy = step.Name
 		}
 		flows[i] = out
 	}
-	l.sharesTime = waits || len(l.hops) > 0
-	for i, ordered := range upstreamOf(plan, func(i int) bool { return l.Steps[i].Hop }) {
+	l.sharesTime = waits || len(l.shuffles) > 0
+	for i, ordered := range upstreamOf(plan, func(i int) bool { return l.Steps[i].Shuffle }) {
 		l.Steps[i].Ordered = ordered
 	}
 	return l, nil

@@ -9,20 +9,20 @@ import (
 // messages are found only under the placements that they were made under.
 type Placement struct {
 	Step string `json:"step"`
-	// Ports is 0 for a step that has no hop.
+	// Ports is 0 for a step that has no shuffle.
 	Ports       int    `json:"ports,omitempty"`
 	Field       string `json:"field,omitempty"`
 	Partitioner string `json:"partitioner,omitempty"`
-	// Source names the parts of the key by which a hop divides records, if those are not all.
+	// Source names the parts of the key by which a shuffle divides records, if those are not all.
 	Source string `json:"source,omitempty"`
 }
 
-// Placements has one for each step that has keys or a hop.
+// Placements has one for each step that has keys or a shuffle.
 func (l *Layout) Placements() (list []Placement) {
 	for _, s := range l.Steps {
 		if s.Declared != nil {
 			list = append(list, Placement{Step: s.Name, Field: s.Declared.Field, Partitioner: s.Declared.Partitioner})
-		} else if s.Hop {
+		} else if s.Shuffle {
 			list = append(list, Placement{Step: s.Name, Ports: len(s.feeders), Source: s.partialKey()})
 		}
 	}

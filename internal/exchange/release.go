@@ -6,9 +6,9 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A Hop takes one step's records from every partition, and releases those whose
-// keys are here in order of place.
-type Hop struct {
+// A Shuffle takes one step's records from every partition, and releases those whose
+// keys are here in order of sequence number.
+type Shuffle struct {
 	Ports []*Port
 
 	exchange *Exchange
@@ -37,7 +37,7 @@ type lane struct {
 	head unpacker
 	position
 	// at and watermark are those of the head or, with no sections, of the edge.
-	at        Place
+	at        Sequence
 	watermark record.Time
 }
 
@@ -105,11 +105,11 @@ func (l *lane) step(x *Exchange) error {
 		}
 		l.open(x)
 	}
-	l.at, l.watermark = l.head.place, l.head.watermark
+	l.at, l.watermark = l.head.seq, l.head.watermark
 	return nil
 }
 
-func (h *Hop) sort() {
+func (h *Shuffle) sort() {
 	if h.stale {
 		slices.SortFunc(h.queue, (*lane).compare)
 		h.stale = false
@@ -117,7 +117,7 @@ func (h *Hop) sort() {
 }
 
 // sinkFirst restores the heap after its first lane has moved on.
-func (h *Hop) sinkFirst() {
+func (h *Shuffle) sinkFirst() {
 	q, at := h.queue, 0
 	for child := 1; child < len(q); child = 2*at + 1 {
 		if child+1 < len(q) && q[child+1].compare(q[child]) < 0 {
@@ -130,12 +130,12 @@ func (h *Hop) sinkFirst() {
 	}
 }
 
-// reachable returns the watermark at the first lane's place: the least of all lanes'.
+// reachable returns the watermark at the first lane's sequence number: the least of all lanes'.
 // Each one's only rises, so no record is later here than it was where it came from.
 //
 // Lanes straight from the inputs have no timers to come, and the first one's is then what one
 // process would have. The least could be that of a sparse partition, whose every record seems a jump.
-func (h *Hop) reachable() record.Time {
+func (h *Shuffle) reachable() record.Time {
 	least := h.queue[0].watermark
 	if least > h.edge.watermark && !h.step.followsInput {
 		for _, l := range h.lanes {
@@ -146,7 +146,7 @@ func (h *Hop) reachable() record.Time {
 }
 
 // canRelease reports whether Release would give a record or move the edge.
-func (h *Hop) canRelease() bool {
+func (h *Shuffle) canRelease() bool {
 	if slices.ContainsFunc(h.feeds, (*Port).isFull) {
 		return false
 	}
@@ -156,14 +156,14 @@ func (h *Hop) canRelease() bool {
 }
 
 // Watermark is that of the records released so far.
-func (h *Hop) Watermark() record.Time { return h.edge.watermark }
+func (h *Shuffle) Watermark() record.Time { return h.edge.watermark }
 
 // ReleasedPorts gives the step's port for each record of the last release.
-func (h *Hop) ReleasedPorts() []uint8 { return h.ports }
+func (h *Shuffle) ReleasedPorts() []uint8 { return h.ports }
 
 // Release returns a batch of the records that no partition can now send anything before.
 // They have their ticks and watermarks.
-func (h *Hop) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
+func (h *Shuffle) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
 	x := h.exchange
 	h.order.Reset(h.edge.frontier)
 	h.records, h.ports, h.extras = h.records[:0], h.ports[:0], h.extras[:0]
@@ -186,7 +186,8 @@ func (h *Hop) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
 			h.edge.frontier.set(first.at)
 		}
 		h.edge.watermark = h.reachable()
-		if x.changed = true; len(h.records) > 0 {
+		x.changed = true
+		if len(h.records) > 0 {
 			x.noteTraffic()
 		}
 	}
@@ -194,8 +195,8 @@ func (h *Hop) Release(arena *record.Arena) ([]*record.Record, *Order, error) {
 	return h.records, &h.order, nil
 }
 
-func (h *Hop) unpack(u *unpacker, arena *record.Arena) (*record.Record, error) {
-	base := record.Record{Time: u.time, Watermark: h.edge.watermark, SourceWatermark: u.sourceWatermark, Origin: u.origin, Line: u.line, Tick: h.order.Add(u.place)}
+func (h *Shuffle) unpack(u *unpacker, arena *record.Arena) (*record.Record, error) {
+	base := record.Record{Time: u.time, Watermark: h.edge.watermark, SourceWatermark: u.sourceWatermark, Origin: u.origin, Line: u.line, Tick: h.order.Add(u.seq)}
 	if u.hasExtra {
 		h.extras = append(h.extras, u.extra)
 		base.Extra = &h.extras[len(h.extras)-1]

@@ -8,20 +8,20 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A Port is one stream's way into a hop.
+// A Port is one stream's way into a shuffle.
 type Port struct {
-	hop *Hop
-	// number counts the ports of all hops, and index those of its own.
+	shuffle *Shuffle
+	// number counts the ports of all shuffles, and index those of its own.
 	number, index int
 	// packers is by partition.
 	packers []packer
 	edge    edge
 
-	// last is the place that was sent last, and repeats how many more records have had it.
-	last    Place
+	// last is the sequence number that was sent last, and repeats how many more records have had it.
+	last    Sequence
 	repeats uint64
 
-	// inFlight lists the batches that were sent and that the hop has yet to
+	// inFlight lists the batches that were sent and that the shuffle has yet to
 	// release, and inFlightBytes adds them up with those of the present batch.
 	inFlight      []sentBatch
 	inFlightBytes int
@@ -33,14 +33,14 @@ type Port struct {
 }
 
 type sentBatch struct {
-	frontier Place
+	frontier Sequence
 	size     int
 }
 
 // partitionSeed keeps this hash apart from that of the state's tables.
 const partitionSeed = 0x77656972
 
-// PartitionOf returns the partition to which a hop sends an encoded key. It is part of the stored format.
+// PartitionOf returns the partition to which a shuffle sends an encoded key. It is part of the stored format.
 func (l *Layout) PartitionOf(key []byte) int {
 	return int(xxh3.HashSeed(key, partitionSeed) >> 32 * uint64(l.Partitions) >> 32)
 }
@@ -50,12 +50,12 @@ const maxPacked = 256 << 10
 
 // Send packs records for the partitions that have their keys.
 func (p *Port) Send(records []*record.Record, order *Order) {
-	x := p.hop.exchange
+	x := p.shuffle.exchange
 	for _, r := range records {
 		to := p.destination(r)
 		packer := &p.packers[to]
 		before := len(packer.data)
-		packer.add(r, p.distinct(order.At(r.Tick)), p.hop.step.sources.Carried, &p.scratch)
+		packer.add(r, p.distinct(order.At(r.Tick)), p.shuffle.step.sources.Carried, &p.scratch)
 		size := len(packer.data) - before
 		p.batchBytes, p.inFlightBytes, p.uncommitted = p.batchBytes+size, p.inFlightBytes+size, p.uncommitted+size
 		if len(packer.data) >= maxPacked {
@@ -69,9 +69,9 @@ func (p *Port) Send(records []*record.Record, order *Order) {
 
 // destination leaves a record that has no key where it is, for the step to reject.
 func (p *Port) destination(r *record.Record) int {
-	x := p.hop.exchange
-	if keyed := p.hop.step.keyed; keyed != nil {
-		if key, _, err := keyed.Routes[p.hop.step.feeders[p.index].port](p.key[:0], r); err == nil {
+	x := p.shuffle.exchange
+	if keyed := p.shuffle.step.keyed; keyed != nil {
+		if key, _, err := keyed.Routes[p.shuffle.step.feeders[p.index].port](p.key[:0], r); err == nil {
 			p.key = key
 			return x.layout.PartitionOf(p.dividingKey(key))
 		}
@@ -80,7 +80,7 @@ func (p *Port) destination(r *record.Record) int {
 }
 
 func (p *Port) dividingKey(key []byte) []byte {
-	parts := p.hop.step.sources.Parts
+	parts := p.shuffle.step.sources.Parts
 	if parts == nil {
 		return key
 	}
@@ -89,27 +89,27 @@ func (p *Port) dividingKey(key []byte) []byte {
 }
 
 // distinct tells apart records that came of one event, which may now go different
-// ways. A later hop's suffix sorts first, since it divides the earlier one's place.
-func (p *Port) distinct(place Place) Place {
-	if place.compare(p.last) == 0 {
+// ways. A later shuffle's suffix sorts first, since it divides the earlier one's sequence number.
+func (p *Port) distinct(seq Sequence) Sequence {
+	if seq.compare(p.last) == 0 {
 		p.repeats++
 	} else {
-		p.last.set(place)
+		p.last.set(seq)
 		p.repeats = 0
 	}
 	if p.repeats == 0 && p.index == 0 {
-		return place
+		return seq
 	}
-	p.rest = appendOrdered(append(p.rest[:0], place.rest...), uint64(len(p.hop.exchange.hops)-p.hop.number))
+	p.rest = appendOrdered(append(p.rest[:0], seq.rest...), uint64(len(p.shuffle.exchange.shuffles)-p.shuffle.number))
 	p.rest = appendOrdered(appendOrdered(p.rest, uint64(p.index)), p.repeats)
-	return Place{place.era, place.Clock, p.rest}
+	return Sequence{seq.era, seq.Clock, p.rest}
 }
 
 // Advance ends a batch.
-func (p *Port) Advance(frontier Place, watermark record.Time) {
+func (p *Port) Advance(frontier Sequence, watermark record.Time) {
 	if now := (edge{frontier, watermark}); !now.equal(p.edge) {
 		p.edge.set(now)
-		p.hop.exchange.moved = true
+		p.shuffle.exchange.moved = true
 	}
 	if p.batchBytes > 0 {
 		sent := sentBatch{size: p.batchBytes}
@@ -119,18 +119,19 @@ func (p *Port) Advance(frontier Place, watermark record.Time) {
 }
 
 // isFull says that this partition is far enough ahead of the slowest. It sees
-// that in its own hop, which waits for the same frontiers as every other's.
+// that in its own shuffle, which waits for the same frontiers as every other's.
 func (p *Port) isFull() bool {
-	for len(p.inFlight) > 0 && p.inFlight[0].frontier.compare(p.hop.edge.frontier) <= 0 {
+	for len(p.inFlight) > 0 && p.inFlight[0].frontier.compare(p.shuffle.edge.frontier) <= 0 {
 		p.inFlightBytes, p.inFlight = p.inFlightBytes-p.inFlight[0].size, p.inFlight[1:]
 	}
-	return p.inFlightBytes > p.hop.exchange.window()
+	return p.inFlightBytes > p.shuffle.exchange.window()
 }
 
 // appendSection adds what was packed for a partition to a message.
 func (p *Port) appendSection(message []byte, to int, withEdge bool) []byte {
 	message = record.AppendBytes(binary.AppendUvarint(message, uint64(p.number)), p.packers[to].data)
-	if message = record.AppendBool(message, withEdge); withEdge {
+	message = record.AppendBool(message, withEdge)
+	if withEdge {
 		message = p.edge.append(message)
 	}
 	kept := p.packers[to].data[:0]

@@ -9,7 +9,7 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A moment is the start of a place. Rounds put a record that arrives with an old
+// A moment is the start of a sequence number. Rounds put a record that arrives with an old
 // time after those that other partitions have already let go.
 type moment struct {
 	era   uint64
@@ -56,7 +56,7 @@ func (n News) append(dst []byte) []byte {
 
 func readNews(r *record.Reader) News { return News{readMoment(r), r.Time(), r.Time()} }
 
-// A source gives places to the records of a partition's inputs.
+// A source gives sequence numbers to the records of a partition's inputs.
 type source struct {
 	partition int
 	now       moment
@@ -73,7 +73,7 @@ func (s *source) advance(to moment) {
 	}
 }
 
-func (s *source) next() Place {
+func (s *source) next() Sequence {
 	rests := appendOrdered(appendOrdered(s.order.rests, s.now.round), uint64(s.partition))
 	return s.order.keep(s.now.era, s.now.clock, appendOrdered(rests, s.count))
 }
@@ -83,7 +83,7 @@ func (s *source) next() Place {
 func (x *Exchange) Stamp(records []*record.Record, trusted, suspect record.Time) {
 	s := &x.source
 	x.admit()
-	s.order.Reset(Place{era: s.now.era})
+	s.order.Reset(Sequence{era: s.now.era})
 	s.advance(moment{era: x.heard.lastRecord.era, clock: record.BeginningOfTime})
 	if len(records) == 0 {
 		return
@@ -96,8 +96,8 @@ func (x *Exchange) Stamp(records []*record.Record, trusted, suspect record.Time)
 			s.advance(moment{era: s.now.era, clock: r.Time})
 		}
 		// Ticks that are skipped are those of records that could not be read.
-		for place := s.next(); len(s.order.places) <= int(r.Tick); {
-			s.order.Add(place)
+		for seq := s.next(); len(s.order.seqs) <= int(r.Tick); {
+			s.order.Add(seq)
 		}
 		s.count++
 	}
@@ -113,15 +113,15 @@ func (x *Exchange) isMisled(records []*record.Record) bool {
 	if now.round == 0 || len(x.feeds) == 0 || !x.layout.timed {
 		return false
 	}
-	passed := Place{now.era, now.clock, appendOrdered(nil, 1)}
-	return x.feeds[0].hop.edge.frontier.compare(passed) >= 0 &&
+	passed := Sequence{now.era, now.clock, appendOrdered(nil, 1)}
+	return x.feeds[0].shuffle.edge.frontier.compare(passed) >= 0 &&
 		!slices.ContainsFunc(records, func(r *record.Record) bool { return r.Time >= now.clock.Add(-time.Second) })
 }
 
 // Reach takes the watermark after a batch's input, and returns that input's order.
 func (x *Exchange) Reach(watermark record.Time) *Order {
 	s := &x.source
-	// The frontier must pass the places of the timers that this fires.
+	// The frontier must pass the sequence numbers of the timers that this fires.
 	if watermark > s.watermark {
 		s.watermark = watermark
 		s.advance(moment{era: s.now.era, clock: watermark.Add(x.layout.lateness)})

@@ -9,9 +9,9 @@ import (
 
 // docs/state-format.md describes these bytes.
 
-// An edge is where a stream stands: nothing later on it has an earlier place or watermark.
+// An edge is where a stream stands: nothing later on it has an earlier sequence number or watermark.
 type edge struct {
-	frontier  Place
+	frontier  Sequence
 	watermark record.Time
 }
 
@@ -30,7 +30,7 @@ func (e edge) append(dst []byte) []byte {
 	return binary.AppendVarint(e.frontier.append(dst), int64(e.watermark))
 }
 
-func readEdge(r *record.Reader) edge { return edge{readPlace(r), r.Time()} }
+func readEdge(r *record.Reader) edge { return edge{readSequence(r), r.Time()} }
 
 // A packed record's head is its origin's number, from 1, and a bit for having an Extra.
 // The first record with each number is followed by that origin.
@@ -44,7 +44,7 @@ type packer struct {
 	origins []*record.Origin
 }
 
-func (p *packer) add(r *record.Record, place Place, withSource bool, scratch *[]byte) {
+func (p *packer) add(r *record.Record, seq Sequence, withSource bool, scratch *[]byte) {
 	number := slices.Index(p.origins, r.Origin) + 1
 	isNew := number == 0 && r.Origin != nil
 	if isNew {
@@ -59,9 +59,9 @@ func (p *packer) add(r *record.Record, place Place, withSource bool, scratch *[]
 		head |= hasSourceWatermark
 	}
 	// These differences may overflow, and are undone in the same arithmetic.
-	data := Place{place.era, place.Clock - p.clock, place.rest}.append(p.data)
-	data = binary.AppendUvarint(binary.AppendVarint(data, int64(place.Clock-r.Watermark)), head)
-	data = binary.AppendVarint(binary.AppendVarint(data, int64(place.Clock-r.Time)), r.Line)
+	data := Sequence{seq.era, seq.Clock - p.clock, seq.rest}.append(p.data)
+	data = binary.AppendUvarint(binary.AppendVarint(data, int64(seq.Clock-r.Watermark)), head)
+	data = binary.AppendVarint(binary.AppendVarint(data, int64(seq.Clock-r.Time)), r.Line)
 	if head&hasSourceWatermark != 0 {
 		data = binary.AppendVarint(data, int64(r.Time-r.SourceWatermark))
 	}
@@ -72,14 +72,14 @@ func (p *packer) add(r *record.Record, place Place, withSource bool, scratch *[]
 	if r.Extra != nil {
 		data = record.AppendBytes(record.AppendBytes(data, r.Extra.Key), r.Extra.Meta)
 	}
-	p.data, p.clock = record.AppendBytes(data, r.Payload(scratch)), place.Clock
+	p.data, p.clock = record.AppendBytes(data, r.Payload(scratch)), seq.Clock
 }
 
 // An unpacker reverses a packer. Its fields are those of the current record, and borrow from the message.
 type unpacker struct {
 	reader record.Reader
 
-	place                            Place
+	seq                              Sequence
 	watermark, sourceWatermark, time record.Time
 	line                             int64
 	origin                           *record.Origin
@@ -98,12 +98,12 @@ func (u *unpacker) next() bool {
 	if !r.More() {
 		return false
 	}
-	before := u.place.Clock
-	u.place = readPlace(r)
-	u.place.Clock += before
-	u.watermark = u.place.Clock - r.Time()
+	before := u.seq.Clock
+	u.seq = readSequence(r)
+	u.seq.Clock += before
+	u.watermark = u.seq.Clock - r.Time()
 	head := r.Uint()
-	u.time, u.line = u.place.Clock-r.Time(), r.Int()
+	u.time, u.line = u.seq.Clock-r.Time(), r.Int()
 	u.sourceWatermark = record.BeginningOfTime
 	if head&hasSourceWatermark != 0 {
 		u.sourceWatermark, head = u.time-r.Time(), head&^hasSourceWatermark
@@ -111,7 +111,8 @@ func (u *unpacker) next() bool {
 	if head>>1 > uint64(len(u.numbered)) {
 		u.numbered = append(u.numbered, u.known.find(r.Bytes(), r.Bytes()))
 	}
-	if u.origin = nil; head>>1 > 0 {
+	u.origin = nil
+	if head>>1 > 0 {
 		u.origin = u.numbered[min(head>>1, uint64(len(u.numbered)))-1]
 	}
 	if u.hasExtra = head&hasExtra != 0; u.hasExtra {

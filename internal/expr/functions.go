@@ -47,7 +47,8 @@ func plain(f implementation) func(*compiler, []ast.Node) (implementation, error)
 func (c *compiler) call(name string, args []ast.Node) (evaluator, error) {
 	var names []string
 	for _, f := range Functions() {
-		if names = append(names, f.Name()); f.Name() != name {
+		names = append(names, f.Name())
+		if f.Name() != name {
 			continue
 		}
 		most := strings.Count(f.Usage, ",") + 1

@@ -160,7 +160,8 @@ func (e *Encoder) add(r *record.Record) {
 	if r.Fault != nil {
 		flags |= hasFault
 	}
-	if e.content.head = append(e.content.head, flags); flags != 0 {
+	e.content.head = append(e.content.head, flags)
+	if flags != 0 {
 		e.content.head = e.appendFlagged(e.content.head, flags, r)
 	}
 	before.Line = r.Line

@@ -39,7 +39,7 @@ type Index struct {
 	Ended    bool      `json:"ended,omitempty"`
 	Segments []Segment `json:"segments"`
 	// Tables says where each step's table was last written whole.
-	Tables []TablePlace `json:"tables,omitempty"`
+	Tables []TableExtent `json:"tables,omitempty"`
 }
 
 // A Segment is a log and a snapshot, whose files have its number.
@@ -58,8 +58,8 @@ type Segment struct {
 	To   record.Time `json:"to"`
 }
 
-// A TablePlace is where a whole table lies in a segment's log.
-type TablePlace struct {
+// A TableExtent is where a whole table lies in a segment's log.
+type TableExtent struct {
 	TableName
 	Segment int   `json:"segment"`
 	Offset  int64 `json:"offset"`
@@ -118,7 +118,7 @@ func (x *Index) expire(keep time.Duration) (dropped bool) {
 		}
 	}
 	x.Segments = x.Segments[first:]
-	x.Tables = slices.DeleteFunc(x.Tables, func(t TablePlace) bool { return t.Segment < x.Segments[0].Number })
+	x.Tables = slices.DeleteFunc(x.Tables, func(t TableExtent) bool { return t.Segment < x.Segments[0].Number })
 	return first > 0
 }
 

@@ -58,7 +58,7 @@ func (j *Journal) Size() (size int64) {
 }
 
 // LastTable returns a table's rows as they were last written whole.
-func (j *Journal) LastTable(place TablePlace) ([]byte, error) {
+func (j *Journal) LastTable(place TableExtent) ([]byte, error) {
 	s := &j.Segments[slices.IndexFunc(j.Segments, func(s Segment) bool { return s.Number == place.Segment })]
 	var it Item
 	size := s.Size - place.Offset

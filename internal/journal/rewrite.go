@@ -94,9 +94,9 @@ func (r *rewriter) copyTable(it *Item) error {
 		return err
 	}
 	r.censor.Table(t)
-	if i := slices.IndexFunc(r.index.Tables, func(p TablePlace) bool { return p.TableName == t.TableName }); i >= 0 && !t.Changes {
+	if i := slices.IndexFunc(r.index.Tables, func(p TableExtent) bool { return p.TableName == t.TableName }); i >= 0 && !t.Changes {
 		// With no hash, the next run writes the table as it then is.
-		r.index.Tables[i] = TablePlace{TableName: t.TableName, Segment: r.segment.Number, Offset: r.log.size}
+		r.index.Tables[i] = TableExtent{TableName: t.TableName, Segment: r.segment.Number, Offset: r.log.size}
 	}
 	return r.log.add(OfTable, t.content())
 }

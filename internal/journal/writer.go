@@ -33,7 +33,7 @@ type Writer struct {
 	// committed is what the last checkpoint left, and belongs to that until it is complete.
 	committed *Index
 	current   Segment
-	places    []TablePlace
+	places    []TableExtent
 	log       logWriter
 	// tables are the rows in force.
 	tables []*Table
@@ -72,7 +72,8 @@ func NewWriter(dir Dir, store Store, x *Index, keep time.Duration, run Run, befo
 // openLog cuts off what was written and never committed.
 func (w *Writer) openLog() (err error) {
 	name, size := w.current.logName(), w.current.Size
-	if w.log.size, w.log.records = size, w.current.Records; size == 0 {
+	w.log.size, w.log.records = size, w.current.Records
+	if size == 0 {
 		w.log.file, err = w.dir.Create(name)
 		return err
 	}
@@ -127,9 +128,9 @@ func (w *Writer) writeTable(t, earlier *Table) error {
 	if !w.isBegun {
 		return nil
 	}
-	i := slices.IndexFunc(w.places, func(p TablePlace) bool { return p.Step == t.Step })
+	i := slices.IndexFunc(w.places, func(p TableExtent) bool { return p.Step == t.Step })
 	if i < 0 {
-		i, w.places = len(w.places), append(w.places, TablePlace{TableName: t.TableName})
+		i, w.places = len(w.places), append(w.places, TableExtent{TableName: t.TableName})
 	}
 	place, hash := &w.places[i], xxh3.Hash(t.Rows)
 	if place.Segment == w.current.Number && place.Source == t.Source && place.Hash == hash {
@@ -142,7 +143,8 @@ func (w *Writer) writeTable(t, earlier *Table) error {
 	if err := w.log.flush(); err != nil {
 		return err
 	}
-	if place.Hash = hash; !t.Changes {
+	place.Hash = hash
+	if !t.Changes {
 		place.Source, place.Segment, place.Offset = t.Source, w.current.Number, w.log.size
 	}
 	return w.log.add(OfTable, t.content())
@@ -223,7 +225,7 @@ func (w *Writer) Checkpoint(rolls bool, latest record.Time) (Checkpoint, error) 
 	x, file := w.committed.clone(), w.log.file
 	isUnchanged := w.log.size == x.last().Size
 	w.current.Size, w.current.Records, w.current.Snapshot = w.log.size, w.log.records, x.last().Snapshot
-	w.places = slices.DeleteFunc(w.places, func(p TablePlace) bool { return p.Segment < x.Segments[0].Number })
+	w.places = slices.DeleteFunc(w.places, func(p TableExtent) bool { return p.Segment < x.Segments[0].Number })
 	*x.last(), x.Tables, w.committed = w.current, slices.Clone(w.places), x
 	switch {
 	case isUnchanged && !rolls:
@@ -264,7 +266,8 @@ func (l *logWriter) addBatch(e *Encoder) error {
 	if len(e.frame) > 0 {
 		return errors.Join(l.flush(), l.write(e.frame))
 	}
-	if l.bundle.add(e.records, e.content); l.bundle.size() < fullBundle {
+	l.bundle.add(e.records, e.content)
+	if l.bundle.size() < fullBundle {
 		return nil
 	}
 	return l.flush()

@@ -75,7 +75,7 @@ type bundle struct {
 	sourceMap []byte
 }
 
-func (s source) bundle(entry string, globals []string, dir string, fence *component.Fence) (bundle, error) {
+func (s source) bundle(entry string, globals []string, dir string, jail *component.Jail) (bundle, error) {
 	root, err := filepath.Abs(dir)
 	if err != nil {
 		return bundle{}, err
@@ -89,7 +89,7 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 	for _, name := range append([]string{"require", momentName}, globals...) {
 		banner += fmt.Sprintf("const %s = %s.%[1]s;", name, hostName)
 	}
-	result := api.Build(fenced(fence, api.BuildOptions{
+	result := api.Build(jailed(jail, api.BuildOptions{
 		Stdin: stdin, AbsWorkingDir: root, Outfile: "bundle.js", Bundle: true, LogLevel: api.LogLevelSilent,
 		Format: api.FormatIIFE, GlobalName: exportsName, Platform: api.PlatformBrowser, Target: api.ES2022,
 		Supported: map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false},
@@ -99,7 +99,7 @@ func (s source) bundle(entry string, globals []string, dir string, fence *compon
 		Plugins: []api.Plugin{{Name: "moment", Setup: supplyMoment}, {Name: "variables", Setup: refuseVariables}},
 	}))
 	if len(result.Errors) > 0 {
-		return bundle{}, s.explain(withinFence(s.inOwnWords(result.Errors[0]), root, fence), dir)
+		return bundle{}, s.explain(withinJail(s.inOwnWords(result.Errors[0]), root, jail), dir)
 	}
 	var out bundle
 	for _, file := range result.OutputFiles {

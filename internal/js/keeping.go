@@ -80,5 +80,5 @@ func (r *Runner) repeat(s *Script, t Task, effects []byte) error {
 		t.Undo()
 	}
 	return fmt.Errorf("%s: the same call gave two results, so a closure, a file or a package keeps something from one call to the next, %s",
-		s.program.Place(), keepingAdvice)
+		s.program.Location(), keepingAdvice)
 }

@@ -67,7 +67,7 @@ func CompileFunction(text component.Text, b *component.Build) (*Program, error) 
 }
 
 func build(s source, entry string, globals []string, b *component.Build) (*Program, error) {
-	bundled, err := s.bundle(entry, globals, b.Dir, b.Fence())
+	bundled, err := s.bundle(entry, globals, b.Dir, b.Jail())
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (p *Program) parse(name, code string, globals []string) error {
 		return err
 	}
 	p.usage = survey(tree, globals)
-	p.code = sandbox.Code{Async: !p.usage.makeSynchronous(), Chains: p.usage.chains, Place: p.placeOf}
+	p.code = sandbox.Code{Async: !p.usage.makeSynchronous(), Chains: p.usage.chains, Location: p.placeOf}
 	checkOperands(tree)
 	if p.code.Program, err = goja.CompileAST(tree, true); err != nil {
 		return err
@@ -143,8 +143,8 @@ func (p *Program) Verdict() string {
 	return "is interpreted, which is slower, because of " + why.What + " at " + place
 }
 
-// Place spells where the program starts as FILE:LINE.
-func (p *Program) Place() string { return spellPlace(p.source.at) }
+// Location spells where the program starts as FILE:LINE.
+func (p *Program) Location() string { return spellPlace(p.source.at) }
 
 func spellPlace(at component.Position) string {
 	if at.Line == 0 {
@@ -162,7 +162,7 @@ func (p *Program) placeOf(stack []goja.StackFrame) string {
 			}
 		}
 	}
-	return p.Place()
+	return p.Location()
 }
 
 func (p *Program) placeOfNode(at file.Idx) (place string, isOwn bool) {
@@ -176,5 +176,5 @@ func (p *Program) locate(at file.Position) (place string, isOwn bool) {
 			return spellPlace(p.source.locate(name, line, p.dir)), !strings.Contains(name, "node_modules/")
 		}
 	}
-	return p.Place(), false
+	return p.Location(), false
 }

@@ -40,7 +40,7 @@ func Build(root *component.Node, options Options) (*Pipeline, error) {
 		return nil, err
 	}
 	b := &builder{Options: options, pipeline: &Pipeline{Schema: record.NewSchema(), foreign: root.Foreign}}
-	b.files.Fence, b.pipeline.Files, b.pipeline.Registry = options.Fence, &b.files, options.Registry
+	b.files.Jail, b.pipeline.Files, b.pipeline.Registry = options.Jail, &b.files, options.Registry
 	for _, path := range options.Reads {
 		b.files.Reads(path, commandLine)
 	}

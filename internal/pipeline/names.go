@@ -39,11 +39,13 @@ func (b *builder) register(e *entry, n named) (string, error) {
 		if other.name != n.name {
 			continue
 		}
-		if same++; n.explicit || other.explicit || n.holdsKeys {
+		same++
+		if n.explicit || other.explicit || n.holdsKeys {
 			return "", e.at.Errorf("%q is already the name of an earlier input or step; give each its own `name`", n.name)
 		}
 	}
-	if b.names = append(b.names, n); same > 0 {
+	b.names = append(b.names, n)
+	if same > 0 {
 		return fmt.Sprintf("%s#%d", n.name, same+1), nil
 	}
 	return n.name, nil
@@ -82,7 +84,8 @@ func (b *builder) resolve(ref *component.Node, from *From) error {
 	var matches []named
 	known := slices.Clone(b.replacedNames)
 	for _, n := range b.names {
-		if known = append(known, n.name); n.name == name {
+		known = append(known, n.name)
+		if n.name == name {
 			matches = append(matches, n)
 		}
 	}

@@ -128,8 +128,8 @@ type Options struct {
 	Dir       string
 	LookupEnv func(name string) (string, bool)
 	Log       *slog.Logger
-	// Fence, if set, confines the pipeline's files. Dir must then be absolute.
-	Fence *component.Fence
+	// Jail, if set, confines the pipeline's files. Dir must then be absolute.
+	Jail *component.Jail
 
 	// Files, Output and Rejects replace the file's inputs, outputs and rejects.
 	// They are relative to the working directory, and - is a standard stream.

@@ -6,7 +6,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 )
 
-// ServedRejects is a server's RejectsIn. The file is beside the state folder, which a pipeline's fence keeps it out of.
+// ServedRejects is a server's RejectsIn. The file is beside the state folder, which a pipeline's jail keeps it out of.
 func ServedRejects(stateDir string) string {
 	return filepath.Join(component.RealPath(filepath.Join(filepath.Dir(stateDir), "rejects")), "rejects.jsonl")
 }

@@ -20,7 +20,8 @@ type streamTime struct {
 // decodeTime gives an input its own `time`, or the pipeline's. Its own takes
 // from the pipeline's whatever it leaves unsaid about the watermark and the zone.
 func (b *builder) decodeTime(shared, own *component.Node) (t streamTime, err error) {
-	if t.settings = own; own == nil {
+	t.settings = own
+	if own == nil {
 		t.settings = shared
 	} else if shared != nil {
 		t.settings = expand(own, &t.Timing)

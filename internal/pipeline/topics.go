@@ -114,7 +114,8 @@ func (b *builder) writeTopicFile(output *Output, timing component.Timing) error 
 	}
 	e := b.topicEntry(topic)
 	file, _, err := buildComponent(specOf(b.Registry.Outputs, e.kind), e, b.context(e, timing))
-	if output.Kind, output.Output = e.kind, file; key != nil {
+	output.Kind, output.Output = e.kind, file
+	if key != nil {
 		output.Open = func(ctx context.Context, env *component.Env) (component.Sink, error) {
 			sink, err := file.Open(ctx, env)
 			return keyingSink{sink, key}, err

@@ -121,7 +121,8 @@ func (c *converter) position(t *token.Token) component.Position {
 
 func (c *converter) convert(node ast.Node) (*component.Node, error) {
 	at := c.position(node.GetToken())
-	if c.nodes++; c.nodes > maxNodes {
+	c.nodes++
+	if c.nodes > maxNodes {
 		return nil, at.Errorf("the pipeline has over %d values", maxNodes)
 	}
 	switch n := node.(type) {

@@ -141,7 +141,8 @@ func (n Number) Quo(m Number) Number {
 		next, rest = bits.Div64(hi, lo, divisor)
 		q, _ = q.times(powersOfTen[step])
 		q, _ = q.plus(uint128{lo: next})
-		if exp -= int32(step); digits == 0 {
+		exp -= int32(step)
+		if digits == 0 {
 			step = digitCount(next)
 		}
 		digits += step

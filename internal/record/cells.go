@@ -79,8 +79,8 @@ func (s *Splitter) Split(r *Record) (cells []Value, complete bool) {
 		s.splitObject(r.body)
 	}
 	for _, e := range edits {
-		if e.Place != NoSlot {
-			s.cells[s.ofSlot[e.Place]] = Value{}
+		if e.Replaces != NoSlot {
+			s.cells[s.ofSlot[e.Replaces]] = Value{}
 		}
 	}
 	for _, e := range edits {

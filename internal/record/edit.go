@@ -138,13 +138,13 @@ func (e *Editor) editOf(slot int) int {
 			return i
 		}
 	}
-	edit, i := Edit{Slot: int32(slot), Place: NoSlot}, len(edits)
+	edit, i := Edit{Slot: int32(slot), Replaces: NoSlot}, len(edits)
 	if span != 0 {
-		edit.Place, edit.at = edit.Slot, span
+		edit.Replaces, edit.at = edit.Slot, span
 		if table := e.view.table; table != nil {
 			edit.at = Span(table.columnOf[slot])
 		}
-		for i > 0 && (edits[i-1].Place == NoSlot || edits[i-1].at > edit.at) {
+		for i > 0 && (edits[i-1].Replaces == NoSlot || edits[i-1].at > edit.at) {
 			i--
 		}
 	}

@@ -36,7 +36,8 @@ func TestEditsKeepEverythingElse(t *testing.T) {
 		schema := NewSchema()
 		f, arena := field(t, schema, c.name), NewArena(schema)
 		var e Editor
-		if e.Start(arena.Parse([]byte(c.payload), nil, 1)); c.value == "" {
+		e.Start(arena.Parse([]byte(c.payload), nil, 1))
+		if c.value == "" {
 			e.Remove(f)
 		} else {
 			e.Set(f, JSON([]byte(c.value)))

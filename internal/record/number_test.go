@@ -97,7 +97,8 @@ func TestSumIsExact(t *testing.T) {
 				want.Add(want, new(big.Rat).Mul(rational(a), rational(b)))
 			}
 		}
-		if parts[0].Merge(&parts[1]); rational(parts[0].Number().String()).Cmp(want) != 0 {
+		parts[0].Merge(&parts[1])
+		if rational(parts[0].Number().String()).Cmp(want) != 0 {
 			t.Fatalf("got %s, want %s", parts[0].Number(), want.FloatString(80))
 		}
 	}

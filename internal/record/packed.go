@@ -19,7 +19,8 @@ func (p Packed) spanAt(at int) (_ Span, end int) {
 	const oneByte = 0x80
 	head, n := uint64(p[at]), 1
 	if head >= oneByte {
-		if head, n = head-oneByte|uint64(p[at+1])<<7, 2; p[at+1] >= oneByte {
+		head, n = head-oneByte|uint64(p[at+1])<<7, 2
+		if p[at+1] >= oneByte {
 			head, n = binary.Uvarint(p[at:])
 		}
 	}

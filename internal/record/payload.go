@@ -48,7 +48,7 @@ func (r *Record) appendEdit(dst []byte, e Edit) []byte {
 // have a place in it. It leaves every other byte as it was, and returns the other edits.
 func (r *Record) appendObject(dst []byte) (_ []byte, added []Edit) {
 	body, copied, edits := r.body, 0, r.view.edits
-	for ; len(edits) > 0 && edits[0].Place != NoSlot; edits = edits[1:] {
+	for ; len(edits) > 0 && edits[0].Replaces != NoSlot; edits = edits[1:] {
 		e := edits[0]
 		start, end := e.at.quoted()
 		switch e.Slot {
@@ -59,7 +59,7 @@ func (r *Record) appendObject(dst []byte) (_ []byte, added []Edit) {
 			} else {
 				end = skipGaps(body, end)
 			}
-		case e.Place:
+		case e.Replaces:
 			dst = r.Slot(e.Slot).AppendJSON(append(dst, body[copied:start]...))
 		default:
 			dst = append(dst, body[copied:memberStart(body, start)]...)
@@ -85,7 +85,7 @@ func (r *Record) appendRow(dst []byte) (_ []byte, added []Edit) {
 	cells := cellBuffers.Get().(*[]Value)
 	*cells = table.rows.AppendCells((*cells)[:0], r)
 	for i, v := range *cells {
-		if len(edits) == 0 || edits[0].Place == NoSlot || edits[0].Column() != i {
+		if len(edits) == 0 || edits[0].Replaces == NoSlot || edits[0].Column() != i {
 			dst = v.AppendJSON(AppendShort(dst, table.leads[i]))
 			continue
 		}

@@ -44,7 +44,7 @@ func NewProjection(fields []*Field) *Projection {
 }
 
 func (p *Projection) add(slot int) {
-	if edit := (Edit{Slot: int32(slot), Place: NoSlot}); !slices.Contains(p.edits, edit) {
+	if edit := (Edit{Slot: int32(slot), Replaces: NoSlot}); !slices.Contains(p.edits, edit) {
 		p.edits = append(p.edits, edit)
 	}
 }

@@ -58,7 +58,8 @@ func TestARepeaterGivesWhatAnEditorDoes(t *testing.T) {
 					t.Fatalf("round %d: from %s got %s, want %s", round, r.Payload(nil), got, want.Payload(nil))
 				}
 			}
-			if out = NewArena(schema); random.IntN(3) == 0 {
+			out = NewArena(schema)
+			if random.IntN(3) == 0 {
 				for i, r := range records {
 					records[i], _ = projection.Apply(out, r)
 				}

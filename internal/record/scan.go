@@ -210,7 +210,8 @@ func followPortably(p unsafe.Pointer, i int, previous *lead, known *knownLeads, 
 		if span == 0 || wanted && spans[m.slot] != 0 {
 			return i, previous
 		}
-		if i, previous = end, m; wanted {
+		i, previous = end, m
+		if wanted {
 			spans[m.slot] = span
 		}
 	}

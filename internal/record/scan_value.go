@@ -207,12 +207,14 @@ func IsNumber(text []byte) bool {
 		return false
 	}
 	if i < len(text) && text[i] == '.' {
-		if i++; !digits() {
+		i++
+		if !digits() {
 			return false
 		}
 	}
 	if i < len(text) && text[i]|0x20 == 'e' {
-		if i++; i < len(text) && (text[i] == '+' || text[i] == '-') {
+		i++
+		if i < len(text) && (text[i] == '+' || text[i] == '-') {
 			i++
 		}
 		return digits() && i == len(text)

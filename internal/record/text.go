@@ -83,7 +83,8 @@ func appendUnescaped(dst, text []byte, distinct bool) []byte {
 				r, text = pair, text[6:]
 			}
 		}
-		if dst = utf8.AppendRune(dst, r); distinct && utf16.IsSurrogate(r) {
+		dst = utf8.AppendRune(dst, r)
+		if distinct && utf16.IsSurrogate(r) {
 			dst = strconv.AppendInt(dst, int64(r), 16)
 		}
 	}

@@ -52,7 +52,8 @@ func (t *TimeField) Read(r *Record) (Time, error) {
 	hasOneOffset := len(offset) > 0 || t.Format.Zone == nil || isSteadyAround(t.Format.Zone, at)
 	if isISO && err == nil && hasOneOffset && at > (firstSecond+2*86400)*1e9 && at < (lastSecond-2*86400)*1e9 {
 		t.midnight = at - sinceMidnight
-		if copy(t.date[:], text); t.offset != string(offset) {
+		copy(t.date[:], text)
+		if t.offset != string(offset) {
 			t.offset = string(offset)
 		}
 	}

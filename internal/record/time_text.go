@@ -195,7 +195,8 @@ func (c *timeCursor) timeOfDay() (seconds, nanos int64, ok bool) {
 		if word := c.word(); len(word) > 2 || hour > 12 {
 			return 0, 0, false
 		}
-		if hour %= 12; letter == 'p' {
+		hour %= 12
+		if letter == 'p' {
 			hour += 12
 		}
 		c.skipSpaces()

@@ -45,8 +45,8 @@ func (v *view) held(s Span) Value {
 type Edit struct {
 	// Slot is NoSlot for a member that is removed. An edit whose slot is empty stands for nothing.
 	Slot int32
-	// Place is the slot of the source's member whose place it takes, or NoSlot.
-	Place int32
+	// Replaces is the slot of the source's member whose place it takes, or NoSlot.
+	Replaces int32
 	// at is where that member's value lies in a JSON object or, in a table, its column.
 	at Span
 }
@@ -67,7 +67,7 @@ func (r *Record) Edits() (edits []Edit, closed bool) {
 
 // isVoid reports whether an edit stands for nothing in r.
 func (r *Record) isVoid(e Edit) bool {
-	return e.Place == NoSlot && (e.Slot == NoSlot || r.spans[e.Slot] == 0)
+	return e.Replaces == NoSlot && (e.Slot == NoSlot || r.spans[e.Slot] == 0)
 }
 
 // Slot returns the value in an edit's slot.

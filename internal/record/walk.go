@@ -59,7 +59,8 @@ func (v Value) Member(name string) Value {
 			spelled = borrow(spelled, form).Bytes()
 		}
 		var member Value
-		if member, i = nextValue(text, end+1); string(spelled) != name {
+		member, i = nextValue(text, end+1)
+		if string(spelled) != name {
 			continue
 		}
 		// Searching the rest for a second member of this name is quicker than walking it.
@@ -195,7 +196,8 @@ func containerEnd(text []byte, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -60,10 +60,12 @@ func settingsSchema(settings []component.Setting) object {
 	forms := []any{full}
 	for _, s := range settings {
 		schema := typeSchema(s.Type(), s.OneOf)
-		if schema["description"] = s.Doc; s.Whole {
+		schema["description"] = s.Doc
+		if s.Whole {
 			return schema
 		}
-		if properties[s.Name] = schema; s.Required {
+		properties[s.Name] = schema
+		if s.Required {
 			required = append(required, s.Name)
 		}
 		if s.Main {

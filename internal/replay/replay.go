@@ -120,7 +120,7 @@ func (s *session) build(build Builder, pastTables bool) (*pipeline.Pipeline, err
 	var damage error
 	if s.journal != nil && pastTables {
 		options.Tables = func(source string) ([]byte, bool) {
-			i := slices.IndexFunc(s.journal.Tables, func(t journal.TablePlace) bool { return t.Source == source })
+			i := slices.IndexFunc(s.journal.Tables, func(t journal.TableExtent) bool { return t.Source == source })
 			if i < 0 {
 				return nil, false
 			}

@@ -70,7 +70,8 @@ func (p *page) feedUntilTailed(s *site, lines func(n int) string) {
 	p.t.Helper()
 	n := 0
 	await(p.t, "true", func() string {
-		if n++; n%20 == 1 {
+		n++
+		if n%20 == 1 {
 			s.write(fmt.Sprintf("in/tailed-%d.jsonl", n), lines(n))
 		}
 		return p.eval(`document.querySelector(".tail tbody") !== null`)
@@ -472,7 +473,8 @@ func TestConsolePlayground(t *testing.T) {
 	p.see(".stage.records", "mine")
 	n := 0
 	await(t, "theirs", func() string {
-		if n++; n%20 == 1 {
+		n++
+		if n%20 == 1 {
 			p.eval(find+"?.click()", "button", "Add live records")
 			s.write(fmt.Sprintf("in/%d.jsonl", n), fmt.Sprintf(`{"theirs":%d}`, n))
 		}

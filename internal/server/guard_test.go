@@ -54,7 +54,8 @@ func TestTheTokenIsMadeOnceAndKeptPrivate(t *testing.T) {
 	first := s.token
 	info, err := os.Stat(filepath.Join(s.root, ".weir", "token"))
 	s.must(err)
-	if s.restart(); s.token != first || len(first) < 26 || info.Mode().Perm() != 0o600 || first == newSite(t).token {
+	s.restart()
+	if s.token != first || len(first) < 26 || info.Mode().Perm() != 0o600 || first == newSite(t).token {
 		t.Errorf("the token was %q, is %q, and has the mode %v", first, s.token, info.Mode())
 	}
 
@@ -65,7 +66,8 @@ func TestTheTokenIsMadeOnceAndKeptPrivate(t *testing.T) {
 	}
 
 	t.Setenv("WEIR_TOKEN", "the operator's")
-	if s.restart(); s.token != "" {
+	s.restart()
+	if s.token != "" {
 		t.Error("the operator's token is in the link")
 	}
 	s.token = first
@@ -89,7 +91,8 @@ func TestAnAddressWithNoHostIsOnLoopback(t *testing.T) {
 
 func TestOnlyLoopbackMayGoWithoutAToken(t *testing.T) {
 	s := newSite(t, func(s *site) { s.listen.NoAuth = true })
-	if s.expect(200, "GET /api/pipelines", ""); s.token != "" || !strings.HasPrefix(s.url, "http://127.0.0.1:") {
+	s.expect(200, "GET /api/pipelines", "")
+	if s.token != "" || !strings.HasPrefix(s.url, "http://127.0.0.1:") {
 		t.Errorf("it is at %s with the token %q", s.url, s.token)
 	}
 	// The port is taken, so that even a failure of this test opens nothing to the network.

@@ -48,7 +48,7 @@ func TestTraceCompareRebuildAndCloseWhileThePipelineRuns(t *testing.T) {
 
 	dearer := strings.Replace(journaled, "* 2", "* 3", 1)
 	s.expect(200, "POST "+a+"/compare", comparing(dearer), `"changed":3`, `{"field":"due","old":30,"new":45,"delta":15}`)
-	s.expect(422, "POST "+a+"/compare", comparing(strings.Replace(journaled, "- set:", "- lookup: {key: id, table: ../secret.csv}\n  - set:", 1)), fenced)
+	s.expect(422, "POST "+a+"/compare", comparing(strings.Replace(journaled, "- set:", "- lookup: {key: id, table: ../secret.csv}\n  - set:", 1)), jailed)
 	s.expect(200, "PUT "+a+"?rebuild=true", dearer)
 	s.expect(200, "GET "+a+"/state/daily?key=ann", "", `"due":9`)
 

@@ -100,7 +100,8 @@ func TestRealPostgresDropsAndReturns(t *testing.T) {
 	database.Stop()
 	s.write("in/2.jsonl", `{"v":20}`)
 	text := s.awaitHealth("output", "postgres", false)
-	if holds(t, text, `"written":1`); strings.Contains(text, servertest.PostgresPassword) {
+	holds(t, text, `"written":1`)
+	if strings.Contains(text, servertest.PostgresPassword) {
 		t.Errorf("the password is in %s", text)
 	}
 

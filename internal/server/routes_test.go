@@ -22,7 +22,8 @@ func TestARoutesWorkEndsWithItsTime(t *testing.T) {
 		return nil, ctx.Err()
 	})
 	response := httptest.NewRecorder()
-	if mux.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/slow", nil)); response.Code != http.StatusServiceUnavailable {
+	mux.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/slow", nil))
+	if response.Code != http.StatusServiceUnavailable {
 		t.Errorf("status %d", response.Code)
 	}
 }

@@ -75,7 +75,8 @@ func Listen(options Options) (_ *Server, err error) {
 	case secure == nil && !address.IP.IsLoopback():
 		options.Log.Warn("the token will cross the network in the clear; add --tls-cert and --tls-key, or put a proxy in front")
 	}
-	if s.guard.open = options.NoAuth; !options.NoAuth {
+	s.guard.open = options.NoAuth
+	if !options.NoAuth {
 		if s.guard.token, s.madeToken, err = ensureToken(options.Home); err != nil {
 			return nil, err
 		}

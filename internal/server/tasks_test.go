@@ -32,7 +32,7 @@ func TestStreamdaqRoutes(t *testing.T) {
 	s.expect(422, "POST /api/v1/bulk_create", task, `"detail"`)
 	s.expect(422, "POST /api/v1/bulk_create", `[{"name": "bare"}]`)
 	s.expect(400, "POST /api/v1/bulk_create", "["+changed("units", "other")+","+changed("Count", "Cont")+"]", "Cont")
-	s.expect(400, "POST /api/v1/bulk_create", "["+changed("readings", "../readings")+"]", fenced)
+	s.expect(400, "POST /api/v1/bulk_create", "["+changed("readings", "../readings")+"]", jailed)
 	s.expect(200, "GET /api/v1/session", "", `{"status":"running","active_tasks_count":0,"version":"test"}`)
 	s.expect(404, "PUT /api/v1/tasks/units", task)
 
@@ -69,13 +69,13 @@ func TestATaskMayUseTheOperatorsExtensionsAndNothingBesideThem(t *testing.T) {
 	s.expect(201, "POST /api/v1/bulk_create", "["+static+"]")
 	s.await("/api/v1/tasks/units", `"status":"finished"`)
 	holds(t, s.quality(), `"n":2`)
-	s.expect(422, "PUT /api/pipelines/a", watching+`steps: [{script: 'require("../beside.json")'}]`, fenced)
-	s.expect(422, "PUT /api/pipelines/a", watching+`outputs: [{file: ../measures.js}]`, fenced)
+	s.expect(422, "PUT /api/pipelines/a", watching+`steps: [{script: 'require("../beside.json")'}]`, jailed)
+	s.expect(422, "PUT /api/pipelines/a", watching+`outputs: [{file: ../measures.js}]`, jailed)
 
 	s.stop()
 	s.write("planted.js", `import x from "../beside.json"; export const measures = {...x};`)
 	s.options.Extensions = []string{filepath.Join(s.root, "planted.js")}
-	if _, err := fleet.Open(s.options); err == nil || !strings.Contains(err.Error(), fenced) {
+	if _, err := fleet.Open(s.options); err == nil || !strings.Contains(err.Error(), jailed) {
 		t.Errorf("a module that a pipeline could have written left the root: %v", err)
 	}
 }

@@ -53,7 +53,8 @@ func (c *clock) observe(v record.Value) {
 		c.failed++
 		return
 	}
-	if c.read++; c.read == 1 {
+	c.read++
+	if c.read == 1 {
 		c.earliest, c.latest = t, t
 	} else if t > c.previous {
 		c.rises++

@@ -53,7 +53,8 @@ func (p *Profile) Pipeline(input string) string {
 		d.line("  # Only %d of the fields are checked here, chosen from those that vary.", mostChecked)
 		slices.SortStableFunc(checked, func(a, b *column) int { return min(len(b.distinct), 2) - min(len(a.distinct), 2) })
 	}
-	if checked = checked[:min(len(checked), mostChecked)]; times == nil {
+	checked = checked[:min(len(checked), mostChecked)]
+	if times == nil {
 		d.writeRecordChecks(checked)
 	} else {
 		d.writeWindow(times, checked)

@@ -184,7 +184,8 @@ func (c *column) observe(v record.Value, number int) {
 		c.samples[number] = v.Clone()
 	}
 	seen := len(c.distinct)
-	if c.distinct[xxh3.Hash(v.Bytes())] = struct{}{}; len(c.distinct) > seen && seen < mostCategories && len(v.Bytes()) <= longestCategory && !readsEnvironment(v.String()) {
+	c.distinct[xxh3.Hash(v.Bytes())] = struct{}{}
+	if len(c.distinct) > seen && seen < mostCategories && len(v.Bytes()) <= longestCategory && !readsEnvironment(v.String()) {
 		c.categories = append(c.categories, string(v.AppendJSON(nil)))
 	}
 	for _, clock := range c.clocks {
@@ -197,7 +198,8 @@ func (c *column) observe(v record.Value, number int) {
 	if !present || v.Kind() != record.KindNumber {
 		return
 	}
-	if c.numbers++; c.numbers == 1 || n.Cmp(c.least) < 0 {
+	c.numbers++
+	if c.numbers == 1 || n.Cmp(c.least) < 0 {
 		c.least = n
 	}
 	if c.numbers == 1 || n.Cmp(c.greatest) > 0 {

@@ -30,7 +30,8 @@ func firstRows(path string) (best [][]string) {
 		if r.Fault == nil {
 			text = append(append(text, record.JSON(r.Payload(nil)).Member("value").Bytes()...), '\n')
 		}
-		if lines++; lines == enough || len(text) > mostBytes {
+		lines++
+		if lines == enough || len(text) > mostBytes {
 			return errEnough
 		}
 		return nil

@@ -19,9 +19,9 @@ type cellRun struct {
 	runHeader
 	filtered
 	content io.ReaderAt
-	// fences has, for each page, a short key that is after the page before and not after this one's first.
-	fences []byte
-	pages  []pageBounds
+	// separators has, for each page, a short key that is after the page before and not after this one's first.
+	separators []byte
+	pages      []pageBounds
 	// merging is guarded by Store.listMu.
 	merging bool
 }
@@ -36,8 +36,8 @@ type runHeader struct {
 	keys, cells, growth int64
 }
 
-// pageBounds are where a page's fence ends, and where the page does.
-type pageBounds struct{ fenceEnd, end int64 }
+// pageBounds are where a page's separator ends, and where the page does.
+type pageBounds struct{ separatorEnd, end int64 }
 
 func (h *runHeader) append(dst []byte) []byte {
 	dst = record.AppendBool(binary.AppendUvarint(dst, h.id), h.inline)
@@ -96,8 +96,8 @@ func (r *cellRun) readTrailer() error {
 	trailer := record.NewReader(stored)
 	r.pages = make([]pageBounds, trailer.Uint())
 	for i := range r.pages {
-		r.fences = append(r.fences, trailer.Bytes()...)
-		r.pages[i] = pageBounds{int64(len(r.fences)), r.startOf(i) + int64(trailer.Uint())}
+		r.separators = append(r.separators, trailer.Bytes()...)
+		r.pages[i] = pageBounds{int64(len(r.separators)), r.startOf(i) + int64(trailer.Uint())}
 	}
 	blocks := trailer.Bytes()
 	r.filter, r.size = make(filter, 0, len(blocks)/filterBlockSize).appendStored(blocks), r.trailerAt
@@ -107,7 +107,7 @@ func (r *cellRun) readTrailer() error {
 func (r *cellRun) appendTrailer(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(r.pages)))
 	for i, page := range r.pages {
-		dst = binary.AppendUvarint(record.AppendBytes(dst, r.fence(i)), uint64(page.end-r.startOf(i)))
+		dst = binary.AppendUvarint(record.AppendBytes(dst, r.separator(i)), uint64(page.end-r.startOf(i)))
 	}
 	size := len(r.filter) * filterBlockSize
 	return r.filter.appendBinary(slices.Grow(binary.AppendUvarint(dst, uint64(size)), size+checksumSize))
@@ -120,22 +120,22 @@ func (r *cellRun) startOf(page int) int64 {
 	return r.pages[page-1].end
 }
 
-func (r *cellRun) fence(page int) []byte {
+func (r *cellRun) separator(page int) []byte {
 	if page == 0 {
 		return nil
 	}
-	return r.fences[r.pages[page-1].fenceEnd:r.pages[page].fenceEnd]
+	return r.separators[r.pages[page-1].separatorEnd:r.pages[page].separatorEnd]
 }
 
 // pageOf returns the only page that could have a key, which is known to be no earlier than first.
 func (r *cellRun) pageOf(key []byte, first int) int {
 	// Keys that are looked up together come in order, so the page is seldom far.
 	span := 1
-	for first+span < len(r.pages) && bytes.Compare(r.fence(first+span), key) <= 0 {
+	for first+span < len(r.pages) && bytes.Compare(r.separator(first+span), key) <= 0 {
 		first, span = first+span, 2*span
 	}
 	span = min(span, len(r.pages)-first)
-	return first + sort.Search(span-1, func(i int) bool { return bytes.Compare(r.fence(first+1+i), key) > 0 })
+	return first + sort.Search(span-1, func(i int) bool { return bytes.Compare(r.separator(first+1+i), key) > 0 })
 }
 
 // A runWriter makes a run of keys that come in order.
@@ -154,7 +154,7 @@ func (w *runWriter) add(key, value []byte) {
 	if len(w.page.data) > 0 && len(w.page.data)+len(value) > w.pageSize {
 		shared := sharedHead(w.page.last, key)
 		w.endPage()
-		r.fences = append(r.fences, key[:shared+1]...)
+		r.separators = append(r.separators, key[:shared+1]...)
 	}
 	w.page.add(key, value)
 	r.keys++
@@ -171,7 +171,7 @@ func (w *runWriter) endPage() {
 	r.cells += int64(len(w.hashes))
 	w.page.data = appendChecksum(w.page.data)
 	w.write(w.page.data)
-	r.pages = append(r.pages, pageBounds{int64(len(r.fences)), r.length})
+	r.pages = append(r.pages, pageBounds{int64(len(r.separators)), r.length})
 	w.hashes = w.hashes[:0]
 	w.page.reset()
 }

@@ -60,7 +60,8 @@ func (t *trial) expected(n *component.Node) (want []record.Value, err error) {
 	}
 	arena, line := record.NewArena(record.NewSchema()), 0
 	for row := range bytes.Lines(text) {
-		if line++; len(bytes.TrimSpace(row)) == 0 {
+		line++
+		if len(bytes.TrimSpace(row)) == 0 {
 			continue
 		}
 		r := arena.Parse(bytes.TrimSpace(row), nil, 0)

@@ -117,7 +117,8 @@ func (a *action) decodeValue(value *component.Node) (err error) {
 			return value.At.Errorf("`advance` takes a duration such as 500ms, 90s, 1h30m or 7d")
 		}
 	default:
-		if a.targets = value.Entries; value.Kind != component.MapNode {
+		a.targets = value.Entries
+		if value.Kind != component.MapNode {
 			a.targets = component.Map[*component.Node]{{At: a.at, Value: value}}
 		}
 		for _, target := range a.targets {

@@ -88,7 +88,8 @@ func (t *Tester) Preview(ctx context.Context, sample Sample) (stages []Stage, er
 			return stages, err
 		}
 		stage, err := p.takeStage(ctx, strings.Replace(actions[i].verb, give, "records", 1))
-		if stages = append(stages, stage); err != nil {
+		stages = append(stages, stage)
+		if err != nil {
 			return stages, err
 		}
 	}
@@ -154,7 +155,8 @@ func (t *trial) takeStage(ctx context.Context, after string) (stage Stage, err e
 	defer func() { err = errors.Join(err, inspector.Close()) }()
 	for _, step := range inspector.Steps() {
 		page, err := inspector.Page(ctx, engine.Query{Step: step, Limit: previewedRows})
-		if stage.State = append(stage.State, page.Rows...); err != nil {
+		stage.State = append(stage.State, page.Rows...)
+		if err != nil {
 			return stage, err
 		}
 		err = inspector.Rows(step, nil, func([]byte) error {

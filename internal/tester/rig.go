@@ -115,7 +115,8 @@ func (t *trial) tapSteps() {
 			if side > 0 {
 				name += "." + step.Sides[side-1]
 			}
-			if t.taps = append(t.taps, name); (t.room != nil || t.test.expects(name)) && !slices.Contains(t.outputs, name) {
+			t.taps = append(t.taps, name)
+			if (t.room != nil || t.test.expects(name)) && !slices.Contains(t.outputs, name) {
 				from := pipeline.From{Streams: []pipeline.Stream{{Step: i, Side: component.Side(side)}}}
 				t.plan.Outputs = append(t.plan.Outputs, pipeline.Output{Name: name, Kind: standIn, From: from, Output: t.stream(name).output()})
 			}

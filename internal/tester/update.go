@@ -130,7 +130,8 @@ func appendFlow(dst []byte, v record.Value) []byte {
 	case record.KindObject:
 		dst = append(dst, '{')
 		for name, member := range v.Members() {
-			if dst, separator = append(dst, separator...), ", "; isWord(name.String()) {
+			dst, separator = append(dst, separator...), ", "
+			if isWord(name.String()) {
 				dst = append(dst, name.Bytes()...)
 			} else {
 				dst = name.AppendCanonical(dst)

@@ -41,7 +41,8 @@ func (c *CrashFS) before(op errorfs.Op) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.remaining--; c.remaining == 0 {
+	c.remaining--
+	if c.remaining == 0 {
 		c.trigger()
 	}
 	takesSpace := op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpFileWriteAt || op.Kind == errorfs.OpCreate

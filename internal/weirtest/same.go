@@ -39,7 +39,8 @@ func SameEverywhere(t T, job Job, seed uint64) Result {
 		ctx, stop := context.WithCancel(context.Background())
 		files.CrashAfter(1+random.IntN(40*attempt), random, stop)
 		got := project.Run(ctx, options)
-		if stop(); got.Err != nil || files.Survivor() == nil {
+		stop()
+		if got.Err != nil || files.Survivor() == nil {
 			Compare(t, fmt.Sprintf("seed %d, after %d power cuts", seed, attempt-1), want, got)
 			return want
 		}

@@ -92,7 +92,7 @@ func load(paths []component.Text, b component.Build) (*schema.Library, error) {
 			if b.Files != nil {
 				b.Files.Reads(file, path.At)
 			}
-			text, err := readModule(file, b.Fence())
+			text, err := readModule(file, b.Jail())
 			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 				err = pathErr.Err
 			}
@@ -122,8 +122,8 @@ func moduleFiles(path string) (files []string) {
 	return files
 }
 
-func readModule(path string, fence *component.Fence) (string, error) {
-	if err := fence.Check(path); err != nil {
+func readModule(path string, jail *component.Jail) (string, error) {
+	if err := jail.Check(path); err != nil {
 		return "", err
 	}
 	file, err := os.Open(path)

@@ -250,7 +250,7 @@ func (c *compiler) index(s *structure, body *schema.Body) error {
 	return nil
 }
 
-func (s *structure) addTags(m *member, tags map[schema.Tag]*member, at schema.Place) error {
+func (s *structure) addTags(m *member, tags map[schema.Tag]*member, at schema.Position) error {
 	var own []schema.Tag
 	isOpen := m.shape == openShape || m.shape == choiceShape && m.open != nil
 	switch {

@@ -117,7 +117,8 @@ func (c *checker) items(n *node, at, depth int) int {
 					break
 				}
 			}
-			if at = c.value(n.item, at, depth); c.budget < 0 {
+			at = c.value(n.item, at, depth)
+			if c.budget < 0 {
 				return c.refuse(typed.Overgrown())
 			}
 		}

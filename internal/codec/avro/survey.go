@@ -129,7 +129,8 @@ func (u *survey) memberOf(s *shape, name []byte) *shape {
 	if m := s.index[string(name)]; m != nil {
 		return m
 	}
-	if u.shapes++; len(s.Members) == maxFields || u.shapes > maxShapes {
+	u.shapes++
+	if len(s.Members) == maxFields || u.shapes > maxShapes {
 		s.becomeMap()
 		return s.Values
 	}

@@ -59,7 +59,8 @@ func parseLocal(text []byte) (n localNumber, ok bool) {
 	for rest := text[first:]; len(rest) > 0; groups++ {
 		mark, size := nextMark(rest)
 		digits := leadingDigits(rest[size:])
-		if rest = rest[size+digits:]; size == 0 || digits == 0 {
+		rest = rest[size+digits:]
+		if size == 0 || digits == 0 {
 			return n, false
 		}
 		if digits != 3 || first > 3 || text[0] == '0' || groups > 0 && mark != group {

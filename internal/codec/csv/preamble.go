@@ -43,7 +43,8 @@ func (h *headReader) rowAt(start int) (best headRow, found bool) {
 				best = row
 			}
 		}
-		if best.afterBlank = afterBlank; best.filled > 0 || best.problem != wellQuoted {
+		best.afterBlank = afterBlank
+		if best.filled > 0 || best.problem != wellQuoted {
 			return best, true
 		}
 	}
@@ -75,10 +76,12 @@ func (h *headReader) split(start int, separator byte) headRow {
 		var c cell
 		c, end, _ = nextCell(row, end+1, separator)
 		text := bytes.TrimSpace(c.text(row))
-		if r.cells = append(r.cells, string(text)); len(text) == 0 {
+		r.cells = append(r.cells, string(text))
+		if len(text) == 0 {
 			continue
 		}
-		if r.filled++; startsAsNumber(text) {
+		r.filled++
+		if startsAsNumber(text) {
 			r.numeric++
 		}
 		if loose := format.LooseName(string(text)); h.known[loose] && !slices.Contains(known, loose) {

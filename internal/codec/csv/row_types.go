@@ -149,7 +149,8 @@ func (m *mixedTable) code(row []byte) []byte {
 	if m.rows.separator == 0 {
 		characters := 0
 		for i := range string(row) {
-			if characters++; characters > m.position {
+			characters++
+			if characters > m.position {
 				return row[i:]
 			}
 		}

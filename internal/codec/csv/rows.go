@@ -69,7 +69,8 @@ func (c *rowCursor) next() *textRow {
 	case !c.allValid && !utf8.Valid(row.text):
 		row.fault = record.Faultf(record.Malformed, "the row is not UTF-8; name its `encoding`, such as windows-1252")
 	case t.separator == 0:
-		if row.cells = t.splitFixed(row.cells[:0], row.text); !format.IsBlank(row.text) {
+		row.cells = t.splitFixed(row.cells[:0], row.text)
+		if !format.IsBlank(row.text) {
 			row.fault = t.checkLength(row.text, row.cells)
 		}
 	}

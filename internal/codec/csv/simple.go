@@ -40,7 +40,8 @@ func findRowsPortably(text []byte, separator byte, columns int, into []int32, mo
 			return rows, end
 		case !inside && (c == separator && cells < columns-1 || endsRow && cells == columns-1):
 			into[marksBeforeCells+cells] = int32(i - end)
-			if cells, cellStart = cells+1, i+1; endsRow {
+			cells, cellStart = cells+1, i+1
+			if endsRow {
 				into[0], into[1], into = int32(quotes), -1, into[marksBeforeCells+columns:]
 				rows, end = rows+1, i+format.LineEnd(text[i:])+1
 				cells, quotes, cellStart = 0, 0, end
@@ -77,7 +78,8 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 		marks := unsafe.Add(marksAt, 4*i*width)
 		size := int(*(*uint32)(unsafe.Add(marks, 4*(width-1))))
 		row := unsafe.Slice((*byte)(unsafe.Add(at, start)), size+record.Padding)[:size]
-		if start += len(row) + 1; *(*byte)(unsafe.Add(at, start-1)) == '\r' {
+		start += len(row) + 1
+		if *(*byte)(unsafe.Add(at, start-1)) == '\r' {
 			start++
 		}
 		if t.repeatsHeader(row) || t.mayBeTotals(row) && t.takeTotals(&textRow{text: row, line: c.line + int64(i)}, into) {

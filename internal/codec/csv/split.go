@@ -43,7 +43,8 @@ func nextCell(text []byte, i int, separator byte) (c cell, end int, problem quot
 		if next < 0 {
 			return c, len(text), neverClosed
 		}
-		if i += next + 1; i == len(text) || text[i] != '"' {
+		i += next + 1
+		if i == len(text) || text[i] != '"' {
 			break
 		}
 		c.doubled = true

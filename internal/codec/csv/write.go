@@ -56,7 +56,8 @@ func (e *rowEncoder) EncodeInTurn(dst []byte, reject func(*record.Record, *recor
 			accepted = append(accepted, r)
 		}
 	}
-	if e.columns = s.header.current(); !s.header.isWritten {
+	e.columns = s.header.current()
+	if !s.header.isWritten {
 		dst = s.AppendHeader(dst)
 	}
 	for _, r := range accepted {
@@ -207,7 +208,8 @@ func (s *file) appendText(dst, text []byte, quote bool) []byte {
 		return append(dst, text...)
 	}
 	for _, c := range text {
-		if dst = append(dst, c); c == '"' {
+		dst = append(dst, c)
+		if c == '"' {
 			dst = append(dst, c)
 		}
 	}

@@ -49,7 +49,8 @@ func (h *header) add(names []string, omit bool) {
 		if _, known := c.index[name]; known {
 			continue
 		}
-		if c.index[name] = leftOut; !omit {
+		c.index[name] = leftOut
+		if !omit {
 			c.index[name], c.names = len(c.names), append(c.names, name)
 		}
 	}

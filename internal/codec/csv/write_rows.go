@@ -45,7 +45,8 @@ func (p *rowPlan) prepare(t *table, to *columns, separator byte) {
 		if col.kind != "" || p.ofColumn[i] < 0 {
 			continue
 		}
-		if p.runs[i] = 1; i+1 < len(t.columns) && p.ofColumn[i+1] == p.ofColumn[i]+1 {
+		p.runs[i] = 1
+		if i+1 < len(t.columns) && p.ofColumn[i+1] == p.ofColumn[i]+1 {
 			p.runs[i] += p.runs[i+1]
 		}
 	}
@@ -119,7 +120,7 @@ func (p *rowPlan) addColumns(b *rowBuilder, r *record.Record, row []byte, edits 
 	t, quotesMeanText := p.table, true
 	for i, at := 0, 0; i < len(t.columns); i++ {
 		edited := len(t.columns)
-		if len(edits) > 0 && edits[0].Place != record.NoSlot {
+		if len(edits) > 0 && edits[0].Replaces != record.NoSlot {
 			edited = edits[0].Column()
 		}
 		if most := min(p.runs[i], edited-i); most > 0 && at <= len(row) {

@@ -38,7 +38,8 @@ func (*reader) Unpack(into *component.Decoded) {
 		size := 0
 		for v := range list.Elements() {
 			fault := m.read(v)
-			if size += m.expandedSize(); size > format.MaxExpansion {
+			size += m.expandedSize()
+			if size > format.MaxExpansion {
 				into.Records = into.Records[:before]
 				refuse(into, message, text, record.Faultf(record.TooLarge, "the rows of this EVB message come to over %d MiB; send fewer in each", format.MaxExpansion>>20))
 				break
@@ -119,7 +120,8 @@ func (m *measurement) addRow(into *component.Decoded, message *record.Record, en
 	row, n := append(into.Arena.Buffer(), '{'), 0
 	if entry.Kind() == record.KindArray {
 		for v := range entry.Elements() {
-			if n++; n <= len(m.fields) {
+			n++
+			if n <= len(m.fields) {
 				row = record.AppendMember(row, m.fields[n-1], v)
 			}
 		}

@@ -132,7 +132,8 @@ func (f *framer) scan(text []byte) {
 var isSpace = [256]bool{' ': true, '\t': true, '\r': true, '\n': true}
 
 func (f *framer) notePlace(c byte) {
-	if f.indent++; f.indent == 0 || !isSpace[c] {
+	f.indent++
+	if f.indent == 0 || !isSpace[c] {
 		f.indent = -1
 	}
 }
@@ -191,7 +192,8 @@ func (f *framer) scanName(c byte) {
 	case c == '\n':
 		f.err = fmt.Errorf("line %d: invalid JSON: a quote is not closed", f.line)
 	case c == '"' && !f.escaped:
-		if f.inString = false; bytes.IndexByte(f.name, '\\') >= 0 {
+		f.inString = false
+		if bytes.IndexByte(f.name, '\\') >= 0 {
 			f.name = unquoted(f.name)
 		}
 	case len(f.name) <= 6*f.longestName: // \uXXXX is the longest spelling of a byte
@@ -271,7 +273,8 @@ func (f *framer) scanItem(text []byte) int {
 			f.inString, ended = c == '"', it.take(c)
 		}
 	}
-	if f.out = append(f.out, text[:i]...); ended {
+	f.out = append(f.out, text[:i]...)
+	if ended {
 		f.endItem()
 	}
 	return i

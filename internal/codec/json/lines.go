@@ -26,7 +26,8 @@ func (l *LineFraming) Decode(data []byte, line int64, into *component.Decoded) {
 		var r *record.Record
 		if length > 0 && length <= record.MaxSize && (data[end] == '\n' || data[end] == '\r' && data[end+1] == '\n') {
 			r = into.Arena.Indexed(data[start:end], spans, l.Origin, line)
-			if start = end + 1; data[end] == '\r' {
+			start = end + 1
+			if data[end] == '\r' {
 				start++
 			}
 		} else {

@@ -110,7 +110,8 @@ func (top *node) appendField(dst []byte, n *node) []byte {
 	}
 	for dst = append(dst, brackets[0]); ; dst = append(dst, ',') {
 		before := len(dst)
-		if dst = top.appendValue(dst, n); before > top.limit {
+		dst = top.appendValue(dst, n)
+		if before > top.limit {
 			dst = dst[:before-1]
 		}
 		if v := first.peek(); v == nil || v.RepetitionLevel() != n.repetition {
@@ -166,7 +167,8 @@ func (l *leaf) peek() *parquet.Value {
 
 func (l *leaf) take() *parquet.Value {
 	v := l.peek()
-	if l.next++; v == nil && l.err == nil {
+	l.next++
+	if v == nil && l.err == nil {
 		l.err = errTooFew
 	}
 	return v
@@ -188,11 +190,13 @@ func (l *leaf) readValues() bool {
 	if l.values == nil {
 		l.values = make([]parquet.Value, 256)
 	}
-	if l.values, l.next = l.values[:0], 0; l.reader == nil || l.err != nil {
+	l.values, l.next = l.values[:0], 0
+	if l.reader == nil || l.err != nil {
 		return false
 	}
 	n, err := l.reader.ReadValues(l.values[:cap(l.values)])
-	if l.values = l.values[:n]; !errors.Is(err, io.EOF) {
+	l.values = l.values[:n]
+	if !errors.Is(err, io.EOF) {
 		l.err = err
 	}
 	return n > 0 && l.err == nil
@@ -200,7 +204,8 @@ func (l *leaf) readValues() bool {
 
 // turnPage reports whether there was another.
 func (l *leaf) turnPage() bool {
-	if l.release(); l.err != nil {
+	l.release()
+	if l.err != nil {
 		return false
 	}
 	page, err := l.pages.ReadPage()
@@ -222,7 +227,8 @@ func (l *leaf) release() {
 func (l *leaf) close() error {
 	pages := l.pages
 	l.release()
-	if l.pages, l.next = nil, len(l.values); pages == nil {
+	l.pages, l.next = nil, len(l.values)
+	if pages == nil {
 		return nil
 	}
 	return pages.Close()

@@ -33,9 +33,9 @@ func newDecoder(s *schema, pipeline *record.Schema) *decoder {
 
 // Decode implements typed.Decoder.
 func (d *decoder) Decode(data []byte, arena *record.Arena, origin *record.Origin, line int64) (*record.Record, *record.Fault) {
-	var few [fewFields]place
-	places, c := d.places(&few), checker{budget: typed.Budget(len(data), d.weight)}
-	if fault := d.scan(data, places, &c, 1); fault != nil {
+	var few [fewFields]extent
+	extents, c := d.extents(&few), checker{budget: typed.Budget(len(data), d.weight)}
+	if fault := d.scan(data, extents, &c, 1); fault != nil {
 		return nil, fault
 	}
 	if d.form != objectForm {
@@ -43,19 +43,19 @@ func (d *decoder) Decode(data []byte, arena *record.Arena, origin *record.Origin
 	}
 	row := arena.BinaryRow(d.table, data, len(d.named), origin, line)
 	for _, f := range d.named {
-		row.Fill(f.slot, f.read(data, places[f.index], arena))
+		row.Fill(f.slot, f.read(data, extents[f.index], arena))
 	}
 	return row.Record, nil
 }
 
 // AppendCells implements record.Rows.
 func (d *decoder) AppendCells(dst []record.Value, r *record.Record) []record.Value {
-	var few [fewFields]place
-	places := d.places(&few)
+	var few [fewFields]extent
+	extents := d.extents(&few)
 	data, _ := r.Row()
-	_ = d.scan(data, places, nil, 0)
+	_ = d.scan(data, extents, nil, 0)
 	for i := range d.fields {
-		dst = append(dst, d.fields[i].read(data, places[i], nil))
+		dst = append(dst, d.fields[i].read(data, extents[i], nil))
 	}
 	return dst
 }

@@ -62,10 +62,10 @@ func (m *message) describeCompound(f *field) typed.Field {
 			return len(data) == 0 || len(f.rivals) == 0 && m.scan(data, nil, &c, 1) == nil
 		},
 		Read: func(data []byte, arena *record.Arena) record.Value {
-			var few [fewFields]place
-			places := m.places(&few)
-			_ = m.scan(data, places, nil, 0)
-			return f.read(data, places[f.index], arena)
+			var few [fewFields]extent
+			extents := m.extents(&few)
+			_ = m.scan(data, extents, nil, 0)
+			return f.read(data, extents[f.index], arena)
 		},
 	}
 }

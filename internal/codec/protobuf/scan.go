@@ -13,14 +13,14 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A place says where a field is in a message: the position of its first tag, and that of its last value, which is 0 if it is unset.
-type place struct{ first, last int32 }
+// An extent says where a field is in a message: the position of its first tag, and that of its last value, which is 0 if it is unset.
+type extent struct{ first, last int32 }
 
-// fewFields is how many places fit on the stack.
+// fewFields is how many extents fit on the stack.
 const fewFields = 32
 
-// places returns empty ones, in few if they fit.
-func (m *message) places(few *[fewFields]place) []place {
+// extents returns empty ones, in few if they fit.
+func (m *message) extents(few *[fewFields]extent) []extent {
 	return slices.Grow(few[:0], len(m.fields))[:len(m.fields)]
 }
 
@@ -75,8 +75,8 @@ func notProtobuf() *record.Fault {
 	return record.Faultf(record.Malformed, "the message is cut short, or is not Protobuf")
 }
 
-// scan fills in the places of a message's fields, unless there are none. With a checker it also checks their values, and all within them.
-func (m *message) scan(data []byte, places []place, c *checker, depth int) *record.Fault {
+// scan fills in the extents of a message's fields, unless there are none. With a checker it also checks their values, and all within them.
+func (m *message) scan(data []byte, extents []extent, c *checker, depth int) *record.Fault {
 	for at := 0; at < len(data); {
 		tag, start := readVarint(data, at)
 		if start == broken || tag < 1<<3 || tag > math.MaxUint32 {
@@ -97,16 +97,16 @@ func (m *message) scan(data []byte, places []place, c *checker, depth int) *reco
 				return typed.Within(f.name, fault)
 			}
 		}
-		if places == nil {
+		if extents == nil {
 			continue
 		}
-		p := &places[f.index]
+		p := &extents[f.index]
 		if p.last == 0 {
 			p.first = int32(tagAt)
 		}
 		p.last = int32(start)
 		for _, rival := range f.rivals {
-			places[rival] = place{}
+			extents[rival] = extent{}
 		}
 	}
 	return nil

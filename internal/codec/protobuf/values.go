@@ -54,7 +54,7 @@ func (f *field) symbol(number protoreflect.EnumNumber) record.Value {
 }
 
 // read returns a field's value. A list or an object is spelled in the arena, or on the heap if that is nil.
-func (f *field) read(data []byte, p place, arena *record.Arena) record.Value {
+func (f *field) read(data []byte, p extent, arena *record.Arena) record.Value {
 	switch {
 	case p.last == 0:
 		return f.unset
@@ -72,7 +72,7 @@ func (f *field) read(data []byte, p place, arena *record.Arena) record.Value {
 }
 
 // values yields the bits or the bytes of each value that a message has for the field.
-func (f *field) values(data []byte, p place) iter.Seq2[uint64, []byte] {
+func (f *field) values(data []byte, p extent) iter.Seq2[uint64, []byte] {
 	return func(yield func(uint64, []byte) bool) {
 		for at := int(p.first); at < int(p.last); {
 			tag, start := readVarint(data, at)
@@ -95,7 +95,7 @@ func (f *field) values(data []byte, p place) iter.Seq2[uint64, []byte] {
 }
 
 // merged returns a message that may have been written in parts, which count as if they were joined.
-func (f *field) merged(data []byte, p place) (whole []byte) {
+func (f *field) merged(data []byte, p extent) (whole []byte) {
 	for _, part := range f.values(data, p) {
 		if whole == nil {
 			whole = slices.Clip(part)
@@ -106,7 +106,7 @@ func (f *field) merged(data []byte, p place) (whole []byte) {
 	return whole
 }
 
-func (f *field) appendJSON(dst, data []byte, p place) []byte {
+func (f *field) appendJSON(dst, data []byte, p extent) []byte {
 	switch {
 	case p.last == 0 || !f.isList && f.message == nil:
 		return f.read(data, p, nil).AppendJSON(dst)
@@ -126,17 +126,17 @@ func (f *field) appendJSON(dst, data []byte, p place) []byte {
 	return append(dst, ']')
 }
 
-func (f *field) appendMap(dst, data []byte, p place) []byte {
+func (f *field) appendMap(dst, data []byte, p extent) []byte {
 	key, value := &f.message.fields[0], &f.message.fields[1]
 	dst = append(dst, '{')
 	for _, entry := range f.values(data, p) {
-		var places [2]place
-		_ = f.message.scan(entry, places[:], nil, 0)
-		dst = append(record.AppendQuoted(record.AppendComma(dst), key.read(entry, places[0], nil).Bytes()), ':')
+		var extents [2]extent
+		_ = f.message.scan(entry, extents[:], nil, 0)
+		dst = append(record.AppendQuoted(record.AppendComma(dst), key.read(entry, extents[0], nil).Bytes()), ':')
 		if value.message != nil { // an entry with no value has an empty one
-			dst = value.message.appendJSON(dst, value.merged(entry, places[1]))
+			dst = value.message.appendJSON(dst, value.merged(entry, extents[1]))
 		} else {
-			dst = value.appendJSON(dst, entry, places[1])
+			dst = value.appendJSON(dst, entry, extents[1])
 		}
 	}
 	return append(dst, '}')
@@ -146,29 +146,29 @@ func (m *message) appendJSON(dst, data []byte) []byte {
 	if m.form >= timestampForm {
 		return m.quantity(data).AppendJSON(dst)
 	}
-	var few [fewFields]place
-	places := m.places(&few)
-	_ = m.scan(data, places, nil, 0)
+	var few [fewFields]extent
+	extents := m.extents(&few)
+	_ = m.scan(data, extents, nil, 0)
 	if m.form != objectForm {
-		set := max(slices.IndexFunc(places, func(p place) bool { return p.last != 0 }), 0)
-		return m.fields[set].appendJSON(dst, data, places[set])
+		set := max(slices.IndexFunc(extents, func(p extent) bool { return p.last != 0 }), 0)
+		return m.fields[set].appendJSON(dst, data, extents[set])
 	}
 	dst = append(dst, '{')
 	for i := range m.fields {
-		dst = m.fields[i].appendJSON(m.fields[i].lead.Append(dst), data, places[i])
+		dst = m.fields[i].appendJSON(m.fields[i].lead.Append(dst), data, extents[i])
 	}
 	return append(dst, '}')
 }
 
 // quantity reads a timestamp, a duration in seconds, or a decimal.
 func (m *message) quantity(data []byte) record.Value {
-	var places [3]place
-	_ = m.scan(data, places[:], nil, 0)
+	var extents [3]extent
+	_ = m.scan(data, extents[:], nil, 0)
 	part := func(i int) (int64, []byte) {
-		if places[i].last == 0 {
+		if extents[i].last == 0 {
 			return 0, nil
 		}
-		bits, content, _ := readValue(data, int(places[i].last), m.fields[i].number, m.fields[i].wire)
+		bits, content, _ := readValue(data, int(extents[i].last), m.fields[i].number, m.fields[i].wire)
 		return int64(bits), content
 	}
 	seconds, units := part(0)

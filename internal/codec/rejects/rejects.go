@@ -107,7 +107,8 @@ func (l *framing) open(row *record.Record, arena *record.Arena, origins map[orig
 		origin.Meta = nil // the row has all that the record had
 	}
 	r := l.parse(payload, arena, &origin, row.Line)
-	if r.Time = record.BeginningOfTime; !at.IsNil() {
+	r.Time = record.BeginningOfTime
+	if !at.IsNil() {
 		var err error
 		if r.Time, err = (record.TimeFormat{}).Parse(at); err != nil {
 			return refuse("its `time`, " + err.Error())

@@ -52,7 +52,8 @@ const mostKept = 32 << 20
 
 // keep is called for such a tag.
 func (p *part) keep() error {
-	if p.kept += len(p.tag.Raw); p.kept > mostKept {
+	p.kept += len(p.tag.Raw)
+	if p.kept > mostKept {
 		return fmt.Errorf("its list of sheets, styles or merged cells is over %d MiB; save the sheet as CSV", mostKept>>20)
 	}
 	return nil

@@ -45,7 +45,8 @@ func (b *workbook) readStrings() (*sharedStrings, error) {
 		}
 		s.blocks[len(s.blocks)-1].ends[s.count%blockStrings] = uint32(len(text))
 		s.count++
-		if size += len(text) - start + 4; size > mostStrings || len(text) > record.MaxSize {
+		size += len(text) - start + 4
+		if size > mostStrings || len(text) > record.MaxSize {
 			return fmt.Errorf("its different texts come to over %d MiB, or are longer than a spreadsheet allows; save the sheet as CSV", mostStrings>>20)
 		}
 		return nil

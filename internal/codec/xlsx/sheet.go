@@ -70,7 +70,8 @@ func (r *sheetReader) Read(p []byte) (int, error) {
 		return 0, r.err
 	}
 	n, _ := r.lines.Read(p)
-	if r.given += int64(n); r.given > firstAllowance+mostExpansion*r.size {
+	r.given += int64(n)
+	if r.given > firstAllowance+mostExpansion*r.size {
 		return 0, fmt.Errorf("its rows come to over %d times its size; save the sheet as CSV", mostExpansion)
 	}
 	return n, nil

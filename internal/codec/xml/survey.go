@@ -11,11 +11,11 @@ import (
 // surveySize is how much of a file is looked at.
 const surveySize = 1 << 20
 
-// A place is the elements that have one path.
-type place struct {
+// A branch is the elements that have one path.
+type branch struct {
 	name     string
-	parent   *place
-	children map[string]*place
+	parent   *branch
+	children map[string]*branch
 	// size is the bytes of them all.
 	count, size int
 	// repeats says that a parent has had several. It is known from lastParent, the parent's count when the last came.
@@ -25,15 +25,15 @@ type place struct {
 	hasMembers bool
 }
 
-// placesOf returns those in the start of a file, in order of appearance.
-func placesOf(text []byte) (places []*place) {
-	current, depth := new(place), 0
+// branchesOf returns those in the start of a file, in order of appearance.
+func branchesOf(text []byte) (branches []*branch) {
+	current, depth := new(branch), 0
 	for t := markup.Next(text); t.Kind != markup.Short && depth < record.MaxDepth; t = markup.Next(text) {
 		text = text[len(t.Raw):]
 		if t.Opens() {
 			child := current.child(string(t.Local()))
 			if child.count == 0 {
-				places = append(places, child)
+				branches = append(branches, child)
 			}
 			attributes, _ := t.AppendAttributes(nil) // a slip is reported when the file is read
 			child.repeats = child.repeats || child.count > 0 && child.lastParent == current.count
@@ -46,28 +46,28 @@ func placesOf(text []byte) (places []*place) {
 			current, depth = current.parent, depth-1
 		}
 	}
-	for _, p := range slices.Backward(places) {
+	for _, p := range slices.Backward(branches) {
 		p.parent.size += p.size
 	}
-	return places
+	return branches
 }
 
-func (p *place) child(name string) *place {
+func (p *branch) child(name string) *branch {
 	if p.children == nil {
-		p.children = map[string]*place{}
+		p.children = map[string]*branch{}
 	}
 	if p.children[name] == nil {
-		p.children[name] = &place{name: name, parent: p}
+		p.children[name] = &branch{name: name, parent: p}
 	}
 	return p.children[name]
 }
 
-func (p *place) isInside(holder *place) bool {
+func (p *branch) isInside(holder *branch) bool {
 	return p.parent != nil && (p.parent == holder || p.parent.isInside(holder))
 }
 
-// isLikelierThan compares a place with an earlier one, as that of the records.
-func (p *place) isLikelierThan(other *place) bool {
+// isLikelierThan compares a branch with an earlier one, as that of the records.
+func (p *branch) isLikelierThan(other *branch) bool {
 	// An element inside a record, such as a phase, may be commoner than the record, but seldom by this much.
 	const clearlyCommoner = 5
 	switch {
@@ -83,18 +83,18 @@ func (p *place) isLikelierThan(other *place) bool {
 
 // survey suggests the settings for a file that starts with text.
 func survey(text []byte) *NoRecordsError {
-	places := placesOf(text)
-	if len(places) == 0 {
+	branches := branchesOf(text)
+	if len(branches) == 0 {
 		return &NoRecordsError{Records: "NAME"}
 	}
-	best := places[0]
-	for _, p := range places[1:] {
+	best := branches[0]
+	for _, p := range branches[1:] {
 		if p.isLikelierThan(best) {
 			best = p
 		}
 	}
 	advice := &NoRecordsError{Records: best.name}
-	for _, p := range places {
+	for _, p := range branches {
 		if p.name == best.name && p != best {
 			advice.Records = strings.TrimPrefix(best.parent.name+"."+best.name, ".")
 		}

@@ -64,10 +64,12 @@ func tally(t *testing.T, payloads []string, total int) (counts []int, inOrder bo
 	counts, next := make([]int, total), 0
 	for _, payload := range payloads {
 		var r struct{ N int }
-		if must.Succeed(t, json.Unmarshal([]byte(payload), &r)); r.N >= total {
+		must.Succeed(t, json.Unmarshal([]byte(payload), &r))
+		if r.N >= total {
 			t.Fatalf("%s was never sent", payload)
 		}
-		if counts[r.N]++; r.N == next {
+		counts[r.N]++
+		if r.N == next {
 			next++
 		}
 	}
@@ -97,7 +99,8 @@ func (e endpoint) verify(t *testing.T, payloads []string, total int) {
 func (e endpoint) payloads(t *testing.T) (list []string) {
 	ids, records := map[string]string{}, map[string]string{}
 	for _, d := range e.received() {
-		if list = append(list, d.payload); e.exactlyOnce {
+		list = append(list, d.payload)
+		if e.exactlyOnce {
 			continue
 		}
 		if id, seen := ids[d.payload]; d.id == "" || seen && id != d.id || !seen && records[d.id] != "" {
@@ -174,7 +177,8 @@ func TestOutputsSurviveKills(t *testing.T) {
 		w.once()
 		before := len(e.received())
 		w.once()
-		if e.verify(t, e.payloads(t), total); len(e.received()) != before {
+		e.verify(t, e.payloads(t), total)
+		if len(e.received()) != before {
 			t.Error("records were sent again after a clean stop")
 		}
 	})

@@ -86,7 +86,8 @@ func newWeir(t *testing.T, pipeline string, args ...any) *weir {
 	w := &weir{t: t, dir: t.TempDir()}
 	w.write("pipeline.yaml", fmt.Sprintf(pipeline, args...))
 	t.Cleanup(func() {
-		if w.kill(); t.Failed() {
+		w.kill()
+		if t.Failed() {
 			t.Logf("Weir said:\n%s", w.said())
 		}
 	})
@@ -234,7 +235,8 @@ func wantRejects(t *testing.T, w *weir, reason string, want ...string) {
 			Reason string
 			Record json.RawMessage
 		}
-		if must.Succeed(t, json.Unmarshal([]byte(line), &row)); row.Reason != reason {
+		must.Succeed(t, json.Unmarshal([]byte(line), &row))
+		if row.Reason != reason {
 			t.Fatalf("want a reject for %s, got %s", reason, line)
 		}
 		got = append(got, string(row.Record))

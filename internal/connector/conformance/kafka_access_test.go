@@ -134,7 +134,8 @@ func TestKafkaWithAWSIAM(t *testing.T) {
 	cluster.ControlKey(int16(kmsg.SASLHandshake), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		response := request.ResponseKind().(*kmsg.SASLHandshakeResponse)
-		if response.SupportedMechanisms = []string{"AWS_MSK_IAM"}; request.(*kmsg.SASLHandshakeRequest).Mechanism != "AWS_MSK_IAM" {
+		response.SupportedMechanisms = []string{"AWS_MSK_IAM"}
+		if request.(*kmsg.SASLHandshakeRequest).Mechanism != "AWS_MSK_IAM" {
 			response.ErrorCode = 33
 		}
 		return response, nil, true

@@ -18,8 +18,8 @@ import (
 	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
-// A place is one test's folder on a server.
-type place struct {
+// A remoteFolder is one test's folder on a server.
+type remoteFolder struct {
 	t      *testing.T
 	remote *storagetest.Remote
 	store  storage.Store
@@ -29,43 +29,43 @@ type place struct {
 func TestRemoteFiles(t *testing.T) {
 	storagetest.Each(t, func(t *testing.T, r *storagetest.Remote) {
 		store := must.Get(r.Store())(t)
-		for name, test := range map[string]func(place){
+		for name, test := range map[string]func(remoteFolder){
 			"kills": testRemoteKills, "life": testRemoteLife, "leave": testRemoteLeave, "once": testRemoteOneShot,
 			"parquet": testRemoteParquet, "backup": testRemoteBackup, "login": testRemoteLogin,
 		} {
-			t.Run(name, func(t *testing.T) { test(place{t, r, store, storage.Join(r.Root, name)}) })
+			t.Run(name, func(t *testing.T) { test(remoteFolder{t, r, store, storage.Join(r.Root, name)}) })
 		}
 	})
 }
 
-// weir takes a pipeline in which @ stands for the place.
-func (p place) weir(pipeline string) *weir {
+// weir takes a pipeline in which @ stands for the remoteFolder.
+func (p remoteFolder) weir(pipeline string) *weir {
 	return newWeir(p.t, "%s%s", p.remote.Settings, strings.ReplaceAll(pipeline, "@", p.dir))
 }
 
-func (p place) path(name string) string { return storage.Join(p.dir, name) }
+func (p remoteFolder) path(name string) string { return storage.Join(p.dir, name) }
 
-func (p place) put(name, text string) error {
+func (p remoteFolder) put(name, text string) error {
 	if p.isBucket() {
 		return p.store.Put(p.t.Context(), p.path(name), []byte(text))
 	}
 	return storagetest.Write(p.t.Context(), p.store, p.path(name), []byte(text))
 }
 
-func (p place) isBucket() bool { return strings.HasPrefix(p.dir, "s3:") }
+func (p remoteFolder) isBucket() bool { return strings.HasPrefix(p.dir, "s3:") }
 
-func (p place) write(name, text string) {
+func (p remoteFolder) write(name, text string) {
 	p.t.Helper()
 	must.Succeed(p.t, p.put(name, text))
 }
 
-func (p place) read(name string) []string {
+func (p remoteFolder) read(name string) []string {
 	p.t.Helper()
 	return lines(string(must.Get(storagetest.Read(p.t.Context(), p.store, p.path(name)))(p.t)))
 }
 
 // files returns the names of those that match a pattern.
-func (p place) files(pattern string) (names []string) {
+func (p remoteFolder) files(pattern string) (names []string) {
 	p.t.Helper()
 	for _, info := range must.Get(storage.Glob(p.t.Context(), p.store, p.path(pattern)))(p.t) {
 		if info.Type.IsRegular() {
@@ -77,7 +77,7 @@ func (p place) files(pattern string) (names []string) {
 
 // A collector takes published files away.
 type collector struct {
-	place
+	remoteFolder
 	taken   map[string]bool
 	records []string
 }
@@ -94,7 +94,7 @@ func (c *collector) collect() int {
 	return len(c.records)
 }
 
-func testRemoteKills(p place) {
+func testRemoteKills(p remoteFolder) {
 	const perRound, perFile = 100, 3
 	kills := 4
 	if p.remote.IsReal() {
@@ -103,7 +103,7 @@ func testRemoteKills(p place) {
 	w := p.weir(`
 inputs: [{folder: {path: "@/in", settle: 0s, poll: 20ms}}]
 outputs: [{file: {path: "@/out/{seq}.jsonl", roll: {count: 70, every: 50ms}}}]`)
-	c, random := &collector{place: p, taken: map[string]bool{}}, rand.New(rand.NewPCG(20, 1))
+	c, random := &collector{remoteFolder: p, taken: map[string]bool{}}, rand.New(rand.NewPCG(20, 1))
 	send := func(round int) {
 		must.Succeed(p.t, storage.EachAtOnce(random.Perm(perRound), func(i int) error {
 			file := round*perRound + i
@@ -133,7 +133,7 @@ outputs: [{file: {path: "@/out/{seq}.jsonl", roll: {count: 70, every: 50ms}}}]`)
 	}
 }
 
-func testRemoteLife(p place) {
+func testRemoteLife(p remoteFolder) {
 	w := p.weir(`
 inputs:
   - folder: {path: "@/in", settle: 20ms, sequence: '^c(\d+)', trailer: {regex: '^T,(?<count>\d+)'}}
@@ -157,7 +157,7 @@ rejects: {file: "@/rejects/{seq}.jsonl"}`)
 	wantLines(p.t, slices.Concat(p.read("out/c1.jsonl"), p.read("out/c3.jsonl"), p.read("out/c5.jsonl")), `{"n":1}`, `{"n":3}`, `{"n":4}`, `{"n":5}`)
 }
 
-func testRemoteLeave(p place) {
+func testRemoteLeave(p remoteFolder) {
 	w := p.weir(`
 inputs: [{folder: {path: "@", settle: 0s, leave: true}}]
 outputs: [{file: out.jsonl}]`)
@@ -170,7 +170,7 @@ outputs: [{file: out.jsonl}]`)
 	wantLines(p.t, slices.Concat(p.files("*"), p.files("*/*")), "a.csv", "b.csv")
 }
 
-func testRemoteOneShot(p place) {
+func testRemoteOneShot(p remoteFolder) {
 	w := p.weir(`
 inputs: [{file: "@/in/*/*.csv*"}]
 outputs: [{file: "@/all.csv"}, {file: "@/none.jsonl", when: n > 2}]`)
@@ -185,7 +185,7 @@ outputs: [{file: "@/all.csv"}, {file: "@/none.jsonl", when: n > 2}]`)
 	w.end(2, "put {seq} in the path")
 }
 
-func testRemoteParquet(p place) {
+func testRemoteParquet(p remoteFolder) {
 	const rows, width = 3000, 8000
 	var text []byte
 	noise, random := make([]byte, width/2), rand.NewChaCha8([32]byte{})
@@ -207,7 +207,7 @@ func testRemoteParquet(p place) {
 	}
 }
 
-func testRemoteBackup(p place) {
+func testRemoteBackup(p remoteFolder) {
 	w := p.weir("inputs: [{file: '*.csv'}]\nsteps: [{dedup: {key: n}}]\noutputs: [{file: 'out/{seq}.jsonl'}]")
 	w.write("1.csv", "n\n1\n")
 	w.start("--state", "old")
@@ -226,7 +226,7 @@ func testRemoteBackup(p place) {
 }
 
 // testRemoteLogin signs in with the process's own credentials, and then meets a server that it must not trust, or that does not trust it.
-func testRemoteLogin(p place) {
+func testRemoteLogin(p remoteFolder) {
 	p.write("in.csv", "n\n1\n")
 	w := newWeir(p.t, "inputs: [{file: %q}]\noutputs: [{file: out.jsonl}]", p.path("in.csv"))
 	w.setenv("HOME", w.dir)

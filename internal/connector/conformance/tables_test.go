@@ -62,7 +62,7 @@ func kafkaPrices(t *testing.T) priceList {
 
 func bucketPrices(t *testing.T) priceList {
 	r, rows := storagetest.Start(t, storagetest.StartS3), map[string]string{}
-	p := place{t, r, must.Get(r.Store())(t), r.Root}
+	p := remoteFolder{t, r, must.Get(r.Store())(t), r.Root}
 	put := func(plan, row string) {
 		rows[plan] = row
 		text := "plan,price\n"

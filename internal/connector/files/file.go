@@ -53,7 +53,7 @@ func (f *file) begin() error {
 	case f.opening != nil:
 		<-f.opening
 	case f.isPipe():
-		if err := s.env.Fence.Check(f.info.Path); err != nil {
+		if err := s.env.Jail.Check(f.info.Path); err != nil {
 			return err
 		}
 		// Even opening a named pipe waits for its writer.

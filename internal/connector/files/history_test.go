@@ -57,7 +57,8 @@ func TestANewFileWhereAMovedOneWas(t *testing.T) {
 	s.Must(os.Mkdir(old, 0o777))
 	s.Must(os.WriteFile(old+"/in", []byte(filetest.Calls(3, 5)), 0o666))
 	for _, input := range []string{old + "/in", "in"} {
-		if s.Pipeline = "inputs: [file: '" + input + "']"; s.Once().Main() != filetest.Calls(0, 5) {
+		s.Pipeline = "inputs: [file: '" + input + "']"
+		if s.Once().Main() != filetest.Calls(0, 5) {
 			t.Errorf("after %s: got\n%s", input, s.Once().Main())
 		}
 	}
@@ -68,7 +69,8 @@ func TestAFileWhoseNameIsNotUTF8IsReadOnce(t *testing.T) {
 	if err := os.WriteFile(s.Path("in-Z\xfcrich"), []byte(filetest.Calls(0, 3)), 0o666); err != nil {
 		t.Skip(err)
 	}
-	if s.Once(); s.Once().Main() != filetest.Calls(0, 3) {
+	s.Once()
+	if s.Once().Main() != filetest.Calls(0, 3) {
 		t.Errorf("got\n%s", s.Once().Main())
 	}
 }
@@ -87,7 +89,8 @@ func TestAStopEndsTheSearchForAFilesPlace(t *testing.T) {
 			stopped, stop := context.WithCancel(context.Background())
 			open := plan.Inputs[0].Open
 			plan.Inputs[0].Open = func(_ context.Context, env *component.Env) ([]component.Source, error) {
-				if stop(); follow == "true" {
+				stop()
+				if follow == "true" {
 					return open(stopped, env)
 				}
 				sources, err := open(stopped, env)

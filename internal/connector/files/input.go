@@ -58,7 +58,7 @@ func (c *config) Build(b *component.Build) (component.Input, error) {
 	c.name, c.files = b.Name, b.Files
 	var followed []string
 	for _, path := range c.paths {
-		resolved := b.Place(path.Value)
+		resolved := b.Location(path.Value)
 		pattern := patternOf(path.Value, resolved, b.Dir)
 		switch _, err := filepath.Match(pattern, ""); {
 		case err != nil:

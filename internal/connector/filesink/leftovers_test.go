@@ -55,7 +55,8 @@ func TestOnlyAKilledRunsHiddenFilesAreRemoved(t *testing.T) {
 	s.Must(s.Run(context.Background(), engine.Options{FS: files}).Err)
 
 	leave(killed[0], killed[1], filepath.Join(killed[2], "part"), s.Path("out/.earlier.csv.weir-"+rand.Text()))
-	if s.Must(s.Run(context.Background(), engine.Options{}).Err); !slices.Equal(hidden(s), others) {
+	s.Must(s.Run(context.Background(), engine.Options{}).Err)
+	if !slices.Equal(hidden(s), others) {
 		t.Errorf("the hidden files are %q, want %q", hidden(s), others)
 	}
 }

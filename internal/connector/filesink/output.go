@@ -76,7 +76,7 @@ func (r *rolling) Settings() []component.Setting {
 }
 
 func (c *config) Build(b *component.Build) (component.Output, error) {
-	path := b.Place(c.path.Value)
+	path := b.Location(c.path.Value)
 	b.Files.Writes(path, c.path.At)
 	c.timed, c.live, c.others = b.Timing.Field != nil, b.Live, b.Files
 	t, err := parseTemplate(c.path, cmp.Or(c.zone, b.Timing.Format().Zone, time.UTC), b)

@@ -46,7 +46,8 @@ func TestTreesAreTheSameEverywhere(t *testing.T) {
 				got := weirtest.SameEverywhere(t, treeJob(c.output), seed)
 				rows := 0
 				for _, file := range outputsOf(got) {
-					if rows += strings.Count(got.Files[file], "\n"); strings.Contains(file, ".csv") {
+					rows += strings.Count(got.Files[file], "\n")
+					if strings.Contains(file, ".csv") {
 						rows--
 					}
 				}
@@ -64,7 +65,8 @@ func TestAFileEndsWithTheRecordThatFillsIt(t *testing.T) {
 	for i, name := range names {
 		text := got.Files[name]
 		withoutLast := strings.LastIndex(text[:len(text)-1], "\n") + 1
-		if all += text; withoutLast >= 1000 || len(text) < 1000 && i < len(names)-1 {
+		all += text
+		if withoutLast >= 1000 || len(text) < 1000 && i < len(names)-1 {
 			t.Errorf("%s has %d bytes, and %d without its last record", name, len(text), withoutLast)
 		}
 	}

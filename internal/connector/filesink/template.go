@@ -48,10 +48,10 @@ var (
 func parseTemplate(path component.Text, zone *time.Location, b *component.Build) (*template, error) {
 	text := filepath.ToSlash(path.Value)
 	if !strings.Contains(text, "{") {
-		return plainTemplate(b.Place(path.Value)), nil
+		return plainTemplate(b.Location(path.Value)), nil
 	}
 	start := strings.LastIndex(text[:strings.Index(text, "{")], "/") + 1
-	t := &template{root: b.Place(text[:start] + "."), text: text[start:], zone: zone}
+	t := &template{root: b.Location(text[:start] + "."), text: text[start:], zone: zone}
 	if slices.ContainsFunc(strings.Split(t.text, "/"), func(s string) bool { return s == "" || s == "." || s == ".." }) {
 		return nil, path.At.Errorf("after its first placeholder, a path must lead straight down to a file")
 	}

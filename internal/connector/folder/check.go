@@ -93,7 +93,7 @@ func (k *checker) run(ctx context.Context, c *check) {
 	switch {
 	case isUnsettled(err):
 		c.err = errUnsettled
-	case filetext.IsOfStorage(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, component.ErrFenced):
+	case filetext.IsOfStorage(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, component.ErrOutsideJail):
 		c.err = err
 	default:
 		c.flaw = err

@@ -101,7 +101,7 @@ func (c *config) Settings() []component.Setting {
 }
 
 func (c *config) Build(b *component.Build) (input component.Input, err error) {
-	c.dir, c.files = b.Place(c.path.Value), b.Files
+	c.dir, c.files = b.Location(c.path.Value), b.Files
 	for _, prepare := range []func(*component.Build) error{c.prepareNames, c.preparePlaces, c.sequence.prepare, c.trailer.prepare, c.Prepare} {
 		if err := prepare(b); err != nil {
 			return input, err

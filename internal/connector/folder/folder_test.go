@@ -97,7 +97,8 @@ func TestAMoveIsRepeatedUntilItIsMade(t *testing.T) {
 	s.Must(os.Remove(s.Path("away")))
 	got := s.Once()
 	filetest.ExpectRows(t, filetest.Statistics(t, got, "status", "read"), "archived 3")
-	if s.Await("away/a", filetest.Calls(0, 3)); got.Main() != filetest.Calls(0, 3) {
+	s.Await("away/a", filetest.Calls(0, 3))
+	if got.Main() != filetest.Calls(0, 3) {
 		t.Errorf("got %s", got.Main())
 	}
 }
@@ -121,7 +122,8 @@ func TestAFileThatSpansRuns(t *testing.T) {
 			if got := s.Run(context.Background(), engine.Options{StateDir: s.Path("state"), Once: true, Workers: 1, ChunkSize: 500, CommitEvery: 1}); got.Err == nil {
 				t.Fatal("the run did not stop")
 			}
-			if s.Pipeline = strings.Replace(s.Pipeline, "stop", "default", 1); name == "changed" {
+			s.Pipeline = strings.Replace(s.Pipeline, "stop", "default", 1)
+			if name == "changed" {
 				s.Write("in/a", filetest.Calls(200, 400))
 			}
 			got, read := s.Once(), 0

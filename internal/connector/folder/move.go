@@ -162,7 +162,7 @@ func (m *mover) isAnother(info storage.Info, v move, to string, again bool) bool
 
 func (m *mover) rename(file storage.Info, to string) error {
 	err := m.config.store.Move(m.ctx, file, to)
-	if err != nil && !errors.Is(err, component.ErrFenced) && m.config.makePlaces(m.ctx, m.env) == nil {
+	if err != nil && !errors.Is(err, component.ErrOutsideJail) && m.config.makePlaces(m.ctx, m.env) == nil {
 		err = m.config.store.Move(m.ctx, file, to)
 	}
 	if err != nil {

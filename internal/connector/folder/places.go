@@ -23,7 +23,7 @@ func (c *config) preparePlaces(b *component.Build) error {
 		if given == "" {
 			given = storage.Join(c.path.Value, standard)
 		}
-		path := b.Place(given)
+		path := b.Location(given)
 		if rest, ok := strings.CutPrefix(filepath.ToSlash(component.RealPath(path)), inside); ok && !c.leave {
 			name, _, _ := strings.Cut(rest, "/")
 			c.reserved = append(c.reserved, name)

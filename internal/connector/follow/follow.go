@@ -211,7 +211,7 @@ func (f *follower) meetChange() error {
 
 // open returns codec.ErrChanged if the file does not start as the position says.
 func (f *follower) open(path string, at codec.Position) (err error) {
-	if err := f.env.Fence.Check(path); err != nil {
+	if err := f.env.Jail.Check(path); err != nil {
 		return err
 	}
 	if f.text, err = openGrowing(path, f.Reading); err != nil {

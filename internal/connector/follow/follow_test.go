@@ -56,7 +56,8 @@ func TestFollowAcrossStops(t *testing.T) {
 	expect := func(more string) []string {
 		t.Helper()
 		got := s.Once()
-		if want += more; got.Files["all.csv"] != want {
+		want += more
+		if got.Files["all.csv"] != want {
 			t.Fatalf("got %q, want %q", got.Files["all.csv"], want)
 		}
 		return got.Summary.Warnings

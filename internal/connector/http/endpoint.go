@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // An endpoint is where an output posts.
@@ -67,7 +68,7 @@ func (e *endpoint) post(ctx context.Context, key string, body []byte) (reply, er
 func (e *endpoint) postOnce(ctx context.Context, key string, body []byte) (reply, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
 	if err != nil {
-		return reply{}, live.Permanentf("%w", live.WithoutURL(err))
+		return reply{}, remote.Permanentf("%w", remote.WithoutURL(err))
 	}
 	request.Header, request.Host = e.header.Clone(), cmp.Or(e.header.Get("Host"), request.Host)
 	request.Header.Set("Idempotency-Key", key)
@@ -80,7 +81,7 @@ func (e *endpoint) postOnce(ctx context.Context, key string, body []byte) (reply
 	}
 	response, err := e.client.Do(request)
 	if err != nil {
-		return reply{}, live.WithoutURL(err)
+		return reply{}, remote.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	// Reading it keeps the connection. The status stands even if it is cut short.

@@ -224,7 +224,8 @@ type meter struct {
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.from.Read(p)
-	if m.taken += int64(n); m.held.Add(int64(n)) > m.room {
+	m.taken += int64(n)
+	if m.held.Add(int64(n)) > m.room {
 		return n, errBusy
 	}
 	return n, err

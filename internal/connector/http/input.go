@@ -14,6 +14,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // Input declares the `http` input.
@@ -85,7 +86,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {
 		var secure *tls.Config
 		if c.tls != nil {
-			current, err := live.WatchKeyPair(b, c.tls.cert, c.tls.key)
+			current, err := remote.WatchKeyPair(b, c.tls.cert, c.tls.key)
 			if err != nil {
 				return nil, err
 			}

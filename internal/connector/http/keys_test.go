@@ -37,7 +37,8 @@ func TestKeysAreKeptAndThenForgotten(t *testing.T) {
 		}
 		changes, _ := k.remember(claim, 0, start.Add(after))
 		for _, note := range changes {
-			if notes[note.Key] = note.Value; note.Value == nil {
+			notes[note.Key] = note.Value
+			if note.Value == nil {
 				delete(notes, note.Key)
 			}
 		}
@@ -47,7 +48,8 @@ func TestKeysAreKeptAndThenForgotten(t *testing.T) {
 	if want := []bool{true, true, false, true, true, false}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if isNew("d", 24*time.Hour); len(notes) != 3 {
+	isNew("d", 24*time.Hour)
+	if len(notes) != 3 {
 		t.Errorf("%d notes are left for one key", len(notes))
 	}
 }

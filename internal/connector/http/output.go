@@ -13,6 +13,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // Output declares the `http` output.
@@ -38,7 +39,7 @@ type outputConfig struct {
 	key              *record.Field
 	delivered, retry []int
 	timeout          time.Duration
-	tls              *live.TLS
+	tls              *remote.TLS
 
 	batcher codec.Batcher
 }
@@ -64,7 +65,7 @@ func (c *outputConfig) Settings() []component.Setting {
 }
 
 func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
-	target, err := live.ParseWebURL("url", c.url, c.tls)
+	target, err := remote.ParseWebURL("url", c.url, c.tls)
 	if err != nil {
 		return component.Output{}, err
 	}
@@ -86,7 +87,7 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 		if err != nil {
 			return nil, err
 		}
-		to := &endpoint{url: c.url.Value, client: live.NewHTTPClient(secure, c.timeout), header: header, secrets: c.secrets(target)}
+		to := &endpoint{url: c.url.Value, client: remote.NewHTTPClient(secure, c.timeout), header: header, secrets: c.secrets(target)}
 		if c.oauth != nil {
 			if to.tokens, err = c.oauth.Open(b); err != nil {
 				return nil, err

@@ -111,7 +111,8 @@ func TestARefusedBatchIsHalvedUntilTheBadRecordsAreAlone(t *testing.T) {
 	var input, want, stored strings.Builder
 	for n := range 100 {
 		line := fmt.Sprintf("{\"n\":%d}\n", n)
-		if input.WriteString(line); n != 17 && n != 71 {
+		input.WriteString(line)
+		if n != 17 && n != 71 {
 			want.WriteString(line)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A poster is a live.Destination. It cuts batches by the messages alone, and halves
@@ -57,7 +58,7 @@ func (p *poster) Send(ctx context.Context, first uint64, messages [][]byte, refu
 		}
 		for len(p.parts) > 0 {
 			err := p.sendNext(ctx)
-			if postponed, ok := errors.AsType[live.Postponed](err); ok {
+			if postponed, ok := errors.AsType[remote.Postponed](err); ok {
 				postponed.Progressed = progressed
 				return postponed
 			} else if err != nil {
@@ -95,18 +96,18 @@ func (p *poster) sendNext(ctx context.Context) error {
 	switch {
 	case err != nil:
 		next.inDoubt = true
-		return live.Postponed{Err: err}
+		return remote.Postponed{Err: err}
 	case slices.Contains(p.config.delivered, r.status):
-	case live.IsPassing(r.status), slices.Contains(p.config.retry, r.status), isConflict && r.retryAfter != "":
+	case remote.IsPassing(r.status), slices.Contains(p.config.retry, r.status), isConflict && r.retryAfter != "":
 		next.inDoubt = next.inDoubt || r.status != http.StatusTooManyRequests
-		return live.Postponed{Err: errors.New(r.String()), Delay: r.pause()}
+		return remote.Postponed{Err: errors.New(r.String()), Delay: r.pause()}
 	case isConflict && next.inDoubt && next.conflicts < conflictsWaited:
 		next.conflicts++
-		return live.Postponed{Err: errors.New(r.String()), Delay: conflictPause}
+		return remote.Postponed{Err: errors.New(r.String()), Delay: conflictPause}
 	case slices.Contains(refusals, r.status):
 		return p.sift(*next, key, r)
 	case r.status/100 != 2:
-		return live.Permanentf("%s; check `url`, `token` and `headers`", r)
+		return remote.Permanentf("%s; check `url`, `token` and `headers`", r)
 	}
 	p.parts = p.parts[:len(p.parts)-1]
 	return nil
@@ -121,7 +122,7 @@ func (p *poster) sift(refused part, key string, r reply) error {
 		if r.status == http.StatusConflict || r.status == http.StatusMultiStatus {
 			advice = fmt.Sprintf("if that means that the receiver has them all, set `delivered: %d`; otherwise %s", r.status, advice)
 		}
-		return live.Permanentf("%s to the request %s, which starts with %s; %s", r, key, record.JSON(payload).Excerpt(), advice)
+		return remote.Permanentf("%s to the request %s, which starts with %s; %s", r, key, record.JSON(payload).Excerpt(), advice)
 	}
 	p.parts = p.parts[:len(p.parts)-1]
 	// Halves have keys of their own, so they would double what the receiver already has.

@@ -159,7 +159,8 @@ func (r *receiver) decode(d *delivery, piece codec.Message, decoder codec.Messag
 
 // Close lets the answers to the last commit go out, and turns away the rest.
 func (r *receiver) Close() error {
-	if close(r.closed); r.keys != nil {
+	close(r.closed)
+	if r.keys != nil {
 		r.keys.close()
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/twmb/franz-go/pkg/sasl/aws"
 
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // ownAWSKeys returns a source of the process's own credentials, from wherever AWS's tools would find them. It renews those that expire.
@@ -18,7 +18,7 @@ func ownAWSKeys() func(context.Context) (aws.Auth, error) {
 	return func(ctx context.Context) (aws.Auth, error) {
 		settings, err := load()
 		if err != nil {
-			return aws.Auth{}, live.Permanentf("cannot read the AWS settings: %w", err)
+			return aws.Auth{}, remote.Permanentf("cannot read the AWS settings: %w", err)
 		}
 		keys, err := settings.Credentials.Retrieve(ctx)
 		if err != nil {

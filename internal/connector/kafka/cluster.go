@@ -13,13 +13,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A cluster is how to reach Kafka.
 type cluster struct {
 	brokers []string
-	tls     *live.TLS
+	tls     *remote.TLS
 	sasl    *credentials
 }
 
@@ -41,7 +41,7 @@ func (c *cluster) options(b *component.Build) ([]kgo.Opt, error) {
 	}
 	options := []kgo.Opt{
 		kgo.SeedBrokers(seeds...), kgo.ClientID("weir"), kgo.DisableClientMetrics(), kgo.MetadataMinAge(250 * time.Millisecond),
-		// Failures come back soon, to live.Retry, which tells the user.
+		// Failures come back soon, to remote.Retry, which tells the user.
 		kgo.RetryTimeout(3 * time.Second),
 		kgo.RetryBackoffFn(func(failures int) time.Duration {
 			return min(time.Duration(failures+1)*50*time.Millisecond, time.Second)
@@ -71,7 +71,7 @@ func checkTopic(topic component.Text) error {
 // classify marks the errors that need a person.
 func classify(err error) error {
 	if _, ok := errors.AsType[*kadm.AuthError](err); ok {
-		return live.Permanentf("%w", err)
+		return remote.Permanentf("%w", err)
 	}
 	for _, permanent := range []error{
 		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState, kerr.UnsupportedVersion,
@@ -79,7 +79,7 @@ func classify(err error) error {
 		kerr.InvalidTopicException, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTransactionTimeout, kerr.MessageTooLarge, kerr.RecordListTooLarge,
 	} {
 		if errors.Is(err, permanent) {
-			return live.Permanentf("%w", err)
+			return remote.Permanentf("%w", err)
 		}
 	}
 	return err

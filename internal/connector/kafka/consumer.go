@@ -14,6 +14,7 @@ import (
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A consumer fetches for all of an input's partitions. It never waits for room:
@@ -88,7 +89,7 @@ func openConsumer(ctx context.Context, env *component.Env, config *inputConfig, 
 	var sources []component.Source
 	// The client's own context also ends a dial or handshake that ctx would not.
 	defer context.AfterFunc(ctx, stop)()
-	err = live.Retry(ctx, env, config.String(), func() (err error) {
+	err = remote.Retry(ctx, env, config.String(), func() (err error) {
 		sources, err = c.discover(ctx, config.start.Value)
 		return classify(err)
 	})
@@ -136,7 +137,7 @@ func (c *consumer) fetch(ctx context.Context) {
 		c.env.Wake()
 		if failure != nil && fetches.NumRecords() == 0 {
 			c.env.Log.Warn("a fetch failed", "server", c.config.String(), "error", failure)
-			live.Sleep(ctx, time.Second)
+			remote.Sleep(ctx, time.Second)
 		}
 	}
 }
@@ -162,8 +163,8 @@ func (c *consumer) failIfFinal(topic string, number int32, err error) {
 
 // watch finds new partitions, learns where each ends, and keeps the group informed.
 func (c *consumer) watch(ctx context.Context) {
-	for live.Sleep(ctx, watchEvery) {
-		err := live.Retry(ctx, c.env, c.config.String(), func() error {
+	for remote.Sleep(ctx, watchEvery) {
+		err := remote.Retry(ctx, c.env, c.config.String(), func() error {
 			sources, err := c.discover(ctx, "earliest")
 			for _, source := range sources {
 				c.env.AddSource(source)

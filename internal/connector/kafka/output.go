@@ -168,7 +168,8 @@ func (c *outputConfig) refusal(number uint64, stored []byte, fault *record.Fault
 }
 
 func appendNullable(dst, b []byte) []byte {
-	if dst = record.AppendBool(dst, b != nil); b == nil {
+	dst = record.AppendBool(dst, b != nil)
+	if b == nil {
 		return dst
 	}
 	return record.AppendBytes(dst, b)

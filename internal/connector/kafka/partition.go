@@ -58,7 +58,8 @@ func sizeOf(message *kgo.Record) int {
 func (p *partition) asSet() map[string][]int32 { return map[string][]int32{p.topic: {p.number}} }
 
 func (p *partition) receive(f *kgo.FetchPartition, limit int) {
-	if p.end = max(p.end, f.LastStableOffset); len(f.Records) == 0 {
+	p.end = max(p.end, f.LastStableOffset)
+	if len(f.Records) == 0 {
 		return
 	}
 	p.queue, p.fetched = append(p.queue, f.Records), max(p.fetched, f.Records[len(f.Records)-1].Offset+1)

@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A position is the note "position/TOPIC/PARTITION".
@@ -101,7 +101,7 @@ func isRecreated(was, is kadm.TopicID) bool {
 }
 
 func recreatedError(topic string) error {
-	return live.Permanentf("%s is not the topic that this state folder has been reading: it was deleted and made again, or this is another cluster; %s", topic, lostAdvice)
+	return remote.Permanentf("%s is not the topic that this state folder has been reading: it was deleted and made again, or this is another cluster; %s", topic, lostAdvice)
 }
 
 // place decides where to start reading partitions, and puts them in their lasting order.
@@ -123,7 +123,7 @@ func (c *consumer) place(ctx context.Context, names []string, found []*partition
 	}
 	begun, err := c.hasBegun()
 	if err != nil {
-		return live.Permanentf("%w", err)
+		return remote.Permanentf("%w", err)
 	}
 	known := map[string]bool{}
 	for _, p := range found {
@@ -135,7 +135,7 @@ func (c *consumer) place(ctx context.Context, names []string, found []*partition
 		}
 		stored, err := c.env.Notes.Get(p.noteKey)
 		if err != nil {
-			return live.Permanentf("%w", err)
+			return remote.Permanentf("%w", err)
 		}
 		p.next, p.ordinal = first.Offset, math.MaxUint64
 		switch wanted, ok := chosen.Lookup(p.topic, p.number); {
@@ -154,7 +154,7 @@ func (c *consumer) place(ctx context.Context, names []string, found []*partition
 		if nearest := min(max(p.next, first.Offset), last.Offset); nearest != p.next {
 			problem := fmt.Sprintf("partition %d of %s was to be read from offset %d, but now runs from %d to %d", p.number, p.topic, p.next, first.Offset, last.Offset)
 			if c.config.lost == "stop" {
-				return live.Permanentf("%s; %s", problem, lostAdvice)
+				return remote.Permanentf("%s; %s", problem, lostAdvice)
 			}
 			c.env.Warn("%s; went on from %d", problem, nearest)
 			p.next, p.within = nearest, 0
@@ -195,7 +195,7 @@ func (c *consumer) hasBegun() (bool, error) {
 func (p *partition) resume(stored []byte, first int64) error {
 	was, err := decodePosition(stored)
 	if err != nil {
-		return live.Permanentf("%w", err)
+		return remote.Permanentf("%w", err)
 	}
 	p.next, p.within, p.ordinal = was.next, was.within, was.ordinal
 	if isRecreated(was.topicID, p.topicID) {

@@ -18,6 +18,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A producer is a live.Destination. Each transaction also commits, as the offset
@@ -103,7 +104,7 @@ func (p *producer) explain(err error) error {
 		return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 	}
 	if p.config.transactions && isAny(kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed) {
-		return live.Permanentf("%w The output needs Write and Read on its topic, Write on the transactional id %s and Read on the group %s*. "+
+		return remote.Permanentf("%w The output needs Write and Read on its topic, Write on the transactional id %s and Read on the group %s*. "+
 			"With `transactions: false`, which writes at least once, Write on the topic is enough", err, cmp.Or(p.config.transactionalID, p.config.prefix+"*"), p.config.prefix)
 	}
 	return classify(err)
@@ -121,7 +122,7 @@ func (p *producer) connect(ctx context.Context, stream live.Stream) (delivered u
 	connected, disconnect := context.WithCancel(ctx)
 	p.disconnect = disconnect
 	if p.client, err = p.newClient(connected, option); err != nil {
-		return 0, live.Permanentf("%w", err)
+		return 0, remote.Permanentf("%w", err)
 	}
 	defer p.limitStall()()
 	if err := p.client.Ping(connected); err != nil {
@@ -132,7 +133,7 @@ func (p *producer) connect(ctx context.Context, stream live.Stream) (delivered u
 		return max(p.delivered, stream.Settled), nil
 	}
 	if !p.offersTransactions(connected) {
-		return 0, live.Permanentf("the brokers have no transactions; to write at least once without them, set `transactions: false`")
+		return 0, remote.Permanentf("the brokers have no transactions; to write at least once without them, set `transactions: false`")
 	}
 	// This fences any earlier producer of the stream, and settles its transaction.
 	if _, _, err := p.client.ProducerID(connected); err != nil {

@@ -23,7 +23,8 @@ type stopper struct {
 func (*stopper) Wanted() bool { return true }
 
 func (s *stopper) Take(records []*record.Record) {
-	if s.left -= len(records); s.left <= 0 {
+	s.left -= len(records)
+	if s.left <= 0 {
 		s.stop()
 	}
 }
@@ -45,7 +46,8 @@ func TestARunGoesOnFromTheMiddleOfAMergeAndOfAMessage(t *testing.T) {
 	sent := make([]*kgo.Record, partitions*messages)
 	for n := range partitions * each * messages {
 		line, i := fmt.Sprintf("{\"at\":%d}\n", 1_700_000_000+n), n/(partitions*each)*partitions+n%partitions
-		if want.WriteString(line); sent[i] == nil {
+		want.WriteString(line)
+		if sent[i] == nil {
 			sent[i] = &kgo.Record{Topic: "t", Partition: int32(n % partitions)}
 		}
 		sent[i].Value = append(sent[i].Value, line...)
@@ -62,7 +64,8 @@ func TestARunGoesOnFromTheMiddleOfAMergeAndOfAMessage(t *testing.T) {
 		result = project.Run(ctx, engine.Options{
 			StateDir: project.Path("state"), Once: true, Workers: 1, ChunkSize: 2000, CommitEvery: 2, Taps: map[string]engine.Tap{"kafka": &stopper{after, stop}},
 		})
-		if stop(); result.Err != nil {
+		stop()
+		if result.Err != nil {
 			t.Fatal(result.Err)
 		}
 	}

@@ -68,7 +68,7 @@ func (c *credentials) check(b *component.Build) error {
 	case c.mechanism == bearer && !is("oauth") && !is("token") && !is("token_file"):
 		return b.At.Errorf("the mechanism %s takes just one of `oauth`, `token` and `token_file`", bearer)
 	case c.mechanism == iam && is():
-		if err := b.Fence().Borrow(component.AWSCredentials); err != nil {
+		if err := b.Jail().Borrow(component.AWSCredentials); err != nil {
 			return b.At.Errorf("give `access_key` and `secret_key`: %v", err)
 		}
 	case c.mechanism == iam && !is("access_key", "secret_key") && !is("access_key", "secret_key", "session_token"):

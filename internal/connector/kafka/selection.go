@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A selection is the topics that an input reads.
@@ -66,7 +66,7 @@ func (c *consumer) listTopics(ctx context.Context) (names []string, _ kadm.Topic
 	}
 	names = slices.Concat(c.config.names, c.matched)
 	if len(names) == 0 && len(c.partitions) == 0 {
-		return nil, nil, live.Permanentf("no topic that Weir may see matches %s; create one, or check the pattern", &c.config.selection)
+		return nil, nil, remote.Permanentf("no topic that Weir may see matches %s; create one, or check the pattern", &c.config.selection)
 	} else if len(names) == 0 {
 		return nil, nil, nil
 	}
@@ -78,7 +78,7 @@ func (c *consumer) listTopics(ctx context.Context) (names []string, _ kadm.Topic
 		// Later on, a broker that has just started may not know the topic yet.
 		switch err := topics[name].Err; {
 		case errors.Is(err, kerr.UnknownTopicOrPartition) && len(c.partitions) == 0 && slices.Contains(c.config.names, name):
-			return nil, nil, live.Permanentf("there is no topic %s; create it, or check its name", name)
+			return nil, nil, remote.Permanentf("there is no topic %s; create it, or check its name", name)
 		case err != nil:
 			c.matchedAt = time.Time{}
 			return nil, nil, fmt.Errorf("topic %s: %w", name, err)

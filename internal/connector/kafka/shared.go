@@ -16,8 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A SharedInput is an input as the members of a Weir cluster use it, a partition at a time.
@@ -64,7 +64,7 @@ func (p *partition) Probe() (reached func() bool) {
 				found.Store(&end)
 				p.env.Wake()
 				return
-			} else if !live.Sleep(ctx, watchEvery/4) {
+			} else if !remote.Sleep(ctx, watchEvery/4) {
 				return
 			}
 		}
@@ -186,7 +186,7 @@ func WatchEpoch(client *kgo.Client) (check func() error) {
 
 // NeedsPerson reports whether trying again will not cure a client's error.
 func NeedsPerson(err error) bool {
-	_, permanent := errors.AsType[live.Permanent](classify(err))
+	_, permanent := errors.AsType[remote.Permanent](classify(err))
 	return permanent
 }
 

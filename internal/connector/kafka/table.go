@@ -16,8 +16,8 @@ import (
 
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // Table declares a topic as a `lookup` table.
@@ -101,7 +101,7 @@ func (t *topicTable) Fetch(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, t.cut)()
-	err := live.Retry(ctx, t.env, t.config.String(), func() error {
+	err := remote.Retry(ctx, t.env, t.config.String(), func() error {
 		err := t.catchUp(ctx)
 		if err != nil {
 			t.latest = nil // compaction may remove a tombstone before the topic can be read again
@@ -146,7 +146,7 @@ func (t *topicTable) catchUp(ctx context.Context) error {
 	topic := metadata.Topics[name]
 	switch err := cmp.Or(err, topic.Err); {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return live.Permanentf("there is no such topic; create it with cleanup.policy=compact")
+		return remote.Permanentf("there is no such topic; create it with cleanup.policy=compact")
 	case err != nil:
 		return err
 	}
@@ -194,7 +194,7 @@ func (t *topicTable) read(ctx context.Context, p kadm.PartitionDetail, end int64
 			return nil
 		}
 		// A broker that throttles gives nothing.
-		if next <= from && !live.Sleep(ctx, 100*time.Millisecond) {
+		if next <= from && !remote.Sleep(ctx, 100*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // OAuth is the `oauth` setting: how to get tokens with OAuth 2's client credentials.
@@ -20,7 +21,7 @@ type OAuth struct {
 	clientID, secret string
 	scopes           []string
 	parameters       component.Map[string]
-	tls              *TLS
+	tls              *remote.TLS
 }
 
 // Settings declares what `oauth` takes.
@@ -40,7 +41,7 @@ func (o *OAuth) Check() error {
 	if o == nil {
 		return nil
 	}
-	_, err := ParseWebURL("token_url", o.tokenURL, o.tls)
+	_, err := remote.ParseWebURL("token_url", o.tokenURL, o.tls)
 	return err
 }
 
@@ -55,7 +56,7 @@ type Tokens struct {
 
 // Open asks for no token yet.
 func (o *OAuth) Open(b *component.Build) (*Tokens, error) {
-	issuer, err := ParseWebURL("token_url", o.tokenURL, o.tls)
+	issuer, err := remote.ParseWebURL("token_url", o.tokenURL, o.tls)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (o *OAuth) Open(b *component.Build) (*Tokens, error) {
 	for _, parameter := range o.parameters {
 		config.EndpointParams.Set(parameter.Name, parameter.Value)
 	}
-	client := NewHTTPClient(secure, 15*time.Second)
+	client := remote.NewHTTPClient(secure, 15*time.Second)
 	return &Tokens{issuer: issuer.Host, fetch: func(ctx context.Context) (*oauth2.Token, error) {
 		defer client.CloseIdleConnections()
 		return config.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
@@ -88,11 +89,11 @@ func (t *Tokens) Get(ctx context.Context) (string, error) {
 		t.token = token
 		return token.AccessToken, nil
 	case !refused:
-		return "", fmt.Errorf("cannot get a token from %s: %w", t.issuer, WithoutURL(err))
-	case IsPassing(refusal.Response.StatusCode):
+		return "", fmt.Errorf("cannot get a token from %s: %w", t.issuer, remote.WithoutURL(err))
+	case remote.IsPassing(refusal.Response.StatusCode):
 		return "", fmt.Errorf("cannot get a token from %s: the answer was %d", t.issuer, refusal.Response.StatusCode)
 	default:
-		return "", Permanentf("%s refused a token with %d %.40q; check the settings under `oauth`", t.issuer, refusal.Response.StatusCode, refusal.ErrorCode)
+		return "", remote.Permanentf("%s refused a token with %d %.40q; check the settings under `oauth`", t.issuer, refusal.Response.StatusCode, refusal.ErrorCode)
 	}
 }
 

@@ -1,3 +1,4 @@
+// Package live holds what the connectors to other systems share: the outbox, identities and OAuth.
 package live
 
 import (
@@ -7,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // An outbox is a Sink that stores messages in the commit that produced them and
@@ -95,7 +97,8 @@ func (o *outbox) Checkpoint(last bool) (c component.Checkpoint, err error) {
 	}
 	c.Notes, o.refusals.handedOver = append(c.Notes, o.refusals.handedOver...), nil
 	if len(o.open.messages) > 0 {
-		if o.held = append(o.held, o.open); o.env.Durable {
+		o.held = append(o.held, o.open)
+		if o.env.Durable {
 			c.Notes = append(c.Notes, o.notes(o.open)...)
 		}
 		o.open, o.openSize = parcel{o.open.end(), make([][]byte, 0, len(o.open.messages)*9/8)}, 0
@@ -127,14 +130,14 @@ func (o *outbox) publish(end uint64) error {
 	}
 	err := o.deliver(parcels, func() error {
 		if o.delivered > end {
-			return Permanentf("it has had %d records from this state folder, which knows of only %d: the folder was restored from a copy, or a copy is running. "+
+			return remote.Permanentf("it has had %d records from this state folder, which knows of only %d: the folder was restored from a copy, or a copy is running. "+
 				"To write from here on, though some records may then be there twice, %s", o.delivered, end, o.Forget(o.stream))
 		}
 		if o.sent == o.delivered {
 			return nil
 		}
 		if err := o.storeRefusals(); err != nil {
-			return Permanentf("%w", err)
+			return remote.Permanentf("%w", err)
 		}
 		return o.Commit(o.ctx, o.sent)
 	})
@@ -166,7 +169,7 @@ func (o *outbox) deliver(parcels []parcel, finish func() error) error {
 	o.using.Lock()
 	defer o.using.Unlock()
 	o.connected, o.replaced = o.connected && !o.replaced, false
-	err := Retry(o.ctx, o.env, o.Server, func() error {
+	err := remote.Retry(o.ctx, o.env, o.Server, func() error {
 		err := o.send(parcels)
 		if err == nil && finish != nil {
 			err = finish()
@@ -221,11 +224,11 @@ func (o *outbox) connect(kept uint64) (err error) {
 		return nil
 	}
 	if !o.env.Durable {
-		return Permanentf("nothing was written, because it failed part way: %w. Run again, with --state if the run should outlast such failures", o.broken)
+		return remote.Permanentf("nothing was written, because it failed part way: %w. Run again, with --state if the run should outlast such failures", o.broken)
 	}
 	problem := fmt.Sprintf("it had committed %d records from this state folder, and now has only %d", kept, o.delivered)
 	if o.lost != "skip" {
-		return Permanentf("%s: it was restored from a backup or replaced, and Weir keeps no record once it is delivered. To write them again, "+
+		return remote.Permanentf("%s: it was restored from a backup or replaced, and Weir keeps no record once it is delivered. To write them again, "+
 			"go back to a copy of the state folder from before they were written. To go on without them, run once with `lost: skip` on this output", problem)
 	}
 	o.env.Log.Warn("going on without lost records", "server", o.Server, "records", kept-o.delivered)

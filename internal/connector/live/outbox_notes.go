@@ -71,7 +71,8 @@ func (o *outbox) restore() (notes []component.Note, err error) {
 	}
 	o.env.Claim(heldPrefix + o.stream)
 	o.env.Claim(refusedPrefix + o.stream)
-	if o.counted = o.open.first; len(o.held) > 0 {
+	o.counted = o.open.first
+	if len(o.held) > 0 {
 		o.counted = o.held[0].first
 	}
 	err = o.restoreRefusals()
@@ -98,10 +99,12 @@ func (o *outbox) restoreRefusals() error {
 	for _, note := range notes {
 		r := record.NewReader(note.Value)
 		refusal := Refusal{Number: r.Uint(), Fault: &record.Fault{Reason: record.Reason(r.Bytes()), Detail: string(r.Bytes())}, Payload: r.Bytes()}
-		if refusal.Key, refusal.Meta = r.Bytes(), r.Bytes(); r.Err() != nil {
+		refusal.Key, refusal.Meta = r.Bytes(), r.Bytes()
+		if r.Err() != nil {
 			return fmt.Errorf("the messages refused by %s: %w", o.Server, r.Err())
 		}
-		if o.refusals.list = append(o.refusals.list, refusal); refusal.Number >= o.counted {
+		o.refusals.list = append(o.refusals.list, refusal)
+		if refusal.Number >= o.counted {
 			o.refusals.uncounted++
 		}
 	}

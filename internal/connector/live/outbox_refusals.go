@@ -8,6 +8,7 @@ import (
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A Refusal is a message that its server will never take, as the record that it was.
@@ -41,7 +42,8 @@ func (o *outbox) AllowLateRejects(store func([]component.Note) error) { o.refusa
 
 func (o *outbox) refuse(r Refusal) {
 	o.refusals.uncounted++
-	if o.refusals.list = append(o.refusals.list, r); o.env.Durable {
+	o.refusals.list = append(o.refusals.list, r)
+	if o.env.Durable {
 		o.refusals.unstored = append(o.refusals.unstored, component.Note{Key: o.refusedKey(r.Number), Value: r.encode()})
 	}
 }
@@ -52,7 +54,8 @@ func (o *outbox) forgetRefusals(from uint64) {
 		if r.Number < from {
 			return false
 		}
-		if o.refusals.uncounted--; o.env.Durable {
+		o.refusals.uncounted--
+		if o.env.Durable {
 			o.refusals.unstored = append(o.refusals.unstored, component.Note{Key: o.refusedKey(r.Number)})
 		}
 		return true
@@ -61,17 +64,18 @@ func (o *outbox) forgetRefusals(from uint64) {
 
 func (o *outbox) checkRefusals() error {
 	if o.refusals.store == nil && len(o.refusals.list) > 0 {
-		return Permanentf("a reject or a statistics record could not be written: %w", o.refusals.list[0].Fault)
+		return remote.Permanentf("a reject or a statistics record could not be written: %w", o.refusals.list[0].Fault)
 	}
 	return nil
 }
 
 func (o *outbox) storeRefusals() error {
 	if !o.env.Durable && len(o.refusals.list) > 0 {
-		return Permanentf("nothing was written, because it refused a record after the rejects were closed: %w; run again", o.refusals.list[0].Fault)
+		return remote.Permanentf("nothing was written, because it refused a record after the rejects were closed: %w; run again", o.refusals.list[0].Fault)
 	}
 	notes := o.refusals.unstored
-	if o.refusals.unstored = nil; len(notes) == 0 {
+	o.refusals.unstored = nil
+	if len(notes) == 0 {
 		return nil
 	}
 	return o.refusals.store(notes)
@@ -95,7 +99,8 @@ func (o *outbox) LateRejects(beforeCheckpoint bool, reject func(*record.Record, 
 	for _, refusal := range o.refusals.list {
 		r := arena.Indexed(refusal.Payload, nil, nil, 0)
 		r.Time, r.Extra = now, &refusal.Extra
-		if reject(r, refusal.Fault); o.env.Durable {
+		reject(r, refusal.Fault)
+		if o.env.Durable {
 			o.refusals.handedOver = append(o.refusals.handedOver, component.Note{Key: o.refusedKey(refusal.Number)})
 		}
 	}

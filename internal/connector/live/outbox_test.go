@@ -18,6 +18,7 @@ import (
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/weirtest"
 )
 
@@ -71,7 +72,8 @@ type pickyLedger struct{ *ledger }
 func (l pickyLedger) Screen(ctx context.Context, messages [][]byte) (faults []*record.Fault, _ error) {
 	var taken [][]byte
 	for _, message := range messages {
-		if faults = append(faults, nil); strings.Contains(string(message), "7") {
+		faults = append(faults, nil)
+		if strings.Contains(string(message), "7") {
 			faults[len(faults)-1] = record.Faultf(record.BadValue, "no sevens")
 		} else {
 			taken = append(taken, message)
@@ -117,7 +119,8 @@ func numbered(n, filler int) (all, withoutSevens string) {
 	var a, b strings.Builder
 	for i := range n {
 		line := fmt.Sprintf("{\"n\":%d,\"f\":%q}\n", i, strings.Repeat("x", filler))
-		if a.WriteString(line); !strings.Contains(line, "7") {
+		a.WriteString(line)
+		if !strings.Contains(line, "7") {
 			b.WriteString(line)
 		}
 	}
@@ -143,9 +146,10 @@ func TestExactlyOnceThroughPowerCutsAndBrokenConnections(t *testing.T) {
 			untilBreak := random.IntN(40)
 			l.fail = func() error {
 				if files.Survivor() != nil {
-					return live.Permanentf("the power is off")
+					return remote.Permanentf("the power is off")
 				}
-				if untilBreak--; untilBreak == 0 {
+				untilBreak--
+				if untilBreak == 0 {
 					return errors.New("broken pipe")
 				}
 				return nil
@@ -172,7 +176,8 @@ func TestADestinationThatIsDownHoldsBackTheInput(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	l.fail = func() error {
-		if calls++; calls <= 2 { // it is there at start-up
+		calls++
+		if calls <= 2 { // it is there at start-up
 			return nil
 		}
 		if calls == 6 {
@@ -204,7 +209,8 @@ func TestAOneShotRunIsAllOrNothing(t *testing.T) {
 	for breakAt := range 9 {
 		l, calls := newLedger(), 0
 		l.fail = func() error {
-			if calls++; calls == breakAt {
+			calls++
+			if calls == breakAt {
 				return errors.New("broken pipe")
 			}
 			return nil
@@ -220,17 +226,17 @@ func TestRetry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		env := &component.Env{Log: slog.New(slog.DiscardHandler)}
 		start := time.Now()
-		if err := live.Retry(t.Context(), env, "db", func() error { return errors.New("down") }); err == nil || time.Since(start) > time.Minute {
+		if err := remote.Retry(t.Context(), env, "db", func() error { return errors.New("down") }); err == nil || time.Since(start) > time.Minute {
 			t.Errorf("a one-shot run got %v after %s", err, time.Since(start))
 		}
 		start = time.Now()
-		err := live.Retry(t.Context(), env, "db", func() error { return live.Postponed{Err: errors.New("busy"), Delay: time.Hour} })
+		err := remote.Retry(t.Context(), env, "db", func() error { return remote.Postponed{Err: errors.New("busy"), Delay: time.Hour} })
 		if err == nil || !strings.Contains(err.Error(), "1h0m0s") || time.Since(start) > 0 {
 			t.Errorf("asked to wait an hour, a one-shot run got %v after %s", err, time.Since(start))
 		}
-		err = live.Retry(t.Context(), env, "db", func() error {
+		err = remote.Retry(t.Context(), env, "db", func() error {
 			if time.Since(start) < time.Hour {
-				return live.Postponed{Err: errors.New("busy"), Delay: 30 * time.Second, Progressed: true}
+				return remote.Postponed{Err: errors.New("busy"), Delay: 30 * time.Second, Progressed: true}
 			}
 			return nil
 		})
@@ -239,9 +245,10 @@ func TestRetry(t *testing.T) {
 		}
 		env.Durable, start = true, time.Now()
 		attempts := 0
-		err = live.Retry(t.Context(), env, "db", func() error {
-			if attempts++; time.Since(start) < time.Hour {
-				return live.Postponed{Err: errors.New("busy"), Delay: 20 * time.Minute}
+		err = remote.Retry(t.Context(), env, "db", func() error {
+			attempts++
+			if time.Since(start) < time.Hour {
+				return remote.Postponed{Err: errors.New("busy"), Delay: 20 * time.Minute}
 			}
 			return nil
 		})

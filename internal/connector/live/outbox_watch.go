@@ -1,6 +1,10 @@
 package live
 
-import "time"
+import (
+	"time"
+
+	"github.com/weir-stream/weir/internal/remote"
+)
 
 // watchEvery is how often a destination is asked whether it is still there.
 const watchEvery = 3 * time.Second
@@ -21,8 +25,8 @@ func (o *outbox) watch(pinger Pinger) {
 		o.away = err != nil
 		return err
 	}
-	for Sleep(o.ctx, watchEvery) {
-		_ = Retry(o.ctx, o.env, o.Server, look) // what needs a person stops the next delivery
+	for remote.Sleep(o.ctx, watchEvery) {
+		_ = remote.Retry(o.ctx, o.env, o.Server, look) // what needs a person stops the next delivery
 	}
 }
 

@@ -81,7 +81,8 @@ func (w *writer) Write(reject func(*record.Record, *record.Fault)) (err error) {
 	next := 0
 	for i, fault := range w.faults {
 		if fault == nil {
-			if next++; refusals == nil || refusals[next-1] == nil {
+			next++
+			if refusals == nil || refusals[next-1] == nil {
 				w.open.messages = append(w.open.messages, w.messages[next-1])
 				continue
 			}
@@ -92,7 +93,8 @@ func (w *writer) Write(reject func(*record.Record, *record.Fault)) (err error) {
 	if screened && len(w.open.messages) > 0 {
 		w.sent = w.open.end()
 	}
-	if w.openSize += len(w.buffer) + messageOverhead*len(w.messages); w.openSize > maxOpen {
+	w.openSize += len(w.buffer) + messageOverhead*len(w.messages)
+	if w.openSize > maxOpen {
 		return w.relieve()
 	}
 	return nil

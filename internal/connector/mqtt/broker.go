@@ -21,7 +21,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A broker is how to reach one.
@@ -29,7 +29,7 @@ type broker struct {
 	url                      component.Text
 	user, password, clientID string
 	version                  string
-	tls                      *live.TLS
+	tls                      *remote.TLS
 	alpn                     []string
 
 	address string
@@ -119,18 +119,18 @@ func (b *broker) dial(ctx context.Context) (net.Conn, error) {
 }
 
 func (b *broker) dialWebSocket(lasting, limited context.Context) (net.Conn, error) {
-	client := live.NewHTTPClient(b.tlsConfig, 0)
+	client := remote.NewHTTPClient(b.tlsConfig, 0)
 	defer client.CloseIdleConnections()
 	socket, response, err := websocket.Dial(limited, b.webSocket, &websocket.DialOptions{HTTPClient: client, Subprotocols: []string{"mqtt"}})
 	switch {
 	case err == nil:
 		return abruptConn{websocket.NetConn(lasting, socket, websocket.MessageBinary), socket}, nil
 	case response == nil:
-		return nil, live.WithoutURL(err)
-	case live.IsPassing(response.StatusCode):
+		return nil, remote.WithoutURL(err)
+	case remote.IsPassing(response.StatusCode):
 		return nil, fmt.Errorf("the answer was %s", response.Status)
 	}
-	return nil, live.Permanentf("the answer was %s, and not a WebSocket; check the port and the path of `url`, which is often /mqtt", response.Status)
+	return nil, remote.Permanentf("the answer was %s, and not a WebSocket; check the port and the path of `url`, which is often /mqtt", response.Status)
 }
 
 // An abruptConn closes without waiting seconds for a broker that may be gone.
@@ -165,7 +165,7 @@ func (b *broker) connect(ctx context.Context, id string, clean bool, properties 
 		probe, failure := try(version3, "weir"+strings.ToLower(rand.Text()[:18]), true, patience)
 		if failure == nil {
 			probe.hangUp()
-		} else if _, refused := errors.AsType[live.Permanent](failure); !refused {
+		} else if _, refused := errors.AsType[remote.Permanent](failure); !refused {
 			return nil, err
 		}
 		if c, err = try(version5, id, clean, moment+4*time.Since(began)); errors.Is(err, errUnanswered) {
@@ -176,7 +176,7 @@ func (b *broker) connect(ctx context.Context, id string, clean bool, properties 
 		c, err = try(version3, id, clean, patience)
 	}
 	if errors.Is(err, errOtherVersion) {
-		return nil, live.Permanentf("%w; Weir speaks MQTT 5 and 3.1.1, and finds out which at start-up if `version` is left out", err)
+		return nil, remote.Permanentf("%w; Weir speaks MQTT 5 and 3.1.1, and finds out which at start-up if `version` is left out", err)
 	} else if err == nil {
 		b.spoken = c.protocol
 	}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 const (
@@ -50,7 +50,7 @@ func open(ctx context.Context, socket net.Conn, protocol *protocol, patience tim
 		return nil, err
 	}
 	go func() {
-		for live.Sleep(ctx, c.interval/2) {
+		for remote.Sleep(ctx, c.interval/2) {
 			_ = c.send(&packets.Pingreq{}) // a failure ends ctx
 		}
 	}()
@@ -83,7 +83,7 @@ func (c *connection) greet(hello *packets.Connect) error {
 		return errOtherVersion
 	}
 	if head[0]>>4 != packets.CONNACK {
-		return live.Permanentf("the server's answer is not MQTT; check the port and TLS")
+		return remote.Permanentf("the server's answer is not MQTT; check the port and TLS")
 	}
 	reply, err := c.receive()
 	if err != nil {
@@ -97,7 +97,7 @@ func (c *connection) greet(hello *packets.Connect) error {
 		}
 		return nil
 	case packets.ConnackBadUsernameOrPassword, packets.ConnackNotAuthorized, packets.ConnackBanned, packets.ConnackInvalidClientID:
-		return live.Permanentf("the broker refused the connection; check `user`, `password` and `client_id`: %s", c.accepted.Reason())
+		return remote.Permanentf("the broker refused the connection; check `user`, `password` and `client_id`: %s", c.accepted.Reason())
 	}
 	return errors.New(c.accepted.Reason())
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A publisher is a live.Destination. A stored message is its topic, a zero byte and its payload.
@@ -66,10 +67,10 @@ func (p *publisher) Connect(ctx context.Context, stream live.Stream) (_ uint64, 
 	}
 	limits := p.connection.accepted.Properties
 	if isOff(limits.MaximumQOS) {
-		return 0, live.Permanentf("the broker takes only QoS 0, at which messages can be lost")
+		return 0, remote.Permanentf("the broker takes only QoS 0, at which messages can be lost")
 	}
 	if p.config.retain && isOff(limits.RetainAvailable) {
-		return 0, live.Permanentf("the broker does not retain messages; remove `retain`")
+		return 0, remote.Permanentf("the broker does not retain messages; remove `retain`")
 	}
 	p.stream = stream.ID
 	p.maxPacket.Store(*cmp.Or(limits.MaximumPacketSize, new(uint32)))
@@ -100,7 +101,7 @@ func (p *publisher) Send(_ context.Context, first uint64, messages [][]byte, ref
 			return nil
 		case declined != nil && len(inFlight) == 0:
 			p.singlyUntil = max(p.singlyUntil, next)
-			return live.Postponed{Err: declined, Progressed: p.delivered > first}
+			return remote.Postponed{Err: declined, Progressed: p.delivered > first}
 		// Answers that have come are read first, so that more is sent with each write.
 		case declined == nil && (len(inFlight) == 0 || p.connection.reader.Buffered() == 0):
 			var list []packets.Packet
@@ -131,7 +132,7 @@ func (p *publisher) Send(_ context.Context, first uint64, messages [][]byte, ref
 		case reply.ReasonCode < packets.PubackUnspecifiedError || fault != nil:
 			p.early[number] = fault
 		case reply.ReasonCode == packets.PubackNotAuthorized || reply.ReasonCode == packets.PubackTopicNameInvalid:
-			return live.Permanentf("cannot publish to %s: %s", p.config.topic.Value, reply.Reason())
+			return remote.Permanentf("cannot publish to %s: %s", p.config.topic.Value, reply.Reason())
 		default:
 			declined = fmt.Errorf("the broker declined a message with reason code %#x, as it does when a queue is full", reply.ReasonCode)
 		}
@@ -156,7 +157,7 @@ func (p *publisher) hungUp(err error, inFlight map[uint16]uint64, next uint64, p
 	if !progressed && p.connection.protocol == version3 {
 		err = fmt.Errorf("%w; if this keeps happening, check the broker's access rules, or set `max_size` to its limit", err)
 	}
-	return live.Postponed{Err: err, Progressed: progressed}
+	return remote.Postponed{Err: err, Progressed: progressed}
 }
 
 // window is how many messages may be unacknowledged.

@@ -11,7 +11,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // filtersKey is that of the note that lists the session's filters, with a zero byte between them.
@@ -34,7 +34,7 @@ func (s *subscriber) stayConnected() {
 	defer s.stop()
 	for {
 		var c *connection
-		err := live.Retry(s.ctx, s.env, s.config.String(), func() (err error) {
+		err := remote.Retry(s.ctx, s.env, s.config.String(), func() (err error) {
 			c, err = s.subscribe()
 			return err
 		})
@@ -42,7 +42,7 @@ func (s *subscriber) stayConnected() {
 		if err == nil {
 			lost = s.listen(c)
 			c.close()
-			if _, ok := errors.AsType[live.Permanent](lost); ok {
+			if _, ok := errors.AsType[remote.Permanent](lost); ok {
 				err = fmt.Errorf("%s: %w", s.config, lost)
 			}
 		}
@@ -50,12 +50,13 @@ func (s *subscriber) stayConnected() {
 		s.current, s.caughtUp, s.err = nil, false, err
 		closing := s.closing
 		s.mu.Unlock()
-		if s.env.Wake(); err != nil || closing {
+		s.env.Wake()
+		if err != nil || closing {
 			return
 		}
 		s.env.Link.Fail(s.config.String(), lost)
 		s.env.Log.Warn("lost the connection; if this keeps happening, another client may have the same id", "server", s.config.String(), "error", lost)
-		live.Sleep(s.ctx, 250*time.Millisecond)
+		remote.Sleep(s.ctx, 250*time.Millisecond)
 	}
 }
 
@@ -115,10 +116,10 @@ func (s *subscriber) wantsRetained(filter string) bool {
 func (s *subscriber) checkLimits(limits *packets.Properties, expiry uint32) error {
 	for _, filter := range s.config.filters() {
 		if isOff(limits.SharedSubAvailable) && strings.HasPrefix(filter, "$share/") {
-			return live.Permanentf("the broker has no shared subscriptions, so %s would get nothing; take out $share and the group's name", filter)
+			return remote.Permanentf("the broker has no shared subscriptions, so %s would get nothing; take out $share and the group's name", filter)
 		}
 		if isOff(limits.WildcardSubAvailable) && strings.ContainsAny(filter, "+#") {
-			return live.Permanentf("the broker has no wildcards, so %s would get nothing; list the topics", filter)
+			return remote.Permanentf("the broker has no wildcards, so %s would get nothing; list the topics", filter)
 		}
 	}
 	if granted := limits.SessionExpiryInterval; granted != nil && *granted < expiry {
@@ -153,7 +154,7 @@ func (s *subscriber) confirm(reply *packets.Suback) error {
 	filters := s.config.filters()
 	for i, code := range reply.Reasons[:min(len(reply.Reasons), len(filters))] {
 		if code >= packets.SubackUnspecifiederror {
-			return live.Permanentf("cannot subscribe to %s: %s", filters[i], reply.Reason(i))
+			return remote.Permanentf("cannot subscribe to %s: %s", filters[i], reply.Reason(i))
 		}
 		if code == packets.SubackGrantedQoS0 {
 			s.warn("the broker grants only QoS 0 for " + filters[i] + ", so messages can be lost")

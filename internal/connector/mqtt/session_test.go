@@ -81,7 +81,8 @@ func (s scene) expect(conn net.Conn, kind byte) *packets.ControlPacket {
 	s.Helper()
 	for {
 		packet, err := packets.ReadPacket(conn)
-		if s.check(err); packet.Type == kind {
+		s.check(err)
+		if packet.Type == kind {
 			return packet
 		} else if packet.Type != packets.PINGREQ {
 			s.Fatalf("got an unexpected %s", packet.PacketType())

@@ -108,7 +108,8 @@ func (p *pattern) label(editor *record.Editor, topic string) {
 	topic = strings.TrimPrefix(topic, p.prefix)
 	for _, l := range p.levels {
 		var part string
-		if part, topic, _ = strings.Cut(topic, "/"); l.field != nil {
+		part, topic, _ = strings.Cut(topic, "/")
+		if l.field != nil {
 			editor.Set(l.field, record.Text(part))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // Input declares the `postgres` input.
@@ -167,7 +168,7 @@ func (r *reader) fetchAll() error {
 
 func (r *reader) fetch() (text []byte, count int64, _ error) {
 	text = make([]byte, 0, r.env.ChunkSize+r.env.ChunkSize/8)
-	err := live.Retry(r.ctx, r.env, r.server, func() error {
+	err := remote.Retry(r.ctx, r.env, r.server, func() error {
 		err := r.resume()
 		if err == nil {
 			text, count, err = r.result.appendRows(text[:0], math.MaxInt64, r.env.ChunkSize)
@@ -192,9 +193,9 @@ func (r *reader) resume() error {
 	case !errors.Is(err, errReplaced):
 		return err
 	case r.hasNew:
-		return live.Permanentf("the connection was lost, and %w; give the query an ORDER BY in which new rows come last, and run it again", err)
+		return remote.Permanentf("the connection was lost, and %w; give the query an ORDER BY in which new rows come last, and run it again", err)
 	case r.config.replaced == "stop":
-		return live.Permanentf("%w, %d of them, so some might be counted twice or missed; give the query an ORDER BY in which new rows come last, or set `replaced: new` to read all its rows as new ones", err, r.read.rows)
+		return remote.Permanentf("%w, %d of them, so some might be counted twice or missed; give the query an ORDER BY in which new rows come last, or set `replaced: new` to read all its rows as new ones", err, r.read.rows)
 	}
 	r.env.Warn("%s: %v, so all its rows were read as new", r.origin.Source, err)
 	r.disconnect()

@@ -8,7 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // Table declares a query as a `lookup` table.
@@ -45,7 +45,7 @@ type queryTable struct {
 }
 
 func (t *queryTable) Fetch(ctx context.Context) (rows []byte, _ error) {
-	err := live.Retry(ctx, t.env, t.server, func() (err error) {
+	err := remote.Retry(ctx, t.env, t.server, func() (err error) {
 		rows, err = t.query.all(ctx)
 		return classifyReading(err)
 	})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // ErrReplaced stops a cluster's member from writing for a partition that another has taken since.
@@ -80,7 +80,7 @@ func (p *position) claim(ctx context.Context, s *session) error {
 	owner, err := s.run(ctx, sql("INSERT INTO "+p.table+" AS p VALUES ($1, $2) ON CONFLICT (stream) DO UPDATE SET delivered = greatest(p.delivered, excluded.delivered) RETURNING delivered",
 		p.ownerRow(), p.epoch))
 	if err == nil && string(owner) != strconv.FormatInt(p.epoch, 10) {
-		return live.Permanentf("%w", ErrReplaced)
+		return remote.Permanentf("%w", ErrReplaced)
 	}
 	return err
 }

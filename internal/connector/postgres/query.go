@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A query is a SELECT, and the database to ask.
@@ -64,12 +64,12 @@ func (q *query) asJSON(ctx context.Context, session *session) (string, error) {
 		return "", err
 	}
 	if len(description.ParamOIDs) > 0 {
-		return "", live.Permanentf("the query has parameters, which Weir cannot fill; write their values in it, or use ${env:NAME}")
+		return "", remote.Permanentf("the query has parameters, which Weir cannot fill; write their values in it, or use ${env:NAME}")
 	}
 	var names, columns []string
 	for _, column := range description.Fields {
 		if slices.Contains(names, column.Name) {
-			return "", live.Permanentf("the query has two columns named %q; rename one with AS", column.Name)
+			return "", remote.Permanentf("the query has two columns named %q; rename one with AS", column.Name)
 		}
 		name := quoteName(column.Name)
 		names, columns = append(names, column.Name), append(columns, "q."+name+casts[column.DataTypeOID]+" AS "+name)
@@ -115,7 +115,7 @@ func (r *result) close() {
 // classifyReading also takes for the query's own fault a bad value, a write, and an error that a function raises.
 func classifyReading(err error) error {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && hasClass(failure.Code, "21", "22", "25006", "P0") {
-		return live.Permanentf("%w", failure)
+		return remote.Permanentf("%w", failure)
 	}
 	return classify(err)
 }

@@ -31,17 +31,17 @@ func (s *server) settings(timeout string) []component.Setting {
 }
 
 var (
-	// These are the URL parameters that a fenced pipeline may use.
+	// These are the URL parameters that a jailed pipeline may use.
 	fileParameters  = []string{"sslcert", "sslkey", "sslrootcert"}
 	plainParameters = []string{"sslmode", "sslpassword", "sslsni", "connect_timeout", "application_name", "search_path", "options", "target_session_attrs"}
 	// driverParameters are in URLs that were written for other Go programs. They tune named statements, of which Weir has none.
 	driverParameters = []string{"default_query_exec_mode", "statement_cache_capacity", "description_cache_capacity"}
 )
 
-// prepare decides where the connection's settings come from. Behind a fence that is the
+// prepare decides where the connection's settings come from. In a jail that is the
 // URL alone: PG* variables, ~/.pgpass, ~/.postgresql and local sockets are the operator's.
 func (s *server) prepare(b *component.Build) error {
-	if b.Fence() == nil {
+	if b.Jail() == nil {
 		s.parse = func() (*pgconn.Config, error) { return pgconn.ParseConfig(s.url.Value) }
 		return nil
 	}

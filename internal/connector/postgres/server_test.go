@@ -8,7 +8,7 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 )
 
-func TestAFencedConnectionIgnoresTheOperatorsSettings(t *testing.T) {
+func TestAJailedConnectionIgnoresTheOperatorsSettings(t *testing.T) {
 	home := t.TempDir()
 	if err := os.WriteFile(filepath.Join(home, ".pgpass"), []byte("*:*:*:*:from-file\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -20,7 +20,7 @@ func TestAFencedConnectionIgnoresTheOperatorsSettings(t *testing.T) {
 	}
 	root := component.RealPath(t.TempDir())
 	s := &server{url: component.Text{Value: "postgres://weir@127.0.0.1?sslmode=require&application_name=a%20b&default_query_exec_mode=cache_describe"}}
-	if err := s.prepare(&component.Build{Dir: root, Files: &component.Files{Fence: &component.Fence{Root: root}}}); err != nil {
+	if err := s.prepare(&component.Build{Dir: root, Files: &component.Files{Jail: &component.Jail{Root: root}}}); err != nil {
 		t.Fatal(err)
 	}
 	got, err := s.parse()

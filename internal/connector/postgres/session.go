@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A session is a connection. It leaves nothing on the server from one transaction
@@ -103,7 +103,7 @@ func (s *session) close() {
 // in, a missing database or schema, and syntax or access rules.
 func classify(err error) error {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && hasClass(failure.Code, "0A", "28", "3D", "3F", "42") {
-		return live.Permanentf("%w", failure)
+		return remote.Permanentf("%w", failure)
 	}
 	return err
 }

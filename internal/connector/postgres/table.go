@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A table is what the catalogue says of the one being written. Only names and
@@ -41,7 +41,7 @@ func locate(ctx context.Context, s *session, written string) (name, positions st
 	}
 	var parts [2]string
 	if json.Unmarshal(found, &parts) != nil {
-		return "", "", live.Permanentf("there is no such table; create it first")
+		return "", "", remote.Permanentf("there is no such table; create it first")
 	}
 	schema := quoteName(parts[0]) + "."
 	return schema + quoteName(parts[1]), schema + quoteName("weir_positions"), nil
@@ -107,7 +107,7 @@ func (t *table) find(names []string) (found []int, err error) {
 	for _, name := range names {
 		i, ok := t.lookUp([]byte(name))
 		if !ok {
-			return nil, live.Permanentf("it has no column %q that can be written", name)
+			return nil, remote.Permanentf("it has no column %q that can be written", name)
 		}
 		if !slices.Contains(found, i) {
 			found = append(found, i)

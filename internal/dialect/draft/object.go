@@ -34,7 +34,8 @@ type Object struct {
 // Read starts reading a map. Null is an empty one.
 func (d *Draft) Read(n *Node, like Object) *Object {
 	o := &Object{Draft: d, At: n.At, Noun: like.Noun, Loose: like.Loose, Structural: like.Structural, entries: n.Entries}
-	if d.objects = append(d.objects, o); n.Kind != component.MapNode && n.Kind != component.NullNode {
+	d.objects = append(d.objects, o)
+	if n.Kind != component.MapNode && n.Kind != component.NullNode {
 		o.Errorf(n.At, "expected an object here")
 	}
 	return o

@@ -77,7 +77,8 @@ func translateEquation(text string, fields []string) (string, error) {
 }
 
 func (e *equation) fail(format string, args ...any) string {
-	if e.tokens = nil; e.err == nil {
+	e.tokens = nil
+	if e.err == nil {
 		e.err = fmt.Errorf(format, args...)
 	}
 	return ""

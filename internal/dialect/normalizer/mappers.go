@@ -139,7 +139,8 @@ func joinFields(f *draft.Flow, p *draft.Object) {
 		if fallback := value.Value("orDefault"); fallback != nil {
 			part += " ?? " + draft.JSON(fallback)
 		}
-		if parts = append(parts, part); value.Bool("delete", false) && field != target {
+		parts = append(parts, part)
+		if value.Bool("delete", false) && field != target {
 			deleted = append(deleted, field)
 		}
 	}

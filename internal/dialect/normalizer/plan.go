@@ -137,7 +137,8 @@ func (p *plan) translateStreams() {
 }
 
 func (p *plan) translateStream(s *stream) {
-	if s.done = true; s.feed.IsEmpty() {
+	s.done = true
+	if s.feed.IsEmpty() {
 		s.Errorf(s.At, "nothing feeds the stream %q; list it under an input, or give another stream a sink of type stream", s.name)
 		return
 	}
@@ -174,7 +175,8 @@ func (p *plan) translateSink(flow draft.Flow, s *stream, sink *draft.Object) {
 		p.upstream[topic] = map[string]bool{}
 	}
 	p.topics[topic].Merge(flow)
-	if p.link(s.origins, topic); p.upstream[topic][topic] {
+	p.link(s.origins, topic)
+	if p.upstream[topic][topic] {
 		sink.Errorf(sink.Where("topic"), "the topic %q is in a loop: what is written to it would be read and written to it again, for ever", topic)
 	}
 }

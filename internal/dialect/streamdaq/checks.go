@@ -39,7 +39,8 @@ func (t *task) checkRows(flow draft.Flow, s source, list []*draft.Object) draft.
 		}
 		assessments = append(assessments, t.assess(p, name, value))
 	}
-	if flow.Name = t.name + " rows"; len(checks) > 0 {
+	flow.Name = t.name + " rows"
+	if len(checks) > 0 {
 		flow.Step("check", checks)
 	}
 	t.runAssessments(&flow, assessments)

@@ -139,7 +139,8 @@ func kafkaSettings(p *draft.Object, isInput bool) draft.Pairs {
 		var start any
 		switch r.Choice("auto.offset.reset", "earliest", "earliest", "smallest", "beginning", "latest", "largest", "end") {
 		case "latest", "largest", "end":
-			if start = "latest"; r.Value("group.id") != nil {
+			start = "latest"
+			if r.Value("group.id") != nil {
 				start = "group_or_latest"
 			}
 		default:

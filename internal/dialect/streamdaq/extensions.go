@@ -53,10 +53,10 @@ const hostCode = `import * as extension from %s;
 
 // LoadExtensions loads modules. A folder stands for its modules whose names do
 // not start with _. With no paths the result is nil, which is also usable.
-func LoadExtensions(paths ...string) (*Extensions, error) { return LoadFenced(nil, paths...) }
+func LoadExtensions(paths ...string) (*Extensions, error) { return LoadJailed(nil, paths...) }
 
-// LoadFenced is LoadExtensions for a server, whose pipelines might have written a module.
-func LoadFenced(fence *component.Fence, paths ...string) (*Extensions, error) {
+// LoadJailed is LoadExtensions for a server, whose pipelines might have written a module.
+func LoadJailed(jail *component.Jail, paths ...string) (*Extensions, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
@@ -67,7 +67,7 @@ func LoadFenced(fence *component.Fence, paths ...string) (*Extensions, error) {
 			return nil, err
 		}
 		for _, module := range modules {
-			if err := x.load(module, fence); err != nil {
+			if err := x.load(module, jail); err != nil {
 				return nil, err
 			}
 		}
@@ -98,10 +98,10 @@ func modulesAt(path string) (modules []string, err error) {
 	return modules, err
 }
 
-func (x *Extensions) load(path string, fence *component.Fence) error {
+func (x *Extensions) load(path string, jail *component.Jail) error {
 	at := component.Position{File: path}
 	code := component.Text{Value: fmt.Sprintf(hostCode, draft.Quote("./"+filepath.Base(path))), At: at}
-	host, err := js.CompileFunction(code, &component.Build{Dir: filepath.Dir(path), Files: &component.Files{Fence: fence}})
+	host, err := js.CompileFunction(code, &component.Build{Dir: filepath.Dir(path), Files: &component.Files{Jail: jail}})
 	if err != nil {
 		return err
 	}

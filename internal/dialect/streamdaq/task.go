@@ -119,7 +119,8 @@ func (t *task) translate() {
 		rows.Step("script", source.transform)
 	}
 	finish := func(flow draft.Flow, name, suffix string) {
-		if flow.Name, flow.At = t.name+" "+name+" metadata", t.Where("output"); hasMetadata {
+		flow.Name, flow.At = t.name+" "+name+" metadata", t.Where("output")
+		if hasMetadata {
 			metadata := fmt.Sprintf("{task_name: %s, task_version: %d}", draft.Quote(t.name), cmp.Or(t.Version, 1))
 			flow.Step("set", draft.Pairs{"_streamdaq_metadata", metadata})
 		}
@@ -130,7 +131,8 @@ func (t *task) translate() {
 		finish(t.checkRows(rows, source, instant), "rows", "")
 	}
 	if windows != nil {
-		if rows.Name, rows.At = t.name+" time", windows.At; stepTime != nil {
+		rows.Name, rows.At = t.name+" time", windows.At
+		if stepTime != nil {
 			rows.Step("time", stepTime)
 		}
 		finish(windows.check(rows), "windows", "_window")

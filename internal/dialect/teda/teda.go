@@ -200,7 +200,8 @@ func (a *application) deduplicate(flow *draft.Flow, out string) {
 		a.Errorf(given.At, "+ adds numbers, so different records would get one key; list the fields: a, b")
 	}
 	key := draft.OneOrList(strings.Fields(strings.ReplaceAll(given.Text, ",", " ")))
-	if flow.At = given.At; !fieldList.MatchString(given.Text) {
+	flow.At = given.At
+	if !fieldList.MatchString(given.Text) {
 		flow.Name, key = "dedup key", "$meta.dedup_key"
 		flow.Step("set", draft.Pairs{"$meta.dedup_key", given})
 	}

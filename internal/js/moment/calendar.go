@@ -172,7 +172,8 @@ const monthsPerDay = 4800.0 / 146097
 
 func (s *span) as(u unit) float64 {
 	var one span
-	if one.add(u, 1); one.months != 0 {
+	one.add(u, 1)
+	if one.months != 0 {
 		return (s.months + (s.days+s.millis/day)*4800/146097) / one.months
 	}
 	inDays := s.days + math.Round(s.months/monthsPerDay)

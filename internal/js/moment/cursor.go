@@ -47,7 +47,8 @@ func (c *cursor) offset() (offset int64, ok bool) {
 	*c = (*c)[1:]
 	offset = int64(c.number(2)) * hour
 	rest := *c
-	if rest.skip(":"); rest.digits() >= 2 {
+	rest.skip(":")
+	if rest.digits() >= 2 {
 		offset += int64(rest.number(2)) * minute
 		*c = rest
 	}

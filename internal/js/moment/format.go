@@ -96,7 +96,8 @@ func (m *Moment) appendPart(dst []byte, t *token) []byte {
 	n := m.get(u)
 	switch t.letter {
 	case 'M':
-		if n++; width > 2 {
+		n++
+		if width > 2 {
 			return append(dst, shorten(time.Month(n).String(), width)...)
 		}
 	case 'd':
@@ -123,7 +124,8 @@ func (m *Moment) appendPart(dst []byte, t *token) []byte {
 	case 'S':
 		return append(appendPadded(dst, n, 3), "000000"...)[:len(dst)+width]
 	}
-	if dst = appendPadded(dst, n, width); t.ordinal {
+	dst = appendPadded(dst, n, width)
+	if t.ordinal {
 		dst = append(dst, ordinalSuffix(n)...)
 	}
 	return dst
@@ -166,7 +168,8 @@ func appendOffset(dst []byte, offset int64, colon bool) []byte {
 	if offset < 0 {
 		sign, offset = '-', -offset
 	}
-	if dst = appendPadded(append(dst, sign), int(offset/hour), 2); colon {
+	dst = appendPadded(append(dst, sign), int(offset/hour), 2)
+	if colon {
 		dst = append(dst, ':')
 	}
 	return appendPadded(dst, int(offset%hour/minute), 2)

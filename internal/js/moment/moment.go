@@ -47,7 +47,8 @@ func (m *Moment) setInstant(millis int64) {
 // setWall moves the clock, and keeps the offset if the zone still allows it.
 func (m *Moment) setWall(wall int64) {
 	before := m.Offset
-	if m.setInstant(wall - before); m.Offset != before {
+	m.setInstant(wall - before)
+	if m.Offset != before {
 		m.Offset = before
 		m.placeIn(m.Zone)
 	}

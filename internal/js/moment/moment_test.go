@@ -44,7 +44,8 @@ func TestSameAsThePackage(t *testing.T) {
 	wrong := 0
 	for i, got := range results {
 		if got != want[i] {
-			if wrong++; wrong <= 40 {
+			wrong++
+			if wrong <= 40 {
 				t.Errorf("\n got %s\nwant %s", got, want[i])
 			}
 		}

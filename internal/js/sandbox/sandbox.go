@@ -50,8 +50,8 @@ type Code struct {
 	Program *goja.Program
 	// Async says that the code makes promises of its own, and Chains that it calls then, catch or finally on something.
 	Async, Chains bool
-	// Place returns the innermost line of the user's own in a stack, or else the first.
-	Place func([]goja.StackFrame) string
+	// Location returns the innermost line of the user's own in a stack, or else the first.
+	Location func([]goja.StackFrame) string
 }
 
 const maxCallDepth = 10_000
@@ -134,7 +134,7 @@ func (s *Sandbox) settled(result goja.Value) goja.Value {
 	}
 	promise := result.Export().(*goja.Promise)
 	if promise.State() == goja.PromiseStatePending {
-		panic(record.Faultf(record.ScriptError, "%s: the script awaits a promise that nothing will settle", s.code.Place(nil)))
+		panic(record.Faultf(record.ScriptError, "%s: the script awaits a promise that nothing will settle", s.code.Location(nil)))
 	}
 	return promise.Result()
 }
@@ -171,12 +171,12 @@ func (s *Sandbox) try(task func()) (err error) {
 }
 
 func (s *Sandbox) explain(err error) error {
-	place := s.code.Place
+	place := s.code.Location
 	// Whatever a call throws once its time is up must not become a result.
 	if fired := s.watch.fired.Load(); fired != nil {
-		overrun := Overrun{Place: place(nil), Limit: fired.Limit}
+		overrun := Overrun{Location: place(nil), Limit: fired.Limit}
 		if stopped, ok := err.(interface{ Stack() []goja.StackFrame }); ok {
-			overrun.Place = place(stopped.Stack())
+			overrun.Location = place(stopped.Stack())
 		}
 		return &overrun
 	}

@@ -21,16 +21,16 @@ const maxGrowth = 256 << 20
 // An Overrun is a call that was stopped for its time or its memory. It says
 // nothing about the record, so it is not a fault.
 type Overrun struct {
-	Place string
+	Location string
 	// Limit is zero if it was memory that ran out.
 	Limit time.Duration
 }
 
 func (o *Overrun) Error() string {
 	if o.Limit == 0 {
-		return fmt.Sprintf("%s: the script took over %d MiB of memory in one call", o.Place, maxGrowth>>20)
+		return fmt.Sprintf("%s: the script took over %d MiB of memory in one call", o.Location, maxGrowth>>20)
 	}
-	return fmt.Sprintf("%s: the script ran for over %s in one call", o.Place, o.Limit)
+	return fmt.Sprintf("%s: the script ran for over %s in one call", o.Location, o.Limit)
 }
 
 // A watch interrupts a call that lasts too long or grows too much. Its timer runs
@@ -96,11 +96,13 @@ func (w *watch) look(elapsed time.Duration) {
 	case w.hasGrown():
 		w.fire(Overrun{})
 	default:
-		if w.age += min(elapsed, longestGap); w.age >= w.limit {
+		w.age += min(elapsed, longestGap)
+		if w.age >= w.limit {
 			w.fire(Overrun{Limit: w.limit})
 		}
 	}
-	if w.armed.Store(false); w.busy.Load() {
+	w.armed.Store(false)
+	if w.busy.Load() {
 		w.arm()
 	}
 }

@@ -10,22 +10,22 @@ import (
 type settler struct {
 	settling bool
 	// trail leads from the root to the slot that is being settled.
-	trail []place
+	trail []holder
 	// adopting holds the script's own objects that are being copied, outermost first.
 	adopting []Value
 	adopted  int
 	moves    []move
 }
 
-// A place is a slot or, with no parent, the root.
-type place struct {
+// A holder is a slot or, with no parent, the root.
+type holder struct {
 	parent   *Object
 	position int32
 }
 
 // A move is a place in which an object of the tree was found, if it was not the old one or the object is unchanged.
 type move struct {
-	place
+	holder
 	object    *Object
 	cancelled bool
 }
@@ -47,11 +47,11 @@ func (e *Editor) Settle() {
 		return
 	}
 	e.trail, e.adopting, e.adopted = e.trail[:0], e.adopting[:0], 0
-	e.settle(&e.root, place{})
+	e.settle(&e.root, holder{})
 	for i := range e.moves {
 		if m := &e.moves[i]; m.parent != nil && e.isStillInPlace(m.object) {
 			m.cancelled = true
-			e.putTwin(&m.parent.slots[m.position], m.place)
+			e.putTwin(&m.parent.slots[m.position], m.holder)
 		}
 	}
 	e.checkSize(e.root.size())
@@ -75,7 +75,7 @@ func (h *Heap) Literal(v Value) Value {
 	return e.Pack(v)
 }
 
-func (e *Editor) settle(slot *Value, at place) {
+func (e *Editor) settle(slot *Value, at holder) {
 	switch kind := slot.Kind(); {
 	case kind == KindNumber:
 		if slot.ptr != nil {
@@ -101,7 +101,7 @@ func (e *Editor) settle(slot *Value, at place) {
 	}
 }
 
-func (e *Editor) settleOwn(slot *Value, at place) {
+func (e *Editor) settleOwn(slot *Value, at holder) {
 	o := slot.Object()
 	switch o.stage {
 	case underWay:
@@ -110,8 +110,8 @@ func (e *Editor) settleOwn(slot *Value, at place) {
 		e.putTwin(slot, at)
 		return
 	}
-	if o.edit == 0 || at != (place{o.parent, o.position}) {
-		e.moves = append(e.moves, move{place: at, object: o})
+	if o.edit == 0 || at != (holder{o.parent, o.position}) {
+		e.moves = append(e.moves, move{holder: at, object: o})
 	}
 	o.stage = underWay
 	switch {
@@ -133,7 +133,7 @@ func (e *Editor) settleTouched(o *Object) {
 		o.size -= t.size
 		if position := int(t.position); position < len(o.slots) {
 			if slot := &o.slots[position]; slot.meta != uint64(KindNumber) || math.IsNaN(slot.Float()) {
-				at := place{o, t.position}
+				at := holder{o, t.position}
 				e.trail = append(e.trail[:depth], at)
 				e.settle(slot, at)
 			}
@@ -161,7 +161,7 @@ func (e *Editor) isStillInPlace(o *Object) bool {
 }
 
 // putTwin gives the second name of a settled object a copy of its own.
-func (e *Editor) putTwin(slot *Value, at place) {
+func (e *Editor) putTwin(slot *Value, at holder) {
 	e.grow(objectSize + int(slot.Object().size))
 	twin := e.twin(slot.Object())
 	twin.parent, twin.position = at.parent, at.position
@@ -237,7 +237,7 @@ func (e *Editor) adoptContainer(from *Object) *Object {
 			if o.kind == KindPlain && !keepsShape {
 				o.nameLastSlot(from.Name(i), FromData, e.h.Own)
 			}
-			at := place{o, int32(position)}
+			at := holder{o, int32(position)}
 			e.trail = append(e.trail[:depth], at)
 			if len(e.trail) >= deepest {
 				e.refuse("nested too deep")

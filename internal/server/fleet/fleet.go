@@ -1,6 +1,6 @@
 // Package fleet runs many pipelines from one root folder, each in a process of its own, and keeps them across restarts.
 //
-// Pipelines' paths are relative to the root, and fenced in by it. The fleet's own files are:
+// Pipelines' paths are relative to the root, and jailed in by it. The fleet's own files are:
 //
 //	.weir/LOCK
 //	.weir/pipelines/NAME/definition.json

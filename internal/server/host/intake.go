@@ -42,7 +42,8 @@ func intakesOf(plan *pipeline.Pipeline, root string) (intakes []Intake) {
 		if in.Dir = in.Folder; !storage.IsRemote(in.Dir) && !filepath.IsAbs(in.Dir) {
 			in.Dir = filepath.Join(root, in.Dir)
 		}
-		if in.Dir = component.RealPath(in.Dir); len(in.Patterns) == 0 {
+		in.Dir = component.RealPath(in.Dir)
+		if len(in.Patterns) == 0 {
 			in.Patterns = []string{"*"}
 		}
 		intakes = append(intakes, in)

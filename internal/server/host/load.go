@@ -79,7 +79,7 @@ func (h *Host) build(d Definition, secrets *Secrets, tables func(source string) 
 		h.log.Info(secrets.Hide(note))
 	}
 	root, options := translation.Pipeline, h.confined(secrets, h.log)
-	options.Fence.Own, options.Tables = filepath.Dir(h.rejectsFile()), tables
+	options.Jail.Own, options.Tables = filepath.Dir(h.rejectsFile()), tables
 	options.DefaultRejects = func(bool) string { return h.rejectsFile() }
 	if outputs := root.Get("outputs"); outputs == nil || len(outputs.List()) == 0 {
 		root = withDefaultOutput(root, h.config.Name)
@@ -95,7 +95,7 @@ func (h *Host) build(d Definition, secrets *Secrets, tables func(source string) 
 // environment. Values that it takes from there are added to secrets.
 func (h *Host) confined(secrets *Secrets, log *slog.Logger) pipeline.Options {
 	return pipeline.Options{
-		Registry: h.registry, Dir: h.config.Root, Fence: h.config.fence(), Log: log,
+		Registry: h.registry, Dir: h.config.Root, Jail: h.config.jail(), Log: log,
 		LookupEnv: secrets.Recording(func(name string) (string, bool) {
 			if !h.config.allows(name) {
 				return "", false
@@ -105,13 +105,13 @@ func (h *Host) confined(secrets *Secrets, log *slog.Logger) pipeline.Options {
 	}
 }
 
-func (c Config) fence() *component.Fence {
-	return &component.Fence{Root: c.Root, Modules: c.Extensions, Lent: c.AllowCredentials}
+func (c Config) jail() *component.Jail {
+	return &component.Jail{Root: c.Root, Modules: c.Extensions, Lent: c.AllowCredentials}
 }
 
 // LoadExtensions loads the operator's modules for streamdaq tasks.
 func (c Config) LoadExtensions() (*streamdaq.Extensions, error) {
-	return streamdaq.LoadFenced(c.fence(), c.Extensions...)
+	return streamdaq.LoadJailed(c.jail(), c.Extensions...)
 }
 
 // TokenVariable holds the server's token, which no pipeline may read.

@@ -47,7 +47,8 @@ func (s *Secrets) gather(root *component.Node) (err error) {
 	const most = 1000
 	found := 0
 	mask(root, "", false, func(n *component.Node, secret string) {
-		if found++; secret == Hidden {
+		found++
+		if secret == Hidden {
 			err = n.At.Errorf("%s stands for a secret that the server does not show; write the secret, or ${env:NAME}", Hidden)
 		} else if found > most {
 			err = n.At.Errorf("a pipeline may have up to %d passwords, tokens and headers", most)

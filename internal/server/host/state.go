@@ -161,7 +161,8 @@ var ListState = define("list state", func(h *Host, ctx context.Context, _ Nothin
 func KeyParts(words []string) []record.Value {
 	parts := make([]record.Value, len(words))
 	for i, word := range words {
-		if parts[i] = record.Text(word); word == `\N` {
+		parts[i] = record.Text(word)
+		if word == `\N` {
 			parts[i] = record.Null()
 		}
 	}

@@ -36,7 +36,8 @@ func (n notes) List(string) (list []component.Note, _ error) {
 func (n notes) commit(h *History) {
 	checkpoint, _ := h.Checkpoint(false)
 	for _, note := range checkpoint.Notes {
-		if n[note.Key] = slices.Clone(note.Value); note.Value == nil {
+		n[note.Key] = slices.Clone(note.Value)
+		if note.Value == nil {
 			delete(n, note.Key)
 		}
 	}
@@ -198,7 +199,8 @@ func TestATailIsWantedOnlyWhileSomebodyListens(t *testing.T) {
 	if lines := string(listener.Drain(nil)); strings.Count(lines, "\n") != maxHeldRecords+1 || !strings.HasSuffix(lines, `{"skipped":7}`+"\n") {
 		t.Errorf("drained:\n%s", lines)
 	}
-	if listener.Close(); stream.Wanted() {
+	listener.Close()
+	if stream.Wanted() {
 		t.Error("still wanted")
 	}
 }

@@ -72,7 +72,8 @@ func (t *tail) listen() *Listener {
 func (l *Listener) Drain(dst []byte) []byte {
 	l.tail.mu.Lock()
 	defer l.tail.mu.Unlock()
-	if dst = append(dst, l.lines...); l.skipped > 0 {
+	dst = append(dst, l.lines...)
+	if l.skipped > 0 {
 		dst = append(strconv.AppendInt(append(dst, `{"skipped":`...), l.skipped, 10), "}\n"...)
 	}
 	l.lines, l.held, l.skipped = l.lines[:0], 0, 0

@@ -77,7 +77,8 @@ func (c *checker) Process(out *component.Emitter, r *record.Record) (err error) 
 	}
 	worst := expr.Pass
 	for i, level := range c.levels {
-		if worst = max(worst, level); level != expr.Pass {
+		worst = max(worst, level)
+		if level != expr.Pass {
 			out.Count(c.checks[i].Value.Tally, 1)
 		}
 	}
@@ -85,7 +86,8 @@ func (c *checker) Process(out *component.Emitter, r *record.Record) (err error) 
 		out.Pass(failedSide, checked)
 		return nil
 	}
-	if out.Pass(passedSide, checked); worst == expr.Warn {
+	out.Pass(passedSide, checked)
+	if worst == expr.Warn {
 		out.Pass(warnedSide, checked)
 	}
 	return nil

@@ -19,7 +19,8 @@ func TestSpilledKeysAreExact(t *testing.T) {
 	for range 30_000 {
 		id := random.IntN(40_000)
 		line := fmt.Sprintf(`{"id":%d}`+"\n", id)
-		if input.WriteString(line); !seen[id] {
+		input.WriteString(line)
+		if !seen[id] {
 			want.WriteString(line)
 		}
 		seen[id] = true

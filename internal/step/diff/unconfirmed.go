@@ -45,7 +45,8 @@ func (o *operator) rejectRise(c *component.Context, r *record.Record, counter in
 	if difference, err := o.editor.Build(o.held); err == nil {
 		r = difference
 	}
-	if r = o.held.Copy(r); o.rules.timed {
+	r = o.held.Copy(r)
+	if o.rules.timed {
 		r.Time = o.times.SpanEnd(r) - 1
 	}
 	c.Reject(r, fault)

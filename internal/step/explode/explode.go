@@ -58,7 +58,8 @@ func (e *exploder) Process(out *component.Emitter, r *record.Record) error {
 	}
 	// Items are set in a copy without the array, so that each costs only its own size.
 	e.editor.Start(r)
-	if e.editor.Set(e.field, record.Null()); e.index != nil {
+	e.editor.Set(e.field, record.Null())
+	if e.index != nil {
 		e.editor.Set(e.index, record.Null())
 	}
 	blank, err := e.editor.Build(out.Arena)
@@ -68,7 +69,8 @@ func (e *exploder) Process(out *component.Emitter, r *record.Record) error {
 	before, count := out.Held(), int64(0)
 	for item := range array.Elements() {
 		e.editor.Start(blank)
-		if e.editor.Set(e.field, item); e.index != nil {
+		e.editor.Set(e.field, item)
+		if e.index != nil {
 			e.editor.Set(e.index, record.Int(count).Value())
 		}
 		if _, err := out.EmitEdited(component.Main, &e.editor); err != nil {

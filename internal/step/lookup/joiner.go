@@ -28,7 +28,8 @@ type joiner struct {
 // Preview implements component.Previewer.
 func (j *joiner) Preview(records []*record.Record) {
 	t := j.last
-	if j.previewed = nil; t == nil || j.byPrefix || !t.isLarge() {
+	j.previewed = nil
+	if t == nil || j.byPrefix || !t.isLarge() {
 		return
 	}
 	j.probes, j.encoded = slices.Grow(j.probes[:0], len(records))[:len(records)], j.encoded[:0]
@@ -117,7 +118,8 @@ func (j *joiner) find(t *table, r *record.Record) (values int, found bool) {
 	if t == j.previewed {
 		p := &j.coming[0]
 		t.prefetch(j.coming)
-		if j.coming = j.coming[1:]; !p.whole {
+		j.coming = j.coming[1:]
+		if !p.whole {
 			return 0, false
 		}
 		return t.inForce(p.key, p.hash, r.Time)

@@ -115,7 +115,8 @@ func (c *config) load(content io.ReadSeeker) (*table, error) {
 	}
 	slices.Sort(l.lengths)
 	slices.Reverse(l.lengths)
-	if l.sortRows(); l.clash != nil {
+	l.sortRows()
+	if l.clash != nil {
 		return nil, l.explainClash(content)
 	}
 	return new(l.table), nil
@@ -154,7 +155,8 @@ func (l *loader) add(r *record.Record) (err error) {
 			key = append(key, v.Bytes()...)
 		}
 	}
-	if l.encoded = key; l.byPrefix && !slices.Contains(l.lengths, len(key)-fixed) {
+	l.encoded = key
+	if l.byPrefix && !slices.Contains(l.lengths, len(key)-fixed) {
 		l.lengths = append(l.lengths, len(key)-fixed)
 	}
 	number, first, isNew := l.table.add(key)

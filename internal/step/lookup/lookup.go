@@ -146,7 +146,7 @@ func (c *config) newHolder(b *component.Build, rows *component.RowSource) (*hold
 	case b.Inspecting:
 		return nil, nil, nil
 	case rows == nil:
-		w := &watcher{config: c, log: b.Log, live: b.Live, fence: b.Fence()}
+		w := &watcher{config: c, log: b.Log, live: b.Live, jail: b.Jail()}
 		return &w.holder, nil, w.start(b.Schema)
 	}
 	f, err := c.newFollower(b, *rows)

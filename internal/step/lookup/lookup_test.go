@@ -77,7 +77,8 @@ func TestLargeTable(t *testing.T) {
 		table = fmt.Appendf(table, "%d,v%d\n", 2*k, k)
 	}
 	for k := 0; k < 60_000; k += 7 {
-		if in = fmt.Appendf(in, "2024-01-01,%d\n", k); k%2 == 0 {
+		in = fmt.Appendf(in, "2024-01-01,%d\n", k)
+		if k%2 == 0 {
 			want = fmt.Appendf(want, "{\"k\":%d,\"v\":\"v%d\"}\n", k, k/2)
 		}
 	}

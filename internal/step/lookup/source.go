@@ -85,7 +85,7 @@ func (c *config) locate(b *component.Build) (*component.RowSource, error) {
 		c.name = rows.Name
 		return &rows, err
 	}
-	c.name, c.file = c.source.file.Value, b.Place(c.source.file.Value)
+	c.name, c.file = c.source.file.Value, b.Location(c.source.file.Value)
 	b.Files.Reads(c.file, c.source.at)
 	if !storage.IsRemote(c.file) {
 		return nil, nil

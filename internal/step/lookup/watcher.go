@@ -16,9 +16,9 @@ import (
 type watcher struct {
 	holder
 	*config
-	log   *slog.Logger
-	live  bool
-	fence *component.Fence
+	log  *slog.Logger
+	live bool
+	jail *component.Jail
 	// tried is the file as it was last read, with or without success.
 	tried fs.FileInfo
 }
@@ -69,13 +69,14 @@ func (w *watcher) reload(count func(figure string)) {
 		return
 	}
 	var t *table
-	if err = cmp.Or(w.fence.Check(w.file), err); err == nil {
+	if err = cmp.Or(w.jail.Check(w.file), err); err == nil {
 		t, err = w.loadFile()
 	}
 	if after, _ := os.Stat(w.file); !isSame(info, after) {
 		return
 	}
-	if w.tried = info; err != nil {
+	w.tried = info
+	if err != nil {
 		count("failed reloads")
 		w.log.Warn("the lookup table has changed but cannot be used, so the last good one stays", "table", w.file, "error", err)
 		return

@@ -17,15 +17,15 @@ type head struct {
 	records []held.Record
 	bodies  []byte
 	// heap is a binary heap of the records that are not yet released.
-	heap []place
+	heap []heapEntry
 }
 
-type place struct {
+type heapEntry struct {
 	time  record.Time
 	index int
 }
 
-func (a place) compare(b place) int {
+func (a heapEntry) compare(b heapEntry) int {
 	if a.time != b.time {
 		return cmp.Compare(a.time, b.time)
 	}
@@ -44,7 +44,7 @@ func (h *head) add(r *record.Record) {
 }
 
 func (h *head) push(r held.Record) {
-	p, at := place{r.Time, len(h.records)}, len(h.heap)
+	p, at := heapEntry{r.Time, len(h.records)}, len(h.heap)
 	h.records, h.heap = append(h.records, r), append(h.heap, p)
 	for ; at > 0 && p.time < h.heap[(at-1)/2].time; at = (at - 1) / 2 {
 		h.heap[at] = h.heap[(at-1)/2]
@@ -83,11 +83,12 @@ func (h *head) clear() { h.records, h.bodies, h.heap = h.records[:0], h.bodies[:
 
 // seal moves all the records into pages.
 func (h *head) seal(store func(number int64, p *page)) {
-	slices.SortFunc(h.heap, place.compare)
+	slices.SortFunc(h.heap, heapEntry.compare)
 	stored, before := make([]byte, 0, 2*pageSize), &held.Record{}
 	for i, p := range h.heap {
 		r := &h.records[p.index]
-		if stored, before = r.AppendAfter(stored, before), r; len(stored) >= pageSize || i == len(h.heap)-1 {
+		stored, before = r.AppendAfter(stored, before), r
+		if len(stored) >= pageSize || i == len(h.heap)-1 {
 			store(h.pages, newPage(stored))
 			h.pages++
 			stored, before = stored[:0], &held.Record{}
@@ -99,7 +100,7 @@ func (h *head) seal(store func(number int64, p *page)) {
 func (h *head) AppendState(dst []byte) []byte {
 	dst = binary.AppendUvarint(binary.AppendVarint(dst, h.pages), uint64(len(h.heap)))
 	before := &held.Record{}
-	for _, p := range slices.SortedFunc(slices.Values(h.heap), place.compare) {
+	for _, p := range slices.SortedFunc(slices.Values(h.heap), heapEntry.compare) {
 		r := &h.records[p.index]
 		dst, before = r.AppendAfter(dst, before), r
 	}

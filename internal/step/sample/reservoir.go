@@ -64,7 +64,8 @@ func (o *operator) Process(c *component.Context, r *record.Record, cell *compone
 	res, known := cell.Value.(*reservoir)
 	if !known {
 		res = &reservoir{spelling: o.key.Spelling(r)}
-		if cell.Value, cell.Due = res, component.AtFinish; o.expire > 0 {
+		cell.Value, cell.Due = res, component.AtFinish
+		if o.expire > 0 {
 			cell.Due = r.Time.Add(o.expire)
 		}
 	}
@@ -72,7 +73,8 @@ func (o *operator) Process(c *component.Context, r *record.Record, cell *compone
 	if index >= int64(o.size) {
 		index = o.draw(c.Key, res.count)
 	}
-	if res.count++; index >= int64(o.size) {
+	res.count++
+	if index >= int64(o.size) {
 		return nil
 	}
 	place := c.State.Cell(c.Key, component.Sub{Kind: slotCell, ID: index})

@@ -32,7 +32,8 @@ func TestEveryPositionIsEquallyLikely(t *testing.T) {
 				Sample []int
 			}
 			err := json.Unmarshal([]byte(line), &row)
-			if slices.Sort(row.Sample); err != nil || row.Count != positions || len(slices.Compact(row.Sample)) != size {
+			slices.Sort(row.Sample)
+			if err != nil || row.Count != positions || len(slices.Compact(row.Sample)) != size {
 				t.Fatalf("size %d gives %s", size, line)
 			}
 			for _, position := range row.Sample {
@@ -45,7 +46,8 @@ func TestEveryPositionIsEquallyLikely(t *testing.T) {
 		for _, n := range drawn {
 			chiSquare += (n - expected) * (n - expected) / expected / narrowing
 		}
-		if t.Logf("size %d, seed %d: chi-square %.1f", size, seed, chiSquare); chiSquare > critical {
+		t.Logf("size %d, seed %d: chi-square %.1f", size, seed, chiSquare)
+		if chiSquare > critical {
 			t.Errorf("size %d: the positions were drawn %v times", size, drawn)
 		}
 	}

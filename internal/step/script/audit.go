@@ -71,7 +71,8 @@ func (b *auditBook) keep(at record.Time, r *record.Record) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, f := range b.pending {
-		if f.at = at; r != nil && r.Origin != nil {
+		f.at = at
+		if r != nil && r.Origin != nil {
 			f.source, f.line = r.Origin.Source, r.Line
 		}
 		merge(b.totals, &f)
@@ -111,7 +112,8 @@ func (a *audits) figures() map[string]json.RawMessage {
 	}
 	spelled := make(map[string]json.RawMessage, len(totals))
 	for name, f := range totals {
-		if spelled[name] = f.value; f.value == nil {
+		spelled[name] = f.value
+		if f.value == nil {
 			spelled[name] = f.total.Append(nil)
 		}
 	}

@@ -79,7 +79,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		return component.Step{}, b.At.Errorf("each of `rules` needs at least one field")
 	}
 	// A pipeline cannot be paused or deleted in the middle of a call.
-	if b.Fence() != nil && c.timeLimit > 30*time.Second {
+	if b.Jail() != nil && c.timeLimit > 30*time.Second {
 		return component.Step{}, b.At.Errorf("on a server, `time_limit` can be at most 30s")
 	}
 	s := &step{config: c, build: b, shapes: value.NewShapes()}

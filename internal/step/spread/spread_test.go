@@ -50,7 +50,8 @@ func TestPartsAddUp(t *testing.T) {
 		sum := record.Int(0)
 		for _, line := range strings.Fields(got.Main()) {
 			n, _, _ := record.JSON([]byte(line)).Member("n").Number()
-			if sum = sum.Add(n); n.Sign()*total.Sign() < 0 {
+			sum = sum.Add(n)
+			if n.Sign()*total.Sign() < 0 {
 				t.Fatalf("the part %s has the wrong sign", line)
 			}
 		}

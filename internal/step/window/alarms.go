@@ -38,7 +38,8 @@ func (a *alarm) observe(failed bool, end record.Time, rules *alarmRules) bool {
 	if failed {
 		a.lastFailed = end
 	}
-	if a.streak++; failed == a.raised {
+	a.streak++
+	if failed == a.raised {
 		a.streak = 0
 	}
 	if a.raised && (a.streak < int64(rules.clearAfter) || end < a.lastFailed.Add(rules.holdOff)) || !a.raised && a.streak < int64(rules.raiseAfter) {
@@ -95,7 +96,8 @@ type memory struct {
 }
 
 func (m *memory) storeIn(cell *component.Cell) {
-	if cell.Value = m; m.history.IsEmpty() && len(m.alarms) == 0 {
+	cell.Value = m
+	if m.history.IsEmpty() && len(m.alarms) == 0 {
 		cell.Value = nil
 	}
 }

@@ -59,7 +59,8 @@ func TestLabelledAnomalies(t *testing.T) {
 			}
 		}
 		got.Flagged = len(flagged)
-		if t.Logf("%s: %+v", name, got); got != want {
+		t.Logf("%s: %+v", name, got)
+		if got != want {
 			t.Errorf("docs/quality.md says %+v", want)
 		}
 	}

@@ -246,7 +246,8 @@ func (c *config) compileChecks(b *component.Build) error {
 		if err := claim(m.Name, m.At); err != nil {
 			return err
 		}
-		if readable = append(readable, m.Name); m.Value.Show() != measure.Never {
+		readable = append(readable, m.Name)
+		if m.Value.Show() != measure.Never {
 			taken = append(taken, m.Name)
 		}
 	}

@@ -137,7 +137,8 @@ func (c *config) Describe(dst, key []byte, sub component.Sub, v component.Value)
 			dst = record.Bool(true).AppendJSON(record.AppendName(dst, "partial"))
 		}
 		start := c.grid.startOf(key, at)
-		if dst = c.appendBounds(dst, start, at); c.sliding == nil {
+		dst = c.appendBounds(dst, start, at)
+		if c.sliding == nil {
 			dst = c.describeMeasures(dst, &v.Pane, start, at)
 		}
 	}

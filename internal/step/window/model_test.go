@@ -42,7 +42,8 @@ func (r row) with(e event) row {
 // disorderedStream returns events that are often late, their CSV, and the `lateness` setting, which is unset for one seed in three.
 func disorderedStream(random *rand.Rand, seed uint64) (events []event, lines []string, timing string) {
 	lateness, now, latest := random.IntN(12), -40, math.MinInt32
-	if timing = fmt.Sprintf(", lateness: %ds", lateness); seed%3 == 0 {
+	timing = fmt.Sprintf(", lateness: %ds", lateness)
+	if seed%3 == 0 {
 		timing, lateness = "", 1e6
 	}
 	lines = []string{"t,k,v"}
@@ -100,7 +101,8 @@ func TestFixedWindowsAgainstModel(t *testing.T) {
 		if seed%2 == 0 {
 			hop, settings = size, fmt.Sprintf("tumbling: %ds", size)
 		}
-		if settings += fmt.Sprintf(", offset: %ds, empty: %d", offset, empty); corrections > 0 {
+		settings += fmt.Sprintf(", offset: %ds, empty: %d", offset, empty)
+		if corrections > 0 {
 			settings += fmt.Sprintf(", corrections: %ds", corrections)
 		}
 
@@ -114,20 +116,23 @@ func TestFixedWindowsAgainstModel(t *testing.T) {
 				if (start-offset)%hop != 0 {
 					continue
 				}
-				if covered = true; at.end+corrections <= e.watermark {
+				covered = true
+				if at.end+corrections <= e.watermark {
 					continue
 				}
 				before := revised[at]
 				after := before.with(e)
 				after.Start, after.End, after.Key = start, at.end, e.key
-				if revised[at], taken = after, true; at.end > e.watermark {
+				revised[at], taken = after, true
+				if at.end > e.watermark {
 					onTime[at] = after
 				} else {
 					after.Previous = &row{N: before.N, Total: before.Total, Values: before.Values}
 					corrected = append(corrected, after)
 				}
 			}
-			if latest = max(latest, e.t); covered && !taken {
+			latest = max(latest, e.t)
+			if covered && !taken {
 				late = append(late, reject{"late", struct{ V int }{e.v}})
 			}
 		}

@@ -57,7 +57,8 @@ func (r *reporter) report(c *component.Context, w *window, start, end record.Tim
 			past = new(memory)
 		}
 		view.History = &past.history
-		if cell.Due = component.NoTimer; r.expire > 0 {
+		cell.Due = component.NoTimer
+		if r.expire > 0 {
 			cell.Due = c.Now.Add(r.expire)
 		}
 		defer past.storeIn(cell)
@@ -107,7 +108,8 @@ func (r *reporter) compose(c *component.Context, view measure.Window, spelling r
 		r.opening, r.bounds = r.appendBounds(append(r.opening[:0], '{'), view.Start, view.End), bounds
 	}
 	r.row = r.key.AppendMembers(append(r.row[:0], r.opening...), c.Key, spelling)
-	if r.row = r.appendMeasures(r.row, r.meter, measure.Always); len(r.checks) == 0 {
+	r.row = r.appendMeasures(r.row, r.meter, measure.Always)
+	if len(r.checks) == 0 {
 		return worst, nil
 	}
 	r.rows.Reset()

@@ -82,7 +82,8 @@ func (o *sessionOperator) Process(c *component.Context, r *record.Record, cell *
 		slice = &session{window: window{spelling: o.key.Spelling(r)}}
 		cell.Value, cell.Due = slice, joinTime(c.Sub)
 	}
-	if slice.cover(r.Time, r.Time, slice.spelling); o.longest == 0 {
+	slice.cover(r.Time, r.Time, slice.spelling)
+	if o.longest == 0 {
 		o.meter.Add(c, &slice.Pane, r.Time)
 		return nil
 	}

@@ -32,7 +32,8 @@ func newExpectedKeys(list *component.Node, fields record.Key) (expectedKeys, err
 		var spelling record.Spelling
 		for i, part := range parts {
 			v := record.JSON(part.AppendJSON(nil))
-			if key = record.AppendKeyPart(key, v); v.Kind() != record.KindText {
+			key = record.AppendKeyPart(key, v)
+			if v.Kind() != record.KindText {
 				spelling |= 1 << i
 			}
 		}

@@ -114,7 +114,8 @@ func TestAlarms(t *testing.T) {
 		result := weirtest.SameEverywhere(t, job(promptly, "tumbling: 1s, measures: {v: {max: v}}, checks: {low: v == 0}, alarms: "+rules, lines...), 1)
 		got := ""
 		for _, r := range decodeLines[map[string]any](t, result.Files["alarms.jsonl"]) {
-			if got += fmt.Sprint(r["window_start"], " ", r["alarm"], ","); r["check"] != "low" || r["level"] != "fail" {
+			got += fmt.Sprint(r["window_start"], " ", r["alarm"], ",")
+			if r["check"] != "low" || r["level"] != "fail" {
 				t.Errorf("an alarm is %v", r)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/storage"
 )
 
@@ -61,7 +61,7 @@ func request[T any](ctx context.Context, s *store, limit time.Duration, attempt 
 	if err != nil {
 		return result, err
 	}
-	err = live.Retry(ctx, s.env, "s3://"+s.bucket, func() (err error) {
+	err = remote.Retry(ctx, s.env, "s3://"+s.bucket, func() (err error) {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		result, err = attempt(ctx, client)

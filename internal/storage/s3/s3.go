@@ -61,7 +61,7 @@ func (c *config) Build(b *component.Build) (component.Storage, error) {
 	if endpoint, err := url.Parse(c.endpoint.Value); c.endpoint.Value != "" && (err != nil || endpoint.Host == "" || endpoint.User != nil) {
 		return nil, c.endpoint.At.Errorf("`endpoint` takes a URL with no password, such as https://storage.example.com")
 	}
-	refusal := b.Fence().Borrow(component.AWSCredentials)
+	refusal := b.Jail().Borrow(component.AWSCredentials)
 	connect := sync.OnceValues(func() (*s3.Client, error) { return c.newClient(refusal == nil) })
 	return func(address *url.URL) (component.Server, error) {
 		switch {

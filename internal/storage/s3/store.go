@@ -18,7 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/storage"
 )
 
@@ -127,7 +127,7 @@ func (o object) ReadAt(p []byte, offset int64) (n int, _ error) {
 		more, err := io.ReadFull(got.Body, wanted[n:])
 		n += more
 		if err != nil {
-			return nil, live.Postponed{Err: err, Progressed: more > 0}
+			return nil, remote.Postponed{Err: err, Progressed: more > 0}
 		}
 		return nil, nil
 	})

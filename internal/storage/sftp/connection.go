@@ -12,7 +12,7 @@ import (
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 )
 
 // lanes is how many connections a large file is fetched over. One has at most 2 MiB on its way, which distance makes slow.
@@ -74,14 +74,14 @@ const patience = 30 * time.Second
 func (s *server) dial() (*connection, error) {
 	check, algorithms, err := s.config.hostCheck(s.address)
 	if err != nil {
-		return nil, live.Permanentf("%w", err)
+		return nil, remote.Permanentf("%w", err)
 	}
 	logins, closer, err := s.config.logins()
 	if closer != nil {
 		defer closer.Close()
 	}
 	if err != nil {
-		return nil, live.Permanentf("%w", err)
+		return nil, remote.Permanentf("%w", err)
 	}
 	socket, err := net.DialTimeout("tcp", s.address, patience)
 	if err != nil {
@@ -102,14 +102,14 @@ func (s *server) dial() (*connection, error) {
 
 func explainHandshake(err error) error {
 	if wrongKey, ok := errors.AsType[hostKeyError](err); ok {
-		return live.Permanentf("%w", wrongKey)
+		return remote.Permanentf("%w", wrongKey)
 	}
 	// The library has no type for this error.
 	if strings.Contains(err.Error(), "unable to authenticate") {
-		return live.Permanentf("the server refused the login (%w); check the user, and the `key` or `password` under `sftp`", err)
+		return remote.Permanentf("the server refused the login (%w); check the user, and the `key` or `password` under `sftp`", err)
 	}
 	if _, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
-		return live.Permanentf("%w", err)
+		return remote.Permanentf("%w", err)
 	}
 	return err
 }

@@ -54,12 +54,12 @@ func (c *config) Build(b *component.Build) (component.Storage, error) {
 			*path = b.Path(*path)
 		}
 	}
-	fence := b.Fence()
+	jail := b.Jail()
 	return func(address *url.URL) (component.Server, error) {
 		if address.User.Username() == "" {
 			return nil, errors.New("name the user, as in sftp://user@host/path")
 		}
-		if err := fence.Borrow(component.SSHCredentials); err != nil && (c.knownHosts == "" || c.key+c.password == "") {
+		if err := jail.Borrow(component.SSHCredentials); err != nil && (c.knownHosts == "" || c.key+c.password == "") {
 			return nil, fmt.Errorf("%w; or give `known_hosts`, and a `key` or `password`, under `sftp`", err)
 		}
 		s := &server{config: c, user: address.User.Username(), address: net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22"))}

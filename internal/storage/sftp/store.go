@@ -18,7 +18,7 @@ import (
 	"github.com/pkg/sftp"
 
 	"github.com/weir-stream/weir/internal/component"
-	"github.com/weir-stream/weir/internal/connector/live"
+	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/storage"
 )
 
@@ -52,14 +52,14 @@ func isAnswer(err error) bool {
 func request[T any](ctx context.Context, s *store, lane int, operation func(*connection) (T, error)) (T, error) {
 	var answer error
 	var result T
-	err := live.Retry(ctx, s.env, "sftp://"+s.user+"@"+s.address, func() error {
+	err := remote.Retry(ctx, s.env, "sftp://"+s.user+"@"+s.address, func() error {
 		var got T
 		err := s.use(ctx, lane, func(c *connection) (err error) {
 			got, err = operation(c)
 			return err
 		})
-		_, isPermanent := errors.AsType[live.Permanent](err)
-		_, isPostponed := errors.AsType[live.Postponed](err)
+		_, isPermanent := errors.AsType[remote.Permanent](err)
+		_, isPostponed := errors.AsType[remote.Postponed](err)
 		if err != nil && (isPermanent || isPostponed || !isAnswer(err)) {
 			return err
 		}
@@ -212,7 +212,7 @@ func (c *connection) write(name string, flags int, content *io.SectionReader) er
 	err = cmp.Or(err, created.Close())
 	// This is all that a server says of a full disk, which somebody may clear.
 	if status, ok := errors.AsType[*sftp.StatusError](err); ok && status.FxCode() == sftp.ErrSSHFxFailure {
-		return live.Postponed{Err: err}
+		return remote.Postponed{Err: err}
 	}
 	return err
 }

@@ -121,7 +121,7 @@ func (r *Remote) Store() (storage.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := places.Place(r.Root)
+	path := places.Location(r.Root)
 	if err := places.Files.Refusal(); err != nil {
 		return nil, err
 	}

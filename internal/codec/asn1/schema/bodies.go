@@ -23,7 +23,7 @@ func (r *resolver) fill(body *Body) {
 }
 
 // filled returns the body of a type whose members are needed at once.
-func (r *resolver) filled(t Type, at Place) *Body {
+func (r *resolver) filled(t Type, at Position) *Body {
 	if r.filling[t.Body] {
 		r.fail(at, "this is defined in terms of itself")
 	}

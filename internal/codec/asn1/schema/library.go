@@ -86,7 +86,7 @@ func (l *Library) definers(symbol string) []string {
 }
 
 // find returns what a symbol means in a module or, if from is not empty, in that one.
-func (l *Library) find(symbol, from string, in *module, at Place) (*definition, error) {
+func (l *Library) find(symbol, from string, in *module, at Position) (*definition, error) {
 	for range maxNesting {
 		if from != "" {
 			switch versions := l.modules[from]; len(versions) {

@@ -15,7 +15,7 @@ const (
 
 type module struct {
 	name string
-	at   Place
+	at   Position
 	// rank is that of its source. A module hides those of its name that have a greater one.
 	rank       int
 	tagging    tagging

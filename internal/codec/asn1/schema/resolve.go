@@ -62,14 +62,14 @@ func newResolver(l *Library) *resolver {
 	return &resolver{library: l, instances: map[*definition][]instance{}, bodies: map[written]*Body{}, unfilled: map[*Body]written{}, filling: map[*Body]bool{}}
 }
 
-func (r *resolver) fail(at Place, format string, args ...any) {
+func (r *resolver) fail(at Position, format string, args ...any) {
 	if r.err == nil {
 		r.err = at.Errorf(format, args...)
 	}
 }
 
 // enter reports whether to go one level deeper. If so, leave must follow.
-func (r *resolver) enter(at Place) bool {
+func (r *resolver) enter(at Position) bool {
 	r.steps++
 	switch {
 	case r.depth > 4*maxNesting:

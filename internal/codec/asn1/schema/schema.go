@@ -90,7 +90,7 @@ func (t Type) Wrappers() []Tag {
 // A Body is a built-in type. Those of recursive types refer to themselves.
 type Body struct {
 	Kind Kind
-	At   Place
+	At   Position
 	// Universal is the tag that it has unless it is given another.
 	Universal Tag
 	// Members are those of a Sequence, Set or Choice.
@@ -119,14 +119,14 @@ type Number struct {
 	Value int64
 }
 
-// A Place is a line of a module's file.
-type Place struct {
+// A Position is a line of a module's file.
+type Position struct {
 	File string
 	Line int
 }
 
 // Errorf returns an error that begins with the place.
-func (p Place) Errorf(format string, args ...any) error {
+func (p Position) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %s", p.File, p.Line, fmt.Sprintf(format, args...))
 }
 

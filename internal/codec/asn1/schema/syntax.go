@@ -8,7 +8,7 @@ import (
 // A syntax is a type as it is written.
 type syntax struct {
 	form form
-	at   Place
+	at   Position
 	builtin
 	unsigned bool
 

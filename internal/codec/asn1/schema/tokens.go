@@ -181,11 +181,11 @@ func (c *cursor) name() string {
 	return c.next().text
 }
 
-func (c *cursor) place() Place {
+func (c *cursor) place() Position {
 	if len(c.tokens) == 0 {
-		return Place{c.file, 1}
+		return Position{c.file, 1}
 	}
-	return Place{c.file, c.tokens[min(c.at, len(c.tokens)-1)].line}
+	return Position{c.file, c.tokens[min(c.at, len(c.tokens)-1)].line}
 }
 
 func (c *cursor) fail(format string, args ...any) {

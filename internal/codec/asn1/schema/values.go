@@ -18,7 +18,7 @@ type value struct {
 	*scope
 }
 
-func (v value) place() Place { return v.cursor(v.tokens).place() }
+func (v value) place() Position { return v.cursor(v.tokens).place() }
 
 func (v value) first() string { return v.tokens[0].text }
 

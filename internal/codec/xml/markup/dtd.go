@@ -108,7 +108,8 @@ func (e *Expander) AppendDefaults(attributes []Attribute, tag Token) ([]Attribut
 	}
 	for _, a := range e.DTD.defaults[string(tag.Name())] {
 		// Looking for it is charged too, so that the work is bounded as the text is.
-		if e.Allowance -= len(a.Local) + len(a.Value) + len(attributes); e.Allowance < 0 {
+		e.Allowance -= len(a.Local) + len(a.Value) + len(attributes)
+		if e.Allowance < 0 {
 			return nil, ErrTooLarge
 		}
 		isSame := func(own Attribute) bool { return bytes.Equal(own.Local, a.Local) && bytes.Equal(own.Prefix, a.Prefix) }

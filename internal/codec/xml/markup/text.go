@@ -35,7 +35,8 @@ func (e *Expander) AppendValue(dst []byte, a Attribute) ([]byte, error) {
 func (e *Expander) expand(dst, text []byte, inAttribute bool, depth int) (_ []byte, err error) {
 	for {
 		literal, rest, found := bytes.Cut(text, []byte("&"))
-		if dst = appendLiteral(dst, literal, inAttribute); !found {
+		dst = appendLiteral(dst, literal, inAttribute)
+		if !found {
 			return dst, nil
 		}
 		var name []byte
@@ -73,7 +74,8 @@ func appendLiteral(dst, text []byte, inAttribute bool) []byte {
 	for found := true; found; {
 		var line []byte
 		line, text, found = bytes.Cut(text, []byte("\r"))
-		if dst = append(dst, line...); found && !bytes.HasPrefix(text, []byte("\n")) {
+		dst = append(dst, line...)
+		if found && !bytes.HasPrefix(text, []byte("\n")) {
 			dst = append(dst, '\n')
 		}
 	}

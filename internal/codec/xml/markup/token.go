@@ -157,7 +157,8 @@ func declaration(data []byte) Token {
 		case c == '<':
 			depth++
 		case c == '>':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return Token{Kind: Declaration, Raw: data[:i+1]}
 			}
 		}

@@ -50,7 +50,8 @@ func matchingModes(v *view, m *Measure) (record.Number, bool) {
 	var matches int64
 	var in reading
 	for _, o := range modesOf(v.occurrences()) {
-		if in.number, _, _ = o.value().Number(); m.accepts(&in, o.value()) {
+		in.number, _, _ = o.value().Number()
+		if m.accepts(&in, o.value()) {
 			matches += o.count
 		}
 	}

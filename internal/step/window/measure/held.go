@@ -76,7 +76,8 @@ func appendOccurrence(dst []byte, o occurrence) []byte {
 	if o.count > 1 {
 		flags |= isRepeated
 	}
-	if dst = record.AppendBytes(append(dst, flags), o.identity); o.count > 1 {
+	dst = record.AppendBytes(append(dst, flags), o.identity)
+	if o.count > 1 {
 		dst = binary.AppendVarint(dst, o.count)
 	}
 	return dst
@@ -100,7 +101,8 @@ func (h *held) shorten(c *component.Context, v *view, at record.Time) {
 		for _, o := range v.tally.items {
 			counted = appendOccurrence(counted, o)
 		}
-		if h.tail, v.scratch = append(h.tail[:0], counted...), counted; len(counted) < longestTail/2 {
+		h.tail, v.scratch = append(h.tail[:0], counted...), counted
+		if len(counted) < longestTail/2 {
 			return
 		}
 	}

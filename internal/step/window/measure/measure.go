@@ -43,7 +43,8 @@ const wholeRecord = "*"
 
 // DecodeNode implements component.NodeDecoder.
 func (m *Measure) DecodeNode(n *component.Node, schema *record.Schema) error {
-	if m.at = n.At; n.Kind == component.ScalarNode {
+	m.at = n.At
+	if n.Kind == component.ScalarNode {
 		if k := kinds[n.Text]; k != nil && !k.fieldless {
 			return n.At.Errorf("%s needs a field, as in {%s: amount}", n.Text, n.Text)
 		}

@@ -42,7 +42,8 @@ func (p *Plan) NewMeter() *Meter {
 		views: make([]view, len(p.sources)+1), Values: make([][]byte, len(p.measures)), learnt: make([]bool, len(p.measures)),
 	}
 	for i := range m.views {
-		if m.views[i].meter = m; i < len(p.sources) {
+		m.views[i].meter = m
+		if i < len(p.sources) {
 			m.views[i].source = p.sources[i]
 		}
 	}

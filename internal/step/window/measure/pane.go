@@ -203,11 +203,13 @@ func (p *Pane) AppendState(dst []byte) []byte {
 }
 
 func (t *totals) appendState(dst []byte) []byte {
-	if dst = binary.AppendVarint(dst, t.count); t.count == 0 {
+	dst = binary.AppendVarint(dst, t.count)
+	if t.count == 0 {
 		return dst
 	}
 	dst = appendSums(dst, &t.sum, &t.squares)
-	if dst = record.AppendBool(dst, t.bounds != nil); t.bounds != nil {
+	dst = record.AppendBool(dst, t.bounds != nil)
+	if t.bounds != nil {
 		dst = t.bounds[1].AppendBinary(t.bounds[0].AppendBinary(dst))
 	}
 	if t.extras != nil {

@@ -98,7 +98,8 @@ func (p *Plan) add(m *Measure, b *component.Build) error {
 func (p *Plan) follow(m *Measure) error {
 	var names []string
 	for _, earlier := range p.measures {
-		if names = append(names, earlier.name); earlier.name == m.subject {
+		names = append(names, earlier.name)
+		if earlier.name == m.subject {
 			m.of, m.definition = earlier, m.kindName+" of "+cmp.Or(earlier.definition, earlier.kindName)
 			return nil
 		}

@@ -62,7 +62,8 @@ var (
 	values        = always(projection{id: "values", take: keepValue})
 	wholeValues   = always(projection{id: "whole values", take: keepValue, payload: true})
 	numericValues = always(projection{id: "numeric values", numeric: true, take: func(in *reading, v record.Value) error {
-		if in.value = v; !v.IsNil() {
+		in.value = v
+		if !v.IsNil() {
 			in.value = in.number.Value()
 		}
 		return nil
@@ -149,7 +150,8 @@ func matching(test tester) projector {
 		accepts, p, err := test(m)
 		p.take = func(in *reading, v record.Value) error {
 			matched := accepts(in, v)
-			if in.number = (record.Number{}); matched {
+			in.number = (record.Number{})
+			if matched {
 				in.number = record.Int(1)
 			}
 			return nil

@@ -86,7 +86,8 @@ func (s *distinctSketch) estimate() int64 {
 }
 
 func (s *distinctSketch) appendState(dst []byte) []byte {
-	if dst = record.AppendBool(dst, s.registers != nil); s.registers != nil {
+	dst = record.AppendBool(dst, s.registers != nil)
+	if s.registers != nil {
 		return record.AppendBytes(dst, s.registers[:])
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(s.hashes)))

@@ -13,28 +13,28 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 )
 
-// fenced keeps a bundle to the files within a fence.
-func fenced(fence *component.Fence, options api.BuildOptions) api.BuildOptions {
-	if fence == nil {
+// jailed keeps a bundle to the files within a jail.
+func jailed(jail *component.Jail, options api.BuildOptions) api.BuildOptions {
+	if jail == nil {
 		return options
 	}
 	// A tsconfig.json can extend any file, and errors quote what it holds.
 	options.TsconfigRaw = "{}"
 	// It goes first, because other plugins read files.
-	options.Plugins = slices.Insert(options.Plugins, 0, api.Plugin{Name: "fence", Setup: func(build api.PluginBuild) {
+	options.Plugins = slices.Insert(options.Plugins, 0, api.Plugin{Name: "jail", Setup: func(build api.PluginBuild) {
 		// Refusing a path before it is looked for does not reveal whether it exists.
 		build.OnResolve(api.OnResolveOptions{Filter: `^[./]|^[A-Za-z]:|\.\.`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			path := args.Path
 			if !filepath.IsAbs(path) {
 				path = filepath.Join(args.ResolveDir, path)
 			}
-			return api.OnResolveResult{}, fence.CheckImport(path)
+			return api.OnResolveResult{}, jail.CheckImport(path)
 		})
 		build.OnResolve(api.OnResolveOptions{Filter: `^data:`}, func(api.OnResolveArgs) (api.OnResolveResult, error) {
 			return api.OnResolveResult{}, errors.New("on a server, a script cannot import a data: URL")
 		})
 		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-			return api.OnLoadResult{}, fence.CheckImport(args.Path)
+			return api.OnLoadResult{}, jail.CheckImport(args.Path)
 		})
 	}})
 
@@ -49,10 +49,10 @@ func fenced(fence *component.Fence, options api.BuildOptions) api.BuildOptions {
 	return options
 }
 
-// withinFence hides a message about a file beyond the fence. esbuild reads the
+// withinJail hides a message about a file beyond the jail. esbuild reads the
 // package.json of every folder above a script, and quotes one that is malformed.
-func withinFence(message api.Message, root string, fence *component.Fence) api.Message {
-	if l := message.Location; fence != nil && l != nil && filepath.Base(l.File) == "package.json" && fence.CheckImport(filepath.Join(root, l.File)) != nil {
+func withinJail(message api.Message, root string, jail *component.Jail) api.Message {
+	if l := message.Location; jail != nil && l != nil && filepath.Base(l.File) == "package.json" && jail.CheckImport(filepath.Join(root, l.File)) != nil {
 		return api.Message{Text: "a package.json above the server's root is malformed; its operator must mend or move it"}
 	}
 	return message

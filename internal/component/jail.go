@@ -15,14 +15,14 @@ import (
 // PrivateDir names the folders in which a server keeps its token and its pipelines' state.
 const PrivateDir = ".weir"
 
-// ErrFenced is why a path on the wrong side of a Fence cannot be used.
-var ErrFenced = errors.New("it is outside the server's root folder, or private to the server")
+// ErrOutsideJail is why a path on the wrong side of a Jail cannot be used.
+var ErrOutsideJail = errors.New("it is outside the server's root folder, or private to the server")
 
-// A Fence keeps a pipeline that came over the network to one folder. A nil Fence allows everything.
+// A Jail keeps a pipeline that came over the network to one folder. A nil Jail allows everything.
 //
 // Build.Path and Env.FS apply it. A component calls Check itself only for a path
 // that it finds while running, such as a name in a folder.
-type Fence struct {
+type Jail struct {
 	// Root is the folder, as RealPath gives it. Any PrivateDir in it is out of bounds.
 	Root string
 	// Own is a folder that may be used although it is private, or "".
@@ -40,34 +40,34 @@ const (
 )
 
 // Borrow refuses the use of the process's own credentials of a kind, unless the operator lends them.
-func (f *Fence) Borrow(kind string) error {
+func (f *Jail) Borrow(kind string) error {
 	if f == nil || slices.Contains(f.Lent, kind) {
 		return nil
 	}
 	return fmt.Errorf("a pipeline may use the server's own credentials only if the server has --allow-credentials %s", kind)
 }
 
-// Check refuses a path that leads, by any links, to the wrong side of the fence.
-func (f *Fence) Check(path string) error {
+// Check refuses a path that leads, by any links, to the wrong side of the jail.
+func (f *Jail) Check(path string) error {
 	if f == nil {
 		return nil
 	}
 	if resolved, ok := follow(path); ok && f.holds(resolved) {
 		return nil
 	}
-	return &fs.PathError{Op: "cannot use", Path: path, Err: ErrFenced}
+	return &fs.PathError{Op: "cannot use", Path: path, Err: ErrOutsideJail}
 }
 
 // CheckImport is Check for a script's import.
-func (f *Fence) CheckImport(path string) error {
+func (f *Jail) CheckImport(path string) error {
 	err := f.Check(path)
 	for i := 0; err != nil && i < len(f.Modules); i++ {
-		err = (&Fence{Root: f.Modules[i]}).Check(path)
+		err = (&Jail{Root: f.Modules[i]}).Check(path)
 	}
 	return err
 }
 
-func (f *Fence) holds(path string) bool {
+func (f *Jail) holds(path string) bool {
 	if rest, err := filepath.Rel(f.Own, path); f.Own != "" && err == nil && filepath.IsLocal(rest) {
 		return true
 	}
@@ -94,8 +94,8 @@ func follow(path string) (string, bool) {
 	return filepath.Join(dir, name), ok
 }
 
-// Around returns a file system that stays within the fence.
-func (f *Fence) Around(files disk.FS) disk.FS {
+// Around returns a file system that stays within the jail.
+func (f *Jail) Around(files disk.FS) disk.FS {
 	if f == nil {
 		return files
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // pathSettings has, for every component, an entry for each way in which it can name a file, with PATH for the path.
-// A new component must be listed here, and must get its paths from Build.Path or check them with Env.Fence.
+// A new component must be listed here, and must get its paths from Build.Path or check them with Env.Jail.
 var pathSettings = map[string][]string{
 	"input file":   {`"PATH"`, `{path: "PATH", follow: true}`},
 	"input folder": {`"PATH"`, `{path: in, archive: "PATH"}`, `{path: in, duplicate: "PATH"}`, `{path: in, failed: "PATH"}`, `{path: in, reprocess: "PATH"}`},
@@ -41,7 +41,7 @@ var pathSettings = map[string][]string{
 	"output stdout":   nil,
 }
 
-func TestEveryComponentIsCoveredByTheFenceTest(t *testing.T) {
+func TestEveryComponentIsCoveredByTheJailTest(t *testing.T) {
 	registry := builtin.Registry()
 	var kinds []string
 	for _, spec := range registry.Inputs {
@@ -61,12 +61,12 @@ func TestEveryComponentIsCoveredByTheFenceTest(t *testing.T) {
 }
 
 const (
-	fenced = "outside the server's root folder"
+	jailed = "outside the server's root folder"
 	secret = `{"k":"x","v":"s3cret"}` + "\n"
 )
 
-// newFencedSite has secrets in a folder beside its root, and checks at the end that none went in or out.
-func newFencedSite(t *testing.T) *site {
+// newJailedSite has secrets in a folder beside its root, and checks at the end that none went in or out.
+func newJailedSite(t *testing.T) *site {
 	s := newSite(t)
 	outside := []string{"x", "x.js", "x.cfg", "x.json"}
 	for _, name := range outside {
@@ -94,8 +94,8 @@ func newFencedSite(t *testing.T) *site {
 	return s
 }
 
-func TestNoSettingCanNameAFileBeyondTheFence(t *testing.T) {
-	s := newFencedSite(t)
+func TestNoSettingCanNameAFileBeyondTheJail(t *testing.T) {
+	s := newJailedSite(t)
 	s.create("other", totals)
 	s.link("door", "../outside")
 	s.link("private", ".weir")
@@ -116,30 +116,30 @@ func TestNoSettingCanNameAFileBeyondTheFence(t *testing.T) {
 					source += "inputs: [{file: data.jsonl}]"
 				}
 				status, body := s.send(http.MethodPut, "/api/pipelines/a", source)
-				if status != http.StatusUnprocessableEntity || !strings.Contains(body, fenced) {
+				if status != http.StatusUnprocessableEntity || !strings.Contains(body, jailed) {
 					t.Errorf("%s\nstatus %d: %s", source, status, body)
 				}
 			}
 		}
 	}
 	for _, part := range []string{"rejects", "statistics"} {
-		s.expect(422, "PUT /api/pipelines/a", watching+part+": {file: ../outside/new}", fenced)
+		s.expect(422, "PUT /api/pipelines/a", watching+part+": {file: ../outside/new}", jailed)
 		s.expect(422, "PUT /api/pipelines/a", watching+part+": stdout", "no standard output")
 	}
 	s.link("dangling", "../outside/new")
-	s.expect(422, "PUT /api/pipelines/a", watching+"outputs: [{file: dangling}]", fenced)
-	s.expect(422, "PUT /api/pipelines/a", "inputs: [{file: '*/x'}]", fenced)
-	s.expect(422, "PUT /api/pipelines/a", "inputs: [{file: '.w*/tok*'}]", fenced)
+	s.expect(422, "PUT /api/pipelines/a", watching+"outputs: [{file: dangling}]", jailed)
+	s.expect(422, "PUT /api/pipelines/a", "inputs: [{file: '*/x'}]", jailed)
+	s.expect(422, "PUT /api/pipelines/a", "inputs: [{file: '.w*/tok*'}]", jailed)
 	s.expect(422, "PUT /api/pipelines/a", "inputs: [stdin]", "no standard input")
 	s.expect(422, "PUT /api/pipelines/a", watching+"outputs: [stdout]", "no standard output")
 	for _, url := range []string{"host=/tmp", "postgres://u@/d", "postgres://u@127.0.0.1:0/d?host=/tmp", "postgres://u@127.0.0.1:0/d?passfile=x"} {
 		s.expect(422, "PUT /api/pipelines/a", watching+`outputs: [{postgres: {table: t, url: "`+url+`"}}]`, "on a server")
 	}
-	holds(t, s.try(host.Trial{Pipeline: "steps: [{lookup: {table: link, key: k}}]"}).Problem.Message, fenced)
+	holds(t, s.try(host.Trial{Pipeline: "steps: [{lookup: {table: link, key: k}}]"}).Problem.Message, jailed)
 }
 
-func TestScriptsCannotImportFromBeyondTheFence(t *testing.T) {
-	s := newFencedSite(t)
+func TestScriptsCannotImportFromBeyondTheJail(t *testing.T) {
+	s := newJailedSite(t)
 	s.write("fine.json", `{"k":"fine"}`)
 	s.write("tsconfig.json", `{"extends": "./.weir/token"}`)
 	s.link("node_modules/pkg", "../../outside")
@@ -156,12 +156,12 @@ func TestScriptsCannotImportFromBeyondTheFence(t *testing.T) {
 		if problem == nil {
 			t.Fatalf("%s was imported", module)
 		}
-		holds(t, problem.Message, fenced)
+		holds(t, problem.Message, jailed)
 	}
 }
 
-func TestTheBundlerLooksAtNothingBeyondTheFence(t *testing.T) {
-	s := newFencedSite(t)
+func TestTheBundlerLooksAtNothingBeyondTheJail(t *testing.T) {
+	s := newJailedSite(t)
 	run := func(code string) string {
 		quoted, _ := json.Marshal(code)
 		trial, _ := json.Marshal(host.Trial{Pipeline: "steps: [{script: " + string(quoted) + "}]", Records: "{}"})
@@ -196,28 +196,28 @@ func TestTheBundlerLooksAtNothingBeyondTheFence(t *testing.T) {
 	s.must(os.Remove(filepath.Join(s.dir, "package.json")))
 }
 
-func TestPathsFoundWhileRunningStayWithinTheFence(t *testing.T) {
+func TestPathsFoundWhileRunningStayWithinTheJail(t *testing.T) {
 	t.Run("a link dropped into a folder", func(t *testing.T) {
-		s := newFencedSite(t)
+		s := newJailedSite(t)
 		s.create("a", watching)
 		s.link("in/1.jsonl", "../../outside/x")
 		s.await("/api/pipelines/a", "it is a link")
 	})
 	t.Run("a link where files are archived", func(t *testing.T) {
-		s := newFencedSite(t)
+		s := newJailedSite(t)
 		s.create("a", watching)
 		s.link("in/archive", "../../outside")
 		s.write("in/1.jsonl", "{}")
-		s.await("/api/pipelines/a", fenced)
+		s.await("/api/pipelines/a", jailed)
 	})
 	t.Run("a followed file that turns out to be a link", func(t *testing.T) {
-		s := newFencedSite(t)
+		s := newJailedSite(t)
 		s.create("a", "inputs: [{file: {path: log.jsonl, follow: true}}]")
 		s.link("log.jsonl", "../outside/x")
-		s.await("/api/pipelines/a", fenced)
+		s.await("/api/pipelines/a", jailed)
 	})
 	t.Run("a table that becomes a link", func(t *testing.T) {
-		s := newFencedSite(t)
+		s := newJailedSite(t)
 		s.write("table.jsonl", `{"k":"x","v":1}`)
 		s.create("a", watching+"steps: [{lookup: {table: table.jsonl, key: k}}]")
 		// A table that has only just been written is not reloaded.
@@ -229,7 +229,7 @@ func TestPathsFoundWhileRunningStayWithinTheFence(t *testing.T) {
 	})
 	for name, value := range map[string]string{"a link": "door", "the parent": "../outside", "the private folder": ".weir"} {
 		t.Run("an output path from a field that names "+name, func(t *testing.T) {
-			s := newFencedSite(t)
+			s := newJailedSite(t)
 			s.link("door", "../outside")
 			s.write("data.jsonl", `{"k":"`+value+`"}`+"\n")
 			s.create("a", `{inputs: [{file: data.jsonl}], outputs: [{file: "{k}/new.jsonl"}]}`)

@@ -27,7 +27,7 @@ func TestAServedPipelineBorrowsCredentialsOnlyIfTheyAreLent(t *testing.T) {
 		{"sftp://weir:hidden@127.0.0.1/a.csv", "", "ssh", "cannot have a password"},
 	} {
 		text := fmt.Sprintf("inputs: [{file: %q}]\noutputs: [{file: out.jsonl}]\n%s", c.path, c.settings)
-		options := pipeline.Options{Registry: builtin.Registry(), Dir: root, Fence: &component.Fence{Root: root, Lent: []string{c.lent}}}
+		options := pipeline.Options{Registry: builtin.Registry(), Dir: root, Jail: &component.Jail{Root: root, Lent: []string{c.lent}}}
 		_, err := pipeline.Build(must.Get(pipeline.ParseYAML("pipeline.yaml", []byte(text)))(t), options)
 		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) || strings.Contains(fmt.Sprint(err), "hidden") {
 			t.Errorf("%s with %q, lent %q: got %v, want %q", c.path, c.settings, c.lent, err, c.want)
