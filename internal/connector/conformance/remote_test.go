@@ -38,7 +38,7 @@ func TestRemoteFiles(t *testing.T) {
 	})
 }
 
-// weir takes a pipeline in which @ stands for the remoteFolder.
+// weir takes a pipeline in which @ stands for the folder.
 func (p remoteFolder) weir(pipeline string) *weir {
 	return newWeir(p.t, "%s%s", p.remote.Settings, strings.ReplaceAll(pipeline, "@", p.dir))
 }
