@@ -19,12 +19,13 @@ import (
 // pathSettings has, for every component, an entry for each way in which it can name a file, with PATH for the path.
 // A new component must be listed here, and must get its paths from Build.Path or check them with Env.Jail.
 var pathSettings = map[string][]string{
-	"input file":   {`"PATH"`, `{path: "PATH", follow: true}`},
-	"input folder": {`"PATH"`, `{path: in, archive: "PATH"}`, `{path: in, duplicate: "PATH"}`, `{path: in, failed: "PATH"}`, `{path: in, reprocess: "PATH"}`},
-	"input kafka":  {`{topic: t, brokers: "127.0.0.1:0", tls: {ca: "PATH"}}`, `{topic: t, brokers: "127.0.0.1:0", tls: {cert: "PATH", key: "PATH"}}`},
-	"input mqtt":   {`{topic: t, url: "mqtts://127.0.0.1:0", tls: {ca: "PATH"}}`},
-	"input http":   {`{listen: "127.0.0.1:0", tls: {cert: "PATH", key: "PATH"}}`},
-	"input stdin":  nil,
+	"input file":     {`"PATH"`, `{path: "PATH", follow: true}`},
+	"input folder":   {`"PATH"`, `{path: in, archive: "PATH"}`, `{path: in, duplicate: "PATH"}`, `{path: in, failed: "PATH"}`, `{path: in, reprocess: "PATH"}`},
+	"input kafka":    {`{topic: t, brokers: "127.0.0.1:0", tls: {ca: "PATH"}}`, `{topic: t, brokers: "127.0.0.1:0", tls: {cert: "PATH", key: "PATH"}}`},
+	"input mqtt":     {`{topic: t, url: "mqtts://127.0.0.1:0", tls: {ca: "PATH"}}`},
+	"input http":     {`{listen: "127.0.0.1:0", tls: {cert: "PATH", key: "PATH"}}`},
+	"input postgres": {`{query: "SELECT 1", url: "postgres://u@127.0.0.1:0/d?sslrootcert=PATH"}`},
+	"input stdin":    nil,
 
 	"step group":  {`{by: g, groups: "PATH.cfg"}`},
 	"step lookup": {`{table: "PATH", key: k}`},
@@ -32,6 +33,7 @@ var pathSettings = map[string][]string{
 	"step window": {`{tumbling: 1s, measures: {m: {javascript: v, function: "PATH.js"}}}`},
 	"step filter": nil, "step set": nil, "step keep": nil, "step drop": nil, "step rename": nil, "step explode": nil, "step jq": nil,
 	"step time": nil, "step order": nil, "step dedup": nil, "step diff": nil, "step spread": nil, "step check": nil, "step sample": nil,
+	"step join": nil, "step resample": nil,
 
 	"output file":     {`"PATH"`, `"PATH/{k}.jsonl"`},
 	"output kafka":    {`{topic: t, brokers: "127.0.0.1:0", tls: {ca: "PATH"}}`},
