@@ -205,13 +205,15 @@ func TestAPurgedKeyIsInNoFile(t *testing.T) {
 	must(r.store.View("step", texts).Purge(c, mentions, nil))(t)
 	check(t, c.Apply())
 	check(t, r.store.Rewrite(Graft{}))
+	// An open database deletes its obsolete files in the background.
+	check(t, r.store.Close())
 	check(t, filepath.WalkDir(r.dir, func(path string, file fs.DirEntry, err error) error {
 		if err == nil && !file.IsDir() && mentions(must(os.ReadFile(path))(t)) {
 			t.Errorf("%s has the key", path)
 		}
 		return err
 	}))
-	r.openStep()
+	r.open()
 	r.checkStored()
 }
 
