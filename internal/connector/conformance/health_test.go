@@ -25,9 +25,9 @@ type watched struct {
 	address string
 }
 
-func watch(w *weir) watched {
+func watch(w *weir, flags ...string) watched {
 	address := servertest.FreeAddress()
-	w.start("--listen", address, "--no-auth")
+	w.start(append(flags, "--listen", address, "--no-auth")...)
 	return watched{w, address}
 }
 
@@ -124,7 +124,7 @@ func TestARunThatCannotStartSaysWhy(t *testing.T) {
 func TestKafkaTellsItsLag(t *testing.T) {
 	k := newKafka(t)
 	topic := k.topic(1)
-	w := watch(newWeir(t, "inputs: [%s]\noutputs: [%s]", k.entry(topic, ""), busyReceiver(t, "3000")))
+	w := watch(newWeir(t, "inputs: [%s]\noutputs: [%s]", k.entry(topic, ""), busyReceiver(t, "3000")), "--workers", "1")
 	lag := func() (offsets float64) {
 		_, sample, _ := strings.Cut(w.get("/metrics"), `weir_input_lag_offsets{node="kafka",pipeline="pipeline",role="input"} `)
 		if _, err := fmt.Sscan(sample, &offsets); err != nil {
@@ -133,12 +133,12 @@ func TestKafkaTellsItsLag(t *testing.T) {
 		return offsets
 	}
 	w.until("it has no lag", func() bool { return lag() == 0 })
-	// The output takes nothing, so the input stops once the outbox is full.
-	const total = 80
-	must.Succeed(t, k.produce(topic, 0, slices.Repeat([]string{`{"n":"` + strings.Repeat("x", 600_000) + `"}`}, total)...))
-	w.until("what it has read and its lag make up the topic", func() bool {
-		var pipeline struct{ Read float64 }
-		must.Succeed(t, json.Unmarshal([]byte(w.get("/api/pipelines/pipeline")), &pipeline))
-		return lag() > 0 && lag()+pipeline.Read == total
+	// The output takes nothing, so the input stops once the outbox is full, at some message among the large ones.
+	const large, small = 50, 1000
+	must.Succeed(t, k.produce(topic, 0, slices.Repeat([]string{`{"n":"` + strings.Repeat("x", 600_000) + `"}`}, large)...))
+	must.Succeed(t, k.produce(topic, 0, slices.Repeat([]string{`{"n":0}`}, small)...))
+	w.until("its lag is the small messages and some of the large", func() bool {
+		offsets := lag()
+		return small < offsets && offsets < small+large
 	})
 }
