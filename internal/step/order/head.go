@@ -3,6 +3,7 @@ package order
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -16,6 +17,8 @@ type head struct {
 	// records are in order of arrival, and their bodies are in bodies.
 	records []held.Record
 	bodies  []byte
+	// released counts the bytes in bodies that are no longer needed.
+	released int
 	// heap is a binary heap of the records that are not yet released.
 	heap []heapEntry
 }
@@ -32,12 +35,27 @@ func (a heapEntry) compare(b heapEntry) int {
 	return a.index - b.index
 }
 
-// headSize weighs what each commit rewrites against the number of runs to merge.
-const headSize = 1 << 20
+// sizes are in bytes. A head's weighs what each commit rewrites against the number of runs to merge, which needs one page of each.
+type sizes struct{ page, firstHead int }
 
-func (h *head) isFull() bool { return len(h.bodies) >= headSize }
+const largestHead = 1 << 20
+
+var (
+	sizesOfOneKey = sizes{page: 16 << 10, firstHead: largestHead}
+	// A key whose state has spilled reads its head to add a record, and a page to release one.
+	sizesOfManyKeys = sizes{page: 4 << 10, firstHead: 4 << 10}
+)
+
+// isFull lets the head grow as the square root of what it has sealed, and so the number of runs does too.
+func (h *head) isFull(s sizes) bool {
+	size := len(h.bodies) - h.released
+	return size >= s.firstHead && size >= min(s.firstHead*int(math.Sqrt(float64(h.pages))), largestHead)
+}
 
 func (h *head) add(r *record.Record) {
+	if h.released > len(h.bodies)/2 {
+		h.compact()
+	}
 	start := len(h.bodies)
 	h.bodies = held.AppendBody(h.bodies, r)
 	h.push(held.Record{Time: r.Time, Origin: r.Origin, Body: h.bodies[start:]})
@@ -65,6 +83,7 @@ func (h *head) pop() {
 		h.clear()
 		return
 	}
+	h.released += len(h.peek().Body)
 	p, at := h.heap[last], 0
 	h.heap = h.heap[:last]
 	for child := 1; child < last; child = 2*at + 1 {
@@ -79,10 +98,29 @@ func (h *head) pop() {
 	h.heap[at] = p
 }
 
-func (h *head) clear() { h.records, h.bodies, h.heap = h.records[:0], h.bodies[:0], h.heap[:0] }
+func (h *head) clear() {
+	h.records, h.bodies, h.heap, h.released = h.records[:0], h.bodies[:0], h.heap[:0], 0
+}
+
+// compact lets go of the records that have been released, since a key that is in use never empties its head.
+func (h *head) compact() {
+	waiting, records := h.heap, h.records
+	slices.SortFunc(waiting, func(a, b heapEntry) int { return a.index - b.index })
+	h.clear()
+	// Each record moves towards the front, so none is overwritten before it has been read.
+	for _, p := range waiting {
+		h.pushCopy(records[p.index])
+	}
+}
+
+func (h *head) pushCopy(r held.Record) {
+	start := len(h.bodies)
+	h.bodies = append(h.bodies, r.Body...)
+	h.push(held.Record{Time: r.Time, Origin: r.Origin, Body: h.bodies[start:]})
+}
 
 // seal moves all the records into pages.
-func (h *head) seal(store func(number int64, p *page)) {
+func (h *head) seal(pageSize int, store func(number int64, p *page)) {
 	slices.SortFunc(h.heap, heapEntry.compare)
 	stored, before := make([]byte, 0, 2*pageSize), &held.Record{}
 	for i, p := range h.heap {
@@ -112,9 +150,7 @@ func decodeHead(r *record.Reader) (*head, error) {
 	var next held.Record
 	for count := r.Uint(); count > 0 && r.Err() == nil; count-- {
 		next.Advance(r)
-		start := len(h.bodies)
-		h.bodies = append(h.bodies, next.Body...)
-		h.push(held.Record{Time: next.Time, Origin: next.Origin, Body: h.bodies[start:]})
+		h.pushCopy(next)
 	}
 	return h, r.Err()
 }

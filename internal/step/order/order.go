@@ -39,6 +39,7 @@ const (
 type config struct {
 	key    record.Key
 	format record.TimeFormat
+	sizes  sizes
 }
 
 func (c *config) Settings() []component.Setting {
@@ -54,8 +55,9 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	c.format = b.Timing.Format()
 	scope := component.OwnKey
+	c.sizes = sizesOfManyKeys
 	if len(c.key) == 0 {
-		scope = component.SoleKey
+		scope, c.sizes = component.SoleKey, sizesOfOneKey
 	}
 	return component.Step{Flow: component.Flow{Kind: component.Edits, Keys: c.key}, Keyed: &component.Keyed{
 		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
@@ -79,8 +81,8 @@ func (c *config) Process(ctx *component.Context, r *record.Record, cell *compone
 		h = new(head)
 		cell.Value = h
 	}
-	if h.isFull() {
-		h.seal(func(number int64, p *page) {
+	if h.isFull(c.sizes) {
+		h.seal(c.sizes.page, func(number int64, p *page) {
 			sealed := ctx.State.Cell(ctx.Key, component.Sub{Kind: pageKind, ID: number})
 			sealed.Value, sealed.Due = p, p.first.Time
 		})

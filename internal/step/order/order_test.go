@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,6 +56,22 @@ func TestIsAStableSort(t *testing.T) {
 				t.Errorf("the records are not in stable time order; rejects: %.300s", got.Rejects())
 			}
 		})
+	}
+}
+
+func TestEachKeyIsAStableSort(t *testing.T) {
+	in, want := shuffled(900, 30, 100)
+	ofEachKey := []*regexp.Regexp{regexp.MustCompile(`.*[02468],"pad".*`), regexp.MustCompile(`.*[13579],"pad".*`)}
+	for _, lateness := range []string{"", ", lateness: 30s"} {
+		got := weirtest.SameEverywhere(t, weirtest.Job{
+			Pipeline: "time: {field: t, unit: s" + lateness + "}\nsteps: [set: {k: i % 2}, order: {key: k}, drop: k]",
+			Files:    map[string]string{"in.jsonl": in},
+		}, 1)
+		for key, lines := range ofEachKey {
+			if !slices.Equal(lines.FindAllString(got.Main(), -1), lines.FindAllString(want, -1)) {
+				t.Errorf("with %q, the records of key %d are not in stable time order", lateness, key)
+			}
+		}
 	}
 }
 

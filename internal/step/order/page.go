@@ -13,9 +13,6 @@ type page struct {
 	rest  []byte
 }
 
-// pageSize bounds the memory of a merge, which needs one page of each sealed head.
-const pageSize = 16 << 10
-
 func newPage(stored []byte) *page {
 	p := &page{rest: bytes.Clone(stored)}
 	p.pop()
