@@ -73,7 +73,9 @@ func request[T any](ctx context.Context, s *store, limit time.Duration, attempt 
 
 // classify returns an error as one that is final, or as one that may pass.
 func classify(err error) (final, passing error) {
-	if missing, ok := errors.AsType[credentialsError](err); ok {
+	if missing, ok := errors.AsType[credentialsError](err); ok && missing.isRenewal {
+		return nil, missing
+	} else if ok {
 		return missing, nil
 	}
 	if unsent, ok := errors.AsType[*smithy.OperationError](err); ok && !errors.As(err, new(*awshttp.ResponseError)) {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -90,7 +91,7 @@ func (c *config) newClient(withOwnSettings bool) (*s3.Client, error) {
 		settings.Credentials = credentials.NewStaticCredentialsProvider(c.keyID, c.secret, c.token)
 	}
 	settings.Region, settings.Logger = cmp.Or(c.region, settings.Region, "us-east-1"), logging.Nop{}
-	settings.Credentials = explainedCredentials{settings.Credentials}
+	settings.Credentials = &explainedCredentials{CredentialsProvider: settings.Credentials}
 	return s3.NewFromConfig(settings, func(o *s3.Options) {
 		if c.endpoint.Value != "" {
 			o.BaseEndpoint = &c.endpoint.Value
@@ -101,19 +102,30 @@ func (c *config) newClient(withOwnSettings bool) (*s3.Client, error) {
 	}), nil
 }
 
-type explainedCredentials struct{ aws.CredentialsProvider }
+type explainedCredentials struct {
+	aws.CredentialsProvider
+	hasWorked atomic.Bool
+}
 
 // A credentialsError is a failure to get any credentials.
-type credentialsError struct{ cause error }
+type credentialsError struct {
+	cause error
+	// isRenewal says that there have been some, so that their issuer may only be away.
+	isRenewal bool
+}
 
 func (e credentialsError) Error() string {
+	if e.isRenewal {
+		return fmt.Sprintf("the AWS credentials cannot be renewed: %v", e.cause)
+	}
 	return fmt.Sprintf("there are no AWS credentials (%v); set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE", e.cause)
 }
 
-func (c explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (c *explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	found, err := c.CredentialsProvider.Retrieve(ctx)
 	if err != nil {
-		return found, credentialsError{err}
+		return found, credentialsError{err, c.hasWorked.Load()}
 	}
+	c.hasWorked.Store(true)
 	return found, nil
 }
