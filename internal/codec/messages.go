@@ -14,6 +14,9 @@ import (
 // A Message is a broker's message or a request's body, and what its records share.
 type Message = format.Message
 
+// A Channel is what messages travel by.
+type Channel = format.Channel
+
 // A MessageDecoder adds a message's records. Unpack must follow, once for the whole chunk.
 type MessageDecoder = format.MessageDecoder
 
@@ -33,17 +36,26 @@ func (r *MessageReading) Settings() []component.Setting {
 }
 
 // Prepare checks the settings. Call it from Build.
-func (r *MessageReading) Prepare(b *component.Build) (err error) {
-	r.reader, err = r.choice.prepareNamed(readsMessages, b)
+func (r *MessageReading) Prepare(b *component.Build, channel Channel) (err error) {
+	r.reader, err = r.choice.prepareNamed(readsMessages, b, channel)
 	return err
 }
 
-func (c *choice[T]) prepareNamed(u use[T], b *component.Build) (config T, err error) {
-	chosen, err := c.prepare(u, format.Setup{Build: b}, func(f configured[T]) bool { return f.Name == cmp.Or(c.name, messageDefault) })
+func (c *choice[T]) prepareNamed(u use[T], b *component.Build, channel Channel) (config T, err error) {
+	chosen, err := c.prepare(u, format.Setup{Build: b, Channel: channel}, func(f configured[T]) bool { return f.Name == cmp.Or(c.name, messageDefault) })
 	if err != nil {
 		return config, err
 	}
 	return chosen[0].config, nil
+}
+
+// Skips reports whether a message is empty, in a format to which that is no record.
+func (r *MessageReading) Skips(body []byte) bool {
+	if len(body) > 0 {
+		return false
+	}
+	reader, ok := r.reader.(format.EmptyReader)
+	return !ok || !reader.ReadsEmpty()
 }
 
 // Unpack replaces a chunk's records with those that they hold, if the format has any.
@@ -112,15 +124,15 @@ func (w *MessageWriting) Settings() []component.Setting {
 }
 
 // Prepare checks the settings. Call it from Build.
-func (w *MessageWriting) Prepare(b *component.Build) (err error) {
-	w.writer, err = w.choice.prepareNamed(writesMessages, b)
+func (w *MessageWriting) Prepare(b *component.Build, channel Channel) (err error) {
+	w.writer, err = w.choice.prepareNamed(writesMessages, b, channel)
 	return err
 }
 
-// OpenFormat must be called before the first record, and may wait for a schema registry. topic is empty unless there is just one.
-func (w *MessageWriting) OpenFormat(ctx context.Context, env *component.Env, topic string) error {
+// OpenFormat must be called before the first record, and may wait for a schema registry.
+func (w *MessageWriting) OpenFormat(ctx context.Context, env *component.Env) error {
 	if opener, ok := w.writer.(format.Opener); ok {
-		return opener.Open(ctx, env, topic)
+		return opener.Open(ctx, env)
 	}
 	return nil
 }
@@ -141,7 +153,7 @@ func (w *MessageWriting) PrepareBatches(b *component.Build, name string) (format
 	if slices.ContainsFunc(formats, func(s *format.Spec) bool { return s.Name == name && s.WriteMessages != nil }) {
 		w.choice.name = name
 	}
-	if err := w.Prepare(b); err != nil {
+	if err := w.Prepare(b, Channel{}); err != nil {
 		return nil, err
 	}
 	if !w.IsSingle() && slices.Contains(w.choice.given(), "registry") {

@@ -16,7 +16,7 @@ import (
 func decodeMessages(t *testing.T, settings string, bodies ...string) *component.Decoded {
 	reading, schema := new(codec.MessageReading), record.NewSchema()
 	decode(t, "format: "+settings, reading, schema)
-	if err := reading.Prepare(&component.Build{Schema: schema}); err != nil {
+	if err := reading.Prepare(&component.Build{Schema: schema}, codec.Channel{}); err != nil {
 		t.Fatal(err)
 	}
 	into := &component.Decoded{Arena: record.NewArena(schema)}

@@ -49,7 +49,7 @@ func readChunk(t testing.TB, settings string, notes storedNotes, messages ...cod
 	t.Helper()
 	reading, schema := new(codec.MessageReading), record.NewSchema()
 	decode(t, settings, reading, schema)
-	if err := reading.Prepare(&component.Build{Schema: schema}); err != nil {
+	if err := reading.Prepare(&component.Build{Schema: schema}, codec.Channel{IsMQTT: true}); err != nil {
 		return nil, err
 	}
 	session := must.Get(reading.NewSession(t.Context(), &component.Env{Notes: notes, Log: slog.New(slog.DiscardHandler)}, "id"))(t)
@@ -124,6 +124,48 @@ func TestSparkplugKeepsBirthsAcrossRuns(t *testing.T) {
 	run("null:temp=-1 null:level=0 null:level=-1", data("NDATA/edge"), birth("NBIRTH/edge", "level", 1), data("NDATA/edge"))
 	run("malformed null:level=-1 malformed", data("DDATA/edge/pump"), data("NDATA/edge"), published("spBv1.0/plant/NBIRTH/edge", "\xff"))
 	run("malformed", data("NDATA/edge"))
+}
+
+func TestSparkplugDoubtsAliasesAfterAMissedBirth(t *testing.T) {
+	birth := func(topic string, seq int, name string) codec.Message {
+		return sparkplugMessage(t, topic, fmt.Sprintf("seq: %d metrics: {name: %q alias: 1 int_value: 0}", seq, name))
+	}
+	data := func(topic string, seq int) codec.Message {
+		return sparkplugMessage(t, topic, fmt.Sprintf("seq: %d metrics: {alias: 1 int_value: 5}", seq))
+	}
+	life := func(topic string, bdSeq int, more string) codec.Message {
+		return sparkplugMessage(t, topic, fmt.Sprintf(`metrics: {name: "bdSeq" long_value: %d} %s`, bdSeq, more))
+	}
+	born, bornSeventh := birth("NBIRTH/e", 0, "a"), life("NBIRTH/e", 7, `seq: 0 metrics: {name: "a" alias: 1 int_value: 0}`)
+	for name, c := range map[string]struct {
+		settings string
+		messages []codec.Message
+		want     string
+	}{
+		"numbers go round": {"", []codec.Message{birth("NBIRTH/e", 254, "a"), data("NDATA/e", 255), data("DDEATH/e/d", 0), data("NCMD/e", 9), data("NDATA/other", 9), data("NDATA/e", 1)},
+			"null:a=0 null:a=5 malformed null:a=5"},
+		"a node's birth is missed": {"", []codec.Message{born, data("NDATA/e", 1), data("NDATA/e", 1), data("NDATA/e", 2), birth("NBIRTH/e", 0, "b"), data("NDATA/e", 1)},
+			"null:a=0 null:a=5 malformed malformed null:b=0 null:b=5"},
+		"a device's birth is missed": {"", []codec.Message{born, birth("DBIRTH/e/d", 1, "b"), data("DDATA/e/d", 3), birth("DBIRTH/e/d", 4, "c"), data("DDATA/e/d", 5), data("NDATA/e", 6)},
+			"null:a=0 d:b=0 malformed d:c=0 d:c=5 malformed"},
+		"names need no birth": {"", []codec.Message{born, birth("NDATA/e", 9, "a")}, "null:a=0 null:a=0"},
+		"data after its own death": {"", []codec.Message{bornSeventh, life("NDEATH/e", 6, ""), data("NDATA/e", 1), life("NDEATH/e", 7, ""), data("NDATA/e", 2)},
+			"null:bdSeq=7 null:a=0 null:a=5 malformed"},
+		"gaps are ignored": {", gaps: ignore", []codec.Message{born, data("NDATA/e", 9)}, "null:a=0 null:a=5"},
+	} {
+		settings := "format: sparkplug" + c.settings
+		if got := metricsOf(readChunk(t, settings, storedNotes{}, c.messages...)); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		}
+		var rows []row
+		notes := storedNotes{}
+		for _, m := range c.messages {
+			rows = append(rows, must.Get(readChunk(t, settings, notes, m))(t)...)
+		}
+		if got := metricsOf(rows, nil); got != c.want {
+			t.Errorf("%s, with a run for each message:\n got %s\nwant %s", name, got, c.want)
+		}
+	}
 }
 
 func TestSparkplugValues(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 func TestThePiecesOfAMessageGiveItsRecords(t *testing.T) {
 	reading, schema := new(codec.MessageReading), record.NewSchema()
 	decode(t, "format: json", reading, schema)
-	if err := reading.Prepare(&component.Build{Schema: schema}); err != nil {
+	if err := reading.Prepare(&component.Build{Schema: schema}, codec.Channel{}); err != nil {
 		t.Fatal(err)
 	}
 	read := func(pieces ...codec.Piece) (got []string) {

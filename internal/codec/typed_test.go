@@ -35,7 +35,7 @@ func newTwoWays(t *testing.T, settings string, names string) *twoWays {
 	decode(t, settings, &w.files, w.schema)
 	decode(t, settings, &w.messages, w.schema)
 	must.Succeed(t, w.files.Prepare(&component.Build{Schema: w.schema}))
-	must.Succeed(t, w.messages.Prepare(&component.Build{Schema: w.schema}))
+	must.Succeed(t, w.messages.Prepare(&component.Build{Schema: w.schema}, codec.Channel{}))
 	return w
 }
 

@@ -2,6 +2,7 @@ package avro
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,12 +27,9 @@ func (m *messages) Settings() []component.Setting {
 	return append(m.own.Settings(), schemas.Setting(&m.registry))
 }
 
-func (m *messages) Prepare(setup format.Setup) error {
+func (m *messages) prepareSchema(setup format.Setup) error {
 	if len(m.files) == 0 && m.registry == nil {
 		return setup.At.Errorf("`format: avro` needs a `registry`, or a `schema` file")
-	}
-	if err := m.registry.Prepare(setup.Build); err != nil {
-		return err
 	}
 	return m.own.Prepare(setup)
 }
@@ -43,6 +41,10 @@ type messageReader struct {
 	decoder *decoder
 	// mark begins a message in Avro's single-object encoding.
 	mark []byte
+}
+
+func (r *messageReader) Prepare(setup format.Setup) error {
+	return cmp.Or(r.registry.Prepare(setup.Build), r.prepareSchema(setup))
 }
 
 // NewSession implements format.Follower.
@@ -77,15 +79,19 @@ type messageWriter struct {
 	encoder *encoder
 }
 
+func (w *messageWriter) Prepare(setup format.Setup) error {
+	return cmp.Or(w.registry.PrepareOutput(setup), w.prepareSchema(setup))
+}
+
 // Open implements format.Opener.
-func (w *messageWriter) Open(ctx context.Context, env *component.Env, topic string) error {
+func (w *messageWriter) Open(ctx context.Context, env *component.Env) error {
 	chosen := w.schema
 	if w.registry != nil {
 		wanted := schemas.Schema{Type: schemas.Avro}
 		if chosen != nil {
 			wanted.Text = chosen.String()
 		}
-		agreed, err := w.registry.Agree(ctx, env, topic, wanted)
+		agreed, err := w.registry.Agree(ctx, env, wanted)
 		if err != nil {
 			return err
 		}

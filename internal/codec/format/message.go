@@ -48,6 +48,11 @@ type MessageDecoder interface {
 	DecodeMessage(m Message, into *component.Decoded)
 }
 
+// An EmptyReader is a MessageReader to which a message of no bytes may be a record.
+type EmptyReader interface {
+	ReadsEmpty() bool
+}
+
 // An Unpacker is a MessageReader whose messages are JSON objects that hold the records. Unpack replaces
 // a chunk's objects with those. It is apart from DecodeMessage so that a file can stand for a topic.
 type Unpacker interface {

@@ -8,8 +8,8 @@ import (
 
 // An Opener is a MessageWriter that has something to do before its first message, such as to agree on a schema.
 type Opener interface {
-	// Open is called for each run of an output, and may wait until ctx ends. topic is empty unless there is just one.
-	Open(ctx context.Context, env *component.Env, topic string) error
+	// Open is called for each run of an output, and may wait until ctx ends.
+	Open(ctx context.Context, env *component.Env) error
 }
 
 // Single is the Batcher of a format whose messages cannot be joined, so that each has a request of its own. It is the media type.

@@ -38,6 +38,14 @@ type Setup struct {
 	Named bool
 	// Extension is that of an output's file, before any for compression.
 	Extension string
+	Channel
+}
+
+// A Channel is what an input's or output's messages travel by.
+type Channel struct {
+	IsMQTT bool
+	// KafkaTopic is the one that an output writes.
+	KafkaTopic string
 }
 
 // NoSettings is the Config of a format that has none.

@@ -67,15 +67,15 @@ func (w *framedWriter) Prepare(setup format.Setup) (err error) {
 	if err != nil {
 		return err
 	}
-	return w.registry.Prepare(setup.Build)
+	return w.registry.PrepareOutput(setup)
 }
 
 // Open implements format.Opener.
-func (w *framedWriter) Open(ctx context.Context, env *component.Env, topic string) error {
+func (w *framedWriter) Open(ctx context.Context, env *component.Env) error {
 	if w.registry == nil {
 		return nil
 	}
-	agreed, err := w.registry.Agree(ctx, env, topic, w.schema)
+	agreed, err := w.registry.Agree(ctx, env, w.schema)
 	w.frame = agreed.Frame
 	return err
 }

@@ -1,6 +1,7 @@
 package protobuf
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -27,10 +28,8 @@ func (m *messages) Settings() []component.Setting {
 	return append(m.own.Settings(), schemas.Setting(&m.registry))
 }
 
-func (m *messages) Prepare(setup format.Setup) error {
-	switch err := m.registry.Prepare(setup.Build); {
-	case err != nil:
-		return err
+func (m *messages) prepareSchema(setup format.Setup) error {
+	switch {
 	case len(m.own.files) > 0:
 		return m.own.Prepare(setup)
 	case m.registry == nil:
@@ -84,6 +83,13 @@ type messageReader struct {
 	once    sync.Once
 	decoder *decoder
 }
+
+func (r *messageReader) Prepare(setup format.Setup) error {
+	return cmp.Or(r.registry.Prepare(setup.Build), r.prepareSchema(setup))
+}
+
+// ReadsEmpty implements format.EmptyReader: zero values are not written, so a message that has only those is empty.
+func (r *messageReader) ReadsEmpty() bool { return r.registry == nil }
 
 // NewSession implements format.Follower.
 func (r *messageReader) NewSession(env *component.Env, _ string) (format.Session, error) {
@@ -141,11 +147,15 @@ type messageWriter struct {
 	encoder *encoder
 }
 
+func (w *messageWriter) Prepare(setup format.Setup) error {
+	return cmp.Or(w.registry.PrepareOutput(setup), w.prepareSchema(setup))
+}
+
 // Open implements format.Opener.
-func (w *messageWriter) Open(ctx context.Context, env *component.Env, topic string) error {
+func (w *messageWriter) Open(ctx context.Context, env *component.Env) error {
 	chosen := w.own.descriptor
 	if w.registry != nil {
-		agreed, err := w.registry.Agree(ctx, env, topic, w.own.source)
+		agreed, err := w.registry.Agree(ctx, env, w.own.source)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/component"
 )
 
@@ -16,12 +17,21 @@ type Agreement struct {
 	Frame []byte
 }
 
-// Agree registers an output's own schema or, if that has no text, takes its subject's latest. It waits while the registry is down.
-func (r *Registry) Agree(ctx context.Context, env *component.Env, topic string, own Schema) (Agreement, error) {
-	if r.subject.Value == "" && topic == "" {
-		return Agreement{}, r.url.At.Errorf("`registry` needs a `subject` here, such as {url: ..., subject: usage-value}")
+// PrepareOutput is Prepare for an output, which needs a subject.
+func (r *Registry) PrepareOutput(setup format.Setup) error {
+	if r == nil {
+		return nil
 	}
-	subject := cmp.Or(r.subject.Value, topic+"-value")
+	if r.subject.Value == "" && setup.KafkaTopic == "" {
+		return r.url.At.Errorf("`registry` needs a `subject` here, such as {url: ..., subject: usage-value}")
+	}
+	r.subject.Value = cmp.Or(r.subject.Value, setup.KafkaTopic+"-value")
+	return r.Prepare(setup.Build)
+}
+
+// Agree registers an output's own schema or, if that has no text, takes its subject's latest. It waits while the registry is down.
+func (r *Registry) Agree(ctx context.Context, env *component.Env, own Schema) (Agreement, error) {
+	subject := r.subject.Value
 	c, err := r.connect(env)
 	if err != nil {
 		return Agreement{}, err

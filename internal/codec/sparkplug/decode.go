@@ -10,8 +10,12 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A decoder has the birth that held when each of a chunk's messages came. A message is known by the address of its body.
-type decoder map[*byte]*birth
+// A decoder reads one chunk's messages.
+type decoder struct {
+	// births has the one that held when each message came. A message is known by the address of its body.
+	births    map[*byte]*birth
+	heedsGaps bool
+}
 
 const rebirthAdvice = "have the node send its births again, by the command `Node Control/Rebirth` or a restart"
 
@@ -23,7 +27,7 @@ func (d decoder) DecodeMessage(m format.Message, into *component.Decoded) {
 	t, ok := topicOf(m)
 	switch {
 	case !ok:
-		entries.Refuse(record.Faultf(record.Malformed, "the topic is not like %s/GROUP/DDATA/NODE/DEVICE; Sparkplug is read from MQTT, by a topic such as %[1]s/#", namespace))
+		entries.Refuse(record.Faultf(record.Malformed, "the topic is not like %s/GROUP/DDATA/NODE/DEVICE; subscribe to a topic such as %[1]s/#", namespace))
 		return
 	case !t.isBirth() && !t.isData():
 		into.Counted.Add(t.figure(), 1)
@@ -31,7 +35,7 @@ func (d decoder) DecodeMessage(m format.Message, into *component.Decoded) {
 	case len(m.Body) == 0:
 		return
 	}
-	known, opening := d[&m.Body[0]], t.opening()
+	known, opening := d.births[&m.Body[0]], t.opening()
 	w := walk{known: known}
 	w.take = func(next metric) error {
 		if next.isTemplate() && next.name != "" {
@@ -42,6 +46,9 @@ func (d decoder) DecodeMessage(m format.Message, into *component.Decoded) {
 		r, err := into.Arena.Build(object, &record.Record{Origin: entries.Origin, Line: entries.Line})
 		if err != nil {
 			return err
+		}
+		if problem == nil && next.isByAlias && known.isInDoubt() && d.heedsGaps {
+			problem = fmt.Errorf("a birth of this node may have been missed, so the alias may no longer stand for %s; %s, or set `gaps: ignore` if its aliases never change", next.name, rebirthAdvice)
 		}
 		if problem != nil {
 			r.Fault = record.Faultf(record.Malformed, "%v", problem)

@@ -16,7 +16,7 @@ import (
 
 // The numbers of fields in sparkplug_b.proto.
 const (
-	payloadTime, payloadMetrics, payloadUUID, payloadBody = 1, 2, 4, 5
+	payloadTime, payloadMetrics, payloadSeq, payloadUUID, payloadBody = 1, 2, 3, 4, 5
 
 	metricName, metricAlias, metricTime, metricType, metricIsNull = 1, 2, 3, 4, 7
 	metricFirstValue, metricLastValue                             = 10, 19
@@ -69,9 +69,10 @@ func eachField(data []byte, take func(field) error) error {
 
 // A payload is a message whose fields are sound. Its metrics are read when they are wanted.
 type payload struct {
-	data    []byte
-	time    uint64
-	hasTime bool
+	data            []byte
+	time            uint64
+	seq             uint8
+	hasTime, hasSeq bool
 }
 
 // compressedMark is the uuid of a payload whose body is another, compressed.
@@ -98,6 +99,8 @@ func scanPayload(data []byte) (p payload, compressed []byte, err error) {
 		switch f.number {
 		case payloadTime:
 			p.time, p.hasTime = f.bits, true
+		case payloadSeq:
+			p.seq, p.hasSeq = uint8(f.bits), true
 		case payloadUUID:
 			uuid = f.bytes
 		case payloadBody:
@@ -135,8 +138,10 @@ type metric struct {
 	name                      string
 	alias, time               uint64
 	hasAlias, hasTime, isNull bool
-	datatype                  datatype
-	value                     field
+	// isByAlias says that its name, or that of a template around it, came from a birth.
+	isByAlias bool
+	datatype  datatype
+	value     field
 }
 
 func readMetric(f field) (m metric, err error) {
@@ -197,9 +202,9 @@ func (w *walk) members(data []byte, number protowire.Number, parent metric, dept
 			m.time, m.hasTime = parent.time, parent.hasTime
 		}
 		if m.name == "" && m.hasAlias {
-			m.name = w.known.nameOf(m.alias)
+			m.name, m.isByAlias = w.known.nameOf(m.alias), true
 		} else if m.name != "" && depth > 0 {
-			m.name = parent.name + "/" + m.name
+			m.name, m.isByAlias = parent.name+"/"+m.name, parent.isByAlias
 		}
 		return w.metric(m, depth)
 	})

@@ -10,12 +10,24 @@ import (
 )
 
 // Spec declares the format.
-var Spec = format.Spec{Name: "sparkplug", ReadMessages: func() format.MessageReader { return reader{} }}
+var Spec = format.Spec{Name: "sparkplug", ReadMessages: func() format.MessageReader { return new(reader) }}
 
-type reader struct{ format.NoSettings }
+type reader struct{ gaps string }
+
+func (r *reader) Settings() []component.Setting {
+	return []component.Setting{{Name: "gaps", Into: &r.gaps, OneOf: []string{"reject", "ignore"},
+		Doc: "Sparkplug: what to do with a node's aliases once a birth may have been missed. The default is to `reject` their metrics until the next birth. `ignore` is for nodes whose aliases never change."}}
+}
+
+func (*reader) Prepare(setup format.Setup) error {
+	if !setup.IsMQTT {
+		return setup.At.Errorf("`format: sparkplug` is for the `mqtt` input, since a message's topic says what it is and who sent it")
+	}
+	return nil
+}
 
 // DecodeMessage knows of no earlier birth.
-func (reader) DecodeMessage(m format.Message, into *component.Decoded) {
+func (*reader) DecodeMessage(m format.Message, into *component.Decoded) {
 	decoder{}.DecodeMessage(m, into)
 }
 
@@ -62,6 +74,9 @@ func topicOf(m format.Message) (t topic, ok bool) {
 
 func (t topic) isBirth() bool { return t.kind[1:] == "BIRTH" }
 func (t topic) isData() bool  { return t.kind[1:] == "DATA" }
+
+// isNumbered reports whether the message is one that its node counts in `seq`.
+func (t topic) isNumbered() bool { return t.isBirth() || t.isData() || t.kind == "DDEATH" }
 
 // figure names, for the summary, the messages that have no readings.
 func (t topic) figure() string {

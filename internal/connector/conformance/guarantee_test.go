@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/servertest"
 	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
@@ -240,4 +242,37 @@ func TestOneShotRunsDeliver(t *testing.T) {
 		w.end(0)
 		e.verify(t, e.payloads(t), perRound)
 	})
+}
+
+// Protobuf leaves out zero values, so this record is a message of no bytes.
+func TestAnEmptyProtobufMessageIsARecord(t *testing.T) {
+	const protobuf = "format: protobuf, schema: use.proto"
+	for name, entries := range map[string]func(*testing.T) (input, output string){
+		"kafka": func(t *testing.T) (string, string) {
+			k := newKafka(t)
+			entry := k.entry(k.topic(1), protobuf)
+			return entry, entry
+		},
+		"mqtt": func(t *testing.T) (string, string) {
+			entry := newMosquitto(t).entry(newName(), protobuf)
+			return entry, entry
+		},
+		"http": func(*testing.T) (string, string) {
+			address := servertest.FreeAddress()
+			return fmt.Sprintf("{http: {listen: %q, %s}}", address, protobuf), fmt.Sprintf(`{http: {url: "http://%s", %s}}`, address, protobuf)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			input, output := entries(t)
+			reader := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", input)
+			writer := newWeir(t, "inputs: [{file: in.jsonl}]\noutputs: [%s]", output)
+			for _, w := range []*weir{reader, writer} {
+				w.write("use.proto", `syntax = "proto3"; message Use { int64 n = 1; }`)
+			}
+			watch(reader).reaches("input", component.Connected)
+			writer.feed(`{"n":0}`, `{"n":1}`)
+			reader.until("the second has come", func() bool { return slices.Contains(reader.read("out.jsonl"), `{"n":1}`) })
+			wantLines(t, reader.read("out.jsonl"), `{"n":0}`, `{"n":1}`)
+		})
+	}
 }

@@ -102,5 +102,5 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		}
 		return []component.Source{newReceiver(ctx, c, env, live.ClaimIdentity(env, b.Name, address+c.path.Value), listener)}, nil
 	}
-	return component.Input{Open: open, Live: true}, c.Prepare(b)
+	return component.Input{Open: open, Live: true}, c.Prepare(b, codec.Channel{})
 }

@@ -80,7 +80,7 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 		return component.Output{}, err
 	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
-		if err := c.OpenFormat(ctx, env, ""); err != nil {
+		if err := c.OpenFormat(ctx, env); err != nil {
 			return nil, err
 		}
 		secure, err := c.tls.Load(b)

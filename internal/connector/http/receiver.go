@@ -139,7 +139,7 @@ func (r *receiver) fill(c *component.Chunk, d *delivery) error {
 
 // decode adds a piece's records, and counts them towards the delivery's answer.
 func (r *receiver) decode(d *delivery, piece codec.Message, decoder codec.MessageDecoder, into *component.Decoded) {
-	if len(piece.Body) > 0 {
+	if !r.config.Skips(piece.Body) {
 		decoder.DecodeMessage(piece, into)
 	}
 	r.config.Unpack(into)

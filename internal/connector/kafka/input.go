@@ -81,7 +81,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		return openConsumer(ctx, env, c, options)
 	}
 	subscription := &component.Subscription{Includes: c.includes, Unpack: c.Unpack}
-	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription, Partitioning: c.partitioning(), Shared: &SharedInput{c, b}}, c.Prepare(b)
+	return component.Input{Open: open, Live: true, Broker: true, Subscription: subscription, Partitioning: c.partitioning(), Shared: &SharedInput{c, b}}, c.Prepare(b, codec.Channel{})
 }
 
 var starts = []string{"earliest", "latest", "group", "group_or_latest"}

@@ -59,7 +59,7 @@ func (c *outputConfig) Settings() []component.Setting {
 }
 
 func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
-	if err := cmp.Or(c.Prepare(b), c.sasl.check(b)); err != nil {
+	if err := cmp.Or(c.prepareFormat(b), c.sasl.check(b)); err != nil {
 		return component.Output{}, err
 	}
 	if c.transactionalID != "" && (!c.transactions || !b.Claim("kafka transactions "+c.transactionalID)) {
@@ -70,7 +70,7 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := c.OpenFormat(ctx, env, c.topic.Value); err != nil {
+		if err := c.OpenFormat(ctx, env); err != nil {
 			return nil, err
 		}
 		return live.OpenOutbox(ctx, env, live.Route{
@@ -80,6 +80,10 @@ func (c *outputConfig) Build(b *component.Build) (component.Output, error) {
 	}
 	publication := &component.Publication{Topic: c.topic.Value, Key: c.key}
 	return component.Output{Open: open, Publication: publication, Shared: &SharedOutput{c, b}}, checkTopic(c.topic)
+}
+
+func (c *outputConfig) prepareFormat(b *component.Build) error {
+	return c.Prepare(b, codec.Channel{KafkaTopic: c.topic.Value})
 }
 
 // appendMessage appends a message as the outbox stores it: the timestamp in

@@ -112,7 +112,7 @@ type SharedOutput struct {
 // PlainOutput returns an output to one of the cluster's own topics, on an input's brokers.
 func (in *SharedInput) PlainOutput(topic string) *SharedOutput {
 	config := &outputConfig{cluster: in.config.cluster, topic: component.Text{Value: topic}, compression: "snappy", transactions: true}
-	_ = config.Prepare(in.build) // JSON with no settings cannot be refused
+	_ = config.prepareFormat(in.build) // JSON with no settings cannot be refused
 	return &SharedOutput{config, in.build}
 }
 
@@ -132,7 +132,7 @@ func (out *SharedOutput) Compression() kgo.Opt {
 
 // OpenFormat must be called once, before any Encoder is used.
 func (out *SharedOutput) OpenFormat(ctx context.Context, env *component.Env) error {
-	return out.config.OpenFormat(ctx, env, out.Topic())
+	return out.config.OpenFormat(ctx, env)
 }
 
 // An Encoder makes messages that an output's topic takes.

@@ -53,7 +53,7 @@ func (c *tableConfig) Build(b *component.Build) (component.RowSource, error) {
 		return t, nil
 	}
 	source := component.RowSource{Name: "in the topic " + c.topic.Value, Every: 500 * time.Millisecond, NewFetcher: newFetcher}
-	return source, cmp.Or(checkTopic(c.topic), c.sasl.check(b), c.Prepare(&ofRows))
+	return source, cmp.Or(checkTopic(c.topic), c.sasl.check(b), c.Prepare(&ofRows, codec.Channel{}))
 }
 
 // A topicTable holds the last message of each key.

@@ -23,7 +23,7 @@ var Input = component.Spec[component.Input]{
 	Summary: "Subscribes to MQTT topics, at least once.",
 	Doc: "Messages are taken at QoS 1 in a persistent session, and acknowledged once they are committed. " +
 		"Retained messages are read only when a state folder first subscribes.\n\n" +
-		"A record has `$meta.topic`, and any user properties in `$meta.headers`. An empty message is counted and skipped.",
+		"A record has `$meta.topic`, and any user properties in `$meta.headers`. An empty message is counted and skipped, unless it is a Protobuf record.",
 	Example: `
 inputs:
   - mqtt: {url: "mqtt://127.0.0.1:1883", topic: plants/+plant/evb, format: evb}`,
@@ -67,7 +67,7 @@ func (c *inputConfig) Build(b *component.Build) (component.Input, error) {
 		c.patterns = append(c.patterns, p)
 		c.labels = c.labels || slices.ContainsFunc(p.levels, func(l level) bool { return l.field != nil })
 	}
-	if err := c.Prepare(b); err != nil {
+	if err := c.Prepare(b, codec.Channel{IsMQTT: true}); err != nil {
 		return component.Input{}, err
 	}
 	open := func(ctx context.Context, env *component.Env) ([]component.Source, error) {

@@ -46,14 +46,14 @@ func (c *outputConfig) Build(b *component.Build) (_ component.Output, err error)
 	if slices.ContainsFunc(c.pattern.levels, func(l level) bool { return l.text == "#" || l.text == "+" && l.field == nil }) {
 		return component.Output{}, c.topic.At.Errorf("an output's topic cannot have wildcards; +name takes a level from a field")
 	}
-	if err := c.Prepare(b); err != nil {
+	if err := c.Prepare(b, codec.Channel{IsMQTT: true}); err != nil {
 		return component.Output{}, err
 	}
 	open := func(ctx context.Context, env *component.Env) (component.Sink, error) {
 		if err := c.loadTLS(b); err != nil {
 			return nil, err
 		}
-		if err := c.OpenFormat(ctx, env, ""); err != nil {
+		if err := c.OpenFormat(ctx, env); err != nil {
 			return nil, err
 		}
 		return live.OpenOutbox(ctx, env, live.Route{Destination: &publisher{config: c}, Name: b.Name, Target: c.address + " " + c.topic.Value, Server: c.String()})

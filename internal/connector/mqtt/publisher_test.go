@@ -9,6 +9,7 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
+	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 )
@@ -29,7 +30,7 @@ func publishAll(t *testing.T, payloads []string, answer func(group []*packets.Pu
 	})
 	p := &publisher{config: &outputConfig{broker: broker{address: listener.Addr().String()}}}
 	defer p.Close()
-	if err := p.config.Prepare(new(component.Build)); err != nil {
+	if err := p.config.Prepare(new(component.Build), codec.Channel{}); err != nil {
 		t.Fatal(err)
 	}
 	var messages [][]byte

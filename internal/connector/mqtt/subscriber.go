@@ -162,7 +162,7 @@ func (s *subscriber) take(on *connection, message *packets.Publish) {
 	switch {
 	case message.QoS > 0 && message.Duplicate && waiting && earlier == hash:
 		s.env.Count("redelivered", 1)
-	case len(message.Payload) == 0:
+	case s.config.Skips(message.Payload):
 		s.env.Count("empty", 1)
 	case pattern == nil && s.former.of(message.Topic) != nil:
 		s.env.Count("other_topics", 1)
