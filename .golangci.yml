@@ -81,7 +81,7 @@ linters:
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         connectors:
           list-mode: lax
-          files: ["**/internal/connector/**", "!$test"]
+          files: ["**/internal/connector/**", "!**/internal/connector/filetest/**", "!$test"]
           allow:
             - github.com/weir-stream/weir/internal/connector/live
             - github.com/weir-stream/weir/internal/remote
@@ -134,6 +134,10 @@ linters:
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
   exclusions:
     presets: [std-error-handling]
+
+issues:
+  max-same-issues: 0
+  max-issues-per-linter: 0
 
 formatters:
   enable: [gofmt]

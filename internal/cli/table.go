@@ -41,9 +41,9 @@ type rowPrinter struct {
 // rowsPerTable bounds those that wait to be aligned.
 const rowsPerTable = 1000
 
-func newRowPrinter(out io.Writer, layout tableLayout, asJSON bool, clear func()) *rowPrinter {
+func newRowPrinter(out io.Writer, layout tableLayout, asJSON bool, clearLine func()) *rowPrinter {
 	file, isFile := out.(*os.File)
-	p := &rowPrinter{out: bufio.NewWriterSize(out, 64<<10), clear: clear, onScreen: isFile && isTerminal(file)}
+	p := &rowPrinter{out: bufio.NewWriterSize(out, 64<<10), clear: clearLine, onScreen: isFile && isTerminal(file)}
 	if p.onScreen && !asJSON {
 		p.layout = layout
 	}

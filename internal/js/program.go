@@ -131,7 +131,7 @@ func (p *Program) Uses(global string) bool { return p.usage.mentions[global] > o
 func (p *Program) NamesMember(name string) bool { return p.usage.members[name] }
 
 // Reads lists the paths, such as a.b, that the code reads by name of one of its globals. A path may be there twice.
-func (p *Program) Reads(global string) [][]string { return p.usage.reads.of(global) }
+func (p *Program) Reads(global string) [][]string { return p.usage.of(global) }
 
 // Verdict says whether the code is compiled and, if not, why. A runner must have loaded it.
 func (p *Program) Verdict() string {

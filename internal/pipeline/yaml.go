@@ -69,7 +69,8 @@ func isUnderIndented(line string, above []string) bool {
 			stepsBack = true
 		default:
 			isInLine := len(lead[1]) == indent || len(lead[0]) == indent
-			return stepsBack && !(isInLine && entryStart.MatchString(line))
+			isSibling := isInLine && entryStart.MatchString(line)
+			return stepsBack && !isSibling
 		}
 	}
 	return false

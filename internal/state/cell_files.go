@@ -115,6 +115,7 @@ func (s *Store) exportRun(header runHeader, put putFunc) (err error) {
 	}
 	pages := pageScanner{run: r}
 	for pages.nextPage() != nil {
+		continue // reading a page checks it
 	}
 	if pages.err != nil {
 		return s.explain(pages.err)

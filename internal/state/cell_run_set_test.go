@@ -264,6 +264,7 @@ func FuzzPage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var r pageReader
 		for r.reset(data); r.next(); {
+			continue // no bytes may make it panic
 		}
 		var w pageWriter
 		keys := bytes.Split(data, []byte("\n"))

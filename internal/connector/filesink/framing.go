@@ -27,7 +27,7 @@ type framing struct {
 
 const fileField = "$file"
 
-func (f *framing) settings() []component.Setting {
+func (f *framing) framingSettings() []component.Setting {
 	return []component.Setting{
 		{Name: "header", Into: &f.headerText, Doc: "An expression for each file's first line, over its first record's fields, `$file.seq`, `$file.count` and its `totals`."},
 		{Name: "trailer", Into: &f.trailerText, Doc: "The same for its last line."},

@@ -57,7 +57,7 @@ func (c *config) Settings() []component.Setting {
 			"With a live input the default is `every: 1m`, or `every: 10m` for a path with `{input}`."},
 		{Name: "rotate", Into: &c.rotate, Positive: true, Doc: "For a file that a durable run adds to: the size past which it is renamed to `FILE.1`, then `FILE.2` and so on, and a new one begun."},
 		{Name: "zone", Into: &c.zone, Doc: "The time zone of `{date}`, `{month}` and `{hour}`. The default is `time.zone`."},
-	}, c.Writing.Settings(), c.framing.settings())
+	}, c.Writing.Settings(), c.framingSettings())
 }
 
 // rolling says when a file is complete.

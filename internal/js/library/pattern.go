@@ -16,7 +16,7 @@ type matcher struct {
 
 // NewPattern returns a regular expression that goja has accepted.
 func NewPattern(source, flags string) *value.Pattern {
-	p, options := &value.Pattern{Source: source, Flags: flags}, regexp2.RegexOptions(regexp2.ECMAScript)
+	p, options := &value.Pattern{Source: source, Flags: flags}, regexp2.ECMAScript
 	for flag, option := range map[string]regexp2.RegexOptions{"i": regexp2.IgnoreCase, "m": regexp2.Multiline, "s": regexp2.Singleline} {
 		if strings.Contains(flags, flag) {
 			options |= option

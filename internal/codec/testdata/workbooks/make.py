@@ -11,8 +11,10 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 HEADER = ["site", "meter", "read at", "day", "clock", "uptime", "kwh", "ok", "zip", "double"]
 ROWS = [
-    ["Åre & Co", "007", datetime(2026, 3, 1, 10, 15), date(2026, 3, 1), time(0, 30), timedelta(hours=27, minutes=30), 1.1, True, 501, "=G4*2"],
-    [None, "12", datetime(2026, 3, 1, 23, 59, 59), date(1999, 12, 31), time(23, 59, 59), timedelta(seconds=5), 0.1 + 0.2, False, 90210, "=G5*2"],
+    ["Åre & Co", "007", datetime(2026, 3, 1, 10, 15), date(2026, 3, 1), time(0, 30),
+     timedelta(hours=27, minutes=30), 1.1, True, 501, "=G4*2"],
+    [None, "12", datetime(2026, 3, 1, 23, 59, 59), date(1999, 12, 31), time(23, 59, 59),
+     timedelta(seconds=5), 0.1 + 0.2, False, 90210, "=G5*2"],
 ]
 FORMATS = ["General", "@", "dd/mm/yyyy hh:mm", "d-mmm-yy", "h:mm AM/PM", "[h]:mm", '0.0 "kWh/day"', "General", "00000", "General"]
 
@@ -28,7 +30,7 @@ def with_openpyxl(path: str, from_1904: bool) -> None:
     for row in [["Readings for March"], [], HEADER, *ROWS]:
         sheet.append(row)
     for row in sheet[4:5]:
-        for cell, number_format in zip(row, FORMATS):
+        for cell, number_format in zip(row, FORMATS, strict=True):
             cell.number_format = number_format
     sheet.merge_cells("A1:J1")
     sheet.merge_cells("A4:A5")
