@@ -93,13 +93,9 @@ func formatStatus(url string, list []fleet.Description) string {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PIPELINE\tSTATUS\tREAD\tWRITTEN\tREJECTED\tLAG\tSTATE")
 	for _, d := range list {
-		lag := "-"
-		if d.LagSeconds != nil && d.Status == fleet.Running {
+		status, lag := conditionOf(d), "-"
+		if d.LagSeconds != nil && status == string(fleet.Running) {
 			lag = time.Duration(*d.LagSeconds * float64(time.Second)).Round(time.Second).String()
-		}
-		status := string(d.Status)
-		if slices.ContainsFunc(d.Connections, func(c engine.Connection) bool { return c.State == component.Retrying }) {
-			status += ", retrying"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable(d.Name), status,
 			humanize.Comma(d.Read), humanize.Comma(d.Written), humanize.Comma(d.Rejected), lag, humanize.Bytes(uint64(d.StateBytes)))
@@ -119,14 +115,27 @@ func formatStatus(url string, list []fleet.Description) string {
 		for _, remark := range remarksAbout(d) {
 			fmt.Fprintln(&text, printable(d.Name)+": "+remark)
 		}
-		if d.HeldBy != "" {
-			fmt.Fprintln(&text, printable(d.Name)+": "+heldBy(d.HeldBy))
-		}
-		if d.Error != "" {
+		if d.Status == fleet.Failed {
 			fmt.Fprintln(&text, printable(d.Name+" failed: "+d.Error))
 		}
 	}
 	return text.String()
+}
+
+// conditionOf adds to a status whatever keeps records from flowing.
+func conditionOf(d fleet.Description) string {
+	has := func(state component.LinkState) bool {
+		return slices.ContainsFunc(d.Connections, func(c engine.Connection) bool { return c.State == state })
+	}
+	switch {
+	case d.Stalled:
+		return "not answering"
+	case has(component.Retrying):
+		return string(d.Status) + ", retrying"
+	case has(component.Connecting) && d.Status == fleet.Running:
+		return string(d.Status) + ", connecting"
+	}
+	return string(d.Status)
 }
 
 func remarksAbout(d fleet.Description) (remarks []string) {
@@ -138,6 +147,12 @@ func remarksAbout(d fleet.Description) (remarks []string) {
 	}
 	if d.FailedFiles > 0 {
 		remarks = append(remarks, "files that went to the failed folder: "+humanize.Comma(d.FailedFiles))
+	}
+	if d.HeldBy != "" {
+		remarks = append(remarks, heldBy(d.HeldBy))
+	}
+	if d.Error != "" && d.Status != fleet.Failed {
+		remarks = append(remarks, printable(d.Error))
 	}
 	return remarks
 }

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -213,6 +214,43 @@ func TestConsoleShowsWhatIsAmiss(t *testing.T) {
 	p.until(`!document.querySelector(".notice.fail")`)
 }
 
+func TestConsoleShowsTheInputThatHoldsTheWatermark(t *testing.T) {
+	p, s := newPage(t), newSite(t)
+	s.create("a", `
+time: {field: t, unit: s, lateness: 0s, idle: 1h}
+inputs: [{name: starts, folder: {path: starts, settle: 0s, poll: 10ms}}, {name: stops, folder: {path: stops, settle: 0s, poll: 10ms}}]
+steps: [{from: [starts, stops], window: {tumbling: 60s, measures: {n: count}}}]`)
+	s.write("stops/1.jsonl", `{"t":1}`)
+	s.write("starts/1.jsonl", `{"t":3600}`)
+	p.open(s.url, s.token, "/pipelines/a/flow")
+	p.see(".notices", "The input stops holds the watermark")
+	s.expect(200, "GET /metrics", "", `weir_watermark_held_by{input="stops",pipeline="a"} 1`)
+}
+
+func TestConsoleShowsWhyAPipelineWasStopped(t *testing.T) {
+	p, s := newPage(t), newSite(t)
+	s.create("good", totals)
+	s.create("bad", "inputs: [{folder: other}]")
+	p.open(s.url, s.token, "/")
+	killed := 0
+	await(t, "crashed 3 times", func() string {
+		d := decode[fleet.Description](t, s.expect(200, "GET /api/pipelines/bad", ""))
+		if d.PID != 0 && d.PID != killed {
+			process, err := os.FindProcess(d.PID)
+			s.must(err)
+			s.must(process.Kill())
+			killed = d.PID
+		}
+		return d.Error
+	})
+	p.see(".problems .fail", "crashed 3 times in a row", "killed")
+	p.see(".overview", "good\trunning", "bad\tfailed")
+	p.press(".overview a", "bad")
+	p.press(".title button", "Resume")
+	p.see(".title .status", "running")
+	p.lacks("main", "crashed")
+}
+
 func TestConsoleKeys(t *testing.T) {
 	p, s := newPage(t), newSite(t)
 	net := newNetwork(s)
@@ -357,10 +395,12 @@ steps:
 	p.press("button", "Latest")
 	p.until(`document.querySelector(".grid tbody tr:last-child td.fail").title === "2026-03-11: failed"`)
 
+	const showsTheLatest = `((grid) => grid.getBoundingClientRect().left < 0 && grid.getBoundingClientRect().right <= 390)(document.querySelector(".grid"))`
 	p.do(chromedp.EmulateViewport(390, 800))
+	p.until(showsTheLatest)
 	p.reload()
 	p.see(".series", "march")
-	p.until(`((e) => e.scrollLeft > 0 && e.scrollLeft + e.clientWidth >= e.scrollWidth - 1)(document.querySelector(".grid").parentElement)`)
+	p.until(showsTheLatest)
 }
 
 func TestConsoleRejects(t *testing.T) {
@@ -515,6 +555,38 @@ func TestConsoleJournal(t *testing.T) {
 	p.press(".closing button", "Close them")
 	p.see("main", "Every window that ends by 2026-03-12T00:00:00Z is closed", "Nothing is held")
 	holds(t, s.read("output/a.jsonl"), `"customer":"ann","due":9`)
+}
+
+func TestConsoleTracesJustTheRowThatWasChosen(t *testing.T) {
+	p, s := newPage(t), newSite(t)
+	s.create("a", "journal: 40d\n"+watching+`
+time: {field: t, unit: s, lateness: 0s}
+steps:
+  - {name: grouped, window: {key: group, tumbling: 60s, measures: {n: count}}}
+  - {name: visits, from: folder, script: {key: user, on_transform: "session.data.v = payload.v"}}
+  - {name: used, from: folder, diff: {key: user, counters: v}}`)
+	reading := func(at, unit int) string {
+		return fmt.Sprintf(`{"t":%d,"group":["north",%d],"user":"u%[2]d","v":%[1]d}`+"\n", at, unit)
+	}
+	s.write("in/1.jsonl", reading(1, 1)+reading(2, 2)+reading(3, 2)+reading(61, 1)+reading(62, 2))
+	s.await("/api/pipelines/a", `"read":5`)
+	why := func(address, selector, text, want string) {
+		t.Helper()
+		p.visit(address)
+		p.press(selector, text)
+		p.press("a", "Why this number?")
+		p.see("main", want)
+	}
+	p.open(s.url, s.token, "/")
+	why("/pipelines/a/quality", ".grid td.pass", "", "1 record behind 1 row")
+	why("/pipelines/a/keys?step=grouped", "tbody tr", "north", "1 record behind 1 row")
+	why("/pipelines/a/keys?step=visits", "tbody tr", "u2", "3 records behind 1 row")
+
+	p.visit("/pipelines/a/flow")
+	p.feedUntilTailed(s, func(n int) string { return reading(100+n, 2) })
+	// A tail may show a row before the journal has its record.
+	s.expect(200, "POST /api/pipelines/a/pause", "")
+	why("/pipelines/a/flow", ".tail tbody tr", "u2", "2 records behind 1 row")
 }
 
 func TestConsoleOffersOnlyAResetWithNoJournal(t *testing.T) {

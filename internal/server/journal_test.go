@@ -90,6 +90,7 @@ func TestAReplacementThatCannotStartUndoesItsRebuild(t *testing.T) {
 func TestAKeyThatIsForgottenLeavesNothingInTheServersFiles(t *testing.T) {
 	s := newJournaledSite(t)
 	s.await("/api/pipelines/a/quality/daily", "Zebedee")
+	s.write(".weir/pipelines/a/undo/backup", "what a rebuild that was killed had saved of Zebedee")
 	s.expect(200, "POST /api/pipelines/a/forget", `{"field":"customer","value":"Zebedee"}`, `"records":3`, `"rejects":1`)
 	s.awaitStatus("a", fleet.Running)
 	for _, path := range []string{"quality/daily", "rejects", "state/daily"} {

@@ -8,9 +8,11 @@ import (
 	"github.com/weir-stream/weir/internal/server/host"
 )
 
+var errStillWorking = host.Conflict("the pipeline is still working through those rejects; their count shows how far it has got")
+
 // Do resubmits or dismisses rejects, and returns once that is committed. To resubmit, it resumes a pipeline that is suspended.
 func (p *Pipeline) Do(ctx context.Context, errand engine.Errand) (engine.Outcome, error) {
-	if err := p.begin(); err != nil {
+	if err := p.beginWithin(ctx); err != nil {
 		return engine.Outcome{}, err
 	}
 	process, ticket, err := p.submit(ctx, errand)
@@ -24,14 +26,14 @@ func (p *Pipeline) Do(ctx context.Context, errand engine.Errand) (engine.Outcome
 	}
 	outcome, err := host.Collect.Ask(ctx, process, ticket)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return outcome, host.Conflict("the pipeline is still working through those rejects; their count shows how far it has got")
+		return outcome, errStillWorking
 	}
 	return outcome, explainCrash(err)
 }
 
 // submit gives an errand to a run. It returns no process for a dismissal that needs none.
 func (p *Pipeline) submit(ctx context.Context, errand engine.Errand) (_ *host.Process, ticket int, err error) {
-	if r := p.current(); r != nil && r.isActive && !closed(r.done) {
+	if r := p.activeRun(); r != nil {
 		process, err := p.reach(ctx)
 		if err == nil && !closed(r.done) {
 			ticket, err = host.Submit.Ask(ctx, process, errand)
@@ -51,8 +53,12 @@ func (p *Pipeline) submit(ctx context.Context, errand engine.Errand) (_ *host.Pr
 		return nil, 0, err
 	}
 	defer p.dropUnlessAdopted(c)
-	if err := p.start(p.stored, c, host.Chores{Errand: &errand}).opened(); err != nil {
+	r := p.start(p.stored, c, host.Chores{Errand: &errand})
+	if err := r.opened(); err != nil {
 		return nil, 0, StartError{err}
+	}
+	if !closed(r.begun) {
+		return nil, 0, errStillWorking
 	}
 	return c.process, host.FirstTicket, nil
 }

@@ -150,7 +150,7 @@ func (f *Fleet) newPipeline(name string) *Pipeline {
 	dir := f.private("pipelines", name)
 	return &Pipeline{
 		Name: name, fleet: f, dir: dir, stateDir: host.StateDir(dir), log: f.options.Log.With("pipeline", name),
-		status: Starting, tails: map[uint64]string{},
+		change: make(lock, 1), status: Starting, tails: map[uint64]string{},
 	}
 }
 

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -304,6 +305,20 @@ func TestAPipelineThatIsNotRunningHasAProcessOnlyForQueries(t *testing.T) {
 		}
 		r.reopen()
 	}
+}
+
+func TestAQueryDoesNotOutwaitItsRequestBehindAChange(t *testing.T) {
+	r := newRig(t)
+	p := r.put("a", watching("a"))
+	r.must(p.whileStopped(func() error {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		_, err := Ask(ctx, p, host.ListState, host.Nothing{})
+		r.refuses(err, "busy with a change")
+		return nil
+	}))
+	_, err := Ask(t.Context(), p, host.ListState, host.Nothing{})
+	r.must(err)
 }
 
 func TestTwoPipelinesCannotTakeTheSameFiles(t *testing.T) {

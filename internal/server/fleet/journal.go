@@ -29,7 +29,7 @@ func (p *Pipeline) Past() (host.Past, error) {
 
 // CloseThrough closes every window that ends by a time, once the input at hand is read, and returns that time.
 func (p *Pipeline) CloseThrough(ctx context.Context, text string) (record.Time, error) {
-	if r := p.current(); r != nil && r.isActive && !closed(r.done) {
+	if r := p.activeRun(); r != nil {
 		if !r.await(ctx, r.begun) {
 			return 0, host.Conflict("the pipeline is still being loaded")
 		}
@@ -57,7 +57,7 @@ func (p *Pipeline) CloseThrough(ctx context.Context, text string) (record.Time, 
 }
 
 func (p *Pipeline) startClosing(ctx context.Context, text string) (*run, record.Time, error) {
-	if err := p.begin(); err != nil {
+	if err := p.beginWithin(ctx); err != nil {
 		return nil, 0, err
 	}
 	defer p.change.Unlock()
@@ -123,6 +123,10 @@ func (p *Pipeline) rebuildAndLaunch(c *candidate, s stored, misfits []string) er
 // Forget removes a key from the state, the journal and the kept rejects.
 func (p *Pipeline) Forget(subject host.Subject) (forgotten replay.Forgotten, _ error) {
 	err := p.whileStopped(func() (err error) {
+		// A server that is killed during a rebuild or a reset leaves a copy of the state.
+		if err := (undo{pipeline: p}).drop(); err != nil {
+			return err
+		}
 		forgotten, err = Aside(p.fleet.life, p, host.Forget, subject)
 		return explainCrash(err)
 	})

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"log/slog"
 	"sync"
 
@@ -36,7 +37,7 @@ type Pipeline struct {
 	watched *host.Host
 
 	// change is held to start or stop a run, or a process between runs.
-	change sync.Mutex
+	change lock
 	gone   bool
 
 	mu      sync.Mutex
@@ -58,9 +59,22 @@ type Pipeline struct {
 	lastTail uint64
 }
 
+// A lock is a mutex that a request can stop waiting for. It has room for one value.
+type lock chan struct{}
+
+func (l lock) Lock()   { l <- struct{}{} }
+func (l lock) Unlock() { <-l }
+
 // begin takes the change lock, unless the pipeline has gone.
-func (p *Pipeline) begin() error {
-	p.change.Lock()
+func (p *Pipeline) begin() error { return p.beginWithin(context.Background()) }
+
+// beginWithin gives up when ctx ends, since a rebuild can hold the lock for hours.
+func (p *Pipeline) beginWithin(ctx context.Context) error {
+	select {
+	case p.change <- struct{}{}:
+	case <-ctx.Done():
+		return host.Conflict("the pipeline is busy with a change, such as a rebuild; try again when that is done")
+	}
 	if p.gone {
 		p.change.Unlock()
 		return notFound(p.Name)
@@ -120,4 +134,12 @@ func (p *Pipeline) current() *run {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.run
+}
+
+// activeRun returns nil unless an engine is running, or about to.
+func (p *Pipeline) activeRun() *run {
+	if r := p.current(); r != nil && r.isActive && !closed(r.done) {
+		return r
+	}
+	return nil
 }

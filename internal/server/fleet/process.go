@@ -157,7 +157,7 @@ func Ask[Q, A any](ctx context.Context, p *Pipeline, call host.Call[Q, A], quest
 	for range tries {
 		process := p.presentProcess()
 		if process == nil {
-			if err := p.begin(); err != nil {
+			if err := p.beginWithin(ctx); err != nil {
 				return answer, err
 			}
 			process, err = p.reach(ctx)
@@ -175,7 +175,7 @@ func Ask[Q, A any](ctx context.Context, p *Pipeline, call host.Call[Q, A], quest
 
 // Edit makes a call that changes the state of a pipeline that is not running.
 func Edit[Q, A any](ctx context.Context, p *Pipeline, call host.Call[Q, A], question Q) (answer A, _ error) {
-	if err := p.begin(); err != nil {
+	if err := p.beginWithin(ctx); err != nil {
 		return answer, err
 	}
 	defer p.change.Unlock()
@@ -183,7 +183,7 @@ func Edit[Q, A any](ctx context.Context, p *Pipeline, call host.Call[Q, A], ques
 }
 
 func edit[Q, A any](ctx context.Context, p *Pipeline, call host.Call[Q, A], question Q) (answer A, _ error) {
-	if r := p.current(); r != nil && r.isActive && !closed(r.done) {
+	if p.activeRun() != nil {
 		return answer, host.Conflict("pause the pipeline before changing its state")
 	}
 	process, err := p.reach(ctx)

@@ -13,7 +13,7 @@ func Watch(name, dir, stateDir string, h *host.Host, secrets *host.Secrets) *Fle
 	f := &Fleet{opened: time.Now(), options: Options{Config: host.Config{Root: dir}}}
 	p := &Pipeline{
 		Name: name, fleet: f, watched: h, stateDir: stateDir, status: Starting, log: slog.New(slog.DiscardHandler),
-		outline: host.Outline{Secrets: secrets}, tails: map[uint64]string{},
+		change: make(lock, 1), outline: host.Outline{Secrets: secrets}, tails: map[uint64]string{},
 	}
 	if h != nil {
 		p.outline.Nodes = h.Nodes()

@@ -56,7 +56,7 @@ function totals(pipeline, isKnown, isLive) {
   return [
     tile("Read", count(read), isLive && since ? `since ${moment(since).slice(0, 16)}` : "records"),
     tile("Written", count(written), isStaged ? "committed; files may be unpublished" : size > 0 ? "committed" : pipeline.status === "failed" ? "before it failed; no file was kept" : "records"),
-    tile("Rejected", count(rejected), open !== undefined && rejected > 0 ? `${count(open)} open` : share, (open ?? rejected) > 0),
+    tile("Rejected", count(rejected), open !== undefined && open + rejected > 0 ? `${count(open)} open` : share, (open ?? rejected) > 0),
     isKnown && conditionOf(pipeline) === "running" && tile("Lag", lag === undefined ? "–" : duration(lag), lagNote),
     size > 0 && tile("State", bytes(size), commit > 0 && `last commit ${duration(commit)}`),
   ];

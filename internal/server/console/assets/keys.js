@@ -2,10 +2,10 @@
 import { allChosen, choose, chosen } from "./address.js";
 import { call, pathOf, query } from "./api.js";
 import { count, sum } from "./format.js";
-import { entries, json } from "./json.js";
+import { json } from "./json.js";
 import { answered, button, choices, empty, pager, quiet, searchBox, spacer } from "./parts.js";
 import { Table, stateFields } from "./table.js";
-import { whyLink } from "./trace.js";
+import { whyHeld } from "./trace.js";
 import { h, useAnswer, useSettled } from "./ui.js";
 
 const PAGE = 50;
@@ -37,7 +37,7 @@ export function Keys({ pipeline, isKnown, canChange }) {
   const next = shown.isOld ? undefined : answer.value?.next;
   const open = Object.entries(step.open ?? {}).filter(([, n]) => n > 0).map(([noun, n]) => `${count(n)} ${noun}`).join(", ");
   /** @param {Row} row */
-  const whole = (row) => [h("pre", null, json(row, "")), canChange && whyLink(pipeline.name, step, Object.fromEntries([...entries(row), ...entries(row.key)]))];
+  const whole = (row) => [h("pre", null, json(row, "")), canChange && whyHeld(pipeline.name, step, row)];
   const nothing = search
     ? empty(isByStart ? "No key starts that way" : "No key matches", `The step ${step.name} holds nothing for “${search}”. A key leaves it when its window closes or it expires.`)
     : empty("Nothing is held", "A key appears here once a record for it has been committed.");

@@ -6,7 +6,7 @@ import { entries, json } from "./json.js";
 import { answered, choices, empty, pager, searchBox, spacer, tile } from "./parts.js";
 import { SeriesPanel, columnOf } from "./series.js";
 import { cut } from "./table.js";
-import { h, useAnswer, useLayoutEffect, useRef, useSettled } from "./ui.js";
+import { h, useAnswer, useSettled } from "./ui.js";
 
 const PAGE = 15;
 /** @type {Record<string, [string, string]>} */
@@ -113,10 +113,6 @@ function GridTable({ grid, checked }) {
   const chosenColumn = columnOf(grid, Date.parse(chosen("at")));
   const chosenRow = chosenColumn < 0 ? undefined : rows.find(({ id }) => id === chosen("key"));
 
-  // Where the grid is wider than the page, its latest windows matter most.
-  const scroller = useRef(/** @type {HTMLElement | null} */ (null));
-  useLayoutEffect(() => scroller.current?.scrollTo(scroller.current.scrollWidth, 0), []);
-
   /** @type {(row: GridRow, r: number) => Child} */
   const line = (row, r) => h("tr", { key: row.id },
     h("th", { scope: "row", title: keyText(row.key) }, keyText(row.key)),
@@ -131,7 +127,7 @@ function GridTable({ grid, checked }) {
     h("th", { class: "number" }, row.silent && h("small", null, "silent"), row.failed > 0 && count(row.failed)));
   const labels = columns.map((end, i) => i % labelEvery === 0 && h("th", { colspan: Math.min(labelEvery, columns.length - i) }, firstOf(end, span)));
   // Without --columns, a label's width would stretch the cells under it.
-  return h("div", { class: "scroll", ref: scroller },
+  return h("div", { class: "scroll from-latest" },
     h("table", { class: "grid", role: "grid", "aria-label": "Checks by key and window", onKeyDown: moveInGrid, style: { "--columns": String(columns.length) } },
       h("thead", null, h("tr", null, h("th", null, entries(rows[0].key).map(([name]) => name).join(" · ")), labels, h("th", { class: "number" }, checked && "failed"))),
       h("tbody", null, rows.map(line))));

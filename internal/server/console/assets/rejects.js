@@ -133,7 +133,7 @@ function OpenReject({ row, where, canChange, send }) {
   const copy = () => action.run("copy", () => navigator.clipboard.writeText(`${json(row)}\n`).then(() => setCopied(true)));
   const resubmit = () => action.run("resubmit", async () => send?.("resubmit", { rows: [{ ...row, base64: undefined, record: recordOf(edited, row.record) }] }));
   return h("div", { class: "reject" },
-    h("p", null, row.detail, " ", quiet(where)),
+    h("p", null, row.detail, quiet(where)),
     canChange && h(Editor, { label: "Record", text: edited, onChange: setEdited }),
     canChange && typeof row.record === "string" && cut("This never became a record. Write it as a JSON object, with the names of its fields."),
     row.truncated && notice("warn", "Its long values are cut short here. The whole is in the pipeline's place for rejects, if it has one."),

@@ -6,7 +6,7 @@ import { count, keyText, plural, text } from "./format.js";
 import { entries, isNumber } from "./json.js";
 import { answered, choices, empty, quiet, spacer } from "./parts.js";
 import { cut } from "./table.js";
-import { whyLink } from "./trace.js";
+import { whyRow } from "./trace.js";
 import { h, useAnswer, useEffect, useWidth } from "./ui.js";
 
 const LEVELS = ["pass", "warn", "fail"];
@@ -68,7 +68,7 @@ export function SeriesPanel({ name, source, step, grid, latest, check, beat, can
         total > points.length && quiet(`${count(points.length)} of ${count(total)} windows, each the worst of its stretch`),
         spacer(), measure && choices("Measure", measures, measure, (field) => choose({ measure: field }))),
       h("div", { class: "split" }, chart || empty("No measure is a number"),
-        point ? h("div", null, windowRow(step, point), canTrace && whyLink(name, step, point.row)) : missing(grid, id)),
+        point ? h("div", null, windowRow(step, point), canTrace && whyRow(name, step, point.row)) : missing(grid, id)),
       windows > total && cut(`The rows of ${plural(windows - total, "older window")} are no longer held. Those that passed are the first to go.`),
     ];
   }

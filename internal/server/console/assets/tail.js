@@ -4,7 +4,7 @@ import { tail } from "./api.js";
 import { json } from "./json.js";
 import { button, choices, empty, quiet, spacer } from "./parts.js";
 import { Table, recordFields } from "./table.js";
-import { whyLink } from "./trace.js";
+import { whyRow } from "./trace.js";
 import { Fragment, h, useEffect, useRef, useState } from "./ui.js";
 
 const SHOWN = 30;
@@ -60,7 +60,7 @@ export function Tail({ pipeline, streams, canTrace }) {
   const records = useTail(pipeline.name, stream, isHeld);
   const step = pipeline.nodes?.find(({ role, name }) => role === "step" && name === stream);
   /** @param {Envelope} record */
-  const whole = (record) => [h("pre", null, json(record, "")), canTrace && step && whyLink(pipeline.name, step, record.payload)];
+  const whole = (record) => [h("pre", null, json(record, "")), canTrace && step && whyRow(pipeline.name, step, record.payload)];
   const isRunning = pipeline.status === "running" || pipeline.status === "starting";
   return h(Fragment, null,
     h("header", null, h("h2", null, "Live tail"), choices("Stream", streams, stream, (name) => choose({ stream: name })),

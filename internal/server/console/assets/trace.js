@@ -10,24 +10,48 @@ import { h, useAnswer } from "./ui.js";
 const SHOWN = 500;
 const RESERVED = ["and", "or", "not", "in", "contains", "startsWith", "endsWith", "matches", "nil", "null", "true", "false", "let", "if", "else"];
 
-/** @type {(name: string, value: unknown) => string} */
-function equality(name, value) {
-  const field = /^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/.test(name) && !RESERVED.includes(name) ? name : `$env[${JSON.stringify(name)}]`;
-  return `${field} == ${value === null ? "nil" : json(value)}`;
+/** @param {string} name A field's. */
+const reference = (name) => (/^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/.test(name) && !RESERVED.includes(name) ? name : `$env[${JSON.stringify(name)}]`);
+
+/** @param {[string, unknown]} field */
+const equality = ([name, value]) => `${reference(name)} == ${json(value)}`;
+
+/** @param {[string, unknown]} part Of a stored key, which has a list or an object as its JSON text. */
+function keyEquality(part) {
+  const [name, value] = part;
+  return typeof value === "string" && /^[[{]/.test(value) ? `(${equality(part)} || toJSON(${reference(name)}) == ${json(value)})` : equality(part);
+}
+
+/** @type {(name: string, step: PipelineNode, conditions: string[]) => import("./ui.js").Child} */
+function whyLink(name, step, conditions) {
+  const href = linkTo(["pipelines", name, "trace"], { step: step.name, where: conditions.join(" && ") || "true" });
+  return h("div", { class: "actions" }, h("a", { class: "button", href }, "Why this number?"));
 }
 
 /**
- * A link to the records behind a step's row, or behind all that it holds for a key.
+ * A link to the records behind a row that a step gave.
  * @param {string} name The pipeline's.
  * @param {PipelineNode} step
  * @param {Row} row
  */
-export function whyLink(name, step, row) {
-  const isPlain = (/** @type {[string, unknown]} */ [, value]) => !isObject(value) && !Array.isArray(value);
-  const fields = entries(row).filter(isPlain);
-  const naming = fields.filter(([field]) => step.key?.includes(field) || (step.kind === "window" && field === "window_start"));
-  const where = (step.keyed && (naming.length > 0 || "step" in row) ? naming : fields).map(([field, value]) => equality(field, value)).join(" && ") || "true";
-  return h("div", { class: "actions" }, h("a", { class: "button", href: linkTo(["pipelines", name, "trace"], { step: step.name, where }) }, "Why this number?"));
+export function whyRow(name, step, row) {
+  const namesRow = (/** @type {[string, unknown]} */ [field, value]) =>
+    step.key?.includes(field) || (step.kind === "window" ? field === "window_start" : !isObject(value) && !Array.isArray(value));
+  const naming = entries(row).filter(namesRow);
+  return whyLink(name, step, (naming.length > 0 ? naming : entries(row)).map(equality));
+}
+
+/**
+ * A link to the records behind what a step holds for a key.
+ * @param {string} name The pipeline's.
+ * @param {PipelineNode} step
+ * @param {Row} held
+ */
+export function whyHeld(name, step, held) {
+  const parts = entries(held.key);
+  // A script's rows need not have the fields of its key.
+  if (step.kind === "script") return whyLink(name, step, [`$key == ${json(parts.length === 1 ? parts[0][1] : parts.map(([, value]) => value))}`]);
+  return whyLink(name, step, [...parts.map(keyEquality), ...entries(held).filter(([field]) => field === "window_start").map(equality)]);
 }
 
 /**
