@@ -1,5 +1,7 @@
 package component
 
+import "context"
+
 // A Table is data that a step reads besides its records, and that may change while it runs. The
 // engine gives each batch one version, in Emitter.Table, so that a journal can keep them as they were.
 type Table struct {
@@ -9,6 +11,8 @@ type Table struct {
 	Columns map[string]string
 	// Current is called before each batch, and returns the same version until the table changes. count adds one to a figure of the step's.
 	Current func(count func(figure string)) TableVersion
+	// Renew, if set, returns once Current would give a change that has just been made, or else when ctx ends. Any goroutine may call it.
+	Renew func(ctx context.Context)
 	// Restore makes a version from the rows of an earlier one.
 	Restore func(rows []byte) (TableVersion, error)
 }

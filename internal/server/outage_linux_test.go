@@ -80,19 +80,26 @@ func TestRealKafkaDropsAndReturns(t *testing.T) {
 	})
 }
 
-func TestRealPostgresDropsAndReturns(t *testing.T) {
+func newSiteWithPostgres(t *testing.T) (*site, *servertest.Server) {
 	needServers(t)
-	s := newSite(t)
 	database, err := servertest.StartPostgres()
-	s.must(err)
-	defer database.Close()
-	defer func() { s.stop() }()
-	sql := func(statement string) string {
-		said, err := servertest.Run("", "psql", database.PostgresURL(), "--tuples-only", "--no-align", "-c", statement)
-		s.must(err)
-		return said
+	if err != nil {
+		t.Fatal(err)
 	}
-	sql("CREATE TABLE readings (v integer)")
+	t.Cleanup(database.Close)
+	return newSite(t), database
+}
+
+func (s *site) sql(database *servertest.Server, statement string) string {
+	s.t.Helper()
+	said, err := servertest.Run("", "psql", database.PostgresURL(), "--tuples-only", "--no-align", "-c", statement)
+	s.must(err)
+	return said
+}
+
+func TestRealPostgresDropsAndReturns(t *testing.T) {
+	s, database := newSiteWithPostgres(t)
+	s.sql(database, "CREATE TABLE readings (v integer)")
 	s.create("a", watching+fmt.Sprintf(`outputs: [{postgres: {url: %q, table: readings}}]`, database.PostgresURL()))
 	s.write("in/1.jsonl", `{"v":1}`)
 	s.await("/api/pipelines/a", `"written":1`)
@@ -108,5 +115,15 @@ func TestRealPostgresDropsAndReturns(t *testing.T) {
 	s.must(database.Start())
 	s.awaitHealth("output", "postgres", true)
 	s.await("/api/pipelines/a", `"read":2,"written":2`)
-	holds(t, sql("SELECT count(*), sum(v) FROM readings"), "2|21")
+	holds(t, s.sql(database, "SELECT count(*), sum(v) FROM readings"), "2|21")
+}
+
+func TestRealPostgresTableIsReadAgainForAResubmission(t *testing.T) {
+	s, database := newSiteWithPostgres(t)
+	s.sql(database, "CREATE TABLE prices AS SELECT 'gold' AS plan, 2 AS price")
+	s.create("a", watching+fmt.Sprintf(`steps: [{lookup: {table: {postgres: {url: %q, query: SELECT * FROM prices, refresh: 1h}}, key: plan}}]`, database.PostgresURL()))
+	s.write("in/1.jsonl", `{"plan":"bronze"}`)
+	s.await("/api/pipelines/a", `"open_rejects":1`)
+	s.sql(database, "INSERT INTO prices VALUES ('bronze', 1)")
+	s.expect(200, "POST /api/pipelines/a/rejects/resubmit", `{"all":true}`, `"resubmitted":1,"rejected_again":0`)
 }

@@ -53,7 +53,7 @@ func TestEachRejectIsCountedOnceWhileThePipelineRuns(t *testing.T) {
 
 	s.expect(200, "POST "+rejects+"/resubmit", `{"reason":"no_match"}`, `"resubmitted":250,"rejected_again":250`)
 	s.write("prices.csv", goldAndBronze)
-	await(t, `"rejected_again":0`, func() string { return s.expect(200, "POST "+rejects+"/resubmit", `{"reason":"no_match"}`) })
+	s.expect(200, "POST "+rejects+"/resubmit", `{"reason":"no_match"}`, `"resubmitted":250,"rejected_again":0`)
 	s.expect(200, "GET /api/pipelines/a/state/bill", "", `"n":260,"due":45`)
 
 	lines := strings.Split(strings.TrimSpace(all), "\n")

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/weir-stream/weir/internal/codec"
 	"github.com/weir-stream/weir/internal/component"
@@ -95,13 +97,30 @@ var Dismiss = define("dismiss", func(h *Host, _ context.Context, errand engine.E
 const FirstTicket = 1
 
 // Submit gives an errand to the run, and returns its ticket, or 0 if the run is ending.
-var Submit = define("submit", func(h *Host, _ context.Context, errand engine.Errand) (int, error) {
+var Submit = define("submit", func(h *Host, ctx context.Context, errand engine.Errand) (int, error) {
+	if !errand.Dismiss {
+		h.renewTables(ctx)
+	}
 	ticket, err := h.submit(h.current(), errand)
 	if errors.Is(err, engine.ErrNotOpen) {
 		return 0, nil
 	}
 	return ticket, err
 })
+
+// renewTables is for rejects that are resubmitted the moment that a table has been mended.
+func (h *Host) renewTables(ctx context.Context) {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var renewing sync.WaitGroup
+	for _, step := range h.plan.Steps {
+		if step.Table != nil && step.Table.Renew != nil {
+			renewing.Go(func() { step.Table.Renew(ctx) })
+		}
+	}
+	renewing.Wait()
+}
 
 func (h *Host) submit(r *run, errand engine.Errand) (ticket int, _ error) {
 	if r.unreadable != nil && !errand.Dismiss {

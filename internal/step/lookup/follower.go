@@ -29,6 +29,9 @@ type follower struct {
 	flaw     error
 	loadTime time.Duration
 
+	// asks takes a request to fetch now, which is closed when that is done.
+	asks chan chan struct{}
+
 	// starting guards users, which counts the runs that have started it, and stop.
 	starting sync.Mutex
 	users    int
@@ -41,8 +44,11 @@ type follower struct {
 
 func (c *config) newFollower(b *component.Build, rows component.RowSource) (f *follower, err error) {
 	env := component.DetachedEnv(b.Log)
-	f = &follower{config: c, rows: rows, link: env.Link, log: b.Log, live: b.Live}
+	f = &follower{config: c, rows: rows, link: env.Link, log: b.Log, live: b.Live, asks: make(chan chan struct{})}
 	f.refresh = f.takeNext
+	if f.live {
+		f.lookNow = f.fetchNow
+	}
 	var keys []string
 	for _, p := range c.key {
 		keys = append(keys, p.column)
@@ -167,9 +173,11 @@ func (f *follower) follow(ctx context.Context) {
 		if told != "" {
 			pause = min(pause, longestAfterFailure)
 		}
+		done := make(chan struct{})
 		select {
 		case <-ctx.Done():
 			return
+		case done = <-f.asks:
 		case <-time.After(pause):
 		}
 		switch err := f.update(ctx); {
@@ -182,6 +190,23 @@ func (f *follower) follow(ctx context.Context) {
 			f.outcome.Fail("the table "+f.name, err)
 			f.log.Warn("the lookup table cannot be renewed, so the last good one stays", "table", f.name, "error", err)
 		}
+		close(done)
+	}
+}
+
+// fetchNow does not wait for a server that is known to be away.
+func (f *follower) fetchNow(ctx context.Context) {
+	if !f.running.Load() || f.link.Health().State == component.Retrying {
+		return
+	}
+	done := make(chan struct{})
+	select {
+	case f.asks <- done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+	case <-ctx.Done():
 	}
 }
 

@@ -1,8 +1,10 @@
 package lookup
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -14,6 +16,8 @@ type holder struct {
 	stale   atomic.Bool
 	mu      sync.Mutex
 	refresh func(count func(figure string))
+	// lookNow is nil for a table that stays as it is throughout a run.
+	lookNow func(context.Context)
 }
 
 func (h *holder) current(count func(figure string)) component.TableVersion {
@@ -25,4 +29,20 @@ func (h *holder) current(count func(figure string)) component.TableVersion {
 		}
 	}
 	return h.table.Load()
+}
+
+func (h *holder) renew(ctx context.Context) {
+	if h.lookNow != nil {
+		h.lookNow(ctx)
+	}
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

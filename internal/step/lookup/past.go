@@ -19,7 +19,7 @@ func (c *config) describeTable(tables *holder) *component.Table {
 		columns[p.field.Name()] = p.column
 	}
 	restore := func(rows []byte) (component.TableVersion, error) { return c.restore(rows) }
-	return &component.Table{Source: c.identity(), Columns: columns, Current: tables.current, Restore: restore}
+	return &component.Table{Source: c.identity(), Columns: columns, Current: tables.current, Renew: tables.renew, Restore: restore}
 }
 
 // identity tells the table from others in a journal. A query's name is only its start.

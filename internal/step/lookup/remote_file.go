@@ -14,26 +14,31 @@ import (
 type remoteFile struct {
 	store storage.Store
 	path  string
-	// fetched is the file that was last returned, and seen the one that was last found.
-	fetched, seen storage.Info
+	// fetched is the file that was last returned.
+	fetched storage.Info
 }
 
+const remoteLookEvery = 2 * time.Second
+
 func remoteFileSource(path string, files *component.Files) component.RowSource {
-	return component.RowSource{Name: path, Every: 2 * time.Second, NewFetcher: func(env *component.Env, _ []string) (component.Fetcher, error) {
+	return component.RowSource{Name: path, Every: remoteLookEvery, NewFetcher: func(env *component.Env, _ []string) (component.Fetcher, error) {
 		return &remoteFile{store: files.Store(path, env, nil), path: path}, nil
 	}}
 }
 
 func (f *remoteFile) Fetch(ctx context.Context) ([]byte, error) {
 	info, err := f.store.Stat(ctx, f.path)
-	if err != nil {
+	if err != nil || info == f.fetched {
 		return nil, err
 	}
 	// Where files do not appear whole, a changed one must be seen twice.
-	isSettled := info.Version != "" || info == f.seen || f.fetched.Path == ""
-	f.seen = info
-	if info == f.fetched || !isSettled {
-		return nil, nil
+	if info.Version == "" && f.fetched.Path != "" {
+		if !sleep(ctx, remoteLookEvery) {
+			return nil, ctx.Err()
+		}
+		if again, err := f.store.Stat(ctx, f.path); err != nil || again != info {
+			return nil, err
+		}
 	}
 	file, err := storage.OpenDownload(ctx, f.store, info)
 	if err != nil {

@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -45,6 +46,9 @@ func (w *watcher) start(schema *record.Schema) error {
 	w.refresh = w.look
 	w.table.Store(t)
 	w.stale.Store(w.live)
+	if w.live {
+		w.lookNow = w.lookOnceSettled
+	}
 	return err
 }
 
@@ -53,6 +57,21 @@ func (w *watcher) look(count func(figure string)) {
 	w.stale.Store(false)
 	time.AfterFunc(lookEvery, func() { w.stale.Store(true) })
 }
+
+func (w *watcher) lookOnceSettled(ctx context.Context) {
+	for {
+		info, err := os.Stat(w.file)
+		if err != nil || isSettled(info) || !sleep(ctx, settleTime/10) {
+			break
+		}
+	}
+	// A look that is under way would clear the mark.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stale.Store(true)
+}
+
+func isSettled(info fs.FileInfo) bool { return time.Since(info.ModTime()).Abs() >= settleTime }
 
 func (w *watcher) loadFile() (*table, error) {
 	file, err := os.Open(w.file)
@@ -65,7 +84,7 @@ func (w *watcher) loadFile() (*table, error) {
 
 func (w *watcher) reload(count func(figure string)) {
 	info, err := os.Stat(w.file)
-	if isSame(info, w.tried) || err == nil && time.Since(info.ModTime()).Abs() < settleTime {
+	if isSame(info, w.tried) || err == nil && !isSettled(info) {
 		return
 	}
 	var t *table
