@@ -143,7 +143,7 @@ func remarksAbout(d fleet.Description) (remarks []string) {
 		remarks = append(remarks, "its process is not answering, so these figures are the last that it gave")
 	}
 	if d.OpenRejects != nil && *d.OpenRejects > 0 {
-		remarks = append(remarks, "open rejects: "+humanize.Comma(*d.OpenRejects)+"; `weir rejects` lists them")
+		remarks = append(remarks, fmt.Sprintf("open rejects: %s; `weir rejects list --pipeline %q` lists them", humanize.Comma(*d.OpenRejects), d.Name))
 	}
 	if d.FailedFiles > 0 {
 		remarks = append(remarks, "files that went to the failed folder: "+humanize.Comma(d.FailedFiles))
