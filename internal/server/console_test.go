@@ -220,8 +220,8 @@ func TestConsoleShowsTheInputThatHoldsTheWatermark(t *testing.T) {
 time: {field: t, unit: s, lateness: 0s, idle: 1h}
 inputs: [{name: starts, folder: {path: starts, settle: 0s, poll: 10ms}}, {name: stops, folder: {path: stops, settle: 0s, poll: 10ms}}]
 steps: [{from: [starts, stops], window: {tumbling: 60s, measures: {n: count}}}]`)
-	s.write("stops/1.jsonl", `{"t":1}`)
-	s.write("starts/1.jsonl", `{"t":3600}`)
+	s.write("stops/1.jsonl", `{"t":1}`+"\n"+`{"t":2}`)
+	s.write("starts/1.jsonl", `{"t":600}`+"\n"+`{"t":601}`)
 	p.open(s.url, s.token, "/pipelines/a/flow")
 	p.see(".notices", "The input stops holds the watermark")
 	s.expect(200, "GET /metrics", "", `weir_watermark_held_by{input="stops",pipeline="a"} 1`)

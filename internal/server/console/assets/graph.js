@@ -11,7 +11,11 @@ const FEED = { line: 17, gap: 22, inset: 18, apart: 11 };
 export const idOf = (node) => `${node.role}/${node.name}`;
 
 /** @param {string} place A path's end tells it from others. */
-const endOf = (place) => (place.length > 17 ? place.replace(/^.+(\/[^/]+\/?)$/, "…$1") : place);
+function endOf(place) {
+  const ROOM = 17;
+  const last = /[^/]+\/?$/.exec(place)?.[0] ?? place;
+  return [place, `…/${last}`].find((label) => label.length <= ROOM) ?? last;
+}
 
 /**
  * Puts each node one row below the lowest that feeds it.

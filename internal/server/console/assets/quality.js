@@ -125,7 +125,9 @@ function GridTable({ grid, checked }) {
       });
     }),
     h("th", { class: "number" }, row.silent && h("small", null, "silent"), row.failed > 0 && count(row.failed)));
-  const labels = columns.map((end, i) => i % labelEvery === 0 && h("th", { colspan: Math.min(labelEvery, columns.length - i) }, firstOf(end, span)));
+  /** @type {(end: Grid["columns"][number], colspan: number) => Child} A label over too few columns would widen them. */
+  const label = (end, colspan) => h("th", { colspan }, colspan > labelEvery / 2 && firstOf(end, span));
+  const labels = columns.map((end, i) => i % labelEvery === 0 && label(end, Math.min(labelEvery, columns.length - i)));
   // Without --columns, a label's width would stretch the cells under it.
   return h("div", { class: "scroll from-latest" },
     h("table", { class: "grid", role: "grid", "aria-label": "Checks by key and window", onKeyDown: moveInGrid, style: { "--columns": String(columns.length) } },
