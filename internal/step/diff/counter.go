@@ -165,6 +165,10 @@ func (j *judgement) troubled() *trouble {
 func (j *judgement) judge() {
 	change := j.now.value.Sub(j.baseline.value)
 	switch {
+	case j.trouble != nil && j.hasStrayBaseline(change):
+		low := j.trouble.doubt.last
+		j.trouble = nil
+		j.accept(restarted, j.now.value.Sub(low.value), low.at)
 	case j.trouble != nil && j.tryReturn(change):
 	case change.Sign() < 0:
 		j.judgeFall(change)
@@ -176,6 +180,18 @@ func (j *judgement) judge() {
 		}
 		j.accept(rose, change, j.baseline.at)
 	}
+}
+
+// hasStrayBaseline reports whether a counter that has never risen is now rising below a baseline that stands
+// apart in time, as a later reading does that was sorted first by its wrong clock. That is no series to return to.
+func (j *judgement) hasStrayBaseline(change record.Number) bool {
+	d := &j.trouble.doubt
+	if !j.timed || !j.past.isBlank() || d.readings == 0 || d.kind == highDoubt || change.Sign() >= 0 {
+		return false
+	}
+	pause, gap := time.Duration(d.since-j.baseline.at), time.Duration(j.now.at-d.last.at)
+	step := j.now.value.Sub(d.last.value)
+	return pause > j.maxJump && pause/leapFactor > gap && step.Sign() > 0 && j.isPlausible(step, d.last.at)
 }
 
 func (j *judgement) judgeFall(change record.Number) {

@@ -112,6 +112,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	c.name, c.schema, c.timing, c.format = b.Name, b.Schema, b.Timing, b.Timing.Format()
 	c.suspect, c.reset = b.Schema.Literal("suspect"), b.Schema.Literal("reset")
 	c.rules.timed, c.rules.trustsRises = b.Timing.Field != nil, c.rise == "trust"
+	c.rules.maxJump = b.Timing.MaxJump
 	var lag time.Duration
 	if c.rules.timed {
 		c.last, lag = b.Schema.Literal("last_"+b.Timing.Field.Label()), time.Nanosecond

@@ -45,16 +45,19 @@ func (o *operator) Process(c *component.Context, r *record.Record, cell *compone
 		return err
 	}
 	s, known := cell.Value.(*series)
-	wasAhead := known && at < s.seen && o.rules.timed
+	isOlder := known && at < s.seen && o.rules.timed
 	switch {
 	case !known:
 		s = o.newSeries()
 		s.seen, s.based = at, at
-	case wasAhead && !o.wasAhead(s, at):
-		return record.Faultf(record.OutOfOrder, "this reading is from %s, and the key's last from %s; a later difference covers its use, "+
-			"and an `order` step before this one would sort such readings", o.format.Spell(at), o.format.Spell(s.seen))
-	case wasAhead:
-		s = o.setBack(s, at)
+	case isOlder:
+		if s = o.takeOlder(c, r, s, at); s == nil {
+			return nil
+		}
+	case o.followsSortedResets(s, at):
+		o.rejectIfCountedTwice(c, r, s)
+		s, known = o.newSeries(), false
+		s.seen, s.based = at, at
 	}
 	if err := o.judge(s, r); err != nil {
 		return err
@@ -67,7 +70,7 @@ func (o *operator) Process(c *component.Context, r *record.Record, cell *compone
 	} else if err := o.emit(c, r, s, known); err != nil {
 		return err
 	}
-	if wasAhead {
+	if isOlder {
 		c.Count("clocks set back", 1)
 	}
 	if o.keep(c, r, s, at) || known || len(o.previous) > 0 || o.first == zeroFirst {

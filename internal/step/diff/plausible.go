@@ -15,6 +15,7 @@ type rules struct {
 	per         time.Duration
 	// timed is false if records' times are those of their arrival, on which no result may depend.
 	timed    bool
+	maxJump  time.Duration
 	restarts *record.Calendar
 }
 

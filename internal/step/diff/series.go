@@ -14,8 +14,10 @@ type series struct {
 	// gap is the last between two of its times.
 	gap time.Duration
 	// sinceLeap counts readings, up to one more than mostMisreads, since the last leap or the key's first.
-	sinceLeap int
-	counters  []counter
+	sinceLeap int32
+	// disputes counts the readings in a row that were rejected as older than a new key's last, with counters that had gone on.
+	disputes int32
+	counters []counter
 	// only holds the usual single counter, to save an allocation and a cache miss.
 	only [1]counter
 	// previous holds the values for `previous` as JSON, each ended by a zero byte.

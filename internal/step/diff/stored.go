@@ -68,8 +68,11 @@ func firstDoubt(baseline, suspect reading) doubt {
 	return doubt{kind: lowDoubt, readings: 1, since: suspect.at, last: suspect}
 }
 
+// disputesShift puts two small counts in one byte.
+const disputesShift = 3
+
 func (s *series) appendHistory(dst []byte) []byte {
-	dst = binary.AppendUvarint(appendDuration(dst, s.gap), uint64(s.sinceLeap))
+	dst = binary.AppendUvarint(appendDuration(dst, s.gap), uint64(s.disputes<<disputesShift|s.sinceLeap))
 	dst = record.AppendBool(dst, s.leap != nil)
 	if s.leap != nil {
 		dst = s.appendTime(dst, s.leap.from)
@@ -89,7 +92,9 @@ func (s *series) appendHistory(dst []byte) []byte {
 }
 
 func (s *series) readHistory(r *record.Reader) error {
-	s.gap, s.sinceLeap = readDuration(r), int(r.Uint())
+	s.gap = readDuration(r)
+	counts := int32(r.Uint())
+	s.sinceLeap, s.disputes = counts&(1<<disputesShift-1), counts>>disputesShift
 	if r.Bool() {
 		s.leap = &leap{from: s.readTime(r)}
 		for range s.counters {

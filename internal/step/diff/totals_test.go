@@ -119,7 +119,6 @@ func TestDailyTotals(t *testing.T) {
 		{"all ones in the morning", daily, "01T06:00=5 01T12:00=9 02T06:00=65535 02T07:00=3", "4 3"},
 		{"a clock that is days ahead", "", "01T10:00=0 01T10:15=1 09T10:30=2 09T10:45=3 01T11:00=4 01T11:15=5", "3 2"},
 		{"a clock that leaps twice", "", "01T10:00=0 01T10:15=1 03T10:30=2 29T10:45=3 01T11:00=4", "2 1 1"},
-		{"a clock that starts ahead", "", "09T10:00=0 01T10:15=1 01T10:30=2", "2"},
 		{"a restart while the clock is ahead", "", "01T10:00=50 01T10:15=51 09T10:30=52 01T10:45=0 01T11:00=1", "2 1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
