@@ -30,6 +30,10 @@ type Step struct {
 	HoldSpans func()
 	// ContinuesSpans says that Lag is only for spans that begin where their keys' last ones ended, for which a Delayer can stand in.
 	ContinuesSpans bool
+	// Bounds is set by a step that sorts records into fixed windows.
+	Bounds *Bounds
+	// Precedes may be nil. It is called with the Bounds of each step that the records go on to, in the pipeline's order.
+	Precedes func(*Bounds) error
 	// Remarks are what `weir check` says of the step.
 	Remarks []string
 	// Report may be nil. It is called at any time, from any goroutine.
@@ -50,6 +54,18 @@ type Step struct {
 	Merges bool
 	// Expected is how many keys a later step's set may prepare for. It is never a limit.
 	Expected int64
+}
+
+// Bounds are the instants at which a step's windows start or end.
+type Bounds struct {
+	// Step is that step's name.
+	Step string
+	// Zone is the clock that they follow.
+	Zone *time.Location
+	// After returns the first that is after t. Any goroutine may call it.
+	After func(t record.Time) record.Time
+	// Grain is set in place of After if they differ by record. Each is then a multiple of it, in UTC.
+	Grain time.Duration
 }
 
 // A Report is what a step adds to the summary.

@@ -218,7 +218,10 @@ func (b *builder) buildStep(step *Step, spec component.Spec[component.Step], e *
 	for name := range step.Flow.Sets {
 		schema.Make(name)
 	}
-	return config, nil
+	if step.Bounds == nil {
+		return config, nil
+	}
+	return config, b.pipeline.tellBounds(step.Bounds, step.From, map[int]bool{})
 }
 
 func (b *builder) mergedIn(from From) (merged component.Merged) {

@@ -1,7 +1,9 @@
 package resample
 
 import (
+	"cmp"
 	"strconv"
+	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -11,6 +13,7 @@ import (
 type operator struct {
 	*config
 	times record.TimeField
+	grid  record.Grid
 	shelf held.Shelf
 	// values is those of a reading or a row, value one of them, and nulls those of a row in a long gap.
 	values, value, nulls []byte
@@ -23,6 +26,7 @@ var filledName = record.NameOf("filled")
 
 func (c *config) newOperator() *operator {
 	o := &operator{config: c, times: record.NewTimeField(c.timing.Field, c.format), shelf: held.Shelf{Kind: pageCell}}
+	o.grid = record.Grid{Every: c.every, Zone: cmp.Or(c.windowZone, c.format.Zone, time.UTC)}
 	for range c.fields {
 		o.nulls = record.AppendBytes(o.nulls, []byte("null"))
 	}
@@ -103,7 +107,7 @@ func (o *operator) Timer(c *component.Context, cell *component.Cell) error {
 	}
 	for rows := 0; s.next <= s.after.at && rows < mostPerTimer; rows++ {
 		o.emitRow(c, s)
-		s.next = s.next.Add(o.every)
+		s.next = o.grid.After(s.next)
 	}
 	if s.next > s.after.at {
 		s.before, s.after = s.after, reading{values: s.before.values[:0]}
@@ -120,14 +124,14 @@ func (o *operator) beginGap(c *component.Context, s *series) {
 		last = s.waiting.Pop(&o.shelf)
 	}
 	s.after = reading{at, append(s.after.values, last.Body...)}
-	s.next = at.Add(-1).Floor(o.every).Add(o.every)
+	s.next = o.grid.After(at.Add(-1))
 	switch {
 	case !s.before.exists():
 	case s.gap()/uint64(o.every) > mostRows:
 		o.reject(c, s, record.Faultf(record.TooLarge, "the gap from %s to this reading has over %d instants, so it got no rows; check the two times, or raise `every`",
 			o.format.Spell(s.before.at), mostRows))
 	default:
-		s.next = s.before.at.Floor(o.every).Add(o.every)
+		s.next = o.grid.After(s.before.at)
 	}
 }
 

@@ -2,6 +2,7 @@
 package resample
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -43,13 +44,16 @@ type config struct {
 	format record.TimeFormat
 	// names has the time field's, and then each of fields'.
 	names []record.Name
+	// windowZone is that of the next window, or nil. It is final once the pipeline is built.
+	windowZone *time.Location
 }
 
 func (c *config) Settings() []component.Setting {
 	return []component.Setting{
 		{Name: "key", Into: &c.key, ShapesState: true, Doc: "The fields that identify a series. Without it, all records are one series."},
 		{Name: "fields", Into: &c.fields, Required: true, ShapesState: true, Doc: "The fields to give at each instant."},
-		{Name: "every", Into: &c.every, Required: true, Positive: true, Doc: "The time between instants, counted from 1970 UTC."},
+		{Name: "every", Into: &c.every, Required: true, Positive: true, Doc: "The time between instants. " +
+			"They follow the clock of the next window, which is UTC unless that is a calendar. If none follows, they follow `time.zone`."},
 		{Name: "fill", Into: &c.fill, Default: linear, OneOf: []string{linear, hold},
 			Doc: "`linear` takes numbers on the line between the readings on either side. `hold` repeats the reading before, whatever its type."},
 		{Name: "max_gap", Into: &c.maxGap, Positive: true, Doc: "Between readings that are further apart, the fields are null. " +
@@ -81,7 +85,11 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	if c.maxSpan == 0 {
 		c.maxSpan = max(defaultSpan, c.maxGap, b.Timing.Backlog)
 	}
-	return component.Step{Flow: flow, Merges: true, Lag: c.maxSpan, ContinuesSpans: true, Keyed: &component.Keyed{
+	precedes := func(bounds *component.Bounds) error {
+		c.windowZone = cmp.Or(c.windowZone, bounds.Zone)
+		return nil
+	}
+	return component.Step{Flow: flow, Precedes: precedes, Merges: true, Lag: c.maxSpan, ContinuesSpans: true, Keyed: &component.Keyed{
 		Routes: []component.Route{func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
 			key, err := c.key.AppendRequired(dst, r)
 			return key, component.Sub{}, err

@@ -77,3 +77,13 @@ func TestOddReadings(t *testing.T) {
 		}
 	}
 }
+
+func TestDailyRowsAreAtLocalMidnight(t *testing.T) {
+	got := weirtest.Run(t, weirtest.Job{
+		Pipeline: "time: {field: at, zone: Europe/Paris}\nsteps: [resample: {fields: n, every: 1d}, drop: filled]",
+		Files:    map[string]string{"in.csv": "at,n\n2024-03-30 12:00,0\n2024-04-01 12:00,47\n"},
+	})
+	if want := `{"at":"2024-03-30T23:00:00Z","n":12}` + "\n" + `{"at":"2024-03-31T22:00:00Z","n":35}` + "\n"; got.Main() != want {
+		t.Errorf("got %s%s", got.Main(), got.Rejects())
+	}
+}

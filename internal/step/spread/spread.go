@@ -14,7 +14,7 @@ import (
 var Spec = component.Spec[component.Step]{
 	Kind:    "spread",
 	Summary: "Cuts a record's span into intervals, and shares its counters among them by duration.",
-	Doc: "The span runs from `since` to the record's time, and is cut at multiples of `every`. Each part is a copy of the record, " +
+	Doc: "The span runs from `since` to the record's time, and is cut at multiples of `every`, and wherever a later window starts or ends. Each part is a copy of the record, " +
 		"stamped with the part's start. The parts add up exactly: the running total is rounded towards zero, and the last part takes what is left. " +
 		"After `diff`, a counter that was absent or held for some readings is shared over its own, longer span. " +
 		"A record with none of the counters passes as it is.\n\n" +
@@ -36,12 +36,13 @@ const (
 )
 
 type config struct {
-	counters               []*record.Field
-	since, estimated       *record.Field
-	every, offset, maxSpan time.Duration
-	precision              *int
-	until                  *record.Field
-	unit, remainder        string
+	counters         []*record.Field
+	since, estimated *record.Field
+	every, maxSpan   time.Duration
+	offset           *time.Duration
+	precision        *int
+	until            *record.Field
+	unit, remainder  string
 
 	time   *record.Field
 	format record.TimeFormat
@@ -50,13 +51,16 @@ type config struct {
 	endsSpans bool
 	// madeOf has, for each counter, those of the `diff` that it was computed from.
 	madeOf [][]string
+	// windows has the bounds of later steps. It is final once the pipeline is built.
+	windows []*component.Bounds
 }
 
 func (c *config) Settings() []component.Setting {
 	return []component.Setting{
 		{Name: "counters", Into: &c.counters, Required: true, Doc: "The fields to share out."},
-		{Name: "every", Into: &c.every, Required: true, Positive: true, Doc: "The length of an interval, counted from 1970 UTC."},
-		{Name: "offset", Into: &c.offset, Signed: true, Doc: "Shifts the cuts, as in `window`."},
+		{Name: "every", Into: &c.every, Required: true, Positive: true, Doc: "The length of an interval. " +
+			"Intervals follow the clock of the next window, which is UTC unless that is a calendar. If none follows, they follow `time.zone`."},
+		{Name: "offset", Into: &c.offset, Signed: true, Doc: "Counts the intervals from 1970 UTC plus this, whatever the zone."},
 		{Name: "since", Into: &c.since, Doc: "The field that holds the span's start. The default is the one that `diff` adds, `last_<time field>`."},
 		{Name: "until", Into: &c.until, Doc: "The field that holds the span's end, and takes each part's start, if that is not the time field. Records then keep their times."},
 		{Name: "unit", Into: &c.unit, OneOf: record.Units, Doc: "With `until`, what numeric times count. The default is `time.unit`."},
@@ -110,9 +114,33 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	for _, counter := range c.counters {
 		c.madeOf = append(c.madeOf, b.Known.Of(counter).Counters)
 	}
-	step := component.Step{Flow: flow, NewTransform: func() component.Transform { return &spreader{config: c, times: record.NewTimeField(c.time, c.format)} }}
+	step := component.Step{Flow: flow, NewTransform: func() component.Transform {
+		return &spreader{config: c, times: record.NewTimeField(c.time, c.format), grid: c.newGrid()}
+	}}
+	step.Precedes = func(bounds *component.Bounds) error { return c.cutAt(bounds, b.At) }
 	if c.until == nil {
 		step.Lag, step.ContinuesSpans = c.maxSpan, c.starts != nil
 	}
 	return step, nil
+}
+
+// cutAt makes sure that no part lies across a later window's bound.
+func (c *config) cutAt(bounds *component.Bounds, at component.Position) error {
+	if bounds.After == nil && (bounds.Grain%c.every != 0 || c.offset != nil && *c.offset%c.every != 0) {
+		return at.Errorf("%s has a zone for each record, so an interval of %s could lie across two of its periods; set `every: %s`, with no `offset`",
+			bounds.Step, c.every, bounds.Grain)
+	}
+	c.windows = append(c.windows, bounds)
+	return nil
+}
+
+func (c *config) newGrid() record.Grid {
+	grid := record.Grid{Every: c.every, Zone: cmp.Or(c.format.Zone, time.UTC)}
+	switch {
+	case c.offset != nil:
+		grid.Offset, grid.Zone = *c.offset, time.UTC
+	case len(c.windows) > 0:
+		grid.Zone = c.windows[0].Zone
+	}
+	return grid
 }

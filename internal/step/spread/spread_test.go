@@ -94,3 +94,33 @@ steps:
 		t.Errorf("got  %s%s\nwant %s", parts, got.Rejects(), want)
 	}
 }
+
+func TestPartsFollowTheZoneAndTheWindowsAfterThem(t *testing.T) {
+	const twoDays, measures = "2024-01-31T00:00:00=0 2024-02-02T00:00:00=96", ", measures: {n: {sum: n}}}"
+	for _, c := range []struct{ name, zone, readings, every, then, want string }{
+		{"local days", "America/Los_Angeles", twoDays, "1d", "window: {calendar: day" + measures, "48 48"},
+		{"hours in a half-hour zone", "Asia/Kolkata", twoDays, "1h", "window: {calendar: month" + measures, "48 48"},
+		{"no window", "Asia/Kolkata", twoDays, "1d", "drop: last_at", "48 48"},
+		{"a short day", "Europe/Paris", "2024-03-30T00:00:00=0 2024-04-02T00:00:00=71", "1d", "drop: last_at", "24 23 24"},
+		{"a long day", "Europe/Paris", "2024-10-26T00:00:00=0 2024-10-29T00:00:00=73", "1d", "drop: last_at", "24 25 24"},
+		{"a day without a midnight", "America/Santiago", "2024-09-07T00:00:00=0 2024-09-10T00:00:00=71", "1d", "drop: last_at", "24 23 24"},
+		{"the end of a leap year", "Europe/Paris", "2020-12-30T00:00:00=0 2021-01-02T00:00:00=72", "1d", "drop: last_at", "24 24 24"},
+		{"an offset", "Asia/Kolkata", twoDays, "1d, offset: 0s", "drop: last_at", "11 48 37"},
+		{"the calendar's own zone", "UTC", twoDays, "1d", "set: {m: n}, window: {calendar: {every: day, zone: Asia/Tokyo}" + measures, "30 48 18"},
+		{"the calendar's offset", "Europe/Paris", twoDays, "1d", "window: {calendar: day, offset: 6h" + measures, "12 48 36"},
+		{"weeks and months", "UTC", twoDays, "7d, offset: 1d", "window: {calendar: month" + measures, "48 48"},
+		{"an anchor", "UTC", "2024-01-14T00:00:00=0 2024-01-16T00:00:00=96", "7d", "set: {a: 15}, window: {calendar: {every: month, anchor_field: a}" + measures, "48 48"},
+		{"tumbling windows", "Asia/Kolkata", twoDays, "1d", "window: {tumbling: 1d" + measures, "11 48 37"},
+		{"shorter windows", "UTC", twoDays, "1d", "window: {tumbling: 12h" + measures, "24 24 24 24"},
+		{"a zone for each record", "UTC", twoDays, "15m", `set: {z: '"Asia/Kathmandu"'}, window: {calendar: {every: month, zone_field: z}` + measures, "36.5 59.5"},
+	} {
+		got := weirtest.Run(t, weirtest.Job{
+			Pipeline: "time: {field: at, zone: " + c.zone + "}\nsteps: [diff: n, spread: {counters: n, every: " + c.every + "}, " + c.then + ", keep: n]",
+			Files:    map[string]string{"in.csv": "at,n\n" + strings.NewReplacer(" ", "\n", "=", ",").Replace(c.readings) + "\n"},
+		})
+		totals := strings.NewReplacer(`{"n":`, "", "}\n", " ").Replace(got.Main())
+		if strings.TrimSpace(totals) != c.want {
+			t.Errorf("%s: got %s%s, want %s", c.name, totals, got.Rejects(), c.want)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 type spreader struct {
 	*config
 	times  record.TimeField
+	grid   record.Grid
 	editor record.Editor
 	shares []share
 }
@@ -38,7 +39,7 @@ func (s *spreader) Process(out *component.Emitter, r *record.Record) error {
 		return err
 	}
 	for before := out.Held(); ; {
-		to := min(from.Add(-s.offset).Floor(s.every).Add(s.every).Add(s.offset), end)
+		to := min(s.cutAfter(from), end)
 		if err := s.emitPart(out, r, from, to, end); err != nil || to == end {
 			return err
 		}
@@ -47,6 +48,16 @@ func (s *spreader) Process(out *component.Emitter, r *record.Record) error {
 		}
 		from = to
 	}
+}
+
+func (s *spreader) cutAfter(t record.Time) record.Time {
+	cut := s.grid.After(t)
+	for _, bounds := range s.windows {
+		if bounds.After != nil {
+			cut = min(cut, bounds.After(t))
+		}
+	}
+	return cut
 }
 
 func (s *spreader) emitPart(out *component.Emitter, r *record.Record, from, to, end record.Time) error {

@@ -46,6 +46,9 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	step := component.Step{Keyed: c.newKeyed(nil), Flow: c.flow(b), Merges: true, Unused: c.unusedSides(), Remarks: c.plan.Remarks()}
 	if c.session != nil {
 		step.Lag = c.session.gap
+	} else {
+		step.Bounds = c.grid.bounds()
+		step.Bounds.Step = b.Name
 	}
 	step.Report = func() component.Report { return component.Report{Warnings: c.plan.Warnings()} }
 	if c.corrections.keep > 0 {

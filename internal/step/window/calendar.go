@@ -237,6 +237,24 @@ func (c *calendar) endsAround(key []byte, t record.Time) (first, last record.Tim
 	return end, end
 }
 
+// zoneGrain divides the offset of every zone.
+const zoneGrain = 15 * time.Minute
+
+func (c *calendar) bounds() *component.Bounds {
+	if c.zonePart >= 0 {
+		grain := zoneGrain
+		for rest := c.offset.Abs(); rest != 0; {
+			grain, rest = rest, grain%rest
+		}
+		return &component.Bounds{Zone: time.UTC, Grain: grain}
+	}
+	clock := &localClock{Calendar: c.fixed.Calendar}
+	if c.anchorPart >= 0 {
+		clock.Every, clock.Offset = "day", c.offset%day
+	}
+	return &component.Bounds{Zone: c.zone, After: func(t record.Time) record.Time { return clock.around(t).End }}
+}
+
 // around returns the period that holds t.
 func (k *localClock) around(t record.Time) record.Period {
 	if last := k.last.Load(); last != nil && last.Holds(t) {

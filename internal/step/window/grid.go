@@ -17,6 +17,8 @@ type grid interface {
 	endsAround(key []byte, t record.Time) (first, last record.Time)
 	// longest is no less than the length of any window.
 	longest() time.Duration
+	// bounds has those of every key.
+	bounds() *component.Bounds
 }
 
 // mostWindowsPerRecord bounds both the rows that one record can cause and the panes in a row.
@@ -41,6 +43,10 @@ func (g steady) longest() time.Duration                        { return g.size }
 
 func (g steady) endsAround(_ []byte, t record.Time) (first, last record.Time) {
 	return g.firstEndAfter(t), g.lastStart(t).Add(g.size)
+}
+
+func (g steady) bounds() *component.Bounds {
+	return &component.Bounds{Zone: time.UTC, After: g.paneAfter}
 }
 
 // lastStart returns the last start that is not after t.
