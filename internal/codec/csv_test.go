@@ -155,6 +155,15 @@ func TestRowsOfTotals(t *testing.T) {
 	})
 }
 
+func TestRowsOfSubtotals(t *testing.T) {
+	const text = "a,b,n\nsubtotal,,1\nNorth,Subtotal,2\nSub Total North,fuel,3\nNorth Total,,4\ncpu,Total,5\nSubway,,6\n"
+	const rows = `6:{"a":"cpu","b":"Total","n":5} 7:{"a":"Subway","b":null,"n":6}`
+	check(t, "in.csv", map[string]reading{
+		"could be counted": {fields: "n", text: text, want: "2:malformed 3:malformed 4:malformed 5:malformed " + rows, detail: "`total_rows`"},
+		"skipped":          {fields: "n", settings: "total_rows: skip", text: text, want: rows},
+	})
+}
+
 func TestText(t *testing.T) {
 	check(t, "in.txt", map[string]reading{
 		"lines": {settings: "format: text", text: "\ufeff12.79\r\n\n ON \n007\n12E4\nNULL\n\"a\", b\n\xff\n-1",

@@ -196,7 +196,7 @@ func (r *Tables) newTable(origin *record.Origin, list format.Columns, separator 
 	} else if separator == ';' || (separator != ',' || len(r.types) > 0) && bytes.IndexByte(sample, ',') >= 0 {
 		t.findMarks(sample)
 	}
-	if r.totals == skipTotals || r.totals == "" && r.setup.Timing.Field == nil && len(t.wanted) > 0 {
+	if r.totals == skipTotals || r.totals == "" && len(t.wanted) > 0 && (r.setup.Timing.Field == nil || mentionsSubtotals(sample)) {
 		t.totals = cmp.Or(r.totals, rejectTotals)
 	}
 	t.untyped = len(r.types) == 0 && t.hasDefaultSpellings()
