@@ -23,6 +23,8 @@ type Timing struct {
 	EndsSpans bool
 	// MovedBy names the last step, since the watermark's source, that may have changed the time field.
 	MovedBy string
+	// SeenBy names the last step that has seen the records and would drop a second copy of one.
+	SeenBy string
 
 	unit      string
 	layout    Layout

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"path/filepath"
 	"strconv"
 	"unicode/utf8"
@@ -15,6 +16,10 @@ import (
 // reject emits the row that reports r. The row keeps the fault, for the summary.
 // timing is that of the step's stream, and nil for an input.
 func reject(e *component.Emitter, side component.Side, r *record.Record, fault *record.Fault, step string, timing *component.Timing) {
+	if aside := asideFor(r, fault.Reason, timing); aside != "" {
+		fault = new(*fault)
+		fault.Detail += " (" + aside + ")"
+	}
 	row := append(e.Buffer(), '{')
 	text := func(name, value string) {
 		row = record.AppendQuoted(record.AppendName(row, name), bytes.ToValidUTF8([]byte(value), []byte("\ufffd")))
@@ -52,6 +57,19 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 	rejected := e.Arena.Indexed(row, nil, r.Origin, r.Line)
 	rejected.Time, rejected.Watermark, rejected.Tick, rejected.Fault = r.Time, r.Watermark, r.Tick, fault
 	e.Pass(side, rejected)
+}
+
+// asideFor returns what the steps before the one that rejects a record add to its advice, if anything.
+func asideFor(r *record.Record, reason record.Reason, timing *component.Timing) string {
+	wasSent := r.Origin != nil && r.Origin.Source != ""
+	switch {
+	case timing == nil, reason == record.Unconfirmed:
+	case reason == record.Late && timing.MovedBy != "":
+		return fmt.Sprintf("%s may have changed its time; if so, add a `time` step after %[1]s, and give the lateness to that", timing.MovedBy)
+	case reason != record.Late && timing.SeenBy != "" && wasSent:
+		return timing.SeenBy + " has seen this record and would drop a corrected copy, so mend this one"
+	}
+	return ""
 }
 
 // appendContext adds what a record needs to re-enter the pipeline, where its

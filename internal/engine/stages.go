@@ -31,10 +31,6 @@ func (o *outlets) newEmitter() component.Emitter {
 }
 
 func (o *outlets) report(e *component.Emitter, r *record.Record, fault *record.Fault) {
-	if step := o.timing.MovedBy; fault.Reason == record.Late && step != "" {
-		fault = new(*fault)
-		fault.Detail += fmt.Sprintf(" (%s may have changed its time; if so, add a `time` step after %[1]s, and give the lateness to that)", step)
-	}
 	reject(e, component.Side(len(o.sides)-1), r, fault, o.name, o.timing)
 }
 

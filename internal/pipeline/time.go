@@ -83,7 +83,7 @@ func (b *builder) timeOf(from From) streamTime {
 		}
 		untimed = cmp.Or(untimed, t.untimed)
 		first.EndsSpans = first.EndsSpans || t.EndsSpans
-		first.MovedBy = cmp.Or(first.MovedBy, t.MovedBy)
+		first.MovedBy, first.SeenBy = cmp.Or(first.MovedBy, t.MovedBy), cmp.Or(first.SeenBy, t.SeenBy)
 	}
 	first.untimed, first.sources = untimed, b.sourceTimeOf(from, first.sources)
 	return first
@@ -92,7 +92,12 @@ func (b *builder) timeOf(from From) streamTime {
 // timeAfter returns the timing of the streams that leave a step.
 func (b *builder) timeAfter(step *Step, e *entry, time streamTime) streamTime {
 	if step.Retime != nil {
-		return streamTime{Timing: *step.Retime, settings: e.settings, clock: step.Name}
+		retimed := streamTime{Timing: *step.Retime, settings: e.settings, clock: step.Name}
+		retimed.SeenBy = time.SeenBy
+		return retimed
+	}
+	if step.Duplicates != component.Main {
+		time.SeenBy = step.Name
 	}
 	time.EndsSpans = step.EndsSpans || time.EndsSpans && !step.Merges
 	// Other systems' files keep those systems' results.

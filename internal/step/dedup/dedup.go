@@ -15,7 +15,8 @@ var Spec = component.Spec[component.Step]{
 	Summary: "Passes the first record with each key.",
 	Doc: "It is exact: every key is kept whole. Later records go to the side stream `duplicates`. " +
 		"A record without its whole key is rejected as `missing_key`, and one too old to judge as `late`. " +
-		"Records with different `$meta.group` are never duplicates of each other.",
+		"Records with different `$meta.group` are never duplicates of each other.\n\n" +
+		"A record that a later step rejects has still been seen, so a corrected copy with the same key is a duplicate. [Mend the reject](../running.md#mending-rejects) to count it.",
 	Example: `
 time: {field: at, lateness: 1h}
 steps:

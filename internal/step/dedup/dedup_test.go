@@ -54,3 +54,18 @@ func TestLongerKeepDoesNotForgetWhatWasForgotten(t *testing.T) {
 		t.Errorf("%v: wrote\n%s\nand rejected\n%s", result.Err, result.Main(), result.Rejects())
 	}
 }
+
+func TestARejectedRecordThatIsSentAgainCountsOnceWhenItIsMended(t *testing.T) {
+	const steps = "steps: [dedup: id, set: {cost: n * 2}]\n"
+	project := weirtest.NewProject(t, weirtest.Job{Pipeline: steps, Files: map[string]string{"in.csv": "id,n\na,lots\na,5\n"}})
+	options := engine.Options{StateDir: project.Path("state")}
+	first := project.Run(t.Context(), options)
+	if first.Main() != "" || !strings.Contains(first.Rejects(), "dedup has seen this record and would drop a corrected copy, so mend this one") {
+		t.Fatalf("wrote %q and rejected %q (%v)", first.Main(), first.Rejects(), first.Err)
+	}
+	project.Write("mended.jsonl", strings.Repeat(strings.Replace(first.Rejects(), `"n":"lots"`, `"n":5`, 1), 2))
+	project.Pipeline = steps + "inputs: [file: {path: mended.jsonl, format: rejects}]"
+	if got := project.Run(t.Context(), options); got.Main() != `{"id":"a","n":5,"cost":10}`+"\n" {
+		t.Errorf("got %q (%v)", got.Main(), got.Err)
+	}
+}
