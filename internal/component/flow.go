@@ -44,6 +44,8 @@ type Fact struct {
 	FromCounter bool
 	// Counters names the counters of a `diff` that the field is, or was computed from.
 	Counters []string
+	// Approximate marks a quotient, and whatever is computed from one: its last digits may be off.
+	Approximate bool
 	// Previous marks the measures that a revised row had before, and whatever is computed from them.
 	Previous bool
 	// Notes say why a computed field is nil. There is one for each step that may have computed it.
@@ -55,7 +57,7 @@ type Fact struct {
 func (f Fact) or(other Fact) Fact {
 	return Fact{
 		Text: f.Text || other.Text, Counter: f.Counter || other.Counter, FromCounter: f.FromCounter || other.FromCounter,
-		Counters: slices.Concat(f.Counters, other.Counters),
+		Counters: slices.Concat(f.Counters, other.Counters), Approximate: f.Approximate || other.Approximate,
 		Previous: f.Previous || other.Previous, Notes: slices.Concat(f.Notes, other.Notes), AnySpelling: f.AnySpelling || other.AnySpelling,
 	}
 }
@@ -125,7 +127,7 @@ func (k Facts) Moved(from *record.Field, to string) map[string]Fact {
 func (k Facts) Under(name string) map[string]Fact {
 	nested := map[string]Fact{name: {}}
 	for member, fact := range k.facts {
-		nested[name+"."+member] = Fact{Text: fact.Text}
+		nested[name+"."+member] = Fact{Text: fact.Text, Approximate: fact.Approximate}
 	}
 	return nested
 }

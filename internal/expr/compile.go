@@ -13,9 +13,9 @@ import (
 )
 
 func (c *compiler) compile(node ast.Node) (evaluator, error) {
-	before := len(c.fields)
+	before, quotients := len(c.fields), c.quotients
 	eval, err := c.compileNode(node)
-	t := term{eval: eval, fields: c.fields[before:]}
+	t := term{eval: eval, fields: c.fields[before:], approximate: c.quotients > quotients}
 	if len(t.fields) == 1 && c.isField(node) {
 		t.field = t.fields[0]
 	}
@@ -129,6 +129,9 @@ func (c *compiler) identifier(name string) (evaluator, error) {
 
 func (c *compiler) read(f *record.Field) evaluator {
 	c.fields = append(c.fields, f)
+	if c.known.Of(f).Approximate {
+		c.quotients++
+	}
 	return func(r *record.Record) (record.Value, error) { return f.Get(r), nil }
 }
 

@@ -44,7 +44,7 @@ func (e *Expr) SoleField() *record.Field { return e.terms[e.root].field }
 
 // Fact returns what is known of the expression's value. Its notes are those of the fields that it reads.
 func (e *Expr) Fact() component.Fact {
-	fact := component.Fact{Text: e.textualityOf(e.root) == meantAsText, FromCounter: e.readsCounter(e.fields)}
+	fact := component.Fact{Text: e.textualityOf(e.root) == meantAsText, FromCounter: e.readsCounter(e.fields), Approximate: e.quotients > 0}
 	for _, f := range e.fields {
 		operand := e.known.Of(f)
 		fact.Counters = append(fact.Counters, operand.Counters...)
@@ -82,6 +82,8 @@ type compiler struct {
 	known  component.Facts
 	fields []*record.Field
 	terms  map[ast.Node]term
+	// quotients counts the divisions so far, and the fields read that came from one.
+	quotients int
 	// readsAll is set by a use of the whole payload.
 	readsAll bool
 	// numbers holds decimal literals by position.
@@ -94,6 +96,8 @@ type term struct {
 	// fields are all that it reads, and field is set if it is just that one.
 	fields []*record.Field
 	field  *record.Field
+	// approximate says that it may have a quotient in it.
+	approximate bool
 }
 
 func constant(v record.Value) evaluator {

@@ -68,13 +68,14 @@ func compileRound(c *compiler, nodes []ast.Node) (evaluator, error) {
 			return c.roundedTo(nodes[0], places, mode), nil
 		}
 	}
+	round := c.rounderOf(nodes[0])
 	return c.apply(func(args arguments) (record.Value, error) {
 		n, present, err := args[0].Number()
 		if !present {
 			return record.Null(), err
 		}
 		places, mode, err := settingsOf(args)
-		return n.Round(places, mode).Value(), err
+		return round(n, places, mode).Value(), err
 	}, false, nodes...)
 }
 

@@ -41,7 +41,12 @@ func (c *compiler) binary(n *ast.BinaryNode) (evaluator, error) {
 	}
 	left, right, op := operands[0], operands[1], operators[n.Operator]
 	switch n.Operator {
-	case "*", "/", "%", "**", "^":
+	case "*":
+		return c.dividingLast(n, combine(op, c.quantity(n.Left), c.quantity(n.Right))), nil
+	case "/":
+		c.quotients++
+		fallthrough
+	case "%", "**", "^":
 		left, right = c.quantity(n.Left), c.quantity(n.Right)
 	case "<", "<=", ">", ">=":
 		if _, isNumber := n.Right.(*ast.IntegerNode); isNumber {

@@ -6,11 +6,10 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A price is mostly a quotient that is then rounded, as in round(seconds / 60 * rate, 2). Carrying
-// the quotient's 34 digits through costs far more than the rest of such a record does, so the
-// operand is first tried as a fraction of two short numbers. The 34 digits are within 1e-33 of that
-// fraction, which is itself over 1e-20 from any point where the rounding changes, unless it is on one.
-// So both round alike, and where that is not sure the expression is evaluated as it is written.
+// A price is mostly a quotient that is then rounded, as in round(seconds / 60 * rate, 2). The quotient's
+// 34 digits are slow to carry, and a hair off, which tips a price that is just between two cents. So such
+// a calculation is first tried as a fraction of two short numbers, which is exact. Where that cannot be
+// done, as when the quotient came from an earlier step, its last few digits are settled before it is rounded.
 
 type fraction struct {
 	numerator, denominator record.Number
@@ -21,7 +20,7 @@ type fractionEvaluator func(r *record.Record) (fraction, bool)
 
 // roundedTo compiles the rounding of an operand that is compiled.
 func (c *compiler) roundedTo(node ast.Node, places int32, mode record.Rounding) evaluator {
-	operand := c.quantity(node)
+	operand, round := c.quantity(node), c.rounderOf(node)
 	asWritten := func(r *record.Record) (record.Value, error) {
 		v, err := operand(r)
 		if err != nil {
@@ -31,18 +30,39 @@ func (c *compiler) roundedTo(node ast.Node, places int32, mode record.Rounding) 
 		if !present {
 			return record.Null(), err
 		}
-		return n.Round(places, mode).Value(), nil
+		return round(n, places, mode).Value(), nil
 	}
 	if !divides(node) {
 		return asWritten
 	}
-	// A lone quotient that is on the edge has few digits, and so is exact.
-	isLone, asFraction := isLoneQuotient(node), c.fraction(node)
+	asFraction := c.fraction(node)
 	return func(r *record.Record) (record.Value, error) {
 		if f, ok := asFraction(r); ok {
-			if n, onEdge, fits := f.numerator.QuoRound(f.denominator, places, mode); fits && (isLone || !onEdge) {
+			if n, fits := f.numerator.QuoRound(f.denominator, places, mode); fits {
 				return n.Value(), nil
 			}
+		}
+		return asWritten(r)
+	}
+}
+
+// rounderOf returns the way to round an operand that is compiled.
+func (c *compiler) rounderOf(node ast.Node) func(record.Number, int32, record.Rounding) record.Number {
+	if c.terms[node].approximate {
+		return record.Number.RoundApproximate
+	}
+	return record.Number.Round
+}
+
+// dividingLast compiles a product whose operands are compiled, so that 1 / 3 * 3 is 1.
+func (c *compiler) dividingLast(node ast.Node, asWritten evaluator) evaluator {
+	if !divides(node) {
+		return asWritten
+	}
+	asFraction := c.fraction(node)
+	return func(r *record.Record) (record.Value, error) {
+		if f, ok := asFraction(r); ok && f.numerator.IsShort() && f.denominator.IsShort() {
+			return f.numerator.Quo(f.denominator).Value(), nil
 		}
 		return asWritten(r)
 	}
@@ -80,9 +100,8 @@ func (c *compiler) fraction(node ast.Node) fractionEvaluator {
 		case '/':
 			return fraction{a.numerator.Mul(b.denominator), a.denominator.Mul(b.numerator)}, ok && b.numerator.Sign() != 0
 		}
-		// Terms that cancel would leave the error larger beside the result.
 		x, y := a.numerator.Mul(b.denominator), b.numerator.Mul(a.denominator)
-		return fraction{x.Add(y), a.denominator.Mul(b.denominator)}, ok && x.Sign()*y.Sign() >= 0
+		return fraction{x.Add(y), a.denominator.Mul(b.denominator)}, ok
 	}
 }
 

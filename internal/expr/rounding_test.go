@@ -7,6 +7,24 @@ import (
 	"testing"
 )
 
+func TestDividingFirstCostsNoCent(t *testing.T) {
+	for source, want := range map[string]string{
+		"20 / 60 * 0.015":                                   "0.005",
+		"3 * (1 / 3)":                                       "1",
+		"round(20 / 60 * 0.015, 2)":                         "0.01",
+		"round(40 / 60 * 0.0075, 2, 'half_even')":           "0",
+		"ceil(2 / 3 + 2 / 3 + 2 / 3)":                       "2",
+		"floor(abs(1 / 3) * 3)":                             "1",
+		"round(max(1 / 3, 0) * 0.015, 1 + 1)":               "0.01",
+		"round(0.0049999999999999999999999999999999999, 2)": "0",
+		"round(1234567890123456789012345678901.25 / 1, 1)":  "1234567890123456789012345678901.3",
+	} {
+		if got := evaluate(source); got != want {
+			t.Errorf("%s is %s, want %s", source, got, want)
+		}
+	}
+}
+
 // Taking the operand out of a list hides from the rounding that it is a fraction.
 func TestAFractionRoundsAsItsDigitsDo(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

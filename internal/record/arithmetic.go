@@ -229,6 +229,9 @@ func (n Number) roughly() float64 {
 	return n.Float64()
 }
 
+// IsShort reports whether n's digits fit a word.
+func (n Number) IsShort() bool { return n.big == nil }
+
 // Exponent returns a power of ten of which n is a whole multiple.
 func (n Number) Exponent() int32 {
 	if n.big != nil {

@@ -69,7 +69,7 @@ func TestArithmeticIsExact(t *testing.T) {
 		places, mode := int32(random.IntN(8)-2), Roundings[random.IntN(len(Roundings))]
 		if m.Sign() != 0 {
 			long := n.Quo(m)
-			if short, _, fits := n.QuoRound(m, places, mode); fits {
+			if short, fits := n.QuoRound(m, places, mode); fits {
 				check("divided and rounded "+string(mode)+", not", short, rational(long.Round(places, mode).String()))
 			}
 			check("divided and multiplied by", long.Mul(m), new(big.Rat).Mul(rational(long.String()), y))

@@ -47,7 +47,7 @@ func (n Number) Round(places int32, mode Rounding) Number {
 	if n.big == nil && n.exp >= -places {
 		return n
 	}
-	if rounded, _, fits := n.QuoRound(Int(1), places, mode); fits {
+	if rounded, fits := n.QuoRound(Int(1), places, mode); fits {
 		return rounded
 	}
 	if rounded, fits := n.roundWide(places, mode); fits {
@@ -71,9 +71,24 @@ func (n Number) Round(places int32, mode Rounding) Number {
 	return fromBig(reduced)
 }
 
+// trustedDigits is how many of a quotient's digits are still right after it has been multiplied and added to others.
+const trustedDigits = QuotientDigits - 6
+
+// RoundApproximate is Round for a number that was computed from quotients. It first settles
+// the digits that may be off, so that three thirds of half a cent round as half a cent does.
+func (n Number) RoundApproximate(places int32, mode Rounding) Number {
+	if n.big == nil {
+		return n.Round(places, mode)
+	}
+	trustedPlaces := trustedDigits - int32(n.big.NumDigits()) - n.big.Exponent
+	if trustedPlaces > places && trustedPlaces <= MaxDigits {
+		n = n.Round(trustedPlaces, HalfEven)
+	}
+	return n.Round(places, mode)
+}
+
 // QuoRound is Quo and then Round, for numbers that are short enough to need no digits in between.
-// onEdge says that the quotient was just where the rounding changes, so that one a hair off could go the other way.
-func (n Number) QuoRound(m Number, places int32, mode Rounding) (rounded Number, onEdge, fits bool) {
+func (n Number) QuoRound(m Number, places int32, mode Rounding) (rounded Number, fits bool) {
 	dividend, divisor, shift := n.coef, m.coef, n.exp-m.exp+places
 	if shift >= 0 {
 		dividend, fits = scaleUp(dividend, shift)
@@ -81,7 +96,7 @@ func (n Number) QuoRound(m Number, places int32, mode Rounding) (rounded Number,
 		divisor, fits = scaleUp(divisor, -shift)
 	}
 	if !fits || n.big != nil || m.big != nil || divisor == 0 {
-		return n, false, false
+		return n, false
 	}
 	negative, unit := dividend^divisor < 0, magnitude(divisor)
 	kept, dropped := magnitude(dividend)/unit, magnitude(dividend)%unit
@@ -89,12 +104,7 @@ func (n Number) QuoRound(m Number, places int32, mode Rounding) (rounded Number,
 	if dropped != 0 && mode.goesAway(half, kept&1 == 1, negative) {
 		kept++
 	}
-	onEdge = dropped == 0 && kept != 0 && !mode.isToNearest() || half == 0 && mode.isToNearest()
-	return uint128{lo: kept}.number(-places, negative), onEdge, true
-}
-
-func (mode Rounding) isToNearest() bool {
-	return mode == HalfEven || mode == HalfUp || mode == HalfDown
+	return uint128{lo: kept}.number(-places, negative), true
 }
 
 // roundWide rounds a number of up to 38 digits, such as a quotient.

@@ -159,7 +159,7 @@ func (c *config) flow(b *component.Build) component.Flow {
 		flow.Sets[entry.Name] = component.Fact{Text: b.Known.Of(entry.Value).Text}
 	}
 	for _, counter := range c.counters {
-		flow.Sets[counter.Name()] = component.Fact{Counter: true, Counters: []string{counter.Name()}}
+		flow.Sets[counter.Name()] = component.Fact{Counter: true, Counters: []string{counter.Name()}, Approximate: b.Known.Of(counter).Approximate}
 	}
 	return flow
 }

@@ -80,7 +80,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		flow.Sets[label] = component.Fact{}
 	}
 	for _, f := range c.fields {
-		flow.Sets[f.Label()] = component.Fact{Text: c.fill == hold && b.Known.Of(f).Text}
+		flow.Sets[f.Label()] = component.Fact{Text: c.fill == hold && b.Known.Of(f).Text, Approximate: c.fill == linear || b.Known.Of(f).Approximate}
 	}
 	if c.maxSpan == 0 {
 		c.maxSpan = max(defaultSpan, c.maxGap, b.Timing.Backlog)

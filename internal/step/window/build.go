@@ -74,11 +74,12 @@ func (c *config) flow(b *component.Build) component.Flow {
 		}
 	}
 	for _, m := range c.measures {
+		approximate := m.Value.IsApproximate()
 		if m.Value.Show() != measure.Never {
-			flow.Sets[m.Name] = component.Fact{}
+			flow.Sets[m.Name] = component.Fact{Approximate: approximate}
 		}
 		if m.Value.Show() == measure.Always && c.corrections.keep > 0 {
-			flow.Sets["previous."+m.Name] = component.Fact{Previous: true}
+			flow.Sets["previous."+m.Name] = component.Fact{Previous: true, Approximate: approximate}
 		}
 	}
 	for _, check := range c.checks {

@@ -268,7 +268,7 @@ func runAgain(behind time.Duration) string {
 	return "run from the start with `time.lateness` more than " + spellAbove(behind) + " longer"
 }
 
-// spellAbove rounds a length of time up to its largest unit.
+// spellAbove rounds a length of time up to its largest unit, and to at least a second.
 func spellAbove(d time.Duration) string {
 	unit, symbol := time.Second, "s"
 	for _, larger := range []struct {
@@ -279,5 +279,5 @@ func spellAbove(d time.Duration) string {
 			unit, symbol = larger.unit, larger.symbol
 		}
 	}
-	return fmt.Sprintf("%d%s", (d+unit-1)/unit, symbol)
+	return fmt.Sprintf("%d%s", max((d+unit-1)/unit, 1), symbol)
 }

@@ -95,3 +95,39 @@ steps:
   - {name: billed, window: {tumbling: 100s, measures: {n: {sum: n}}}}`}, 1)
 	expectRows(t, result.Main(), "0-100,n:2", "100-200,n:2", "500-600,n:1")
 }
+
+func TestASumOfQuotientsRoundsAsItsTrueValueDoes(t *testing.T) {
+	got := weirtest.Run(t, weirtest.Job{
+		Pipeline: `
+time: {field: t, unit: s}
+steps:
+  - set: {minutes: seconds / 60, half: seconds / 120}
+  - window: {tumbling: 1h, measures: {minutes: {sum: minutes}, share: {mean: paid}, even: {sum: half, precision: 0}}}
+  - set: {due: "round(minutes * 0.005, 2)", whole: floor(share * 3)}
+  - keep: [due, whole, even]`,
+		Files: map[string]string{"in.csv": "t,seconds,paid\n1,20,1\n2,20,0\n3,20,0\n"},
+	})
+	if want := `{"due":0.01,"whole":1,"even":0}` + "\n"; got.Main() != want {
+		t.Errorf("got %s%s", got.Main(), got.Rejects())
+	}
+}
+
+func TestARecordThatIsOnlyJustLateIsAdvisedALengthOfTime(t *testing.T) {
+	got := weirtest.Run(t, weirtest.Job{
+		Pipeline: "time: {field: t, unit: s, lateness: 0s}\nsteps: [window: {tumbling: 1m, measures: {n: count}}]",
+		Files:    map[string]string{"in.csv": "t\n1\n2\n60\n59\n"},
+	})
+	if !strings.Contains(got.Rejects(), "more than 1s longer, or set `corrections` to more than 1s") {
+		t.Errorf("the rejects are %s", got.Rejects())
+	}
+}
+
+func TestADatedSubtotalIsNotCountedAgain(t *testing.T) {
+	got := weirtest.Run(t, weirtest.Job{
+		Pipeline: "time: {field: at}\nsteps: [window: {calendar: day, measures: {n: {sum: n}}}, keep: n]",
+		Files:    map[string]string{"in.csv": "at,item,n\n2024-03-01,fuel,1\n2024-03-01,food,2\n2024-03-01,Subtotal,3\n"},
+	})
+	if got.Main() != `{"n":3}`+"\n" || !strings.Contains(got.Rejects(), "`total_rows`") {
+		t.Errorf("got %s%s", got.Main(), got.Rejects())
+	}
+}

@@ -26,6 +26,8 @@ type Measure struct {
 	// What NewPlan works out.
 	name   string
 	source *source
+	// ofQuotients says that its field may hold some.
+	ofQuotients bool
 	// of is the measure that this one follows from window to window.
 	of *Measure
 	// definition spells what is measured. trailID, which has the name too, finds the measure in a key's history.
@@ -95,6 +97,11 @@ func (m *Measure) IsTotal() bool { return slices.Contains(m.kind.options, "missi
 // Kind returns the name of the measure's kind.
 func (m *Measure) Kind() string { return m.kindName }
 
+// IsApproximate reports whether the measure may be a quotient, or made of some.
+func (m *Measure) IsApproximate() bool {
+	return m.ofQuotients || !slices.Contains([]string{"sum", "min", "max", "first", "last"}, m.kindName)
+}
+
 // Field returns the field that is measured, or nil.
 func (m *Measure) Field() *record.Field {
 	if m.source == nil {
@@ -127,7 +134,11 @@ func (m *Measure) Show() Show {
 // appendNumber appends n at the measure's precision.
 func (m *Measure) appendNumber(dst []byte, n record.Number) []byte {
 	if m.precision != nil {
-		n = n.Round(int32(min(*m.precision, record.MaxDigits)), record.HalfEven)
+		round := record.Number.Round
+		if m.ofQuotients {
+			round = record.Number.RoundApproximate
+		}
+		n = round(n, int32(min(*m.precision, record.MaxDigits)), record.HalfEven)
 	}
 	return n.Append(dst)
 }

@@ -42,6 +42,7 @@ func NewPlan(measures component.Map[Measure], b *component.Build) (*Plan, error)
 		if err := p.add(m, b); err != nil {
 			return nil, err
 		}
+		m.ofQuotients = m.Field() != nil && b.Known.Of(m.Field()).Approximate
 		m.trailID = xxh3.HashString(m.name + ": " + m.definition)
 		m.definitionID = xxh3.HashString(cmp.Or(m.definition, m.kindName))
 		p.measures = append(p.measures, m)
