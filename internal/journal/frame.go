@@ -34,9 +34,8 @@ const (
 	headerSize    = checkedHeader + 4
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 func checksum(header, body []byte) uint32 {
+	castagnoli := crc32.MakeTable(crc32.Castagnoli)
 	return crc32.Update(crc32.Checksum(header[:checkedHeader], castagnoli), castagnoli, body)
 }
 

@@ -2,9 +2,9 @@ package pipeline
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -25,13 +25,22 @@ type named struct {
 	holdsKeys bool
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_ -]*$`)
+func isValidName(name string) bool {
+	for i, c := range name {
+		isWordPart := unicode.IsLetter(c) || unicode.IsNumber(c) || c == '_'
+		isInnerMark := i > 0 && (c == ' ' || c == '-')
+		if !isWordPart && !isInnerMark {
+			return false
+		}
+	}
+	return name != ""
+}
 
 // register records an entry's name and returns a label that no other has: a
 // second unnamed `set` is `set#2`.
 func (b *builder) register(e *entry, n named) (string, error) {
 	n.name, n.explicit = e.name(), e.common.Get("name") != nil
-	if !validName.MatchString(n.name) {
+	if !isValidName(n.name) {
 		return "", e.at.Errorf("the name %q can only have letters, digits, spaces, - and _", n.name)
 	}
 	same := 0

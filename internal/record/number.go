@@ -178,6 +178,9 @@ func (n Number) Append(dst []byte) []byte {
 	if n.Sign() < 0 {
 		dst = append(dst, '-')
 	}
+	if n.big == nil && -8 <= n.exp && n.exp < 0 {
+		return appendFixed(dst, magnitude(n.coef), int(-n.exp))
+	}
 	var buf [48]byte
 	var digits []byte
 	exp := int(n.exp)

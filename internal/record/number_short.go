@@ -158,6 +158,20 @@ func appendUint(dst []byte, n uint64) []byte {
 	return binary.LittleEndian.AppendUint64(dst, (digits|'0'*eachByte)>>zeros)[:len(dst)+8-zeros>>3]
 }
 
+// appendFixed spells a count of units that have up to eight decimals, without final zeros.
+func appendFixed(dst []byte, units uint64, decimals int) []byte {
+	unit := powersOfTen[decimals]
+	dst = appendUint(dst, units/unit)
+	fraction := units % unit
+	if fraction == 0 {
+		return dst
+	}
+	digits := digitsOf(fraction * powersOfTen[8-decimals])
+	finalZeros := bits.LeadingZeros64(digits) >> 3
+	dst = binary.LittleEndian.AppendUint64(append(dst, '.'), digits|'0'*eachByte)
+	return dst[:len(dst)-finalZeros]
+}
+
 // digitsOf spreads a number below 10^8 over a word, a digit to a byte, by halving three times.
 func digitsOf(n uint64) uint64 {
 	word := n/10000 | n%10000<<32

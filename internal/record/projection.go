@@ -18,8 +18,9 @@ type branch struct {
 	name     string
 	field    *Field // set on a leaf
 	children []*branch
-	// slot is set at the top level.
-	slot int
+	// slot is set at the top level, where isWhole says that the branch is just the field in that slot.
+	slot    int
+	isWhole bool
 }
 
 // NewProjection returns the projection onto fields. One that indexes an array
@@ -35,6 +36,7 @@ func NewProjection(fields []*Field) *Projection {
 	}
 	for _, b := range p.root.children {
 		b.slot = p.schema.add(topLevel, b.name)
+		b.isWhole = b.field != nil && b.field.slot == b.slot && b.children == nil
 		p.add(b.slot)
 		for _, f := range b.nestedFields(nil) {
 			p.add(f.slot)
@@ -99,10 +101,13 @@ func (p *Projection) Apply(a *Arena, r *Record) (*Record, error) {
 	kept := a.Copy(r)
 	kept.spans, kept.view = a.zeroSpans(len(r.spans)), last.made
 	isWithinSource := len(r.body) <= mostUnchecked
+	from, to := r.spans, kept.spans[:len(r.spans)]
 	for _, b := range p.root.children {
-		if b.field != nil && b.field.slot == b.slot && b.field.span(r) != 0 && r.spans[b.slot] != 0 {
-			kept.spans[b.slot] = r.spans[b.slot]
-		} else if v := b.value(a, r); v.Exists() {
+		if span := from[b.slot]; span != 0 && b.isWhole && b.field.history.Load() == found {
+			to[b.slot] = span
+			continue
+		}
+		if v := b.value(a, r); v.Exists() {
 			a.Hold(kept, b.slot, v)
 			isWithinSource = false
 		}

@@ -78,6 +78,15 @@ func (r *Record) Slot(slot int32) Value {
 	return r.at(r.spans[slot])
 }
 
+// Cell returns the text of a slot whose value is a cell of the source, with no quotes, and otherwise nil.
+func (r *Record) Cell(slot int32) []byte {
+	span := r.spans[slot]
+	if span.form() != FormCell {
+		return nil
+	}
+	return r.body[span.start() : span.start()+span.size()]
+}
+
 // size is about that of the payload, but for what a table's names and types add.
 func (r *Record) size() int {
 	v := r.view

@@ -44,6 +44,9 @@ func isSteadyAround(zone *time.Location, t Time) bool {
 
 // Clock returns what a zone's clock shows at t, as a time in UTC.
 func (t Time) Clock(zone *time.Location) time.Time {
-	utc := t.UTC()
-	return time.Unix(utc.Unix()+offsetAt(zone, utc.Unix()), int64(utc.Nanosecond())).UTC()
+	seconds, nanos := int64(t)/1e9, int64(t)%1e9
+	if nanos < 0 {
+		seconds, nanos = seconds-1, nanos+1e9
+	}
+	return time.Unix(seconds+offsetAt(zone, seconds), nanos).UTC()
 }

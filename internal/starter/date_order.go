@@ -4,15 +4,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/record"
 )
 
-var numericDate = regexp.MustCompile(`^\d\d?([-/.])\d\d?[-/.](\d{4}|\d\d)(?:(,? +|T)\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?)?$`)
+var numericDate = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\d\d?([-/.])\d\d?[-/.](\d{4}|\d\d)(?:(,? +|T)\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?)?$`)
+})
 
 // layoutsFor returns the ways to read a date that needs a layout, such as 03/04/2024 10:00, day first.
 func layoutsFor(text string) (layouts []string) {
-	m := numericDate.FindStringSubmatch(text)
+	m := numericDate().FindStringSubmatch(text)
 	if m == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -71,16 +72,20 @@ func (c *clock) observe(v record.Value) {
 func (c *clock) followsRecords() bool { return max(c.rises, c.falls) > 3*min(c.rises, c.falls) }
 
 var (
-	timeName  = regexp.MustCompile(`(?i:time|date|epoch|(^|[^a-z])(ts|t|at|when|created|updated)$)|[a-z]At$`)
+	timeName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i:time|date|epoch|(^|[^a-z])(ts|t|at|when|created|updated)$)|[a-z]At$`)
+	})
 	flagValue = regexp.MustCompile(`(?i)^"?(true|false|yes|no|on|off|[tfyn01])"?$`)
-	keyName   = regexp.MustCompile(`(?i:(^|[^a-z])(id|key|name)$|device|sensor|meter$|host|user|customer|account|tenant)|[a-z]I[dD]$`)
+	keyName   = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i:(^|[^a-z])(id|key|name)$|device|sensor|meter$|host|user|customer|account|tenant)|[a-z]I[dD]$`)
+	})
 )
 
 // clock returns the best way to read the column as times, or nil.
 func (c *column) clock() *clock {
 	best := slices.MaxFunc(c.clocks, func(a, b *clock) int { return a.read - b.read })
 	// Counters and identifiers can be as large as times are, so a number also needs a telling name.
-	if !nearlyAll(best.read, c.values) || best.isNumeric() && !timeName.MatchString(c.name) {
+	if !nearlyAll(best.read, c.values) || best.isNumeric() && !timeName().MatchString(c.name) {
 		return nil
 	}
 	return best
@@ -116,7 +121,7 @@ func (p *Profile) keyColumns() (keys []*column) {
 		if len(c.distinct)*10 <= c.values {
 			rank += 2 * mostRecords
 		}
-		if keyName.MatchString(c.name) {
+		if keyName().MatchString(c.name) {
 			rank += mostRecords
 		}
 		return rank + len(c.distinct)
@@ -138,7 +143,7 @@ func (p *Profile) idColumn() *column {
 // isFlag reports whether the column says only yes or no.
 func (c *column) isFlag() bool {
 	isOther := func(json string) bool { return !flagValue.MatchString(json) }
-	return len(c.categories) == len(c.distinct) && !slices.ContainsFunc(c.categories, isOther) && !keyName.MatchString(c.name)
+	return len(c.categories) == len(c.distinct) && !slices.ContainsFunc(c.categories, isOther) && !keyName().MatchString(c.name)
 }
 
 // isCounter reports whether the column's numbers rise within each value of key, which may be nil. A rare fall is taken for a restart.
@@ -170,7 +175,7 @@ func (c *column) isCounter(key *column) bool {
 }
 
 func (c *column) isQuantity() bool {
-	return c.numbers*2 > c.values && nearlyAll(c.values-c.notNumbers, c.values) && c.clock() == nil && (c.fractions > 0 || !keyName.MatchString(c.name))
+	return c.numbers*2 > c.values && nearlyAll(c.values-c.notNumbers, c.values) && c.clock() == nil && (c.fractions > 0 || !keyName().MatchString(c.name))
 }
 
 func (c *column) isEnumeration() bool {

@@ -18,6 +18,8 @@ type rowPlan struct {
 	ofColumn, ofSlot []int
 	// runs counts, by column, how many from there on may be copied together if they are plain.
 	runs []int
+	// copies says that a plain cell is written as it was read.
+	copies bool
 }
 
 const noColumn = leftOut - 1
@@ -38,7 +40,8 @@ func (p *rowPlan) prepare(t *table, to *columns, separator byte) {
 		p.ofSlot[t.schema.SlotOf(name)] = indexOf(name)
 	}
 	p.runs = append(p.runs[:0], make([]int, len(t.columns))...)
-	if t.separator != separator || !t.hasDefaultSpellings() || bytes.IndexByte([]byte(",;\t|"), separator) < 0 {
+	p.copies = t.separator == separator && t.hasDefaultSpellings() && bytes.IndexByte([]byte(",;\t|"), separator) >= 0
+	if !p.copies {
 		return
 	}
 	for i, col := range slices.Backward(t.columns) {
@@ -65,10 +68,11 @@ func (b *rowBuilder) moveTo(index int) bool {
 	if index < b.next {
 		return false
 	}
-	for i := max(b.next, 1); i <= index; i++ {
-		b.text = append(b.text, b.separatorByte)
+	text := b.text
+	for range index + 1 - max(b.next, 1) {
+		text = append(text, b.separatorByte)
 	}
-	b.next = index + 1
+	b.text, b.next = text, index+1
 	return true
 }
 
@@ -112,7 +116,26 @@ func (p *rowPlan) appendRow(dst []byte, s *file, to *columns, r *record.Record) 
 }
 
 func (p *rowPlan) addEdit(b *rowBuilder, r *record.Record, e record.Edit) bool {
-	return e.Slot == record.NoSlot || b.add(p.ofSlot[e.Slot], r.Slot(e.Slot))
+	if e.Slot == record.NoSlot {
+		return true
+	}
+	index, cell := p.ofSlot[e.Slot], r.Cell(e.Slot)
+	if !p.copies || index < 0 || !isPlain(cell, b.separatorByte) {
+		return b.add(index, r.Slot(e.Slot))
+	}
+	if !b.moveTo(index) {
+		return false
+	}
+	b.text = record.AppendShort(b.text, cell)
+	return true
+}
+
+func isPlain(cell []byte, separator byte) bool {
+	if len(cell) == 0 || cell[len(cell)-1] == ' ' {
+		return false
+	}
+	position, separators := findOdd(cell, separator)
+	return position == len(cell) && separators == 0
 }
 
 // addColumns adds the row's own columns and the edits in their places, and returns the other edits.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -58,11 +59,11 @@ func (d *Draft) Note(at component.Position, format string, args ...any) {
 	}
 }
 
-var notInName = regexp.MustCompile(`^[^\pL\pN_]|[^\pL\pN_ -]`)
+var notInName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^\pL\pN_]|[^\pL\pN_ -]`) })
 
 // name returns one that is valid and free, as near to wanted as may be.
 func (d *Draft) name(wanted string) string {
-	if wanted = notInName.ReplaceAllString(wanted, "_"); wanted == "" {
+	if wanted = notInName().ReplaceAllString(wanted, "_"); wanted == "" {
 		wanted = "_"
 	}
 	name := wanted

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
@@ -63,7 +64,7 @@ func inline(n *Node, nested bool) string {
 var (
 	word      = regexp.MustCompile(`^[A-Za-z0-9_$/](?:[\w$/.+ -]*[\w$/.])?$`)
 	sentence  = regexp.MustCompile(`^[A-Za-z_$][\w$/.+*=<>!&|(),"\[\] -]*[\w)"\]]$`)
-	printable = regexp.MustCompile(`^[ -~\pL\pN]*$`)
+	printable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[ -~\pL\pN]*$`) })
 	paragraph = regexp.MustCompile(`^[!-~](?:[ -~]*[!-~])?(?:\n[ -~]*[!-~])+$`)
 )
 
@@ -74,7 +75,7 @@ func scalar(text string, isText, nested bool) string {
 	switch {
 	case isLiteral && !isText, !isLiteral && isPlain:
 		return text
-	case printable.MatchString(text):
+	case printable().MatchString(text):
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	}
 	return strconv.Quote(text)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect/draft"
@@ -17,7 +18,9 @@ import (
 const pi = "3.141592653589793"
 
 var (
-	equationToken = regexp.MustCompile(`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[\pL_][\pL\pN_]*|\*\*|[<>!]=|&&|\|\||\S`)
+	equationToken = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[\pL_][\pL\pN_]*|\*\*|[<>!]=|&&|\|\||\S`)
+	})
 	equationValue = regexp.MustCompile(`^\.?\d`)
 	smallPower    = regexp.MustCompile(`^\(*-?\d{1,2}\)*$`)
 	constants     = map[string]string{"pi": pi, "euler": "2.718281828459045"}
@@ -67,7 +70,7 @@ type equation struct {
 }
 
 func translateEquation(text string, fields []string) (string, error) {
-	e := &equation{tokens: equationToken.FindAllString(text, longestEquation+1), fields: fields}
+	e := &equation{tokens: equationToken().FindAllString(text, longestEquation+1), fields: fields}
 	if len(e.tokens) > longestEquation {
 		return "", fmt.Errorf("it has over %d parts", longestEquation)
 	}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/dialect/draft"
@@ -102,9 +103,13 @@ func between(value, low, high string, withLow, withHigh bool) string {
 const decimal = `[-+]?\d*\.?\d+`
 
 var (
-	comparisonForm = regexp.MustCompile(`^(>=|<=|==|>|<)\s*((?i:[-+]?(?:(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)))$`)
-	reversedForm   = regexp.MustCompile(`^([^<>=]+?)\s*(>=|<=|==|>|<)$`)
-	rangeForm      = regexp.MustCompile(`^([\[(])(` + decimal + `)\s*,\s*(` + decimal + `)([\])])$`)
+	comparisonForm = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(>=|<=|==|>|<)\s*((?i:[-+]?(?:(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)))$`)
+	})
+	reversedForm = regexp.MustCompile(`^([^<>=]+?)\s*(>=|<=|==|>|<)$`)
+	rangeForm    = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([\[(])(` + decimal + `)\s*,\s*(` + decimal + `)([\])])$`)
+	})
 )
 
 // mustBe returns the condition on a value as an expression, or nothing if it names an assessment.
@@ -128,10 +133,10 @@ func (t *task) mustBe(o *draft.Object, r result, value string) string {
 		value = counted(value)
 		guard = numeric(value)
 	}
-	if m := comparisonForm.FindStringSubmatch(text); m != nil {
+	if m := comparisonForm().FindStringSubmatch(text); m != nil {
 		return guard + compare(value, m[1], m[2])
 	}
-	if m := rangeForm.FindStringSubmatch(text); m != nil {
+	if m := rangeForm().FindStringSubmatch(text); m != nil {
 		low, _ := record.ParseNumber([]byte(literal(m[2])))
 		high, _ := record.ParseNumber([]byte(literal(m[3])))
 		if low.Cmp(high) >= 0 {

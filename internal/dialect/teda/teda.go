@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
@@ -179,7 +180,7 @@ func (a *application) group(flow *draft.Flow) bool {
 
 var (
 	defaultGroup = regexp.MustCompile(`(?m)^\x{feff}?\s*"?default"?\s*(,|$)`)
-	fieldList    = regexp.MustCompile(`^(\*|[\pL_][\pL\pN_]*(\s*,\s*[\pL_][\pL\pN_]*)*)$`)
+	fieldList    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\*|[\pL_][\pL\pN_]*(\s*,\s*[\pL_][\pL\pN_]*)*)$`) })
 )
 
 // expression asks for what was code in the application.
@@ -201,7 +202,7 @@ func (a *application) deduplicate(flow *draft.Flow, out string) {
 	}
 	key := draft.OneOrList(strings.Fields(strings.ReplaceAll(given.Text, ",", " ")))
 	flow.At = given.At
-	if !fieldList.MatchString(given.Text) {
+	if !fieldList().MatchString(given.Text) {
 		flow.Name, key = "dedup key", "$meta.dedup_key"
 		flow.Step("set", draft.Pairs{"$meta.dedup_key", given})
 	}

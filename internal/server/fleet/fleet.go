@@ -94,7 +94,7 @@ func Open(options Options) (*Fleet, error) {
 	}
 	f.life, f.end = context.WithCancel(context.Background())
 	for _, entry := range entries {
-		if entry.IsDir() && validName.MatchString(entry.Name()) {
+		if entry.IsDir() && validName().MatchString(entry.Name()) {
 			f.restore(entry.Name())
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/server/host"
@@ -12,11 +13,11 @@ import (
 
 const maxPipelines = 1000
 
-var validName = regexp.MustCompile(`^[\pL\pN_]([\pL\pN_. -]*[\pL\pN_-])?$`)
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_]([\pL\pN_. -]*[\pL\pN_-])?$`) })
 
 func checkName(name string) error {
 	const longest = 100
-	if len(name) > longest || !validName.MatchString(name) {
+	if len(name) > longest || !validName().MatchString(name) {
 		return component.Usagef("a pipeline's name is up to %d letters, digits, spaces, dots, - and _, and starts with a letter or digit", longest)
 	}
 	return nil

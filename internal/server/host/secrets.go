@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/goccy/go-yaml"
 
@@ -100,7 +101,9 @@ func (e hiddenError) Error() string { return e.message }
 func (e hiddenError) Unwrap() error { return e.cause }
 
 var (
-	secretName = regexp.MustCompile(`(?i)password|passwd|secret|^token$|[._]token$|credential|api.?key|ssl\.key\.pem|jaas`)
+	secretName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)password|passwd|secret|^token$|[._]token$|credential|api.?key|ssl\.key\.pem|jaas`)
+	})
 	// Each has one group, which is the secret. A web hook's path is often its password.
 	secretParts = []*regexp.Regexp{
 		regexp.MustCompile(`^[a-z+]+://[^/:]*:(.+)@`),
@@ -112,7 +115,7 @@ var (
 
 // mask replaces the secrets under a node, and reports each. Steps have none, but may have fields with such names.
 func mask(n *component.Node, name string, secret bool, found func(*component.Node, string)) {
-	secret = secret || secretName.MatchString(name) || name == "headers" && n.Kind == component.MapNode
+	secret = secret || secretName().MatchString(name) || name == "headers" && n.Kind == component.MapNode
 	for _, item := range n.Items {
 		mask(item, name, secret, found)
 	}

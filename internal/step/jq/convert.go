@@ -50,8 +50,12 @@ func orderOf(query *gojq.Query) *programOrder {
 // A converter turns one record's values into gojq's and back.
 type converter struct {
 	program *programOrder
-	// decoded holds the payload and any key or metadata, and originals finds
-	// one of their objects by its map, which gojq never changes.
+	record  *record.Record
+	scratch []byte
+	// size counts the values that have been decoded.
+	size int
+	// decoded holds any key or metadata, and originals finds one of their
+	// objects, or the payload's, by its map, which gojq never changes.
 	decoded   []record.Value
 	originals map[unsafe.Pointer]record.Value
 	// ranks orders the record's names. It is filled when first needed.
@@ -67,11 +71,12 @@ func newConverter(program *programOrder) *converter {
 	return &converter{program: program, originals: map[unsafe.Pointer]record.Value{}, ranks: map[string]int{}}
 }
 
-func (c *converter) reset() {
+func (c *converter) reset(r *record.Record) {
 	const usual = 256
 	if len(c.originals) > usual || len(c.ranks) > usual {
 		*c = *newConverter(c.program) // clearing a large map costs its size each time
 	}
+	c.record, c.size = r, 0
 	c.decoded, c.usedPartials = c.decoded[:0], 0
 	clear(c.originals)
 	clear(c.ranks)
@@ -83,12 +88,15 @@ func textOf(v record.Value) string {
 	return unsafe.String(unsafe.SliceData(text), len(text))
 }
 
-// decode returns as much of a value as is within reach. The value must last until the next reset.
-func (c *converter) decode(v record.Value, within *reach) any {
+func (c *converter) payload() record.Value { return record.JSON(c.record.Payload(&c.scratch)) }
+
+// decode returns a key or metadata, which must last until the next reset.
+func (c *converter) decode(v record.Value) any {
 	c.decoded = append(c.decoded, v)
-	return c.decodePart(v, within)
+	return c.decodePart(v, wholeValue)
 }
 
+// decodePart returns as much of a value as is within reach.
 func (c *converter) decodePart(v record.Value, within *reach) any {
 	switch kind := v.Kind(); {
 	case kind == record.KindObject && !within.whole:
@@ -107,6 +115,7 @@ func (c *converter) decodePart(v record.Value, within *reach) any {
 		for item := range v.Elements() {
 			items = append(items, c.decodePart(item, within.each))
 		}
+		c.size += len(items)
 		return items
 	}
 	decoded := c.decodeWhole(v.Clone(), c.width)
@@ -132,6 +141,7 @@ func (c *converter) partialObject(within *reach) map[string]any {
 }
 
 func (c *converter) decodeWhole(v record.Value, width int) any {
+	c.size++
 	switch v.Kind() {
 	case record.KindBool:
 		return v.IsTrue()
@@ -215,6 +225,7 @@ func (c *converter) namesOf(object map[string]any) []string {
 }
 
 func (c *converter) rankNames() {
+	c.rankNamesIn(c.payload())
 	for _, v := range c.decoded {
 		c.rankNamesIn(v)
 	}

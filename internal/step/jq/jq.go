@@ -35,6 +35,7 @@ type config struct {
 	program *gojq.Query
 	order   *programOrder
 	reach   *reach
+	named   []namedMember
 }
 
 func (c *config) Settings() []component.Setting {
@@ -51,7 +52,7 @@ def add: __sum // __add;
 def add(f): [f] | add;
 `
 
-func (c *config) Build(*component.Build) (component.Step, error) {
+func (c *config) Build(b *component.Build) (component.Step, error) {
 	query, err := gojq.Parse(c.text.Value)
 	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
 		return component.Step{}, c.text.At.Errorf("jq: %v, at character %d", err, syntax.Offset)
@@ -65,6 +66,7 @@ func (c *config) Build(*component.Build) (component.Step, error) {
 		return component.Step{}, c.text.At.Errorf("jq: a program cannot import modules; define what it needs in the program itself")
 	}
 	c.program, c.order, c.reach = query, orderOf(query), reachOfProgram(query)
+	c.named = nameMembers(b.Schema, nil, c.reach)
 	walk(query, useExactArithmetic)
 	if _, err := c.newRunner(); err != nil {
 		return component.Step{}, c.text.At.Errorf("jq: %v", err)

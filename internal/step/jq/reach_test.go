@@ -41,3 +41,25 @@ func TestAProgramSeesAllThatItCanReach(t *testing.T) {
 		weirtest.Compare(t, strings.Join(parts, "\n"), run("def unused: .; "), run(""))
 	}
 }
+
+// Slots give what a search of the payload would: after edits, beside dotted names, and where a name is there twice.
+func TestNamedMembersAreThoseOfThePayload(t *testing.T) {
+	const program = `{x: .o.a, y: .o.p.q, z: ."o.a", k}`
+	files := map[string]string{
+		"in.jsonl": `{"k":1,"o":{"a":1,"p":{"q":2}},"o.a":3}
+{"k":2,"o":{"a":1,"p":{"q":2}},"o":{"b":4}}
+{"k":3,"o":{"a":1,"a":5,"p":{"q":2},"p":null}}
+{"k":4,"o.a":6}
+{"k":5,"o":{"a":"\u00e5","p":{"\u0071":[1.50]}}}`,
+		"in.csv": "k,o.a,note\n007,1.50,x\n12E4,,y\n",
+	}
+	for _, input := range []string{"in.jsonl", "in.csv"} {
+		for _, before := range []string{"filter: 'true'", "set: {o.p.q: k * 2}", "drop: [o.a]", "keep: [k, o.p]"} {
+			run := func(prefix string) weirtest.Result {
+				pipeline := "inputs: [{file: " + input + "}]\nsteps:\n  - " + before + "\n  - jq: '" + prefix + program + "'\n"
+				return weirtest.Run(t, weirtest.Job{Pipeline: pipeline, Files: files})
+			}
+			weirtest.Compare(t, input+" after "+before, run("def unused: .; "), run(""))
+		}
+	}
+}

@@ -22,7 +22,6 @@ type runner struct {
 
 	record  *record.Record
 	payload any
-	scratch []byte
 }
 
 // endOfRecord is what the loop gives after a record's results.
@@ -37,8 +36,8 @@ func (c *config) newRunner() (*runner, error) {
 	functions = append(functions,
 		gojq.WithIterFunction("__records", 0, 0, func(any, []any) gojq.Iter { return j }),
 		function("__now", func() any { return float64(j.record.Time) / 1e9 }),
-		function("__key", func() any { return j.values.decode(j.record.Key(), wholeValue) }),
-		function("__meta", func() any { return j.values.decode(record.JSON(j.record.AppendMeta(nil)), wholeValue) }),
+		function("__key", func() any { return j.values.decode(j.record.Key()) }),
+		function("__meta", func() any { return j.values.decode(record.JSON(j.record.AppendMeta(nil))) }),
 		function("__end", func() any { return endOfRecord{} }))
 	source := replacements + prelude + "__records | "
 	for _, name := range []string{"meta", "key"} {
@@ -66,9 +65,8 @@ func (j *runner) Next() (any, bool) {
 }
 
 func (j *runner) Process(out *component.Emitter, r *record.Record) error {
-	text := r.Payload(&j.scratch)
-	j.values.reset()
-	j.record, j.payload = r, j.values.decode(record.JSON(text), j.reach)
+	j.values.reset(r)
+	j.record, j.payload = r, j.decode(r)
 	if j.results == nil {
 		j.budget = budget{Context: context.Background(), left: maxInstructions}
 		j.results = j.code.RunWithContext(&j.budget, nil)
@@ -78,13 +76,20 @@ func (j *runner) Process(out *component.Emitter, r *record.Record) error {
 	isOver, err := j.emitAll(out)
 	// What a heavy record leaves on gojq's stacks must not count against the next.
 	const light = 16 << 10
-	if !isOver || maxInstructions-j.budget.left > light || len(text) > light {
+	if !isOver || maxInstructions-j.budget.left > light || j.values.size > light {
 		j.results = nil
 	}
 	if err == nil && out.Held() == before {
 		out.Drop("empty")
 	}
 	return err
+}
+
+func (j *runner) decode(r *record.Record) any {
+	if j.reach.isAllNamed() {
+		return j.values.decodeFields(r, j.named)
+	}
+	return j.values.decodePart(j.values.payload(), j.reach)
 }
 
 // emitAll reports whether the program ran to its end.
