@@ -73,3 +73,13 @@ func TestSortedReadingsOfAResetClockThatCountTwiceAreReported(t *testing.T) {
 		t.Errorf("got %s%s", got.Main(), got.Rejects())
 	}
 }
+
+func TestUseBelowReadingsThatWereSortedFirstIsNotLostUnseen(t *testing.T) {
+	got := weirtest.Run(t, weirtest.Job{
+		Pipeline: "time: {field: at}\nsteps: [order: {}, diff: {key: k, counters: n}]",
+		Files:    map[string]string{"in.csv": withWrongClock(70_000, "2024-03-08", "567")},
+	})
+	if billed, doubted := sum(got.Main()).String(), sum(got.Rejects()).String(); billed != "40" || doubted != "70" {
+		t.Errorf("billed %s and doubted %s:\n%s", billed, doubted, got.Rejects())
+	}
+}

@@ -175,6 +175,7 @@ func (j *judgement) judge() {
 	case !j.isPlausible(change, j.baseline.at) || j.isOffTheDial():
 		j.hold(highDoubt, change)
 	default:
+		j.unconfirmed = j.climbedBack()
 		if j.mayBeMisread(change) {
 			j.leave(&j.troubled().lower, false)
 		}
@@ -192,6 +193,20 @@ func (j *judgement) hasStrayBaseline(change record.Number) bool {
 	pause, gap := time.Duration(d.since-j.baseline.at), time.Duration(j.now.at-d.last.at)
 	step := j.now.value.Sub(d.last.value)
 	return pause > j.maxJump && pause/leapFactor > gap && step.Sign() > 0 && j.isPlausible(step, d.last.at)
+}
+
+// climbedBack returns how far the counter has risen below its baseline, if what was taken for
+// jitter has been a series of its own, which has now passed the baseline at its usual pace.
+func (j *judgement) climbedBack() record.Number {
+	if j.trouble == nil {
+		return record.Number{}
+	}
+	d := &j.trouble.doubt
+	lasted := d.kind == jitterDoubt && d.readings > mostMisreads && d.rise().Float64() > usually*j.past.usual
+	if !lasted || j.isUnusual(j.now.value.Sub(d.last.value).Float64(), j.past, d.last.at) {
+		return record.Number{}
+	}
+	return d.rise().Add(j.baseline.value.Sub(d.last.value))
 }
 
 func (j *judgement) judgeFall(change record.Number) {

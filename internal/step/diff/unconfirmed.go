@@ -6,7 +6,10 @@ import (
 )
 
 func (j *judgement) lostBecause() string {
-	if j.maxRate != nil {
+	switch {
+	case j.verdict == rose:
+		return "it only made up for an earlier fall"
+	case j.maxRate != nil:
 		return "that is beyond `max_rate`, as after a change of meter"
 	}
 	return "the counter restarted before later readings could confirm it"

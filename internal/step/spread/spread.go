@@ -95,8 +95,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 			return component.Step{}, b.At.Errorf("%s is listed twice among the counters and the times", counter.Name())
 		}
 	}
-	const century = 100 * 365 * 24 * time.Hour
-	longest := min(c.every, century/maxParts) * maxParts
+	longest := c.longestSpan()
 	switch {
 	case c.precision != nil && *c.precision > record.MaxDigits:
 		return component.Step{}, b.At.Errorf("`precision` is at most %d", record.MaxDigits)
@@ -122,6 +121,11 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 		step.Lag, step.ContinuesSpans = c.maxSpan, c.starts != nil
 	}
 	return step, nil
+}
+
+func (c *config) longestSpan() time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return min(c.every, century/maxParts) * maxParts
 }
 
 // cutAt makes sure that no part lies across a later window's bound.

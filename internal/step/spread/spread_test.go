@@ -31,8 +31,8 @@ func TestParts(t *testing.T) {
 		{name: "backwards", in: `{"s":61,"t":60,"n":2}`, reason: "bad_time"},
 		{name: "no start", in: `{"t":60,"n":2}`, reason: "bad_time"},
 		{name: "not a number", in: `{"s":0,"t":60,"n":"x"}`, reason: "bad_value"},
-		{name: "too long", in: `{"s":0,"t":1700000000,"n":2}`, reason: "too_large"},
-		{name: "past max_span", settings: ", max_span: 2m", in: `{"s":0,"t":121,"n":2}`, reason: "too_large"},
+		{name: "too long", in: `{"s":0,"t":1700000000,"n":2}`, reason: "; correct the time"},
+		{name: "past max_span", settings: ", max_span: 2m", in: `{"s":0,"t":121,"n":2}`, reason: "raise `max_span`"},
 	} {
 		got := spread(t, c.settings, c.in)
 		if parts := strings.Join(strings.Fields(got.Main()), " "); parts != c.want || !strings.Contains(got.Rejects(), c.reason) {
@@ -122,5 +122,15 @@ func TestPartsFollowTheZoneAndTheWindowsAfterThem(t *testing.T) {
 		if strings.TrimSpace(totals) != c.want {
 			t.Errorf("%s: got %s%s, want %s", c.name, totals, got.Rejects(), c.want)
 		}
+	}
+}
+
+func TestIntervalsThatSomeZoneWouldCutAreRefused(t *testing.T) {
+	_, err := weirtest.NewProject(t, weirtest.Job{
+		Pipeline: "time: at\nsteps: [diff: n, spread: {counters: n, every: 1h}, window: {calendar: {every: day, zone_field: z}, measures: {n: {sum: n}}}]",
+		Files:    map[string]string{"in.csv": "at,n,z\n"},
+	}).Build()
+	if err == nil || !strings.Contains(err.Error(), "set `every: 15m") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -139,8 +139,12 @@ func (s *spreader) start(field *record.Field, v record.Value, end record.Time) (
 	case start > end:
 		err = record.Faultf(record.BadTime, "%s: %s is after the record's time, %s", field.Name(), v.Excerpt(), s.format.Spell(end))
 	case start < end.Add(-s.maxSpan):
-		err = record.Faultf(record.TooLarge, "the span from %s to %s is over %s; raise `max_span`, and feed this reject back with --mended",
-			s.format.Spell(start), s.format.Spell(end), s.maxSpan)
+		remedy := "correct the time that is wrong"
+		if start >= end.Add(-s.longestSpan()) {
+			remedy = "raise `max_span` or " + remedy
+		}
+		err = record.Faultf(record.TooLarge, "the span from %s to %s is over %s; %s, and feed this reject back with --mended",
+			s.format.Spell(start), s.format.Spell(end), s.maxSpan, remedy)
 	}
 	return start, err
 }
