@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
@@ -161,7 +163,7 @@ func newNetwork(s *site) *network {
 
 func TestConsoleShowsWhatIsAmiss(t *testing.T) {
 	p, s := newPage(t), newSite(t)
-	net := newNetwork(s)
+	link := newNetwork(s)
 	var isUp atomic.Bool
 	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if !isUp.Load() {
@@ -173,7 +175,7 @@ func TestConsoleShowsWhatIsAmiss(t *testing.T) {
 	s.create("a", "inputs: [{folder: {path: in, settle: 0s, poll: 10ms}}]\noutputs: [{http: "+hook.URL+"}]")
 	s.write("in/0.jsonl.gz", truncatedGzip(t))
 	s.write("in/1.jsonl", `{"v":1}`)
-	p.open(net.URL, s.token, "/")
+	p.open(link.URL, s.token, "/")
 	p.see(".overview", "retrying", "503", "1 file went to the failed folder")
 	p.press(".overview a", "a")
 	p.see(".title .status, .node.output", "retrying")
@@ -185,15 +187,15 @@ func TestConsoleShowsWhatIsAmiss(t *testing.T) {
 
 	// A server that has stopped still takes connections.
 	p.see(".tiles", "Rate")
-	net.frozen.Store("/api/")
+	link.frozen.Store("/api/")
 	p.see("main", "The server is not answering", "old")
 	p.see(".title .status", "unknown")
 	p.lacks("main", "/s")
-	net.frozen.Store("")
-	net.dropped.Store("/api/")
+	link.frozen.Store("")
+	link.dropped.Store("/api/")
 	p.press(".title button", "Pause")
 	p.see("main", "cannot be reached")
-	net.dropped.Store("")
+	link.dropped.Store("")
 	p.see(".title .status", "running")
 	p.until(`!document.querySelector(".notice.fail")`)
 
@@ -212,6 +214,43 @@ func TestConsoleShowsWhatIsAmiss(t *testing.T) {
 	s.expect(200, "POST /api/pipelines/b/resume", "")
 	p.see(".title .status", "suspended")
 	p.until(`!document.querySelector(".notice.fail")`)
+}
+
+func TestConsoleShowsWhyABrokerCannotBeReached(t *testing.T) {
+	p, s := newPage(t), newSite(t, func(s *site) { s.options.Patience = time.Second })
+	broker, err := net.Listen("tcp", "127.0.0.1:0")
+	s.must(err)
+	defer broker.Close()
+	defer func() { s.stop() }()
+	go func() {
+		for client, err := broker.Accept(); err == nil; client, err = broker.Accept() {
+			_ = client.Close() // hanging up is all that it does
+		}
+	}()
+	address := broker.Addr().String()
+	s.create("mqtt", fmt.Sprintf(`inputs: [{mqtt: {url: "mqtt://%s", topic: in}}]`, address))
+	s.create("kafka", fmt.Sprintf(`inputs: [{kafka: {brokers: %q, topic: in}}]`, address))
+	p.open(s.url, s.token, "/")
+	p.see(".overview", "kafka\tretrying", "mqtt\tretrying", "The input kafka has been retrying for", "The input mqtt has been retrying for", address)
+}
+
+func TestConsoleCountsWhatWasCommitted(t *testing.T) {
+	p, s := newPage(t), newSite(t)
+	s.write("1.jsonl", strings.Repeat(`{"a":1}`+"\n", 1000))
+	s.create("a", "inputs: [{file: '?.jsonl*'}]")
+	s.awaitStatus("a", fleet.Suspended)
+	s.write("2.jsonl.gz", truncatedGzip(t))
+	s.send("POST", "/api/pipelines/a/resume", "")
+	p.open(s.url, s.token, "/pipelines/a/flow")
+	p.see(".title .status", "failed")
+	p.see(".tiles", "Read\n1,000", "Written\n1,000")
+
+	s.write("2.jsonl.gz", "")
+	p.press(".title button", "Finish")
+	p.see(".title .status", "finished")
+	s.restart()
+	p.open(s.url, s.token, "/")
+	p.see(".overview", "a\tfinished\t1,000\t1,000")
 }
 
 func TestConsoleShowsTheInputThatHoldsTheWatermark(t *testing.T) {
@@ -253,7 +292,7 @@ func TestConsoleShowsWhyAPipelineWasStopped(t *testing.T) {
 
 func TestConsoleKeys(t *testing.T) {
 	p, s := newPage(t), newSite(t)
-	net := newNetwork(s)
+	link := newNetwork(s)
 	s.create("a", watching+`
 time: {field: t, unit: s, lateness: 1h}
 steps:
@@ -264,7 +303,7 @@ steps:
 		fmt.Fprintf(&text, `{"t":1,"data":"key%03d","v":1}`+"\n", i)
 	}
 	s.write("in/1.jsonl", text.String()+`{"t":1,"data":"Café","v":111}`+"\n"+`{"t":1,"data":" two  spaces","v":222}`)
-	p.open(net.URL, s.token, "/pipelines/a/keys")
+	p.open(link.URL, s.token, "/pipelines/a/keys")
 	p.see("thead", "data\tstate.data")
 	p.see("tbody", `" two  spaces"`)
 
@@ -297,7 +336,7 @@ steps:
 	p.see("thead", "state.data")
 	p.see("tbody", "Café")
 
-	net.dropped.Store("search=key007")
+	link.dropped.Store("search=key007")
 	p.enter(searchBox, "key007")
 	p.see("main", "The state cannot be shown")
 	p.lacks("main", "Café")
@@ -474,6 +513,11 @@ func TestConsolePlayground(t *testing.T) {
 		p.press("button", "Run on the server")
 		p.see(".title", example, "running")
 	}
+	p.visit("/playground")
+	p.enter(".title input", "rival")
+	p.hasValue(".title input", "rival")
+	p.press("button", "Run on the server")
+	p.see(".notice.fail", "the pipeline Sessions already takes those files")
 
 	p.visit("/playground")
 	p.enter(sourceBox, "steps:\n  - filtr: x")

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -30,7 +31,13 @@ func (p *page) openReport(source, input string, memory int64) {
 	h, run := host.Watching(plan, engine.Options{Memory: memory, Log: slog.New(slog.DiscardHandler)}, nil)
 	watched := fleet.Watch("plant", s.root, "", h, nil).List()[0]
 	watched.Ended(run.Run(p.t.Context()), false)
-	page, err := os.Create(filepath.Join(s.dir, "report.html"))
+	p.openReportOf(watched)
+}
+
+func (p *page) openReportOf(watched *fleet.Pipeline) {
+	p.t.Helper()
+	s := &site{t: p.t}
+	page, err := os.Create(filepath.Join(p.t.TempDir(), "report.html"))
 	s.must(err)
 	s.must(server.WriteReport(p.t.Context(), page, watched, "test"))
 	s.must(page.Close())
@@ -44,6 +51,11 @@ func TestConsoleReport(t *testing.T) {
 	p.see(".graph", "minute")
 	holds(t, p.eval(`getComputedStyle(document.querySelector(".tile")).borderRadius`), "10px")
 	p.checkQualityAndRejects(func() {})
+
+	unloaded := fleet.Watch("plant", t.TempDir(), "", nil, nil).List()[0]
+	unloaded.Ended(errors.New("the table is missing"), false)
+	p.openReportOf(unloaded)
+	p.see("main", "failed", "the table is missing", "nothing was read or written")
 }
 
 func TestConsoleReportKeepsEarlyFailuresAndRareRejects(t *testing.T) {
