@@ -1,5 +1,6 @@
-# Every step's keys expire within about a minute, so nothing should grow after that.
+# Every step's keys expire within about a minute, and the journal within a few, so nothing should grow after that.
 time: {field: at, unit: ms, lateness: 2s}
+journal: 2m
 inputs:
   - http: {listen: "127.0.0.1:0", keep_keys: 1m}
 steps:

@@ -130,6 +130,11 @@ func parseShort(text []byte) (Number, bool) {
 		return Number{}, false
 	}
 	var coef uint64
+	if len(text) >= 8 {
+		if word := binary.LittleEndian.Uint64(text); nonDigits(word) == 0 {
+			coef, text = wordValue(word), text[8:]
+		}
+	}
 	exp := 0
 	for i, c := range text {
 		switch {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -71,6 +72,17 @@ func (s Span) In(text []byte) Value {
 		v.form = formOfCell(v.bytes())
 	}
 	return v
+}
+
+// AppendScanned appends the values of spans that a Scanner found in text.
+func AppendScanned(dst []Value, spans []Span, text []byte) []Value {
+	start := len(dst)
+	dst = slices.Grow(dst, len(spans))[:start+len(spans)]
+	values := dst[start:][:len(spans)]
+	for i, span := range spans {
+		values[i] = span.untyped(text)
+	}
+	return dst
 }
 
 func formOfCell(text []byte) Form {

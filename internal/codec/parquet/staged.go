@@ -59,10 +59,7 @@ func (s *splitter) split(cells []record.Value, block []byte) (_ []record.Value, 
 		line, rest, _ := bytes.Cut(block, []byte{'\n'})
 		return append(cells, s.walk(line)...), rest
 	}
-	for _, span := range s.spans[:len(s.names)] {
-		cells = append(cells, span.In(block))
-	}
-	return cells, block[end+1:]
+	return record.AppendScanned(cells, s.spans[:len(s.names)], block), block[end+1:]
 }
 
 // walk is the slow way, which has no limit on depth, and can gather the members that have no column.
