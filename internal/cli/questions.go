@@ -158,6 +158,12 @@ func newRebuild(registry *component.Registry) *cobra.Command {
 			if len(rebuilt.Steps) > 0 {
 				cmd.PrintErrf("rebuilt %s from %s\n", strings.Join(rebuilt.Steps, ", "), plural(rebuilt.Read, "record"))
 			}
+			if rebuilt.Counted > 0 {
+				cmd.PrintErrf("%s now counted, and no longer open\n", plural(rebuilt.Counted, "reject"))
+			}
+			if rebuilt.Unsure > 0 {
+				return exitStatus(statusRejects)
+			}
 			return nil
 		},
 	}

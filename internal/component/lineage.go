@@ -47,6 +47,17 @@ type Span struct {
 	Reported bool
 }
 
+// A Reviser is an Operator that may send a row again, and says then what it had sent before.
+type Reviser interface {
+	// Revises is false if it is set to send each row once.
+	Revises() bool
+	// Inherit is called in a rebuild for each cell of either state, as c.Key and c.Sub. It takes over from the
+	// operator that really ran, whose state is in theirs, what that had sent of the cell's rows and what it still owed.
+	Inherit(c *Context, former Reviser, theirs *Context) error
+	// Owes reports whether a revised row is waiting in the cell.
+	Owes(c *Context) bool
+}
+
 // A Holder is a Codec whose cells hold whole records.
 type Holder interface {
 	// Forget takes the records whose payloads match out of a value, and counts them. The value's timer stays as it is.

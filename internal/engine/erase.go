@@ -100,7 +100,7 @@ func (x *Erasure) eraseRejects(subject Subject) error {
 	q.note = func(key string, value []byte) { x.commit.SetNotes(rejectNotes, component.Note{Key: key, Value: value}) }
 	scanErr := store.ScanNotes(rejectNotes, openNote, openNote+"\xff", false, func(_, row []byte) bool {
 		if subject.HasReject(row) {
-			err = q.remove(firstID(idOf(row)))
+			err = q.remove(FirstID(idOf(row)))
 			x.Rejects++
 		}
 		return err == nil

@@ -141,7 +141,7 @@ func (in *Inspector) Dismiss(errand Errand) (Outcome, error) {
 		}
 		err := in.editQueue(func(q *rejectQueue) (err error) {
 			for _, row := range t.picked {
-				if id := firstID(idOf(row)); t.isNew(id) {
+				if id := FirstID(idOf(row)); t.isNew(id) {
 					err = errors.Join(err, q.remove(id))
 					t.outcome.Dismissed++
 				}
@@ -252,7 +252,7 @@ func (f *feed) runErrand(b *batch) (bool, error) {
 		if len(b.leg.rows) > 0 && input != b.leg.input {
 			break
 		}
-		id := firstID(idOf(row))
+		id := FirstID(idOf(row))
 		isOpen, err := t.isNew(id), error(nil)
 		if isOpen && !t.Dismiss {
 			isOpen, err = e.book.claim(id)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"io"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -13,7 +14,7 @@ import (
 type journaling struct {
 	engine *Engine
 	turn   *turn
-	inputs []journal.Input
+	journal.Run
 	writer *journal.Writer
 	tables tableVersions
 }
@@ -68,14 +69,17 @@ func (e *Engine) openJournal(m *manifest) error {
 	if err != nil {
 		return err
 	}
-	j := &journaling{engine: e, turn: e.turns.new()}
+	j := &journaling{engine: e, turn: e.turns.new(), Run: journal.Run{Steps: e.plan.Digest(), Digests: map[string]uint64{}}}
+	for _, step := range e.plan.Steps {
+		j.Digests[step.Name] = step.Digest
+	}
 	for i, input := range e.plan.Inputs {
-		j.inputs = append(j.inputs, journal.Input{Name: e.inputLabel(i), Live: input.Live, Broker: input.Broker, Resumes: input.Resumes})
+		j.Inputs = append(j.Inputs, journal.Input{Name: e.inputLabel(i), Live: input.Live, Broker: input.Broker, Resumes: input.Resumes})
 		if field := input.Timing.Field; field != nil {
-			j.inputs[i].Time = field.Name()
+			j.Inputs[i].Time = field.Name()
 		}
 	}
-	j.writer, err = journal.NewWriter(dir, store, index, *keep, journal.Run{Inputs: j.inputs, Steps: e.plan.Digest()}, latest)
+	j.writer, err = journal.NewWriter(dir, store, index, *keep, j.Run, latest)
 	if err == nil {
 		e.journal = j
 	}
@@ -94,6 +98,19 @@ func (j *journaling) close() error {
 		return nil
 	}
 	return j.writer.Close()
+}
+
+// noteRejects keeps those of steps. Another pipeline may judge those records otherwise, which is not so of an input's or an output's.
+func (j *journaling) noteRejects(b *batch, rows []*record.Record) {
+	if j == nil {
+		return
+	}
+	for _, r := range rows {
+		row := r.Payload(nil)
+		if _, isOfStep := j.Digests[record.JSON(row).Member("step").Borrowed()]; isOfStep {
+			b.rejects = append(b.rejects, journal.Reject{Row: bytes.Clone(row), Time: r.Time, Tick: r.Tick})
+		}
+	}
 }
 
 // add is called for every batch, once it has been through the steps.
@@ -129,14 +146,14 @@ func (j *journaling) add(w *worker) error {
 
 func (j *journaling) encode(w *worker) {
 	b, kind := &w.batch, journal.OfBatch
-	w.journaled = journal.Batch{Now: b.now, Quiet: b.quiet, Resubmitted: b.leg != nil, Rests: w.journaled.Rests[:0]}
+	w.journaled = journal.Batch{Now: b.now, Quiet: b.quiet, Resubmitted: b.leg != nil, Rests: w.journaled.Rests[:0], Rejects: b.rejects}
 	for _, rest := range b.rests {
 		w.journaled.Rests = append(w.journaled.Rests, journal.Rest{Quiet: rest.quiet, Over: rest.over, EndedAt: rest.endedAt})
 	}
 	if b.closing != nil {
 		kind, w.journaled.Through = journal.OfClosing, b.closing.through
 	}
-	w.encoder.Inputs = j.inputs
+	w.encoder.Inputs = j.Inputs
 	w.encoder.Encode(kind, &w.journaled, w.records, w.faulty)
 }
 
@@ -158,7 +175,7 @@ func (j *journaling) write(w *worker) error {
 		return j.writer.Finish()
 	case b.finishing:
 		return nil
-	case len(w.records)+len(w.faulty) == 0 && b.closing == nil && !b.eventful:
+	case len(w.records)+len(w.faulty)+len(b.rejects) == 0 && b.closing == nil && !b.eventful:
 		return j.writer.Tick(&w.encoder, b.now)
 	}
 	return j.writer.Append(&w.encoder, b.reached)

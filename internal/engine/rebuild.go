@@ -63,8 +63,9 @@ func (in *Inspector) Reached(clock string) (watermark, latest record.Time, _ err
 	return in.manifest.stoppedAt(clock)
 }
 
-// Spans visits what a step has gathered of each stretch of time. It reports false if the step has no such state.
-func (in *Inspector) Spans(name string, visit func(component.Span)) (bool, error) {
+// Spans visits what a step has gathered of each stretch of time, under the key or, if that is nil, under all.
+// It reports false if the step has no such state.
+func (in *Inspector) Spans(name string, key []byte, visit func(component.Span)) (bool, error) {
 	if in.manifest.steps[name] == nil {
 		return false, nil
 	}
@@ -76,7 +77,7 @@ func (in *Inspector) Spans(name string, visit func(component.Span)) (bool, error
 	if !ok {
 		return false, nil
 	}
-	return true, step.Each(nil, nil, func(s *state.Stored) bool {
+	return true, step.Each(key, nil, func(s *state.Stored) bool {
 		if span, ok := spanner.Span(s.Key, s.Sub, s.Value); ok {
 			visit(span)
 		}
@@ -84,14 +85,27 @@ func (in *Inspector) Spans(name string, visit func(component.Span)) (bool, error
 	})
 }
 
+// Holds reports whether a step has any state under a key.
+func (in *Inspector) Holds(name string, key []byte) (found bool, _ error) {
+	step, err := in.step(name)
+	if err != nil {
+		return false, err
+	}
+	err = step.Each(key, nil, func(*state.Stored) bool {
+		found = true
+		return false
+	})
+	return found, err
+}
+
 // Replayed is the state that a replay has made.
 type Replayed struct {
 	*Inspector
 	// FromSnapshot names the steps that began with state from before the journal.
 	FromSnapshot []string
-	// Read counts the input's records.
-	Read   int64
-	engine *Engine
+	// Read counts the input's records, and Rejected the rejects.
+	Read, Rejected int64
+	engine         *Engine
 }
 
 func (e *Engine) lendReplayed() error {
@@ -107,24 +121,60 @@ func (e *Engine) lendReplayed() error {
 	if err != nil {
 		return err
 	}
-	replayed := &Replayed{Inspector: &Inspector{store: e.store, manifest: m, registry: e.plan.Registry}, Read: e.Progress().Records, engine: e}
+	replayed := &Replayed{Inspector: &Inspector{store: e.store, manifest: m, registry: e.plan.Registry}, Read: e.Progress().Records, Rejected: e.Summary().Rejected, engine: e}
 	if p := e.feed.playback; p != nil {
 		replayed.FromSnapshot = p.fromSnapshot
 	}
 	return e.options.Replay.Done(replayed)
 }
 
-// Adopt replaces the state of some steps with that of a replay, at once. The inspector is then only to be closed.
-func (in *Inspector) Adopt(from *Replayed, steps []string) error {
-	graft := state.Graft{From: from.store, Steps: steps, Namespace: engineNotes}
+// IsSettled reports whether a reject's record has been counted, or has at least entered the pipeline again.
+func (in *Inspector) IsSettled(id string) (bool, error) { return isSettled(in.store, id) }
+
+// HasSettled reports whether that is so of any.
+func (in *Inspector) HasSettled() (found bool, err error) {
+	err = in.store.ScanNotes(rejectNotes, settledNote, settledNote+"\xff", false, func(_, _ []byte) bool {
+		found = true
+		return false
+	})
+	return found, err
+}
+
+// Adopt replaces the state of some steps with that of a replay, and settles the rejects whose records that
+// has counted, all at once. The inspector is then only to be closed.
+func (in *Inspector) Adopt(from *Replayed, steps, counted []string) error {
+	var notes []component.Note
 	for _, node := range from.engine.steps {
 		switch {
 		case node.clock != nil && in.manifest.notes[node.clock.name] == nil:
-			graft.Notes = append(graft.Notes, node.clock.note())
+			notes = append(notes, node.clock.note())
 		case slices.Contains(steps, node.Name):
-			graft.Notes = append(graft.Notes, node.floorNote(), component.Note{Key: digestNote + node.Name, Value: storedDigest(node.Step)})
-			graft.Notes = append(graft.Notes, manifestNotes([]*stepNode{node}, false)...)
+			notes = append(notes, node.floorNote(), component.Note{Key: digestNote + node.Name, Value: storedDigest(node.Step)})
+			notes = append(notes, manifestNotes([]*stepNode{node}, false)...)
 		}
 	}
-	return in.store.Rewrite(graft)
+	settling, err := in.settlingNotes(counted)
+	if err != nil {
+		return err
+	}
+	return in.store.Rewrite(state.Graft{From: from.store, Steps: steps, Notes: map[string][]component.Note{engineNotes: notes, rejectNotes: settling}})
+}
+
+func (in *Inspector) settlingNotes(ids []string) (notes []component.Note, _ error) {
+	note := func(key string, value []byte) { notes = append(notes, component.Note{Key: key, Value: value}) }
+	for _, id := range ids {
+		note(settledNote+id, []byte(rebuilt))
+	}
+	backlogs, err := readBacklogs(in.store)
+	if backlogs == nil {
+		return notes, err
+	}
+	q := &rejectQueue{store: in.store, backlogs: backlogs, note: note}
+	for _, id := range ids {
+		if err := q.remove(id); err != nil {
+			return nil, err
+		}
+	}
+	q.seal()
+	return notes, nil
 }

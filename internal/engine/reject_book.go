@@ -24,8 +24,8 @@ const (
 	settledNote = "settled/" // a reject's first id: how it was settled
 )
 
-// mended is how a reject is settled once its record has entered the pipeline again.
-const mended = "mended"
+// A reject is settled as mended once its record has entered the pipeline again, or as rebuilt once a rebuild has counted it.
+const mended, rebuilt = "mended", "rebuilt"
 
 // A rejectBook gives each reject its id, and knows which have been settled. The others are open.
 //
@@ -116,8 +116,8 @@ func (k *rejectBook) claim(id string) (_ bool, err error) {
 	return !settled, err
 }
 
-// firstID returns the id by which a reject is settled.
-func firstID(id string) string {
+// FirstID returns the id by which a reject is settled.
+func FirstID(id string) string {
 	first, _, _ := strings.Cut(id, ".")
 	return first
 }
@@ -150,7 +150,7 @@ func (k *rejectBook) settle(c *chunk) (ids []string, _ error) {
 			kept = append(kept, r)
 			continue
 		}
-		id := firstID(r.Origin.Mends)
+		id := FirstID(r.Origin.Mends)
 		isOpen, err := k.claim(id)
 		if err != nil {
 			return nil, err
@@ -160,7 +160,7 @@ func (k *rejectBook) settle(c *chunk) (ids []string, _ error) {
 			continue
 		}
 		e.ledger.inputs[c.lane.input].count("rejects already mended", 1)
-		e.ledger.warn("%s has rejects that were already mended, which are skipped; if one was then rejected by a later step, mend that newer row", r.Origin.Source)
+		e.ledger.warn("%s has rejects that were already mended, or counted by a rebuild, which are skipped; if one was then rejected by a later step, mend that newer row", r.Origin.Source)
 	}
 	c.Records = kept
 	return ids, nil
@@ -171,7 +171,7 @@ func appendDraftID(row, content []byte, r *record.Record, step string) []byte {
 	var id []byte
 	// Only an input refuses a record that has a fault of its own.
 	if o := r.Origin; o != nil && o.Mends != "" && (step == o.Resume || strings.HasPrefix(o.Resume, step+".") || r.Fault != nil) {
-		id = append([]byte(firstID(o.Mends)), '.')
+		id = append([]byte(FirstID(o.Mends)), '.')
 	}
 	return record.AppendQuoted(record.AppendName(row, "id"), appendID(id, content, uint64(r.Line)))
 }
@@ -281,7 +281,7 @@ func (k *rejectBook) number(reject *record.Record) {
 	appendID(draft[:0], draft, k.count)
 	id := string(draft)
 	if row[start-1] == '.' {
-		first := firstID(reject.Origin.Mends)
+		first := FirstID(reject.Origin.Mends)
 		k.reopen(first)
 		id = first + "." + id
 	}

@@ -72,7 +72,7 @@ func serialOf(key string) uint64 {
 
 // add queues a row if there is room. There always is for a reject that has been taken out and refused again.
 func (q *rejectQueue) add(row []byte, id, reason string, serial uint64) {
-	backlog, first := q.backlogs[reason], firstID(id)
+	backlog, first := q.backlogs[reason], FirstID(id)
 	if backlog.Bytes < roomPerReason || first != id {
 		key := openKey(reason, serial)
 		q.note(key, bytes.Clone(row))
@@ -232,7 +232,7 @@ func (in *Inspector) Reject(id string) ([]byte, error) { return findReject(in.st
 
 func findReject(store *state.Store, id string) ([]byte, error) {
 	notes := store.Notes(rejectNotes)
-	place, err := notes.Get(placeNote + firstID(id))
+	place, err := notes.Get(placeNote + FirstID(id))
 	if place == nil {
 		return nil, err
 	}
@@ -276,12 +276,12 @@ func (in *Inspector) StartRejectQueue(next func() (row []byte, _ error)) error {
 				id = string(appendID(nil, row, count))
 				row = append(record.AppendQuoted(record.AppendName(row[:len(row)-1], "id"), []byte(id)), '}')
 			}
-			settled, err := isSettled(in.store, firstID(id))
+			settled, err := isSettled(in.store, FirstID(id))
 			if err != nil {
 				return err
 			}
 			// A later row for the same reject stands for nothing new.
-			if !settled && id == firstID(id) {
+			if !settled && id == FirstID(id) {
 				q.add(row, id, record.JSON(row).Member("reason").String(), count)
 			}
 		}

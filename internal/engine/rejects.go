@@ -32,7 +32,7 @@ func reject(e *component.Emitter, side component.Side, r *record.Record, fault *
 	}
 	if r.Origin != nil && r.Origin.Source != "" {
 		text("source", r.Origin.Source)
-		row = strconv.AppendInt(record.AppendName(row, "line"), r.Line, 10)
+		row = strconv.AppendInt(record.AppendName(row, "line"), r.SourceLine(), 10)
 	} else {
 		row = append(row, `,"source":null,"line":null`...)
 	}
@@ -145,16 +145,14 @@ func reenter(plan *pipeline.Pipeline, r *record.Record, now record.Time) bool {
 	return true
 }
 
-// A rejectSampler gives the summary the first few rejects.
-type rejectSampler struct {
-	ledger   *ledger
-	playback *playback
-}
+// A rejectSampler gives the summary the first few rejects, and a journal or a replay all.
+type rejectSampler struct{ engine *Engine }
 
 func (s *rejectSampler) push(b *batch, p part) error {
 	if len(p.records) > 0 {
-		s.ledger.sampleRejects(b.number, p.records)
-		s.playback.noteRejects(p.records)
+		s.engine.ledger.sampleRejects(b.number, p.records)
+		s.engine.journal.noteRejects(b, p.records)
+		s.engine.options.Replay.noteRejects(p.records)
 	}
 	return nil
 }

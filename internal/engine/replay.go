@@ -4,10 +4,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strconv"
-	"sync"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/journal"
@@ -22,9 +18,10 @@ type Replay struct {
 	Journal *journal.Journal
 	// PastTables has the steps use the journal's tables.
 	PastTables bool
-	// Revised says that the pipeline is not meant to be the one that ran. A mended reject then
-	// enters only if its record has been rejected again, or it would count twice.
+	// Revised says that the pipeline is not meant to be the one that ran.
 	Revised bool
+	// Amender may be nil.
+	Amender Amender
 	// Number, if set, is given each batch's records before any step is. In the order of all input, from 0, they and
 	// the faulty ones go from first up to end, and that of Tick t is first+t-1. Workers call it at the same time.
 	Number func(first, end int64, records []*record.Record)
@@ -32,6 +29,20 @@ type Replay struct {
 	// Like, if set, has the run end as far on as that state is, in place of finishing. Done is then lent the result.
 	Like *Inspector
 	Done func(*Replayed) error
+}
+
+// An Amender fits a journal's mended rejects to a revised pipeline. Workers call it at the same time.
+type Amender interface {
+	// Amend may change a batch's records, of which the first has a number, or replace them with others from an arena.
+	// Once awaitEarlier returns, the rejects of all earlier batches have been noted.
+	Amend(first int64, records []*record.Record, arena *record.Arena, awaitEarlier func() error) error
+	NoteRejects(rows []*record.Record)
+}
+
+func (r *Replay) noteRejects(rows []*record.Record) {
+	if r != nil && r.Amender != nil {
+		r.Amender.NoteRejects(rows)
+	}
 }
 
 func (r *Replay) hasJournal() bool { return r != nil && r.Journal != nil }
@@ -53,7 +64,6 @@ type playback struct {
 	draining, ended bool
 	// fromSnapshot has the steps that began with state from before the journal.
 	fromSnapshot []string
-	rejected     rejectedSources
 }
 
 // A replayedRun is a run in the journal, in the terms of the pipeline that replays it.
@@ -90,7 +100,6 @@ func (r *Replay) prepare(w *worker) {
 	}
 	end := w.batch.first + int64(len(w.records)+len(w.faulty))
 	if w.batch.hasForgotten {
-		isForgotten := func(r *record.Record) bool { return r.Origin == journal.Forgotten }
 		w.records, w.faulty = slices.DeleteFunc(w.records, isForgotten), slices.DeleteFunc(w.faulty, isForgotten)
 	}
 	if r.Like != nil {
@@ -123,9 +132,6 @@ func (e *Engine) openScratch(options state.Options) (err error) {
 	p := &playback{Replay: e.options.Replay, engine: e, reader: j.NewReader(), rows: map[journal.TableName][]byte{}}
 	e.feed.playback = p
 	e.ledger.bytesTotal.Store(j.Size())
-	if p.Revised && slices.ContainsFunc(j.Segments, func(s journal.Segment) bool { return s.Mended }) {
-		p.rejected.counts = map[uint64]int{}
-	}
 	if err := e.store.Load(j.Snapshot()); err != nil {
 		return err
 	}
@@ -285,7 +291,6 @@ func (w *worker) decodeReplayed() error {
 	for _, r := range c.Records {
 		input := &run.Inputs[r.Input]
 		r.Input = uint16(run.inputs[r.Input])
-		b.hasForgotten = b.hasForgotten || r.Origin == journal.Forgotten
 		switch times := &w.times[r.Input]; {
 		case r.Fault != nil || journal.Reenters(r):
 		case journal.KeepsTime(r, input) && (times.Field == nil || times.Field.Name() == input.Time):
@@ -295,62 +300,16 @@ func (w *worker) decodeReplayed() error {
 			r.Time, r.Fault = times.read(r, b.now)
 		}
 	}
-	if stored.Resubmitted || run.resumes() {
-		return e.feed.playback.admitMended(b, c.Records)
+	if amender := e.options.Replay.Amender; amender != nil {
+		if err := amender.Amend(w.item.First, c.Records, c.Arena, func() error { return e.awaitEarlier(b) }); err != nil {
+			return err
+		}
 	}
+	b.hasForgotten = slices.ContainsFunc(c.Records, isForgotten)
 	return nil
 }
 
-// rejectedSources counts the rejects of a replay that have not been mended, by where their records came from.
-type rejectedSources struct {
-	mu sync.Mutex
-	// counts is nil if nothing will ask.
-	counts map[uint64]int
-}
-
-func (p *playback) noteRejects(rows []*record.Record) {
-	if p == nil || p.rejected.counts == nil {
-		return
-	}
-	p.rejected.mu.Lock()
-	defer p.rejected.mu.Unlock()
-	for _, r := range rows {
-		place := ""
-		if r.Origin != nil && r.Origin.Source != "" {
-			place = r.Origin.Source + ":" + strconv.FormatInt(r.Line, 10)
-		}
-		p.rejected.counts[xxh3.HashString(place)]++
-	}
-}
-
-// admitMended leaves only the time of each mended reject whose record this pipeline did not refuse.
-func (p *playback) admitMended(b *batch, records []*record.Record) error {
-	e := p.engine
-	if p.rejected.counts == nil {
-		return nil
-	}
-	if err := e.awaitEarlier(b); err != nil {
-		return err
-	}
-	p.rejected.mu.Lock()
-	defer p.rejected.mu.Unlock()
-	for _, r := range records {
-		if !journal.Reenters(r) || r.Origin.Mends == "" {
-			continue
-		}
-		switch place := xxh3.HashString(r.Origin.Rejected); {
-		case p.rejected.counts[place] > 0:
-			p.rejected.counts[place]--
-		case r.Time > p.Journal.Before():
-			r.Origin, b.hasForgotten = journal.Forgotten, true
-			continue
-		}
-		if probe := *r; reenter(e.plan, &probe, b.now) && probe.Fault != nil {
-			e.ledger.warn("some mended rejects entered at %s, which this pipeline does not have, so they are left out", r.Origin.Resume)
-		}
-	}
-	return nil
-}
+func isForgotten(r *record.Record) bool { return r.Origin == journal.Forgotten }
 
 // restart is what the end of one run and the start of another do to a clock. inputs are those that it would wait for.
 func (c *clock) restart(e *Engine, run *replayedRun, inputs []int) error {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/exchange"
+	"github.com/weir-stream/weir/internal/journal"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -66,6 +67,7 @@ type batch struct {
 	// These are for a journal. eventful says that a timer fired or a clock changed its ways, and idling that one moves with the quiet.
 	eventful, idling bool
 	reached          record.Time
+	rejects          []journal.Reject
 
 	// replayed is the run that a batch from a journal was of, and restarts says that it was that run's first.
 	replayed *replayedRun

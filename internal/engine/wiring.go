@@ -41,7 +41,7 @@ func wire(e *Engine, auditor *auditor, own accounts, way way) *route {
 	w := &wiring{engine: e, auditor: auditor, accounts: own, way: way, consumers: map[pipeline.Stream][]stage{}, indexed: map[int]bool{}, ceiling: ceilingOf(e.options.Memory)}
 
 	// Rejects come in the order of their input records, then of the pipeline.
-	var rejectSink stage = fork(w.tapped([]stage{&rejectSampler{e.ledger, e.feed.playback}}, RejectsStream, -1))
+	var rejectSink stage = fork(w.tapped([]stage{&rejectSampler{e}}, RejectsStream, -1))
 	if e.rejects != nil {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}

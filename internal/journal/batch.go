@@ -16,6 +16,8 @@ type Run struct {
 	Inputs []Input `json:"inputs"`
 	// Steps is a hash of the pipeline's steps and times.
 	Steps uint64 `json:"steps"`
+	// Digests has that of each step, by name.
+	Digests map[string]uint64 `json:"digests"`
 	// Continues says that the run began in an earlier segment.
 	Continues bool `json:"continues,omitempty"`
 }
@@ -53,6 +55,17 @@ type Batch struct {
 	Resubmitted bool
 	// Through is the time of a closing.
 	Through record.Time
+	// Rejects are those of the steps, which may be of earlier batches' records.
+	Rejects []Reject
+}
+
+// A Reject is what a step refused.
+type Reject struct {
+	// Row is as a rejects file has it.
+	Row []byte
+	// Time is the record's, and Tick that of the batch's record that was being handled, if any was.
+	Time record.Time
+	Tick int32
 }
 
 // A Rest is how an input's records had stopped, if they had.
@@ -70,13 +83,21 @@ func (b *Batch) append(dst []byte) []byte {
 	for _, rest := range b.Rests {
 		dst = binary.AppendVarint(record.AppendBool(binary.AppendVarint(dst, int64(rest.Quiet)), rest.Over), int64(rest.EndedAt))
 	}
+	dst = binary.AppendUvarint(dst, uint64(len(b.Rejects)))
+	for _, reject := range b.Rejects {
+		dst = record.AppendBytes(dst, reject.Row)
+		dst = binary.AppendVarint(binary.AppendVarint(dst, int64(reject.Time)), int64(reject.Tick))
+	}
 	return dst
 }
 
 func (b *Batch) read(r *record.Reader) {
-	*b = Batch{Now: r.Time(), Quiet: time.Duration(r.Int()), Resubmitted: r.Bool(), Through: r.Time(), Rests: b.Rests[:0]}
+	*b = Batch{Now: r.Time(), Quiet: time.Duration(r.Int()), Resubmitted: r.Bool(), Through: r.Time(), Rests: b.Rests[:0], Rejects: b.Rejects[:0]}
 	for n := r.Uint(); n > 0 && r.Err() == nil; n-- {
 		b.Rests = append(b.Rests, Rest{time.Duration(r.Int()), r.Bool(), int32(r.Int())})
+	}
+	for n := r.Uint(); n > 0 && r.Err() == nil; n-- {
+		b.Rejects = append(b.Rejects, Reject{r.Bytes(), r.Time(), int32(r.Int())})
 	}
 }
 
@@ -99,12 +120,12 @@ type Encoder struct {
 	Inputs []Input
 
 	kind Kind
-	// hasMended says that some batch had a record that re-enters.
-	hasMended bool
-	records   int
-	content   Content
-	before    record.Record
-	packer    packer
+	// hasMended says that the batch has mended rejects, and hasRejects that it has new ones.
+	hasMended, hasRejects bool
+	records               int
+	content               Content
+	before                record.Record
+	packer                packer
 	// frame is empty for a batch that is to be bundled.
 	frame []byte
 }
@@ -116,6 +137,7 @@ const smallBatch = 64 << 10
 func (e *Encoder) Encode(kind Kind, b *Batch, records, faulty []*record.Record) {
 	e.content.reset()
 	e.kind, e.records, e.before, e.frame = kind, len(records)+len(faulty), record.Record{}, e.frame[:0]
+	e.hasMended, e.hasRejects = false, len(b.Rejects) > 0
 	e.content.head = b.append(e.content.head)
 	for _, r := range records {
 		for ; len(faulty) > 0 && faulty[0].Tick < r.Tick; faulty = faulty[1:] {
@@ -176,9 +198,9 @@ func (e *Encoder) appendFlagged(dst []byte, flags byte, r *record.Record) []byte
 		dst, before.Input = binary.AppendUvarint(dst, uint64(r.Input)), r.Input
 	}
 	if o := r.Origin; flags&hasOrigin != 0 {
-		dst = appendTexts(dst, o.Source, string(o.Meta), o.Resume, string(o.Refused), o.Mends, o.Rejected)
+		dst = appendTexts(dst, o.Source, string(o.Meta), o.Resume, string(o.Refused), o.Mends)
 		dst, before.Origin = record.AppendBool(dst, o.Rows != nil), o
-		e.hasMended = e.hasMended || Reenters(r)
+		e.hasMended = e.hasMended || Reenters(r) || o.Mends != ""
 	}
 	if flags&hasLine != 0 {
 		dst = binary.AppendVarint(dst, r.Line-before.Line)
@@ -282,7 +304,7 @@ func (it *Item) readOrigin(head *record.Reader) *record.Origin {
 	}
 	o := &record.Origin{
 		Source: string(head.Bytes()), Meta: bytes.Clone(orNil(head.Bytes())),
-		Resume: string(head.Bytes()), Refused: record.Reason(head.Bytes()), Mends: string(head.Bytes()), Rejected: string(head.Bytes()),
+		Resume: string(head.Bytes()), Refused: record.Reason(head.Bytes()), Mends: string(head.Bytes()),
 	}
 	if head.Bool() {
 		o.Rows = wereRows{}

@@ -47,8 +47,9 @@ type Segment struct {
 	Number  int   `json:"number"`
 	Size    int64 `json:"size"`
 	Records int64 `json:"records"`
-	// Mended says that it may have mended rejects.
-	Mended bool `json:"mended,omitempty"`
+	// Rejects says that steps refused records in it, and Mended that it has mended rejects.
+	Rejects bool `json:"rejects,omitempty"`
+	Mended  bool `json:"mended,omitempty"`
 	// Snapshot is that file's size, or 0 if there is none.
 	Snapshot int64 `json:"snapshot"`
 	// Before is the greatest time of any earlier record, or record.BeginningOfTime.

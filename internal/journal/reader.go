@@ -92,6 +92,20 @@ type Reader struct {
 // NewReader begins at the start.
 func (j *Journal) NewReader() *Reader { return j.readerOf(j.Segments) }
 
+// NewReaderOf goes through the segments from the first that is picked to the last. Records keep their numbers.
+func (j *Journal) NewReaderOf(picks func(Segment) bool) *Reader {
+	segments, skipped := j.Segments, int64(0)
+	for len(segments) > 0 && !picks(segments[0]) {
+		segments, skipped = segments[1:], skipped+segments[0].Records
+	}
+	for len(segments) > 0 && !picks(segments[len(segments)-1]) {
+		segments = segments[:len(segments)-1]
+	}
+	r := j.readerOf(segments)
+	r.records = skipped
+	return r
+}
+
 func (j *Journal) readerOf(segments []Segment) *Reader {
 	return &Reader{journal: j, segments: segments, log: bufio.NewReaderSize(nil, 16<<10)}
 }

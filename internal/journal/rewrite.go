@@ -14,6 +14,8 @@ import (
 type Censor interface {
 	// Record returns a record, or what is to stand in its place. It cannot be read by field.
 	Record(r *record.Record, input *Input) *record.Record
+	// HasReject reports whether a reject is to go.
+	HasReject(row []byte) bool
 	// Table changes a table's rows.
 	Table(t *Table)
 	Snapshot(to io.Writer, from io.Reader) error
@@ -111,6 +113,7 @@ func (r *rewriter) copyBatch(it *Item) error {
 	for i, each := range records {
 		records[i] = r.censor.Record(each, &r.encoder.Inputs[each.Input])
 	}
+	r.batch.Rejects = slices.DeleteFunc(r.batch.Rejects, func(reject Reject) bool { return r.censor.HasReject(reject.Row) })
 	r.encoder.Encode(it.Kind, &r.batch, records, nil)
 	return r.log.addBatch(&r.encoder)
 }

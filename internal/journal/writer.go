@@ -172,7 +172,9 @@ func (w *Writer) Append(e *Encoder, at record.Time) error {
 	if w.current.From == record.BeginningOfTime {
 		w.current.From = at
 	}
-	w.current.To, w.current.Mended = max(w.current.To, at), w.current.Mended || e.hasMended
+	w.current.To = max(w.current.To, at)
+	w.current.Rejects = w.current.Rejects || e.hasRejects
+	w.current.Mended = w.current.Mended || e.hasMended
 	w.keepTick()
 	return w.log.addBatch(e)
 }

@@ -41,6 +41,12 @@ type Record struct {
 	row   uint16 // in typed columns
 }
 
+// LineBits are those of a Line that count lines. A replay marks records in the others, and steps may store them so.
+const LineBits = 44
+
+// SourceLine returns the record's line, without any mark.
+func (r *Record) SourceLine() int64 { return r.Line & (1<<LineBits - 1) }
+
 // An Origin is what the records of one file or partition share.
 type Origin struct {
 	// Source names the file or topic in rejects.
@@ -55,8 +61,6 @@ type Origin struct {
 	Refused Reason
 	// Mends is the id of the reject that a record stands for, if it has one.
 	Mends string
-	// Rejected is that reject's source, a colon and its line, if it had them.
-	Rejected string
 }
 
 // Extra is a record's own key and metadata. Records may share one.

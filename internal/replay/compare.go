@@ -79,7 +79,17 @@ func (d *side) run(ctx context.Context, s *session) error {
 	rows := keep(d.plan, pipeline.Stream{Step: len(d.plan.Steps) - 1}, func() component.Writer {
 		return &spooler{side: d, arena: record.NewArena(d.key.schema)}
 	})
-	summary, err := s.run(ctx, d.plan, engine.Replay{PastTables: !d.revised, Revised: d.revised}, rows)
+	replay := engine.Replay{PastTables: !d.revised, Revised: d.revised}
+	if s.journal != nil {
+		past, err := readHistory(ctx, s.journal, d.plan.Timing.Format(), false)
+		if err != nil {
+			return err
+		}
+		mends := newAmender(past, d.plan)
+		replay.Amender = mends
+		defer func() { s.warn(mends.warnings()...) }()
+	}
+	summary, err := s.run(ctx, d.plan, replay, rows)
 	if err != nil {
 		return fmt.Errorf("the %s pipeline: %w", d.label, err)
 	}

@@ -157,8 +157,7 @@ func (l *lineage) follow(plan *pipeline.Pipeline, last int) {
 		step.Keyed = wrap(step.Keyed, func(inner component.Operator) (component.Operator, error) {
 			log := &shardLog{findsRepeats: step.Duplicates != component.Main}
 			l.logs = append(l.logs, log)
-			merges := step.Merges || step.Flow.Kind != component.Edits && step.Keyed.Scope == component.OwnKey
-			return &logger{wrapper: newWrapper(inner, step), lineage: l, log: log, merges: merges, duplicates: step.Duplicates}, nil
+			return &logger{wrapper: newWrapper(inner, step), lineage: l, log: log, merges: merges(step), duplicates: step.Duplicates}, nil
 		})
 		step.Keyed.NewCombiner = nil
 	}

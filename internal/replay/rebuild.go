@@ -18,6 +18,8 @@ type Rebuilt struct {
 	Steps    []string `json:"rebuilt" doc:"The steps whose state was replaced."`
 	Read     int64    `json:"read"`
 	Rejected int64    `json:"rejected" doc:"The records that the pipeline, as it is now, refused. They are not reported again."`
+	Counted  int64    `json:"counted" doc:"The open rejects whose records it now takes. They are in its state, and no longer open."`
+	Unsure   int64    `json:"unsure" doc:"The records that it had counted and now refuses, and the mended ones whose edits no longer fit. The warnings name some."`
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -47,12 +49,84 @@ func Rebuild(ctx context.Context, build Builder, named []string, o Options) (_ R
 	if len(r.steps) == 0 {
 		return Rebuilt{Steps: []string{}, Warnings: []string{"no step that holds state is new or changed; name one with --step to rebuild it all the same"}}, nil
 	}
-	summary, err := r.run(ctx, r.plan, engine.Replay{PastTables: true, Revised: true, Like: stored, Done: r.adopt})
-	r.warn(summary.Warnings...)
-	if totals, _ := stored.Totals(); err == nil && summary.Rejected > totals.Rejected {
-		r.warn(fmt.Sprintf("the pipeline now rejects %d of these records, and had rejected %d; they are in no total, and the first is %.300s", summary.Rejected, totals.Rejected, summary.FirstRejects[0]))
+	result := Rebuilt{Steps: r.steps}
+	if j == nil {
+		err = r.fromFiles(ctx, &result)
+	} else {
+		err = r.fromJournal(ctx, build, &result)
 	}
-	return Rebuilt{r.steps, summary.Read, summary.Rejected, r.warnings}, err
+	result.Warnings = r.warnings
+	return result, err
+}
+
+// pass replays the input, and lends done the result.
+func (r *rebuild) pass(ctx context.Context, mends engine.Amender, result *Rebuilt, done func(*engine.Replayed) error) (engine.Summary, error) {
+	summary, err := r.run(ctx, r.plan, engine.Replay{PastTables: true, Revised: true, Amender: mends, Like: r.stored, Done: done})
+	result.Read, result.Rejected = summary.Read, summary.Rejected
+	r.warn(summary.Warnings...)
+	return summary, err
+}
+
+func (r *rebuild) fromFiles(ctx context.Context, result *Rebuilt) error {
+	totals, err := r.stored.Totals()
+	if err != nil {
+		return err
+	}
+	summary, err := r.pass(ctx, nil, result, func(replayed *engine.Replayed) error {
+		if err := r.checkFiles(replayed, totals); err != nil {
+			return err
+		}
+		return r.adopt(replayed, nil)
+	})
+	if err == nil && summary.Rejected > totals.Rejected {
+		r.noteNovel(result, tally{summary.Rejected - totals.Rejected, fmt.Sprintf("%.300s", summary.FirstRejects[0])})
+	}
+	return err
+}
+
+func (r *rebuild) fromJournal(ctx context.Context, build Builder, result *Rebuilt) error {
+	past, err := readHistory(ctx, r.journal, r.plan.Timing.Format(), true)
+	if err != nil {
+		return err
+	}
+	barred := map[*arrival][]*pastReject{}
+	for {
+		p := newReprieve(newAmender(past, r.plan), barred)
+		var v verdict
+		_, err := r.pass(ctx, p.amender, result, func(replayed *engine.Replayed) (err error) {
+			if err := r.checkJournal(replayed); err != nil {
+				return err
+			}
+			if v, err = p.judge(r.stored, replayed, r.steps); err != nil || !v.isFinal {
+				return err
+			}
+			return r.adopt(replayed, v.counted)
+		})
+		if err != nil {
+			return err
+		}
+		if v.isFinal {
+			r.sumUp(result, p.amender, v)
+			return nil
+		}
+		if r.plan, err = r.build(build, true); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *rebuild) sumUp(result *Rebuilt, mends *amender, v verdict) {
+	result.Counted, result.Unsure = int64(len(v.counted)), mends.doubts.count
+	r.warn(mends.warnings()...)
+	r.noteNovel(result, mends.novel)
+}
+
+func (r *rebuild) noteNovel(result *Rebuilt, novel tally) {
+	if novel.count > 0 {
+		result.Unsure += novel.count
+		r.warn(fmt.Sprintf("the pipeline now rejects %d of the records that it had taken, which are in no open total; "+
+			"to count them, change it and rebuild again. One reject is %s", novel.count, novel.first))
+	}
 }
 
 func journalToRebuildFrom(stored *engine.Inspector, o Options) (*journal.Journal, error) {
@@ -96,19 +170,41 @@ func (r *rebuild) chooseSteps(named []string) error {
 	return nil
 }
 
-// adopt replaces the stored state with a replay's, if that is whole.
-func (r *rebuild) adopt(replayed *engine.Replayed) error {
-	check := r.checkFiles
-	if r.journal != nil {
-		check = r.checkJournal
-	}
-	if err := check(replayed); err != nil {
-		return err
-	}
+// adopt replaces the stored state with a replay's. counted has the ids of the rejects that this settles.
+func (r *rebuild) adopt(replayed *engine.Replayed, counted []string) error {
 	if err := r.checkWatermarks(replayed); err != nil {
 		return err
 	}
-	return r.stored.Adopt(replayed, r.steps)
+	for _, name := range r.steps {
+		if err := r.handOverRevisions(replayed, name); err != nil {
+			return err
+		}
+	}
+	return r.stored.Adopt(replayed, r.steps, counted)
+}
+
+// handOverRevisions has a step's corrections go on from what their readers have had. An output
+// has had the real ones, and a later step that holds state has been rebuilt from the replay's.
+func (r *rebuild) handOverRevisions(replayed *engine.Replayed, name string) error {
+	index := stepNamed(r.plan, name)
+	step := &r.plan.Steps[index]
+	feedsState, feedsOutput := false, false
+	if step.Revisions != component.Main {
+		feedsState, feedsOutput = readersOf(r.plan, r.outputs, pipeline.Stream{Step: index, Side: step.Revisions})
+	}
+	isAlike := engine.Conflicts(r.stored.Saved(), r.plan)[name] == nil
+	if isAlike && !feedsState {
+		return replayed.InheritRevisions(r.stored, name)
+	}
+	if feedsState && !feedsOutput {
+		return nil
+	}
+	owed, unowed, err := replayed.CountOwed(r.stored, name)
+	if err == nil && owed+unowed > 0 {
+		return component.Usagef("%s gathers its revised rows, and the rebuild would lose or repeat some; nothing was changed. Rebuild with its key, its windows "+
+			"and `corrections` as they were, or run it without `every` until the rows that wait have been sent", name)
+	}
+	return err
 }
 
 // checkWatermarks refuses a replay that has closed more than the pipeline had, since those rows would never be sent.
@@ -140,9 +236,9 @@ type gathered struct {
 	records        int64
 }
 
-func gatheredBy(in *engine.Inspector, step string) (g gathered, err error) {
+func gatheredBy(in *engine.Inspector, step string, key []byte) (g gathered, err error) {
 	g.openFrom, g.from = record.EndOfTime, record.EndOfTime
-	g.isWindowed, err = in.Spans(step, func(span component.Span) {
+	g.isWindowed, err = in.Spans(step, key, func(span component.Span) {
 		g.from, g.records = min(g.from, span.From), g.records+span.Records
 		if !span.Reported {
 			g.openFrom = min(g.openFrom, span.From)
@@ -152,8 +248,8 @@ func gatheredBy(in *engine.Inspector, step string) (g gathered, err error) {
 }
 
 func (r *rebuild) bothGathered(replayed *engine.Replayed, step string) (was, is gathered, _ error) {
-	was, err := gatheredBy(r.stored, step)
-	is, replayErr := gatheredBy(replayed.Inspector, step)
+	was, err := gatheredBy(r.stored, step, nil)
+	is, replayErr := gatheredBy(replayed.Inspector, step, nil)
 	return was, is, errors.Join(err, replayErr)
 }
 
@@ -178,9 +274,10 @@ func (r *rebuild) checkJournal(replayed *engine.Replayed) error {
 }
 
 // checkFiles accepts all that the state has read. It accepts less only if each window then has as many records as it had.
-func (r *rebuild) checkFiles(replayed *engine.Replayed) error {
-	const remedy = "nothing was changed. Give all the FILEs that the state has read, and no others, in the order in which it read them"
-	totals, err := r.stored.Totals()
+// So it does if the state's rejects have been mended or are fewer now, since files cannot say which those were.
+func (r *rebuild) checkFiles(replayed *engine.Replayed, totals engine.Totals) error {
+	remedy := "nothing was changed. Give all the FILEs that the state has read, and no others, in the order in which it read them"
+	hasMended, err := r.stored.HasSettled()
 	_, latest, clockErr := r.stored.Reached("")
 	_, replayedLatest, replayErr := replayed.Reached("")
 	if err := errors.Join(err, clockErr, replayErr); err != nil {
@@ -191,7 +288,11 @@ func (r *rebuild) checkFiles(replayed *engine.Replayed) error {
 	case isTimed && replayedLatest > latest:
 		return component.Usagef("the files have records up to %s, and the state has read none after %s, so a later run would count some twice; %s", replayedLatest, latest, remedy)
 	case replayed.Read == totals.Read && (replayedLatest == latest || !isTimed):
-		return nil
+		if !hasMended && replayed.Rejected >= totals.Rejected {
+			return nil
+		}
+		remedy = "nothing was changed. The pipeline had rejected records that it now takes, or that were mended since, and only a journal says which. " +
+			"Feed back those that are open with --mended, and rebuild from FILEs in which they are mended too"
 	}
 	for _, name := range r.steps {
 		was, is, err := r.bothGathered(replayed, name)

@@ -39,6 +39,8 @@ type session struct {
 	// journal is nil where files are read.
 	journal  *journal.Journal
 	warnings []string
+	// outputs are those that the last plan was built with.
+	outputs []pipeline.Output
 
 	passes, begun int64
 	progress      atomic.Pointer[func() engine.Progress]
@@ -138,6 +140,7 @@ func (s *session) build(build Builder, pastTables bool) (*pipeline.Pipeline, err
 	case len(plan.Steps) == 0:
 		return nil, component.Usagef("the pipeline has no steps")
 	}
+	s.outputs = plan.Outputs
 	plan.Outputs, plan.Rejects, plan.Statistics, plan.Journal = nil, nil, nil, nil
 	if s.journal != nil {
 		return plan, nil
@@ -154,9 +157,10 @@ func (s *session) build(build Builder, pastTables bool) (*pipeline.Pipeline, err
 func (s *session) beginPass(progress func() engine.Progress) {
 	done, earlier := s.begun, (*s.progress.Load())().Records
 	s.begun++
+	passes := max(s.passes, s.begun)
 	s.progress.Store(new(func() engine.Progress {
 		p := progress()
-		return engine.Progress{Records: earlier + p.Records, Bytes: (done*p.Total + p.Bytes) / s.passes, Total: p.Total}
+		return engine.Progress{Records: earlier + p.Records, Bytes: (done*p.Total + p.Bytes) / passes, Total: p.Total}
 	}))
 }
 

@@ -112,8 +112,8 @@ func (r *resolver) resolveRepeats(log *shardLog) error {
 	})
 }
 
-// A history is what one key took and gave that matters.
-type history struct {
+// A keyHistory is what one key took and gave that matters.
+type keyHistory struct {
 	takings []heldTaking
 	givings []giving
 	// byTime is the takings in order of time, once that is needed.
@@ -151,8 +151,8 @@ func (r *resolver) resolveResults(log *shardLog) error {
 }
 
 // gather returns the histories of those keys that gave something with a role. If it is bounded, it only counts what is past the bound.
-func (r *resolver) gather(log *shardLog, isInShare func(key uint64) bool, bounded bool) (histories map[uint64]*history, held int, _ error) {
-	histories = map[uint64]*history{}
+func (r *resolver) gather(log *shardLog, isInShare func(key uint64) bool, bounded bool) (histories map[uint64]*keyHistory, held int, _ error) {
+	histories = map[uint64]*keyHistory{}
 	filter := new(keyFilter)
 	hasRoom := func() bool {
 		held++
@@ -172,7 +172,7 @@ func (r *resolver) gather(log *shardLog, isInShare func(key uint64) bool, bounde
 				continue
 			}
 			if histories[g.key] == nil {
-				histories[g.key] = new(history)
+				histories[g.key] = new(keyHistory)
 				filter.add(g.key)
 			}
 			if h := histories[g.key]; hasRoom() {
@@ -198,7 +198,7 @@ func (r *resolver) gather(log *shardLog, isInShare func(key uint64) bool, bounde
 	return histories, held, err
 }
 
-func (r *resolver) resolveKey(h *history) {
+func (r *resolver) resolveKey(h *keyHistory) {
 	// A window's last row has all the records of its earlier ones.
 	done := map[record.Period]role{}
 	for _, g := range slices.Backward(h.givings) {
@@ -249,7 +249,7 @@ func (r *resolver) resolveLife(soFar []heldTaking, own role) {
 	r.reachesBack = true
 }
 
-func (r *resolver) resolvePeriod(h *history, g *giving, own role, isNew bool) {
+func (r *resolver) resolvePeriod(h *keyHistory, g *giving, own role, isNew bool) {
 	if h.byTime == nil {
 		for i := range h.takings {
 			h.byTime = append(h.byTime, &h.takings[i])

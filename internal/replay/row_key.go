@@ -81,7 +81,7 @@ func (k *rowKey) append(dst []byte, row *record.Record) []byte {
 	}
 	if k.fields == nil && row.Origin != nil {
 		dst = record.Text(row.Origin.Source).AppendJSON(record.AppendName(dst, "source"))
-		dst = strconv.AppendInt(record.AppendName(dst, "line"), row.Line, 10)
+		dst = strconv.AppendInt(record.AppendName(dst, "line"), row.SourceLine(), 10)
 	}
 	return append(dst, '}')
 }

@@ -20,9 +20,8 @@ const rewriteDir = "rewrite"
 type Graft struct {
 	From  *Store
 	Steps []string
-	// Notes are stored with those steps, in a namespace.
-	Namespace string
-	Notes     []component.Note
+	// Notes, by namespace, are stored with those steps.
+	Notes map[string][]component.Note
 }
 
 // Rewrite replaces the database with a new one, in bounded memory, and at once or not at all.
@@ -77,7 +76,9 @@ func (s *Store) fill(old *Store, graft Graft) error {
 			return c.err
 		}))
 	}
-	c.SetNotes(graft.Namespace, graft.Notes...)
+	for namespace, notes := range graft.Notes {
+		c.SetNotes(namespace, notes...)
+	}
 	c.setSerial(serial)
 	c.write(pebble.NoSync)
 	return errors.Join(err, runs.close(), c.err, s.Tidy(false))

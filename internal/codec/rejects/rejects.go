@@ -63,8 +63,8 @@ type originKey struct {
 
 func (l *framing) open(row *record.Record, arena *record.Arena, origins map[originKey]*record.Origin) *record.Record {
 	text := row.Payload(nil)
-	var payload, reason, source, step, port, at, key, meta, id, line record.Value
-	members := map[string]*record.Value{"record": &payload, "reason": &reason, "source": &source, "step": &step, "port": &port, "time": &at, "key": &key, "meta": &meta, "id": &id, "line": &line}
+	var payload, reason, source, step, port, at, key, meta, id record.Value
+	members := map[string]*record.Value{"record": &payload, "reason": &reason, "source": &source, "step": &step, "port": &port, "time": &at, "key": &key, "meta": &meta, "id": &id}
 	for name, v := range record.JSON(text).Members() {
 		if member := members[string(name.Bytes())]; member != nil {
 			*member = v
@@ -99,9 +99,6 @@ func (l *framing) open(row *record.Record, arena *record.Arena, origins map[orig
 	origin := *origins[from]
 	if !id.IsNil() {
 		origin.Mends = id.String()
-	}
-	if from.source != "" {
-		origin.Rejected = from.source + ":" + line.String()
 	}
 	if !meta.IsNil() {
 		origin.Meta = nil // the row has all that the record had

@@ -28,6 +28,7 @@ const (
 	carryCell                      // the values that a key carries into its windows
 	levelCell                      // the readings of a key's integrals
 	pageCell                       // some of the earlier points of those two, by number
+	sentCell                       // the measures that were last sent of a closed window that a rebuild has changed, by its end
 )
 
 // A window is the value of a windowCell, paneCell, rollCell or blockCell. A sliding
@@ -92,7 +93,7 @@ func (c *config) Decode(sub component.Sub, r *record.Reader) (component.Value, e
 		return s, c.decodeWindow(&s.window, r)
 	case memoryCell:
 		return decodeMemory(r), nil
-	case revisionCell:
+	case revisionCell, sentCell:
 		return decodeRevision(r), nil
 	case carryCell, levelCell:
 		return decodeTimeline(r), nil
@@ -110,7 +111,7 @@ func (c *config) Describe(dst, key []byte, sub component.Sub, v component.Value)
 		return v.describe(dst)
 	case *revision:
 		dst = c.appendBounds(dst, c.grid.startOf(key, at), at)
-		return record.Bool(v.previous != nil).AppendJSON(record.AppendName(dst, "revision_waiting"))
+		return record.Bool(v.previous != nil && sub.Kind == revisionCell).AppendJSON(record.AppendName(dst, "revision_waiting"))
 	case *timeline:
 		return v.describe(dst, c.format)
 	case *page:

@@ -94,13 +94,22 @@ func (r *reporter) beginRevision(c *component.Context, end record.Time, spelling
 			return nil
 		}
 		var err error
-		waiting.previous, err = r.measureClosed(c, end, spelling)
+		waiting.previous, err = r.takeSent(c, end, spelling)
 		return err
 	}
-	previous, err := r.measureClosed(c, end, spelling)
+	previous, err := r.takeSent(c, end, spelling)
 	r.revisionAt[revisionAddress{string(c.Key), end}] = len(r.revising)
 	r.revising = append(r.revising, revisionOf{revision{previous, spelling, hasRecords}, string(c.Key), end})
 	return err
+}
+
+// takeSent returns a closed window's measures as they were last sent, for a row that will now be revised.
+func (r *reporter) takeSent(c *component.Context, end record.Time, spelling record.Spelling) ([]measure.Sent, error) {
+	sent, err := r.lastSent(c, end, spelling)
+	if sub := (component.Sub{Kind: sentCell, ID: int64(end)}); c.State.Peek(c.Key, sub) != nil {
+		c.State.Cell(c.Key, sub).Value = nil
+	}
+	return sent, err
 }
 
 type revisionAddress struct {

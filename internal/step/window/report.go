@@ -21,6 +21,8 @@ type reporter struct {
 	// revising holds the revisions that the current record has begun, and revisionAt their places there.
 	revising   []revisionOf
 	revisionAt map[revisionAddress]int
+	// inherited is the last window of the last pane that a rebuild has dealt with.
+	inherited revisionAddress
 
 	// subject is the record that checks read, which is in rows, and levels has their results.
 	subject *record.Record
@@ -128,7 +130,7 @@ func (r *reporter) compose(c *component.Context, view measure.Window, spelling r
 // commonTimer handles a timer if it is of a cell that any kind of window may have.
 func (r *reporter) commonTimer(c *component.Context, cell *component.Cell) (handled bool, err error) {
 	switch c.Sub.Kind {
-	case memoryCell:
+	case memoryCell, sentCell:
 		cell.Value = nil
 	case carryCell:
 		dropTracks(c, c.Key, carryCell, cell, func(cursor) bool { return true })
