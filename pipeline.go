@@ -118,8 +118,10 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (Summary, error) {
 	case errors.Is(err, engine.ErrInterrupted):
 		err = fmt.Errorf("%w: %w", err, ctx.Err())
 	case err != nil:
-	case !run.IsClosed():
+	case errors.Is(run.Unclosed(), engine.ErrNotOpen):
 		err = fmt.Errorf("stopped before closing: %w", ctx.Err())
+	case run.Unclosed() != nil:
+		err = run.Unclosed()
 	case options.Finish && s.Suspended:
 		err = fmt.Errorf("stopped before finishing: %w", ctx.Err())
 	case s.Rejected > 0 && !plan.RejectsNamed:

@@ -134,8 +134,10 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	err = execute(run, cmd.Context())
 	stopProgress()
-	if err == nil && !run.IsClosed() {
+	if err == nil && errors.Is(run.Unclosed(), engine.ErrNotOpen) {
 		err = errors.New("stopped before closing; run the same command again")
+	} else if err == nil {
+		err = run.Unclosed()
 	}
 	if errors.Is(err, component.ErrReaderGone) && !lostOnlyOutput(plan, err) {
 		err = errors.New("the reader of one output went away, so the others are not complete")

@@ -19,6 +19,8 @@ type Env struct {
 	// Accepted says that the user has run AcceptCommand since the last run, to go on from outputs as they are.
 	Accepted      bool
 	AcceptCommand string
+	// Restored is empty unless the state has come from a backup, and differs for each time that it has.
+	Restored string
 	// Notes holds what earlier runs committed. All inputs of one kind share
 	// their notes, as do all outputs of one kind, so that renaming one loses nothing.
 	Notes Notes

@@ -52,13 +52,28 @@ type Fact struct {
 	Notes []*NilNote
 	// AnySpelling marks a table's column, which takes the letter case and underscores of whoever reads it.
 	AnySpelling bool
+	Figure      Figure
 }
+
+// A Figure says whether a field's numbers can be added up over records.
+type Figure uint8
+
+// The figures. What is made of two is the lesser.
+const (
+	// An Amount adds up, as sums and costs do. A field that nothing is known of is taken for one.
+	Amount Figure = iota
+	// A Level, such as a peak, does not, until it is priced.
+	Level
+	// A Rate never does. It is a constant, a table's column or a ratio.
+	Rate
+)
 
 func (f Fact) or(other Fact) Fact {
 	return Fact{
 		Text: f.Text || other.Text, Counter: f.Counter || other.Counter, FromCounter: f.FromCounter || other.FromCounter,
 		Counters: slices.Concat(f.Counters, other.Counters), Approximate: f.Approximate || other.Approximate,
 		Previous: f.Previous || other.Previous, Notes: slices.Concat(f.Notes, other.Notes), AnySpelling: f.AnySpelling || other.AnySpelling,
+		Figure: max(f.Figure, other.Figure),
 	}
 }
 

@@ -73,8 +73,13 @@ func (e *Engine) CloseThrough(ctx context.Context, through record.Time) error {
 	}
 }
 
-// IsClosed reports whether a run that has ended did what Options.CloseThrough asked.
-func (e *Engine) IsClosed() bool { return e.feed.asked == nil || e.feed.asked.err == nil }
+// Unclosed says why a run that has ended did not do what Options.CloseThrough asked: a refusal, or else ErrNotOpen. It is nil if it did.
+func (e *Engine) Unclosed() error {
+	if e.feed.asked == nil {
+		return nil
+	}
+	return e.feed.asked.err
+}
 
 func (l *closeRequests) add(through record.Time) *closeRequest {
 	l.mu.Lock()
@@ -114,6 +119,16 @@ func (l *closeRequests) next() *closeRequest {
 	return l.waiting[l.begun-1]
 }
 
+// refuse ends the request that next has just returned.
+func (l *closeRequests) refuse(why error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.begun--
+	l.waiting[l.begun].err = why
+	close(l.waiting[l.begun].done)
+	l.waiting = slices.Delete(l.waiting, l.begun, l.begun+1)
+}
+
 func (l *closeRequests) completeFirst() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -139,8 +154,12 @@ func (f *feed) closeRequested(b *batch) error {
 	if request == nil {
 		return nil
 	}
-	if now := e.options.Now(); request.through > record.TimeOf(now) {
-		e.ledger.warn("the state is closed through %s, which is still to come; records from before then will be late", request.through)
+	if err := e.awaitEarlier(b); err != nil {
+		return err
+	}
+	if err := e.checkClosing(request.through); err != nil {
+		f.closings.refuse(err)
+		return nil
 	}
 	if err := f.close(b, &closing{through: request.through}); err != nil {
 		return err
@@ -151,6 +170,26 @@ func (f *feed) closeRequested(b *batch) error {
 	commit := e.committer.pending()
 	commit.acknowledgements = append(commit.acknowledgements, f.closings.completeFirst)
 	e.committer.hurry()
+	return nil
+}
+
+// furthestClosing lets the present month be closed early.
+const furthestClosing = 32 * 24 * time.Hour
+
+// checkClosing refuses a time that must be a slip, since a closing cannot be undone. No batch may be in progress.
+func (e *Engine) checkClosing(through record.Time) error {
+	now := record.TimeOf(e.options.Now())
+	reached := now
+	for _, c := range *e.sequencer.clocks.Load() {
+		reached = max(reached, c.trusted)
+	}
+	if through > reached.Add(furthestClosing) {
+		return component.Usagef("%s is over 32 days past both the clock and the stream's time, and all records until then would be late; "+
+			"nothing was closed. Check the time or, if there will be no more input, finish the run instead", through)
+	}
+	if through > now {
+		e.ledger.warn("the state is closed through %s, which is still to come; records from before then will be late", through)
+	}
 	return nil
 }
 

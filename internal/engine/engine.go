@@ -117,6 +117,8 @@ type Engine struct {
 	stopServices []func()
 	// accepted says that the user has accepted the outputs as they are.
 	accepted bool
+	// restored names the last restore of the state, if there was one.
+	restored string
 	// watermark is the inputs', for Vitals.
 	watermark atomic.Int64
 }
@@ -258,6 +260,7 @@ func (e *Engine) open(reading, writing context.Context) (err error) {
 	}
 	e.entering = e.turns.new()
 	e.committer.engine, e.accepted = e, manifest.notes[acceptedNote] != nil
+	e.restored = string(manifest.notes[restoredNote])
 	if err := e.book.open(e); err != nil {
 		return err
 	}
@@ -320,7 +323,8 @@ func (e *Engine) env(namespace, name string, account *account) *component.Env {
 		Durable: e.durable(), StateDir: e.options.StateDir, Finish: e.options.Finish, Once: e.options.Once, Notes: e.store.Notes(namespace),
 		FS: e.plan.Files.Jail.Around(e.options.FS), StateFS: e.options.FS, Jail: e.plan.Files.Jail,
 		Accepted: e.accepted, AcceptCommand: "weir state accept --state " + shellWord(e.options.StateDir),
-		Stdin: e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
+		Restored: e.restored,
+		Stdin:    e.options.Stdin, Stdout: e.options.Stdout, Log: e.options.Log.With("component", name),
 		Memory: e.options.Memory, Link: e.NewLink(namespace, name),
 		ChunkSize: e.options.ChunkSize, Wake: e.feed.wake, Hurry: e.committer.plead, Count: account.count, Warn: e.ledger.warn,
 		Claim: func(name string) bool {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"slices"
@@ -241,7 +242,8 @@ func (in *Inspector) Backup(w io.Writer) error { return in.store.Backup(w) }
 
 // Restore makes a new state folder from a backup.
 func Restore(backup io.Reader, dir string) error {
-	return state.Restore(backup, dir, state.Options{FS: disk.OS, Memory: inspectorMemory})
+	mark := map[string][]component.Note{engineNotes: {{Key: restoredNote, Value: []byte(rand.Text())}}}
+	return state.Restore(backup, dir, state.Options{FS: disk.OS, Memory: inspectorMemory}, mark)
 }
 
 func encodeKey(parts []record.Value) []byte {

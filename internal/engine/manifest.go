@@ -16,6 +16,7 @@ import (
 const (
 	engineNotes    = "engine"
 	clockNote      = "clock/" // a `time` step's name, or nothing for the inputs' clock
+	restoredNote   = "restored"
 	sealedNote     = "sealed"
 	stepNote       = "step/" // a step's name
 	unreportedNote = "unreported"

@@ -44,7 +44,10 @@ func (e *Expr) SoleField() *record.Field { return e.terms[e.root].field }
 
 // Fact returns what is known of the expression's value. Its notes are those of the fields that it reads.
 func (e *Expr) Fact() component.Fact {
-	fact := component.Fact{Text: e.textualityOf(e.root) == meantAsText, FromCounter: e.readsCounter(e.fields), Approximate: e.quotients > 0}
+	fact := component.Fact{
+		Text: e.textualityOf(e.root) == meantAsText, FromCounter: e.readsCounter(e.fields),
+		Approximate: e.quotients > 0, Figure: e.figureOf(e.root),
+	}
 	for _, f := range e.fields {
 		operand := e.known.Of(f)
 		fact.Counters = append(fact.Counters, operand.Counters...)

@@ -26,6 +26,12 @@ func (p *Pipeline) revisedIn(from From) component.Revised {
 	return all
 }
 
+// PassesRevisions reports whether some of a step's records may be an earlier step's revised rows.
+func (s *Step) PassesRevisions() bool { return s.revised.Stream != "" }
+
+// Known returns what is known of the records that leave a step.
+func (s *Step) Known() component.Facts { return s.after }
+
 func (s *Step) revisionsName() string { return s.Name + "." + s.Sides[s.Revisions-1] }
 
 // unreadSides returns the side streams that reach none of some outputs, of the steps that reach any.

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -22,6 +24,8 @@ type amender struct {
 	ways map[string]way
 	// marked has the numbered arrivals by the source and line that they have in the replay.
 	marked map[trail]*arrival
+	// traced has them by what a trace leaves of that, and their times.
+	traced map[trail]*arrival
 	// edited has the payloads of those that are given the user's edits, and made the mends with the edits that were.
 	edited map[*arrival][]byte
 	made   map[*arrival][]bool
@@ -32,6 +36,20 @@ type amender struct {
 	leftOut map[*arrival]bool
 	// doubts are the mends whose edits could not be carried over, and novel the rejects of records that had none.
 	doubts, novel tally
+	// resubmitted counts the replay's rejects that have entered again.
+	resubmitted int64
+}
+
+// readMends returns nil where files are read.
+func (s *session) readMends(ctx context.Context, plan *pipeline.Pipeline) (*amender, error) {
+	if s.journal == nil {
+		return nil, nil
+	}
+	past, err := readHistory(ctx, s.journal, plan.Timing.Format(), false)
+	if err != nil {
+		return nil, err
+	}
+	return newAmender(past, plan), nil
 }
 
 // A tally counts things, and describes the first.
@@ -49,7 +67,7 @@ func (t *tally) add(description string) {
 
 func newAmender(h *history, plan *pipeline.Pipeline) *amender {
 	a := &amender{
-		history: h, plan: plan, ways: map[string]way{}, marked: map[trail]*arrival{}, edited: map[*arrival][]byte{},
+		history: h, plan: plan, ways: map[string]way{}, marked: map[trail]*arrival{}, traced: map[trail]*arrival{}, edited: map[*arrival][]byte{},
 		made: map[*arrival][]bool{}, refused: map[*arrival][]refusal{}, leftOut: map[*arrival]bool{},
 	}
 	for _, reject := range h.rejects {
@@ -59,6 +77,7 @@ func newAmender(h *history, plan *pipeline.Pipeline) *amender {
 	}
 	for _, each := range h.arrivals {
 		a.marked[trail{source: each.source, line: each.markedLine()}] = each
+		a.traced[trail{each.source, each.line & ownLine, each.at}] = each
 		if each.mends == nil {
 			a.carryEditsBack(each)
 		}
@@ -72,6 +91,12 @@ func (a *arrival) markedLine() int64 {
 	return a.line | (1+a.number%marks)<<record.LineBits
 }
 
+// isChangedIn reports whether the step that refused, or one before it, is otherwise in a plan.
+func (r *pastReject) isChangedIn(plan *pipeline.Pipeline) bool {
+	i := stepNamed(plan, r.step)
+	return i < 0 || plan.Steps[i].Digest != r.digest
+}
+
 // carryEditsBack makes the user's edits to a record as it first came, where steps that have changed should see them.
 func (a *amender) carryEditsBack(first *arrival) {
 	var mends []*arrival
@@ -79,8 +104,7 @@ func (a *amender) carryEditsBack(first *arrival) {
 	first.eachReject(func(reject *pastReject) {
 		isOutOfTime = isOutOfTime || reject.reason == record.Late || reject.mend != nil && reject.mend.isMoved
 		if w := a.ways[reject.step]; reject.mend != nil && w.isOneToOne && w.isOnly {
-			i := stepNamed(a.plan, reject.step)
-			mends, isChanged = append(mends, reject.mend), isChanged || i < 0 || a.plan.Steps[i].Digest != reject.digest
+			mends, isChanged = append(mends, reject.mend), isChanged || reject.isChangedIn(a.plan)
 		}
 	})
 	if !isChanged || isOutOfTime {
@@ -148,7 +172,9 @@ func (a *amender) resubmit(mend *arrival, r *record.Record) []byte {
 	defer a.mu.Unlock()
 	own, isRefused := a.takeRefusal(mend.mends)
 	isLost := false
-	if !isRefused {
+	if isRefused {
+		a.resubmitted++
+	} else {
 		r.Origin, a.leftOut[mend] = journal.Forgotten, true
 	}
 	for i, e := range mend.edits {
@@ -201,12 +227,20 @@ func (a *amender) arrivalOf(r *record.Record) *arrival {
 	if r.Origin != nil {
 		t.source = r.Origin.Source
 	}
-	if r.Line != r.SourceLine() {
-		if known := a.marked[t.place()]; known != nil {
-			return known
-		}
+	var known *arrival
+	switch traced := idOf(r.Line); {
+	case traced == none && r.Line != r.SourceLine():
+		known, t.line = a.marked[t.place()], r.SourceLine()
+	case traced == none:
+	case traced.isInput():
+		return a.arrivals[traced.number()]
+	default:
+		t.line &= ownLine
+		known = cmp.Or(a.traced[t], a.traced[trail{t.source, t.line, t.at.Add(1)}])
 	}
-	t.line = r.SourceLine()
+	if known != nil {
+		return known
+	}
 	return a.unnumbered[unnumberedTrail(t)]
 }
 
@@ -224,6 +258,15 @@ func (a *amender) NoteRejects(rows []*record.Record) {
 			a.refused[first] = append(a.refused[first], readRefusal(row, r.Time))
 		} else {
 			a.novel.add(fmt.Sprintf("%.300s", row))
+		}
+	}
+}
+
+// showMended has a trace list a record as it was mended, where the replay took it as it first came.
+func (a *amender) showMended(traced *roles) {
+	for _, reject := range a.rejects {
+		if a.leftOut[reject.mend] && reject.of.number >= 0 {
+			traced.move(inputID(reject.of.number), inputID(reject.mend.number))
 		}
 	}
 }

@@ -19,7 +19,7 @@ type Compared struct {
 	Changed  int64    `json:"changed"`
 	Added    int64    `json:"added"`
 	Removed  int64    `json:"removed"`
-	Totals   []Total  `json:"totals" doc:"Each number that differs in some row, summed over all rows."`
+	Totals   []Total  `json:"totals" doc:"Each amount that differs in some row, summed over all rows. A revised row takes the place of its earlier ones."`
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -49,9 +49,9 @@ func Compare(ctx context.Context, older, newer Builder, key []string, o Options,
 	if s.journal != nil && s.journal.Before() != record.BeginningOfTime {
 		s.warn(fmt.Sprintf("the journal begins after %s; in windows that were open then, both pipelines start from what had been counted", s.journal.Before()))
 	}
-	d := &differ{visit: visit, sums: map[string]*sums{}}
+	d := &differ{visit: visit}
 	err = d.pair(ctx, &sides[0].rows, &sides[1].rows)
-	d.Totals, d.Warnings = d.totals(), s.warnings
+	d.Totals, d.Warnings = d.totalsOf(sides[0].totals, sides[1].totals), s.warnings
 	return d.Compared, err
 }
 
@@ -60,7 +60,9 @@ type side struct {
 	label   string
 	revised bool
 	plan    *pipeline.Pipeline
-	key     *rowKey
+	// key pairs rows, and window says which are of one window. They differ only if the user chose the key and rows may be revised.
+	key, window *rowKey
+	totals      *totals
 	// rows has each row's key, as it is compared and as it is shown, and its payload.
 	rows        spool
 	rejected    int64
@@ -71,23 +73,27 @@ func (d *side) prepare(s *session, build Builder, key []string) (err error) {
 	if d.plan, err = s.build(build, !d.revised); err != nil {
 		return err
 	}
-	d.key, err = newRowKey(d.plan, key)
+	if d.key, err = newRowKey(d.plan, key); err != nil {
+		return err
+	}
+	d.totals, d.window = newTotals(d.plan), d.key
+	if d.key.isNamed && d.totals.latest != nil {
+		d.window, err = newRowKey(d.plan, nil)
+	}
 	return err
 }
 
 func (d *side) run(ctx context.Context, s *session) error {
 	rows := keep(d.plan, pipeline.Stream{Step: len(d.plan.Steps) - 1}, func() component.Writer {
-		return &spooler{side: d, arena: record.NewArena(d.key.schema)}
+		return &spooler{side: d, arena: record.NewArena(d.key.schema), windows: record.NewArena(d.window.schema)}
 	})
 	replay := engine.Replay{PastTables: !d.revised, Revised: d.revised}
-	if s.journal != nil {
-		past, err := readHistory(ctx, s.journal, d.plan.Timing.Format(), false)
-		if err != nil {
-			return err
-		}
-		mends := newAmender(past, d.plan)
+	mends, err := s.readMends(ctx, d.plan)
+	if err != nil {
+		return err
+	}
+	if mends != nil {
 		replay.Amender = mends
-		defer func() { s.warn(mends.warnings()...) }()
 	}
 	summary, err := s.run(ctx, d.plan, replay, rows)
 	if err != nil {
@@ -100,6 +106,10 @@ func (d *side) run(ctx context.Context, s *session) error {
 		s.warn("the " + d.label + " pipeline: " + warning)
 	}
 	d.rejected = summary.Rejected
+	if mends != nil {
+		d.rejected -= mends.resubmitted
+		s.warn(mends.warnings()...)
+	}
 	if len(summary.FirstRejects) > 0 {
 		d.firstReject = fmt.Sprintf("%.300s", summary.FirstRejects[0])
 	}
@@ -108,13 +118,15 @@ func (d *side) run(ctx context.Context, s *session) error {
 
 type spooler struct {
 	side                *side
-	arena               *record.Arena
+	arena, windows      *record.Arena
 	entries, key, shown []byte
-	err                 error
+	// tallies has each row's window and payload, for the totals.
+	tallies, window []byte
+	err             error
 }
 
 func (w *spooler) Encode(records []*record.Record) {
-	w.entries = w.entries[:0]
+	w.entries, w.tallies = w.entries[:0], w.tallies[:0]
 	for _, r := range records {
 		row, err := reread(r, w.arena)
 		if err != nil {
@@ -126,13 +138,32 @@ func (w *spooler) Encode(records []*record.Record) {
 			w.key = record.AppendKeyPart(record.AppendKeyPart(w.key, name), v)
 		}
 		w.entries = record.AppendBytes(record.AppendBytes(record.AppendBytes(w.entries, w.key), w.shown), row.Payload(nil))
+		if err := w.tally(row); err != nil {
+			w.err = err
+			return
+		}
 	}
+}
+
+func (w *spooler) tally(row *record.Record) (err error) {
+	w.window = append(w.window[:0], w.shown...)
+	if window := w.side.window; window != w.side.key {
+		if row, err = reread(row, w.windows); err != nil {
+			return err
+		}
+		w.window = window.append(w.window[:0], row)
+	}
+	w.tallies = record.AppendBytes(record.AppendBytes(w.tallies, w.window), row.Payload(nil))
+	return nil
 }
 
 func (w *spooler) Write(func(*record.Record, *record.Fault)) error {
 	rows := &w.side.rows
 	rows.block = append(rows.block, w.entries...)
 	rows.endEntry()
+	for tallies := record.NewReader(w.tallies); tallies.More(); {
+		w.side.totals.add(tallies.Bytes(), tallies.Bytes())
+	}
 	return w.err
 }
 

@@ -3,7 +3,9 @@ package replay
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -15,17 +17,11 @@ type Total struct {
 	Delta json.Number `json:"delta"`
 }
 
-type sums struct {
-	older, newer record.Sum
-	differs      bool
-}
-
 // A differ compares rows that have been paired.
 type differ struct {
 	Compared
 	visit func(row []byte) error
-	sums  map[string]*sums
-	// fields are in the order in which they were met.
+	// fields are the numbers that differ in some row, in the order in which they were met.
 	fields            []string
 	row, delta        []byte
 	key, older, newer members
@@ -86,13 +82,13 @@ func (d *differ) compare(key, older, newer []byte) error {
 	return d.visit(d.row)
 }
 
-// compareField adds a field to the totals and the delta, and reports whether it differs.
+// compareField adds a field to the delta, and reports whether it differs.
 func (d *differ) compareField(name, before, after record.Value) bool {
 	x, wasNumber := numberIn(before)
 	y, isNumber := numberIn(after)
 	isQuantity := (wasNumber || isNumber) && (wasNumber || before.IsNil()) && (isNumber || after.IsNil())
-	if isQuantity && !d.key.find(name, 0).Exists() {
-		d.addUp(name, x, y)
+	if isQuantity && x.Cmp(y) != 0 && !d.key.find(name, 0).Exists() {
+		d.addDelta(name, y.Sub(x))
 	}
 	if wasNumber && isNumber {
 		return x.Cmp(y) != 0
@@ -111,27 +107,23 @@ func numberIn(v record.Value) (record.Number, bool) {
 	return n, err == nil
 }
 
-func (d *differ) addUp(name record.Value, before, after record.Number) {
-	total := d.sums[name.Borrowed()]
-	if total == nil {
-		total = new(sums)
-		d.sums[name.String()], d.fields = total, append(d.fields, name.String())
-	}
-	total.older.Add(before)
-	total.newer.Add(after)
-	if before.Cmp(after) != 0 {
-		total.differs = true
-		d.delta = record.AppendMember(d.delta, name, after.Sub(before).Value())
+func (d *differ) addDelta(name record.Value, delta record.Number) {
+	d.delta = record.AppendMember(d.delta, name, delta.Value())
+	if !slices.Contains(d.fields, name.Borrowed()) {
+		d.fields = append(d.fields, name.String())
 	}
 }
 
-func (d *differ) totals() []Total {
-	totals := []Total{}
+// totalsOf leaves out what adds up in neither pipeline.
+func (d *differ) totalsOf(older, newer *totals) []Total {
+	list := []Total{}
 	for _, field := range d.fields {
-		if s := d.sums[field]; s.differs {
-			was, is := s.older.Number(), s.newer.Number()
-			totals = append(totals, Total{field, json.Number(was.String()), json.Number(is.String()), json.Number(is.Sub(was).String())})
+		old, own := older.fields[field], newer.fields[field]
+		if (old == nil || old.Figure != component.Amount) && (own == nil || own.Figure != component.Amount) {
+			continue
 		}
+		was, is := older.of(field).sum.Number(), newer.of(field).sum.Number()
+		list = append(list, Total{field, json.Number(was.String()), json.Number(is.String()), json.Number(is.Sub(was).String())})
 	}
-	return totals
+	return list
 }

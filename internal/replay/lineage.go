@@ -23,6 +23,12 @@ const none id = -1
 
 func inputID(number int64) id { return id(2 * number) }
 
+func (i id) isInput() bool { return i%2 == 0 }
+func (i id) number() int64 { return int64(i / 2) }
+
+// ownLine is what a trace leaves of a record's Line.
+const ownLine = 1<<component.OwnLineBits - 1
+
 func idOf(line int64) id {
 	if line >= 0 {
 		return none
@@ -31,7 +37,7 @@ func idOf(line int64) id {
 }
 
 func (i id) in(line int64) int64 {
-	return math.MinInt64 | int64(i)<<component.OwnLineBits | line&(1<<component.OwnLineBits-1)
+	return math.MinInt64 | int64(i)<<component.OwnLineBits | line&ownLine
 }
 
 func numberInput(first, _ int64, records []*record.Record) {

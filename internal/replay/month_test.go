@@ -4,15 +4,16 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir-stream/weir/internal/builtin"
 	"github.com/weir-stream/weir/internal/engine"
-	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/replay"
 )
 
@@ -67,11 +68,8 @@ func TestCompareKeepsTheKeyThatLaterStepsDrop(t *testing.T) {
 func TestAMendedRejectCountsOnceInEveryReplay(t *testing.T) {
 	p := newProject(t, billing, map[string]string{"prices.csv": prices})
 	p.give("in.csv", header+"1,newco,2025-03-02T00:00:00Z,5\n", engine.Options{})
-	p.Write("mended.jsonl", string(read(t, p.Path("out/rejects.jsonl"))))
 	p.Write("prices.csv", prices+"newco,3\n")
-	plan, err := p.builder(billing)(pipeline.Options{Files: []string{p.Path("mended.jsonl")}, Mended: true})
-	must(t, err)
-	must(t, engine.New(plan, engine.Options{StateDir: p.Path("state"), Stdout: new(bytes.Buffer)}).Run(context.Background()))
+	p.feedBack()
 
 	records, _ := p.trace("eur == 15", p.state())
 	expect(t, "the source", filepath.Base(records[0].Source), "mended.jsonl")
@@ -194,15 +192,59 @@ func TestForgetLeavesNothingAndChangesNobodyElse(t *testing.T) {
 	must(t, err)
 	expect(t, "the records", forgotten.Records, 5)
 	expect(t, "the warnings", strings.Join(forgotten.Warnings, ""), "")
-	must(t, filepath.WalkDir(p.Path("state"), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && bytes.Contains(read(t, path), []byte("QZX7W")) {
-			t.Errorf("%s still has the customer", path)
-		}
-		return err
-	}))
+	p.expectNoTraceOf("QZX7W")
 	// The record on line 4 of the second file was late because of the forgotten ones.
 	records, _ := p.trace("true", p.state())
 	expect(t, "the trace", roles(records), "3 counted, 2 counted")
 	bills := p.give("in4.csv", header, engine.Options{Finish: true}).Main()
 	expect(t, "the last bill", bills[strings.LastIndex(bills, `{"customer":"zeta","eur":2}`):], `{"customer":"zeta","eur":2}`+"\n"+`{"customer":"zeta","eur":6}`+"\n")
+}
+
+func TestAFarClosingIsRefused(t *testing.T) {
+	p := newProject(t, billing, map[string]string{"prices.csv": prices})
+	p.Write("in1.csv", header+"1,acme,2025-03-02T00:00:00Z,1\n")
+	plan, err := p.Build()
+	must(t, err)
+	options := p.through("2052-04-01")
+	options.StateDir, options.Now = p.Path("state"), func() time.Time { return time.Date(2025, 4, 1, 0, 0, 0, 0, time.UTC) }
+	run := engine.New(plan, options)
+	must(t, run.Run(t.Context()))
+	expectError(t, run.Unclosed(), "nothing was closed")
+	expect(t, "the bill", p.give("in2.csv", header+"2,acme,2025-03-03T00:00:00Z,2\n", p.through("2025-04-01")).Main(), `{"customer":"acme","eur":3}`+"\n")
+}
+
+func TestForgetReachesTheRecordsThatWaitInAJoin(t *testing.T) {
+	const text = `
+time: {field: at, lateness: 1h}
+journal: 400d
+steps:
+  - {name: starts, filter: units == 0}
+  - {name: stops, from: calls, filter: units > 0}
+  - join: {left: starts, right: stops, key: id, %s}
+  - keep: [customer]
+inputs: [{name: calls, file: "in*"}]
+`
+	for _, kind := range []string{"within: 4h", "within: 4h, many: true", "asof: 4h"} {
+		p := newProject(t, fmt.Sprintf(text, kind), nil)
+		// One key has enough records to fill pages, and some have been paired.
+		input := header + strings.Repeat("1,QZX7W,2025-03-02T00:00:00Z,0\n", 600) + "2,QZX7W,2025-03-02T00:00:00Z,5\n3,zeta,2025-03-02T01:30:00Z,5\n3,zeta,2025-03-02T01:31:00Z,0\n"
+		p.give("in1.csv", input+strings.Repeat("4,QZX7W,2025-03-02T01:32:00Z,0\n", 600)+"4,QZX7W,2025-03-02T01:32:00Z,7\n", engine.Options{})
+		before := p.give("in2.csv", header, engine.Options{})
+		forgotten, err := replay.Forget(t.Context(), p.Path("state"), builtin.Registry(), "customer", "QZX7W")
+		must(t, err)
+		expect(t, "the places that still have it", strings.Join(forgotten.Warnings, ""), "")
+		expect(t, "whether records waited", forgotten.State > 600, true)
+		p.expectNoTraceOf("QZX7W")
+		after := p.give("in3.csv", header, engine.Options{Finish: true})
+		expect(t, "the results, with "+kind, after.Main()+after.Rejects(), before.Main()+`{"customer":"zeta"}`+"\n"+before.Rejects())
+	}
+}
+
+func (p project) expectNoTraceOf(value string) {
+	must(p.t, filepath.WalkDir(p.Path("state"), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && bytes.Contains(read(p.t, path), []byte(value)) {
+			p.t.Errorf("%s still has %s", path, value)
+		}
+		return err
+	}))
 }

@@ -1,8 +1,8 @@
 package replay_test
 
 import (
-	"bytes"
 	"context"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,9 +34,10 @@ func edited(text string, oldThenNew ...string) string {
 // feedBack mends all the rejects so far.
 func (p project) feedBack(oldThenNew ...string) {
 	p.t.Helper()
-	name := "mended.jsonl"
-	p.Write(name, edited(string(read(p.t, p.Path("out/rejects.jsonl"))), oldThenNew...))
-	p.mend(name)
+	p.Write("mended.jsonl", edited(string(read(p.t, p.Path("out/rejects.jsonl"))), oldThenNew...))
+	plan, err := p.builder(p.Pipeline)(pipeline.Options{Files: []string{p.Path("mended.jsonl")}, Mended: true, Output: p.Path("out/main.jsonl")})
+	must(p.t, err)
+	must(p.t, engine.New(plan, engine.Options{StateDir: p.Path("state")}).Run(context.Background()))
 }
 
 func (p project) bills() string {
@@ -123,11 +124,14 @@ func TestMendedRecordsGoThroughChangedSteps(t *testing.T) {
 			p.feedBack(c.mending...)
 			_, sum := p.compare(edited(c.pipeline, c.change...), p.state())
 			expect(t, "the total", sum.Totals[0], replay.Total{Field: "eur", Old: "22", New: "33", Delta: "11"})
+			expect(t, "the warnings", strings.Contains(strings.Join(sum.Warnings, ""), "reject"), false)
 			if name == "another name" {
 				return // the old name's state would have to be reset
 			}
 			p.Pipeline = edited(c.pipeline, c.change...)
 			expect(t, "the doubts", p.mustRebuild().Unsure, 0)
+			records, _ := p.trace("eur == 33", p.state())
+			expect(t, "the last record behind it", filepath.Base(records[len(records)-1].Source), "mended.jsonl")
 			expect(t, "the bill", p.bills(), `{"eur":33}`)
 		})
 	}
@@ -143,6 +147,19 @@ func TestARejectThatWaitedForItsTableRowGoesThroughChangedSteps(t *testing.T) {
 	expect(t, "the bill", p.bills(), `{"customer":"acme","eur":30}`)
 }
 
+func TestAMendedDifferenceGoesThroughChangedSteps(t *testing.T) {
+	text := edited(billing, "- dedup: {key: id}", "- diff: {key: customer, counters: units}")
+	p := newProject(t, text, map[string]string{"prices.csv": "customer,price\nzeta,1\n"})
+	p.give("in1.csv", header+"1,acme,2025-03-02T00:00:00Z,100\n2,acme,2025-03-03T00:00:00Z,120\n", engine.Options{})
+	p.Write("prices.csv", prices)
+	p.feedBack()
+	p.Pipeline = edited(text, "- lookup", "- set: {units: units * 1.5}\n  - lookup")
+	p.mustRebuild()
+	_, sum := p.trace("eur == 30", p.state())
+	expect(t, "the traced rows", sum.Rows, 1)
+	expect(t, "the bill", p.bills(), `{"customer":"acme","eur":30}`)
+}
+
 // Files that have had one name, like HTTP requests, give many records the same source and line.
 func TestAMendFindsItsRecordAmongThoseOfItsPlace(t *testing.T) {
 	text := edited(rated, "- dedup: {key: id}", "- order: {}")
@@ -153,11 +170,4 @@ func TestAMendFindsItsRecordAmongThoseOfItsPlace(t *testing.T) {
 	p.feedBack(`"price":null`, `"price":1`, `"eur":null`, `"eur":20`)
 	_, sum := p.compare(edited(p.Pipeline, "* price", "* price * 1.5"), p.state())
 	expect(t, "the total", sum.Totals[0].New, "33")
-}
-
-func (p project) mend(name string) {
-	p.t.Helper()
-	plan, err := p.builder(p.Pipeline)(pipeline.Options{Files: []string{p.Path(name)}, Mended: true})
-	must(p.t, err)
-	must(p.t, engine.New(plan, engine.Options{StateDir: p.Path("state"), Stdout: new(bytes.Buffer)}).Run(context.Background()))
 }

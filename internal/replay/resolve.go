@@ -52,10 +52,19 @@ func (r *roles) raise(i id, to role) {
 		r.pages[page] = new([rolesPerPage]role)
 	}
 	at := &r.pages[page][i%rolesPerPage]
-	if *at == unrelated && i%2 == 0 {
+	if *at == unrelated && i.isInput() {
 		r.inputs++
 	}
 	*at = max(*at, to)
+}
+
+// move gives one input record's role to another.
+func (r *roles) move(from, to id) {
+	if its := r.of(from); its != unrelated {
+		r.pages[from/rolesPerPage][from%rolesPerPage] = unrelated
+		r.inputs--
+		r.raise(to, its)
+	}
 }
 
 func (r *roles) hasInputBetween(first, end int64) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -52,7 +53,15 @@ func Trace(ctx context.Context, build Builder, q Question, o Options, visit func
 	logs := new(lineage)
 	defer logs.close()
 	logs.follow(plan, stream.Step)
-	summary, err := s.run(ctx, plan, engine.Replay{PastTables: true, Number: numberInput}, keep(plan, stream, picked.newWriter))
+	replay := engine.Replay{PastTables: true, Number: numberInput}
+	mends, err := s.readMends(ctx, plan)
+	if err != nil {
+		return Traced{}, err
+	}
+	if mends != nil && slices.ContainsFunc(mends.rejects, func(r *pastReject) bool { return r.isChangedIn(plan) }) {
+		replay.Amender = mends
+	}
+	summary, err := s.run(ctx, plan, replay, keep(plan, stream, picked.newWriter))
 	if err != nil {
 		return Traced{}, err
 	}
@@ -64,6 +73,10 @@ func Trace(ctx context.Context, build Builder, q Question, o Options, visit func
 	}
 	if err := r.resolve(ctx, logs); err != nil {
 		return Traced{}, err
+	}
+	if replay.Amender != nil {
+		mends.showMended(r.roles)
+		s.warn(mends.warnings()...)
 	}
 	if r.reachesBack && r.before != record.BeginningOfTime {
 		s.warn(fmt.Sprintf("the journal begins after %s, so these rows may also have records that it does not", r.before))

@@ -112,6 +112,15 @@ func TestRoles(t *testing.T) {
 		"and is not in the session that it ended": {
 			"- script: {key: k, on_transform: 'if (payload.v == 0) { await session.push(true); session.clear() } session.data.v = (session.data.v ?? 0) + payload.v + 1'}",
 			"k,t,v\na,1700000001,1\na,1700000002,2\na,1700000003,0\na,1700000004,7\n", "v == 5", "2 counted, 3 counted"},
+		"the reading that is carried into an integral's window counts there": {
+			"- window: {tumbling: 10s, measures: {v: {integral: v, per: 1s}}}",
+			"t,v\n1700000001,1\n1700000002,2\n1700000015,4\n1700000021,8\n", "v == 30", "3 counted, 4 counted"},
+		"a filled row has the readings on both sides": {
+			"- resample: {key: k, fields: v, every: 10s}",
+			"k,t,v\na,1700000000,0\nb,1700000001,9\na,1700000005,10\na,1700000015,20\na,1700000030,50\n", "v == 15", "4 counted, 5 counted"},
+		"and passes them on, with their baselines": {
+			"- diff: {key: k, counters: v}\n- resample: {key: k, fields: v, every: 10s, fill: hold}\n- window: {key: k, tumbling: 20s, measures: {v: {sum: v}}}",
+			"k,t,v\na,1700000000,0\na,1700000005,1\na,1700000015,3\na,1700000030,7\na,1700000050,15\n", "v == 6", "3 baseline, 4 counted, 5 counted"},
 		"a rejected record is in no row": {
 			"- window: {tumbling: 10s, measures: {v: {sum: v}}}",
 			"t,v\n1700000001,1\n1700000002,many\nnever,4\n1700000003,2\n", "true", "2 counted, 5 counted"},

@@ -63,9 +63,20 @@ func TestTraceCompareRebuildAndCloseWhileThePipelineRuns(t *testing.T) {
 	s.awaitStatus("a", fleet.Running)
 
 	s.expect(422, "POST "+a+"/close", `{"through":"soon"}`, "not a time")
+	s.expect(422, "POST "+a+"/close", `{"through":"2206-04-01"}`, "nothing was closed")
 	s.expect(200, "POST "+a+"/close", `{"through":"2026-04-01"}`, `"through":"2026-04-01T00:00:00Z"`)
 	holds(t, s.read("output/a.jsonl"), `"customer":"ann","due":12`)
 	s.expect(200, "GET "+a, "", `"status":"running"`, `"read":6`)
+}
+
+func TestARejectThatARebuildCountsLeavesTheQueue(t *testing.T) {
+	const a = "/api/pipelines/a"
+	s := newJournaledSite(t)
+	row := strings.Replace(s.expect(200, "GET "+a+"/rejects/download", ""), `"minutes":"lots"`, `"minutes":100`, 1)
+	s.expect(200, "PUT "+a+"?rebuild=true", strings.Replace(journaled, "steps:\n", "steps:\n  - set: {minutes: 'minutes == \"lots\" ? 100 : minutes'}\n", 1))
+	s.expect(200, "GET "+a+"/rejects", "", `"rows":[]`)
+	s.expect(200, "POST "+a+"/rejects/resubmit", `{"rows":[`+row+`]}`, `"resubmitted":0`, `"not_open":1`)
+	s.expect(200, "GET "+a+"/state/daily?key=Zebedee", "", `"due":210`)
 }
 
 func TestAResubmittedRejectIsInTracesAndRebuilds(t *testing.T) {
@@ -122,6 +133,7 @@ func TestWithNoJournalOnlyFilesCanBeRunAgain(t *testing.T) {
 	s.awaitStatus("a", fleet.Suspended)
 	s.expect(200, "POST /api/pipelines/a/trace", `{"where":"customer == \"ann\""}`, `"total":3`)
 	s.expect(422, "POST /api/pipelines/a/close", `{"through":"soon"}`, "not a time")
+	s.expect(422, "POST /api/pipelines/a/close", `{"through":"2206-03-12"}`, "nothing was closed")
 	s.expect(200, "POST /api/pipelines/a/close", `{"through":"2026-03-12"}`)
 	holds(t, s.read("output/a.jsonl"), `"customer":"ann","due":6`)
 	s.expect(200, "POST /api/pipelines/a/pause", "")

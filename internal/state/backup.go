@@ -75,8 +75,8 @@ func writeBackup(w io.Writer, content func(putFunc) error) error {
 	return errors.Join(err, z.Close())
 }
 
-// Restore makes a new state folder from a backup. The folder appears only when it is whole.
-func Restore(backup io.Reader, dir string, options Options) error {
+// Restore makes a new state folder from a backup, with some more notes by namespace. The folder appears only when it is whole.
+func Restore(backup io.Reader, dir string, options Options, notes map[string][]component.Note) error {
 	files, partial := options.FS, filepath.Clean(dir)+".restoring-"+rand.Text()
 	if names, err := files.List(dir); len(names) > 0 {
 		return component.Usagef("%s is not empty; restore into a new folder, or move that one away first", dir)
@@ -87,7 +87,14 @@ func Restore(backup io.Reader, dir string, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.Load(backup), s.Close()); err != nil {
+	if err = s.Load(backup); err == nil {
+		commit := s.NewCommit()
+		for namespace, some := range notes {
+			commit.SetNotes(namespace, some...)
+		}
+		err = commit.Apply()
+	}
+	if err := errors.Join(err, s.Close()); err != nil {
 		return errors.Join(err, files.RemoveAll(partial))
 	}
 	if err := files.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {

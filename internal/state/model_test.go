@@ -318,7 +318,7 @@ func (r *rig) restoreFromBackup() {
 	var backup bytes.Buffer
 	check(r, r.store.Backup(&backup))
 	r.dir = filepath.Join(r.TempDir(), "restored")
-	check(r, Restore(&backup, r.dir, r.options))
+	check(r, Restore(&backup, r.dir, r.options, nil))
 	r.reopen()
 }
 

@@ -12,14 +12,16 @@ import (
 
 // The kinds of note that a folder has, each followed by a name.
 const (
-	readingNote = "reading/" // a drop's key: its progress
-	moveNote    = "move/"    // a drop's key: its move
-	leftNote    = "left/"    // a drop's key: the file that was left there
-	nameNote    = "name/"    // a file's name: its memory
-	contentNote = "content/" // a file's hash: its memory
-	expiryNote  = "expiry/"  // an hour, then a memory's key: nothing
-	seriesNote  = "series/"  // a series' name: the series
-	sweptNote   = "swept"    // the first hour that may still have expiry notes
+	readingNote  = "reading/" // a drop's key: its progress
+	moveNote     = "move/"    // a drop's key: its move
+	leftNote     = "left/"    // a drop's key: the file that was left there
+	nameNote     = "name/"    // a file's name: its memory
+	contentNote  = "content/" // a file's hash: its memory
+	expiryNote   = "expiry/"  // an hour, then a memory's key: nothing
+	seriesNote   = "series/"  // a series' name: the series
+	sweptNote    = "swept"    // the first hour that may still have expiry notes
+	movedNote    = "moved"    // a time by which all its moves had been made, but for those that have notes
+	restoredNote = "restored" // the last restore after which the archive was checked
 )
 
 // A notebook reads a folder's notes as they will be once all that it has set is committed.

@@ -52,6 +52,9 @@ func openFolder(ctx context.Context, c *config, env *component.Env) (s *source, 
 		return nil, err
 	}
 	s.watcher = watcher{config: c, ctx: ctx, env: env, notes: s.notes, busy: map[drop]bool{}, unsettled: map[drop]*sighting{}, left: map[drop]leftFile{}}
+	if err := s.checkRestored(time.Now()); err != nil {
+		return nil, errors.Join(err, s.mover.close())
+	}
 	if err := errors.Join(s.recallLeft(), s.repeatMoves(), s.resumeReading()); err != nil {
 		return nil, errors.Join(err, s.mover.close())
 	}
@@ -134,6 +137,9 @@ func (s *source) tidy(now time.Time, idle bool) error {
 		return nil
 	}
 	moved, err := s.mover.secure()
+	if len(moved) > 0 {
+		s.notes.set(movedNote, time.Now().UnixNano())
+	}
 	for _, d := range moved {
 		s.notes.set(moveNote+d.key(), nil)
 		s.release(d)

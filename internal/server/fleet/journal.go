@@ -50,6 +50,9 @@ func (p *Pipeline) CloseThrough(ctx context.Context, text string) (record.Time, 
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
+	if refusal := r.end.ClosingRefusal; refusal != nil {
+		return 0, refusal.Err()
+	}
 	if r.err == nil && !r.end.Closed {
 		return 0, host.Conflict("the pipeline was stopped before it had closed the period")
 	}

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -105,7 +106,11 @@ func (h *Host) execute(ctx context.Context, r *run) {
 	close(r.ended)
 	h.advance(func(p *Progress) {
 		p.Started, p.Ended, p.Failure = isClosed(r.engine.Started()), true, failureOf(err)
-		p.Suspended, p.Closed = r.engine.Summary().Suspended, r.engine.IsClosed()
+		unclosed := r.engine.Unclosed()
+		p.Suspended, p.Closed = r.engine.Summary().Suspended, unclosed == nil
+		if !errors.Is(unclosed, engine.ErrNotOpen) {
+			p.ClosingRefusal = failureOf(unclosed)
+		}
 	})
 	debug.FreeOSMemory()
 }
@@ -125,8 +130,8 @@ type Progress struct {
 	// Suspended says that it ended without finishing.
 	Suspended bool
 	// Closed says that it did what CloseThrough asked.
-	Closed  bool
-	Failure *Failure
+	Closed                  bool
+	ClosingRefusal, Failure *Failure
 	// Heap is roughly what the process holds, in bytes.
 	Heap int64
 }

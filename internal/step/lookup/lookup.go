@@ -162,7 +162,7 @@ func (c *config) flow() component.Flow {
 		flow.Keys = append(flow.Keys, p.field)
 	}
 	for _, p := range c.fields {
-		flow.Sets[p.field.Name()] = component.Fact{Text: declared[p.column].Text, AnySpelling: c.defaulted}
+		flow.Sets[p.field.Name()] = component.Fact{Text: declared[p.column].Text, AnySpelling: c.defaulted, Figure: component.Rate}
 	}
 	return flow
 }

@@ -74,12 +74,16 @@ func (c *config) flow(b *component.Build) component.Flow {
 		}
 	}
 	for _, m := range c.measures {
-		approximate := m.Value.IsApproximate()
+		fact := component.Fact{Approximate: m.Value.IsApproximate(), Figure: m.Value.Figure(b.Known)}
+		if c.sliding != nil && c.sliding.hop < c.sliding.size {
+			fact.Figure = component.Rate // its rows share records
+		}
 		if m.Value.Show() != measure.Never {
-			flow.Sets[m.Name] = component.Fact{Approximate: approximate}
+			flow.Sets[m.Name] = fact
 		}
 		if m.Value.Show() == measure.Always && c.corrections.keep > 0 {
-			flow.Sets["previous."+m.Name] = component.Fact{Previous: true, Approximate: approximate}
+			fact.Previous = true
+			flow.Sets["previous."+m.Name] = fact
 		}
 	}
 	for _, check := range c.checks {

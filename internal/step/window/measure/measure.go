@@ -94,6 +94,17 @@ func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 // IsTotal reports whether the measure adds a field up.
 func (m *Measure) IsTotal() bool { return slices.Contains(m.kind.options, "missing") }
 
+// Figure says whether its results add up over rows. known is of the records that it measures.
+func (m *Measure) Figure(known component.Facts) component.Figure {
+	switch field := m.Field(); {
+	case m.kind.additive || m.IsTotal():
+		return component.Amount
+	case field != nil && !m.kind.counts:
+		return max(component.Level, known.Of(field).Figure)
+	}
+	return component.Level
+}
+
 // Kind returns the name of the measure's kind.
 func (m *Measure) Kind() string { return m.kindName }
 

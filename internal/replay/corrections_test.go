@@ -1,0 +1,119 @@
+package replay_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/replay"
+)
+
+const corrected = `
+time: {field: at, lateness: 0s}
+journal: 400d
+steps:
+  - set: {eur: units * price}
+  - name: monthly
+    window: {key: customer, calendar: month, corrections: 30d, measures: {eur: {sum: eur}}}
+  - from: [monthly, monthly.corrections]
+    keep: [eur, previous]
+`
+
+const (
+	february     = ratedHeader + "1,acme,2025-02-20T00:00:00Z,200,1\n2,zeta,2025-03-02T00:00:00Z,0,1\n3,zeta,2025-03-02T00:01:00Z,0,1\n"
+	lateFebruary = ratedHeader + "4,acme,2025-02-21T00:00:00Z,2,1\n"
+)
+
+var (
+	uncorrected = edited(corrected, " corrections: 30d,", "", "[monthly, monthly.corrections]", "monthly", ", previous]", "]")
+	gathered    = edited(corrected, "30d", "{for: 30d, every: 7d}")
+)
+
+func revisions(bills string) string {
+	return strings.Join(slices.DeleteFunc(strings.Fields(bills), func(row string) bool { return !strings.Contains(row, "previous") }), " ")
+}
+
+func TestARebuildGoesOnFromTheRowsThatWereSent(t *testing.T) {
+	doubled := edited(corrected, "* price", "* price * 2")
+	for name, c := range map[string]struct{ was, is, later, want string }{
+		"a changed formula":       {corrected, doubled, "5,acme,2025-02-22T00:00:00Z,1,1\n", `{"eur":202,"previous":{"eur":200}} {"eur":406,"previous":{"eur":202}}`},
+		"and no late record":      {corrected, doubled, "", `{"eur":202,"previous":{"eur":200}}`},
+		"no more gathering":       {gathered, corrected, "", `{"eur":202,"previous":{"eur":200}}`},
+		"gathering from now on":   {corrected, gathered, "", `{"eur":202,"previous":{"eur":200}}`},
+		"a row that was gathered": {gathered, edited(gathered, "* price", "* price * 2"), "", `{"eur":404,"previous":{"eur":200}}`},
+	} {
+		for _, kind := range []string{"calendar: month", "sliding: {size: 28d, hop: 28d}, offset: 15d"} {
+			t.Run(name+", "+kind, func(t *testing.T) {
+				p := newProject(t, edited(c.was, "calendar: month", kind), nil)
+				p.give("in1.csv", february, engine.Options{})
+				p.give("in2.csv", lateFebruary, engine.Options{})
+				p.Pipeline = edited(c.is, "calendar: month", kind)
+				p.mustRebuild()
+				p.give("in3.csv", ratedHeader+c.later, engine.Options{})
+				expect(t, "the revised rows", revisions(p.bills()), c.want)
+			})
+		}
+	}
+}
+
+func TestALateRejectIsACorrectionOnceAfterARebuild(t *testing.T) {
+	withDedup := func(text string) string { return edited(text, "- set", "- dedup: {key: id, keep: 90d}\n  - set") }
+	for _, fedBackFirst := range []bool{false, true} {
+		p := newProject(t, withDedup(uncorrected), nil)
+		p.give("in1.csv", february, engine.Options{})
+		p.give("in2.csv", lateFebruary, engine.Options{})
+		p.Pipeline = withDedup(corrected)
+		want := `{"eur":202,"previous":{"eur":200}}`
+		if fedBackFirst {
+			p.feedBack()
+			want = `{"eur":2,"previous":{"eur":0}}`
+		}
+		expect(t, "the rejects that now count", p.mustRebuild().Counted, 0)
+		p.feedBack()
+		p.give("in3.csv", ratedHeader+"5,acme,2025-02-22T00:00:00Z,1,1\n", engine.Options{})
+		expect(t, "the revised rows", revisions(p.bills()), want+` {"eur":203,"previous":{"eur":202}}`)
+	}
+}
+
+func TestARejectOfAClosedWindowStaysOutOfARebuild(t *testing.T) {
+	text := edited(corrected, "- set: {eur: units * price}", "- lookup: {table: prices.csv, key: customer, fields: [tax]}\n  - dedup: {key: id, keep: 90d}\n  - set: {eur: units * price}")
+	p := newProject(t, text, map[string]string{"prices.csv": "customer,tax\nacme,0\nzeta,0\n"})
+	p.give("in1.csv", edited(february, "2,zeta", "9,acne,2025-02-21T00:00:00Z,2,1\n2,zeta"), p.through("2025-03-01"))
+	p.Pipeline = edited(text, "- lookup", "- set: {customer: 'customer == \"acne\" ? \"acme\" : customer'}\n  - lookup")
+	expect(t, "the rejects that now count", p.mustRebuild().Counted, 0)
+	p.feedBack("acne", "acme")
+	expect(t, "the revised rows", revisions(p.bills()), `{"eur":202,"previous":{"eur":200}}`)
+}
+
+func TestARebuildRefusesToLoseAGatheredRowThatAWindowReadsToo(t *testing.T) {
+	twoReaders := func(text string) string {
+		return edited(text, "keep: [eur, previous]", "set: {change: eur - (previous.eur ?? 0)}\n  - time: window_start\n"+
+			"  - window: {calendar: year, measures: {eur: {sum: change}}}\noutputs:\n  - file: out/years.jsonl\n  - {from: monthly.corrections, file: out/main.jsonl}")
+	}
+	p := newProject(t, twoReaders(gathered), nil)
+	p.give("in1.csv", february, engine.Options{})
+	p.give("in2.csv", lateFebruary, engine.Options{})
+	p.Pipeline = twoReaders(corrected)
+	_, err := p.rebuild(p.state())
+	expectError(t, err, "would lose or repeat")
+	p.give("in3.csv", ratedHeader+"5,zeta,2025-03-12T00:00:00Z,0,1\n6,zeta,2025-03-12T00:01:00Z,0,1\n", engine.Options{})
+	p.mustRebuild()
+	got := p.give("in4.csv", ratedHeader, engine.Options{Finish: true})
+	expect(t, "the revised rows", strings.Count(got.Main(), `"eur":202,"previous":{"eur":200}`), 1)
+	expect(t, "the year has all of it", strings.Contains(got.Files["years.jsonl"], `"eur":202}`), true)
+}
+
+func TestCompareTotalsOnlyWhatAddsUp(t *testing.T) {
+	text := edited(corrected, "{eur: {sum: eur}}", "{eur: {sum: eur}, n: count, dearest: {max: eur}}", "keep: [eur, previous]",
+		"lookup: {table: tax.csv, key: customer, fields: [tax]}\n  - set: {each: eur / n, rate: 1 + tax, gross: eur * rate, change: eur - (previous.eur ?? 0)}\n  - drop: window_start")
+	p := newProject(t, text, map[string]string{"tax.csv": "customer,tax\nacme,0\nzeta,0\n"})
+	p.give("in1.csv", february+"4,acme,2025-02-21T00:00:00Z,2,1\n5,acme,2025-03-03T00:00:00Z,8,1\n", engine.Options{})
+	p.Write("tax.csv", "customer,tax\nacme,0.5\nzeta,0.5\n")
+	for _, key := range [][]string{nil, {"customer"}} {
+		sum, err := replay.Compare(t.Context(), p.builder(text), p.builder(edited(text, "* price", "* price * 2")), key, p.state(), func([]byte) error { return nil })
+		must(t, err)
+		expect(t, "the totals", fmt.Sprint(sum.Totals), "[{eur 210 420 210} {gross 210 630 420} {change 210 420 210}]")
+	}
+}
