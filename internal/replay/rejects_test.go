@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -158,6 +159,26 @@ func TestAMendedDifferenceGoesThroughChangedSteps(t *testing.T) {
 	_, sum := p.trace("eur == 30", p.state())
 	expect(t, "the traced rows", sum.Rows, 1)
 	expect(t, "the bill", p.bills(), `{"customer":"acme","eur":30}`)
+}
+
+func TestARebuildLeavesARiseInDoubtAsItWas(t *testing.T) {
+	text := edited(rated, "- dedup: {key: id}", "- diff: {key: customer, counters: units, max_rate: 1}")
+	input := ratedHeader
+	for minute, units := range []int{0, 10, 9000, 9010, 9020, 9030, 9040, 9050} {
+		input += fmt.Sprintf("1,acme,2025-03-02T00:%02d:00Z,%d,1\n", minute, units)
+	}
+	var bills [2]string
+	for i := range bills {
+		p := newProject(t, text, nil)
+		expect(t, "the rises in doubt", strings.Count(p.give("in1.csv", input, engine.Options{}).Rejects(), `"unconfirmed"`), 1)
+		if i == 1 {
+			p.Pipeline = edited(text, "{sum: eur}", "{sum: eur}, n: count")
+			rebuilt := p.mustRebuild()
+			expect(t, "the records that it judges otherwise", rebuilt.Counted+rebuilt.Unsure, 0)
+		}
+		bills[i] = p.bills()
+	}
+	expect(t, "the bills", bills, [2]string{`{"eur":60}`, `{"eur":60}`})
 }
 
 // Files that have had one name, like HTTP requests, give many records the same source and line.

@@ -94,44 +94,55 @@ type verdict struct {
 func (p *reprieve) judge(stored *engine.Inspector, replayed *engine.Replayed, rebuilt []string) (verdict, error) {
 	v := verdict{isFinal: true}
 	for _, reject := range p.rejects {
-		isOpen := reject.mend == nil
-		if isOpen {
-			isSettled, err := stored.IsSettled(reject.id)
-			if err != nil {
-				return v, err
-			}
-			if isSettled {
-				continue
-			}
-		} else if !p.leftOut[reject.mend] || reject.reason != record.Late && !reject.mend.isMoved {
-			continue
+		isDue, err := p.isDueJudging(stored, reject)
+		if err == nil && isDue {
+			err = p.judgeReject(&v, replayed, reject, rebuilt)
 		}
-		carrier := reject.of
-		for p.leftOut[carrier] {
-			carrier = carrier.mends.of
-		}
-		found, err := p.findStays(replayed, reject, carrier, rebuilt)
-		isRefused := false
-		if isOpen {
-			_, isRefused = p.takeRefusal(reject)
-		}
-		isOneToOne := p.ways[reject.step].isOneToOne
-		switch {
-		case err != nil:
+		if err != nil {
 			return v, err
-		case !found.any, isRefused && !isOneToOne, slices.Contains(p.barred[carrier], reject):
-		case found.open && !found.closed && !isRefused:
-			if isOpen {
-				v.counted = append(v.counted, reject.id)
-			}
-		case isOneToOne || reject.reason == record.Late && carrier == reject.of:
-			p.barred[carrier], v.isFinal = append(p.barred[carrier], reject), false
-		case found.held:
-			return v, component.Usagef("%s now takes a record that it had rejected (%s), and that would go into a closed window, apart from the others that were made "+
-				"from the same input; nothing was changed. Feed that reject back with --mended first, and then rebuild", reject.step, reject.id)
 		}
 	}
 	return v, nil
+}
+
+// isDueJudging is true of a reject that is open, or whose mended record came into another window than it would now be in.
+func (p *reprieve) isDueJudging(stored *engine.Inspector, reject *pastReject) (bool, error) {
+	if reject.mend != nil {
+		return p.leftOut[reject.mend] && (reject.reason == record.Late || reject.mend.isMoved), nil
+	}
+	isSettled, err := stored.IsSettled(reject.id)
+	return !isSettled, err
+}
+
+func (p *reprieve) judgeReject(v *verdict, replayed *engine.Replayed, reject *pastReject, rebuilt []string) error {
+	carrier := reject.of
+	for p.leftOut[carrier] {
+		carrier = carrier.mends.of
+	}
+	var again refusal
+	isOpen, isRefused := reject.mend == nil, false
+	if isOpen {
+		again, isRefused = p.takeRefusal(reject)
+	}
+	// A rise that is in doubt is only part of its reading.
+	isWhole := p.ways[reject.step].isOneToOne && reject.reason != record.Unconfirmed
+	if isRefused && (again.step == reject.step || !isWhole) || slices.Contains(p.barred[carrier], reject) {
+		return nil
+	}
+	found, err := p.findStays(replayed, reject, carrier, rebuilt)
+	switch {
+	case err != nil, !found.any:
+	case found.open && !found.closed && !isRefused:
+		if isOpen {
+			v.counted = append(v.counted, reject.id)
+		}
+	case isWhole || reject.reason == record.Late && carrier == reject.of:
+		p.barred[carrier], v.isFinal = append(p.barred[carrier], reject), false
+	case found.held:
+		return component.Usagef("%s now takes what it had rejected as %s, which is only part of an input record and would go into a closed window; "+
+			"nothing was changed. Feed that reject back with --mended first, and then rebuild", reject.step, reject.id)
+	}
+	return err
 }
 
 // whereabouts is what has become of a record in the rebuilt steps.
