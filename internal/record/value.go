@@ -296,7 +296,7 @@ func (v Value) unusualNumber() (n Number, present bool, err error) {
 	}
 	if text := v.Bytes(); err != nil && bytes.IndexByte(text, ',') > 0 && len(bytes.Trim(text, "0123456789-,. ")) == 0 {
 		return n, false, Faultf(BadValue, "%s %v as it stands, since a comma may mark decimals or thousands; "+
-			"on a CSV input, set `decimal` to \",\" or \".\", and make a quoted column a number in `types`", v.Excerpt(), err)
+			"on a CSV or Excel input, set `decimal` to \",\" or \".\", and make a quoted column a number in `types`", v.Excerpt(), err)
 	} else if err != nil {
 		return n, false, Faultf(BadValue, "%s %v", v.Excerpt(), err)
 	}

@@ -36,6 +36,8 @@ func (t *table) read(row []byte, c cell, col *column, quotesMeanText bool) (reco
 			return 0, record.Bool(b)
 		}
 		return 0, record.Value{}
+	case isText && col.misreadsText(text):
+		return 0, record.Value{}
 	case col.kind == numberCell || col.kind == "" && !isText && len(text) > 0 && text[0] <= '9':
 		switch isNumber := record.IsNumberCell(text) || col.kind == numberCell && record.IsNumber(text); {
 		case isNumber && col.doubtsPoints && isPointedThousands(text):

@@ -64,6 +64,9 @@ func (r *Tables) NewGrid(origin *record.Origin, rows [][]record.Value, areAll bo
 	}
 	g := &Grid{table: found.(*table), Skipped: lineAt(text, end) - 1}
 	g.table.origin = origin
+	if !g.table.markIsSet {
+		g.table.findMarks(textCellsOf(rows[g.Skipped:], width))
+	}
 	names := r.columns.Names
 	if g.table.header != "" {
 		g.header = rows[g.Skipped-1]
@@ -76,6 +79,20 @@ func (r *Tables) NewGrid(origin *record.Origin, rows [][]record.Value, areAll bo
 		}
 	}
 	return g, nil
+}
+
+// textCellsOf gives rows as CSV without their numbers, which are stored with a point whatever mark the sheet shows.
+func textCellsOf(rows [][]record.Value, width int) (text []byte) {
+	for _, row := range rows {
+		row = slices.Clone(row)
+		for i, v := range row {
+			if v.Kind() == record.KindNumber {
+				row[i] = record.Null()
+			}
+		}
+		text = append(appendAsCSV(text, row, width), '\n')
+	}
+	return text
 }
 
 func isBlank(row []record.Value, i int) bool { return i >= len(row) || row[i].IsNil() }
@@ -143,7 +160,7 @@ func (g *Grid) appendObject(dst []byte, row []record.Value) (_ []byte, misfit *r
 			col := &t.columns[i]
 			v := g.value(row[i], col)
 			if !v.Exists() {
-				v, misfit = row[i], record.Faultf(record.BadValue, "%s: %s is not a %s", col.name, row[i].Excerpt(), col.kind)
+				v, misfit = row[i], col.fault(row[i], false)
 			}
 			dst = v.AppendJSON(append(record.AppendComma(dst), col.lead[1:]...))
 		}
@@ -158,6 +175,8 @@ func (g *Grid) value(v record.Value, col *column) record.Value {
 	case (isText || t.nulls != nil) && t.isNull(v.Bytes()):
 		return record.Null()
 	case col.kind == "" && isText && t.markIsSet && bytes.ContainsAny(v.Bytes(), ".,"):
+	case isText && col.misreadsText(v.Bytes()):
+		return record.Value{}
 	case col.kind == "" || col.kind == numberCell && v.Kind() == record.KindNumber:
 		return v
 	}

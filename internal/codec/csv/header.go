@@ -179,6 +179,11 @@ func (r *Tables) checkHeader(h *headReader, row headRow, head format.Head) error
 	return nil
 }
 
+// mayShowMarks is a quick test. Between commas, a mark matters only to a column with a type, or beside a comma in quotes.
+func (r *Tables) mayShowMarks(rows []byte, separator byte) bool {
+	return bytes.IndexByte(rows, ',') >= 0 && (separator != ',' || len(r.types) > 0 || bytes.IndexByte(rows, '"') >= 0)
+}
+
 // newTable returns the layout of rows with these columns. sample is the first of them.
 func (r *Tables) newTable(origin *record.Origin, list format.Columns, separator byte, sample []byte) *table {
 	t := &table{schema: r.schema, separator: separator, nulls: r.nulls, places: list.Places, length: list.Length}
@@ -193,7 +198,7 @@ func (r *Tables) newTable(origin *record.Origin, list format.Columns, separator 
 	}
 	if r.decimal != "" {
 		t.setMark(decimalMark(r.decimal[0]))
-	} else if separator == ';' || (separator != ',' || len(r.types) > 0) && bytes.IndexByte(sample, ',') >= 0 {
+	} else if separator == ';' || r.mayShowMarks(sample, separator) {
 		t.findMarks(sample)
 	}
 	if r.totals == skipTotals || r.totals == "" && len(t.wanted) > 0 && (r.setup.Timing.Field == nil || mentionsSubtotals(sample)) {

@@ -106,17 +106,18 @@ func (t *table) findMarks(sample []byte) {
 		*seen = mark
 	}
 	var anywhere decimalMark
+	own := make([]decimalMark, len(t.columns))
 	for row, cells := range t.sampleRows(sample) {
 		for i, c := range cells[:min(len(cells), len(t.columns))] {
 			if n, ok := parseLocal(c.text(row)); ok && n.hasDecimals && t.columns[i].kind != textCell {
-				agree(&t.columns[i].mark, n.mark)
+				agree(&own[i], n.mark)
 				agree(&anywhere, n.mark)
 			}
 		}
 	}
 	for i := range t.columns {
 		col := &t.columns[i]
-		mark := cmp.Or(col.mark, anywhere)
+		mark := cmp.Or(own[i], anywhere)
 		// Semicolons are the custom where the comma marks decimals.
 		col.doubtsPoints = mark == ',' || mark == both || mark == 0 && t.separator == ';'
 		if mark == both {
@@ -182,6 +183,24 @@ func isPointedThousands(text []byte) bool {
 	}
 	n, _ := parseLocal(text)
 	return n.only == '.'
+}
+
+// misreadsText reports whether a text such as "1.234" stands among decimal commas, in a column that the pipeline
+// names. A step that needs a number would take its point for a decimal one.
+func (col *column) misreadsText(text []byte) bool {
+	return col.mark == ',' && col.kind == "" && col.slot >= 0 && isPointedThousands(text)
+}
+
+// fault says why a cell has no value in the column. isText is for one that the file marks as text.
+func (col *column) fault(cell record.Value, isText bool) *record.Fault {
+	const doubt = "%s: %s could have a decimal mark or a thousands mark; set `decimal` to \",\" or \".\", "
+	switch n, ok := parseLocal(cell.Bytes()); {
+	case !ok || n.mark != 0 || col.kind == booleanCell:
+		return record.Faultf(record.BadValue, "%s: %s is not a %s", col.name, cell.Excerpt(), col.kind)
+	case isText && col.kind == "":
+		return record.Faultf(record.BadValue, doubt+"and list the column as number or text in `types`", col.name, cell.Excerpt())
+	}
+	return record.Faultf(record.BadValue, doubt+"or list the column as text in `types`", col.name, cell.Excerpt())
 }
 
 // mayHaveDoubtfulPoint is a quick test of a whole row for cells that readDoubtful takes.

@@ -148,20 +148,15 @@ func (t *table) check(row []byte, cells []cell) *record.Fault {
 		return record.Faultf(record.Malformed, "the row has %d cells for %s; put a cell that holds %q in quotes",
 			len(cells), english.Plural(len(t.columns), "column", ""), t.separator)
 	}
+	quotesMeanText := !allQuoted(cells)
 	for _, w := range t.wanted {
 		if w.column >= len(cells) {
 			break
 		}
 		c, col := cells[w.column], &t.columns[w.column]
-		if span, v := t.read(row, c, col, !allQuoted(cells)); span != 0 || v.Exists() {
-			continue
+		if span, v := t.read(row, c, col, quotesMeanText); span == 0 && !v.Exists() {
+			return col.fault(record.TextBytes(c.text(row)), c.quoted && quotesMeanText)
 		}
-		text := record.TextBytes(c.text(row))
-		if n, ok := parseLocal(text.Bytes()); ok && n.mark == 0 && col.kind != booleanCell {
-			return record.Faultf(record.BadValue, "%s: %s could have a decimal mark or a thousands mark; set `decimal` to \",\" or \".\", "+
-				"or list the column as text in `types`", col.name, text.Excerpt())
-		}
-		return record.Faultf(record.BadValue, "%s: %s is not a %s", col.name, text.Excerpt(), col.kind)
 	}
 	return nil
 }
