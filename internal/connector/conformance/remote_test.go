@@ -5,6 +5,10 @@ package conformance
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +40,25 @@ func TestRemoteFiles(t *testing.T) {
 			t.Run(name, func(t *testing.T) { test(remoteFolder{t, r, store, storage.Join(r.Root, name)}) })
 		}
 	})
+}
+
+// Now and then, rclone lists a file with a later second than it gives for the file itself.
+func TestABucketWithTwoTimesForAFile(t *testing.T) {
+	t.Parallel()
+	r := storagetest.Start(t, storagetest.StartS3)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: r.Proxy.Address})
+	proxy.ModifyResponse = func(answer *http.Response) error {
+		answer.Header.Set("Last-Modified", "Sun, 01 Mar 2026 00:00:00 GMT")
+		return nil
+	}
+	front := httptest.NewServer(proxy)
+	defer front.Close()
+	r.Settings = strings.Replace(r.Settings, "http://"+r.Proxy.Address, front.URL, 1)
+	p := remoteFolder{t, r, must.Get(r.Store())(t), r.Root}
+	p.write("in/a.csv", "n\n1\n")
+	p.write("in/b.csv", "n\n1\n")
+	p.weir("inputs: [{folder: '@/in'}]\noutputs: [{file: out.jsonl}]").once()
+	wantLines(t, slices.Concat(p.files("in/*"), p.files("in/*/*")), "in/archive/a.csv", "in/duplicate/b.csv")
 }
 
 // weir takes a pipeline in which @ stands for the folder.

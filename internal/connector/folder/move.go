@@ -143,12 +143,14 @@ func (m *mover) make(d drop, v move, again bool) error {
 
 // isAnother reports whether the file that has a name now is not the one that a move is for.
 func (m *mover) isAnother(info storage.Info, v move, to string, again bool) bool {
-	hasStamp := v.Stamp != nil && stampOf(info) == *v.Stamp
-	if v.Changed != 0 && v.Changed != info.Changed.UnixNano() {
+	hasStamp := v.Stamp != nil && v.Stamp.fits(info)
+	// On a server, only a move that is being repeated may have been made already.
+	mayBeMade := again || !m.config.isRemote()
+	if mayBeMade && v.Changed != 0 && v.Changed != info.Changed.UnixNano() {
 		return true
 	}
 	// A store that has versions may copy a file and then remove it, so there the target alone proves nothing.
-	if (again || !m.config.isRemote()) && (!hasStamp || info.Version == "") {
+	if mayBeMade && (!hasStamp || info.Version == "") {
 		if _, err := m.config.find(m.ctx, to); err == nil {
 			return true
 		}

@@ -26,6 +26,14 @@ func stampOf(info storage.Info) stamp {
 	return stamp{info.Size, info.Modified.UnixNano(), info.Version}
 }
 
+// fits reports whether a file is the one that was stamped. A version settles that alone, since some servers list another time than they give for one file.
+func (s stamp) fits(info storage.Info) bool {
+	if s.Version != "" {
+		return s.Version == info.Version && s.Size == info.Size
+	}
+	return s == stampOf(info)
+}
+
 // A sighting is a file as the scans have seen it.
 type sighting struct {
 	drop
