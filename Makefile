@@ -1,7 +1,7 @@
 # build, test, lint, fuzz, docs, assembly and soak need no toolchain but Go. bench and lint-peers need Python; lint-js and test-js need Node.
 LINTER := .cache/bin/golangci-lint
 
-.PHONY: assembly build test test-servers test-brokers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live bench-remote soak dist test-packaging
+.PHONY: assembly build test test-servers on-servers-suite on-servers-rest test-brokers test-cluster race lint lint-peers lint-js test-js test-console fuzz docs bench bench-live bench-remote soak dist test-packaging
 
 build:
 	CGO_ENABLED=0 go build -o weir ./cmd/weir
@@ -59,13 +59,18 @@ assembly:
 	done
 
 # The connectors against real Kafka, Mosquitto and PostgreSQL, and remote files on SeaweedFS, rclone and OpenSSH.
+# Most of these tests wait, for a server or for their turn at one, so all run side by side.
+SERVER_TESTS := go test -count=1 -timeout 15m -p 6 -parallel 200
 test-servers:
-	internal/servertest/with-storage go test -count=1 -run 'TestConformance|TestRemote' ./internal/storage ./internal/connector/conformance
-	internal/servertest/with-servers go test -count=1 -timeout 15m ./internal/connector/conformance ./internal/connector/postgres ./internal/server ./internal/cluster ./internal/compat
+	internal/servertest/with-storage internal/servertest/with-servers $(MAKE) -k -j 2 on-servers-suite on-servers-rest
+on-servers-suite:
+	$(SERVER_TESTS) ./internal/connector/conformance ./internal/connector/postgres ./internal/storage
+on-servers-rest:
+	$(SERVER_TESTS) -run '^Test(OnReal|Real)|^TestReleasedStateGoesOn$$/./^postgres' ./internal/server ./internal/cluster ./internal/compat
 
 # The MQTT connectors against RabbitMQ and amqtt, and a test that waits a minute for Kafka.
 test-brokers:
-	internal/servertest/with-brokers go test -count=1 -run 'RabbitMQ|AMQTT|Slowly' ./internal/connector/conformance
+	internal/servertest/with-brokers $(SERVER_TESTS) -run 'RabbitMQ|AMQTT|Slowly' ./internal/connector/conformance
 
 # Members that are killed, paused, added and wiped, on real Kafka; then the cluster's benchmarks.
 test-cluster: build

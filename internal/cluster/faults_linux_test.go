@@ -137,7 +137,7 @@ func TestOnRealKafkaNoFaultChangesARow(t *testing.T) {
 		t.Skip("needs a real broker; run make test-cluster")
 	}
 	// The cleaner is eager, so that caches are rebuilt from a changelog that has been compacted.
-	broker, err := servertest.StartKafka(servertest.KafkaOptions{Settings: "log.cleaner.backoff.ms=500\nlog.cleaner.min.cleanable.ratio=0.01\nlog.cleaner.dedupe.buffer.size=16777216"})
+	broker, err := servertest.StartKafka(servertest.KafkaOptions{Java: servertest.QuickStart, Settings: "log.cleaner.backoff.ms=500\nlog.cleaner.min.cleanable.ratio=0.01\nlog.cleaner.dedupe.buffer.size=16777216"})
 	must.Succeed(t, err)
 	t.Cleanup(broker.Close)
 	for _, topic := range []string{"in", "out", "alone"} {

@@ -68,7 +68,7 @@ func TestRealMosquittoDropsAndReturns(t *testing.T) {
 func TestRealKafkaDropsAndReturns(t *testing.T) {
 	needServers(t)
 	s := newSite(t)
-	broker, err := servertest.StartKafka(servertest.KafkaOptions{})
+	broker, err := servertest.StartKafka(servertest.KafkaOptions{Java: servertest.QuickStart})
 	s.must(err)
 	defer broker.Close()
 	defer func() { s.stop() }()

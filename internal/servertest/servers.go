@@ -24,6 +24,9 @@ type KafkaOptions struct {
 	Settings        string
 }
 
+// QuickStart has the Java options for a broker that is started often, and does little.
+var QuickStart = []string{"-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"}
+
 // StartKafka starts one broker in KRaft mode. Stop kills it.
 func StartKafka(options KafkaOptions) (*Server, error) {
 	s, err := newServer(syscall.SIGKILL)

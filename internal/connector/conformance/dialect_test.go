@@ -20,6 +20,7 @@ func task(input, output string) string {
 }
 
 func TestAStreamdaqTaskTakesOverItsKafkaGroup(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	in, out, group := k.topic(2), k.topic(1), newName()
 	must.Succeed(t, k.produce(in, 0, `{"n":0}`, `{"n":1}`))
@@ -35,6 +36,7 @@ func TestAStreamdaqTaskTakesOverItsKafkaGroup(t *testing.T) {
 }
 
 func TestAStreamdaqTaskWritesToPostgres(t *testing.T) {
+	t.Parallel()
 	p, table := newPostgres(t), newName()
 	p.query(`CREATE TABLE %[1]s (at bigint, n int, ok boolean, _streamdaq_metadata jsonb, time bigint NOT NULL, diff smallint NOT NULL);
 		CREATE TABLE %[1]s_window (window_start bigint, window_end bigint, total int, _streamdaq_metadata jsonb, time bigint NOT NULL, diff smallint NOT NULL)`, table)
@@ -52,6 +54,7 @@ func TestAStreamdaqTaskWritesToPostgres(t *testing.T) {
 }
 
 func TestANormalizerPlanRunsOnKafka(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	in, between, out := k.topic(1), k.topic(1), k.topic(1)
 	must.Succeed(t, k.client().ProduceSync(t.Context(), &kgo.Record{Topic: in, Key: []byte("old"), Value: []byte(`{"site":"north","n":1}`)}).FirstErr())

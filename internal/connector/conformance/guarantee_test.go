@@ -43,9 +43,7 @@ var (
 func (c connectors) each(t *testing.T, test func(*testing.T, endpoint)) {
 	for name, open := range c {
 		t.Run(name, func(t *testing.T) {
-			if !realServers { // which the tests share, and stop
-				t.Parallel()
-			}
+			t.Parallel()
 			test(t, open(t))
 		})
 	}
@@ -160,6 +158,7 @@ func finish(w *weir, total int) []string {
 }
 
 func TestInputsSurviveKills(t *testing.T) {
+	t.Parallel()
 	inputs.each(t, func(t *testing.T, e endpoint) {
 		w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", e.entry)
 		w.once()
@@ -169,6 +168,7 @@ func TestInputsSurviveKills(t *testing.T) {
 }
 
 func TestOutputsSurviveKills(t *testing.T) {
+	t.Parallel()
 	outputs.each(t, func(t *testing.T, e endpoint) {
 		from := httpInput(t)
 		w := newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry, e.entry)
@@ -187,6 +187,7 @@ func TestOutputsSurviveKills(t *testing.T) {
 }
 
 func TestBadMessagesDoNotBlockAGoodOne(t *testing.T) {
+	t.Parallel()
 	inputs.each(t, func(t *testing.T, e endpoint) {
 		w := newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]\nrejects: {file: rejects.jsonl}", e.entry)
 		w.once()
@@ -206,6 +207,7 @@ func TestBadMessagesDoNotBlockAGoodOne(t *testing.T) {
 }
 
 func TestAnOutputThatIsDownLosesNothing(t *testing.T) {
+	t.Parallel()
 	outputs.each(t, func(t *testing.T, e endpoint) {
 		from := newSender(t)
 		w := newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry(), e.entry)
@@ -235,6 +237,7 @@ func TestAnOutputThatIsDownLosesNothing(t *testing.T) {
 }
 
 func TestOneShotRunsDeliver(t *testing.T) {
+	t.Parallel()
 	outputs.each(t, func(t *testing.T, e endpoint) {
 		w := newWeir(t, "inputs: [{file: in.jsonl}]\noutputs: [%s]", e.entry)
 		w.write("in.jsonl", strings.Join(round(0), "\n"))
@@ -246,6 +249,7 @@ func TestOneShotRunsDeliver(t *testing.T) {
 
 // Protobuf leaves out zero values, so this record is a message of no bytes.
 func TestAnEmptyProtobufMessageIsARecord(t *testing.T) {
+	t.Parallel()
 	const protobuf = "format: protobuf, schema: use.proto"
 	for name, entries := range map[string]func(*testing.T) (input, output string){
 		"kafka": func(t *testing.T) (string, string) {

@@ -35,24 +35,56 @@ func TestMain(m *testing.M) {
 	}
 	status := m.Run()
 	for _, s := range shared {
-		s.Close()
+		s.close()
 	}
 	os.Exit(status)
 }
 
-// shared holds the real servers, which are started when a test first needs them.
-var shared = map[string]*servertest.Server{}
+// A sharedServer is a real one, which is started when a test first needs it.
+type sharedServer struct {
+	start func() (*servertest.Server, error)
+	close func()
+	// turn is held by the test that has the server to itself.
+	turn sync.Mutex
+}
 
-func realServer(t *testing.T, name string, start func() (*servertest.Server, error)) *servertest.Server {
+var shared []*sharedServer
+
+func share(start func() (*servertest.Server, error)) *sharedServer {
+	s := &sharedServer{close: func() {}}
+	s.start = sync.OnceValues(func() (*servertest.Server, error) {
+		server, err := start()
+		if err == nil {
+			s.close = server.Close
+		}
+		return server, err
+	})
+	shared = append(shared, s)
+	return s
+}
+
+func needRealServers(t *testing.T) {
 	t.Helper()
 	if !realServers {
 		t.Skip("needs a real server; run make test-servers")
 	}
-	if shared[name] == nil {
-		shared[name] = must.Get(start())(t)
-	}
-	must.Succeed(t, shared[name].Start()) // a test that failed may have left it stopped
-	return shared[name]
+}
+
+// use returns the server to a test that leaves it running.
+func (s *sharedServer) use(t *testing.T) *servertest.Server {
+	t.Helper()
+	needRealServers(t)
+	return must.Get(s.start())(t)
+}
+
+// take waits until a test can have the server to itself, and so may stop it.
+func (s *sharedServer) take(t *testing.T) *servertest.Server {
+	t.Helper()
+	server := s.use(t)
+	s.turn.Lock()
+	t.Cleanup(s.turn.Unlock)
+	must.Succeed(t, server.Start()) // a test that failed may have left it stopped
+	return server
 }
 
 var names atomic.Int32

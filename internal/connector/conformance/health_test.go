@@ -85,6 +85,7 @@ func (w watched) survives(role string, e endpoint, meanwhile func()) {
 }
 
 func TestInputsTellTheirHealth(t *testing.T) {
+	t.Parallel()
 	connectors{"kafka": kafkaInput, "mqtt": mqttInput}.each(t, func(t *testing.T, e endpoint) {
 		w := watch(newWeir(t, "inputs: [%s]\noutputs: [{file: out.jsonl}]", e.entry))
 		w.reaches("input", component.Connected)
@@ -93,6 +94,7 @@ func TestInputsTellTheirHealth(t *testing.T) {
 }
 
 func TestOutputsTellTheirHealth(t *testing.T) {
+	t.Parallel()
 	outputs.each(t, func(t *testing.T, e endpoint) {
 		from, records := newSender(t), round(0)[:10]
 		w := watch(newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry(), e.entry))
@@ -122,6 +124,7 @@ func TestARunThatCannotStartSaysWhy(t *testing.T) {
 }
 
 func TestKafkaTellsItsLag(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic := k.topic(1)
 	w := watch(newWeir(t, "inputs: [%s]\noutputs: [%s]", k.entry(topic, ""), busyReceiver(t, "3000")), "--workers", "1")

@@ -20,29 +20,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weir-stream/weir/internal/servertest"
 	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
-// A strictKafka has access rules and short transactions, as managed ones do. Weir signs in at front, and the test is trusted.
-type strictKafka struct {
-	*kafka
-	front string
-}
-
-var strictFront string
+// A strictKafka is one that holds Weir to access rules, and trusts the test.
+type strictKafka struct{ *kafka }
 
 func newStrictKafka(t *testing.T) strictKafka {
-	s := realServer(t, "strict kafka", func() (*servertest.Server, error) {
-		strictFront = servertest.FreeAddress()
-		return servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Listeners: []string{"SASL_PLAINTEXT://" + strictFront}, Settings: `
-sasl.enabled.mechanisms=OAUTHBEARER
-listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
-authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
-super.users=User:ANONYMOUS;User:root
-transaction.max.timeout.ms=600000`})
-	})
-	return strictKafka{&kafka{t: t, address: s.Address}, strictFront}
+	needRealServers(t)
+	return strictKafka{newKafka(t)}
 }
 
 // bearerToken returns an unsigned JSON Web Token, which that broker takes.
@@ -52,7 +38,7 @@ func bearerToken(user string, life time.Duration) string {
 }
 
 func (k strictKafka) signedIn(topic, sasl, more string) string {
-	return fmt.Sprintf("{kafka: {brokers: %q, topic: %s, sasl: {mechanism: oauthbearer, %s}, %s}}", k.front, topic, sasl, more)
+	return fmt.Sprintf("{kafka: {brokers: %q, topic: %s, sasl: {mechanism: oauthbearer, %s}, %s}}", strictFront(), topic, sasl, more)
 }
 
 func (k strictKafka) allow(user string, rule *kadm.ACLBuilder, operations ...kadm.ACLOperation) {
@@ -65,6 +51,7 @@ func (k strictKafka) allow(user string, rule *kadm.ACLBuilder, operations ...kad
 }
 
 func TestKafkaWithOAuth(t *testing.T) {
+	t.Parallel()
 	k := newStrictKafka(t)
 	topic := k.topic(1)
 	var asked atomic.Int32
@@ -101,6 +88,7 @@ func TestKafkaWithOAuth(t *testing.T) {
 }
 
 func TestKafkaNeedsOnlyTheRightsThatItNames(t *testing.T) {
+	t.Parallel()
 	k := newStrictKafka(t)
 	topic, user, large := k.topic(1), newName(), noise(3<<20)
 	k.configure(topic, "max.message.bytes", "5000000")
@@ -129,6 +117,7 @@ func TestKafkaNeedsOnlyTheRightsThatItNames(t *testing.T) {
 
 // Only AWS has such a broker. This one checks the signature as the README of aws/aws-msk-iam-auth describes it.
 func TestKafkaWithAWSIAM(t *testing.T) {
+	t.Parallel()
 	cluster := must.Get(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "t")))(t)
 	defer cluster.Close()
 	cluster.ControlKey(int16(kmsg.SASLHandshake), func(request kmsg.Request) (kmsg.Response, error, bool) {
@@ -150,15 +139,14 @@ func TestKafkaWithAWSIAM(t *testing.T) {
 		return response, nil, true
 	})
 	k := &kafka{t: t, address: cluster.ListenAddrs()[0]}
-	for name, value := range map[string]string{
-		"AWS_REGION": "eu-west-1", "AWS_ACCESS_KEY_ID": "AKID", "AWS_SECRET_ACCESS_KEY": "right-secret", "AWS_SESSION_TOKEN": "session/token",
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": "/dev/null", "AWS_SHARED_CREDENTIALS_FILE": "/dev/null", "AWS_PROFILE": "",
-	} {
-		t.Setenv(name, value)
+	environment := []string{
+		"AWS_REGION=eu-west-1", "AWS_ACCESS_KEY_ID=AKID", "AWS_SECRET_ACCESS_KEY=right-secret", "AWS_SESSION_TOKEN=session/token",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=/dev/null", "AWS_SHARED_CREDENTIALS_FILE=/dev/null", "AWS_PROFILE=",
 	}
 	const keys = ", access_key: AKID, session_token: session/token, secret_key: "
 	for settings, status := range map[string]int{"": 0, keys + "right-secret": 0, keys + "wrong-secret": 1} {
 		w := newWeir(t, fileToOutput, "", k.entry("t", "sasl: {mechanism: aws-msk-iam"+settings+"}"))
+		w.environment = environment
 		w.write("in.jsonl", "{}\n")
 		w.start()
 		w.end(status)

@@ -31,6 +31,7 @@ func noise(size int) string {
 }
 
 func TestKafkaMeasuresAMessageOnceCompressed(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic, repeated := k.topic(1), `{"a":"`+strings.Repeat("reading,", 200_000)+`"}`
 	w := newWeir(t, fileToOutput, "", k.entry(topic, "compression: zstd"))
@@ -44,18 +45,24 @@ func TestKafkaMeasuresAMessageOnceCompressed(t *testing.T) {
 }
 
 func TestKafkaAbortsWhatAKilledOneShotRunLeftOpen(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	for _, c := range []struct {
 		settings    string
 		sameMachine bool
 	}{{"", true}, {"transactional_id: " + newName(), false}} {
-		topic := k.topic(1)
-		t.Setenv("TMPDIR", t.TempDir())
+		topic, temporary := k.topic(1), t.TempDir()
+		writerTo := func(entry string) *weir {
+			w := newWeir(t, fileToOutput, "", entry)
+			w.setenv("TMPDIR", temporary)
+			return w
+		}
 		// It reads a pipe, so that it cannot end.
 		killed := newWeir(t, "outputs: [%s]", k.entry(topic, c.settings))
 		reader, writer, err := os.Pipe()
 		must.Succeed(t, err)
 		killed.stdin = reader
+		killed.setenv("TMPDIR", temporary)
 		killed.start()
 		must.Get(writer.Write(bytes.Repeat([]byte(`{"a":"`+strings.Repeat("x", 1000)+`"}`+"\n"), 12_000)))(t)
 		admin := kadm.NewClient(k.client())
@@ -64,19 +71,19 @@ func TestKafkaAbortsWhatAKilledOneShotRunLeftOpen(t *testing.T) {
 			return ends[topic][0].Offset > 0
 		})
 		if c.sameMachine {
-			newWeir(t, fileToOutput, "", k.entry(k.topic(1), "")).feed(`{"n":0}`)
+			writerTo(k.entry(k.topic(1), "")).feed(`{"n":0}`)
 			if stable := must.Get(admin.ListCommittedOffsets(t.Context(), topic))(t); stable[topic][0].Offset != 0 {
 				t.Fatal("another run ended the transaction of one that is alive")
 			}
 		} else {
-			t.Setenv("TMPDIR", t.TempDir())
+			temporary = t.TempDir()
 		}
 		killed.kill()
 		_, _ = reader.Close(), writer.Close()
 
-		newWeir(t, fileToOutput, "", k.entry(topic, c.settings)).feed(`{"rerun":1}`)
+		writerTo(k.entry(topic, c.settings)).feed(`{"rerun":1}`)
 		wantLines(t, k.values(topic), `{"rerun":1}`)
-		wantLines(t, must.Get(filepath.Glob(os.TempDir()+"/weir-transaction-*"))(t))
+		wantLines(t, must.Get(filepath.Glob(temporary+"/weir-transaction-*"))(t))
 	}
 }
 
@@ -100,7 +107,7 @@ func TestKafkaWithoutTransactions(t *testing.T) {
 }
 
 func plainKafkaOutput(t *testing.T) endpoint {
-	k := newKafka(t)
+	k := stoppableKafka(t)
 	topic := k.topic(1)
 	return endpoint{entry: k.entry(topic, "transactions: false"), ordered: true, down: k.down, up: k.up, received: func() (list []delivered) {
 		for _, r := range k.fetch(topic) {
@@ -111,6 +118,7 @@ func plainKafkaOutput(t *testing.T) endpoint {
 }
 
 func TestKafkaPipelinesHaveGroupsOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic, admin := k.topic(1), kadm.NewClient(k.client())
 	const pipeline = "inputs: [%s]\noutputs: [{file: out.jsonl}]"
@@ -136,10 +144,11 @@ func TestKafkaPipelinesHaveGroupsOfTheirOwn(t *testing.T) {
 }
 
 func TestKafkaKeepsAQuietPartitionsOffsetSlowly(t *testing.T) {
+	t.Parallel()
 	if servertest.OtherBrokers() == "" {
 		t.Skip("takes over a minute; run make test-brokers")
 	}
-	s := must.Get(servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Settings: "offsets.retention.minutes=1\noffsets.retention.check.interval.ms=1000"}))(t)
+	s := must.Get(servertest.StartKafka(servertest.KafkaOptions{Java: servertest.QuickStart, Settings: "offsets.retention.minutes=1\noffsets.retention.check.interval.ms=1000"}))(t)
 	defer s.Close()
 	k := &kafka{t: t, address: s.Address}
 	topic := k.topic(1)

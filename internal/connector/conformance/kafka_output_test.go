@@ -27,6 +27,7 @@ func (k *kafka) configure(topic, name, value string) {
 }
 
 func TestKafkaRejectsKeylessRecordsForACompactedTopic(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic := k.topic(1)
 	k.configure(topic, "cleanup.policy", "compact")
@@ -39,9 +40,8 @@ func TestKafkaRejectsKeylessRecordsForACompactedTopic(t *testing.T) {
 
 // Nothing warns Weir of these refusals: the broker judges timestamps by its own clock.
 func TestKafkaRefusalsLetTheRestThrough(t *testing.T) {
-	if !realServers {
-		t.Skip("needs a real server; run make test-servers")
-	}
+	t.Parallel()
+	needRealServers(t)
 	k := newKafka(t)
 	for name, job := range map[string]struct {
 		records, every int
@@ -78,6 +78,7 @@ func TestKafkaRefusalsLetTheRestThrough(t *testing.T) {
 }
 
 func TestKafkaNoticesLostOutput(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	in, out := k.topic(1), k.topic(1)
 	const pipeline = "inputs: [%s]\noutputs: [%s]"

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -29,18 +30,42 @@ type kafka struct {
 	down, up func()
 }
 
-var quickStart = []string{"-XX:TieredStopAtLevel=1"}
+var (
+	strictFront = sync.OnceValue(servertest.FreeAddress)
+	// steadyBroker has short transactions and, for those who sign in at strictFront, access rules, as managed ones do.
+	steadyBroker = share(func() (*servertest.Server, error) {
+		return servertest.StartKafka(servertest.KafkaOptions{Java: servertest.QuickStart, Listeners: []string{"SASL_PLAINTEXT://" + strictFront()}, Settings: `
+sasl.enabled.mechanisms=OAUTHBEARER
+listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS;User:root
+transaction.max.timeout.ms=600000`})
+	})
+	stoppableBroker = share(func() (*servertest.Server, error) {
+		return servertest.StartKafka(servertest.KafkaOptions{Java: servertest.QuickStart})
+	})
+)
 
+// newKafka returns a broker that the test must leave running.
 func newKafka(t *testing.T) *kafka {
-	if realServers {
-		s := realServer(t, "kafka", func() (*servertest.Server, error) {
-			return servertest.StartKafka(servertest.KafkaOptions{Java: quickStart})
-		})
-		return &kafka{t, s.Address, s.Stop, func() {
-			must.Succeed(t, s.Start())
-			must.Succeed(t, servertest.CreateTopic(s.Address, newName(), 1)) // it answers a little before it leads
-		}}
+	if !realServers {
+		return fakeKafka(t)
 	}
+	return &kafka{t: t, address: steadyBroker.use(t).Address}
+}
+
+func stoppableKafka(t *testing.T) *kafka {
+	if !realServers {
+		return fakeKafka(t)
+	}
+	s := stoppableBroker.take(t)
+	return &kafka{t, s.Address, s.Stop, func() {
+		must.Succeed(t, s.Start())
+		must.Succeed(t, servertest.CreateTopic(s.Address, newName(), 1)) // it answers a little before it leads
+	}}
+}
+
+func fakeKafka(t *testing.T) *kafka {
 	cluster := must.Get(kfake.NewCluster(kfake.NumBrokers(2)))(t)
 	t.Cleanup(cluster.Close)
 	var down atomic.Bool
@@ -141,7 +166,7 @@ func (k *kafka) values(topic string) (values []string) {
 }
 
 func kafkaInput(t *testing.T) endpoint {
-	k := newKafka(t)
+	k := stoppableKafka(t)
 	topic := k.topic(3)
 	return endpoint{
 		entry: k.entry(topic, ""), exactlyOnce: true, down: k.down, up: k.up,
@@ -150,7 +175,7 @@ func kafkaInput(t *testing.T) endpoint {
 }
 
 func kafkaOutput(t *testing.T) endpoint {
-	k := newKafka(t)
+	k := stoppableKafka(t)
 	topic := k.topic(1)
 	return endpoint{entry: k.entry(topic, ""), exactlyOnce: true, ordered: true, down: k.down, up: k.up, received: func() (list []delivered) {
 		for _, value := range k.values(topic) {

@@ -23,6 +23,7 @@ func example(t *testing.T, name string, oldAndNew ...string) string {
 }
 
 func TestKafkaDiffFromTopicToTopic(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	in, out := k.topic(1), k.topic(1)
 	w := newWeir(t, "%s", example(t, "kafka-diff", "localhost:9092", k.address, "topic: readings", "topic: "+in, "topic: usage", "topic: "+out))
@@ -40,6 +41,7 @@ func TestKafkaDiffFromTopicToTopic(t *testing.T) {
 }
 
 func TestKafkaKeepsKeysAndHeaders(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	in, out := k.topic(1), k.topic(7)
 	headers := []kgo.RecordHeader{{Key: "trace", Value: []byte("a\"b")}, {Key: "raw", Value: []byte{0xff}}, {Key: "none"}}
@@ -74,6 +76,7 @@ func TestKafkaKeepsKeysAndHeaders(t *testing.T) {
 }
 
 func TestKafkaReadsOnlyWhatIsCommitted(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic := k.topic(1)
 	producer := k.client(kgo.TransactionalID(topic), kgo.DefaultProduceTopic(topic))
@@ -88,6 +91,7 @@ func TestKafkaReadsOnlyWhatIsCommitted(t *testing.T) {
 }
 
 func TestKafkaCatchesUpWithACompactedTopic(t *testing.T) {
+	t.Parallel()
 	cluster := must.Get(kfake.NewCluster(kfake.NumBrokers(1)))(t)
 	defer cluster.Close()
 	must.Succeed(t, cluster.CreateTopic("compacted", 1, nil))
@@ -117,6 +121,7 @@ func TestKafkaCatchesUpWithACompactedTopic(t *testing.T) {
 }
 
 func TestKafkaMergesPartitionsByTime(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic := k.topic(3)
 	// The first partition is far longer than what is fetched ahead, and the last is empty.
@@ -138,6 +143,7 @@ outputs: [{file: out.jsonl}]`, k.entry(topic, ""))
 }
 
 func TestKafkaFindsNewPartitions(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic := k.topic(1)
 	must.Succeed(t, k.produce(topic, 0, `{"n":"before the start"}`))
@@ -160,6 +166,7 @@ func TestKafkaFindsNewPartitions(t *testing.T) {
 }
 
 func TestKafkaStopsWhenItsOffsetIsGone(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic := k.topic(1)
 	const pipeline = "inputs: [%s]\noutputs: [{file: out.jsonl}]"
@@ -183,6 +190,7 @@ func TestKafkaStopsWhenItsOffsetIsGone(t *testing.T) {
 }
 
 func TestKafkaNoticesRestoredState(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	in, out := k.topic(1), k.topic(1)
 	w := newWeir(t, "inputs: [%s]\noutputs: [%s]", k.entry(in, ""), k.entry(out, ""))

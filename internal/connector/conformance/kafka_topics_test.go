@@ -16,10 +16,8 @@ import (
 )
 
 func TestKafkaFollowsAPattern(t *testing.T) {
+	t.Parallel()
 	k, stem := newKafka(t), newName()
-	if !realServers {
-		t.Parallel()
-	}
 	add := func(suffix string) {
 		must.Succeed(t, servertest.CreateTopic(k.address, stem+suffix, 1))
 		must.Succeed(t, k.produce(stem+suffix, 0, `{"from":"`+suffix+`"}`))
@@ -45,6 +43,7 @@ func TestKafkaFollowsAPattern(t *testing.T) {
 }
 
 func TestKafkaStartsAtATime(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	topic, client := k.topic(2), k.client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	noon := time.Now().Add(-48 * time.Hour).Truncate(time.Hour).UTC()
@@ -60,6 +59,7 @@ func TestKafkaStartsAtATime(t *testing.T) {
 }
 
 func TestKafkaPassesTombstonesOn(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	in, copied, chosen := k.topic(1), k.topic(1), k.topic(1)
 	must.Succeed(t, k.client(kgo.DefaultProduceTopic(in)).ProduceSync(t.Context(),

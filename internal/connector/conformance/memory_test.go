@@ -44,6 +44,7 @@ func skipUnlessMemoryIsReal(t *testing.T) {
 }
 
 func TestKafkaBoundsWhatCompressedBatchesTake(t *testing.T) {
+	t.Parallel()
 	skipUnlessMemoryIsReal(t)
 	k := newKafka(t)
 	const partitions, batches, each = 4, 100, 64
@@ -94,6 +95,7 @@ func (w *weir) untilSize(name string, size int64) {
 }
 
 func TestLongMessagesTakeLittleMemory(t *testing.T) {
+	t.Parallel()
 	skipUnlessMemoryIsReal(t)
 	const messages, each = 4, 999_000
 	for name, open := range map[string]func(*testing.T) (entry string, send func(message string)){
@@ -144,6 +146,7 @@ func TestLongMessagesTakeLittleMemory(t *testing.T) {
 
 // The output holds the run up part way through the message, where it is stopped.
 func TestARunGoesOnFromTheMiddleOfALongMessage(t *testing.T) {
+	t.Parallel()
 	skipUnlessMemoryIsReal(t)
 	const total = 400_000
 	records := make([]string, total)

@@ -15,24 +15,26 @@ import (
 	"github.com/weir-stream/weir/internal/weirtest/must"
 )
 
-func otherBroker(t *testing.T, name string, start func() (*servertest.Server, error)) mosquitto {
+var (
+	rabbitAPI string
+	rabbitMQ  = share(func() (s *servertest.Server, err error) {
+		s, rabbitAPI, err = servertest.StartRabbitMQ()
+		return s, err
+	})
+	amqtt = share(servertest.StartAMQTT)
+)
+
+func otherBroker(t *testing.T, broker *sharedServer) mosquitto {
 	if servertest.OtherBrokers() == "" {
-		t.Skip("needs " + name + "; run make test-brokers")
+		t.Skip("needs another broker; run make test-brokers")
 	}
-	return mosquitto{t: t, Server: realServer(t, name, start)}
+	return mosquitto{t: t, Server: broker.use(t)}
 }
 
 // A rabbit is used through Mosquitto's clients and its own management API.
 type rabbit struct{ mosquitto }
 
-var rabbitAPI string
-
-func newRabbit(t *testing.T) rabbit {
-	return rabbit{otherBroker(t, "RabbitMQ", func() (s *servertest.Server, err error) {
-		s, rabbitAPI, err = servertest.StartRabbitMQ()
-		return s, err
-	})}
-}
+func newRabbit(t *testing.T) rabbit { return rabbit{otherBroker(t, rabbitMQ)} }
 
 func (r rabbit) call(method, path, body string) []byte {
 	request := must.Get(http.NewRequest(method, rabbitAPI+path, strings.NewReader(body)))(r.t)
@@ -62,6 +64,7 @@ func (r rabbit) queue(topic, arguments string) (take func() []string) {
 
 // It answers for a classic queue, a quorum queue and no queue at different speeds.
 func TestRabbitMQGetsEachMessageOnce(t *testing.T) {
+	t.Parallel()
 	r, topic := newRabbit(t), newName()
 	classic, quorum := r.queue(topic+"/a", ""), r.queue(topic+"/b", `"x-queue-type":"quorum"`)
 	var all []string
@@ -77,6 +80,7 @@ func TestRabbitMQGetsEachMessageOnce(t *testing.T) {
 }
 
 func TestRabbitMQIsWaitedForWhileAQueueIsFull(t *testing.T) {
+	t.Parallel()
 	r, topic := newRabbit(t), newName()
 	take := r.queue(topic, `"x-max-length":5,"x-overflow":"reject-publish"`)
 	w, sent := newWeir(t, fileToOutput, "", r.entry(topic, "")), round(0)[:10]
@@ -89,6 +93,7 @@ func TestRabbitMQIsWaitedForWhileAQueueIsFull(t *testing.T) {
 }
 
 func TestRabbitMQsLimitsAreHeeded(t *testing.T) {
+	t.Parallel()
 	r := newRabbit(t)
 	const pipeline = "inputs: [%s]\noutputs: [{file: out.jsonl}]"
 	newWeir(t, pipeline, r.entry(newName(), "")).once("keeps the session for only 24h")
@@ -98,13 +103,15 @@ func TestRabbitMQsLimitsAreHeeded(t *testing.T) {
 }
 
 func TestRabbitMQInEachVersion(t *testing.T) {
+	t.Parallel()
 	r, w := newRabbit(t), newWeir(t, "")
 	relay(w, `url: "mqtt://`+r.Address+`"`)
 	relay(w, oldVersion+`url: "mqtt://`+r.Address+`"`)
 }
 
 func TestAMQTTIsSpokenToInItsOwnVersion(t *testing.T) {
-	m := otherBroker(t, "amqtt", servertest.StartAMQTT)
+	t.Parallel()
+	m := otherBroker(t, amqtt)
 	relay(newWeir(t, ""), `url: "mqtt://`+m.Address+`"`)
 
 	// It marks what a session has missed as retained, and sends what is retained at each connection.

@@ -23,13 +23,11 @@ type mosquitto struct {
 	settings string
 }
 
-func newMosquitto(t *testing.T) mosquitto {
-	return mosquitto{t: t, Server: realServer(t, "mosquitto", func() (*servertest.Server, error) { return servertest.StartMosquitto("") })}
-}
+func newMosquitto(t *testing.T) mosquitto { return mosquittoWith(t, "") }
 
-// ownMosquitto starts a broker for one test.
-func ownMosquitto(t *testing.T, settings string) mosquitto {
-	newMosquitto(t)
+// mosquittoWith starts a broker for one test.
+func mosquittoWith(t *testing.T, settings string) mosquitto {
+	needRealServers(t)
 	s := must.Get(servertest.StartMosquitto(settings))(t)
 	t.Cleanup(s.Close)
 	return mosquitto{t: t, Server: s}
@@ -80,7 +78,7 @@ const oldVersion = "version: 3.1.1, "
 func inEachVersion(t *testing.T, settings string, test func(*testing.T, mosquitto)) {
 	for name, version := range map[string]string{"5": "", "3.1.1": oldVersion} {
 		t.Run(name, func(t *testing.T) {
-			m := ownMosquitto(t, settings)
+			m := mosquittoWith(t, settings)
 			m.settings = version
 			test(t, m)
 		})
@@ -90,7 +88,7 @@ func inEachVersion(t *testing.T, settings string, test func(*testing.T, mosquitt
 func mqttInput(t *testing.T) endpoint { return newMosquitto(t).input() }
 
 func oldMQTTInput(t *testing.T) endpoint {
-	m := ownMosquitto(t, "max_inflight_messages 1000")
+	m := mosquittoWith(t, "max_inflight_messages 1000")
 	m.settings = oldVersion
 	return m.input()
 }
@@ -116,6 +114,7 @@ func mqttOutput(t *testing.T) endpoint {
 }
 
 func TestMQTTChecksTheQualityOfEVB(t *testing.T) {
+	t.Parallel()
 	m := newMosquitto(t)
 	w := newWeir(t, "%s", example(t, "mqtt-quality", "localhost:1883", m.Address))
 	w.once()
@@ -141,6 +140,7 @@ func TestMQTTChecksTheQualityOfEVB(t *testing.T) {
 }
 
 func TestMQTTCountsRetainedMessagesOnce(t *testing.T) {
+	t.Parallel()
 	inEachVersion(t, "persistence false", countsRetainedMessagesOnce)
 }
 
@@ -161,6 +161,7 @@ func countsRetainedMessagesOnce(t *testing.T, m mosquitto) {
 }
 
 func TestMQTTKeepsItsSessionThroughEdits(t *testing.T) {
+	t.Parallel()
 	m, topic := newMosquitto(t), newName()
 	const pipeline = "inputs: [%s]\noutputs: [{file: out.jsonl, envelope: true}]\nrejects: {file: rejects.jsonl}"
 	w := newWeir(t, pipeline, m.entry(topic+"/#", ""))
@@ -176,16 +177,18 @@ func TestMQTTKeepsItsSessionThroughEdits(t *testing.T) {
 }
 
 func TestMQTTOverTLSWithAPassword(t *testing.T) {
-	newMosquitto(t)
+	t.Parallel()
+	needRealServers(t)
 	w, address := newWeir(t, ""), servertest.FreeAddress()
 	writeCertificate(w)
 	must.Get(servertest.Run("", "mosquitto_passwd", "-b", "-c", w.dir+"/passwords", "weir", "right-secret"))(t)
-	m := ownMosquitto(t, fmt.Sprintf("listener %s 127.0.0.1\ncertfile %[2]s/cert.pem\nkeyfile %[2]s/key.pem\npassword_file %[2]s/passwords", address[len("127.0.0.1:"):], w.dir))
+	m := mosquittoWith(t, fmt.Sprintf("listener %s 127.0.0.1\ncertfile %[2]s/cert.pem\nkeyfile %[2]s/key.pem\npassword_file %[2]s/passwords", address[len("127.0.0.1:"):], w.dir))
 	m.publishOne("secure", `{"n":0}`, "--retain")
 	signIn(w, `{mqtt: {url: "mqtts://weir:PASSWORD@`+address+`", topic: secure, TLS}}`, "refused the connection")
 }
 
 func TestMQTTRejectsWhatTheBrokerRefuses(t *testing.T) {
+	t.Parallel()
 	access := filepath.Join(t.TempDir(), "access")
 	must.Succeed(t, os.WriteFile(access, []byte("topic deny out/closed\ntopic readwrite #\n"), 0o644))
 	large := `{"site":"open","n":"` + strings.Repeat("x", 2000) + `"}`
@@ -194,7 +197,7 @@ func TestMQTTRejectsWhatTheBrokerRefuses(t *testing.T) {
 		"max_packet_size 1000":    {large, "too_large"},
 		"acl_file " + access:      {`{"site":"closed"}`, "bad_value"},
 	} {
-		m := ownMosquitto(t, setting)
+		m := mosquittoWith(t, setting)
 		for _, flags := range [][]string{nil, {"--state", "state"}} {
 			received := m.subscribe("out/#")
 			w := newWeir(t, "inputs: [{file: in.jsonl}]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", m.entry("out/+site", ""))

@@ -43,11 +43,12 @@ func relay(w *weir, settings string) {
 }
 
 func TestMQTTOverWebSockets(t *testing.T) {
+	t.Parallel()
 	w := newWeir(t, "")
 	writeCertificate(w)
 	plain, plainAddress := listener("protocol websockets\nsocket_domain ipv4")
 	secure, secureAddress := listener(fmt.Sprintf("protocol websockets\nsocket_domain ipv4\ncertfile %[1]s/cert.pem\nkeyfile %[1]s/key.pem", w.dir))
-	ownMosquitto(t, plain+secure)
+	mosquittoWith(t, plain+secure)
 	relay(w, `url: "ws://`+plainAddress+`/mqtt"`)
 	relay(w, oldVersion+`url: "wss://`+secureAddress+`/mqtt?key=path-secret", tls: {ca: cert.pem}`)
 	w.keepsSecret("path-secret")
@@ -55,6 +56,7 @@ func TestMQTTOverWebSockets(t *testing.T) {
 
 // AWS IoT takes MQTT on port 443 only from a client that asks for it by ALPN. Here a proxy does the same for Mosquitto.
 func TestMQTTAsksForItsProtocolInTLS(t *testing.T) {
+	t.Parallel()
 	m, w := newMosquitto(t), newWeir(t, "")
 	secure := writeCertificate(w)
 	secure.NextProtos = []string{"x-amzn-mqtt-ca"}
@@ -82,11 +84,12 @@ func TestMQTTAsksForItsProtocolInTLS(t *testing.T) {
 }
 
 func TestMQTTPresentsARenewedCertificate(t *testing.T) {
+	t.Parallel()
 	w := newWeir(t, "")
 	writeCertificate(w)
 	writeCertificateAs(w, "client-")
 	settings, address := listener(fmt.Sprintf("certfile %[1]s/cert.pem\nkeyfile %[1]s/key.pem\ncafile %[1]s/client-cert.pem\nrequire_certificate true", w.dir))
-	m := ownMosquitto(t, settings)
+	m := mosquittoWith(t, settings)
 	w.write("pipeline.yaml", `inputs: [{mqtt: {url: "mqtts://`+address+`", topic: t, tls: {ca: cert.pem, cert: client-cert.pem, key: client-key.pem}}}]`+"\noutputs: [{file: out.jsonl}]")
 	m.publishOne("t", `{"n":0}`, "--retain")
 	w.start()
@@ -101,7 +104,8 @@ func TestMQTTPresentsARenewedCertificate(t *testing.T) {
 }
 
 func TestAnOldBrokerThatHangsUpOnALargeMessage(t *testing.T) {
-	m := ownMosquitto(t, "max_packet_size 1000")
+	t.Parallel()
+	m := mosquittoWith(t, "max_packet_size 1000")
 	received, large := m.subscribe("t"), `{"n":"`+strings.Repeat("x", 2000)+`"}`
 	w := newWeir(t, fileToOutput, "", m.entry("t", oldVersion))
 	w.write("in.jsonl", large+"\n"+`{"n":1}`+"\n")

@@ -33,6 +33,7 @@ func (p postgres) hold(sql string) (release func()) {
 }
 
 func TestPostgresStoresTheTimeThatWeirRead(t *testing.T) {
+	t.Parallel()
 	p := newPostgres(t)
 	p.query("DROP DOMAIN IF EXISTS instant CASCADE; CREATE DOMAIN instant AS timestamptz")
 	const paris, dayFirst = "zone: Europe/Paris", `layout: "%d/%m/%Y %H:%M"`
@@ -71,6 +72,7 @@ func TestPostgresStoresTheTimeThatWeirRead(t *testing.T) {
 }
 
 func TestPostgresFollowsATableThatIsAltered(t *testing.T) {
+	t.Parallel()
 	p, table, from := newPostgres(t), newName(), newSender(t)
 	p.query("CREATE TABLE %s (n serial, cost numeric(10,2), at text)", table)
 	w := newWeir(t, "inputs: [%s]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", from.entry(), p.entry(table, ""))
@@ -84,6 +86,7 @@ func TestPostgresFollowsATableThatIsAltered(t *testing.T) {
 }
 
 func TestPostgresWaitsOutItsOwnFaults(t *testing.T) {
+	t.Parallel()
 	p := newPostgres(t)
 	for name, c := range map[string]struct{ create, says, mend string }{
 		"an exhausted sequence": {"CREATE TABLE T (id smallserial, v int); SELECT setval('T_id_seq', 32767)",
@@ -114,6 +117,7 @@ func TestPostgresWaitsOutItsOwnFaults(t *testing.T) {
 }
 
 func TestPostgresThroughPgBouncer(t *testing.T) {
+	t.Parallel()
 	p, table := newPostgres(t), newName()
 	pool := postgres{t, must.Get(servertest.StartPgBouncer(p.Server))(t)}
 	defer pool.Close()
@@ -125,6 +129,7 @@ func TestPostgresThroughPgBouncer(t *testing.T) {
 }
 
 func TestPostgresTakesSoundRows(t *testing.T) {
+	t.Parallel()
 	p, table := newPostgres(t), newName()
 	p.query(`CREATE TABLE %[1]s (k bigint UNIQUE, name text NOT NULL, v bigint, cap int DEFAULT 0, CHECK (v <= cap), list int[]);
 		INSERT INTO %[1]s (k, name, cap) VALUES (1, 'kept', 5000), (2, 'also', 5000)`, table)
@@ -135,6 +140,7 @@ func TestPostgresTakesSoundRows(t *testing.T) {
 }
 
 func TestPostgresGivesUpOnAStatementAndTriesAgain(t *testing.T) {
+	t.Parallel()
 	p, table, from := newPostgres(t), newName(), newSender(t)
 	p.query("CREATE TABLE %s (n int)", table)
 	w := newWeir(t, "inputs: [%s]\noutputs: [%s]", from.entry(), p.entry(table, "timeout: 1s"))
@@ -151,6 +157,7 @@ func TestPostgresGivesUpOnAStatementAndTriesAgain(t *testing.T) {
 
 // A machine that loses power leaves its connection open, with its rows locked. Here a frozen run stands for it.
 func TestPostgresEndsTheTransactionOfARunThatIsGone(t *testing.T) {
+	t.Parallel()
 	p, table, from := newPostgres(t), newName(), newSender(t)
 	p.query("CREATE TABLE %s (n int PRIMARY KEY)", table)
 	const pipeline = "inputs: [%s]\noutputs: [%s]"

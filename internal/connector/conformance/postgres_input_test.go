@@ -14,6 +14,7 @@ func (p postgres) reader(query, more string) *weir {
 }
 
 func TestPostgresColumnsBecomeFields(t *testing.T) {
+	t.Parallel()
 	w := newPostgres(t).reader(`SELECT 12345678901234567890.10 AS r, '007' AS "a""b", 'x'::char(3) AS q, 1.5::money AS m, NULL AS n, 'NaN'::float AS f,
 		timestamp '2024-03-01 10:00' AS t, ARRAY[1, 2] AS l, E'{"a":\n1}'::json AS j -- the end`, "")
 	w.start()
@@ -22,6 +23,7 @@ func TestPostgresColumnsBecomeFields(t *testing.T) {
 }
 
 func TestPostgresExplainsABadQuery(t *testing.T) {
+	t.Parallel()
 	p, sequence := newPostgres(t), newName()
 	p.query("CREATE SEQUENCE %s", sequence)
 	for query, want := range map[string]string{
@@ -39,6 +41,7 @@ func TestPostgresExplainsABadQuery(t *testing.T) {
 }
 
 func TestPostgresRowsAreReadOnce(t *testing.T) {
+	t.Parallel()
 	const total = 300_000
 	p, table := newPostgres(t), newName()
 	p.query("CREATE TABLE %s AS SELECT generate_series(0, %d) AS n", table, total-1)

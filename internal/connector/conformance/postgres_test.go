@@ -17,9 +17,9 @@ type postgres struct {
 	*servertest.Server
 }
 
-func newPostgres(t *testing.T) postgres {
-	return postgres{t, realServer(t, "postgres", servertest.StartPostgres)}
-}
+var database = share(servertest.StartPostgres)
+
+func newPostgres(t *testing.T) postgres { return postgres{t, database.take(t)} }
 
 func (p postgres) query(sql string, args ...any) []string {
 	p.t.Helper()
@@ -42,6 +42,7 @@ func postgresOutput(t *testing.T) endpoint {
 }
 
 func TestPostgresRejectsRowsThatItRefuses(t *testing.T) {
+	t.Parallel()
 	p, table := newPostgres(t), `"`+newName()+` odd;name"`
 	p.query(`CREATE TABLE %s (t timestamptz, "Who" text UNIQUE DEFERRABLE INITIALLY DEFERRED, amount numeric CHECK (amount > 0), tags jsonb, plan text DEFAULT 'free')`, table)
 	w := newWeir(t, "time: {field: t, unit: ms}\ninputs: [{file: in.jsonl}]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", p.entry(table, ""))
@@ -69,6 +70,7 @@ func TestPostgresRejectsRowsThatItRefuses(t *testing.T) {
 }
 
 func TestPostgresUpserts(t *testing.T) {
+	t.Parallel()
 	p, table := newPostgres(t), newName()
 	p.query("CREATE TABLE %s (k int PRIMARY KEY, a int, b int)", table)
 	w := newWeir(t, "inputs: [{file: in.jsonl}]\noutputs: [%s]", p.entry(table, "key: k, columns: [a, b]"))
@@ -85,6 +87,7 @@ func TestPostgresUpserts(t *testing.T) {
 }
 
 func TestPostgresExplainsWhatIsWrong(t *testing.T) {
+	t.Parallel()
 	p, table := newPostgres(t), newName()
 	p.query("CREATE TABLE %s (n int)", table)
 	for entry, phrase := range map[string]string{
@@ -103,6 +106,7 @@ func TestPostgresExplainsWhatIsWrong(t *testing.T) {
 }
 
 func TestPostgresEndsATransactionThatTookNothing(t *testing.T) {
+	t.Parallel()
 	p, table, from := newPostgres(t), newName(), newSender(t)
 	p.query("CREATE TABLE %s (n int CHECK (n > 0))", table)
 	w := newWeir(t, "inputs: [%s]\noutputs: [%s]\nrejects: {file: rejects.jsonl}", from.entry(), p.entry(table, ""))
@@ -117,6 +121,7 @@ func TestPostgresEndsATransactionThatTookNothing(t *testing.T) {
 }
 
 func TestPostgresNoticesThatItWasRestored(t *testing.T) {
+	t.Parallel()
 	p, schema, from := newPostgres(t), newName(), newSender(t)
 	p.query("CREATE SCHEMA %[1]s; CREATE TABLE %[1]s.t (n int)", schema)
 	const pipeline = "inputs: [%s]\noutputs: [%s]"

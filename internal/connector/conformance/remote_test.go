@@ -31,6 +31,7 @@ type remoteFolder struct {
 }
 
 func TestRemoteFiles(t *testing.T) {
+	t.Parallel()
 	storagetest.Each(t, func(t *testing.T, r *storagetest.Remote) {
 		store := must.Get(r.Store())(t)
 		for name, test := range map[string]func(remoteFolder){

@@ -71,7 +71,7 @@ func secureKafka(w *weir) (k *kafka, mechanism, refusal string, others []string)
 		certified := servertest.FreeAddress()
 		mechanism, auth, refusal = "plain", plain.Auth{User: "weir", Pass: "right-secret"}.AsMechanism(), "SASL_AUTHENTICATION_FAILED"
 		w.write("both.pem", strings.Join(append(w.read("key.pem"), w.read("cert.pem")...), "\n"))
-		s := must.Get(servertest.StartKafka(servertest.KafkaOptions{Java: quickStart, Listeners: []string{"SASL_SSL://" + k.address, "SSL://" + certified}, Settings: `
+		s := must.Get(servertest.StartKafka(servertest.KafkaOptions{Java: servertest.QuickStart, Listeners: []string{"SASL_SSL://" + k.address, "SSL://" + certified}, Settings: `
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
 listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
@@ -102,6 +102,7 @@ ssl.keystore.location=` + w.dir + "/both.pem"}))(t)
 }
 
 func TestKafkaOverTLSWithSASL(t *testing.T) {
+	t.Parallel()
 	w := newWeir(t, "")
 	k, mechanism, refusal, others := secureKafka(w)
 	signIn(w, k.entry("secure", "TLS, sasl: {mechanism: "+mechanism+", user: weir, password: PASSWORD}"), refusal)
@@ -127,6 +128,7 @@ func TestKafkaOverTLSWithSASL(t *testing.T) {
 }
 
 func TestWeirToWeirOverHTTPS(t *testing.T) {
+	t.Parallel()
 	address := servertest.FreeAddress()
 	receiver := newWeir(t, "inputs: [{http: {listen: %q, token: right-secret, tls: {cert: cert.pem, key: key.pem}}}]\noutputs: [{file: out.jsonl}]", address)
 	writeCertificate(receiver)

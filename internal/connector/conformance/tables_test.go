@@ -45,7 +45,7 @@ func postgresPrices(t *testing.T) priceList {
 }
 
 func kafkaPrices(t *testing.T) priceList {
-	k := newKafka(t)
+	k := stoppableKafka(t)
 	topic, client := k.topic(3), k.client()
 	k.configure(topic, "cleanup.policy", "compact")
 	send := func(plan string, value []byte) {
@@ -83,11 +83,10 @@ func bucketPrices(t *testing.T) priceList {
 var tableAge = regexp.MustCompile(`weir_table_age_seconds\{node="lookup".*\} (\S+)`)
 
 func TestLiveTables(t *testing.T) {
+	t.Parallel()
 	for name, open := range map[string]func(*testing.T) priceList{"postgres": postgresPrices, "kafka": kafkaPrices, "s3": bucketPrices} {
 		t.Run(name, func(t *testing.T) {
-			if !realServers {
-				t.Parallel()
-			}
+			t.Parallel()
 			testLiveTable(t, open(t))
 		})
 	}
@@ -148,6 +147,7 @@ func testLiveTable(t *testing.T, prices priceList) {
 }
 
 func TestKafkaTableKeys(t *testing.T) {
+	t.Parallel()
 	k := newKafka(t)
 	for _, c := range []struct{ lookup, key, value string }{
 		{"key: {n: id}", "other", `{"id":7,"v":1}`},
@@ -170,6 +170,7 @@ func TestKafkaTableKeys(t *testing.T) {
 }
 
 func TestATableThatCannotBeLoadedStopsTheRun(t *testing.T) {
+	t.Parallel()
 	w := newWeir(t, "inputs: [%s]\nsteps: [{lookup: {table: %s, key: k, fields: v}}]\noutputs: [{file: out.jsonl}]", newSender(t).entry(), newKafka(t).entry("absent", ""))
 	w.launch("check", "pipeline.yaml")
 	w.end(0)
@@ -178,6 +179,7 @@ func TestATableThatCannotBeLoadedStopsTheRun(t *testing.T) {
 }
 
 func TestAClustersPartitionsShareATable(t *testing.T) {
+	t.Parallel()
 	k, prices := newKafka(t), kafkaPrices(t)
 	in, out := k.topic(2), k.topic(1)
 	prices.set("a", "1")

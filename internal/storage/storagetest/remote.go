@@ -50,9 +50,13 @@ type Kind struct {
 // InProcess lists the servers that need no other program.
 var InProcess = []Kind{{"S3", StartS3}, {"SFTP", StartSFTP}}
 
-// Each runs a test on each kind of server that there is, in parallel, since SeaweedFS takes long to start.
+// Each runs a test, in parallel, on each real server if those are installed, and otherwise on each in the process.
 func Each(t *testing.T, test func(*testing.T, *Remote)) {
-	for _, kind := range slices.Concat(Real(), InProcess) {
+	kinds := Real()
+	if len(kinds) == 0 {
+		kinds = InProcess
+	}
+	for _, kind := range kinds {
 		t.Run(kind.Name, func(t *testing.T) {
 			t.Parallel()
 			test(t, Start(t, kind.Start))
