@@ -129,6 +129,8 @@ func TestNumbersOfASheet(t *testing.T) {
 func TestSheets(t *testing.T) {
 	two := book{sheets: []string{sheetOf("a", "1"), sheetOf("|"), sheetOf("b", "2")}}.String()
 	whole := workbookOf("a", "1")
+	sums := workbookOf("id|n", "a|<c><f>SUM(C2:D2)</f><v>1</v></c>", "b|<c><f>SUM(C$2:C3)</f><v>2</v></c>", "c|<c><f>SUBTOTAL(9,T[[#This Row],[x]])</f><v>3</v></c>",
+		"north|<c><f>SUM($B$2:B4)</f><v>6</v></c>", "|<c><f>SUBTOTAL(9,B2:B4)</f><v>6</v></c>", "_合計|<c><f>SUBTOTAL(109,T[n])</f><v>6</v></c>")
 	checkAndResume(t, "in.xlsx", map[string]reading{
 		"kinds of cell": {want: `2:{"a":"東京\r\nx","b":null,"c":"#N/A","d":"2026-03-01T10:00:00","e":null,"f":0}`, text: book{
 			shared: `<si/><si><r><t>東</t></r><r><t>京_x000D_&#10;x </t></r><rPh><t>とう</t></rPh></si>`,
@@ -152,7 +154,11 @@ func TestSheets(t *testing.T) {
 			want: `2:{"site":"north","fee":10,"n":1} 3:{"site":"north","fee":null,"n":2} 4:{"site":null,"fee":null,"n":3}`},
 		"totals":         {fields: "n", text: workbookOf("id|n", "a|1", "Total|1"), want: `2:{"id":"a","n":1} 3:malformed`, detail: "total_rows"},
 		"totals skipped": {settings: "total_rows: skip", text: workbookOf("id|n", "a|1", "Total|<c><f>SUM(B2)</f><v/></c>"), want: `2:{"id":"a","n":1}`},
-		"no result":      {text: workbookOf("a|b", "1|<c><f>A2</f></c>", "2|3"), want: `2:bad_value 3:{"a":2,"b":3}`, detail: "column B was saved without its result"},
+		"totals by formula": {fields: "n", text: sums, detail: "total_rows",
+			want: `2:{"id":"a","n":1} 3:{"id":"b","n":2} 4:{"id":"c","n":3} 5:malformed 6:malformed 7:malformed`},
+		"totals by formula, skipped": {settings: "total_rows: skip", text: sums, want: `2:{"id":"a","n":1} 3:{"id":"b","n":2} 4:{"id":"c","n":3}`},
+		"totals by formula, kept":    {fields: "n", settings: "total_rows: keep", text: workbookOf("n", "1", "<c><f>SUM(A2:A2)</f><v>1</v></c>"), want: `2:{"n":1} 3:{"n":1}`},
+		"no result":                  {text: workbookOf("a|b", "1|<c><f>A2</f></c>", "2|3"), want: `2:bad_value 3:{"a":2,"b":3}`, detail: "column B was saved without its result"},
 		"types": {settings: `types: {a: text, b: number}, decimal: ",", nulls: [-999]`, text: workbookOf("a|b", "7|_1.234,5", "-999|1.234", "1|x"),
 			want: `2:{"a":"7","b":1234.5} 3:{"a":null,"b":1.234} 4:bad_value`},
 		"columns":      {settings: "columns: [a, b]", text: workbookOf("1|2"), want: `1:{"a":1,"b":2}`},

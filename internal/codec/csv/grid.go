@@ -37,6 +37,17 @@ type Grid struct {
 	header  []record.Value
 	// isUnnamed marks the columns that a record has only if it has a value there.
 	isUnnamed []bool
+	// totals is the setting `total_rows`.
+	totals string
+}
+
+// A GridRow is one row of a Grid.
+type GridRow struct {
+	Cells []record.Value
+	// Fault makes it a reject.
+	Fault *record.Fault
+	// Totals lists the columns whose other rows it is known to add up.
+	Totals []int
 }
 
 // GridSettings are those that mean something for a Grid.
@@ -62,7 +73,7 @@ func (r *Tables) NewGrid(origin *record.Origin, rows [][]record.Value, areAll bo
 	if err != nil {
 		return nil, err
 	}
-	g := &Grid{table: found.(*table), Skipped: lineAt(text, end) - 1}
+	g := &Grid{table: found.(*table), Skipped: lineAt(text, end) - 1, totals: r.totals}
 	g.table.origin = origin
 	if !g.table.markIsSet {
 		g.table.findMarks(textCellsOf(rows[g.Skipped:], width))
@@ -114,15 +125,21 @@ func appendAsCSV(dst []byte, row []record.Value, width int) []byte {
 // Overhead is how much its names add to a row.
 func (g *Grid) Overhead() int { return g.table.overhead() }
 
-// Add adds a row's record, if it is one. With a fault, that is a reject.
-func (g *Grid) Add(row []record.Value, fault *record.Fault, line int64, into *component.Decoded) {
-	t := g.table
+// Add adds a row's record, if it is one.
+func (g *Grid) Add(given GridRow, line int64, into *component.Decoded) {
+	t, row, fault := g.table, given.Cells, given.Fault
 	first := slices.IndexFunc(row, func(v record.Value) bool { return !v.IsNil() })
 	if first < 0 || slices.EqualFunc(row, g.header, isSameCell) {
 		return
 	}
 	if t.mayBeTotals(row[first].Bytes()) && t.takeTotals(&textRow{text: appendAsCSV(nil, withAmounts(row), len(row)), line: line}, into) {
 		return
+	}
+	if len(given.Totals) > 0 && g.totals == skipTotals {
+		return
+	}
+	if g.totals != keepTotals && slices.ContainsFunc(given.Totals, t.wants) {
+		fault = record.Faultf(record.Malformed, "a formula in this row adds up the others"+totalsAdvice)
 	}
 	object, misfit := g.appendObject(into.Arena.Buffer(), row)
 	r := format.Translated(object, object, into.Arena, t.origin, line)

@@ -58,6 +58,10 @@ type column struct {
 
 type wantedColumn struct{ column, slot int }
 
+func (t *table) wants(column int) bool {
+	return slices.ContainsFunc(t.wanted, func(w wantedColumn) bool { return w.column == column })
+}
+
 func (t *table) overhead() (size int) {
 	const spanSize = 8
 	for _, col := range t.columns {

@@ -16,6 +16,8 @@ const (
 	rejectTotals = "reject"
 )
 
+const totalsAdvice = ", which would count them twice; set `total_rows` to skip or keep"
+
 var (
 	totalsLabels    = []string{"total", "totals", "grand total", "sum", "totale", "totales", "totaal", "summe", "summa", "gesamt", "gesamtsumme"}
 	subtotalsLabels = []string{"subtotal", "subtotals", "sub-total", "sub total"}
@@ -89,14 +91,14 @@ func (t *table) takeTotals(row *textRow, into *component.Decoded) bool {
 		case label == nil || !isAmount(text):
 			hasOthers = true
 		default:
-			counts = counts || t.totals == skipTotals || slices.ContainsFunc(t.wanted, func(w wantedColumn) bool { return w.column == i })
+			counts = counts || t.totals == skipTotals || t.wants(i)
 		}
 	}
 	if hasOthers && !isSubtotalsLabel(label) {
 		return false
 	}
 	if counts && t.totals == rejectTotals {
-		fault := record.Faultf(record.Malformed, "this %s row seems to add up the others, which would count them twice; set `total_rows` to skip or keep", label)
+		fault := record.Faultf(record.Malformed, "this %s row seems to add up the others"+totalsAdvice, label)
 		into.Add(into.Arena.Unparsed(row.text, fault, t.origin, row.line))
 	}
 	return counts

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strconv"
 
+	"github.com/weir-stream/weir/internal/codec/csv"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -12,6 +13,8 @@ const (
 	valueMark = '='
 	// unsavedMark is for a formula whose result is not in the file.
 	unsavedMark = '?'
+	// totalMark is for the result of a formula that adds up its own column.
+	totalMark = '+'
 	// tooLargeMark starts the line of a row that is, before what it starts with.
 	tooLargeMark = '!'
 )
@@ -21,8 +24,9 @@ func appendCell(line []byte, column int, mark byte, json []byte) []byte {
 	return append(append(line, json...), '\t')
 }
 
-// appendCells appends a value for each column up to the last that has one.
-func appendCells(cells []record.Value, line []byte) (_ []record.Value, fault *record.Fault) {
+// parseRow gives a value for each column up to the last that has one. It reuses cells.
+func parseRow(cells []record.Value, line []byte) (row csv.GridRow) {
+	cells = cells[:0]
 	for len(line) > 0 && line[0] != tooLargeMark {
 		cell, rest, found := bytes.Cut(line, []byte{'\t'})
 		if !found {
@@ -36,11 +40,15 @@ func appendCells(cells []record.Value, line []byte) (_ []record.Value, fault *re
 			cells = append(cells, record.Null())
 		}
 		cells, line = append(cells, record.JSON(cell[at+1:])), rest
-		if cell[at] == unsavedMark && fault == nil {
-			fault = record.Faultf(record.BadValue, "the formula in column %s was saved without its result; open the workbook in a spreadsheet, recalculate it and save it", columnName(column))
+		if cell[at] == totalMark {
+			row.Totals = append(row.Totals, column)
+		}
+		if cell[at] == unsavedMark && row.Fault == nil {
+			row.Fault = record.Faultf(record.BadValue, "the formula in column %s was saved without its result; open the workbook in a spreadsheet, recalculate it and save it", columnName(column))
 		}
 	}
-	return cells, fault
+	row.Cells = cells
+	return row
 }
 
 const lastRow, columns = 1 << 20, 1 << 14

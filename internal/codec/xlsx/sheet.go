@@ -134,6 +134,9 @@ func (r *sheetReader) readCells() error {
 		if err != nil {
 			return err
 		}
+		if mark == valueMark && totalsColumn(r.formula, column) {
+			mark = totalMark
+		}
 		r.add(column, mark, v)
 	}
 	return nil

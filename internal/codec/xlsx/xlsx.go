@@ -87,7 +87,7 @@ func (r *reader) findHeader(in *format.Input, merges []area) (*lines, error) {
 			head.Ended = false
 			break
 		}
-		cells, _ := appendCells(nil, line)
+		cells := parseRow(nil, line).Cells
 		rows, width = append(rows, cells), max(width, len(cells))
 	}
 	dropTitles(rows, merges)
@@ -106,16 +106,15 @@ type lines struct {
 }
 
 func (l *lines) Decode(data []byte, number int64, into *component.Decoded) {
-	var cells []record.Value
+	var row csv.GridRow
 	for line := range bytes.Lines(data) {
-		var fault *record.Fault
 		switch {
 		case number <= int64(l.Skipped):
 		case line[0] == tooLargeMark:
 			into.Add(into.Arena.Unparsed(bytes.TrimSpace(line[1:]), record.Oversized(), l.origin, number))
 		default:
-			cells, fault = appendCells(cells[:0], line)
-			l.Add(cells, fault, number, into)
+			row = parseRow(row.Cells, line)
+			l.Add(row, number, into)
 		}
 		number++
 	}
