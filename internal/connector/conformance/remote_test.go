@@ -267,6 +267,9 @@ func testRemoteLogin(p remoteFolder) {
 	w.end(0)
 	wantLines(p.t, w.read("out.jsonl"), `{"n":1}`)
 
+	if p.isBucket() {
+		testProfile(p)
+	}
 	switch {
 	case !p.isBucket():
 		w.write(".ssh/known_hosts", p.remote.KnownHostsLine(storagetest.NewKeyPair("").PublicKey()))
@@ -278,4 +281,14 @@ func testRemoteLogin(p remoteFolder) {
 		w.end(1, "403")
 	}
 	w.keepsSecret("-secret")
+}
+
+func testProfile(p remoteFolder) {
+	w := newWeir(p.t, "inputs: [{file: %q}]\noutputs: [{file: out.jsonl}]", p.path("in.csv"))
+	w.write("config", fmt.Sprintf("[profile billing]\nendpoint_url = http://%s\naws_access_key_id = %s\naws_secret_access_key = %s\n",
+		p.remote.Proxy.Address, storagetest.User, storagetest.Secret))
+	w.environment = []string{"AWS_CONFIG_FILE=config", "AWS_PROFILE=billing", "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "AWS_ENDPOINT_URL="}
+	w.start()
+	w.end(0)
+	wantLines(p.t, w.read("out.jsonl"), `{"n":1}`)
 }

@@ -127,6 +127,35 @@ func TestKafkaOverTLSWithSASL(t *testing.T) {
 	w.keepsSecret("-secret")
 }
 
+func TestPostgresOverTLSWithACertificate(t *testing.T) {
+	t.Parallel()
+	needRealServers(t)
+	p, w := postgres{t, must.Get(servertest.StartPostgres())(t)}, newWeir(t, "")
+	defer p.Close()
+	writeCertificate(w)
+	writeCertificateAs(w, "client-")
+	w.write("rules", "hostssl all client-test 127.0.0.1/32 cert\nhost all weir 127.0.0.1/32 scram-sha-256\n")
+	// The server has its own user, who must own its key.
+	for name, from := range map[string]string{"server.crt": "cert.pem", "server.key": "key.pem", "clients.crt": "client-cert.pem", "pg_hba.conf": "rules"} {
+		p.query("COPY (SELECT unnest('{%s}'::text[])) TO PROGRAM 'umask 077; cat > %s'", `"`+strings.Join(w.read(from), `","`)+`"`, name)
+	}
+	p.query(`ALTER SYSTEM SET ssl = on; ALTER SYSTEM SET ssl_ca_file = 'clients.crt'; CREATE ROLE "client-test" LOGIN SUPERUSER; CREATE TABLE t (n int)`)
+	p.Stop()
+	must.Succeed(t, p.Start())
+
+	w.write("in.jsonl", `{"n":1}`+"\n")
+	try := func(authority string) {
+		url := "postgres://client-test@" + p.Address + "/postgres?sslmode=verify-full&sslcert=client-cert.pem&sslkey=client-key.pem&sslrootcert=" + authority
+		w.write("pipeline.yaml", fmt.Sprintf("inputs: [{file: in.jsonl}]\noutputs: [{postgres: {url: %q, table: t}}]", url))
+		w.start()
+	}
+	try("client-cert.pem")
+	w.end(1, "unknown authority")
+	try("cert.pem")
+	w.end(0)
+	wantLines(t, p.query("SELECT n FROM t"), "1")
+}
+
 func TestWeirToWeirOverHTTPS(t *testing.T) {
 	t.Parallel()
 	address := servertest.FreeAddress()
