@@ -59,8 +59,8 @@ assembly:
 	done
 
 # The connectors against real Kafka, Mosquitto and PostgreSQL, and remote files on SeaweedFS, rclone and OpenSSH.
-# Most of these tests wait, for a server or for their turn at one, so all run side by side.
-SERVER_TESTS := go test -count=1 -timeout 15m -p 6 -parallel 200
+# Most of these tests wait, for a server or for their turn at one, so more run at once than there are cores.
+SERVER_TESTS := go test -count=1 -timeout 15m -p 2 -parallel 12
 test-servers:
 	internal/servertest/with-storage internal/servertest/with-servers $(MAKE) -k -j 2 on-servers-suite on-servers-rest
 on-servers-suite:

@@ -113,7 +113,7 @@ func (s *Server) Start() error {
 		_ = process.Wait() // it ends by a signal
 		close(exited)
 	}()
-	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); {
 		if _, err = Run("", s.ready...); err == nil {
 			return nil
 		}
