@@ -142,6 +142,10 @@ func (c *compiler) member(n *ast.MemberNode) (evaluator, error) {
 	if name, ok := quotedName(n); ok {
 		return c.read(c.schema.Literal(name)), nil
 	}
+	call, isCall := n.Node.(*ast.BuiltinNode)
+	if _, isPosition := n.Property.(*ast.IntegerNode); isPosition && isCall && call.Name == "split" && len(call.Arguments) == 2 {
+		return c.operate(piece, call.Arguments[0], call.Arguments[1], n.Property)
+	}
 	return c.operate(index, n.Node, n.Property)
 }
 
@@ -210,7 +214,7 @@ func (c *compiler) object(n *ast.MapNode) (evaluator, error) {
 		}
 	}
 	return c.gather(func(args []record.Value) (record.Value, error) {
-		text := []byte{'{'}
+		text := append(make([]byte, 0, roomForItem*len(args)+2), '{')
 		for i := 0; i < len(args); i += 2 {
 			text = record.AppendMember(text, record.TextBytes(args[i].Bytes()), args[i+1])
 		}
@@ -273,8 +277,11 @@ func allLiteral(nodes []ast.Node) bool {
 	return true
 }
 
+// roomForItem is enough bytes for most items of a list.
+const roomForItem = 16
+
 func array(items []record.Value) (record.Value, error) {
-	text := []byte{'['}
+	text := append(make([]byte, 0, roomForItem*len(items)+2), '[')
 	for _, item := range items {
 		text = item.AppendJSON(record.AppendComma(text))
 	}

@@ -45,6 +45,9 @@ func TestValues(t *testing.T) {
 		`max(units - missing, units)`: "null", `max(missing ?? 0, 1)`: "1", `date > ("2024-03-31T02:00" + ":00+02:00")`: "true", `"10.0.0.1" < "9.0.0.10"`: "true", `min("", 5)`: "5", `max("a", "b")`: `"b"`, `2024 - 11 - 12`: "2001",
 		`max(1, missing, units)`: "3", `min([4, 2])`: "2", `sum([0.1, 0.2])`: "0.3", `abs(missing)`: "null", `upper(name)`: `"ZÜRICH"`, `string(price)`: `"0.1"`,
 		`split("a-b-c", "-", 2)[1]`: `"b-c"`, `join([1, "a"], "+")`: `"1+a"`, `capture($meta.file, "\\.(\\w+)")`: `"csv"`, `fromJSON("{\"a\": 1}").a`: "1",
+		`split(date, "-")[1]`: `"03"`, `split(date, "-")[3]`: "null", `split(date, "-")[-1]`: `"31T00:30:00Z"`, `split(name, "")[1]`: `"ü"`, `split(none, "-")[0]`: "null",
+		`replaceRegex(date, "[^0-9]", "")`: `"20240331003000"`, `replaceRegex(date, "\\d+", "n")`: `"n-n-nTn:n:nZ"`, `replaceRegex(code, "\\d+?", "n")`: `"nnn"`,
+		`replaceRegex(name, "[^a-z]", "_")`: `"__rich"`, `replaceRegex(code, "[0-6]", "<$0>")`: `"<0><0>7"`, `capture(code, "(1)?0")`: "null", `join(["", none, 1], "+")`: `"+1"`,
 		`hour(date, "Europe/Paris")`: "1", `weekday(date)`: "7", `unix(date)`: "1711845000", `formatTime(date, "%d/%m")`: `"31/03"`,
 		`parseTime("01/02/2024", "%d/%m/%Y", "+01:00")`: `"2024-01-31T23:00:00Z"`, `fromUnix(1500, "ms")`: `"1970-01-01T00:00:01.5Z"`,
 	} {

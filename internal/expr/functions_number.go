@@ -86,11 +86,12 @@ func literalOrValue[T any](node ast.Node, fallback T, parse func(string) (T, err
 		parsed, err := parse(literal.Value)
 		return func(record.Value) (T, error) { return parsed, nil }, err
 	}
+	recent := new(memo[T])
 	return func(v record.Value) (T, error) {
 		if v.IsNil() {
 			return fallback, nil
 		}
-		parsed, err := parse(v.Borrowed())
+		parsed, err := recent.get(v.Borrowed(), parse)
 		if err != nil {
 			return fallback, badValue("%v", err)
 		}

@@ -46,6 +46,7 @@ func volume(quantity record.Number, tiers []tier) record.Number {
 func pricing(price func(record.Number, []tier) record.Number) func(*compiler, []ast.Node) (implementation, error) {
 	return func(c *compiler, nodes []ast.Node) (implementation, error) {
 		literal, err := c.literalTiers(nodes[1])
+		recent := new(memo[[]tier])
 		return func(args arguments) (record.Value, error) {
 			quantity, present, err := args[0].Number()
 			if !present || args[1].IsNil() {
@@ -53,7 +54,8 @@ func pricing(price func(record.Number, []tier) record.Number) func(*compiler, []
 			}
 			tiers := literal
 			if tiers == nil {
-				if tiers, err = readTiers(args[1]); err != nil {
+				tiers, err = recent.get(args[1].Borrowed(), func(string) ([]tier, error) { return readTiers(args[1]) })
+				if err != nil {
 					return record.Null(), err
 				}
 			}

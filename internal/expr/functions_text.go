@@ -30,8 +30,8 @@ var textFunctions = []Function{
 	{Usage: "hasSuffix(text, suffix)", Doc: "The same as `endsWith`.", takesNil: true, prepare: ofOperator(textTest(bytes.HasSuffix))},
 	{Usage: "indexOf(text, part)", Doc: "The position of the first match, from 0, or -1.", prepare: plain(indexOf)},
 	{Usage: "replace(text, old, new)", Doc: "With every `old` replaced.", prepare: plain(replace)},
-	{Usage: "replaceRegex(text, regex, new)", Doc: "With every match replaced. `${1}` in `new` is a group.", prepare: withRegexp(replaceRegex)},
-	{Usage: "capture(text, regex, group?)", prepare: withRegexp(capture),
+	{Usage: "replaceRegex(text, regex, new)", Doc: "With every match replaced. `${1}` in `new` is a group.", prepare: prepareReplaceRegex},
+	{Usage: "capture(text, regex, group?)", prepare: prepareCapture,
 		Doc: "A group of the first match, by number or name (default: the first group, or the whole match), or nil."},
 	{Usage: "split(text, separator, limit?)", Doc: "A list of the pieces, at most `limit` of them.", prepare: plain(split)},
 	{Usage: "join(list, separator?)", Doc: "The items as one text. Nil is skipped.", prepare: plain(join)},
@@ -54,13 +54,6 @@ func textual(f func(s string, args arguments) string) func(*compiler, []ast.Node
 
 func ofOperator(op operator) func(*compiler, []ast.Node) (implementation, error) {
 	return plain(func(args arguments) (record.Value, error) { return op(args[0], args[1]) })
-}
-
-func withRegexp(f func(*regexp.Regexp, arguments) (record.Value, error)) func(*compiler, []ast.Node) (implementation, error) {
-	return func(_ *compiler, nodes []ast.Node) (implementation, error) {
-		pattern, err := regexpOf(nodes[1])
-		return func(args arguments) (record.Value, error) { return f(pattern, args) }, err
-	}
 }
 
 func count(n int) record.Value { return record.Int(int64(n)).Value() }
@@ -95,8 +88,9 @@ func replace(args arguments) (record.Value, error) {
 	return record.Text(strings.ReplaceAll(text, old, replacement)), nil
 }
 
-func replaceRegex(pattern *regexp.Regexp, args arguments) (record.Value, error) {
-	return record.Text(pattern.ReplaceAllString(args[0].Borrowed(), textOr(args[2], ""))), nil
+func prepareCapture(_ *compiler, nodes []ast.Node) (implementation, error) {
+	pattern, err := regexpOf(nodes[1])
+	return func(args arguments) (record.Value, error) { return capture(pattern, args) }, err
 }
 
 func capture(pattern *regexp.Regexp, args arguments) (record.Value, error) {
@@ -107,8 +101,9 @@ func capture(pattern *regexp.Regexp, args arguments) (record.Value, error) {
 	if err != nil || group < 0 || group > pattern.NumSubexp() {
 		return record.Null(), badValue("the regular expression has no group %s", args[2].Excerpt())
 	}
-	if groups := pattern.FindSubmatch(args[0].Bytes()); groups != nil && groups[group] != nil {
-		return record.TextBytes(groups[group]), nil
+	text := args[0].Bytes()
+	if bounds := pattern.FindSubmatchIndex(text); bounds != nil && bounds[2*group] >= 0 {
+		return record.TextBytes(text[bounds[2*group]:bounds[2*group+1]]), nil
 	}
 	return record.Null(), nil
 }
@@ -118,24 +113,40 @@ func split(args arguments) (record.Value, error) {
 	if err != nil {
 		return record.Null(), err
 	}
-	var pieces []record.Value
-	for _, piece := range strings.SplitN(args[0].Borrowed(), textOr(args[1], ""), limit) {
-		pieces = append(pieces, record.Text(piece))
+	texts := strings.SplitN(args[0].Borrowed(), textOr(args[1], ""), limit)
+	pieces := make([]record.Value, len(texts))
+	for i, text := range texts {
+		pieces[i] = record.Text(text)
 	}
 	return array(pieces)
+}
+
+// piece is split(text, separator)[position], which makes no list. The position is not negative.
+func piece(args arguments) (record.Value, error) {
+	if args[0].IsNil() {
+		return record.Value{}, nil
+	}
+	position, err := wholeNumber(args[2], 0)
+	for text := range strings.SplitSeq(args[0].Borrowed(), textOr(args[1], "")) {
+		if position == 0 {
+			return record.Text(text), err
+		}
+		position--
+	}
+	return record.Value{}, err
 }
 
 func join(args arguments) (record.Value, error) {
 	if args[0].Kind() != record.KindArray {
 		return record.Null(), badValue("%s is not a list", args[0].Excerpt())
 	}
-	var pieces []string
+	joined, separator := make([]byte, 0, len(args[0].Bytes())), ""
 	for item := range args[0].Elements() {
 		if !item.IsNil() {
-			pieces = append(pieces, item.String())
+			joined, separator = item.AppendBytes(append(joined, separator...)), textOr(args[1], "")
 		}
 	}
-	return record.Text(strings.Join(pieces, textOr(args[1], ""))), nil
+	return record.TextBytes(joined), nil
 }
 
 func keys(args arguments) (record.Value, error) {

@@ -3,7 +3,6 @@ package expr
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/expr-lang/expr/ast"
@@ -57,7 +56,7 @@ func prepareParseTime(c *compiler, nodes []ast.Node) (implementation, error) {
 		}
 	}
 	repeated := c.format.Repeated
-	zoneOf, err := literalOrValue(nodes[2], c.format.Zone, loadZone)
+	zoneOf, err := literalOrValue(nodes[2], c.format.Zone, component.LoadZone)
 	return func(args arguments) (record.Value, error) {
 		zone, err := zoneOf(args[2])
 		if err != nil {
@@ -98,7 +97,7 @@ func (c *compiler) timeOperand(node ast.Node) timeEvaluator {
 
 // zoneOperand gives the zone that an argument names, by default the stream's.
 func (c *compiler) zoneOperand(node ast.Node) (func(*record.Record) (*time.Location, error), error) {
-	zoneOf, err := literalOrValue(node, cmp.Or(c.format.Zone, time.UTC), loadZone)
+	zoneOf, err := literalOrValue(node, cmp.Or(c.format.Zone, time.UTC), component.LoadZone)
 	eval := c.terms[node].eval
 	if err == nil && allLiteral([]ast.Node{node}) {
 		name, _ := eval(nil) // compiling it met any error
@@ -113,9 +112,6 @@ func (c *compiler) zoneOperand(node ast.Node) (func(*record.Record) (*time.Locat
 		return zoneOf(name)
 	}, err
 }
-
-// loadZone copies the name, which the zone keeps.
-func loadZone(name string) (*time.Location, error) { return component.LoadZone(strings.Clone(name)) }
 
 // inZone compiles a function of a time and a zone.
 func (c *compiler) inZone(timeNode, zoneNode ast.Node, f func(*record.Record, record.Time, *time.Location) (record.Value, error)) (evaluator, error) {
