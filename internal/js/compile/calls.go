@@ -164,7 +164,7 @@ func (m *method) isHidden(this value.Value) bool {
 		return this.Object().Bare || this.Object().Find(m.site.name) >= 0
 	case value.KindBuiltin:
 		b := this.Builtin()
-		return !b.Members[m.site.name].IsNothing() || b.Properties != nil && b.Properties.Has(m.site.name)
+		return b.Parent != nil || !b.Members[m.site.name].IsNothing() || b.Properties != nil && b.Properties.Has(m.site.name)
 	}
 	return false
 }
@@ -191,10 +191,15 @@ func (m *method) of(this value.Value) (f value.Value) {
 }
 
 func (c *compiler) construction(e *ast.NewExpression) expr {
-	f := c.known(e.Callee)
-	if f.Kind() != value.KindBuiltin || f.Builtin().Construct == nil {
-		c.refuse(e, "this use of new")
+	if f := c.known(e.Callee); f.Kind() != value.KindBuiltin || f.Builtin().Construct == nil {
+		c.constructions = append(c.constructions, e)
 	}
-	construct, k := f.Builtin().Construct, c.caller(e, e.ArgumentList, false)
-	return func() value.Value { return k.callNative(construct, value.Undefined()) }
+	h, class, k := c.h, c.operand(e.Callee), c.caller(e, e.ArgumentList, false)
+	return func() value.Value {
+		f := class.get()
+		if f.Kind() != value.KindBuiltin || f.Builtin().Construct == nil {
+			h.Bail()
+		}
+		return k.callNative(f.Builtin().Construct, value.Undefined())
+	}
 }

@@ -2,8 +2,8 @@
 //
 // It handles only what it can do exactly as goja does. Syntax or a name that it
 // does not know is Unsupported, and leaves the whole script to goja. Anything unusual
-// at run time, such as a throw, bails out, and leaves that call to goja. So there are
-// no error messages here, and nothing has to be caught.
+// at run time, such as a TypeError, bails out, and leaves that call to goja. So there are
+// no error messages here.
 //
 // The closures serve one heap, and have each variable at a fixed address.
 package compile
@@ -55,6 +55,9 @@ type machine struct {
 	result value.Value
 	// reentries counts the functions that are running inside themselves.
 	reentries int
+	// tries counts the try statements begun.
+	tries       uint64
+	activations []*activation
 }
 
 // Call runs the function, in a call that the heap has begun. It may panic with a value.Bailout or a KeptVariable.
@@ -70,18 +73,29 @@ type compiler struct {
 	scope *scope
 	// captured has the variables, by where they are declared, that inner functions use, and usesThis the receivers that anything does.
 	captured, usesThis map[file.Idx]bool
-	// calledMethods and ownNames are the methods that the script calls, and the names that it gives members.
-	calledMethods []*ast.Identifier
-	ownNames      map[string]bool
+	wants
+	// ownNames are the names that the script gives members.
+	ownNames map[string]bool
+	hasClass bool
+	// regExp is the global RegExp, which keeps the patterns that it has compiled.
+	regExp value.Value
 	// flows counts those given out.
 	flows flow
 	// inTable says that a constant literal is being compiled.
 	inTable bool
 }
 
+// wants are what the script relies on having somewhere, which is known only when all of it has been seen.
+type wants struct {
+	calledMethods []*ast.Identifier
+	// constructions are those of something that is not built in.
+	constructions []*ast.NewExpression
+}
+
 // Load compiles the function that is a bundle's top level, and runs it.
 func Load(env Environment, top *ast.ArrowFunctionLiteral) (script *Script, why *Unsupported) {
 	c := &compiler{Environment: env, machine: &machine{h: env.Heap}, captured: map[file.Idx]bool{}, usesThis: map[file.Idx]bool{}, ownNames: map[string]bool{}}
+	c.regExp = library.NewRegExp()
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
@@ -97,6 +111,10 @@ func Load(env Environment, top *ast.ArrowFunctionLiteral) (script *Script, why *
 	// The first pass finds what is captured, which decides where the second keeps it.
 	c.arrow(top, runsAtLoad)
 	c.checkMethods()
+	if len(c.constructions) > 0 && !c.hasClass {
+		c.refuse(c.constructions[0], "this use of new")
+	}
+	c.activations = nil
 	exported := c.load(c.arrow(top, runsAtLoad))
 	if exported.Kind() != value.KindFunction {
 		c.refuse(top, "an export that is not a function of the script's own")
@@ -110,10 +128,7 @@ func (c *compiler) refuse(node ast.Node, format string, args ...any) {
 
 // refuseSyntax refuses a sort of node.
 func (c *compiler) refuseSyntax(node ast.Node) {
-	switch node.(type) {
-	case *ast.ClassDeclaration, *ast.ClassLiteral:
-		c.refuse(node, "a class")
-	case *ast.MetaProperty:
+	if _, ok := node.(*ast.MetaProperty); ok {
 		c.refuse(node, "new.target")
 	}
 	c.refuse(node, "this syntax")

@@ -97,11 +97,5 @@ func (c *compiler) ordering(e *ast.BinaryExpression) func() bool {
 
 func (c *compiler) instanceOf(e *ast.BinaryExpression) func() bool {
 	h, left, right := c.h, c.operand(e.Left), c.operand(e.Right)
-	return func() bool {
-		v, class := left.get(), right.get()
-		if class.Kind() != value.KindBuiltin || class.Builtin().Makes == value.KindNothing || v.Kind() == value.KindHoles {
-			h.Bail()
-		}
-		return v.Kind() == class.Builtin().Makes
-	}
+	return func() bool { return library.InstanceOf(h, left.get(), right.get()) }
 }

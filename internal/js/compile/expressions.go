@@ -174,6 +174,8 @@ func (c *compiler) compound(e ast.Expression) expr {
 		return c.pattern(e, e.Flags)
 	case *ast.ArrowFunctionLiteral:
 		return c.arrow(e, runsOften)
+	case *ast.ClassLiteral:
+		return c.class(e)
 	case *ast.FunctionLiteral:
 		return c.function(e, e.Name, runsOften)
 	}

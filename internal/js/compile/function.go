@@ -2,6 +2,7 @@ package compile
 
 import (
 	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/token"
 
 	"github.com/weir-stream/weir/internal/js/value"
 )
@@ -57,6 +58,32 @@ type definition struct {
 	async      bool
 }
 
+// subtracts recognises the functions that sort numbers, for value.Code.
+func (d definition) subtracts() float64 {
+	concise, ok := d.body.(*ast.ExpressionBody)
+	if !ok || d.async || len(d.parameters.List) != 2 {
+		return 0
+	}
+	difference, ok := concise.Expression.(*ast.BinaryExpression)
+	if !ok || difference.Operator != token.MINUS {
+		return 0
+	}
+	first, second := d.parameters.List[0].Target, d.parameters.List[1].Target
+	switch {
+	case sameName(difference.Left, first) && sameName(difference.Right, second):
+		return 1
+	case sameName(difference.Left, second) && sameName(difference.Right, first):
+		return -1
+	}
+	return 0
+}
+
+func sameName(a, b ast.Expression) bool {
+	x, isName := a.(*ast.Identifier)
+	y, isNameToo := b.(*ast.Identifier)
+	return isName && isNameToo && x.Name == y.Name
+}
+
 const thisName = "this"
 
 func (c *compiler) arrow(a *ast.ArrowFunctionLiteral, runs frequency) expr {
@@ -80,13 +107,14 @@ func (c *compiler) closure(d definition, runs frequency) expr {
 	}
 	c.scope = &scope{outer: c.scope, function: f, byName: map[string]*variable{}}
 	a := &activation{machine: c.machine, function: f}
+	c.activations = append(c.activations, a)
 	c.parameters(a, d)
 	c.openScope()
 	a.body = c.functionBody(d)
 	a.enterBody = c.leaveScope()
 	a.enter = c.leaveScope()
 
-	h, code := c.h, &value.Code{Run: a.run, Async: d.async}
+	h, code := c.h, &value.Code{Run: a.run, Async: d.async, Subtracts: d.subtracts()}
 	return func() value.Value {
 		made := h.NewFunction(code, len(f.outerCells))
 		for i, cell := range f.outerCells {
@@ -154,13 +182,15 @@ type activation struct {
 	body       operand
 	// runningIn is the heap's call in which the function is running, if it is.
 	runningIn uint64
+	// startedAfter is the number of try statements that had begun when it started.
+	startedAfter uint64
 }
 
 func (a *activation) run(f *value.Function, this value.Value, args value.Args) value.Value {
 	if a.runningIn == a.h.Calls() {
 		return a.reenter(f, this, args)
 	}
-	a.runningIn = a.h.Calls()
+	a.runningIn, a.startedAfter = a.h.Calls(), a.tries
 	a.h.Spend(1)
 	for i, slot := range a.ownCells {
 		*slot = f.Cells[i]
@@ -200,13 +230,14 @@ func (a *activation) reenter(f *value.Function, this value.Value, args value.Arg
 	for i, slot := range a.slots {
 		saved[i] = *slot
 	}
+	startedAfter := a.startedAfter
 	a.runningIn = 0
 	result := a.run(f, this, args)
 	for i, slot := range a.slots {
 		*slot = saved[i]
 	}
 	a.h.Pop(saved)
-	a.runningIn = a.h.Calls()
+	a.runningIn, a.startedAfter = a.h.Calls(), startedAfter
 	a.reentries--
 	return result
 }

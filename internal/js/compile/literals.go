@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -215,11 +214,9 @@ func (c *compiler) template(e *ast.TemplateLiteral) expr {
 	}
 }
 
-var namedGroup = regexp.MustCompile(`\(\?<[^=!]`)
-
 func (c *compiler) pattern(e *ast.RegExpLiteral, flags string) expr {
-	if strings.ContainsAny(flags, "yd") || namedGroup.MatchString(e.Pattern) {
-		c.refuse(e, "a pattern with named groups, or the flag y or d")
+	if strings.ContainsAny(flags, library.UnsupportedFlags) {
+		c.refuse(e, "a pattern with the flag y or d")
 	}
 	h, p := c.h, library.NewPattern(e.Pattern, flags)
 	return func() value.Value { return h.NewPattern(p) }

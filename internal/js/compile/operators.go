@@ -155,7 +155,7 @@ func (m *machine) primitive(v value.Value) value.Value {
 	switch kind := v.Kind(); {
 	case v.IsPrimitive():
 		return v
-	case kind == value.KindArray:
+	case kind == value.KindArray || kind == value.KindDate:
 		return m.h.ToText(v)
 	case kind == value.KindMoment || kind == value.KindDuration:
 		return value.Number(m.h.Float(v))

@@ -139,6 +139,9 @@ func (c *compiler) global(name string) value.Value {
 	if v, ok := c.Globals[name]; ok {
 		return v
 	}
+	if name == "RegExp" {
+		return c.regExp
+	}
 	return library.Globals()[name]
 }
 

@@ -64,7 +64,7 @@ func (c *compiler) hoist(list []ast.Statement) {
 		case *ast.FunctionDeclaration:
 			c.declare(s.Function.Name, bindEarly)
 		case *ast.ClassDeclaration:
-			c.refuseSyntax(s)
+			c.declare(s.Class.Name, bindLet)
 		}
 	}
 }
@@ -131,7 +131,9 @@ func (c *compiler) statement(statement ast.Statement) stmt {
 	case *ast.TryStatement:
 		return c.tryStatement(s)
 	case *ast.ThrowStatement:
-		return discarding(c.bail)
+		return c.throwStatement(s)
+	case *ast.ClassDeclaration:
+		return store(c.operand(s.Class), c.target(s.Class.Name, declaring))
 	case *ast.EmptyStatement, *ast.DebuggerStatement:
 		return nothingToDo
 	}
@@ -309,23 +311,5 @@ func (c *compiler) switchStatement(s *ast.SwitchStatement) stmt {
 			}
 		}
 		return runAll(body[start:]).unless(out)
-	}
-}
-
-// tryStatement leaves out the catch clause, since a throw bails out before it could be reached.
-func (c *compiler) tryStatement(s *ast.TryStatement) stmt {
-	body := c.statement(s.Body)
-	if s.Finally == nil {
-		return body
-	}
-	m, finally := c.machine, c.statement(s.Finally)
-	return func() flow {
-		ended := body()
-		result := m.result
-		if instead := finally(); instead != onward {
-			return instead
-		}
-		m.result = result
-		return ended
 	}
 }

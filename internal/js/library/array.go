@@ -36,11 +36,19 @@ func holes(h *value.Heap, count value.Value) value.Value {
 	return h.NewWith(value.KindHoles, slots).Value()
 }
 
-func fillHoles(h *value.Heap, this value.Value, args value.Args) value.Value {
-	if len(args) != 1 {
-		h.Bail()
+// holesMethods are those of what Array(n) makes. Most need its holes to have been filled.
+func holesMethods() value.Methods {
+	methods := value.Methods{}
+	for name, method := range arrayMethods() {
+		methods[name] = func(h *value.Heap, this value.Value, args value.Args) value.Value {
+			this = this.Filled()
+			if this.Kind() == value.KindHoles && name != "fill" && name != "keys" {
+				h.Bail()
+			}
+			return method(h, this, args).Filled()
+		}
 	}
-	return fill(h, this, args).Object().Filled()
+	return methods
 }
 
 func arrayFrom(h *value.Heap, _ value.Value, args value.Args) value.Value {
@@ -200,7 +208,7 @@ func appendFlat(h *value.Heap, list *value.Object, item value.Value, depth int) 
 	var add func(item value.Value, level int)
 	add = func(item value.Value, level int) {
 		h.Spend(1)
-		switch {
+		switch item = item.Filled(); {
 		case item.Kind() == value.KindHoles || level > deepest:
 			h.Bail()
 		case item.Kind() != value.KindArray || level == depth:

@@ -1,6 +1,7 @@
 package library
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/js/value"
@@ -115,15 +116,60 @@ func reducing(backward bool) value.Native {
 	}
 }
 
-// sortItems makes the comparisons that goja does, in its order, so even an inconsistent function gives the same result.
 func sortItems(h *value.Heap, this value.Value, args value.Args) value.Value {
 	compare, array := args.At(0), this.Object()
-	byText := compare.Kind() == value.KindUndefined
-	if !byText && !compare.IsCallable() {
+	if compare.Kind() != value.KindUndefined && !compare.IsCallable() {
 		h.Bail()
 	}
-	sorted, passed := h.NewArray(array.Slots()...).Object().Slots(), h.Values(2)
-	slices.SortStableFunc(sorted, func(a, b value.Value) int {
+	sorted := h.NewArray(array.Slots()...).Object().Slots()
+	if compare.Kind() == value.KindFunction && compare.Function().Code.Subtracts != 0 && !slices.ContainsFunc(sorted, isNotFinite) {
+		sortNumbers(h, sorted, compare.Function().Code.Subtracts)
+	} else {
+		sortBy(h, sorted, compare)
+	}
+	if len(array.Slots()) != len(sorted) {
+		h.Bail()
+	}
+	for i, item := range sorted {
+		h.Set(array, i, item)
+	}
+	return this
+}
+
+func isNotFinite(v value.Value) bool { return !v.IsNumber() || !isFinite(v.Float()) }
+
+// sortNumbers is stable, as 0 and -0 differ, and so may the digits of long numbers. direction is 1 or -1.
+func sortNumbers(h *value.Heap, items []value.Value, direction float64) {
+	const mostInserted = 64
+	h.Spend(len(items))
+	if len(items) > mostInserted {
+		slices.SortStableFunc(items, func(a, b value.Value) int { return cmp.Compare(direction*a.Float(), direction*b.Float()) })
+		return
+	}
+	for i, item := range items {
+		for rank := direction * item.Float(); i > 0 && rank < direction*items[i-1].Float(); i-- {
+			items[i] = items[i-1]
+		}
+		items[i] = item
+	}
+}
+
+// bailOnThrow is deferred, since a throw leaves goja's array half sorted.
+func bailOnThrow() {
+	switch failure := recover().(type) {
+	case nil:
+	case value.Bailout:
+		panic(value.Bailout{ChangesConstant: failure.ChangesConstant})
+	default:
+		panic(failure)
+	}
+}
+
+// sortBy makes the comparisons that goja does, in its order, so even an inconsistent function gives the same result.
+func sortBy(h *value.Heap, items []value.Value, compare value.Value) {
+	defer bailOnThrow()
+	byText, passed := compare.Kind() == value.KindUndefined, h.Values(2)
+	slices.SortStableFunc(items, func(a, b value.Value) int {
 		switch {
 		case a.Kind() == value.KindUndefined:
 			return 1
@@ -139,11 +185,4 @@ func sortItems(h *value.Heap, this value.Value, args value.Args) value.Value {
 		}
 		return 1
 	})
-	if len(array.Slots()) != len(sorted) {
-		h.Bail()
-	}
-	for i, item := range sorted {
-		h.Set(array, i, item)
-	}
-	return this
 }

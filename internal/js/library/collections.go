@@ -20,7 +20,7 @@ func newCollection(kind value.Kind) value.Value {
 		}
 		return o.Value()
 	}
-	return (&value.Builtin{Call: bail, Construct: construct, Makes: kind}).Value()
+	return (&value.Builtin{Call: Bail, Construct: construct, Makes: kind}).Value()
 }
 
 func pair(h *value.Heap, entry value.Value) (key, v value.Value) {

@@ -2,6 +2,7 @@ package library
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"github.com/weir-stream/weir/internal/js/value"
@@ -19,7 +20,7 @@ func newDate() value.Value {
 		}
 		return h.NewDate(h.Float(args[0]))
 	}
-	return (&value.Builtin{Call: bail, Construct: construct, Makes: value.KindDate, Members: value.Methods{
+	return (&value.Builtin{Call: Bail, Construct: construct, Makes: value.KindDate, Members: value.Methods{
 		"now": func(h *value.Heap, _ value.Value, _ value.Args) value.Value { return value.Int(h.NowMillis()) },
 		"UTC": func(h *value.Heap, _ value.Value, args value.Args) value.Value {
 			return value.Number(fromParts(h, args))
@@ -36,6 +37,11 @@ func ParseDate(h *value.Heap, text value.Value) float64 {
 	switch {
 	case len(s) == len(time.DateOnly):
 		layout = time.DateOnly
+	// goja may move a year before 100 that is not in ISO's form.
+	case len(s) == len(time.DateTime) && s[10] == ' ' && s[11] != ' ' && s[13] == ':' && s[0] != '0':
+		layout = time.DateTime
+	case len(s) == len(time.DateTime) && s[10] == 'T' && s[13] == ':':
+		layout = "2006-01-02T15:04:05"
 	// Go also takes an hour of one digit, a decimal comma and offsets of 24 hours or 60 minutes.
 	case len(s) >= len("2006-01-02T15:04:05Z") && s[13] == ':' && s[19] != ',' && (s[len(s)-1] == 'Z' || s[len(s)-5] < '2' && s[len(s)-2] < '6'):
 		layout = time.RFC3339
@@ -97,6 +103,12 @@ func dateMethods() value.Methods {
 			h.SetDate(this, h.Float(args.At(0)))
 			return value.Number(h.Millis(this))
 		},
+	}
+	for name := range strings.FieldsSeq("toString toDateString toTimeString toUTCString toLocaleString toLocaleDateString toLocaleTimeString") {
+		function := "((millis, ...options) => new Date(millis)." + name + "(...options))"
+		methods[name] = func(h *value.Heap, this value.Value, args value.Args) value.Value {
+			return h.Borrow(function, value.Undefined(), append(value.Args{millis(h, this, nil)}, args...)...)
+		}
 	}
 	getters := [...]func(time.Time) int{time.Time.Year, func(t time.Time) int { return int(t.Month()) - 1 }, time.Time.Day,
 		time.Time.Hour, time.Time.Minute, time.Time.Second, func(t time.Time) int { return t.Nanosecond() / 1e6 }}

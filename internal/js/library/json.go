@@ -19,14 +19,27 @@ func parseJSON(h *value.Heap, _ value.Value, args value.Args) value.Value {
 	spelled := unsafe.Slice(unsafe.StringData(text), len(text))
 	h.Spend(len(text) / 16)
 	// An escape may give half of a surrogate pair.
-	if len(args) > 1 || strings.Contains(text, `\ud`) || strings.Contains(text, `\uD`) || !json.Valid(spelled) {
+	if len(args) > 1 || strings.Contains(text, `\ud`) || strings.Contains(text, `\uD`) {
 		h.Bail()
+	}
+	if !json.Valid(spelled) {
+		throwSyntaxError(h, args.At(0))
 	}
 	return h.Parsed(record.JSON(spelled))
 }
 
+// throwSyntaxError has goja word the error for text that is not JSON.
+func throwSyntaxError(h *value.Heap, text value.Value) {
+	const function = "((text) => { try { JSON.parse(text) } catch (e) { if (e instanceof SyntaxError) return e.message } })"
+	message := h.Borrow(function, value.Undefined(), text)
+	if !message.IsText() {
+		h.Bail()
+	}
+	panic(value.Bailout{Thrown: errorClasses()["SyntaxError"].Construct(h, value.Undefined(), value.Args{message})})
+}
+
 func stringify(h *value.Heap, _ value.Value, args value.Args) value.Value {
-	if len(args) != 1 {
+	if len(args) == 0 || !args.At(1).IsNullish() {
 		h.Bail()
 	}
 	if args[0].Kind() == value.KindUndefined {
@@ -35,7 +48,11 @@ func stringify(h *value.Heap, _ value.Value, args value.Args) value.Value {
 	// Opening `payload` may make text, so the arena's buffer cannot be used meanwhile.
 	var room [256]byte
 	text := appendJSON(h, room[:0], args[0], 0)
-	return h.NewText(append(h.Buffer(), text...))
+	compact := h.NewText(append(h.Buffer(), text...))
+	if indent := args.At(2); !indent.IsNullish() {
+		return h.Borrow("((text, indent) => JSON.stringify(JSON.parse(text), null, indent))", value.Undefined(), compact, indent)
+	}
+	return compact
 }
 
 func appendJSON(h *value.Heap, dst []byte, v value.Value, depth int) []byte {

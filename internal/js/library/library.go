@@ -8,6 +8,7 @@ package library
 import (
 	"maps"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,11 +32,13 @@ var Globals = sync.OnceValue(func() map[string]value.Value {
 		"isNaN": convertingTest(math.IsNaN), "isFinite": convertingTest(isFinite),
 	}.Members())
 	for name := range strings.FieldsSeq("encodeURI encodeURIComponent decodeURI decodeURIComponent") {
-		globals[name] = borrowed(name).Value()
+		// Given to map, it is also passed the array, which cannot be lent.
+		globals[name] = value.Native(func(h *value.Heap, _ value.Value, args value.Args) value.Value {
+			return h.Borrow(name, value.Undefined(), h.ToText(args.At(0)))
+		}).Value()
 	}
-	// An error is made only to be thrown.
-	for name := range strings.FieldsSeq("Error TypeError RangeError SyntaxError") {
-		globals[name] = (&value.Builtin{Call: bail, Construct: bail}).Value()
+	for name, class := range errorClasses() {
+		globals[name] = class.Value()
 	}
 	return globals
 })
@@ -53,14 +56,14 @@ var Standard = sync.OnceValue(func() Classes {
 		value.KindDecimal:  {Methods: decimalMethods()},
 		value.KindPlain:    {Methods: value.Methods{"hasOwnProperty": hasOwnProperty}},
 		value.KindArray:    {Methods: arrayMethods()},
-		value.KindHoles:    {Methods: value.Methods{"fill": fillHoles, "keys": iterator(value.Keys)}},
+		value.KindHoles:    {Methods: holesMethods()},
 		value.KindMap:      {Methods: mapMethods()},
 		value.KindSet:      {Methods: setMethods()},
 		value.KindIterator: {Methods: value.Methods{"next": next}},
 		value.KindDate:     {Methods: dateMethods()},
 		value.KindPattern:  {Methods: value.Methods{"test": test, "exec": exec}},
-		value.KindFunction: {Methods: value.Methods{"call": call, "apply": apply}},
-		value.KindBuiltin:  {Methods: value.Methods{"call": call, "apply": apply, "hasOwnProperty": hasOwnProperty}},
+		value.KindFunction: {Methods: value.Methods{"call": call, "apply": apply, "bind": bind}},
+		value.KindBuiltin:  {Methods: value.Methods{"call": call, "apply": apply, "bind": bind, "hasOwnProperty": hasOwnProperty}},
 	}
 })
 
@@ -88,7 +91,8 @@ func orBorrowed(function string, usual value.Native) value.Native {
 	}
 }
 
-func bail(h *value.Heap, _ value.Value, _ value.Args) value.Value {
+// Bail is the function that leaves each call of it to goja.
+func Bail(h *value.Heap, _ value.Value, _ value.Args) value.Value {
 	h.Bail()
 	return value.Value{}
 }
@@ -104,6 +108,18 @@ func apply(h *value.Heap, f value.Value, args value.Args) value.Value {
 		h.Bail()
 	}
 	return h.Call(f, args.At(0), h.NewArray(args[1].Object().Slots()...).Object().Slots())
+}
+
+func bind(h *value.Heap, f value.Value, args value.Args) value.Value {
+	if !f.IsCallable() {
+		h.Bail()
+	}
+	this, bound := args.At(0), slices.Clone(args.From(1))
+	return value.Native(func(h *value.Heap, _ value.Value, rest value.Args) value.Value {
+		passed := h.Values(len(bound) + len(rest))
+		copy(passed[copy(passed, bound):], rest)
+		return h.Call(f, this, passed)
+	}).Value()
 }
 
 // position reads an index that counts from the end if it is negative, and keeps it within a length.

@@ -30,6 +30,8 @@ func Get(h *value.Heap, v value.Value, name string) value.Value {
 	case value.KindArray, value.KindHoles:
 		if name == "length" {
 			return value.Int(len(v.Object().Slots()))
+		} else if named := v.Object().Named(name); !named.IsNothing() {
+			return named
 		}
 	case value.KindText:
 		if name == "length" {
@@ -74,8 +76,16 @@ func Set(h *value.Heap, v value.Value, name string, member value.Value, naming v
 		}
 		h.Truncate(v.Object(), length)
 	default:
-		propertiesOf(h, v).Set(name, member)
+		changeable(h, v).Set(name, member)
 	}
+}
+
+// changeable is propertiesOf for a change. A class's static members may outlast the call.
+func changeable(h *value.Heap, v value.Value) value.Properties {
+	if v.Kind() == value.KindBuiltin && v.Builtin().Makes == value.KindBuiltin {
+		panic(value.Bailout{ChangesConstant: true})
+	}
+	return propertiesOf(h, v)
 }
 
 func propertiesOf(h *value.Heap, v value.Value) value.Properties {
@@ -124,21 +134,23 @@ func numericKey(key value.Value) value.Value {
 
 // SetKey is v[key] = member.
 func SetKey(h *value.Heap, v, key, member value.Value) {
-	if v.Kind() != value.KindArray {
+	if v.Kind() != value.KindArray && v.Kind() != value.KindHoles {
 		Set(h, v, h.String(key), member, value.FromData)
 		return
 	}
 	if key.IsText() {
 		key = numericKey(key)
 	}
-	switch i, ok := index(key); {
-	case !ok || i > len(v.Object().Slots()):
+	array := v.Object()
+	i, ok := index(key)
+	// Only a stored array has undefined in place of a hole.
+	if !ok || i >= mostItems || i > len(array.Slots()) && !array.IsStored() {
 		h.Bail()
-	case i == len(v.Object().Slots()):
-		push(h, v.Object(), member)
-	default:
-		h.Set(v.Object(), i, member)
 	}
+	for len(array.Slots()) <= i {
+		push(h, array, value.Undefined())
+	}
+	h.Set(array, i, member)
 }
 
 // HasOwn is Object.hasOwn.
@@ -157,7 +169,7 @@ func Has(h *value.Heap, v value.Value, name string) bool {
 // Delete is the operator delete.
 func Delete(h *value.Heap, v value.Value, name string) {
 	if v.Kind() != value.KindPlain {
-		if !propertiesOf(h, v).Delete(name) {
+		if !changeable(h, v).Delete(name) {
 			h.Bail()
 		}
 	} else if i := v.Object().Find(name); i >= 0 {

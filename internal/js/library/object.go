@@ -13,7 +13,7 @@ func newObject() value.Value {
 		"assign": assign, "fromEntries": fromEntries, "freeze": freeze, "create": create,
 	}.Members()
 	members["prototype"] = (&value.Builtin{Members: value.Methods{"hasOwnProperty": hasOwnProperty}.Members()}).Value()
-	return (&value.Builtin{Call: bail, Members: members}).Value()
+	return (&value.Builtin{Call: Bail, Makes: value.KindPlain, Members: members}).Value()
 }
 
 func listing(item func(h *value.Heap, o *value.Object, position int) value.Value) value.Native {
@@ -22,9 +22,21 @@ func listing(item func(h *value.Heap, o *value.Object, position int) value.Value
 			h.Bail()
 		}
 		list := h.New(value.KindArray, 8)
-		EachMember(h, args[0], func(o *value.Object, i int) { h.Append(list, item(h, o, i)) })
+		EachMember(h, byIndex(h, args[0]), func(o *value.Object, i int) { h.Append(list, item(h, o, i)) })
 		return list.Value()
 	}
+}
+
+// byIndex turns an array into an object with the same keys, and leaves any other value.
+func byIndex(h *value.Heap, v value.Value) value.Value {
+	if v.Kind() != value.KindArray {
+		return v
+	}
+	o := h.NewPlain(len(v.Object().Slots()))
+	for i, key := range Keys(h, v).Slots() {
+		h.Add(o, key.Text(), v.Object().Slots()[i], value.FromData)
+	}
+	return o.Value()
 }
 
 func hasOwnProperty(h *value.Heap, this value.Value, args value.Args) value.Value {

@@ -1,7 +1,10 @@
 package library
 
 import (
+	"cmp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/weir-stream/weir/internal/js/value"
 )
@@ -29,8 +32,8 @@ func CompareText(h *value.Heap, a, b value.Value) int {
 }
 
 func textMethods() value.Methods {
-	methods := value.Methods{"toString": toString, "valueOf": toString}
-	addBorrowed(methods, "String.prototype", "codePointAt lastIndexOf normalize search toLocaleLowerCase toLocaleUpperCase")
+	methods := value.Methods{"toString": toString, "valueOf": toString, "matchAll": matchAll}
+	addBorrowed(methods, "String.prototype", "codePointAt normalize search toLocaleLowerCase toLocaleUpperCase")
 	add := func(usual value.Methods, needsASCII bool) {
 		for name, method := range usual {
 			methods[name] = orBorrowed("String.prototype."+name, func(h *value.Heap, this value.Value, args value.Args) value.Value {
@@ -44,13 +47,14 @@ func textMethods() value.Methods {
 	add(value.Methods{
 		"includes": textTest(strings.Contains), "startsWith": textTest(strings.HasPrefix), "endsWith": textTest(strings.HasSuffix),
 		"split": split, "replace": replacing(1), "replaceAll": replacing(-1), "concat": concatText, "repeat": repeat,
-	}, false)
-	add(value.Methods{
-		"slice": sliceText, "substring": substring, "substr": substr, "indexOf": indexOfText,
-		"at": characterAt(true, value.Undefined()), "charAt": characterAt(false, value.Text("")), "charCodeAt": charCodeAt,
-		"toUpperCase": changingCase('a'), "toLowerCase": changingCase('A'), "padStart": padding(true), "padEnd": padding(false),
+		"slice": sliceText, "substring": substring, "substr": substr, "padStart": padding(true), "padEnd": padding(false),
+		"toUpperCase": changingCase('a', unicode.ToUpper), "toLowerCase": changingCase('A', unicode.ToLower),
 		"trim": trimming(strings.Trim), "trimStart": trimming(strings.TrimLeft), "trimEnd": trimming(strings.TrimRight),
 		"localeCompare": localeCompare,
+	}, false)
+	add(value.Methods{
+		"indexOf": indexOfText, "lastIndexOf": lastIndexOfText,
+		"at": characterAt(true, value.Undefined()), "charAt": characterAt(false, value.Text("")), "charCodeAt": charCodeAt,
 		"match": func(h *value.Heap, this value.Value, args value.Args) value.Value {
 			return matches(h, args.At(0), this)
 		},
@@ -70,11 +74,18 @@ func textTest(test func(text, part string) bool) value.Native {
 }
 
 func split(h *value.Heap, this value.Value, args value.Args) value.Value {
-	if len(args) != 1 || !args[0].IsText() || args[0].Text() == "" && !this.IsASCII() {
+	most, isCount := index(args.At(1))
+	if len(args) == 1 {
+		most, isCount = mostItems, true
+	}
+	if !isCount || most > mostItems || !args[0].IsText() || args[0].Text() == "" && !this.IsASCII() || len(this.Text()) >= mostItems {
 		return value.Value{}
 	}
 	parts := h.New(value.KindArray, 8)
 	for part := range strings.SplitSeq(this.Text(), args[0].Text()) {
+		if len(parts.Slots()) == most {
+			break
+		}
 		h.Append(parts, this.Part(part))
 	}
 	return parts.Value()
@@ -85,11 +96,11 @@ func replacing(most int) value.Native {
 	return func(h *value.Heap, this value.Value, args value.Args) value.Value {
 		sought, with := args.At(0), args.At(1)
 		switch {
-		case !with.IsText() || strings.Contains(with.Text(), "$"):
+		case !with.IsText():
 			return value.Value{}
 		case sought.Kind() == value.KindPattern && (most == 1 || isGlobal(sought)):
 			return replaceMatches(h, sought, this, with.Text())
-		case !sought.IsText() || sought.Text() == "":
+		case !sought.IsText() || sought.Text() == "" || strings.Contains(with.Text(), "$"):
 			return value.Value{}
 		}
 		text, rest := h.Buffer(), this.Text()
@@ -129,27 +140,57 @@ func appendRepeated(dst []byte, piece string, size int) []byte {
 	return dst
 }
 
+// cutText takes positions in UTF-16 units, in order and within the text.
+func cutText(text value.Value, from, to int) value.Value {
+	s := text.Text()
+	if text.IsASCII() {
+		return text.Part(s[from:to])
+	}
+	start, units := len(s), 0
+	for i, r := range s {
+		if units == from {
+			start = i
+		}
+		if units == to {
+			return text.Part(s[start:i])
+		}
+		if r > 0xffff {
+			return value.Value{} // a cut may part its two units
+		}
+		units++
+	}
+	return text.Part(s[start:])
+}
+
 func sliceText(h *value.Heap, this value.Value, args value.Args) value.Value {
-	text := this.Text()
-	from, to := position(h, args.At(0), 0, len(text)), position(h, args.At(1), len(text), len(text))
-	return this.Part(text[from:max(from, to)])
+	length := this.Length()
+	from, to := position(h, args.At(0), 0, length), position(h, args.At(1), length, length)
+	return cutText(this, from, max(from, to))
 }
 
 func substring(h *value.Heap, this value.Value, args value.Args) value.Value {
-	text := this.Text()
-	from, to := max(min(h.Integer(args.At(0)), len(text)), 0), len(text)
+	length := this.Length()
+	from, to := max(min(h.Integer(args.At(0)), length), 0), length
 	if args.At(1).Kind() != value.KindUndefined {
-		to = max(min(h.Integer(args[1]), len(text)), 0)
+		to = max(min(h.Integer(args[1]), length), 0)
 	}
-	return this.Part(text[min(from, to):max(from, to)])
+	return cutText(this, min(from, to), max(from, to))
 }
 
 func substr(h *value.Heap, this value.Value, args value.Args) value.Value {
-	text := this.Text()[position(h, args.At(0), 0, len(this.Text())):]
+	to := this.Length()
+	from := position(h, args.At(0), 0, to)
 	if args.At(1).Kind() != value.KindUndefined {
-		text = text[:max(min(h.Integer(args[1]), len(text)), 0)]
+		to = from + max(min(h.Integer(args[1]), to-from), 0)
 	}
-	return this.Part(text)
+	return cutText(this, from, to)
+}
+
+func lastIndexOfText(_ *value.Heap, this value.Value, args value.Args) value.Value {
+	if len(args) != 1 || !args[0].IsText() {
+		return value.Value{}
+	}
+	return value.Int(strings.LastIndex(this.Text(), args[0].Text()))
 }
 
 func indexOfText(h *value.Heap, this value.Value, args value.Args) value.Value {
@@ -191,9 +232,12 @@ func charCodeAt(h *value.Heap, this value.Value, args value.Args) value.Value {
 	return value.NaN()
 }
 
-// changingCase takes the first of the letters that are to change.
-func changingCase(first byte) value.Native {
+// changingCase takes the first of the letters that are to change in ASCII, and the function that changes others.
+func changingCase(first byte, change func(rune) rune) value.Native {
 	return func(h *value.Heap, this value.Value, _ value.Args) value.Value {
+		if !this.IsASCII() {
+			return changeEach(h, this.Text(), change)
+		}
 		text := append(h.Buffer(), this.Text()...)
 		for i, c := range text {
 			if c-first < 26 {
@@ -204,9 +248,21 @@ func changingCase(first byte) value.Native {
 	}
 }
 
+// changeEach handles the Latin and Cyrillic letters whose other case is one letter, whatever is around them.
+func changeEach(h *value.Heap, text string, change func(rune) rune) value.Value {
+	changed := h.Buffer()
+	for _, r := range text {
+		if r >= 'ſ' && (r < 'Ѐ' || r > 'џ') || r == 'ß' || r == 'İ' || r == 'ŉ' {
+			return value.Value{}
+		}
+		changed = utf8.AppendRune(changed, change(r))
+	}
+	return h.NewText(changed)
+}
+
 func padding(atStart bool) value.Native {
 	return func(h *value.Heap, this value.Value, args value.Args) value.Value {
-		with, lacking := value.Text(" "), h.Integer(args.At(0))-len(this.Text())
+		with, lacking := value.Text(" "), h.Integer(args.At(0))-this.Length()
 		if args.At(1).Kind() != value.KindUndefined {
 			with = h.ToText(args[1])
 		}
@@ -222,29 +278,43 @@ func padding(atStart bool) value.Native {
 
 func trimming(trim func(text, cutset string) string) value.Native {
 	return func(_ *value.Heap, this value.Value, _ value.Args) value.Value {
-		return this.Part(trim(this.Text(), " \t\n\v\f\r"))
+		trimmed := trim(this.Text(), " \t\n\v\f\r")
+		if !this.IsASCII() && strings.TrimFunc(trimmed, mayBeSpace) != trimmed {
+			return value.Value{}
+		}
+		return this.Part(trimmed)
 	}
 }
 
-// localeCompare handles text in which the first difference is between digits, or between
-// letters that differ in more than case. There Unicode's collation is the alphabet.
+func mayBeSpace(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u180e' }
+
+// localeCompare handles text in which the first difference, other than of case, is between digits or
+// English letters. There Unicode's collation is the alphabet. Case decides last, with small letters first.
 func localeCompare(_ *value.Heap, this value.Value, args value.Args) value.Value {
-	if !args.At(0).IsASCII() {
+	if !args.At(0).IsText() {
 		return value.Value{}
 	}
-	a, b := this.Text(), args[0].Text()
-	i := 0
-	for i < len(a) && i < len(b) && a[i] == b[i] {
-		i++
+	const small = 0x20
+	isAlphanumeric := func(text string) bool { return text[0]-'0' < 10 || text[0]|small-'a' < 26 }
+	a, b, byCase := this.Text(), args[0].Text(), 0
+	for ; a != "" && b != ""; a, b = a[1:], b[1:] {
+		switch {
+		case a[0] == b[0]:
+		case !isAlphanumeric(a) || !isAlphanumeric(b):
+			return value.Value{}
+		case a[0]|small != b[0]|small:
+			return value.Int(cmp.Compare(a[0]|small, b[0]|small))
+		case byCase == 0:
+			byCase = cmp.Compare(b[0], a[0])
+		}
 	}
-	isAlphanumeric := func(c byte) bool { return c-'0' < 10 || c|0x20-'a' < 26 }
 	switch {
-	case i == len(a) && i == len(b):
-		return value.Int(0)
-	case i == len(a) || i == len(b) || !isAlphanumeric(a[i]) || !isAlphanumeric(b[i]) || a[i]|0x20 == b[i]|0x20:
-		return value.Value{}
-	case a[i]|0x20 < b[i]|0x20:
+	case a == "" && b == "":
+		return value.Int(byCase)
+	case a == "" && isAlphanumeric(b):
 		return value.Int(-1)
+	case b == "" && isAlphanumeric(a):
+		return value.Int(1)
 	}
-	return value.Int(1)
+	return value.Value{}
 }

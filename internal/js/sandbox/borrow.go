@@ -80,6 +80,6 @@ func (s *Sandbox) returned(v goja.Value) value.Value {
 		items[i] = s.returned(list.GetIdx(int64(i)))
 	}
 	array := s.h.NewWith(value.KindArray, items)
-	array.Bare = true // a match has an index too
+	array.SetNamed(nil) // a match has an index too
 	return array.Value()
 }

@@ -92,6 +92,12 @@ func (h *Heap) Push(n int) Args {
 // Pop gives back what the latest Push returned.
 func (h *Heap) Pop(args Args) { h.stack = h.stack[:len(h.stack)-len(args)] }
 
+// Pushed counts the slots that Push has given out.
+func (h *Heap) Pushed() int { return len(h.stack) }
+
+// PopTo gives back all that was pushed since Pushed gave a count.
+func (h *Heap) PopTo(count int) { h.stack = h.stack[:count] }
+
 // Buffer returns an empty slice in which to write the next NewText. Nothing else may make text meanwhile.
 func (h *Heap) Buffer() []byte { return h.text[len(h.text):] }
 

@@ -24,6 +24,8 @@ func (h *Heap) ToText(v Value) Value {
 		return v
 	case h.mode == Interpreted && !v.IsPrimitive():
 		return Text(h.Interpreter().Native(v).String())
+	case v.Kind() == KindDate:
+		return h.Borrow("((millis) => String(new Date(millis)))", Undefined(), Number(h.Millis(v)))
 	}
 	return h.NewText(h.AppendString(h.Buffer(), v))
 }
@@ -33,7 +35,7 @@ func (h *Heap) String(v Value) string { return h.ToText(v).Text() }
 
 // AppendString appends a primitive, a Decimal or an array of them as text. Anything else bails out.
 func (h *Heap) AppendString(dst []byte, v Value) []byte {
-	switch kind := v.Kind(); {
+	switch kind := v.Filled().Kind(); {
 	case kind == KindText:
 		return append(dst, v.Text()...)
 	case kind == KindDecimal:
@@ -68,7 +70,7 @@ func (h *Heap) AppendJoined(dst []byte, array *Object, separator string) []byte 
 		if i > 0 {
 			dst = append(dst, separator...)
 		}
-		if item.Kind() == KindArray {
+		if item.Filled().Kind() == KindArray {
 			h.checkFlat(item.Object())
 		}
 		if !item.IsNullish() {
@@ -82,7 +84,7 @@ func (h *Heap) AppendJoined(dst []byte, array *Object, separator string) []byte 
 // checkFlat leaves to goja the arrays that might be in a cycle.
 func (h *Heap) checkFlat(array *Object) {
 	for _, item := range array.slots {
-		if item.Kind() == KindArray {
+		if item.Filled().Kind() == KindArray {
 			h.Bail()
 		}
 	}

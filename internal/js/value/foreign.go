@@ -82,7 +82,7 @@ func (h *Heap) ForeignDate(v Value, newDate func(millis float64) goja.Value) goj
 // Open returns a value that native code can look inside. For one of goja's containers or Dates, or
 // an object such as `payload`, that is a shallow copy. What is of no class that Weir knows stays as it is.
 func (h *Heap) Open(v Value) Value {
-	if v.Kind() < KindBuiltin {
+	if v.Kind() < KindHoles {
 		return v
 	}
 	return h.open(v)
@@ -92,6 +92,8 @@ func (h *Heap) open(v Value) Value {
 	switch {
 	case v.Kind() == KindForeign:
 		return h.Interpreter().Open(v)
+	case v.Kind() != KindBuiltin:
+		return v.Filled()
 	case v.Builtin().Properties == nil:
 		return v
 	}

@@ -41,6 +41,8 @@ type Builtin struct {
 	Refused map[string]string
 	// Makes is the kind of a constructor's instances.
 	Makes Kind
+	// Parent is the class of an instance, or the one that a class extends.
+	Parent *Builtin
 	// Awaitable says that Call gives a promise to a script that might call then on it.
 	Awaitable bool
 }
@@ -92,6 +94,8 @@ type Code struct {
 	Run func(f *Function, this Value, args Args) Value
 	// Async code runs to its end at once, so it may be called only where it is awaited.
 	Async bool
+	// Subtracts is 1 for (a, b) => a - b, -1 for (a, b) => b - a, and otherwise 0.
+	Subtracts float64
 }
 
 // NewFunction returns a function with n cells, all of which the caller must set.

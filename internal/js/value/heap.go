@@ -81,6 +81,8 @@ func (h *Heap) Calls() uint64 { return h.calls }
 type Bailout struct {
 	// ChangesConstant says that the call would change something made by the top level of a file.
 	ChangesConstant bool
+	// Thrown is nothing, or a value that the script may catch instead.
+	Thrown Value
 }
 
 // Bail gives up a call of compiled code.

@@ -11,6 +11,7 @@ type Object struct {
 	shape *Shape
 	slots []Value
 	// parent and position are the object's one place in its tree, as the call found it.
+	// A bare array is in no tree, and has its named properties in parent.
 	parent   *Object
 	position int32
 	// size is what the slots of an object in a tree count towards MaxSize.
@@ -114,10 +115,27 @@ func (h *Heap) NewArray(items ...Value) Value {
 	return h.NewWith(KindArray, slots).Value()
 }
 
-// Filled returns as an array what Array(n) made, once it has no holes. The old value can still be read.
-func (o *Object) Filled() Value {
-	o.kind = KindArray
+// Filled returns as an array what Array(n) made, once it has no holes, and any other value as it is.
+func (v Value) Filled() Value {
+	if v.Kind() != KindHoles {
+		return v
+	}
+	o := v.Object()
+	if o.kind == KindHoles && !slices.ContainsFunc(o.slots, Value.IsNothing) {
+		o.kind = KindArray
+	}
 	return o.Value()
+}
+
+// SetNamed notes that a fresh array has named properties, of which those in named, which may be nil, are known.
+func (o *Object) SetNamed(named *Object) { o.Bare, o.parent = true, named }
+
+// Named returns one of an array's named properties, or nothing if that is not known.
+func (o *Object) Named(name string) Value {
+	if !o.Bare || o.parent == nil {
+		return Value{}
+	}
+	return o.parent.Get(name)
 }
 
 // Set changes a slot.

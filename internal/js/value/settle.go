@@ -210,7 +210,7 @@ func (e *Editor) adopt(given Value) Value {
 		return o.Value()
 	case kind > KindSet:
 		e.refuse(e.h.Noun(v))
-	case slices.Contains(e.adopting, given):
+	case slices.ContainsFunc(e.adopting, given.Equals):
 		e.refuse("a cycle")
 	}
 	e.adopting = append(e.adopting, given)

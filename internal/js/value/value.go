@@ -216,7 +216,8 @@ func (v Value) isNonZero() bool {
 func (v Value) Equals(other Value) bool {
 	switch kind := v.Kind(); {
 	case kind != other.Kind():
-		return false
+		// What Array(n) made is the same object once it is filled.
+		return v.ptr == other.ptr && v.HasObject() && other.HasObject()
 	case kind == KindText:
 		return v.Text() == other.Text()
 	case kind == KindNumber:

@@ -131,26 +131,40 @@ func everydayRecords(count int) string {
 	return text.String()
 }
 
-func TestEverydayScriptsAreCompiled(t *testing.T) {
-	archive, err := txtar.ParseFile("testdata/everyday.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
-	files := map[string]string{"in.jsonl": everydayRecords(300)}
+// allAreCompiled runs each script in an archive, and expects no call to need goja. The archive may have its own records.
+func allAreCompiled(t *testing.T, name, settings, records string) {
+	archive := must.Get(txtar.ParseFile("testdata/" + name))(t)
+	files := map[string]string{"in.jsonl": records}
 	for _, f := range archive.Files {
 		files[f.Name] = string(f.Data)
 	}
 	for _, f := range archive.Files {
-		if strings.HasPrefix(f.Name, "lib/") {
+		if strings.HasPrefix(f.Name, "lib/") || f.Name == "in.jsonl" {
 			continue
 		}
 		t.Run(f.Name, func(t *testing.T) {
-			pipeline := "time: {field: timestamp, unit: ms}\nsteps: [{script: {key: user_id, on_transform: " + f.Name + "}}]"
+			pipeline := settings + ", on_transform: " + f.Name + "}}]"
 			if got := sameAsGoja(t, weirtest.Job{Pipeline: pipeline, Files: files}); got.verdict != "is compiled" || got.fallbacks > 0 {
 				t.Errorf("it %s, and %d calls fell back", got.verdict, got.fallbacks)
 			}
 		})
 	}
+}
+
+func TestEverydayScriptsAreCompiled(t *testing.T) {
+	allAreCompiled(t, "everyday.txtar", "time: {field: timestamp, unit: ms}\nsteps: [{script: {key: user_id", everydayRecords(300))
+}
+
+func TestMessyRecordsNeedNoFallback(t *testing.T) {
+	allAreCompiled(t, "messy.txtar", "time: {field: ts, unit: ms}\nsteps: [{script: {key: account", "")
+}
+
+func TestScriptAggregatorScriptsAreCompiled(t *testing.T) {
+	var records strings.Builder
+	for i := range 220 {
+		fmt.Fprintf(&records, `{"k":%d,"t":%d,"sum":%d,"value":%[3]d,"day":%d}`+"\n", i%2, 1654000000+i*900, i%7+1, i/96)
+	}
+	allAreCompiled(t, "aggregator.txtar", "time: {field: t, unit: s}\nsteps: [{script: {key: k, on_timeout: lib/timeout.js", records.String())
 }
 
 func TestTheExamplesAreCompiled(t *testing.T) {
@@ -180,7 +194,7 @@ func TestTheExamplesAreCompiled(t *testing.T) {
 
 func TestWhatIsLeftToGojaIsNamed(t *testing.T) {
 	for script, want := range map[string]string{
-		"push({});\nclass A {}; new A()":                      "a class at pipeline.yaml:6",
+		"class A {};\nclass B extends A {}; new B()":          "a class that extends another at pipeline.yaml:6",
 		"push({get a() { return 1 }})":                        "a getter or a setter at pipeline.yaml:5",
 		"\n\nawait Promise.all([push({})])":                   "the name Promise at pipeline.yaml:7",
 		"push({}).then(() => 1)":                              "the method then at pipeline.yaml:5",
