@@ -125,7 +125,7 @@ func torment(t *testing.T, w *weir, from, server endpoint, progress func() int) 
 		if number == 2 && server.down != nil {
 			// Weir must have work in hand when the server goes. An input's server first takes the round, while Weir is frozen.
 			if from.entry == server.entry {
-				w.signal(syscall.SIGSTOP)
+				w.freeze()
 				sent <- <-sent
 				w.signal(syscall.SIGCONT)
 			} else {

@@ -177,6 +177,16 @@ func (w *weir) kill() {
 
 func (w *weir) signal(s syscall.Signal) { must.Succeed(w.t, w.process.Process.Signal(s)) }
 
+// freeze returns once the process has stopped, which on a busy machine is well after the signal.
+func (w *weir) freeze() {
+	w.t.Helper()
+	w.signal(syscall.SIGSTOP)
+	w.until("it is frozen", func() bool {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.process.Process.Pid))
+		return bytes.Contains(status, []byte("(stopped)"))
+	})
+}
+
 // end waits for the process to exit with a status, having said some things.
 func (w *weir) end(status int, phrases ...string) {
 	w.t.Helper()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -171,7 +170,7 @@ func TestPostgresEndsTheTransactionOfARunThatIsGone(t *testing.T) {
 	release := p.hold("INSERT INTO " + table + " VALUES (1)")
 	go from.status(`{"n":1}`)
 	p.await(gone, "SELECT wait_event_type FROM pg_stat_activity WHERE application_name = 'weir'", "Lock")
-	gone.signal(syscall.SIGSTOP)
+	gone.freeze()
 	release()
 	p.await(gone, "SELECT state FROM pg_stat_activity WHERE application_name = 'weir'", "idle in transaction")
 
