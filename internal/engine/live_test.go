@@ -192,6 +192,15 @@ func TestAPartitionThatIsDownIsWaitedFor(t *testing.T) {
 	o.expect(`{"window_start":0,"window_end":60,"n":2}`)
 }
 
+func TestWhatWaitedForAPartitionIsWrittenThoughNothingMoreComes(t *testing.T) {
+	t.Parallel()
+	p, down := holding(`{"n":1}`), &partition{down: true}
+	o := newTopic(t, "inputs: [topic]", 10, p, down)
+	o.until("the waiting record is committed", func() bool { return p.committed.Load() == 1 })
+	o.set(down, false)
+	o.expect(`{"n":1}`)
+}
+
 func TestASenderThatWaitsForACommitIsNotIdle(t *testing.T) {
 	t.Parallel()
 	p := &partition{messages: []string{`{"t":10}`}, stall: make(chan struct{})}

@@ -101,6 +101,10 @@ func (s *sequencer) sequence(w *worker) error {
 			s.noteEnds(b, int32(len(w.records)+len(w.faulty)))
 		}
 		copy(b.rests, s.rests)
+		// Records that waited for another lane may go on long after the commit that their chunk called for.
+		if b.chunk == nil && b.commit == nil && len(w.records)+len(w.faulty) > 0 {
+			e.committer.noteChange()
+		}
 	}
 	b.first, b.reached = s.count, s.clock.reached(b.now)
 	s.count += int64(len(w.records) + len(w.faulty))
