@@ -32,7 +32,7 @@ func (r *Runner) noteKeeping(s *Script, failure any) error {
 		return nil
 	}
 	// From now on only goja has what the script has kept.
-	s.compiled = nil
+	s.compiled, s.keeps = nil, true
 	return nil
 }
 

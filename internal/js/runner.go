@@ -39,6 +39,8 @@ type Script struct {
 	// interpreted is the function in the sandbox loadedIn.
 	interpreted Call
 	loadedIn    *sandbox.Sandbox
+	// keeps says that the script was compiled, until a call changed something that outlasts it.
+	keeps bool
 	// fallbacks counts those since a compiled call last succeeded.
 	fallbacks int
 	// calls counts those on goja that have sent nothing, and those that have.
@@ -134,7 +136,7 @@ func (r *Runner) loadInterpreted(s *Script) (err error) {
 // An error is a *record.Fault, an *Overrun that happened twice, or another that should stop the run.
 func (r *Runner) Run(s *Script, t Task) (fellBack bool, err error) {
 	if s.compiled == nil {
-		return false, r.interpret(s, t)
+		return s.keeps, r.interpret(s, t)
 	}
 	// A script that always falls back should not pay for trying each time.
 	const patience, retryEvery = 256, 32

@@ -93,7 +93,10 @@ func (c *compiler) call(e *ast.CallExpression, awaited bool) expr {
 func (c *compiler) builtinCall(e *ast.CallExpression, f *value.Builtin) expr {
 	// What is frozen cannot be a table that calls share.
 	inTable := c.inTable
-	c.inTable = inTable || f == library.Globals()["Object"].Builtin().Members["freeze"].Builtin()
+	if f == library.Globals()["Object"].Builtin().Members["freeze"].Builtin() && len(e.ArgumentList) > 0 {
+		_, isName := e.ArgumentList[0].(*ast.Identifier)
+		c.inTable, c.freezesVariables = true, c.freezesVariables || isName
+	}
 	k := c.caller(e, e.ArgumentList, false)
 	c.inTable = inTable
 	return func() value.Value { return k.callNative(f.Call, value.Undefined()) }

@@ -83,6 +83,8 @@ type compiler struct {
 	flows flow
 	// inTable says that a constant literal is being compiled.
 	inTable bool
+	// freezesVariables says that any literal may be frozen after it is made.
+	freezesVariables bool
 }
 
 // wants are what the script relies on having somewhere, which is known only when all of it has been seen.

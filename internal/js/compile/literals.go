@@ -14,7 +14,7 @@ import (
 // The heap undoes what a call changes in it. A second use in one call needs an object of its own.
 func (c *compiler) table(e ast.Expression) expr {
 	const leastSize = 7
-	if c.inTable || c.tableSize(e) < leastSize {
+	if c.inTable || c.freezesVariables || c.tableSize(e) < leastSize {
 		return nil
 	}
 	c.inTable = true

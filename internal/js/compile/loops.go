@@ -161,7 +161,8 @@ func (c *compiler) forIn(s *ast.ForInStatement, j jump) stmt {
 		}
 		for i, key := range library.Keys(h, object).Slots() {
 			// The body may have removed it.
-			if isArray := object.Kind() == value.KindArray; isArray && i >= len(object.Object().Slots()) || !isArray && !library.HasOwn(h, object, key.Text()) {
+			isArray := object.Kind() == value.KindArray
+			if isArray && i >= len(object.Object().Slots()) || !isArray && !object.IsText() && !library.HasOwn(h, object, key.Text()) {
 				h.Bail()
 			}
 			if f := p.run(key); j.ends(f) {

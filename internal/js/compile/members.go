@@ -17,8 +17,6 @@ type site struct {
 	position int
 	// Giving the member to an object of the shape before made it the shape after.
 	before, after *value.Shape
-	// lacking marks the kinds that are known to inherit no member of the name.
-	lacking [value.Kinds]bool
 }
 
 func (c *compiler) newSite(name string) *site { return &site{h: c.h, name: name} }
@@ -39,25 +37,8 @@ func (s *site) lookUp(v value.Value) value.Value {
 		if position := s.find(v.Object()); position >= 0 {
 			return v.Object().Slots()[position]
 		}
-	} else if s.isLackingIn(v) {
-		return value.Undefined()
 	}
 	return library.Get(s.h, v, s.name)
-}
-
-// prototypes names, by kind, those of the values that a record may have where an object was expected.
-var prototypes = [value.Kinds]string{value.KindBool: "Boolean", value.KindNumber: "Number", value.KindText: "String", value.KindArray: "Array"}
-
-func (s *site) isLackingIn(v value.Value) bool {
-	kind := v.Kind()
-	if prototypes[kind] == "" || kind == value.KindArray && v.Object().Bare || kind == value.KindText && s.name == "length" {
-		return false
-	}
-	// An inherited member bails out, so this is asked often only where goja is running anyway.
-	if !s.lacking[kind] {
-		s.lacking[kind] = !s.h.Borrow("((name) => name in "+prototypes[kind]+".prototype)", value.Undefined(), value.Text(s.name)).Truthy()
-	}
-	return s.lacking[kind]
 }
 
 func (s *site) find(o *value.Object) int {
@@ -145,7 +126,7 @@ func (c *compiler) member(e ast.Expression) expr {
 			if v.Kind() == value.KindArray {
 				return value.Int(len(v.Object().Slots()))
 			}
-			return s.lookUp(v)
+			return library.Get(h, v, "length")
 		}
 	}
 	return func() value.Value {

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"math"
+	"math/big"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
@@ -196,7 +197,13 @@ func (c *compiler) unary(e *ast.UnaryExpression) expr {
 	of := c.operand(e.Operand)
 	switch e.Operator {
 	case token.MINUS:
-		return func() value.Value { return value.Number(-h.Float(of.get())) }
+		return func() value.Value {
+			v := of.get()
+			if v.Kind() == value.KindBigInt {
+				return value.BigInt(new(big.Int).Neg(v.BigInt()))
+			}
+			return value.Number(-h.Float(v))
+		}
 	case token.PLUS:
 		return func() value.Value { return value.Number(h.Float(of.get())) }
 	case token.BITWISE_NOT:

@@ -42,7 +42,7 @@ func holesMethods() value.Methods {
 	for name, method := range arrayMethods() {
 		methods[name] = func(h *value.Heap, this value.Value, args value.Args) value.Value {
 			this = this.Filled()
-			if this.Kind() == value.KindHoles && name != "fill" && name != "keys" {
+			if this.Kind() == value.KindHoles && name != "fill" && name != "keys" && name != "join" {
 				h.Bail()
 			}
 			return method(h, this, args).Filled()

@@ -34,7 +34,7 @@ func newMath() value.Value {
 	}
 	members := functions.Members()
 	for name, f := range map[string]float64{
-		"PI": math.Pi, "E": math.E, "LN2": math.Ln2, "LN10": math.Ln10, "LOG2E": math.Log2E, "LOG10E": math.Log10E, "SQRT2": math.Sqrt2,
+		"PI": math.Pi, "E": math.E, "LN2": math.Ln2, "LN10": math.Ln10, "LOG2E": math.Log2E, "LOG10E": math.Log10E, "SQRT2": math.Sqrt2, "SQRT1_2": math.Sqrt2 / 2,
 	} {
 		members[name] = value.Number(f)
 	}

@@ -6,16 +6,6 @@ import (
 	"github.com/weir-stream/weir/internal/js/value"
 )
 
-// IsInherited reports whether plain objects inherit a member of this name.
-func IsInherited(name string) bool {
-	switch name {
-	case "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString", "toString", "valueOf",
-		"__proto__", "__defineGetter__", "__defineSetter__", "__lookupGetter__", "__lookupSetter__":
-		return true
-	}
-	return false
-}
-
 // Get is v.name. An optional chain that has been cut short is nothing, and stays so.
 func Get(h *value.Heap, v value.Value, name string) value.Value {
 	switch v.Kind() {
@@ -44,8 +34,10 @@ func Get(h *value.Heap, v value.Value, name string) value.Value {
 	case value.KindBuiltin:
 		return getOfBuiltin(h, v.Builtin(), name)
 	}
-	h.Bail()
-	return value.Value{}
+	if !isSureToLack(h, v, name) {
+		h.Bail()
+	}
+	return value.Undefined()
 }
 
 func getOfBuiltin(h *value.Heap, b *value.Builtin, name string) value.Value {
@@ -158,11 +150,17 @@ func HasOwn(h *value.Heap, v value.Value, name string) bool {
 	if v.Kind() == value.KindPlain {
 		return v.Object().Find(name) >= 0
 	}
+	if !v.HasObject() && isSureToLack(h, v, name) {
+		return false
+	}
 	return propertiesOf(h, v).Has(name) || !v.Builtin().Members[name].IsNothing()
 }
 
 // Has is the operator in.
 func Has(h *value.Heap, v value.Value, name string) bool {
+	if v.IsPrimitive() {
+		h.Bail()
+	}
 	return HasOwn(h, v, name) || IsInherited(name) && (v.Kind() != value.KindPlain || !v.Object().Bare)
 }
 
@@ -182,7 +180,7 @@ func EachMember(h *value.Heap, v value.Value, visit func(o *value.Object, positi
 	if v.IsPrimitive() && !v.IsText() {
 		return
 	}
-	v = h.Open(v)
+	v = byIndex(h, h.Open(v))
 	if v.Kind() != value.KindPlain {
 		h.Bail()
 	}
@@ -193,11 +191,23 @@ func EachMember(h *value.Heap, v value.Value, visit func(o *value.Object, positi
 	}
 }
 
+// byIndex turns an array or ASCII text into an object with the same keys, and leaves any other value.
+func byIndex(h *value.Heap, v value.Value) value.Value {
+	if !v.IsASCII() && (v.Kind() != value.KindArray || v.Object().Bare) {
+		return v
+	}
+	o, c := h.NewPlain(8), h.Iterate(v)
+	for item := c.Next(h); !item.IsNothing(); item = c.Next(h) {
+		h.Add(o, h.String(value.Int(len(o.Slots()))), item, value.FromData)
+	}
+	return o.Value()
+}
+
 // Keys is Object.keys.
 func Keys(h *value.Heap, v value.Value) *value.Object {
 	keys := h.New(value.KindArray, 8)
 	switch {
-	case v.Kind() == value.KindPlain:
+	case v.Kind() == value.KindPlain || v.IsPrimitive() && !v.IsNullish():
 		EachMember(h, v, func(o *value.Object, i int) { h.Append(keys, o.Key(i)) })
 	case v.Kind() == value.KindArray && !v.Object().Bare:
 		for i := range v.Object().Slots() {

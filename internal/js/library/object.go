@@ -1,6 +1,10 @@
 package library
 
-import "github.com/weir-stream/weir/internal/js/value"
+import (
+	"math"
+
+	"github.com/weir-stream/weir/internal/js/value"
+)
 
 func newObject() value.Value {
 	members := value.Methods{
@@ -10,7 +14,7 @@ func newObject() value.Value {
 		"hasOwn": func(h *value.Heap, _ value.Value, args value.Args) value.Value {
 			return hasOwnProperty(h, args.At(0), args.From(1))
 		},
-		"assign": assign, "fromEntries": fromEntries, "freeze": freeze, "create": create,
+		"is": is, "assign": assign, "fromEntries": fromEntries, "freeze": freeze, "create": create,
 	}.Members()
 	members["prototype"] = (&value.Builtin{Members: value.Methods{"hasOwnProperty": hasOwnProperty}.Members()}).Value()
 	return (&value.Builtin{Call: Bail, Makes: value.KindPlain, Members: members}).Value()
@@ -22,25 +26,18 @@ func listing(item func(h *value.Heap, o *value.Object, position int) value.Value
 			h.Bail()
 		}
 		list := h.New(value.KindArray, 8)
-		EachMember(h, byIndex(h, args[0]), func(o *value.Object, i int) { h.Append(list, item(h, o, i)) })
+		EachMember(h, args[0], func(o *value.Object, i int) { h.Append(list, item(h, o, i)) })
 		return list.Value()
 	}
 }
 
-// byIndex turns an array into an object with the same keys, and leaves any other value.
-func byIndex(h *value.Heap, v value.Value) value.Value {
-	if v.Kind() != value.KindArray {
-		return v
-	}
-	o := h.NewPlain(len(v.Object().Slots()))
-	for i, key := range Keys(h, v).Slots() {
-		h.Add(o, key.Text(), v.Object().Slots()[i], value.FromData)
-	}
-	return o.Value()
-}
-
 func hasOwnProperty(h *value.Heap, this value.Value, args value.Args) value.Value {
 	return value.Bool(HasOwn(h, this, h.String(args.At(0))))
+}
+
+func is(_ *value.Heap, _ value.Value, args value.Args) value.Value {
+	a, b := args.At(0), args.At(1)
+	return value.Bool(a.SameKey(b) && (!a.IsNumber() || a.Float() != 0 || math.Signbit(a.Float()) == math.Signbit(b.Float())))
 }
 
 func assign(h *value.Heap, _ value.Value, args value.Args) value.Value {

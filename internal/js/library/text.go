@@ -32,7 +32,7 @@ func CompareText(h *value.Heap, a, b value.Value) int {
 }
 
 func textMethods() value.Methods {
-	methods := value.Methods{"toString": toString, "valueOf": toString, "matchAll": matchAll}
+	methods := value.Methods{"toString": toString, "valueOf": toString, "matchAll": matchAll, "hasOwnProperty": hasOwnProperty}
 	addBorrowed(methods, "String.prototype", "codePointAt normalize search toLocaleLowerCase toLocaleUpperCase")
 	add := func(usual value.Methods, needsASCII bool) {
 		for name, method := range usual {

@@ -231,6 +231,14 @@ func TestACallThatFallsBackIsCountedAndLogsOnce(t *testing.T) {
 	}
 }
 
+func TestEveryCallOfAScriptWithACacheIsCounted(t *testing.T) {
+	job := keyed("import {cache} from './lib.js';\ncache.set(payload.n, true); push(payload)", "", 5)
+	job.Files["lib.js"] = "export const cache = new Map();"
+	if got := try(t, weirtest.NewProject(t, job), 0).fallbacks; got != 5 {
+		t.Errorf("%d calls fell back", got)
+	}
+}
+
 // A grammar has the ways to write each sort of thing, in which <sort> stands for another.
 type grammar map[string][]string
 
