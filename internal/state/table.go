@@ -141,7 +141,8 @@ func (t *table) insert(key []byte, hash uint32, sk subkey) *Entry {
 	const small = 1 << 15
 	if t.count >= len(t.slots)/2 || t.count >= len(t.slots)/8 && len(t.slots) < small {
 		old := t.slots
-		t.slots = make([]uint64, max(2*len(old), 64))
+		t.slots = cpu.MakeLarge[uint64](max(2*len(old), 64))
+		clear(t.slots) // a new page that is read first faults twice
 		for _, slot := range old {
 			if slot != 0 {
 				t.put(slot)

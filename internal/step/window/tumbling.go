@@ -36,10 +36,10 @@ func (o *tumblingOperator) Process(c *component.Context, r *record.Record, cell 
 func (o *tumblingOperator) add(c *component.Context, r *record.Record, cell *component.Cell, end record.Time) {
 	w, _ := cell.Value.(*window)
 	if w == nil {
-		w = new(window)
+		// Memory that is new to the process costs two page faults if it is read before it is written.
+		w = &window{spelling: o.key.Spelling(r)}
 		cell.Value, cell.Due = w, end-1
-	}
-	if w.Records == 0 {
+	} else if w.Records == 0 {
 		w.spelling = o.key.Spelling(r)
 	}
 	o.addRead(c, w, r.Time)
