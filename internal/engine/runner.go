@@ -101,11 +101,18 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	n.firstSequence = n.shard.Number(len(p.records))
 	n.shard.Resolve(n.items)
 	*n.piece = (piece{})
-	if !draining && n.stage.hasShards() && n.shard.HasDue(crowdOfTimers, n.end) {
+	if !draining && n.stage.hasShards() && n.isHeavy() {
 		n.runAhead()
 		return nil
 	}
 	return n.nextPiece()
+}
+
+// isHeavy reports whether the part is worth a goroutine for each shard. A join's batches are uneven, since
+// one chunk frees many of the other input's records and the next few, so a worker that followed would mostly wait.
+func (n *runner) isHeavy() bool {
+	isLargeJoin := n.part.ports != nil && len(n.items) >= crowdOfTimers/2
+	return isLargeJoin || n.shard.HasDue(crowdOfTimers, n.end)
 }
 
 // run handles events until there are none left or the output is full.
