@@ -90,7 +90,9 @@ func (g *generator) next(fields []field, number int) []field {
 		unit = pair
 	}
 	g.now += g.random.Int64N(3)
-	g.counters[pair] += bytes
+	// No rise is 100 times another, so `diff` holds none back and agrees with the peers' plain subtraction.
+	const overhead = 20
+	g.counters[pair] += overhead + bytes
 
 	text("id", fmt.Sprintf("%016x", id))
 	if g.isoTime {

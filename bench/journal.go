@@ -20,7 +20,7 @@ type journalJob struct {
 }
 
 var journalJobs = []journalJob{
-	{"metering", `user_id == "u0000007"`, "bytes * 0.002", "bytes * 0.0018"},
+	{"billing", `user_id == "u0000007"`, "bytes * 0.002", "bytes * 0.0018"},
 	{"window", `unit_id == "000007"`, "{mean: temperature}", "{max: temperature}"},
 }
 

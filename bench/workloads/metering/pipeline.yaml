@@ -1,10 +1,12 @@
 time: {field: timestamp, unit: ms, lateness: 1s}
 steps:
-  - dedup: {key: id, keep: 30d}
-  - set: {cost: bytes * 0.002}
+  - dedup: {key: [id, timestamp, user_id]}
+  - filter: device.radio.band >= 8
+  - set: {model: device.model}
   - window:
-      key: user_id
-      calendar: day
-      measures: {n: count, bytes: {sum: bytes}, cost: {sum: cost}}
+      key: [plant, model]
+      calendar: {every: day}
+      measures: {n: count, bytes: {sum: bytes}, top_band: {max: device.radio.band}}
+  - keep: [plant, model, n, bytes, top_band]
 outputs:
   - file: ${env:OUT}/out.jsonl
