@@ -16,13 +16,16 @@ type Editor struct {
 	names []int32
 	// holed lists the slots whose lists have holes.
 	holed []int
+	// added is about how much the changes have made the payload longer, at most.
+	added int
 	err   error
 }
 
 // Start begins the changes to r.
 func (e *Editor) Start(r *Record) {
 	spans, edits, values := e.draft.spans[:0], e.view.edits[:0], e.view.values[:0]
-	e.base, e.draft, e.names, e.holed, e.err = r, *r, e.names[:0], e.holed[:0], nil
+	e.base, e.names, e.holed, e.err = r, e.names[:0], e.holed[:0], nil
+	e.draft = *r
 	e.draft.spans, e.draft.view = append(spans, r.spans...), &e.view
 	e.view.layOver(r.view)
 	for _, edit := range e.view.edits {
@@ -30,7 +33,7 @@ func (e *Editor) Start(r *Record) {
 			edits, e.names = append(edits, edit), append(e.names, edit.Slot)
 		}
 	}
-	e.view.edits, e.view.values = edits, values
+	e.view.edits, e.view.values, e.added = edits, values, 0
 }
 
 // Draft returns the record with the changes so far. It is valid until the next Start, and is not to be emitted.
@@ -66,6 +69,7 @@ func (e *Editor) Rename(from, to *Field) bool {
 	i = slices.Index(e.names, int32(from.slot))
 	e.view.edits[i].Slot, e.names[i] = int32(to.slot), NoSlot
 	e.draft.spans[to.slot] = e.base.spans[from.slot]
+	e.added += len(to.name)
 	return true
 }
 
@@ -112,6 +116,7 @@ func (e *Editor) changeWithin(f *Field, v Value) {
 func (e *Editor) put(slot int, v Value) {
 	e.view.edits[e.editOf(slot)].Slot = int32(slot)
 	e.view.schema.emptyWithin(e.draft.spans, slot)
+	e.added += len(e.view.schema.slots[slot].spelled) + v.length()
 	// A value that lies in the source needs no copy, and keeps the short ways to it.
 	offset := uintptr(unsafe.Pointer(v.data)) - uintptr(unsafe.Pointer(unsafe.SliceData(e.draft.body)))
 	if v.borrows() && offset < uintptr(len(e.draft.body)) {
@@ -176,20 +181,23 @@ func (e *Editor) Build(a *Arena) (*Record, error) {
 			e.put(slot, JSON(appendClosedUp(nil, v)))
 		}
 	}
-	size := e.draft.size()
+	size := len(e.base.body) + e.added
+	if e.base.view != nil {
+		size = e.draft.size()
+	}
 	if e.mayBreakLimits(size) {
 		return e.buildText(a)
 	}
-	r := a.Copy(&e.draft)
-	r.spans = a.cloneSpans(r.spans)
-	r.view = a.newView(&e.view)
-	r.view.edits = a.edits.clone(e.view.edits)
-	r.view.values = a.values.clone(e.view.values)
-	for i := range r.view.values {
-		if v := &r.view.values[i]; v.borrows() {
+	made := a.newView(&e.view)
+	made.edits = a.edits.clone(e.view.edits)
+	made.values = a.values.clone(e.view.values)
+	for i := range made.values {
+		if v := &made.values[i]; v.borrows() {
 			v.data = unsafe.SliceData(a.copyText(v.bytes()))
 		}
 	}
+	r := a.Copy(e.base)
+	r.spans, r.view, r.Extra = a.cloneSpans(e.draft.spans), made, e.draft.Extra
 	a.used += size
 	return r, nil
 }

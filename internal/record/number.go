@@ -236,6 +236,13 @@ func (n Number) String() string { return string(n.Append(nil)) }
 
 // Float64 returns the nearest float64, which is infinite if n is out of its range.
 func (n Number) Float64() float64 {
+	if n.exp == 0 && n.big == nil {
+		return float64(n.coef)
+	}
+	return n.scaledFloat()
+}
+
+func (n Number) scaledFloat() float64 {
 	// Both operands are exact here, so the one operation rounds correctly.
 	if n.big == nil && magnitude(n.coef) < 1<<53 && n.exp <= 0 && int(-n.exp) < len(powersOfTen) {
 		return float64(n.coef) / float64(powersOfTen[-n.exp])

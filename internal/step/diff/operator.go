@@ -152,10 +152,8 @@ func (o *operator) emit(c *component.Context, r *record.Record, s *series, known
 	if endsSpan {
 		o.writeSpans(s)
 	}
-	for i, rest := 0, s.previous; len(rest) > 0; i++ {
-		var value []byte
-		value, rest, _ = bytes.Cut(rest, []byte{0})
-		o.editor.Set(o.carried[i], record.JSON(value))
+	if len(o.previous) > 0 {
+		o.writePrevious(s)
 	}
 	if len(o.suspects) > 0 {
 		o.editor.Set(o.suspect, record.JSON(append(o.suspects, ']')))
@@ -174,6 +172,14 @@ func (o *operator) emit(c *component.Context, r *record.Record, s *series, known
 		c.Pass(suspectSide, out)
 	}
 	return nil
+}
+
+func (o *operator) writePrevious(s *series) {
+	for i, rest := 0, s.previous; len(rest) > 0; i++ {
+		var value []byte
+		value, rest, _ = bytes.Cut(rest, []byte{0})
+		o.editor.Set(o.carried[i], record.JSON(value))
+	}
 }
 
 func (o *operator) writeCounters() (written, omitted int) {
@@ -243,9 +249,9 @@ func (o *operator) keep(c *component.Context, r *record.Record, s *series, at re
 	if o.rules.timed {
 		s.noteTime(at, o.timing.MaxJump)
 	}
-	s.seen, s.previous = at, s.previous[:0]
-	for i := range o.previous {
-		s.previous = append(o.previous[i].Value.Get(r).AppendJSON(s.previous), 0)
+	s.seen = at
+	if len(o.previous) > 0 {
+		o.keepPrevious(r, s)
 	}
 	for i := range o.judgements {
 		j := &o.judgements[i]
@@ -267,6 +273,13 @@ func (o *operator) keep(c *component.Context, r *record.Record, s *series, at re
 		counted = true
 	}
 	return counted
+}
+
+func (o *operator) keepPrevious(r *record.Record, s *series) {
+	s.previous = s.previous[:0]
+	for i := range o.previous {
+		s.previous = append(o.previous[i].Value.Get(r).AppendJSON(s.previous), 0)
+	}
 }
 
 var figures = [suspected + 1]string{suspected: "suspects", restarted: "resets", wrapped: "wraps", returned: "returns to an earlier series"}
