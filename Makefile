@@ -9,8 +9,11 @@ build:
 test:
 	go test ./...
 
+# By default, the packages that start goroutines or share memory between workers. RACE=./... takes twice as long.
+RACE ?= . $(addprefix ./internal/,engine state journal cluster server/... storage/... codec/parquet step/join step/lookup \
+	connector/files connector/filesink connector/folder connector/follow connector/http connector/live connector/mqtt connector/conformance)
 race:
-	GORACE=atexit_sleep_ms=0 go test -race -short ./...
+	GORACE=atexit_sleep_ms=0 go test -race -short -vet=off $(RACE)
 
 $(LINTER): tools/go.mod tools/go.sum
 	cd tools && go build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -75,7 +75,7 @@ func printHeader(group string, figures []string) {
 
 // headings say what each group's rows are.
 var headings = map[string]string{
-	"": "Job", "tmpfs": "Job, with outputs on tmpfs", "shape": "Shape/job", "interface": "Job, with outputs on tmpfs",
+	"": "Job", "tmpfs": "Job, with outputs on tmpfs", "everyday": "Job", "shape": "Shape/job", "interface": "Job, with outputs on tmpfs",
 	"read": "Input format", "write": "Output format", "step": "Step", "folder": "Folder job", "large": "Job", "journal": "Job", "growth": "Job, with outputs on tmpfs",
 }
 

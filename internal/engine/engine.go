@@ -73,8 +73,7 @@ type Options struct {
 }
 
 const (
-	defaultChunkSize = 512 << 10
-	maxShards        = 16
+	maxShards = 16
 	// stopGrace is how long a sink may keep trying after a request to stop.
 	stopGrace = 1500 * time.Millisecond
 )
@@ -129,7 +128,7 @@ func New(plan *pipeline.Pipeline, options Options) *Engine {
 		options.Workers = runtime.GOMAXPROCS(0)
 	}
 	if options.ChunkSize <= 0 {
-		options.ChunkSize = defaultChunkSize
+		options.ChunkSize = chunkSizeFor(plan)
 	}
 	if options.Memory <= 0 {
 		options.Memory = DefaultMemory()
