@@ -31,7 +31,7 @@ func (m *messages) prepareSchema(setup format.Setup) error {
 	if len(m.files) == 0 && m.registry == nil {
 		return setup.At.Errorf("`format: avro` needs a `registry`, or a `schema` file")
 	}
-	return m.own.Prepare(setup)
+	return m.Prepare(setup)
 }
 
 type messageReader struct {
