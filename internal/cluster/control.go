@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weir-stream/weir/internal/remote"
+	"github.com/weir-stream/weir/internal/component"
 )
 
 // Members ask each other questions through the control topic, which all of them
@@ -85,7 +85,7 @@ func (m *Member) listen(ctx context.Context) {
 			})
 		})
 		if fetches.Err() != nil {
-			remote.Sleep(ctx, time.Second) // the partitions report an absent broker
+			component.Sleep(ctx, time.Second) // the partitions report an absent broker
 		}
 	}
 }

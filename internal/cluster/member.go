@@ -181,7 +181,7 @@ func (m *Member) takePart(ctx context.Context) (err error) {
 	}
 	defer leave()
 	m.Log.Info("joining the cluster", "cluster", m.Name, "member", m.label, "partitions", m.topics.partitions)
-	for swept := (time.Time{}); remote.Sleep(ctx, watchEvery); {
+	for swept := (time.Time{}); component.Sleep(ctx, watchEvery); {
 		switch err := m.topics.verify(ctx, m.client); {
 		case err == nil:
 			link.Set(component.Connected)

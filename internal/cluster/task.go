@@ -20,7 +20,6 @@ import (
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/exchange"
 	"github.com/weir-stream/weir/internal/pipeline"
-	"github.com/weir-stream/weir/internal/remote"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -74,7 +73,7 @@ func (t *task) persevere(running, connected context.Context) error {
 		t.update(func(s *Partition) { *s = Partition{Number: s.Number, Phase: Interrupted, Error: err.Error()} })
 		// A member that was paused hears last that it has been replaced, and must not fence its successor.
 		for mine := false; !mine; mine = t.member.isAssigned(running, t.number) {
-			if !remote.Sleep(running, time.Second/2) {
+			if !component.Sleep(running, time.Second/2) {
 				return nil
 			}
 		}
@@ -229,7 +228,7 @@ func (l *link) readExchange(ctx context.Context, offset int64, arrivals chan<- [
 // trim has Kafka delete what the partition has taken from the exchange.
 func (t *task) trim(ctx context.Context, consumed *atomic.Int64) {
 	m, trimmed, failing := t.member, int64(0), false
-	for remote.Sleep(ctx, m.trimEvery) {
+	for component.Sleep(ctx, m.trimEvery) {
 		var offsets kadm.Offsets
 		upTo := consumed.Load()
 		offsets.AddOffset(m.names.exchange, t.number, upTo, -1)

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/kafka"
 	"github.com/weir-stream/weir/internal/remote"
 )
@@ -140,7 +141,7 @@ func (m *Member) findOutputs(ctx context.Context) error {
 		name, err := *response.Topics[i].Topic, kerr.ErrorForCode(response.Topics[i].ErrorCode)
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return fmt.Errorf("topic %s: %w", name, err)
-		} else if tries == 0 || !remote.Sleep(ctx, 200*time.Millisecond) {
+		} else if tries == 0 || !component.Sleep(ctx, 200*time.Millisecond) {
 			return remote.Permanentf("there is no topic %s; create it, or check its name", name)
 		}
 	}
@@ -192,7 +193,7 @@ func create(ctx context.Context, admin *kadm.Client, own ownTopic, replicas int)
 	}
 	// It takes a moment to be known to every broker.
 	for range 50 {
-		if details, err := admin.ListTopics(ctx, own.name); err != nil || details.Error() == nil || !remote.Sleep(ctx, 100*time.Millisecond) {
+		if details, err := admin.ListTopics(ctx, own.name); err != nil || details.Error() == nil || !component.Sleep(ctx, 100*time.Millisecond) {
 			return details, err
 		}
 	}

@@ -74,17 +74,7 @@ func Retry(ctx context.Context, env *component.Env, server string, attempt func(
 			env.Log.Warn("failed; will keep trying", "server", server, "error", err, "pause", pause.Round(time.Millisecond))
 			reminded = time.Now()
 		}
-		Sleep(ctx, pause)
+		component.Sleep(ctx, pause)
 	}
 	return fmt.Errorf("%s: %w", server, ctx.Err())
-}
-
-// Sleep waits for d, and reports false if ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

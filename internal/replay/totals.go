@@ -54,7 +54,7 @@ func (t *totals) add(window, row []byte) {
 	for name, v := range record.JSON(t.latest[string(window)]).Members() {
 		// What is worked out from `previous` is already only what a row changed.
 		if n, isNumber := numberIn(v); isNumber && !t.of(name.Borrowed()).Previous {
-			t.of(name.Borrowed()).sum.Add(record.Number{}.Sub(n))
+			t.of(name.Borrowed()).sum.Add(n.Neg())
 		}
 	}
 	t.latest[string(window)] = bytes.Clone(row)

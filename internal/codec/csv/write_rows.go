@@ -131,11 +131,11 @@ func (p *rowPlan) addEdit(b *rowBuilder, r *record.Record, e record.Edit) bool {
 }
 
 func isPlain(cell []byte, separator byte) bool {
-	if len(cell) == 0 || cell[len(cell)-1] == ' ' {
+	if len(cell) == 0 {
 		return false
 	}
-	position, separators := findOdd(cell, separator)
-	return position == len(cell) && separators == 0
+	_, length := plainCells(cell, separator, 1)
+	return length == len(cell)
 }
 
 // addColumns adds the row's own columns and the edits in their places, and returns the other edits.

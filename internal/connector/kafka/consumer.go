@@ -137,7 +137,7 @@ func (c *consumer) fetch(ctx context.Context) {
 		c.env.Wake()
 		if failure != nil && fetches.NumRecords() == 0 {
 			c.env.Log.Warn("a fetch failed", "server", c.config.String(), "error", failure)
-			remote.Sleep(ctx, time.Second)
+			component.Sleep(ctx, time.Second)
 		}
 	}
 }
@@ -163,7 +163,7 @@ func (c *consumer) failIfFinal(topic string, number int32, err error) {
 
 // watch finds new partitions, learns where each ends, and keeps the group informed.
 func (c *consumer) watch(ctx context.Context) {
-	for remote.Sleep(ctx, watchEvery) {
+	for component.Sleep(ctx, watchEvery) {
 		err := remote.Retry(ctx, c.env, c.config.String(), func() error {
 			sources, err := c.discover(ctx, "earliest")
 			for _, source := range sources {

@@ -64,7 +64,7 @@ func (p *partition) Probe() (reached func() bool) {
 				found.Store(&end)
 				p.env.Wake()
 				return
-			} else if !remote.Sleep(ctx, watchEvery/4) {
+			} else if !component.Sleep(ctx, watchEvery/4) {
 				return
 			}
 		}

@@ -194,7 +194,7 @@ func (t *topicTable) read(ctx context.Context, p kadm.PartitionDetail, end int64
 			return nil
 		}
 		// A broker that throttles gives nothing.
-		if next <= from && !remote.Sleep(ctx, 100*time.Millisecond) {
+		if next <= from && !component.Sleep(ctx, 100*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

@@ -3,6 +3,7 @@ package live
 import (
 	"time"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/remote"
 )
 
@@ -25,7 +26,7 @@ func (o *outbox) watch(pinger Pinger) {
 		o.away = err != nil
 		return err
 	}
-	for remote.Sleep(o.ctx, watchEvery) {
+	for component.Sleep(o.ctx, watchEvery) {
 		_ = remote.Retry(o.ctx, o.env, o.Server, look) // what needs a person stops the next delivery
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
+	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/remote"
 )
@@ -50,7 +51,7 @@ func open(ctx context.Context, socket net.Conn, protocol *protocol, patience tim
 		return nil, err
 	}
 	go func() {
-		for remote.Sleep(ctx, c.interval/2) {
+		for component.Sleep(ctx, c.interval/2) {
 			_ = c.send(&packets.Pingreq{}) // a failure ends ctx
 		}
 	}()

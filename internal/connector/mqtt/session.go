@@ -56,7 +56,7 @@ func (s *subscriber) stayConnected() {
 		}
 		s.env.Link.Fail(s.config.String(), lost)
 		s.env.Log.Warn("lost the connection; if this keeps happening, another client may have the same id", "server", s.config.String(), "error", lost)
-		remote.Sleep(s.ctx, 250*time.Millisecond)
+		component.Sleep(s.ctx, 250*time.Millisecond)
 	}
 }
 

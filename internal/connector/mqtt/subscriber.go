@@ -12,7 +12,6 @@ import (
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/connector/live"
 	"github.com/weir-stream/weir/internal/record"
-	"github.com/weir-stream/weir/internal/remote"
 )
 
 // A subscriber is a Source. One goroutine keeps its session connected and fills
@@ -237,7 +236,7 @@ const trickle = 10
 func (s *subscriber) watchBacklog() {
 	const period = 200 * time.Millisecond
 	var watched *connection
-	for remote.Sleep(s.ctx, period) {
+	for component.Sleep(s.ctx, period) {
 		s.mu.Lock()
 		if !s.caughtUp && s.current != nil && s.current == watched && s.arrivals < trickle && s.inbox.size < s.env.ChunkSize {
 			s.caughtUp = true

@@ -20,7 +20,6 @@ type runner struct {
 	// results is nil between runs.
 	results gojq.Iter
 
-	record  *record.Record
 	payload any
 }
 
@@ -35,9 +34,9 @@ func (c *config) newRunner() (*runner, error) {
 	functions, replacements := exactFunctions()
 	functions = append(functions,
 		gojq.WithIterFunction("__records", 0, 0, func(any, []any) gojq.Iter { return j }),
-		function("__now", func() any { return float64(j.record.Time) / 1e9 }),
-		function("__key", func() any { return j.values.decode(j.record.Key()) }),
-		function("__meta", func() any { return j.values.decode(record.JSON(j.record.AppendMeta(nil))) }),
+		function("__now", func() any { return float64(j.values.record.Time) / 1e9 }),
+		function("__key", func() any { return j.values.decode(j.values.record.Key()) }),
+		function("__meta", func() any { return j.values.decode(record.JSON(j.values.record.AppendMeta(nil))) }),
 		function("__end", func() any { return endOfRecord{} }))
 	source := replacements + prelude + "__records | "
 	for _, name := range []string{"meta", "key"} {
@@ -66,7 +65,7 @@ func (j *runner) Next() (any, bool) {
 
 func (j *runner) Process(out *component.Emitter, r *record.Record) error {
 	j.values.reset(r)
-	j.record, j.payload = r, j.decode(r)
+	j.payload = j.decode(r)
 	if j.results == nil {
 		j.budget = budget{Context: context.Background(), left: maxInstructions}
 		j.results = j.code.RunWithContext(&j.budget, nil)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/weir-stream/weir/internal/component"
 )
@@ -34,15 +33,5 @@ func (h *holder) current(count func(figure string)) component.TableVersion {
 func (h *holder) renew(ctx context.Context) {
 	if h.lookNow != nil {
 		h.lookNow(ctx)
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

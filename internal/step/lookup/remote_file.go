@@ -33,7 +33,7 @@ func (f *remoteFile) Fetch(ctx context.Context) ([]byte, error) {
 	}
 	// Where files do not appear whole, a changed one must be seen twice.
 	if info.Version == "" && f.fetched.Path != "" {
-		if !sleep(ctx, remoteLookEvery) {
+		if !component.Sleep(ctx, remoteLookEvery) {
 			return nil, ctx.Err()
 		}
 		if again, err := f.store.Stat(ctx, f.path); err != nil || again != info {

@@ -61,7 +61,7 @@ func (w *watcher) look(count func(figure string)) {
 func (w *watcher) lookOnceSettled(ctx context.Context) {
 	for {
 		info, err := os.Stat(w.file)
-		if err != nil || isSettled(info) || !sleep(ctx, settleTime/10) {
+		if err != nil || isSettled(info) || !component.Sleep(ctx, settleTime/10) {
 			break
 		}
 	}
