@@ -9,7 +9,7 @@ build:
 test:
 	go test ./...
 
-# By default, the packages that start goroutines or share memory between workers. RACE=./... takes twice as long.
+# By default the engine, state, servers and connectors, but few of the steps and codecs. RACE=./... takes twice as long.
 RACE ?= . $(addprefix ./internal/,engine state journal cluster server/... storage/... codec/parquet step/join step/lookup \
 	connector/files connector/filesink connector/folder connector/follow connector/http connector/live connector/mqtt connector/conformance)
 race:
