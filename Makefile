@@ -57,7 +57,7 @@ bench: build
 	go run ./bench $(BENCH)
 
 assembly:
-	cd tools && for package in record codec/csv cpu; do \
+	cd tools && for package in record codec/csv cpu journal; do \
 		go run ./asm -out ../internal/$$package/simd_amd64.s $$(basename $$package) || exit; \
 	done
 

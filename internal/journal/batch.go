@@ -101,7 +101,8 @@ func (b *Batch) read(r *record.Reader) {
 	}
 }
 
-// Each record begins with flags for what follows. With none, it is like the record before, on the next line.
+// Each record begins with flags for what follows. With none, it is like the record before, on the next line, and
+// what follows is how many more are so.
 const (
 	hasInput = 1 << iota
 	hasOrigin
@@ -124,8 +125,12 @@ type Encoder struct {
 	hasMended, hasRejects bool
 	records               int
 	content               Content
-	before                record.Record
-	packer                packer
+	// copied is memory for the content's lines, which may instead be the input's own.
+	copied []byte
+	before record.Record
+	// alike counts the records with no flags that are not yet in the content.
+	alike  uint64
+	packer packer
 	// frame is empty for a batch that is to be bundled.
 	frame []byte
 }
@@ -134,6 +139,7 @@ type Encoder struct {
 const smallBatch = 64 << 10
 
 // Encode takes a batch's records, and those with faults, which lie among them by their ticks.
+// Their memory must last until the batch has been appended.
 func (e *Encoder) Encode(kind Kind, b *Batch, records, faulty []*record.Record) {
 	e.content.reset()
 	e.kind, e.records, e.before, e.frame = kind, len(records)+len(faulty), record.Record{}, e.frame[:0]
@@ -148,7 +154,10 @@ func (e *Encoder) Encode(kind Kind, b *Batch, records, faulty []*record.Record) 
 	for _, r := range faulty {
 		e.add(r)
 	}
-	e.content.lines = slices.Grow(e.content.lines, overrun)
+	e.noteAlike()
+	if !e.borrowLines(records) {
+		e.copyLines(records)
+	}
 	if kind != OfBatch || e.content.size() >= smallBatch {
 		e.frame = e.packer.appendFrame(e.frame, kind, e.records, e.content)
 	}
@@ -182,14 +191,51 @@ func (e *Encoder) add(r *record.Record) {
 	if r.Fault != nil {
 		flags |= hasFault
 	}
-	e.content.head = append(e.content.head, flags)
-	if flags != 0 {
-		e.content.head = e.appendFlagged(e.content.head, flags, r)
+	if flags == 0 {
+		e.alike++
+	} else {
+		e.noteAlike()
+		e.content.head = e.appendFlagged(append(e.content.head, flags), flags, r)
 	}
 	before.Line = r.Line
-	if r.Fault == nil {
-		e.content.lines = append(r.AppendPayload(e.content.lines), '\n')
+}
+
+func (e *Encoder) noteAlike() {
+	if e.alike > 0 {
+		e.content.head, e.alike = binary.AppendUvarint(append(e.content.head, 0), e.alike-1), 0
 	}
+}
+
+// borrowLines reports whether the records' payloads are already lines in a row, and if so takes those.
+func (e *Encoder) borrowLines(records []*record.Record) bool {
+	if len(records) == 0 {
+		return false
+	}
+	lines, at := records[0].Payload(&e.copied), 0
+	lines, starts := lines[:cap(lines)], append(e.content.starts[:0], 0)
+	for _, r := range records {
+		payload := r.Payload(&e.copied)
+		end := at + len(payload)
+		if r.Fault != nil || end+overrun >= len(lines) || &payload[0] != &lines[at] || lines[end] != '\n' {
+			return false
+		}
+		at = end + 1
+		starts = append(starts, uint32(at))
+	}
+	e.content.lines, e.content.starts = lines[:at], starts
+	return true
+}
+
+func (e *Encoder) copyLines(records []*record.Record) {
+	lines, starts := e.copied[:0], append(e.content.starts[:0], 0)
+	for _, r := range records {
+		if r.Fault == nil {
+			lines = append(r.AppendPayload(lines), '\n')
+			starts = append(starts, uint32(len(lines)))
+		}
+	}
+	e.copied = slices.Grow(lines, overrun)
+	e.content.lines, e.content.starts = e.copied, starts
 }
 
 func (e *Encoder) appendFlagged(dst []byte, flags byte, r *record.Record) []byte {
@@ -241,13 +287,18 @@ func (it *Item) Batch(b *Batch, into *component.Decoded) error {
 	it.content.lines = lines[:size]
 	b.read(head)
 	var like record.Record
+	var alike uint64
 	for range it.Records {
 		like.Line++
 		like.Extra, like.Fault = nil, nil
 		var text []byte
 		var spans []record.Span
-		if flags := head.Uint(); flags != 0 {
+		if alike > 0 {
+			alike--
+		} else if flags := head.Uint(); flags != 0 {
 			text = it.readFlagged(head, flags, &like)
+		} else {
+			alike = head.Uint()
 		}
 		if like.Fault == nil {
 			length := -1

@@ -40,9 +40,13 @@ func checksum(header, body []byte) uint32 {
 }
 
 // Content is what a frame holds once it is unpacked: bytes of its own kind, and JSON Lines.
-type Content struct{ head, lines []byte }
+type Content struct {
+	head, lines []byte
+	// starts, unless it is empty, has where each line starts and the last ends, which spares a packer the search.
+	starts []uint32
+}
 
-func (c *Content) reset()    { c.head, c.lines = c.head[:0], c.lines[:0] }
+func (c *Content) reset()    { *c = Content{c.head[:0], c.lines[:0], c.starts[:0]} }
 func (c *Content) size() int { return len(c.head) + len(c.lines) }
 
 func (p *packer) appendFrame(dst []byte, kind Kind, records int, c Content) []byte {
@@ -126,7 +130,7 @@ func (c *Content) takeBundled(into *Item) error {
 		return record.ErrDamaged
 	}
 	into.Kind, into.Records, into.isPacked = OfBatch, int(records), false
-	into.content = Content{append(into.content.head[:0], own...), append(into.content.lines[:0], c.lines[:size]...)}
+	into.content = Content{head: append(into.content.head[:0], own...), lines: append(into.content.lines[:0], c.lines[:size]...)}
 	c.head, c.lines = head.Rest(), c.lines[size:]
 	return nil
 }

@@ -3,292 +3,211 @@ package journal
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 	"slices"
-	"unsafe"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/weir-stream/weir/internal/record"
 )
 
 // Records of one stream mostly differ only in their values. So each line is split into a template, which is all
-// the rest, and its values, which go to a column for each field, less the start that they share with the one before.
-// That leaves a quarter of the bytes, each among its like, and is several times as quick as looking for repeats in
-// the text. Nothing depends on a line being JSON: one that fits no template is compressed as it is.
-
-// A template is the text around a line's values: a lead before each, and a last one that ends the line.
-type template struct {
-	number byte
-	leads  []lead
-}
-
-type lead struct {
-	text string
-	// words and masks are the text's first 16 bytes.
-	words, masks [2]uint64
-	// column takes the value that follows, which ends before the byte in stops. It is nil for the last.
-	column *column
-	stops  uint64
-	// start and size are those of that value in the current line.
-	start, size int
-	// steady counts the lines for which that size has been the same.
-	steady int
-}
-
-type column struct {
-	number int
-	// sizes has, for each value, how much it shares with the one before and how much is in rests.
-	sizes, rests []byte
-	// start and size are the last value's.
-	start, size int
-}
+// the rest, and its values, which go to a column for each field. Of most columns only the bits that vary are stored.
+// That takes half the room that looking for repeats in the text does, and a fraction of the time.
+// Nothing depends on a line being JSON: one that fits no template is compressed as it is.
+//
+// A packed frame is the size of its lines, its text, and its planes. The text, which is compressed, is the content's head,
+// the templates, the stretches of lines that have one template, the loose lines, and what each column has to say.
 
 const (
-	// A template's number is a byte, and 0 stands for none.
 	mostTemplates = 255
 	mostColumns   = 2048
-	// A value's two sizes are one byte if they are within these. Otherwise they follow longSizes as uints.
-	mostShared, mostRest = 14, 16
-	longSizes            = 255
+	// recentTemplates is how many are tried on a line before it is taken apart.
+	recentTemplates = 4
+	// longestStretch is how many lines are tried at once. They should fit in the nearest cache.
+	longestStretch = 128
 	// fewLines is the size under which columns would not repay their own tables.
 	fewLines = 4 << 10
 	// overrun is how far past a value its bytes may be read or written.
-	overrun = 32
+	overrun = widestInPlanes
+)
+
+// These options are valid, so neither call can fail.
+var (
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		z, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
+			zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
+		return z
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		z, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+		return z
+	})
 )
 
 // A packer compresses frames. It serves one goroutine.
 type packer struct {
 	templates map[string]*template
-	named     map[string]*column
+	// recent has the last that was used first.
+	recent []*template
+	named  map[columnName]*column
 	// columns are in use up to their length, and keep their memory beyond.
 	columns []*column
-	// numbers has each line's template. shapes describes the templates, and loose has the lines that have none.
-	numbers, shapes, loose []byte
-	shape, scratch         []byte
-	spans                  []int
-	streams                streamWriter
+	// shapes describes the templates, and loose has the lines that have none.
+	shapes, loose []byte
+	stretches     []stretch
+	coder         columnCoder
+
+	starts        []uint32
+	cursors       [longestStretch]uint32
+	values        []span
+	shape, zipped []byte
 }
 
+// A stretch is lines in a row that have one template. The number 0 stands for none.
+type stretch struct{ template, lines int }
+
 func (p *packer) pack(dst []byte, c Content) []byte {
-	p.templates, p.named, p.columns = map[string]*template{}, map[string]*column{}, p.columns[:0]
-	p.numbers, p.shapes, p.loose = p.numbers[:0], p.shapes[:0], p.loose[:0]
+	p.templates, p.named, p.columns, p.recent = map[string]*template{}, map[columnName]*column{}, p.columns[:0], p.recent[:0]
+	p.stretches, p.shapes, p.loose = p.stretches[:0], p.shapes[:0], p.loose[:0]
 	if len(c.lines) < fewLines {
 		p.loose = append(p.loose, c.lines...)
 	} else {
-		p.split(slices.Grow(c.lines, overrun))
+		c.lines = slices.Grow(c.lines, overrun)
+		p.split(c.lines, p.startsOf(c))
 	}
-	p.scratch = append(record.AppendBytes(record.AppendBytes(p.scratch[:0], c.head), p.shapes), p.loose...)
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(c.lines))), uint64(len(p.columns)))
-	dst = p.streams.appendText(dst, p.scratch)
-	dst = p.streams.appendBytes(dst, p.numbers)
-	for i, column := range p.columns {
-		dst = p.streams.appendValues(p.streams.appendBytes(dst, column.sizes), column.rests, i)
+
+	w := &p.coder
+	w.begin(c.lines)
+	w.text = record.AppendBytes(record.AppendBytes(w.text, c.head), p.shapes)
+	w.text = binary.AppendUvarint(w.text, uint64(len(p.stretches)))
+	for _, s := range p.stretches {
+		w.text = binary.AppendUvarint(binary.AppendUvarint(w.text, uint64(s.template)), uint64(s.lines))
 	}
-	p.streams.frames++
-	return dst
+	w.text = binary.AppendUvarint(record.AppendBytes(w.text, p.loose), uint64(len(p.columns)))
+	for _, column := range p.columns {
+		w.add(column)
+	}
+	dst = p.appendText(binary.AppendUvarint(dst, uint64(len(c.lines))), w.text, len(w.planes))
+	return append(dst, w.planes...)
+}
+
+// appendText adds its size, and then the text itself, or something shorter if it is compressed.
+func (p *packer) appendText(dst, text []byte, planes int) []byte {
+	const negligible = 64
+	dst = binary.AppendUvarint(dst, uint64(len(text)))
+	if len(text) > planes/negligible {
+		if p.zipped = compressor().EncodeAll(text, p.zipped[:0]); len(p.zipped) < len(text) {
+			text = p.zipped
+		}
+	}
+	return record.AppendBytes(dst, text)
+}
+
+// startsOf returns where each line that has a line feed starts, and where the last of them ends.
+func (p *packer) startsOf(c Content) []uint32 {
+	if len(c.starts) > 0 {
+		return c.starts
+	}
+	p.starts = append(p.starts[:0], 0)
+	for at := 0; ; {
+		size := bytes.IndexByte(c.lines[at:], '\n') + 1
+		if size == 0 {
+			return p.starts
+		}
+		at += size
+		p.starts = append(p.starts, uint32(at))
+	}
 }
 
 // split deals with each line. What is left once templates run out stays loose.
-func (p *packer) split(lines []byte) {
-	var current, other *template
-	for start := 0; start < len(lines); {
-		end := current.match(lines, start)
-		if end < 0 {
-			current, other = other, current
-			end = current.match(lines, start)
+func (p *packer) split(lines []byte, starts []uint32) {
+	for tried := 1; len(starts) > 1 && len(p.templates) < mostTemplates; {
+		s := p.takeKnown(lines, starts[:min(tried, len(starts)-1)])
+		if s.lines == 0 {
+			s = stretch{p.takeApart(lines[:starts[1]], int(starts[0])), 1}
 		}
-		if end < 0 {
-			size := bytes.IndexByte(lines[start:], '\n') + 1
-			if size == 0 || len(p.templates) == mostTemplates {
-				p.loose = append(p.loose, lines[start:]...)
-				return
-			}
-			current, end = p.learn(lines[:start+size], start), start+size
-		}
-		if current == nil {
-			p.numbers, p.loose = append(p.numbers, 0), append(p.loose, lines[start:end]...)
+		if last := len(p.stretches) - 1; last >= 0 && p.stretches[last].template == s.template {
+			p.stretches[last].lines += s.lines
+			tried = min(2*s.lines, longestStretch)
 		} else {
-			p.numbers = append(p.numbers, current.number)
-			current.take(lines)
+			p.stretches, tried = append(p.stretches, s), s.lines
 		}
-		start = end
+		starts = starts[s.lines:]
 	}
+	p.loose = append(p.loose, lines[starts[0]:]...)
 }
 
-func wordsAt(text unsafe.Pointer, i int) (first, second uint64) {
-	both := (*[16]byte)(unsafe.Add(text, i))
-	return binary.LittleEndian.Uint64(both[:8]), binary.LittleEndian.Uint64(both[8:])
+// takeKnown takes as many lines as fit the first of the recent templates that any does.
+func (p *packer) takeKnown(lines []byte, starts []uint32) stretch {
+	for _, t := range p.recent {
+		if taken := t.take(lines, append(p.cursors[:0], starts...)); taken > 0 {
+			p.noteUse(t)
+			return stretch{t.number, taken}
+		}
+	}
+	return stretch{}
 }
 
-const everyByte = 0x0101010101010101
-
-// zerosIn marks at least the first zero byte of a word.
-func zerosIn(word uint64) uint64 { return (word - everyByte) &^ word & (everyByte << 7) }
-
-// firstSet returns the index of the first of 16 bytes that has a bit set, or 16, without a branch.
-func firstSet(first, second uint64) int {
-	low := bits.TrailingZeros64(first)
-	return (low + bits.TrailingZeros64(second)&-(low>>6)) >> 3
+func (p *packer) noteUse(t *template) {
+	i := slices.Index(p.recent, t)
+	if i < 0 {
+		i = min(len(p.recent), recentTemplates-1)
+		p.recent = append(p.recent[:i], t)
+	}
+	copy(p.recent[1:], p.recent[:i])
+	p.recent[0] = t
 }
 
-// match finds the values of the line that begins at an index, and returns its end, or -1. lines has room to be overrun.
-func (t *template) match(lines []byte, at int) int {
-	if t == nil {
-		return -1
+// takeApart takes the last of some lines, and returns the number of its template. It is left loose if there is no room for one.
+func (p *packer) takeApart(lines []byte, start int) int {
+	p.values, p.shape = appendValuesIn(p.values[:0], lines, start), p.shape[:0]
+	from := uint32(start)
+	for _, v := range p.values {
+		p.shape, from = record.AppendBytes(p.shape, lines[from:v.start]), v.start+v.size
 	}
-	text := unsafe.Pointer(unsafe.SliceData(lines))
-	for i := range t.leads {
-		l := &t.leads[i]
-		end := at + len(l.text)
-		if end > len(lines) {
-			return -1
-		}
-		first, second := wordsAt(text, at)
-		if (first^l.words[0])&l.masks[0]|(second^l.words[1])&l.masks[1] != 0 || len(l.text) > 16 && string(lines[at:end]) != l.text {
-			t.leads[max(i-1, 0)].steady = 0
-			return -1
-		}
-		if l.column == nil {
-			return end
-		}
-		// Guessing lets the processor go on to the next lead, which then shows whether the guess was right.
-		if l.steady > 32 && end+l.size < len(lines) && lines[end+l.size] == byte(l.stops) {
-			l.start, at = end, end+l.size
-			continue
-		}
-		first, second = wordsAt(text, end)
-		size := firstSet(zerosIn(first^l.stops), zerosIn(second^l.stops))
-		if size == 16 && *(*byte)(unsafe.Add(text, end+16)) != byte(l.stops) {
-			if size = sizeOfLong(lines[end:], byte(l.stops)); size < 0 {
-				return -1
-			}
-		}
-		steady := l.steady + 1
-		if size != l.size {
-			steady = 0
-		}
-		l.steady = steady
-		l.start, l.size, at = end, size, end+size
-	}
-	return -1
-}
-
-func sizeOfLong(text []byte, stop byte) int {
-	return bytes.IndexByte(text[:bytes.IndexByte(text, '\n')+1], stop)
-}
-
-// take adds the values that were last found to their columns.
-func (t *template) take(lines []byte) {
-	text := unsafe.Pointer(unsafe.SliceData(lines))
-	for i := range len(t.leads) - 1 {
-		l := &t.leads[i]
-		c := l.column
-		if cap(c.rests)-len(c.rests) < overrun {
-			c.rests = slices.Grow(c.rests, overrun)
-		}
-		if l.size > mostRest {
-			c.addLong(lines, l.start, l.size)
-			continue
-		}
-		first, second := wordsAt(text, l.start)
-		firstBefore, secondBefore := wordsAt(text, c.start)
-		shared := min(firstSet(first^firstBefore, second^secondBefore), l.size, c.size, mostShared)
-		*(*[16]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(c.rests)), len(c.rests))) = *(*[16]byte)(unsafe.Add(text, l.start+shared))
-		c.rests = c.rests[:len(c.rests)+l.size-shared]
-		c.sizes = append(c.sizes, byte(shared*(mostRest+1)+l.size-shared))
-		c.start, c.size = l.start, l.size
-	}
-}
-
-func (c *column) addLong(lines []byte, start, size int) {
-	shared, most := 0, min(size, c.size)
-	for shared+8 <= most && [8]byte(lines[start+shared:]) == [8]byte(lines[c.start+shared:]) {
-		shared += 8
-	}
-	for shared < most && lines[start+shared] == lines[c.start+shared] {
-		shared++
-	}
-	c.sizes = binary.AppendUvarint(binary.AppendUvarint(append(c.sizes, longSizes), uint64(shared)), uint64(size-shared))
-	c.rests = append(c.rests, lines[start+shared:start+size]...)
-	c.start, c.size = start, size
-}
-
-// learn returns the template of the last of some lines, with its values found, or nil if there is no room for one.
-func (p *packer) learn(lines []byte, start int) *template {
-	p.spans, p.shape = appendValueSpans(p.spans[:0], lines, start), p.shape[:0]
-	bounds := append(p.spans, len(lines))
-	for i, from := 0, start; i < len(bounds); i += 2 {
-		p.shape = record.AppendBytes(p.shape, lines[from:bounds[i]])
-		from = bounds[min(i+1, len(bounds)-1)]
-	}
+	p.shape = record.AppendBytes(p.shape, lines[from:])
 	t := p.templates[string(p.shape)]
-	if t == nil && len(p.columns)+len(p.spans)/2 > mostColumns {
-		return nil
+	if t == nil && len(p.columns)+len(p.values) > mostColumns {
+		p.loose = append(p.loose, lines[start:]...)
+		return 0
 	}
 	if t == nil {
 		t = p.newTemplate()
 	}
-	for i := range len(t.leads) - 1 {
-		t.leads[i].start, t.leads[i].size = p.spans[2*i], p.spans[2*i+1]-p.spans[2*i]
+	for i, v := range p.values {
+		l := &t.leads[i]
+		l.column.values = append(l.column.values, v)
+		l.escapes = l.escapes || l.stop == '"' && bytes.IndexByte(v.in(lines), '"') >= 0
 	}
-	return t
-}
-
-// appendValueSpans appends the start and end of each number, word and text that is no name. The last line ends in a line feed.
-func appendValueSpans(spans []int, lines []byte, at int) []int {
-	const punctuation = "{}[],:\" \t\r\n"
-	last := len(lines) - 1
-	for at < last {
-		start := at
-		switch c := lines[at]; {
-		case c == '"':
-			for at++; at < last && lines[at] != '"'; at++ {
-				if lines[at] == '\\' && at+1 < last {
-					at++
-				}
-			}
-			if at == last || lines[at+1] != ':' {
-				spans = append(spans, start+1, at)
-			}
-			at++
-		case bytes.IndexByte([]byte(punctuation), c) >= 0:
-			at++
-		default:
-			at += bytes.IndexAny(lines[at:], punctuation)
-			spans = append(spans, start, at)
-		}
-	}
-	return spans
+	p.noteUse(t)
+	return t.number
 }
 
 // newTemplate makes that of the current shape.
 func (p *packer) newTemplate() *template {
-	t := &template{number: byte(len(p.templates) + 1)}
+	t := &template{number: len(p.templates) + 1, leads: make([]lead, len(p.values)+1)}
 	p.templates[string(p.shape)] = t
-	for r := record.NewReader(p.shape); r.More(); {
-		l := lead{text: string(r.Bytes())}
-		var words, masks [16]byte
-		copy(masks[:copy(words[:], l.text)], bytes.Repeat([]byte{0xff}, len(masks)))
-		l.words[0], l.words[1] = wordsAt(unsafe.Pointer(&words), 0)
-		l.masks[0], l.masks[1] = wordsAt(unsafe.Pointer(&masks), 0)
-		if before := len(t.leads) - 1; before >= 0 {
-			t.leads[before].stops = uint64(l.text[0]) * everyByte
-		}
-		t.leads = append(t.leads, l)
-	}
-	p.shapes = binary.AppendUvarint(p.shapes, uint64(len(t.leads)-1))
+	p.shapes = binary.AppendUvarint(p.shapes, uint64(len(p.values)))
+	texts, met := record.NewReader(p.shape), map[string]int{}
 	for i := range t.leads {
-		l := &t.leads[i]
-		p.shapes = record.AppendBytes(p.shapes, []byte(l.text))
-		if i < len(t.leads)-1 {
-			l.column = p.columnAfter(l.text)
+		l, text := &t.leads[i], texts.Bytes()
+		l.text, p.shapes = string(text), record.AppendBytes(p.shapes, text)
+		copy(l.head[:], text)
+		if i > 0 {
+			t.leads[i-1].stop = text[0]
+		}
+		if i < len(p.values) {
+			l.column = p.columnOf(columnName{l.text, met[l.text]})
 			p.shapes = binary.AppendUvarint(p.shapes, uint64(l.column.number))
+			met[l.text]++
 		}
 	}
 	return t
 }
 
-func (p *packer) columnAfter(lead string) *column {
-	if c := p.named[lead]; c != nil {
+func (p *packer) columnOf(name columnName) *column {
+	if c := p.named[name]; c != nil {
 		return c
 	}
 	number := len(p.columns)
@@ -297,7 +216,7 @@ func (p *packer) columnAfter(lead string) *column {
 		p.columns[number] = new(column)
 	}
 	c := p.columns[number]
-	*c = column{number: number, sizes: c.sizes[:0], rests: c.rests[:0]}
-	p.named[lead] = c
+	*c = column{name: name, number: number, values: c.values[:0]}
+	p.named[name] = c
 	return c
 }

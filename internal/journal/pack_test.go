@@ -35,7 +35,7 @@ func roundTrip(t *testing.T, p *packer, u *unpacker, c Content) (packedSize int)
 
 func TestUsageTakesAFifthOfItsBytes(t *testing.T) {
 	lines := usageLines(rand.New(rand.NewPCG(1, 2)), 2700)
-	if size := roundTrip(t, new(packer), new(unpacker), Content{[]byte("head"), lines}); size > len(lines)/5 {
+	if size := roundTrip(t, new(packer), new(unpacker), Content{head: []byte("head"), lines: lines}); size > len(lines)/5 {
 		t.Errorf("%d bytes were packed into %d", len(lines), size)
 	}
 }
@@ -59,6 +59,66 @@ func TestAnyLinesComeBack(t *testing.T) {
 	}
 }
 
+func randomText(random *rand.Rand, alphabet string, size int) []byte {
+	text := make([]byte, size)
+	for i := range text {
+		text[i] = alphabet[random.IntN(len(alphabet))]
+	}
+	return text
+}
+
+// One packer serves for all, so each column also meets values that do not fit the coding that it had.
+func TestLongColumnsComeBack(t *testing.T) {
+	alphabets := []string{"0123456789", "0123456789.-", "0123456789abcdef", "0123456789abcdefg`:", "0123456789+*,/", "ab", "x", "\x00\xff\r\x8a é"}
+	p, u := new(packer), new(unpacker)
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		alphabet, width := alphabets[random.IntN(len(alphabets))], random.IntN(widestInPlanes+4)
+		values, spread := make([][]byte, 1+random.IntN(1<<random.IntN(15))), 1+random.IntN(2)*width
+		for i := range values {
+			values[i] = randomText(random, alphabet, width-random.IntN(spread))
+		}
+		var lines []byte
+		for range 100 + random.IntN(3000) {
+			lines = fmt.Appendf(lines, `{"a":"%s","a name that is longer than the head of a lead":[%d,7,%d]`, values[random.IntN(len(values))], random.IntN(1000), seed)
+			if random.IntN(1<<(seed%12)) == 0 {
+				lines = fmt.Appendf(lines, `,"b":"%s"`, values[random.IntN(len(values))])
+			}
+			lines = append(lines, "}\n"...)
+		}
+		roundTrip(t, p, u, Content{lines: lines})
+	}
+}
+
+func TestRandomIDsTakeLittleMoreThanTheirBits(t *testing.T) {
+	const count, hex = 5000, "0123456789abcdef"
+	random := rand.New(rand.NewPCG(5, 6))
+	var lines []byte
+	for range count {
+		id := randomText(random, hex, 32)
+		lines = fmt.Appendf(lines, `{"id":"%s-%s-%s-%s-%s"}`+"\n", id[:8], id[8:12], id[12:16], id[16:20], id[20:])
+	}
+	if size := roundTrip(t, new(packer), new(unpacker), Content{lines: lines}); size > 17*count {
+		t.Errorf("%d ids of 16 bytes were packed into %d", count, size)
+	}
+}
+
+func TestAnAlphabetIsFoundOnlyForItsOwnBytes(t *testing.T) {
+	for first := range 256 {
+		for _, other := range []byte("09af.\n") {
+			var l lanes
+			for i := range groupSize {
+				*l[0].at(i) = other
+			}
+			*l[0].at(77) = byte(first)
+			want := l[0]
+			if _, ok := readLanes(appendLanes(nil, l[:1], groupSize), l[1:2], groupSize); !ok || l[1] != want {
+				t.Fatalf("%q among %q came back as %q", byte(first), other, *l[1].at(77))
+			}
+		}
+	}
+}
+
 func FuzzPack(f *testing.F) {
 	f.Add([]byte(`{"a":"b","c":[1,2]}` + "\n" + `{"a":"\"","c":null}` + "\n"))
 	f.Fuzz(func(t *testing.T, lines []byte) {
@@ -68,7 +128,7 @@ func FuzzPack(f *testing.F) {
 
 func TestDamageIsAnErrorAtWorst(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	lines := usageLines(random, 40)
+	lines := usageLines(random, 100)
 	packed, u, refused := new(packer).pack(nil, Content{lines: lines}), new(unpacker), 0
 	for i := 3; i < len(packed); i++ {
 		damaged := bytes.Clone(packed)

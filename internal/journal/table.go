@@ -29,7 +29,7 @@ type Table struct {
 
 func (t *Table) content() Content {
 	about, _ := json.Marshal(t) // it holds only text
-	return Content{append(record.AppendBytes(nil, about), t.Removed...), t.Rows}
+	return Content{head: append(record.AppendBytes(nil, about), t.Removed...), lines: t.Rows}
 }
 
 // Table returns what an item of that kind holds.

@@ -261,7 +261,10 @@ type logWriter struct {
 	frame         []byte
 }
 
-const fullBundle = 512 << 10
+const (
+	fullBundle = 512 << 10
+	flushEvery = 4 << 20
+)
 
 func (l *logWriter) addBatch(e *Encoder) error {
 	l.records += int64(e.records)
@@ -295,9 +298,14 @@ func (l *logWriter) flush() error {
 }
 
 func (l *logWriter) write(frame []byte) error {
+	before := l.size
 	l.size += int64(len(frame))
 	if _, err := l.file.Write(frame); err != nil {
 		return fmt.Errorf("cannot write the journal: %w", err)
+	}
+	// Starting to write pages out early leaves little for the next commit to wait for.
+	if l.size/flushEvery > before/flushEvery {
+		disk.StartFlush(l.file, l.size)
 	}
 	return nil
 }

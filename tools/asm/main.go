@@ -13,7 +13,7 @@ import (
 func main() {
 	flag.Parse()
 	build.ConstraintExpr("!purego")
-	map[string]func(){"record": followLeads, "csv": func() { findRows(); findOdd() }, "cpu": func() { prefetch(); prefetchEach() }}[flag.Arg(0)]()
+	map[string]func(){"record": followLeads, "journal": packJournal, "csv": func() { findRows(); findOdd() }, "cpu": func() { prefetch(); prefetchEach() }}[flag.Arg(0)]()
 	build.Generate()
 }
 

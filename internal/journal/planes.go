@@ -1,0 +1,105 @@
+package journal
+
+import "slices"
+
+// In a column of numbers, times or ids, most bits are the same in every value. So values are taken in groups, and
+// laid side by side with line feeds after the shorter ones. Each group is stored as its width and then its lanes.
+
+const (
+	groupSize = 256
+	// widestInPlanes is the size of the longest value that is stored so.
+	widestInPlanes = 64
+	lanesAtOnce    = 16
+)
+
+type (
+	group [groupSize]span
+	lanes [lanesAtOnce]lane
+)
+
+func (w *columnCoder) writePlanes(values []span) (fits bool) {
+	for some := range slices.Chunk(values, groupSize) {
+		if !w.writeGroup(some) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *columnCoder) writeGroup(values []span) (fits bool) {
+	count := len(values)
+	if count < groupSize {
+		var padded group
+		for i := copy(padded[:], values); i < groupSize; i++ {
+			padded[i] = values[0]
+		}
+		values = padded[:]
+	}
+	width := gather(&w.lanes, w.lines, (*group)(values), 0)
+	if width > widestInPlanes {
+		return false
+	}
+	w.planes = append(w.planes, byte(width))
+	for offset := 0; offset < width; offset += lanesAtOnce {
+		if offset > 0 {
+			gather(&w.lanes, w.lines, (*group)(values), offset)
+		}
+		w.planes = appendLanes(w.planes, w.lanes[:min(width-offset, lanesAtOnce)], count)
+	}
+	return true
+}
+
+func (c *storedColumn) readPlanes(spare *lanes) (ok bool) {
+	if len(c.planes) == 0 || c.planes[0] > widestInPlanes {
+		return false
+	}
+	width := int(c.planes[0])
+	stride := (width + lanesAtOnce - 1) / lanesAtOnce * lanesAtOnce
+	c.own = slices.Grow(c.own[:0], groupSize*stride+overrun)[:groupSize*stride]
+	c.from, c.planes = c.own, c.planes[1:]
+	clear(c.group[:])
+	for offset := 0; offset < width; offset += lanesAtOnce {
+		used := min(width-offset, lanesAtOnce)
+		if c.planes, ok = readLanes(c.planes, spare[:used], len(c.values)); !ok {
+			return false
+		}
+		scatter(spare, used, c.own[offset:], stride, c.group)
+	}
+	return true
+}
+
+// gatherPortably fills lanes with the values' bytes from an offset on, and returns the size of the longest value.
+// If that is over widestInPlanes, the lanes mean nothing. text has room to be overrun.
+func gatherPortably(into *lanes, text []byte, values *group, offset int) (width int) {
+	for i := range into {
+		into[i] = lineFeeds
+	}
+	for i, v := range values {
+		value := v.in(text)
+		width, value = max(width, len(value)), value[min(offset, len(value)):]
+		for place, b := range value[:min(len(value), lanesAtOnce)] {
+			*into[place].at(i) = b
+		}
+	}
+	return width
+}
+
+var lineFeeds = func() (l lane) {
+	for i := range groupSize {
+		*l.at(i) = '\n'
+	}
+	return l
+}()
+
+// scatterPortably writes what the first lanes have of each value at a place of its own in text, where it may write
+// lanesAtOnce bytes. That place becomes the value's start, and its size grows by what there was.
+func scatterPortably(from *lanes, used int, text []byte, stride int, values *group) {
+	for i := range values {
+		start := i * stride
+		value, size := text[start:start+used], 0
+		for ; size < len(value) && *from[size].at(i) != '\n'; size++ {
+			value[size] = *from[size].at(i)
+		}
+		values[i] = span{uint32(start), values[i].size + uint32(size)}
+	}
+}

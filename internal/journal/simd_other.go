@@ -1,0 +1,21 @@
+//go:build !amd64 || purego
+
+package journal
+
+func follow(lines []byte, l *lead, cursors []uint32, values []span) int {
+	return followPortably(lines, l, cursors, values)
+}
+
+func gather(into *lanes, text []byte, values *group, offset int) int {
+	return gatherPortably(into, text, values, offset)
+}
+
+func scatter(from *lanes, used int, text []byte, stride int, values *group) {
+	scatterPortably(from, used, text, stride, values)
+}
+
+func transpose(some []lane) { transposePortably(some) }
+
+func interleave(lines []byte, at int, leads []storedLead, count int) int {
+	return interleavePortably(lines, at, leads, count)
+}

@@ -1,0 +1,313 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The layouts of journal.span, journal.storedLead and journal.lanes. A lane has 8 rows, and the byte of value v is at v/8 in row v%8.
+const (
+	spanStart = 0
+	spanSize  = 4
+	spanBytes = 8
+
+	storedText     = 0
+	storedTextSize = 8
+	storedFrom     = 24
+	storedValues   = 48
+	storedBytes    = 80
+
+	groupSize   = 256
+	lanesAtOnce = 16
+	laneRows    = 8
+	rowBytes    = 32
+	laneBytes   = laneRows * rowBytes
+)
+
+func packJournal() {
+	lineFeeds := repeated("lineFeeds", '\n')
+	followColumn(lineFeeds)
+	gatherLanes(lineFeeds)
+	scatterLanes(lineFeeds)
+	transposeLanes()
+	interleaveColumns()
+}
+
+// followColumn is journal.followPortably, for a lead that fits its head and at least one cursor.
+func followColumn(lineFeeds operand.Mem) {
+	build.TEXT("followAVX2", build.NOSPLIT, "func(lines *byte, head *byte, size int, stop byte, cursors *uint32, count int, values *uint64) (followed int)")
+	lines, size, cursors, count, values := parameter("lines"), parameter("size"), parameter("cursors"), parameter("count"), parameter("values")
+	head, lineFeed, stop := load(operand.Mem{Base: parameter("head")}), load(lineFeeds), build.YMM()
+	stopAt, _ := build.Param("stop").Resolve()
+	build.VPBROADCASTB(stopAt.Addr, stop)
+	i, mask, start, end, bits := build.GP64(), build.GP32(), build.GP64(), build.GP64(), build.GP32()
+	v, w := build.YMM(), build.YMM()
+	cursor := operand.Mem{Base: cursors, Index: i, Scale: 4}
+	build.MOVL(operand.U32(1<<32-1), mask)
+	build.BZHIL(size.As32(), mask, mask)
+	build.XORL(i.As32(), i.As32())
+
+	requireLead := func() {
+		build.MOVL(cursor, start.As32())
+		build.VPCMPEQB(operand.Mem{Base: lines, Index: start, Scale: 1}, head, v)
+		build.VPMOVMSKB(v, bits)
+		build.ANDNL(mask, bits, bits)
+		build.JNE(to("done"))
+	}
+	build.TESTQ(values, values)
+	build.JEQ(to("last"))
+
+	build.Label("line")
+	requireLead()
+	build.ADDQ(size, start)
+	build.MOVQ(start, end)
+	build.Label("value")
+	build.VMOVDQU(operand.Mem{Base: lines, Index: end, Scale: 1}, v)
+	build.VPCMPEQB(stop, v, w)
+	build.VPCMPEQB(lineFeed, v, v)
+	build.VPOR(w, v, v)
+	build.VPMOVMSKB(v, bits)
+	build.TZCNTL(bits, bits)
+	build.LEAQ(operand.Mem{Base: end, Index: bits.As64(), Scale: 1}, end)
+	build.JCS(to("value"))
+	build.MOVL(end.As32(), cursor)
+	build.SUBL(start.As32(), end.As32())
+	build.MOVL(start.As32(), operand.Mem{Base: values, Index: i, Scale: spanBytes, Disp: spanStart})
+	build.MOVL(end.As32(), operand.Mem{Base: values, Index: i, Scale: spanBytes, Disp: spanSize})
+	repeatBelow(i, count, "line")
+	build.JMP(to("done"))
+
+	build.Label("last")
+	requireLead()
+	repeatBelow(i, count, "last")
+
+	build.Label("done")
+	build.VZEROUPPER()
+	build.Store(i, build.Return("followed"))
+	build.RET()
+}
+
+func repeatBelow(i reg.GPVirtual, limit operand.Op, label string) {
+	build.INCQ(i)
+	build.CMPQ(i, limit)
+	build.JLT(to(label))
+}
+
+// transposeHalves turns 16 vectors into 16 others, in each half of which byte j of vector k was byte k of vector j.
+// Four rounds of interleaving do that, and two at a time need only four vectors.
+func transposeHalves(get, put func(k int, v reg.VecVirtual)) {
+	a, b, c, d, spare := build.YMM(), build.YMM(), build.YMM(), build.YMM(), build.YMM()
+	interleave := func(low, high *reg.VecVirtual) {
+		build.VPUNPCKHBW(*high, *low, spare)
+		build.VPUNPCKLBW(*high, *low, *low)
+		*high, spare = spare, *high
+	}
+	twoRounds := func(get, put func(int, reg.VecVirtual)) {
+		for k := range 4 {
+			for i, v := range []reg.VecVirtual{a, b, c, d} {
+				get(k+4*i, v)
+			}
+			interleave(&a, &c)
+			interleave(&b, &d)
+			interleave(&a, &b)
+			interleave(&c, &d)
+			for i, v := range []reg.VecVirtual{a, b, c, d} {
+				put(4*k+i, v)
+			}
+		}
+	}
+	between := build.AllocLocal(lanesAtOnce * rowBytes)
+	twoRounds(get, func(k int, v reg.VecVirtual) { build.VMOVDQU(v, between.Offset(k*rowBytes)) })
+	twoRounds(func(k int, v reg.VecVirtual) { build.VMOVDQU(between.Offset(k*rowBytes), v) }, put)
+}
+
+// gatherLanes is journal.gatherPortably.
+func gatherLanes(lineFeeds operand.Mem) {
+	places := build.GLOBL("places", build.RODATA|build.NOPTR)
+	build.DATA(0, operand.U64(0x0706050403020100))
+	build.DATA(8, operand.U64(0x0f0e0d0c0b0a0908))
+
+	build.TEXT("gatherAVX2", 0, "func(into *byte, text *byte, values *uint64, offset int) (width int)")
+	into, text, values, offset := parameter("into"), parameter("text"), parameter("values"), parameter("offset")
+	lineFeed, place, offsets := load(lineFeeds), build.YMM(), build.YMM()
+	build.VMOVD(offset.As32(), offsets.AsX())
+	build.VPBROADCASTB(offsets.AsX(), offsets)
+	build.VBROADCASTI128(places, place)
+	build.VPADDB(offsets, place, place)
+	build.ADDQ(offset, text)
+
+	i, width := build.GP64(), build.GP64()
+	greatest, other := build.YMM(), build.YMM()
+	build.VPXOR(greatest, greatest, greatest)
+	build.XORL(i.As32(), i.As32())
+	build.Label("width")
+	build.VPMAXUD(operand.Mem{Base: values, Index: i, Scale: spanBytes}, greatest, greatest)
+	build.ADDQ(operand.U8(rowBytes/spanBytes-1), i)
+	repeatBelow(i, operand.U32(groupSize), "width")
+	build.VEXTRACTI128(operand.U8(1), greatest, other.AsX())
+	build.VPMAXUD(other, greatest, greatest)
+	build.VPSRLDQ(operand.U8(spanBytes), greatest, other)
+	build.VPMAXUD(other, greatest, greatest)
+	build.VPEXTRD(operand.U8(spanSize/4), greatest.AsX(), width.As32())
+	build.Store(width, build.Return("width"))
+
+	build.XORL(i.As32(), i.As32())
+	build.Label("row")
+	sizes, highSizes, start := build.YMM(), build.YMM(), build.GP64()
+	transposeHalves(func(k int, v reg.VecVirtual) {
+		low := operand.Mem{Base: values, Disp: k * laneRows * spanBytes}
+		high := low.Offset(groupSize / 2 * spanBytes)
+		value := operand.Mem{Base: text, Index: start, Scale: 1}
+		build.MOVL(low.Offset(spanStart), start.As32())
+		build.VMOVDQU(value, v.AsX())
+		build.MOVL(high.Offset(spanStart), start.As32())
+		build.VINSERTI128(operand.U8(1), value, v, v)
+		build.VPBROADCASTB(low.Offset(spanSize), sizes)
+		build.VPBROADCASTB(high.Offset(spanSize), highSizes)
+		build.VPBLENDD(operand.U8(0xf0), highSizes, sizes, sizes)
+		build.VPCMPGTB(place, sizes, sizes)
+		build.VPBLENDVB(sizes, v, lineFeed, v)
+	}, func(k int, v reg.VecVirtual) {
+		build.VMOVDQU(v, operand.Mem{Base: into, Disp: k * laneBytes})
+	})
+	build.ADDQ(operand.U8(spanBytes), values)
+	build.ADDQ(operand.U8(rowBytes), into)
+	repeatBelow(i, operand.U8(laneRows), "row")
+	build.VZEROUPPER()
+	build.RET()
+}
+
+// scatterLanes is journal.scatterPortably.
+func scatterLanes(lineFeeds operand.Mem) {
+	build.TEXT("scatterAVX2", 0, "func(from *byte, used int, text *byte, stride int, values *uint64)")
+	from, text, first, stride, values := parameter("from"), parameter("text"), build.GP64(), parameter("stride"), parameter("values")
+	lineFeed := load(lineFeeds)
+	i, limit, start, highStart, step, half := build.GP64(), build.GP32(), build.GP64(), build.GP64(), build.GP64(), build.GP64()
+	build.XORL(first.As32(), first.As32())
+	build.XORL(limit, limit)
+	build.BTSL(parameter("used").As32(), limit)
+	build.IMUL3Q(operand.U32(laneRows), stride, step)
+	build.IMUL3Q(operand.U32(groupSize/2), stride, half)
+	build.XORL(i.As32(), i.As32())
+
+	build.Label("row")
+	build.MOVQ(first, start)
+	ends, size := build.GP32(), build.GP32()
+	transposeHalves(func(k int, v reg.VecVirtual) {
+		build.VMOVDQU(operand.Mem{Base: from, Disp: k * laneBytes}, v)
+	}, func(k int, v reg.VecVirtual) {
+		note := func(value int, start reg.GPVirtual) {
+			span := operand.Mem{Base: values, Disp: value * spanBytes}
+			build.MOVL(ends, size)
+			build.ORL(limit, size)
+			build.TZCNTL(size, size)
+			build.MOVL(start.As32(), span.Offset(spanStart))
+			build.ADDL(size, span.Offset(spanSize))
+		}
+		build.LEAQ(operand.Mem{Base: start, Index: half, Scale: 1}, highStart)
+		build.VMOVDQU(v.AsX(), operand.Mem{Base: text, Index: start, Scale: 1})
+		build.VEXTRACTI128(operand.U8(1), v, operand.Mem{Base: text, Index: highStart, Scale: 1})
+		build.VPCMPEQB(lineFeed, v, v)
+		build.VPMOVMSKB(v, ends)
+		note(k*laneRows, start)
+		build.SHRL(operand.U8(lanesAtOnce), ends)
+		note(k*laneRows+groupSize/2, highStart)
+		build.ADDQ(step, start)
+	})
+	build.ADDQ(stride, first)
+	build.ADDQ(operand.U8(spanBytes), values)
+	build.ADDQ(operand.U8(rowBytes), from)
+	repeatBelow(i, operand.U8(laneRows), "row")
+	build.VZEROUPPER()
+	build.RET()
+}
+
+// transposeLanes is journal.transposePortably, for at least one lane.
+func transposeLanes() {
+	masks := []operand.Mem{repeated("lowBits", 0x55), repeated("lowPairs", 0x33), repeated("lowNibbles", 0x0f)}
+	build.TEXT("transposeAVX2", build.NOSPLIT, "func(first *byte, count int)")
+	lane, count, i := parameter("first"), parameter("count"), build.GP64()
+	build.XORL(i.As32(), i.As32())
+
+	build.Label("lane")
+	mask, moved := build.YMM(), build.YMM()
+	var rows [laneRows]reg.VecVirtual
+	for r := range rows {
+		rows[r] = load(operand.Mem{Base: lane, Disp: r * rowBytes})
+	}
+	for round, from := range masks {
+		distance := 1 << round
+		build.VMOVDQU(from, mask)
+		for r, low := range rows {
+			if r&distance != 0 {
+				continue
+			}
+			high := rows[r+distance]
+			build.VPSRLQ(operand.U8(distance), low, moved)
+			build.VPXOR(high, moved, moved)
+			build.VPAND(mask, moved, moved)
+			build.VPXOR(moved, high, high)
+			build.VPSLLQ(operand.U8(distance), moved, moved)
+			build.VPXOR(moved, low, low)
+		}
+	}
+	for r, row := range rows {
+		build.VMOVDQU(row, operand.Mem{Base: lane, Disp: r * rowBytes})
+	}
+	build.ADDQ(operand.U32(laneBytes), lane)
+	repeatBelow(i, count, "lane")
+	build.VZEROUPPER()
+	build.RET()
+}
+
+// interleaveColumns is journal.interleavePortably, for at least one line.
+func interleaveColumns() {
+	build.TEXT("interleaveAVX2", build.NOSPLIT, "func(lines *byte, at int, size int, first *byte, last *byte, count int) (end int)")
+	lines, at, limit, first, last, count := parameter("lines"), parameter("at"), parameter("size"), parameter("first"), parameter("last"), parameter("count")
+	line, lead, from, end, v := build.GP64(), build.GP64(), build.GP64(), build.GP64(), build.YMM()
+	build.ADDQ(lines, at)
+	build.ADDQ(lines, limit)
+	build.XORL(line.As32(), line.As32())
+
+	// This copies from `from`, given a size in `end`.
+	put := func(name string) {
+		build.ADDQ(at, end)
+		build.CMPQ(end, limit)
+		build.JHI(to("full"))
+		build.Label(name)
+		build.VMOVDQU(operand.Mem{Base: from}, v)
+		build.VMOVDQU(v, operand.Mem{Base: at})
+		build.ADDQ(operand.U8(rowBytes), from)
+		build.ADDQ(operand.U8(rowBytes), at)
+		build.CMPQ(at, end)
+		build.JCS(to(name))
+		build.MOVQ(end, at)
+	}
+	build.Label("line")
+	build.MOVQ(first, lead)
+	build.Label("lead")
+	build.MOVQ(operand.Mem{Base: lead, Disp: storedText}, from)
+	build.MOVQ(operand.Mem{Base: lead, Disp: storedTextSize}, end)
+	put("text")
+	build.CMPQ(lead, last)
+	build.JEQ(to("ended"))
+	build.MOVQ(operand.Mem{Base: lead, Disp: storedValues}, end)
+	build.MOVL(operand.Mem{Base: end, Index: line, Scale: spanBytes, Disp: spanStart}, from.As32())
+	build.MOVL(operand.Mem{Base: end, Index: line, Scale: spanBytes, Disp: spanSize}, end.As32())
+	build.ADDQ(operand.Mem{Base: lead, Disp: storedFrom}, from)
+	put("value")
+	build.ADDQ(operand.U8(storedBytes), lead)
+	build.JMP(to("lead"))
+	build.Label("ended")
+	repeatBelow(line, count, "line")
+	build.SUBQ(lines, at)
+	build.JMP(to("done"))
+
+	build.Label("full")
+	build.MOVQ(operand.I32(-1), at)
+	build.Label("done")
+	build.VZEROUPPER()
+	build.Store(at, build.Return("end"))
+	build.RET()
+}
