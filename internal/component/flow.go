@@ -19,6 +19,8 @@ type Flow struct {
 	Removes []string
 	// Keys are the fields that it groups or matches by, and that records are expected to have.
 	Keys record.Key
+	// Multiplies says that it may edit one record into several.
+	Multiplies bool
 }
 
 // A FlowKind says how the records that leave a step come from those that reach it.

@@ -55,7 +55,7 @@ func wayTo(plan *pipeline.Pipeline, name string) way {
 		switch isEarlier := func(s pipeline.Stream) bool { return !isOnward(s) }; {
 		case i == index:
 		case before[i]:
-			w.isOneToOne = w.isOneToOne && step.Flow.Kind == component.Edits && !step.Merges && step.Kind != "explode" && step.Kind != "spread"
+			w.isOneToOne = w.isOneToOne && step.Flow.Kind == component.Edits && !step.Merges && !step.Flow.Multiplies
 		case len(step.From.Inputs) > 0 || slices.ContainsFunc(step.From.Streams, isEarlier):
 			w.isOnly = false
 		}

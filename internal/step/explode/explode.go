@@ -37,7 +37,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	if c.index != nil && c.index.Name() == c.field.Name() {
 		return component.Step{}, b.At.Errorf("`index` would overwrite %s; give it another name", c.field.Name())
 	}
-	flow := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{c.field.Name(): {}}}
+	flow := component.Flow{Kind: component.Edits, Multiplies: true, Sets: map[string]component.Fact{c.field.Name(): {}}}
 	if c.index != nil {
 		flow.Sets[c.index.Name()] = component.Fact{}
 	}

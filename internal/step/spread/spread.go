@@ -106,7 +106,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	case c.maxSpan == 0:
 		c.maxSpan = min(max(defaultLag, 2*c.every, b.Timing.Backlog), longest)
 	}
-	flow := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}
+	flow := component.Flow{Kind: component.Edits, Multiplies: true, Sets: map[string]component.Fact{}}
 	if c.estimated != nil {
 		flow.Sets[c.estimated.Name()] = component.Fact{}
 	}
