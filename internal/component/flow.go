@@ -55,15 +55,20 @@ type Fact struct {
 	// AnySpelling marks a table's column, which takes the letter case and underscores of whoever reads it.
 	AnySpelling bool
 	Figure      Figure
+	// Factors names the fields that were multiplied by others to give this one, and of which any may be a price.
+	// It serves only in a Flow: after the step, they are levels.
+	Factors []string
 }
 
 // A Figure says whether a field's numbers can be added up over records.
-type Figure uint8
+type Figure int8
 
 // The figures. What is made of two is the lesser.
 const (
-	// An Amount adds up, as sums and costs do. A field that nothing is known of is taken for one.
-	Amount Figure = iota
+	// A Total is sure to add up, as sums and costs do.
+	Total Figure = iota - 1
+	// An Amount is taken to. So is a field that nothing is known of.
+	Amount
 	// A Level, such as a peak, does not, until it is priced.
 	Level
 	// A Rate never does. It is a constant, a table's column or a ratio.
@@ -124,7 +129,7 @@ func (k Facts) Of(f *record.Field) Fact {
 func (k Facts) OfKey(key record.Key) map[string]Fact {
 	facts := map[string]Fact{}
 	for _, f := range key {
-		facts[f.Label()] = Fact{Text: k.Of(f).Text}
+		facts[f.Label()] = Fact{Text: k.Of(f).Text, Figure: Level}
 	}
 	return facts
 }
@@ -180,7 +185,17 @@ func (k Facts) After(flow Flow) Facts {
 	for _, gone := range slices.AppendSeq(slices.Clone(flow.Removes), maps.Keys(flow.Sets)) {
 		maps.DeleteFunc(after.facts, func(name string, _ Fact) bool { return name == gone || isPartOf(name, gone) })
 	}
-	maps.Copy(after.facts, flow.Sets)
+	var factors []string
+	for name, fact := range flow.Sets {
+		factors, fact.Factors = append(factors, fact.Factors...), nil
+		after.facts[name] = fact
+	}
+	for _, name := range factors {
+		if fact := after.facts[name]; fact.Figure == Amount {
+			fact.Figure = Level
+			after.facts[name] = fact
+		}
+	}
 	return after
 }
 

@@ -46,7 +46,7 @@ func (e *Expr) SoleField() *record.Field { return e.terms[e.root].field }
 func (e *Expr) Fact() component.Fact {
 	fact := component.Fact{
 		Text: e.textualityOf(e.root) == meantAsText, FromCounter: e.readsCounter(e.fields),
-		Approximate: e.quotients > 0, Figure: e.figureOf(e.root),
+		Approximate: e.quotients > 0, Figure: e.figureOf(e.root), Factors: e.factorsIn(e.root, false),
 	}
 	for _, f := range e.fields {
 		operand := e.known.Of(f)

@@ -28,6 +28,8 @@ func (c *compiler) figureOf(node ast.Node) component.Figure {
 
 func figureAfter(operator string, left, right component.Figure) component.Figure {
 	switch either := min(left, right); {
+	case isPriced(operator, left, right):
+		return component.Total
 	case operator == "*" && either == component.Level:
 		return component.Amount // as seats at a price are
 	case operator == "/" && right != component.Rate, operator == "%", operator == "**", operator == "^":
@@ -37,9 +39,40 @@ func figureAfter(operator string, left, right component.Figure) component.Figure
 	}
 }
 
+// isPriced reports whether two terms are a quantity and its price, in either order, that both come with the records.
+func isPriced(operator string, left, right component.Figure) bool {
+	return operator == "*" && max(left, right) != component.Rate
+}
+
+// factorsIn returns the fields of a term that may be such a price. isFactor says that the term itself may be.
+func (c *compiler) factorsIn(node ast.Node, isFactor bool) (names []string) {
+	isFactor = isFactor && c.figureOf(node) == component.Amount
+	if field := c.terms[node].field; field != nil && isFactor {
+		return []string{field.Name()}
+	}
+	var operands []ast.Node
+	switch n := node.(type) {
+	case *ast.UnaryNode:
+		operands = []ast.Node{n.Node}
+	case *ast.ConditionalNode:
+		operands = []ast.Node{n.Exp1, n.Exp2}
+	case *ast.BinaryNode:
+		operands = []ast.Node{n.Left, n.Right}
+		isFactor = isFactor || isPriced(n.Operator, c.figureOf(n.Left), c.figureOf(n.Right))
+	case *ast.BuiltinNode:
+		operands = n.Arguments
+	case *ast.CallNode:
+		operands = n.Arguments
+	}
+	for _, operand := range operands {
+		names = append(names, c.factorsIn(operand, isFactor)...)
+	}
+	return names
+}
+
 func (c *compiler) figureOfCall(name string, arguments []ast.Node) component.Figure {
 	if name == "graduated" || name == "volume" {
-		return component.Amount
+		return component.Total
 	}
 	figure := component.Rate
 	for _, argument := range arguments {

@@ -70,7 +70,7 @@ func (c *config) flow(b *component.Build) component.Flow {
 	flow := component.Flow{Kind: component.Makes, Keys: c.key[:c.ownKeyParts], Sets: b.Known.OfKey(c.key)}
 	for _, name := range c.reservedNames() {
 		if name != "previous" {
-			flow.Sets[name] = component.Fact{}
+			flow.Sets[name] = component.Fact{Figure: component.Level}
 		}
 	}
 	for _, m := range c.measures {

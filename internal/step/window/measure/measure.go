@@ -98,7 +98,7 @@ func (m *Measure) IsTotal() bool { return slices.Contains(m.kind.options, "missi
 func (m *Measure) Figure(known component.Facts) component.Figure {
 	switch field := m.Field(); {
 	case m.kind.additive || m.IsTotal():
-		return component.Amount
+		return component.Total
 	case field != nil && !m.kind.counts:
 		return max(component.Level, known.Of(field).Figure)
 	}
