@@ -45,11 +45,22 @@ func (s *session) readMends(ctx context.Context, plan *pipeline.Pipeline) (*amen
 	if s.journal == nil {
 		return nil, nil
 	}
-	past, err := readHistory(ctx, s.journal, plan.Timing.Format(), false)
-	if err != nil {
-		return nil, err
+	if format := plan.Timing.Format(); s.mended == nil || !readsAlike(format, s.mendedFormat) {
+		past, err := readHistory(ctx, s.journal, format, false)
+		if err != nil {
+			return nil, err
+		}
+		s.mended, s.mendedFormat = past, format
 	}
-	return newAmender(past, plan), nil
+	return newAmender(s.mended, plan), nil
+}
+
+// readsAlike compares zones by name, since each pipeline loads its own.
+func readsAlike(a, b record.TimeFormat) bool {
+	if a.Zone.String() == b.Zone.String() {
+		a.Zone = b.Zone
+	}
+	return a == b
 }
 
 // A tally counts things, and describes the first.

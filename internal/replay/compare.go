@@ -39,6 +39,7 @@ func Compare(ctx context.Context, older, newer Builder, key []string, o Options,
 		}
 	}
 	for i := range sides {
+		sides[i].totals = newTotals(sides[i].plan, sides[1-i].plan)
 		if err := sides[i].run(ctx, s); err != nil {
 			return Compared{}, err
 		}
@@ -49,7 +50,7 @@ func Compare(ctx context.Context, older, newer Builder, key []string, o Options,
 	if s.journal != nil && s.journal.Before() != record.BeginningOfTime {
 		s.warn(fmt.Sprintf("the journal begins after %s; in windows that were open then, both pipelines start from what had been counted", s.journal.Before()))
 	}
-	d := &differ{visit: visit}
+	d := &differences{visit: visit, workers: s.workers(), filling: new(differ)}
 	err = d.pair(ctx, &sides[0].rows, &sides[1].rows)
 	d.Totals, d.Warnings = d.totalsOf(sides[0].totals, sides[1].totals), s.warnings
 	return d.Compared, err
@@ -76,8 +77,8 @@ func (d *side) prepare(s *session, build Builder, key []string) (err error) {
 	if d.key, err = newRowKey(d.plan, key); err != nil {
 		return err
 	}
-	d.totals, d.window = newTotals(d.plan), d.key
-	if d.key.isNamed && d.totals.latest != nil {
+	d.window = d.key
+	if d.key.isNamed && lastStep(d.plan).PassesRevisions() {
 		d.window, err = newRowKey(d.plan, nil)
 	}
 	return err
@@ -85,7 +86,7 @@ func (d *side) prepare(s *session, build Builder, key []string) (err error) {
 
 func (d *side) run(ctx context.Context, s *session) error {
 	rows := keep(d.plan, pipeline.Stream{Step: len(d.plan.Steps) - 1}, func() component.Writer {
-		return &spooler{side: d, arena: record.NewArena(d.key.schema), windows: record.NewArena(d.window.schema)}
+		return &spooler{side: d, arena: record.NewArena(d.key.schema), windowArena: record.NewArena(d.window.schema)}
 	})
 	replay := engine.Replay{PastTables: !d.revised, Revised: d.revised}
 	mends, err := s.readMends(ctx, d.plan)
@@ -118,15 +119,15 @@ func (d *side) run(ctx context.Context, s *session) error {
 
 type spooler struct {
 	side                *side
-	arena, windows      *record.Arena
+	arena, windowArena  *record.Arena
 	entries, key, shown []byte
-	// tallies has each row's window and payload, for the totals.
-	tallies, window []byte
+	// windows has each row's, unless that is its key.
+	windows, window []byte
 	err             error
 }
 
 func (w *spooler) Encode(records []*record.Record) {
-	w.entries, w.tallies = w.entries[:0], w.tallies[:0]
+	w.entries, w.windows = w.entries[:0], w.windows[:0]
 	for _, r := range records {
 		row, err := reread(r, w.arena)
 		if err != nil {
@@ -138,22 +139,22 @@ func (w *spooler) Encode(records []*record.Record) {
 			w.key = record.AppendKeyPart(record.AppendKeyPart(w.key, name), v)
 		}
 		w.entries = record.AppendBytes(record.AppendBytes(record.AppendBytes(w.entries, w.key), w.shown), row.Payload(nil))
-		if err := w.tally(row); err != nil {
+		if err := w.noteWindow(row); err != nil {
 			w.err = err
 			return
 		}
 	}
 }
 
-func (w *spooler) tally(row *record.Record) (err error) {
-	w.window = append(w.window[:0], w.shown...)
-	if window := w.side.window; window != w.side.key {
-		if row, err = reread(row, w.windows); err != nil {
-			return err
-		}
-		w.window = window.append(w.window[:0], row)
+func (w *spooler) noteWindow(row *record.Record) (err error) {
+	if w.side.window == w.side.key {
+		return nil
 	}
-	w.tallies = record.AppendBytes(record.AppendBytes(w.tallies, w.window), row.Payload(nil))
+	if row, err = reread(row, w.windowArena); err != nil {
+		return err
+	}
+	w.window = w.side.window.append(w.window[:0], row)
+	w.windows = record.AppendBytes(w.windows, w.window)
 	return nil
 }
 
@@ -161,8 +162,13 @@ func (w *spooler) Write(func(*record.Record, *record.Fault)) error {
 	rows := &w.side.rows
 	rows.block = append(rows.block, w.entries...)
 	rows.endEntry()
-	for tallies := record.NewReader(w.tallies); tallies.More(); {
-		w.side.totals.add(tallies.Bytes(), tallies.Bytes())
+	for entries, windows := record.NewReader(w.entries), record.NewReader(w.windows); entries.More(); {
+		row := readSpooledRow(entries)
+		window := row.shown
+		if windows.More() {
+			window = windows.Bytes()
+		}
+		w.side.totals.add(window, row.payload)
 	}
 	return w.err
 }
@@ -171,6 +177,10 @@ func (w *spooler) Write(func(*record.Record, *record.Fault)) error {
 type spooledRow struct {
 	key, shown, payload []byte
 	number              int64
+}
+
+func readSpooledRow(r *record.Reader) spooledRow {
+	return spooledRow{key: r.Bytes(), shown: r.Bytes(), payload: r.Bytes()}
 }
 
 // A rowReader gives a side's rows, and holds those that the other side has yet to match.
@@ -192,7 +202,9 @@ func (r *rowReader) next() (row spooledRow, ok bool, _ error) {
 		r.block = *record.NewReader(block)
 	}
 	r.count++
-	return spooledRow{r.block.Bytes(), r.block.Bytes(), r.block.Bytes(), r.count}, true, nil
+	row = readSpooledRow(&r.block)
+	row.number = r.count
+	return row, true, nil
 }
 
 func (r *rowReader) hold(row spooledRow) {
@@ -221,7 +233,7 @@ func (r *rowReader) unmatched() (rows []spooledRow) {
 }
 
 // pair reads both sides in step, so that only the rows with no partner so far are in memory.
-func (d *differ) pair(ctx context.Context, older, newer *spool) error {
+func (d *differences) pair(ctx context.Context, older, newer *spool) error {
 	var sides [2]rowReader
 	for i, rows := range []*spool{older, newer} {
 		sides[i] = rowReader{blocks: spoolReader{spool: rows}, waiting: map[string][]spooledRow{}}
@@ -240,9 +252,9 @@ func (d *differ) pair(ctx context.Context, older, newer *spool) error {
 		case !isPaired:
 			sides[turn].hold(row)
 		case turn == 0:
-			err = d.compare(row.shown, row.payload, partner.payload)
+			err = d.add(row.shown, row.payload, partner.payload)
 		default:
-			err = d.compare(partner.shown, partner.payload, row.payload)
+			err = d.add(partner.shown, partner.payload, row.payload)
 		}
 		if err != nil {
 			return err
@@ -253,14 +265,14 @@ func (d *differ) pair(ctx context.Context, older, newer *spool) error {
 		}
 	}
 	for _, row := range sides[0].unmatched() {
-		if err := d.compare(row.shown, row.payload, nil); err != nil {
+		if err := d.add(row.shown, row.payload, nil); err != nil {
 			return err
 		}
 	}
 	for _, row := range sides[1].unmatched() {
-		if err := d.compare(row.shown, nil, row.payload); err != nil {
+		if err := d.add(row.shown, nil, row.payload); err != nil {
 			return err
 		}
 	}
-	return nil
+	return d.finish()
 }

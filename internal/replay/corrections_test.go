@@ -117,3 +117,27 @@ func TestCompareTotalsOnlyWhatAddsUp(t *testing.T) {
 		expect(t, "the totals", fmt.Sprint(sum.Totals), "[{eur 210 420 210} {gross 210 630 420} {change 210 420 210}]")
 	}
 }
+
+func TestCompareDoesNotTotalAPriceFromTheInput(t *testing.T) {
+	const (
+		input   = "id,at,units,price\n1,1741000000,2,10\n2,1741000001,3,20\n"
+		priced  = "- set: {eur: 'round(units * (price ?? 0), 2)'}\n"
+		byPrice = "- window: {key: price, calendar: month, measures: {units: {sum: units}}}\n- set: {eur: units * price}\n"
+		lastOne = "- window: {calendar: month, measures: {units: {sum: units}, price: {last: price}}}\n"
+		cheaper = "- set: {price: price * 0.5}\n"
+		fewer   = "- filter: id > 1\n"
+	)
+	for _, c := range []struct{ older, newer, key, want string }{
+		{priced, cheaper + priced, "id", "[{eur 80 40 -40}]"},
+		{priced, fewer + priced, "id", "[{eur 80 60 -20}]"},
+		{"- drop: price\n", fewer + "- drop: price\n", "id", "[{units 5 3 -2}]"},
+		{byPrice, fewer + cheaper + byPrice, "window_start", "[{units 5 3 -2} {eur 80 30 -50}]"},
+		{lastOne + priced, lastOne + cheaper + priced, "window_start", "[{eur 100 50 -50}]"},
+	} {
+		const start = "time: {field: at, unit: s}\nsteps:\n"
+		p := newProject(t, start+c.older, map[string]string{"in.csv": input})
+		sum, err := replay.Compare(t.Context(), p.builder(start+c.older), p.builder(start+c.newer), []string{c.key}, p.files("in.csv"), func([]byte) error { return nil })
+		must(t, err)
+		expect(t, "the totals of\n"+c.newer, fmt.Sprint(sum.Totals), c.want)
+	}
+}

@@ -2,25 +2,18 @@ package replay
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
+	"sync"
 
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A Total is one field's sum on each side.
-type Total struct {
-	Field string      `json:"field"`
-	Old   json.Number `json:"old"`
-	New   json.Number `json:"new"`
-	Delta json.Number `json:"delta"`
-}
-
-// A differ compares rows that have been paired.
+// A differ compares a block of rows that have been paired.
 type differ struct {
+	// pairs has each one's key and rows, until it is run. rows then has the differences.
+	pairs, rows []byte
+	running     sync.WaitGroup
 	Compared
-	visit func(row []byte) error
 	// fields are the numbers that differ in some row, in the order in which they were met.
 	fields            []string
 	row, delta        []byte
@@ -49,8 +42,20 @@ func (m members) find(name record.Value, likely int) record.Value {
 	return record.Value{}
 }
 
-// compare takes two rows, of which one may be nil.
-func (d *differ) compare(key, older, newer []byte) error {
+func (d *differ) run() {
+	d.Compared, d.rows = Compared{}, d.rows[:0]
+	for pairs := record.NewReader(d.pairs); pairs.More(); {
+		d.compare(pairs.Bytes(), pairs.Bytes(), pairs.Bytes())
+	}
+	d.pairs = d.pairs[:0]
+}
+
+// compare takes two rows, of which one may be empty.
+func (d *differ) compare(key, older, newer []byte) {
+	if bytes.Equal(older, newer) {
+		d.Same++
+		return
+	}
 	was, is := record.JSON(older), record.JSON(newer)
 	d.delta = append(d.delta[:0], '{')
 	d.key, d.older, d.newer = membersOf(d.key, record.JSON(key)), membersOf(d.older, was), membersOf(d.newer, is)
@@ -65,36 +70,37 @@ func (d *differ) compare(key, older, newer []byte) error {
 	}
 	var change string
 	switch {
-	case older == nil:
+	case len(older) == 0:
 		change, d.Added = "added", d.Added+1
-	case newer == nil:
+	case len(newer) == 0:
 		change, d.Removed = "removed", d.Removed+1
 	case differs:
 		change, d.Changed = "changed", d.Changed+1
 	default:
 		d.Same++
-		return nil
+		return
 	}
 	row := append(append(append(d.row[:0], `{"change":"`...), change...), `","key":`...)
 	row = was.AppendJSON(append(append(row, key...), `,"old":`...))
 	row = is.AppendJSON(append(row, `,"new":`...))
 	d.row = append(append(append(row, `,"delta":`...), d.delta...), "}}"...)
-	return d.visit(d.row)
+	d.rows = record.AppendBytes(d.rows, d.row)
 }
 
 // compareField adds a field to the delta, and reports whether it differs.
 func (d *differ) compareField(name, before, after record.Value) bool {
+	if before.Kind() == after.Kind() && bytes.Equal(before.Bytes(), after.Bytes()) {
+		return false
+	}
 	x, wasNumber := numberIn(before)
 	y, isNumber := numberIn(after)
 	isQuantity := (wasNumber || isNumber) && (wasNumber || before.IsNil()) && (isNumber || after.IsNil())
-	if isQuantity && x.Cmp(y) != 0 && !d.key.find(name, 0).Exists() {
+	differs := isQuantity && x.Cmp(y) != 0
+	if differs && !d.key.find(name, 0).Exists() {
 		d.addDelta(name, y.Sub(x))
 	}
 	if wasNumber && isNumber {
-		return x.Cmp(y) != 0
-	}
-	if before.Kind() == after.Kind() && bytes.Equal(before.Bytes(), after.Bytes()) {
-		return false
+		return differs
 	}
 	return before.Exists() != after.Exists() || !bytes.Equal(before.AppendCanonical(nil), after.AppendCanonical(nil))
 }
@@ -112,18 +118,4 @@ func (d *differ) addDelta(name record.Value, delta record.Number) {
 	if !slices.Contains(d.fields, name.Borrowed()) {
 		d.fields = append(d.fields, name.String())
 	}
-}
-
-// totalsOf leaves out what adds up in neither pipeline.
-func (d *differ) totalsOf(older, newer *totals) []Total {
-	list := []Total{}
-	for _, field := range d.fields {
-		old, own := older.fields[field], newer.fields[field]
-		if (old == nil || old.Figure != component.Amount) && (own == nil || own.Figure != component.Amount) {
-			continue
-		}
-		was, is := older.of(field).sum.Number(), newer.of(field).sum.Number()
-		list = append(list, Total{field, json.Number(was.String()), json.Number(is.String()), json.Number(is.Sub(was).String())})
-	}
-	return list
 }

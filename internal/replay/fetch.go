@@ -2,11 +2,9 @@ package replay
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"strconv"
 	"sync"
 
@@ -93,7 +91,7 @@ func (s *session) fetchJournal(ctx context.Context, wanted *roles, out *orderer)
 		return nil
 	}
 	var workers sync.WaitGroup
-	for range cmp.Or(s.Workers, runtime.GOMAXPROCS(0)) {
+	for range s.workers() {
 		workers.Go(func() {
 			if err := work(); err != nil && !errors.Is(err, io.EOF) {
 				out.stop(err)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir-stream/weir/internal/builtin"
 	"github.com/weir-stream/weir/internal/engine"
+	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/replay"
 )
 
@@ -247,4 +248,25 @@ func (p project) expectNoTraceOf(value string) {
 		}
 		return err
 	}))
+}
+
+func TestCompareKeepsTheOrderOfManyRows(t *testing.T) {
+	const count, doubled = 20_000, "steps:\n- filter: n > 0\n- set: {eur: 'n % 2 == 0 ? n * 2 : n'}\n"
+	var input, want strings.Builder
+	for n := range count {
+		fmt.Fprintf(&input, `{"n":%d}`+"\n", n)
+		if n%2 == 0 {
+			fmt.Fprintf(&want, `{"n":%d}`, n)
+		}
+	}
+	p := newProject(t, "steps:\n- set: {eur: n}\n", map[string]string{"in.jsonl": input.String()})
+	var keys []string
+	sum, err := replay.Compare(t.Context(), p.builder(p.Pipeline), p.builder(doubled), []string{"n"}, p.files("in.jsonl"), func(row []byte) error {
+		keys = append(keys, string(record.JSON(row).Member("key").Bytes()))
+		return nil
+	})
+	must(t, err)
+	expect(t, "the counts", [...]int64{sum.Same, sum.Changed, sum.Added, sum.Removed}, [...]int64{count / 2, count/2 - 1, 0, 1})
+	// A row with no partner comes last.
+	expect(t, "the order", keys[len(keys)-1]+strings.Join(keys[:len(keys)-1], "") == want.String(), true)
 }

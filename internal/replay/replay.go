@@ -4,9 +4,11 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/journal"
 	"github.com/weir-stream/weir/internal/pipeline"
+	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/state"
 )
 
@@ -39,6 +42,9 @@ type session struct {
 	// journal is nil where files are read.
 	journal  *journal.Journal
 	warnings []string
+	// mended is the journal's history of mended records, if it has been read, with times in mendedFormat.
+	mended       *history
+	mendedFormat record.TimeFormat
 	// outputs are those that the last plan was built with.
 	outputs []pipeline.Output
 
@@ -107,6 +113,8 @@ func (s *session) close() {
 		_ = s.journal.Close() // it was only read
 	}
 }
+
+func (s *session) workers() int { return cmp.Or(s.Workers, runtime.GOMAXPROCS(0)) }
 
 func (s *session) warn(warnings ...string) {
 	for _, warning := range warnings {

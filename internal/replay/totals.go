@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -9,33 +10,50 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// totals adds up the numbers in one pipeline's rows.
+// totals adds up the amounts in one pipeline's rows.
 type totals struct {
-	known  component.Facts
+	// other is the pipeline that it is compared with. What adds up in either is added up in both.
+	own, other *pipeline.Pipeline
+	// fields has those that are numbers in some row.
 	fields map[string]*fieldTotal
 	// latest has each window's last row. It is nil unless rows may be revised, when a later one takes the place of an earlier.
 	latest map[string][]byte
 }
 
 type fieldTotal struct {
-	component.Fact
-	sum record.Sum
+	// addsUp is so of the pipeline's own field, and isSummed of either's.
+	addsUp, isSummed bool
+	// isChange marks what is worked out from `previous`, which is already only what a row changed.
+	isChange bool
+	sum      record.Sum
 }
 
-func newTotals(plan *pipeline.Pipeline) *totals {
-	last := &plan.Steps[len(plan.Steps)-1]
-	t := &totals{known: last.Known(), fields: map[string]*fieldTotal{}}
-	if last.PassesRevisions() {
+func lastStep(plan *pipeline.Pipeline) *pipeline.Step { return &plan.Steps[len(plan.Steps)-1] }
+
+func newTotals(own, other *pipeline.Pipeline) *totals {
+	t := &totals{own: own, other: other, fields: map[string]*fieldTotal{}}
+	if lastStep(own).PassesRevisions() {
 		t.latest = map[string][]byte{}
 	}
 	return t
+}
+
+func addsUp(plan *pipeline.Pipeline, field *record.Field) bool {
+	isTime := slices.ContainsFunc(plan.Inputs, func(input pipeline.Input) bool {
+		return input.Timing.Field != nil && input.Timing.Field.Name() == field.Name()
+	})
+	known := lastStep(plan).Known()
+	figure := known.Of(field).Figure
+	return figure == component.Total || figure == component.Amount && !isTime && !known.Lacks(field)
 }
 
 func (t *totals) of(name string) *fieldTotal {
 	total := t.fields[name]
 	if total == nil {
 		name = strings.Clone(name) // it may be borrowed
-		total = &fieldTotal{Fact: t.known.Of(record.NewSchema().Literal(name))}
+		field := record.NewSchema().Literal(name)
+		total = &fieldTotal{addsUp: addsUp(t.own, field), isChange: lastStep(t.own).Known().Of(field).Previous}
+		total.isSummed = total.addsUp || addsUp(t.other, field)
 		t.fields[name] = total
 	}
 	return total
@@ -43,19 +61,29 @@ func (t *totals) of(name string) *fieldTotal {
 
 // add takes a row, and the key of the window that it is of.
 func (t *totals) add(window, row []byte) {
-	for name, v := range record.JSON(row).Members() {
-		if n, isNumber := numberIn(v); isNumber {
-			t.of(name.Borrowed()).sum.Add(n)
-		}
-	}
+	t.eachAmount(row, func(total *fieldTotal, n record.Number) { total.sum.Add(n) })
 	if t.latest == nil {
 		return
 	}
-	for name, v := range record.JSON(t.latest[string(window)]).Members() {
-		// What is worked out from `previous` is already only what a row changed.
-		if n, isNumber := numberIn(v); isNumber && !t.of(name.Borrowed()).Previous {
-			t.of(name.Borrowed()).sum.Add(n.Neg())
+	t.eachAmount(t.latest[string(window)], func(total *fieldTotal, n record.Number) {
+		if !total.isChange {
+			total.sum.Add(n.Neg())
+		}
+	})
+	t.latest[string(window)] = bytes.Clone(row)
+}
+
+func (t *totals) eachAmount(row []byte, visit func(*fieldTotal, record.Number)) {
+	for name, v := range record.JSON(row).Members() {
+		if v.Kind() != record.KindNumber {
+			continue
+		}
+		total := t.of(name.Borrowed())
+		if !total.isSummed {
+			continue
+		}
+		if n, isNumber := numberIn(v); isNumber {
+			visit(total, n)
 		}
 	}
-	t.latest[string(window)] = bytes.Clone(row)
 }
