@@ -20,6 +20,8 @@ type feed struct {
 	tickets atomic.Uint64
 	turn    *turn
 	awake   chan struct{}
+	// spare has chunks for any worker. Where inputs are merged, one may free more than it reads.
+	spare chan *chunk
 
 	lanes    []*lane
 	statuses []laneStatus
@@ -82,6 +84,7 @@ func inputNamespace(kind string) string { return "input/" + kind }
 
 func (f *feed) open(ctx context.Context, e *Engine, m *manifest) error {
 	f.engine, f.turn, f.sealed = e, e.turns.new(), m.sealed()
+	f.spare = make(chan *chunk, 2*e.options.Workers)
 	if f.sealed && e.plan.Live && !e.options.Finish {
 		e.ledger.warn("the state in %s was sealed by --finish, so live inputs are not waited for; use a new state folder", e.options.StateDir)
 	}

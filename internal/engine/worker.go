@@ -192,7 +192,12 @@ func (w *worker) rejectFaulty(rejects stage) error {
 // spareChunk returns an empty chunk, which stays spare until takeChunk.
 func (w *worker) spareChunk() *chunk {
 	if len(w.spare) == 0 {
-		w.spare = append(w.spare, &chunk{Decoded: component.Decoded{Arena: record.NewArena(w.engine.plan.Schema)}})
+		select {
+		case c := <-w.engine.feed.spare:
+			w.spare = append(w.spare, c)
+		default:
+			w.spare = append(w.spare, &chunk{Decoded: component.Decoded{Arena: record.NewArena(w.engine.plan.Schema)}})
+		}
 	}
 	c := w.spare[len(w.spare)-1]
 	c.Chunk = component.Chunk{Data: c.Data[:0]}
@@ -213,7 +218,14 @@ func (w *worker) release(c *chunk) {
 	if c.Release != nil {
 		c.Release()
 	}
-	if len(w.spare) < keptChunks && cap(c.Data) <= keptGrowth*max(w.engine.options.ChunkSize, defaultChunkSize) {
+	switch {
+	case cap(c.Data) > keptGrowth*max(w.engine.options.ChunkSize, defaultChunkSize):
+	case len(w.spare) < keptChunks:
 		w.spare = append(w.spare, c)
+	default:
+		select {
+		case w.engine.feed.spare <- c:
+		default:
+		}
 	}
 }
