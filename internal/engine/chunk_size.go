@@ -17,7 +17,7 @@ func chunkSizeFor(plan *pipeline.Pipeline) int {
 	for i := range plan.Steps {
 		step := &plan.Steps[i]
 		passesRecords := step.Flow.Kind == component.Edits
-		edits = edits || passesRecords && len(step.Flow.Sets) > 0
+		edits = edits || passesRecords && (len(step.Flow.Sets) > 0 || step.Ports != nil)
 		summarises = summarises || !passesRecords && step.Keyed != nil
 	}
 	if edits && !summarises && !plan.Live {

@@ -9,21 +9,21 @@ import (
 // interleave does what mergeNext would, for as long as two inputs take turns with ordinary times. Those of
 // a join alternate at almost every record, where the cost of a run would be that of each record.
 // It leaves each lane a record, so no input can end here.
-func (s *sequencer) interleave(w *worker, lanes [2]int) {
+func (s *sequencer) interleave(w *worker, lanes [2]int, room int) {
 	slices.Sort(lanes[:])
 	clock, chunks := s.clock, [2]*chunk{s.queues[lanes[0]][0], s.queues[lanes[1]][0]}
 	var inputs [2]*inputTime
 	var left [2][]*record.Record
 	for i, c := range chunks {
 		inputs[i], left[i] = clock.ofInput[c.lane.input], c.Records[c.merged:len(c.Records)-1]
-		if s.passings[c.lane.input] != nil || inputs[i] == nil || !inputs[i].isSteady() {
+		if len(left[i]) == 0 || s.passings[c.lane.input] != nil || inputs[i] == nil || !inputs[i].isSteady() {
 			return
 		}
 	}
 	if inputs[0] == inputs[1] {
 		return
 	}
-	for i, count := range clock.observePair(inputs, left, w) {
+	for i, count := range clock.observePair(inputs, left, room, w) {
 		c := chunks[i]
 		w.borrow(c)
 		w.accounts.inputs[c.lane.input].in.Add(int64(count))
@@ -31,8 +31,8 @@ func (s *sequencer) interleave(w *worker, lanes [2]int) {
 	}
 }
 
-// observePair merges, observes and stamps two inputs' records, up to one that has a fault or could be a jump, and counts each one's.
-func (c *clock) observePair(inputs [2]*inputTime, records [2][]*record.Record, w *worker) (counts [2]int) {
+// observePair merges, observes and stamps at most so many of two inputs' records, up to one that has a fault or could be a jump, and counts each one's.
+func (c *clock) observePair(inputs [2]*inputTime, records [2][]*record.Record, most int, w *worker) (counts [2]int) {
 	ceiling, delay := unset, record.Time(0)
 	trusted := [2]record.Time{inputs[0].trusted, inputs[1].trusted}
 	if c.timing.Lateness != nil {
@@ -46,38 +46,72 @@ func (c *clock) observePair(inputs [2]*inputTime, records [2][]*record.Record, w
 	if min(trusted[0], trusted[1], ceiling) < unset+delay {
 		ceiling, delay = unset, 0
 	}
+	start, tick := len(w.records), int32(len(w.records)+len(w.faulty))
 	limits := [2]record.Time{trusted[0].Add(c.timing.MaxJump), trusted[1].Add(c.timing.MaxJump)}
-	most, tick, watermark := len(records[0])+len(records[1]), int32(len(w.records)+len(w.faulty)), c.watermark
-	merged, changes := slices.Grow(w.records, most), len(w.marks.changes)
-	room := slices.Grow(w.marks.changes, most)[:changes+most]
-	for counts[0] < len(records[0]) && counts[1] < len(records[1]) {
-		heads := [2]*record.Record{records[0][counts[0]], records[1][counts[1]]}
-		side := 0
-		if heads[1].Time < heads[0].Time {
-			side = 1
+	w.records, counts = appendByTime(w.records, records, limits, most)
+	watermark, changes := c.watermark, len(w.marks.changes)
+	room := slices.Grow(w.marks.changes, len(w.records)-start)[:changes+len(w.records)-start]
+	first, second, firstInput := trusted[0], trusted[1], records[0][0].Input
+	for _, r := range w.records[start:] {
+		ofFirst, ofSecond := r.Time, unset
+		if r.Input != firstInput {
+			ofFirst, ofSecond = ofSecond, ofFirst
 		}
-		r := heads[side]
-		if heads[0].Fault != nil || heads[1].Fault != nil || r.Time > limits[side] {
-			break
-		}
-		counts[side]++
+		first, second = max(first, ofFirst), max(second, ofSecond)
+		moved := max(watermark, min(first, second, ceiling)-delay)
 		tick++
-		trusted[side] = max(trusted[side], r.Time)
-		moved := max(watermark, min(trusted[0], trusted[1], ceiling)-delay)
 		r.Tick, r.Watermark = tick, moved
-		merged, room[changes] = append(merged, r), mark{tick, moved}
+		room[changes] = mark{tick, moved}
 		if moved > watermark {
 			changes++
 		}
 		watermark = moved
 	}
-	w.records, w.marks.changes, c.watermark = merged, room[:changes], watermark
+	w.marks.changes, c.watermark, trusted = room[:changes], watermark, [2]record.Time{first, second}
 	for i, in := range inputs {
 		in.census.hearOnTime(records[i][:counts[i]], c.timing.MaxJump)
 		in.trusted = trusted[i]
 		c.trusted, c.latest = max(c.trusted, trusted[i]), max(c.latest, trusted[i])
 	}
 	return counts
+}
+
+// appendByTime merges at most so many of two inputs' records, while both have some, and counts each one's. It stops at a
+// fault, and at a time beyond its input's limit. Which is next cannot be predicted, so it has no branch on that.
+func appendByTime(dst []*record.Record, records [2][]*record.Record, limits [2]record.Time, most int) (_ []*record.Record, counts [2]int) {
+	// Times are read in blocks, since each step would otherwise wait for a record that another core wrote.
+	const block = 64
+	var times [2][block]record.Time
+	for most > 0 {
+		firsts, seconds := records[0][counts[0]:], records[1][counts[1]:]
+		ends := [2]int{readOrdinaryTimes(times[0][:], firsts, limits[0]), readOrdinaryTimes(times[1][:], seconds, limits[1])}
+		if min(ends[0], ends[1]) == 0 {
+			break
+		}
+		i, j := 0, 0
+		for i < ends[0] && j < ends[1] && i+j < most {
+			heads, side := [2]*record.Record{firsts[i], seconds[j]}, 0
+			if times[1][j] < times[0][i] {
+				side = 1
+			}
+			dst = append(dst, heads[side])
+			i, j = i+1-side, j+side
+		}
+		counts, most = [2]int{counts[0] + i, counts[1] + j}, most-i-j
+	}
+	return dst, counts
+}
+
+// readOrdinaryTimes fills a list with records' times, up to a fault or a time beyond a limit, and counts them.
+func readOrdinaryTimes(times []record.Time, records []*record.Record, limit record.Time) int {
+	records = records[:min(len(records), len(times))]
+	for i, r := range records {
+		if r.Fault != nil || r.Time > limit {
+			return i
+		}
+		times[i] = r.Time
+	}
+	return len(records)
 }
 
 // isSteady reports whether an ordinary time changes nothing but the input's trusted one.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -64,7 +65,9 @@ func (s *sequencer) sequence(w *worker) error {
 	for len(s.queues) < len(b.statuses) {
 		s.queues = append(s.queues, nil)
 	}
+	share := math.MaxInt
 	if c := b.chunk; c != nil {
+		share = len(c.Records)
 		c.users.Store(1)
 		c.lane.notesAfter = c.NotesAfter
 		s.queues[c.lane.index] = append(s.queues[c.lane.index], c)
@@ -97,7 +100,7 @@ func (s *sequencer) sequence(w *worker) error {
 	case b.leg != nil:
 		s.stampResubmitted(w)
 	default:
-		for s.mergeNext(w) {
+		for s.mergeNext(w, s.roomIn(w, share)) {
 			s.noteEnds(b, int32(len(w.records)+len(w.faulty)))
 		}
 		copy(b.rests, s.rests)
@@ -125,9 +128,27 @@ func (s *sequencer) sequence(w *worker) error {
 	return nil
 }
 
+// roomIn returns how many more records a batch should take. One chunk may free many of another lane's records
+// and the next few, and a worker with a small batch would mostly wait for the one before it. So while a file is
+// sure to be read next, a batch takes only its share, which is as many as were read for it.
+func (s *sequencer) roomIn(w *worker, share int) int {
+	if len(s.queues) != 2 || s.engine.plan.Live {
+		return math.MaxInt
+	}
+	for lane, queue := range s.queues {
+		if len(queue) == 1 && w.batch.statuses[lane] == behind {
+			return share - len(w.records) - len(w.faulty)
+		}
+	}
+	return math.MaxInt
+}
+
 // mergeNext stamps records of the lane with the earliest one, up to the next
 // lane's. It reports false if there are none, or an empty lane might yet have earlier ones.
-func (s *sequencer) mergeNext(w *worker) bool {
+func (s *sequencer) mergeNext(w *worker, room int) bool {
+	if room <= 0 {
+		return false
+	}
 	first, second, waiting := -1, -1, 0
 	firstTime, secondTime := record.EndOfTime, record.EndOfTime
 	for lane, queue := range s.queues {
@@ -149,7 +170,7 @@ func (s *sequencer) mergeNext(w *worker) bool {
 		return false
 	}
 	if before := len(w.records); waiting == 2 && second >= 0 {
-		s.interleave(w, [2]int{first, second})
+		s.interleave(w, [2]int{first, second}, room)
 		if len(w.records) > before {
 			return true
 		}
