@@ -16,6 +16,8 @@ type Keyed struct {
 	NewOperator func() (Operator, error)
 	// NewCombiner may be nil. It is called once for each worker.
 	NewCombiner func() Combiner
+	// NewShortcut may be nil. It is called at most once.
+	NewShortcut func() Shortcut
 
 	Scope  Scope
 	Timers Timers

@@ -9,3 +9,8 @@ func Address[T any](list []T, i int) uintptr {
 	var item T
 	return uintptr(unsafe.Pointer(unsafe.SliceData(list))) + uintptr(i)*unsafe.Sizeof(item)
 }
+
+// PrefetchPointed asks to read the cache line at each pointer.
+func PrefetchPointed[T any](pointers []*T) {
+	PrefetchEach(unsafe.Slice((*uintptr)(unsafe.Pointer(unsafe.SliceData(pointers))), len(pointers)))
+}

@@ -21,6 +21,7 @@ type stepNode struct {
 
 	state     *state.Step
 	operators []component.Operator
+	shortcut  *shortcut // may be nil
 	loads     []shardLoad
 	drained   atomic.Bool
 	// floor is the least watermark that closings have left it.
@@ -45,6 +46,7 @@ func (e *Engine) openSteps(m *manifest) (err error) {
 			}
 			if err == nil {
 				err = node.openSources(m.steps[node.Name])
+				node.shortcut = newShortcut(node, e)
 			}
 		case node.Retime != nil:
 			node.turns = []*turn{e.turns.new()}

@@ -30,6 +30,8 @@ type runner struct {
 	firstSequence uint64
 	// changedBefore counts the cells that awaited a commit when the part began.
 	changedBefore int
+	// inShortcut counts the records that the step holds outside its shards.
+	inShortcut int
 	// end is the watermark after the part's records.
 	end record.Time
 	// draining fires timers whatever the watermark: up to bound or, with none, a batch's worth.
@@ -75,22 +77,38 @@ const (
 	bytesPerChange = 700
 )
 
-func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
-	if !n.hasTurn {
-		if err := n.turn.take(b.number); err != nil {
-			return err
-		}
-		n.hasTurn = true
+func (n *runner) takeTurn(b *batch) error {
+	if n.hasTurn {
+		return nil
 	}
-	n.batch, n.part, n.next, n.done, n.draining, n.bound = b, p, 0, false, draining, bound
+	err := n.turn.take(b.number)
+	n.hasTurn = err == nil
+	return err
+}
+
+// beginPart returns the sequence number of the part's first record.
+func (n *runner) beginPart(b *batch, p part) uint64 {
+	n.batch, n.part, n.end, n.inShortcut = b, p, p.end(), 0
+	return n.shard.Number(len(p.records))
+}
+
+// end returns the watermark after a part's records.
+func (p *part) end() record.Time {
 	switch {
 	case p.last:
-		n.end = p.marks.final()
+		return p.marks.final()
 	case len(p.records) > 0:
-		n.end = p.records[len(p.records)-1].Watermark
-	default:
-		n.end = record.BeginningOfTime
+		return p.records[len(p.records)-1].Watermark
 	}
+	return record.BeginningOfTime
+}
+
+func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
+	if err := n.takeTurn(b); err != nil {
+		return err
+	}
+	n.firstSequence = n.beginPart(b, p)
+	n.next, n.done, n.draining, n.bound = 0, false, draining, bound
 	n.context.WallClock, n.context.Others = b.now, nil
 	n.context.Finishing = draining
 	if draining {
@@ -98,21 +116,13 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	}
 	n.passed = passing{due: component.NoTimer}
 	n.changedBefore = n.shard.Changed()
-	n.firstSequence = n.shard.Number(len(p.records))
 	n.shard.Resolve(n.items)
 	*n.piece = (piece{})
-	if !draining && n.stage.hasShards() && n.isHeavy() {
+	if !draining && n.stage.hasShards() && n.shard.HasDue(crowdOfTimers, n.end) {
 		n.runAhead()
 		return nil
 	}
 	return n.nextPiece()
-}
-
-// isHeavy reports whether the part is worth a goroutine for each shard. A join's batches are uneven, since
-// one chunk frees many of the other input's records and the next few, so a worker that followed would mostly wait.
-func (n *runner) isHeavy() bool {
-	isLargeJoin := n.part.ports != nil && len(n.items) >= crowdOfTimers/2
-	return isLargeJoin || n.shard.HasDue(crowdOfTimers, n.end)
 }
 
 // run handles events until there are none left or the output is full.
@@ -154,7 +164,7 @@ func (n *runner) finishPart() error {
 	if commit := n.batch.commit; commit != nil && commit.storesState && n.part.last {
 		n.shard.Flush(commit.Commit, n.end, commit.spill)
 	}
-	n.load.held.Store(int64(n.shard.Held()))
+	n.load.held.Store(int64(n.shard.Held() + n.inShortcut))
 	n.load.changed.Store(int64(n.shard.Changed()))
 	err := n.shard.Err()
 	if err == nil && n.part.last {

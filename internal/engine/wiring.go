@@ -119,7 +119,7 @@ func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {
 		if spread := w.engine.peers.spread(index); spread.Ordered {
 			k.renumberer = &renumberer{step: index, lag: spread.Lag, arena: record.NewArena(nil)}
 		}
-		return &floorStage{plan: w.engine.plan, index: index, node: node, next: k, arena: record.NewArena(nil)}
+		return &floorStage{plan: w.engine.plan, index: index, node: node, next: withShortcut(k, w.engine), arena: record.NewArena(nil)}
 	case node.Retime != nil:
 		return &retimeStage{engine: w.engine, index: index, node: node, out: out, emitter: out.newEmitter(), times: newTimeReader(node.Retime)}
 	}

@@ -3,6 +3,7 @@ package held
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -24,9 +25,15 @@ func AppendBody(dst []byte, r *record.Record) []byte {
 }
 
 func (h *Record) unpack() (line int64, key, meta, payload []byte) {
-	line, n := binary.Varint(h.Body)
-	if n > 0 && n+2 <= len(h.Body) && h.Body[n]|h.Body[n+1] == 0 {
-		return line, nil, nil, h.Body[n+2:]
+	// Most records have no key or metadata, and a line of up to four bytes, which one word holds.
+	if len(h.Body) >= 8 {
+		word := binary.LittleEndian.Uint64(h.Body)
+		size := bits.TrailingZeros64(^word&0x80808080)/8 + 1
+		if size <= 4 && uint16(word>>(8*size)) == 0 {
+			word &= 1<<(8*size) - 1
+			zigzag := word&0x7f | word&0x7f00>>1 | word&0x7f0000>>2 | word&0x7f000000>>3
+			return int64(zigzag>>1) ^ -int64(zigzag&1), nil, nil, h.Body[size+2:]
+		}
 	}
 	body := record.NewReader(h.Body)
 	return body.Int(), body.Bytes(), body.Bytes(), body.Rest()

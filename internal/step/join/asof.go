@@ -70,7 +70,7 @@ func (o asOf) Timer(c *component.Context, cell *component.Cell) (err error) {
 
 func (o asOf) pairLeft(c *component.Context, w *waiting) error {
 	l := o.pop(w, left)
-	if !w.hasTaken() || w.taken.Latest() < l.Time.Add(-o.reach) {
+	if !w.hasTaken() || !o.reaches(w.taken.Latest(), l.Time) {
 		return o.emitLone(c, left, &l)
 	}
 	r, _, _ := w.taken.At(&o.takenShelf, w.taken.Front())

@@ -3,6 +3,9 @@
 // Each key has a cell with a queue for each side. Records wait there until the watermark
 // shows that every possible partner has come, and are then decided one by one, by the
 // cell's timer. Timers are ranked by arrival, which puts the results of all keys in order.
+//
+// Cells can spill and be stored one by one, but cost much more than the pairing does. So while all
+// that waits fits in memory, a join takes a shortcut, which keeps the records of all keys in order of time.
 package join
 
 import (
@@ -143,7 +146,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 
 func (c *config) keyed() *component.Keyed {
 	const pages = "pages of records"
-	return &component.Keyed{
+	keyed := &component.Keyed{
 		Routes:      []component.Route{left: c.route(left), right: c.route(right)},
 		NewOperator: func() (component.Operator, error) { return c.newOperator(), nil },
 		Timers:      component.ByWatermark,
@@ -156,18 +159,29 @@ func (c *config) keyed() *component.Keyed {
 			"key": "[" + strings.Join(c.keys[left].Labels(), ", ") + "] = [" + strings.Join(c.keys[right].Labels(), ", ") + "]",
 		}},
 	}
+	if !c.many {
+		keyed.NewShortcut = c.newShortcut
+	}
+	return keyed
 }
 
 func (c *config) route(port int) component.Route {
-	fields := c.keys[port]
 	return func(dst []byte, r *record.Record) ([]byte, component.Sub, error) {
-		key, absent := fields.Append(dst, r)
-		if absent != nil {
-			return dst, component.Sub{}, faultf(port, record.MissingKey, "the key field %s is missing or null", absent.Name())
-		}
-		return key, component.Sub{}, nil
+		key, err := c.appendKey(dst, r, port)
+		return key, component.Sub{}, err
 	}
 }
+
+func (c *config) appendKey(dst []byte, r *record.Record, port int) ([]byte, error) {
+	key, absent := c.keys[port].Append(dst, r)
+	if absent != nil {
+		return dst, faultf(port, record.MissingKey, "the key field %s is missing or null", absent.Name())
+	}
+	return key, nil
+}
+
+// reaches reports whether a record may be the partner of one that is no earlier.
+func (c *config) reaches(earlier, later record.Time) bool { return earlier.Add(c.reach) >= later }
 
 func faultf(port int, reason record.Reason, format string, args ...any) *record.Fault {
 	fault := record.Faultf(reason, format, args...)

@@ -26,10 +26,15 @@ type operator struct {
 // mostPerTimer bounds the records that one firing of a timer reads. If there are more, it fires again.
 const mostPerTimer = 1024
 
-func (c *config) newOperator() component.Operator {
+func (c *config) newCommon() *operator {
 	o := &operator{config: c, rejected: record.NewArena(c.schema), takenShelf: held.Shelf{Kind: takenPage}}
 	o.shelves[left].Kind, o.shelves[right].Kind = leftPage, rightPage
 	o.noMatch = [2]*record.Fault{c.noMatch(left), c.noMatch(right)}
+	return o
+}
+
+func (c *config) newOperator() component.Operator {
+	o := c.newCommon()
 	switch {
 	case c.asOf != nil:
 		return asOf{o}
@@ -77,14 +82,22 @@ func (o *operator) forget(cell *component.Cell, w *waiting) {
 	}
 }
 
+// refusal returns the fault, if any, of a record that has its key.
+func (c *config) refusal(r *record.Record, port int, watermark record.Time) error {
+	switch {
+	case r.Time < watermark:
+		return faultf(port, record.Late, "this record is from %s, and those before %s have been given their partners; raise `lateness`",
+			c.format.Spell(r.Time), c.format.Spell(watermark))
+	case c.target.Peek(r).Exists() && port == left:
+		return faultf(left, record.BadValue, "the record already has a field %s, where its partner would go; name another with `as`", c.as)
+	}
+	return nil
+}
+
 // hold adds a record to its port's queue.
 func (o *operator) hold(c *component.Context, r *record.Record, cell *component.Cell) (*waiting, error) {
-	switch {
-	case r.Time < c.Watermark:
-		return nil, faultf(c.Port, record.Late, "this record is from %s, and those before %s have been given their partners; raise `lateness`",
-			o.format.Spell(r.Time), o.format.Spell(c.Watermark))
-	case c.Port == left && o.target.Peek(r).Exists():
-		return nil, faultf(left, record.BadValue, "the record already has a field %s, where its partner would go; name another with `as`", o.as)
+	if err := o.refusal(r, c.Port, c.Watermark); err != nil {
+		return nil, err
 	}
 	w := o.begin(c, cell)
 	at := held.Position{Time: r.Time, Sequence: c.Sequence}

@@ -51,7 +51,7 @@ func (o oneToOne) decide(c *component.Context, w *waiting) error {
 	}
 	other := &w.queues[right-port]
 	first, partnerAt := o.pop(w, port), other.First()
-	if other.IsEmpty() || partnerAt.Time > at.Time.Add(o.reach) {
+	if other.IsEmpty() || !o.reaches(at.Time, partnerAt.Time) {
 		return o.emitLone(c, port, &first)
 	}
 	partner := o.pop(w, right-port)
