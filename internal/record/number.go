@@ -50,6 +50,12 @@ func Scaled(coef int64, exp int32) Number {
 	return Number{coef: coef, exp: exp}
 }
 
+// Parts returns the coefficient and the exponent of a number, if it is short.
+func (n Number) Parts() (coef int64, exp int32, short bool) { return n.coef, n.exp, n.big == nil }
+
+// FromParts reverses Parts.
+func FromParts(coef int64, exp int32) Number { return Number{coef: coef, exp: exp} }
+
 // Float returns the shortest decimal that reads back as f, or false for NaN and infinities.
 func Float(f float64) (Number, bool) { return FloatDigits(f, 0) }
 

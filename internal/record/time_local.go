@@ -26,7 +26,7 @@ func (f TimeFormat) zoneAt(seconds int64) (name string, offset int64) {
 
 // offsetsAround returns the zone's offsets a day before and a day after a reading of its clock.
 func (f TimeFormat) offsetsAround(seconds int64) (before, after int64) {
-	return offsetAt(f.Zone, seconds-secondsPerDay), offsetAt(f.Zone, seconds+secondsPerDay)
+	return OffsetAt(f.Zone, seconds-secondsPerDay), OffsetAt(f.Zone, seconds+secondsPerDay)
 }
 
 // fromWallClock places a reading of the zone's clock, given as if it were UTC.
@@ -38,7 +38,7 @@ func (f TimeFormat) fromWallClock(seconds, nanos int64) (Time, error) {
 	if before == after {
 		return unixTime(seconds-before, nanos), nil
 	}
-	fits := func(offset int64) bool { return offsetAt(f.Zone, seconds-offset) == offset }
+	fits := func(offset int64) bool { return OffsetAt(f.Zone, seconds-offset) == offset }
 	switch fitsBefore, fitsAfter := fits(before), fits(after); {
 	case fitsBefore && (!fitsAfter || f.Repeated == Earlier):
 		return unixTime(seconds-before, nanos), nil

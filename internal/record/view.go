@@ -78,6 +78,15 @@ func (r *Record) Slot(slot int32) Value {
 	return r.at(r.spans[slot])
 }
 
+// Spelling returns the bytes of a slot whose form is FormNumber or FormPlain. For any other it returns only the form.
+func (r *Record) Spelling(slot int32) ([]byte, Form) {
+	span := r.spans[slot]
+	if form := span.form(); form != FormNumber && form != FormPlain {
+		return nil, form
+	}
+	return span.untyped(r.body).bytes(), span.form()
+}
+
 // Cell returns the text of a slot whose value is a cell of the source, with no quotes, and otherwise nil.
 func (r *Record) Cell(slot int32) []byte {
 	span := r.spans[slot]

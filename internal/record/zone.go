@@ -16,8 +16,8 @@ type zoneSpan struct {
 // zoneSpans remembers recent answers by zone and day, since for most dates the time package works a zone's rule out anew.
 var zoneSpans [1 << 10]atomic.Pointer[zoneSpan]
 
-// offsetAt returns how many seconds a zone is ahead of UTC at a Unix time.
-func offsetAt(zone *time.Location, seconds int64) int64 {
+// OffsetAt returns how many seconds a zone is ahead of UTC at a Unix time.
+func OffsetAt(zone *time.Location, seconds int64) int64 {
 	if zone == time.UTC {
 		return 0
 	}
@@ -39,7 +39,7 @@ func offsetAt(zone *time.Location, seconds int64) int64 {
 // isSteadyAround reports whether a zone's clock is not changed within two days of t.
 func isSteadyAround(zone *time.Location, t Time) bool {
 	seconds := t.UTC().Unix()
-	return offsetAt(zone, seconds-2*secondsPerDay) == offsetAt(zone, seconds+2*secondsPerDay)
+	return OffsetAt(zone, seconds-2*secondsPerDay) == OffsetAt(zone, seconds+2*secondsPerDay)
 }
 
 // Clock returns what a zone's clock shows at t, as a time in UTC.
@@ -48,5 +48,5 @@ func (t Time) Clock(zone *time.Location) time.Time {
 	if nanos < 0 {
 		seconds, nanos = seconds-1, nanos+1e9
 	}
-	return time.Unix(seconds+offsetAt(zone, seconds), nanos).UTC()
+	return time.Unix(seconds+OffsetAt(zone, seconds), nanos).UTC()
 }
