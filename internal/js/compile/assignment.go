@@ -8,44 +8,68 @@ import (
 )
 
 func (c *compiler) assignment(e *ast.AssignExpression) expr {
-	if e.Operator == token.ASSIGN {
+	switch e.Operator {
+	case token.ASSIGN:
 		return c.plainAssignment(e)
+	case token.LOGICAL_OR, token.LOGICAL_AND, token.COALESCE:
+		return c.logicalAssignment(e)
 	}
-	if name, ok := e.Left.(*ast.Identifier); ok && keepsLeft(e.Operator) == nil {
+	if name, ok := e.Left.(*ast.Identifier); ok {
 		return c.plainAssignment(&ast.AssignExpression{Left: name, Right: &ast.BinaryExpression{Operator: e.Operator, Left: name, Right: e.Right}})
 	}
-	right := c.operand(e.Right)
-	if keeps := keepsLeft(e.Operator); keeps != nil {
-		return c.update(e.Left, func(old value.Value) (result, stored value.Value) {
-			if keeps(old) {
-				return old, value.Value{}
-			}
-			v := right.get()
-			return v, v
-		})
-	}
-	operate := c.arithmetic(e, e.Operator)
+	right, operate, adds := c.operand(e.Right), c.arithmetic(e, e.Operator), e.Operator == token.PLUS
 	return c.update(e.Left, func(old value.Value) (result, stored value.Value) {
-		v := operate(old, right.get())
+		v := right.get()
+		if adds && old.IsNumber() && v.IsNumber() {
+			v = value.Number(old.Float() + v.Float())
+		} else {
+			v = operate(old, v)
+		}
+		return v, v
+	})
+}
+
+func (c *compiler) logicalAssignment(e *ast.AssignExpression) expr {
+	right, coalesces, keptIf := c.operand(e.Right), e.Operator == token.COALESCE, e.Operator == token.LOGICAL_OR
+	return c.update(e.Left, func(old value.Value) (result, stored value.Value) {
+		if coalesces && !old.IsNullish() || !coalesces && old.Truthy() == keptIf {
+			return old, value.Value{}
+		}
+		v := right.get()
 		return v, v
 	})
 }
 
 func (c *compiler) plainAssignment(e *ast.AssignExpression) expr {
 	if _, isMember := c.accessOf(e.Left); isMember {
-		r, right := c.reference(e.Left), c.operand(e.Right)
-		return func() value.Value {
-			of, key := r.resolve()
-			v := right.get()
-			r.set(of, key, v)
-			return v
-		}
+		return c.memberAssignment(c.reference(e.Left), c.operand(e.Right))
 	}
 	right := c.operand(e.Right)
 	into := c.target(e.Left, assigning)
 	return func() value.Value {
 		v := right.get()
 		into.put(v)
+		return v
+	}
+}
+
+//go:noinline
+func (c *compiler) memberAssignment(r *reference, right operand) expr {
+	h, s := c.h, r.site
+	if s == nil {
+		return func() value.Value {
+			of, key, v := r.of.get(), r.key.get(), right.get()
+			setKey(h, of, key, v)
+			return v
+		}
+	}
+	return func() value.Value {
+		of, v := r.of.get(), right.get()
+		if s.isKnownIn(of) {
+			h.Set(of.Object(), s.position, v)
+		} else {
+			s.set(of, v)
+		}
 		return v
 	}
 }
@@ -63,11 +87,21 @@ func (c *compiler) update(target ast.Expression, change func(old value.Value) (r
 		}
 	}
 	r := c.reference(target)
+	if s := r.site; s != nil {
+		return func() value.Value {
+			of := r.of.get()
+			result, stored := change(s.get(of))
+			if !stored.IsNothing() {
+				s.set(of, stored)
+			}
+			return result
+		}
+	}
 	return func() value.Value {
-		of, key := r.resolve()
-		result, stored := change(r.get(of, key))
+		of, key := r.of.get(), r.key.get()
+		result, stored := change(getKey(r.h, of, key))
 		if !stored.IsNothing() {
-			r.set(of, key, stored)
+			setKey(r.h, of, key, stored)
 		}
 		return result
 	}
@@ -79,11 +113,20 @@ func (c *compiler) step(e *ast.UnaryExpression) expr {
 	if e.Operator == token.DECREMENT {
 		by = -1
 	}
-	return c.update(e.Operand, func(old value.Value) (result, stored value.Value) {
+	change := func(old value.Value) (result, stored value.Value) {
 		before := h.Float(old)
 		if postfix {
 			return value.Number(before), value.Number(before + by)
 		}
 		return value.Number(before + by), value.Number(before + by)
-	})
+	}
+	if name, ok := e.Operand.(*ast.Identifier); ok {
+		if slot := c.assigner(name).slot; slot != nil {
+			return func() (result value.Value) {
+				result, *slot = change(*slot)
+				return result
+			}
+		}
+	}
+	return c.update(e.Operand, change)
 }

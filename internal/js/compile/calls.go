@@ -12,13 +12,18 @@ import (
 
 // A caller evaluates the arguments at one place in the script, and makes the call.
 type caller struct {
-	h        *value.Heap
-	operands []operand
+	h *value.Heap
+	// args has the constants from the start. The others are among the slots of the function that makes the call.
+	args     value.Args
+	computed []argument
 	// spread, if not nil, gives the arguments as an array.
-	spread expr
-	// fixed, if not nil, are the arguments, which are all constants.
-	fixed   value.Args
+	spread  expr
 	awaited bool
+}
+
+type argument struct {
+	from operand
+	into *value.Value
 }
 
 func (c *compiler) caller(node ast.Node, list []ast.Expression, awaited bool) *caller {
@@ -27,46 +32,54 @@ func (c *compiler) caller(node ast.Node, list []ast.Expression, awaited bool) *c
 		k.spread = c.array(list, node)
 		return k
 	}
-	k.operands = c.operands(list)
-	if !slices.ContainsFunc(list, func(e ast.Expression) bool { return c.known(e).IsNothing() }) {
-		k.fixed = evaluate(k.operands, make(value.Args, len(list)))
+	k.args = make(value.Args, len(list))
+	for i, e := range list {
+		if k.args[i] = c.known(e); k.args[i].IsNothing() {
+			k.computed = append(k.computed, argument{c.operand(e), &k.args[i]})
+			c.scope.function.slots = append(c.scope.function.slots, &k.args[i])
+		}
 	}
 	return k
 }
 
-func (k *caller) callNative(f value.Native, this value.Value) value.Value {
-	h := k.h
-	if k.fixed != nil {
-		return f(h, this, k.fixed)
+func (k *caller) arguments() value.Args {
+	if k.spread != nil {
+		return k.spread().Object().Slots()
 	}
-	args := k.push()
-	result := f(h, this, args)
-	h.Pop(args)
-	return result
+	for i := range k.computed {
+		a := &k.computed[i]
+		*a.into = a.from.get()
+	}
+	return k.args
 }
 
-func (k *caller) push() value.Args {
-	if k.spread == nil {
-		return evaluate(k.operands, k.h.Push(len(k.operands)))
+// native returns the code that calls a function that is known, and has no receiver.
+//
+//go:noinline
+func (k *caller) native(f value.Native) expr {
+	h, args := k.h, k.args
+	switch {
+	case k.spread != nil || len(k.computed) > 1:
+		return func() value.Value { return f(h, value.Undefined(), k.arguments()) }
+	case len(k.computed) == 0:
+		return func() value.Value { return f(h, value.Undefined(), args) }
 	}
-	items := k.spread().Object().Slots()
-	args := k.h.Push(len(items))
-	copy(args, items)
-	return args
+	only := &k.computed[0]
+	return func() value.Value {
+		*only.into = only.from.get()
+		return f(h, value.Undefined(), args)
+	}
 }
 
-func (k *caller) call(f, this value.Value) (result value.Value) {
+func (k *caller) call(f, this value.Value) value.Value {
 	if f.IsNothing() {
 		return f
 	}
-	args := k.push()
+	args := k.arguments()
 	if f.Kind() == value.KindFunction && (k.awaited || !f.Function().Code.Async) {
-		result = f.Function().Code.Run(f.Function(), this, args)
-	} else {
-		result = k.h.Call(f, this, args)
+		return f.Function().Code.Run(f.Function(), this, args)
 	}
-	k.h.Pop(args)
-	return result
+	return k.h.Call(f, this, args)
 }
 
 func (c *compiler) call(e *ast.CallExpression, awaited bool) expr {
@@ -81,7 +94,7 @@ func (c *compiler) call(e *ast.CallExpression, awaited bool) expr {
 		callee, optional = o.Expression, true
 	}
 	if a, ok := c.accessOf(callee); ok {
-		return c.methodCall(e, a, optional, awaited)
+		return c.methodCall(e, a, c.methodsNamed(a.name), optional, awaited)
 	}
 	if _, ok := callee.(*ast.OptionalChain); ok {
 		c.refuseSyntax(e)
@@ -99,7 +112,7 @@ func (c *compiler) builtinCall(e *ast.CallExpression, f *value.Builtin) expr {
 	}
 	k := c.caller(e, e.ArgumentList, false)
 	c.inTable = inTable
-	return func() value.Value { return k.callNative(f.Call, value.Undefined()) }
+	return k.native(f.Call)
 }
 
 // methodsNamed returns each kind's method of a name, or nil if none has one.
@@ -115,9 +128,9 @@ func (c *compiler) methodsNamed(name string) (methods *[value.Kinds]value.Native
 	return methods
 }
 
-func (c *compiler) methodCall(e *ast.CallExpression, a access, optional, awaited bool) expr {
+func (c *compiler) methodCall(e *ast.CallExpression, a access, inherited *[value.Kinds]value.Native, optional, awaited bool) expr {
 	h, receiver := c.h, c.receiver(a)
-	own := &method{h: h, optional: optional, inherited: c.methodsNamed(a.name)}
+	own := &method{h: h, optional: optional, inherited: inherited}
 	if own.inherited == nil {
 		own.inherited = new([value.Kinds]value.Native)
 	}
@@ -133,10 +146,17 @@ func (c *compiler) methodCall(e *ast.CallExpression, a access, optional, awaited
 	k := c.caller(e, e.ArgumentList, awaited)
 	return func() value.Value {
 		this := receiver.get()
-		if native := own.inherited[this.Kind()]; native != nil && !own.isHidden(this) {
-			return k.callNative(native, this)
+		kind := this.Kind()
+		native := own.inherited[kind]
+		switch {
+		case native == nil || (kind == value.KindPlain || kind == value.KindBuiltin) && own.isHidden(this):
+			return k.call(own.of(this), this)
+		case len(k.computed) == 1:
+			*k.computed[0].into = k.computed[0].from.get()
+		case len(k.computed) > 1 || k.spread != nil:
+			return native(h, this, k.arguments())
 		}
-		return k.call(own.of(this), this)
+		return native(h, this, k.args)
 	}
 }
 
@@ -160,16 +180,13 @@ type method struct {
 	builtin, member value.Value
 }
 
-// isHidden reports whether a receiver may have a member of its own in place of the inherited one.
+// isHidden reports whether a plain object or a builtin may have a member of its own in place of the inherited one.
 func (m *method) isHidden(this value.Value) bool {
-	switch this.Kind() {
-	case value.KindPlain:
+	if this.Kind() == value.KindPlain {
 		return this.Object().Bare || this.Object().Find(m.site.name) >= 0
-	case value.KindBuiltin:
-		b := this.Builtin()
-		return b.Parent != nil || !b.Members[m.site.name].IsNothing() || b.Properties != nil && b.Properties.Has(m.site.name)
 	}
-	return false
+	b := this.Builtin()
+	return b.Parent != nil || !b.Members[m.site.name].IsNothing() || b.Properties != nil && b.Properties.Has(m.site.name)
 }
 
 // of returns a receiver's own method. It returns nothing if an optional chain ends here or before.
@@ -194,15 +211,16 @@ func (m *method) of(this value.Value) (f value.Value) {
 }
 
 func (c *compiler) construction(e *ast.NewExpression) expr {
-	if f := c.known(e.Callee); f.Kind() != value.KindBuiltin || f.Builtin().Construct == nil {
-		c.constructions = append(c.constructions, e)
+	if f := c.known(e.Callee); f.Kind() == value.KindBuiltin && f.Builtin().Construct != nil {
+		return c.caller(e, e.ArgumentList, false).native(f.Builtin().Construct)
 	}
+	c.constructions = append(c.constructions, e)
 	h, class, k := c.h, c.operand(e.Callee), c.caller(e, e.ArgumentList, false)
 	return func() value.Value {
 		f := class.get()
 		if f.Kind() != value.KindBuiltin || f.Builtin().Construct == nil {
 			h.Bail()
 		}
-		return k.callNative(f.Builtin().Construct, value.Undefined())
+		return f.Builtin().Construct(h, value.Undefined(), k.arguments())
 	}
 }

@@ -5,7 +5,8 @@
 // at run time, such as a TypeError, bails out, and leaves that call to goja. So there are
 // no error messages here.
 //
-// The closures serve one heap, and have each variable at a fixed address.
+// The closures serve one heap, and have each variable at a fixed address. A small function
+// that makes one is marked go:noinline, since Go inlines nothing into the copy of a closure.
 package compile
 
 import (

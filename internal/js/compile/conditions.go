@@ -37,8 +37,7 @@ func (c *compiler) condition(e ast.Expression) func() bool {
 func (c *compiler) comparison(e *ast.BinaryExpression) func() bool {
 	switch e.Operator {
 	case token.STRICT_EQUAL, token.STRICT_NOT_EQUAL:
-		left, right, wanted := c.operand(e.Left), c.operand(e.Right), e.Operator == token.STRICT_EQUAL
-		return func() bool { return left.get().Equals(right.get()) == wanted }
+		return c.equality(e)
 	case token.EQUAL, token.NOT_EQUAL:
 		m, left, right, wanted := c.machine, c.operand(e.Left), c.operand(e.Right), e.Operator == token.EQUAL
 		return func() bool { return m.looselyEqual(left.get(), right.get()) == wanted }
@@ -70,29 +69,54 @@ func (m *machine) looselyEqual(a, b value.Value) bool {
 	return m.h.Float(a) == m.h.Float(b)
 }
 
+func (c *compiler) equality(e *ast.BinaryExpression) func() bool {
+	left, right, wanted := c.operand(e.Left), c.operand(e.Right), e.Operator == token.STRICT_EQUAL
+	switch known := c.known(e.Right); known.Kind() {
+	case value.KindNumber:
+		return func() bool {
+			v := left.get()
+			return (v.IsNumber() && v.Float() == known.Float()) == wanted
+		}
+	case value.KindText:
+		return func() bool {
+			v := left.get()
+			return (v.IsText() && v.Text() == known.Text()) == wanted
+		}
+	}
+	return func() bool { return left.get().Equals(right.get()) == wanted }
+}
+
 func (c *compiler) ordering(e *ast.BinaryExpression) func() bool {
 	m, left, right, operator := c.machine, c.operand(e.Left), c.operand(e.Right), e.Operator
-	ifLess := operator == token.LESS || operator == token.LESS_OR_EQUAL
-	ifEqual := operator == token.LESS_OR_EQUAL || operator == token.GREATER_OR_EQUAL
 	return func() bool {
 		a, b := left.get(), right.get()
-		x, y := a.Float(), b.Float()
-		switch {
-		case a.IsNumber() && b.IsNumber():
-		case a.IsText() && b.IsText():
-			x, y = float64(library.CompareText(m.h, a, b)), 0
-		case hasBigInt(a, b):
-			return m.onBigInts(operator, a, b).Truthy()
-		default:
-			x, y = m.h.Float(a), m.h.Float(b)
+		if a.IsNumber() && b.IsNumber() {
+			return areInOrder(operator, a.Float(), b.Float())
 		}
-		if x == y {
-			return ifEqual
-		} else if ifLess {
-			return x < y
-		}
-		return x > y
+		return m.areInOrder(operator, a, b)
 	}
+}
+
+func areInOrder(operator token.Token, x, y float64) bool {
+	switch operator {
+	case token.LESS:
+		return x < y
+	case token.GREATER:
+		return x > y
+	case token.LESS_OR_EQUAL:
+		return x <= y
+	}
+	return x >= y
+}
+
+func (m *machine) areInOrder(operator token.Token, a, b value.Value) bool {
+	switch {
+	case a.IsText() && b.IsText():
+		return areInOrder(operator, float64(library.CompareText(m.h, a, b)), 0)
+	case hasBigInt(a, b):
+		return m.onBigInts(operator, a, b).Truthy()
+	}
+	return areInOrder(operator, m.h.Float(a), m.h.Float(b))
 }
 
 func (c *compiler) instanceOf(e *ast.BinaryExpression) func() bool {

@@ -132,7 +132,7 @@ func (c *compiler) text(node ast.Node, literal unistring.String) value.Value {
 	if strings.ContainsRune(text, utf8.RuneError) {
 		c.refuse(node, "text that may have half of a surrogate pair")
 	}
-	return value.Text(text)
+	return value.Constant(text)
 }
 
 // compound compiles an expression that is not a constant or a variable.
@@ -181,14 +181,6 @@ func (c *compiler) compound(e ast.Expression) expr {
 	}
 	c.refuseSyntax(e)
 	return nil
-}
-
-// await has nothing to wait for: compiled code has no promises, and runs an async function to its end.
-func (c *compiler) await(e *ast.AwaitExpression) expr {
-	if call, ok := e.Argument.(*ast.CallExpression); ok {
-		return c.call(call, true)
-	}
-	return c.expression(e.Argument)
 }
 
 func (c *compiler) conditional(e *ast.ConditionalExpression) expr {

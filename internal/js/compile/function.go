@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"slices"
+
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
 
@@ -29,6 +31,8 @@ type function struct {
 	// loops and jumps are those around the code that is being compiled.
 	loops int
 	jumps []jump
+	// awaits counts those compiled so far.
+	awaits int
 }
 
 func (f *function) newSlot() *value.Value {
@@ -114,7 +118,7 @@ func (c *compiler) closure(d definition, runs frequency) expr {
 	a.enterBody = c.leaveScope()
 	a.enter = c.leaveScope()
 
-	h, code := c.h, &value.Code{Run: a.run, Async: d.async, Subtracts: d.subtracts()}
+	h, code := c.h, &value.Code{Run: a.runner(), Async: d.async, Prompt: d.async && f.awaits == c.finalAwaits(d.body), Subtracts: d.subtracts()}
 	return func() value.Value {
 		made := h.NewFunction(code, len(f.outerCells))
 		for i, cell := range f.outerCells {
@@ -180,18 +184,45 @@ type activation struct {
 
 	parameters []sink
 	body       operand
+	run        func(f *value.Function, this value.Value, args value.Args) value.Value
 	// runningIn is the heap's call in which the function is running, if it is.
 	runningIn uint64
 	// startedAfter is the number of try statements that had begun when it started.
 	startedAfter uint64
 }
 
-func (a *activation) run(f *value.Function, this value.Value, args value.Args) value.Value {
-	if a.runningIn == a.h.Calls() {
-		return a.reenter(f, this, args)
+// runner returns the code of a function that has been compiled.
+//
+//go:noinline
+func (a *activation) runner() func(f *value.Function, this value.Value, args value.Args) value.Value {
+	h := a.h
+	isSimple := len(a.ownCells) == 0 && a.enter == nil && a.this == nil && a.self == nil && a.rest == nil &&
+		!slices.ContainsFunc(a.parameters, func(p sink) bool { return p.slot == nil })
+	a.run = func(f *value.Function, this value.Value, args value.Args) value.Value {
+		if a.runningIn == h.Calls() {
+			return a.reenter(f, this, args)
+		}
+		a.runningIn, a.startedAfter = h.Calls(), a.tries
+		if isSimple {
+			for i := range a.parameters {
+				*a.parameters[i].slot = args.At(i)
+			}
+		} else {
+			a.bind(f, this, args)
+		}
+		h.Spend(1)
+		if a.enterBody != nil {
+			a.enterBody()
+		}
+		result := a.body.get()
+		a.runningIn = 0
+		return result
 	}
-	a.runningIn, a.startedAfter = a.h.Calls(), a.tries
-	a.h.Spend(1)
+	return a.run
+}
+
+// bind gives a call all of the names that are outside its body.
+func (a *activation) bind(f *value.Function, this value.Value, args value.Args) {
 	for i, slot := range a.ownCells {
 		*slot = f.Cells[i]
 	}
@@ -210,12 +241,6 @@ func (a *activation) run(f *value.Function, this value.Value, args value.Args) v
 	if a.rest != nil {
 		a.rest.put(a.h.NewArray(args.From(len(a.parameters))...))
 	}
-	if a.enterBody != nil {
-		a.enterBody()
-	}
-	result := a.body.get()
-	a.runningIn = 0
-	return result
 }
 
 // reenter runs a function inside itself, and then gives the outer call its variables back.
@@ -226,13 +251,16 @@ func (a *activation) reenter(f *value.Function, this value.Value, args value.Arg
 	if a.reentries > deepest {
 		a.bail()
 	}
-	saved := a.h.Push(len(a.slots))
+	saved := a.h.Push(len(a.slots) + len(args))
 	for i, slot := range a.slots {
 		saved[i] = *slot
 	}
+	// The arguments may be in those slots.
+	passed := saved[len(a.slots):]
+	copy(passed, args)
 	startedAfter := a.startedAfter
 	a.runningIn = 0
-	result := a.run(f, this, args)
+	result := a.run(f, this, passed)
 	for i, slot := range a.slots {
 		*slot = saved[i]
 	}

@@ -13,7 +13,7 @@ import (
 // table returns nil unless e spells out a table that is worth building only once.
 // The heap undoes what a call changes in it. A second use in one call needs an object of its own.
 func (c *compiler) table(e ast.Expression) expr {
-	const leastSize = 7
+	const leastSize = 5
 	if c.inTable || c.freezesVariables || c.tableSize(e) < leastSize {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (c *compiler) array(list []ast.Expression, node ast.Node) expr {
 		items[i] = c.operand(e)
 	}
 	if !slices.Contains(spreads, true) {
-		return func() value.Value { return h.NewWith(value.KindArray, evaluate(items, h.Values(len(items)))).Value() }
+		return func() value.Value { return filled(h.NewFull(value.KindArray, len(items)), items) }
 	}
 	return func() value.Value {
 		array := h.New(value.KindArray, len(items)+8)
@@ -114,11 +114,13 @@ func (c *compiler) array(list []ast.Expression, node ast.Node) expr {
 	}
 }
 
-func evaluate(operands []operand, into []value.Value) []value.Value {
-	for i, o := range operands {
-		into[i] = o.get()
+// filled gives a new object the values of its slots.
+func filled(o *value.Object, operands []operand) value.Value {
+	slots := o.Slots()[:len(operands)]
+	for i := range operands {
+		slots[i] = operands[i].get()
 	}
-	return into
+	return o.Value()
 }
 
 // A property is one part of an object literal.
@@ -143,7 +145,7 @@ func (c *compiler) object(e *ast.ObjectLiteral) expr {
 	h := c.h
 	if len(names) == len(properties) {
 		if shape := h.ShapeOf(names); shape != nil {
-			return func() value.Value { return h.NewShaped(shape, evaluate(values, h.Values(len(values)))).Value() }
+			return func() value.Value { return filled(h.NewShaped(shape), values) }
 		}
 	}
 	return func() value.Value {

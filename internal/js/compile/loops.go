@@ -110,6 +110,21 @@ func (p *pass) run(item value.Value) flow {
 	return p.body()
 }
 
+// overArray is `for of` with no cursor. The body may change the array's length.
+func (p *pass) overArray(h *value.Heap, array *value.Object, j jump) flow {
+	for i := 0; i < len(array.Slots()); i++ {
+		h.Spend(1)
+		if p.enter != nil {
+			p.enter()
+		}
+		p.into.put(array.Slots()[i])
+		if f := p.body(); j.ends(f) {
+			return f.unless(j.out)
+		}
+	}
+	return onward
+}
+
 func (c *compiler) pass(into ast.ForInto, from ast.Expression, body ast.Statement) (source operand, p *pass) {
 	p = new(pass)
 	c.openScope()
@@ -141,7 +156,11 @@ func (c *compiler) forOf(s *ast.ForOfStatement, j jump) stmt {
 	h := c.h
 	source, p := c.pass(s.Into, s.Source, s.Body)
 	return func() flow {
-		cursor := h.Iterate(source.get())
+		v := source.get()
+		if v.Kind() == value.KindArray {
+			return p.overArray(h, v.Object(), j)
+		}
+		cursor := h.Iterate(v)
 		for item := cursor.Next(h); !item.IsNothing(); item = cursor.Next(h) {
 			if f := p.run(item); j.ends(f) {
 				return f.unless(j.out)

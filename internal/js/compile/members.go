@@ -17,6 +17,9 @@ type site struct {
 	position int
 	// Giving the member to an object of the shape before made it the shape after.
 	before, after *value.Shape
+	// host is the first builtin that was read, such as `payload` in a function that is passed it. ofHost reads the member.
+	host   *value.Builtin
+	ofHost expr
 }
 
 func (c *compiler) newSite(name string) *site { return &site{h: c.h, name: name} }
@@ -38,12 +41,29 @@ func (s *site) lookUp(v value.Value) value.Value {
 			return v.Object().Slots()[position]
 		}
 	}
+	if v.Kind() == value.KindBuiltin && (v.Builtin() == s.host || s.learnHost(v)) {
+		return s.ofHost()
+	}
 	return library.Get(s.h, v, s.name)
+}
+
+// learnHost reports false for a builtin that has no shortcuts.
+func (s *site) learnHost(v value.Value) bool {
+	host, ok := v.Builtin().Properties.(value.Shortcuts)
+	if !ok || s.host != nil || library.IsInherited(s.name) {
+		return false
+	}
+	longWay := func() value.Value { return library.Get(s.h, v, s.name) }
+	s.host, s.ofHost = v.Builtin(), host.Shortcut([]string{s.name}, longWay)
+	if s.ofHost == nil {
+		s.ofHost = longWay
+	}
+	return true
 }
 
 func (s *site) find(o *value.Object) int {
 	position := o.Find(s.name)
-	if position >= 0 && o.Shape().IsShared() {
+	if position >= 0 && o.Shape().IsShared() && s.name != "__proto__" {
 		s.shape, s.position = o.Shape(), position
 	}
 	return position
@@ -112,13 +132,8 @@ func (c *compiler) member(e ast.Expression) expr {
 		}
 	}
 	s := c.newSite(a.name)
-	if shortcut := c.shortcut(e); shortcut != nil {
-		return func() value.Value {
-			if v := shortcut(); !v.IsNothing() {
-				return v
-			}
-			return s.get(of.get())
-		}
+	if shortcut := c.shortcut(e, func() value.Value { return s.get(of.get()) }); shortcut != nil {
+		return shortcut
 	}
 	if a.name == "length" {
 		return func() value.Value {
@@ -138,16 +153,30 @@ func (c *compiler) member(e ast.Expression) expr {
 	}
 }
 
-// getKey is library.GetKey, made quick for an array's item.
+// getKey is library.GetKey, made quick for an array's item and an object's own member.
 func getKey(h *value.Heap, v, key value.Value) value.Value {
 	if i := int(key.Float()); v.Kind() == value.KindArray && key == value.Int(i) && uint(i) < uint(len(v.Object().Slots())) {
 		return v.Object().Slots()[i]
 	}
+	if v.Kind() == value.KindPlain && key.IsText() {
+		if position := v.Object().Find(key.Text()); position >= 0 {
+			return v.Object().Slots()[position]
+		}
+	}
 	return library.GetKey(h, v, key)
 }
 
+// setKey is library.SetKey, made quick for a plain object.
+func setKey(h *value.Heap, v, key, member value.Value) {
+	if v.Kind() == value.KindPlain && key.IsText() && key.Text() != "__proto__" {
+		h.Put(v.Object(), key.Text(), member, value.FromData)
+	} else {
+		library.SetKey(h, v, key, member)
+	}
+}
+
 // shortcut returns a host's own way to a member such as payload.a.b, or nil.
-func (c *compiler) shortcut(e ast.Expression) expr {
+func (c *compiler) shortcut(e ast.Expression, longWay expr) expr {
 	var path []string
 	for {
 		if optional, ok := e.(*ast.Optional); ok {
@@ -164,7 +193,7 @@ func (c *compiler) shortcut(e ast.Expression) expr {
 		return nil
 	}
 	if host, ok := root.Builtin().Properties.(value.Shortcuts); ok {
-		return host.Shortcut(path)
+		return host.Shortcut(path, longWay)
 	}
 	return nil
 }
@@ -172,7 +201,7 @@ func (c *compiler) shortcut(e ast.Expression) expr {
 // byShortcuts compiles `const {a, b: {c}} = payload.d` as reads of each member, so that no object need be made.
 // It returns nil for any other source, and if a part of the pattern could change the source.
 func (c *compiler) byShortcuts(pattern *ast.ObjectPattern, source ast.Expression, how purpose) stmt {
-	if c.known(source).Kind() != value.KindBuiltin && c.shortcut(source) == nil || !c.isSimple(pattern) {
+	if c.known(source).Kind() != value.KindBuiltin && c.shortcut(source, nil) == nil || !c.isSimple(pattern) {
 		return nil
 	}
 	var statements []stmt
@@ -193,6 +222,9 @@ func (c *compiler) byShortcuts(pattern *ast.ObjectPattern, source ast.Expression
 
 // isSimple reports whether a pattern has some members, no rest, and only constants for its keys and fallbacks.
 func (c *compiler) isSimple(target ast.Expression) bool {
+	if list, ok := target.(*ast.ArrayPattern); ok {
+		return list.Rest == nil && !slices.ContainsFunc(list.Elements, func(e ast.Expression) bool { return e != nil && !c.isSimple(e) })
+	}
 	pattern, ok := target.(*ast.ObjectPattern)
 	if !ok {
 		_, isName := target.(*ast.Identifier)
@@ -200,6 +232,6 @@ func (c *compiler) isSimple(target ast.Expression) bool {
 	}
 	return pattern.Rest == nil && len(pattern.Properties) > 0 && !slices.ContainsFunc(pattern.Properties, func(p ast.Property) bool {
 		key, target, fallback := partsOf(p)
-		return c.known(key).IsNothing() || fallback != nil && c.known(fallback).IsNothing() || !c.isSimple(target)
+		return c.known(key).IsNothing() || fallback != nil && c.known(fallback).IsNothing() && c.tableSize(fallback) < 0 || !c.isSimple(target)
 	})
 }

@@ -69,8 +69,7 @@ func (c *compiler) helperCall(e *ast.CallExpression) expr {
 	default:
 		c.refuse(e, "this syntax")
 	}
-	k := c.caller(e, e.ArgumentList, false)
-	return func() value.Value { return k.callNative(helper, value.Undefined()) }
+	return c.caller(e, e.ArgumentList, false).native(helper)
 }
 
 // lazyFile returns the code that makes a file's require function.

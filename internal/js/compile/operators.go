@@ -16,17 +16,18 @@ func (c *compiler) binary(e *ast.BinaryExpression) expr {
 		return func() value.Value { return value.Bool(test()) }
 	}
 	left, right := c.operand(e.Left), c.operand(e.Right)
-	if e.Operator == token.COALESCE {
+	switch e.Operator {
+	case token.COALESCE:
 		return func() value.Value {
 			if v := left.get(); !v.IsNullish() {
 				return v
 			}
 			return right.get()
 		}
-	}
-	if keeps := keepsLeft(e.Operator); keeps != nil {
+	case token.LOGICAL_OR, token.LOGICAL_AND:
+		keptIf := e.Operator == token.LOGICAL_OR
 		return func() value.Value {
-			if v := left.get(); keeps(v) {
+			if v := left.get(); v.Truthy() == keptIf {
 				return v
 			}
 			return right.get()
@@ -68,19 +69,6 @@ func (c *compiler) binary(e *ast.BinaryExpression) expr {
 		}
 		return operate(a, b)
 	}
-}
-
-// keepsLeft returns the test by which a logical operator gives its left side, and nil for any other operator.
-func keepsLeft(operator token.Token) func(value.Value) bool {
-	switch operator {
-	case token.LOGICAL_OR:
-		return value.Value.Truthy
-	case token.LOGICAL_AND:
-		return func(v value.Value) bool { return !v.Truthy() }
-	case token.COALESCE:
-		return func(v value.Value) bool { return !v.IsNullish() }
-	}
-	return nil
 }
 
 func (c *compiler) arithmetic(node ast.Node, operator token.Token) func(a, b value.Value) value.Value {
@@ -189,7 +177,7 @@ func (c *compiler) unary(e *ast.UnaryExpression) expr {
 	case token.DELETE:
 		r := c.reference(e.Operand)
 		return func() value.Value {
-			of, key := r.resolve()
+			of, key := r.of.get(), r.key.get()
 			library.Delete(h, of, h.String(key))
 			return value.Bool(true)
 		}

@@ -43,6 +43,7 @@ func runAll(statements []stmt) flow {
 	return onward
 }
 
+//go:noinline
 func sequence(statements []stmt) stmt {
 	if len(statements) == 1 {
 		return statements[0]
@@ -141,6 +142,7 @@ func (c *compiler) statement(statement ast.Statement) stmt {
 	return nil
 }
 
+//go:noinline
 func discarding(e expr) stmt {
 	return func() flow {
 		e()
@@ -189,7 +191,14 @@ func (c *compiler) binding(b *ast.Binding, how purpose) stmt {
 	return statement
 }
 
+//go:noinline
 func store(from operand, into sink) stmt {
+	if slot, eval := into.slot, from.eval; slot != nil && eval != nil {
+		return func() flow {
+			*slot = eval()
+			return onward
+		}
+	}
 	return func() flow {
 		into.put(from.get())
 		return onward

@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"slices"
+
 	"github.com/dop251/goja/ast"
 
 	"github.com/weir-stream/weir/internal/js/library"
@@ -45,10 +47,7 @@ func (c *compiler) target(e ast.Expression, how purpose) sink {
 		return c.arrayPattern(e, how)
 	}
 	r := c.reference(e)
-	return sink{set: func(v value.Value) {
-		of, key := r.resolve()
-		r.set(of, key, v)
-	}}
+	return sink{set: func(v value.Value) { r.set(r.of.get(), r.key.get(), v) }}
 }
 
 // withDefault is target with a fallback for undefined, which may be nil.
@@ -104,9 +103,13 @@ func (c *compiler) objectPattern(e *ast.ObjectPattern, how purpose) sink {
 		if v.IsNullish() {
 			h.Bail()
 		}
-		for _, p := range parts {
-			_, key := p.member.resolve()
-			p.into.put(p.member.get(v, key))
+		for i := range parts {
+			p := &parts[i]
+			if s := p.member.site; s != nil && s.isKnownIn(v) {
+				p.into.put(v.Object().Slots()[s.position])
+			} else {
+				p.into.put(p.member.get(v, p.member.key.get()))
+			}
 		}
 		if rest != nil {
 			others := h.NewPlain(8)
@@ -130,7 +133,16 @@ func (c *compiler) arrayPattern(e *ast.ArrayPattern, how purpose) sink {
 		rest = new(c.target(e.Rest, how))
 	}
 	h := c.h
+	// With nothing to run between its items, an array cannot change meanwhile.
+	isSimple := rest == nil && !slices.ContainsFunc(elements, func(element sink) bool { return element.slot == nil })
 	return sink{set: func(v value.Value) {
+		if isSimple && v.Kind() == value.KindArray {
+			items := value.Args(v.Object().Slots())
+			for i := range elements {
+				*elements[i].slot = items.At(i)
+			}
+			return
+		}
 		cursor := h.Iterate(v)
 		for _, element := range elements {
 			element.put(cursor.Next(h).OrUndefined())
@@ -168,8 +180,6 @@ func (c *compiler) reference(e ast.Expression) *reference {
 	return r
 }
 
-func (r *reference) resolve() (of, key value.Value) { return r.of.get(), r.key.get() }
-
 func (r *reference) get(of, key value.Value) value.Value {
 	if r.site != nil {
 		return r.site.get(of)
@@ -181,6 +191,6 @@ func (r *reference) set(of, key, v value.Value) {
 	if r.site != nil {
 		r.site.set(of, v)
 	} else {
-		library.SetKey(r.h, of, key, v)
+		setKey(r.h, of, key, v)
 	}
 }

@@ -107,6 +107,7 @@ func arrayMethods() value.Methods {
 		},
 		"lastIndexOf": lastIndexOf, "splice": splice, "concat": concat, "join": join, "toString": toString, "fill": fill, "flat": flat,
 		"reverse": reverse, "toReversed": onCopy(reverse), "sort": sortItems, "toSorted": onCopy(sortItems),
+		"toSpliced": onCopy(spliced), "with": onCopy(with),
 		"keys": iterator(value.Keys), "values": iterator(value.Values), "entries": iterator(value.Entries),
 	}
 	maps.Copy(methods, callbackMethods())
@@ -158,6 +159,23 @@ func splice(h *value.Heap, this value.Value, args value.Args) value.Value {
 	removed := h.NewArray(items[from : from+count]...)
 	replace(h, this.Object(), from, count, args.From(2))
 	return removed
+}
+
+func spliced(h *value.Heap, this value.Value, args value.Args) value.Value {
+	splice(h, this, args)
+	return this
+}
+
+func with(h *value.Heap, this value.Value, args value.Args) value.Value {
+	length, i := len(this.Object().Slots()), h.Integer(args.At(0))
+	if i < 0 {
+		i += length
+	}
+	if i < 0 || i >= length {
+		h.Bail()
+	}
+	h.Set(this.Object(), i, args.At(1))
+	return this
 }
 
 func search(h *value.Heap, array value.Value, args value.Args, same func(a, b value.Value) bool) int {

@@ -12,31 +12,50 @@ type walk struct {
 	h       *value.Heap
 	array   *value.Object
 	f, this value.Value
-	// passed ends with the item, its index and the array.
+	// compiled is f, if it can be run directly.
+	compiled *value.Function
+	// passed ends with the item, its index and the array, to which last points.
 	passed value.Args
+	last   *[3]value.Value
 	length int
 }
 
-// newWalk leaves room for some arguments before the item.
-func newWalk(h *value.Heap, array value.Value, f, this value.Value, before int) walk {
-	if !f.IsCallable() {
+// start leaves room for some arguments before the item.
+func (w *walk) start(h *value.Heap, array, f, this value.Value, before int) {
+	if f.Kind() == value.KindFunction && !f.Function().Code.Async {
+		w.compiled = f.Function()
+	} else if !f.IsCallable() {
 		h.Bail()
 	}
-	w := walk{h, array.Object(), f, this, h.Values(before + 3), len(array.Object().Slots())}
-	w.passed[before+2] = array
-	return w
+	w.h, w.array, w.f, w.this, w.passed, w.length = h, array.Object(), f, this, h.Values(before+3), len(array.Object().Slots())
+	w.last = (*[3]value.Value)(w.passed[before:])
+	w.last[2] = array
 }
 
-// call returns an item, and what the function gives for it.
-func (w *walk) call(i int) (item, result value.Value) {
-	items := w.array.Slots()
-	if i >= len(items) {
-		w.h.Bail() // the function has shortened the array
+// allowPrompt lets the walk call a prompt async function, whose throw would reject a promise and so needs bailOnThrow.
+func (w *walk) allowPrompt() bool {
+	isPrompt := w.f.Kind() == value.KindFunction && w.f.Function().Code.Prompt
+	if isPrompt {
+		w.compiled = w.f.Function()
 	}
-	item = items[i]
-	w.passed[len(w.passed)-3], w.passed[len(w.passed)-2] = item, value.Int(i)
-	return item, w.h.Call(w.f, w.this, w.passed)
+	return isPrompt
 }
+
+// call returns what the function gives for an item.
+func (w *walk) call(i int) value.Value {
+	items := w.array.Slots()
+	if uint(i) >= uint(len(items)) {
+		panic(value.Bailout{}) // the function has shortened the array
+	}
+	w.last[0], w.last[1] = items[i], value.Int(i)
+	if f := w.compiled; f != nil {
+		return f.Code.Run(f, w.this, w.passed)
+	}
+	return w.h.Call(w.f, w.this, w.passed)
+}
+
+// item returns that of the latest call.
+func (w *walk) item() value.Value { return w.last[0] }
 
 // index returns the nth index, from one end or the other.
 func (w *walk) index(n int, backward bool) int {
@@ -50,20 +69,7 @@ func callbackMethods() value.Methods {
 	item := func(item value.Value, _ int) value.Value { return item }
 	place := func(_ value.Value, i int) value.Value { return value.Int(i) }
 	return value.Methods{
-		"forEach": func(h *value.Heap, this value.Value, args value.Args) value.Value {
-			w := newWalk(h, this, args.At(0), args.At(1), 0)
-			for i := range w.length {
-				w.call(i)
-			}
-			return value.Undefined()
-		},
-		"map":     collecting(func(h *value.Heap, list *value.Object, _, result value.Value) { h.Append(list, result) }),
-		"flatMap": collecting(func(h *value.Heap, list *value.Object, _, result value.Value) { appendFlat(h, list, result, 1) }),
-		"filter": collecting(func(h *value.Heap, list *value.Object, item, result value.Value) {
-			if result.Truthy() {
-				h.Append(list, item)
-			}
-		}),
+		"forEach": forEach, "map": mapItems, "flatMap": flatMap, "filter": filter,
 		"find": finding(true, false, item), "findIndex": finding(true, false, place),
 		"findLast": finding(true, true, item), "findLastIndex": finding(true, true, place),
 		"some":   finding(true, false, func(_ value.Value, i int) value.Value { return value.Bool(i >= 0) }),
@@ -72,35 +78,86 @@ func callbackMethods() value.Methods {
 	}
 }
 
-func collecting(collect func(h *value.Heap, list *value.Object, item, result value.Value)) value.Native {
-	return func(h *value.Heap, this value.Value, args value.Args) value.Value {
-		w := newWalk(h, this, args.At(0), args.At(1), 0)
-		list := h.New(value.KindArray, w.length)
-		for i := range w.length {
-			item, result := w.call(i)
-			collect(h, list, item, result)
-		}
-		return list.Value()
+func forEach(h *value.Heap, this value.Value, args value.Args) value.Value {
+	var w walk
+	w.start(h, this, args.At(0), args.At(1), 0)
+	if w.allowPrompt() {
+		defer bailOnThrow()
 	}
+	for i := range w.length {
+		w.call(i)
+	}
+	return value.Undefined()
+}
+
+func mapItems(h *value.Heap, this value.Value, args value.Args) value.Value {
+	var w walk
+	w.start(h, this, args.At(0), args.At(1), 0)
+	return w.results()
+}
+
+// MapAwaited is an array's map, where all of the results are awaited at once.
+func MapAwaited(h *value.Heap, this value.Value, args value.Args) value.Value {
+	var w walk
+	w.start(h, this, args.At(0), args.At(1), 0)
+	if w.allowPrompt() {
+		defer bailOnThrow()
+	}
+	return w.results()
+}
+
+func (w *walk) results() value.Value {
+	list := w.h.NewFull(value.KindArray, w.length)
+	for i := range list.Slots() {
+		list.Slots()[i] = w.call(i)
+	}
+	return list.Value()
+}
+
+func flatMap(h *value.Heap, this value.Value, args value.Args) value.Value {
+	var w walk
+	w.start(h, this, args.At(0), args.At(1), 0)
+	list := h.New(value.KindArray, w.length)
+	for i := range w.length {
+		appendFlat(h, list, w.call(i), 1)
+	}
+	return list.Value()
+}
+
+func filter(h *value.Heap, this value.Value, args value.Args) value.Value {
+	var w walk
+	w.start(h, this, args.At(0), args.At(1), 0)
+	list := h.New(value.KindArray, w.length)
+	for i := range w.length {
+		if w.call(i).Truthy() {
+			h.Append(list, w.item())
+		}
+	}
+	return list.Value()
 }
 
 // finding gives answer the first item whose result is as sought, or else undefined and -1.
+//
+//go:noinline
 func finding(sought, backward bool, answer func(item value.Value, i int) value.Value) value.Native {
 	return func(h *value.Heap, this value.Value, args value.Args) value.Value {
-		w := newWalk(h, this, args.At(0), args.At(1), 0)
+		var w walk
+		w.start(h, this, args.At(0), args.At(1), 0)
 		for n := range w.length {
 			i := w.index(n, backward)
-			if item, result := w.call(i); result.Truthy() == sought {
-				return answer(item, i)
+			if w.call(i).Truthy() == sought {
+				return answer(w.item(), i)
 			}
 		}
 		return answer(value.Undefined(), -1)
 	}
 }
 
+//go:noinline
 func reducing(backward bool) value.Native {
 	return func(h *value.Heap, this value.Value, args value.Args) value.Value {
-		w := newWalk(h, this, args.At(0), value.Undefined(), 1)
+		var w walk
+		w.start(h, this, args.At(0), value.Undefined(), 1)
 		total, first := args.At(1), 0
 		if len(args) < 2 {
 			if w.length == 0 {
@@ -110,7 +167,7 @@ func reducing(backward bool) value.Native {
 		}
 		for n := first; n < w.length; n++ {
 			w.passed[0] = total
-			_, total = w.call(w.index(n, backward))
+			total = w.call(w.index(n, backward))
 		}
 		return total
 	}
@@ -154,7 +211,7 @@ func sortNumbers(h *value.Heap, items []value.Value, direction float64) {
 	}
 }
 
-// bailOnThrow is deferred, since a throw leaves goja's array half sorted.
+// bailOnThrow is deferred where a throw would leave goja's array half sorted, or would only reject a promise.
 func bailOnThrow() {
 	switch failure := recover().(type) {
 	case nil:

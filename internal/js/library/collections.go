@@ -20,7 +20,33 @@ func newCollection(kind value.Kind) value.Value {
 		}
 		return o.Value()
 	}
-	return (&value.Builtin{Call: Bail, Construct: construct, Makes: kind}).Value()
+	class := &value.Builtin{Call: Bail, Construct: construct, Makes: kind}
+	if kind == value.KindMap {
+		class.Members = value.Methods{"groupBy": groupInMap}.Members()
+	}
+	return class.Value()
+}
+
+func groupInMap(h *value.Heap, _ value.Value, args value.Args) value.Value {
+	groups := h.New(value.KindMap, 8)
+	return group(h, groups, args, func(key value.Value) int { return h.Enter(groups, key) + 1 })
+}
+
+// group is groupBy. place finds a key's slot, which is undefined if the key is new.
+func group(h *value.Heap, groups *value.Object, args value.Args, place func(key value.Value) int) value.Value {
+	keyOf, c, passed := args.At(1), h.Iterate(args.At(0)), h.Values(2)
+	if !keyOf.IsCallable() {
+		h.Bail()
+	}
+	for i, item := 0, c.Next(h); !item.IsNothing(); i, item = i+1, c.Next(h) {
+		passed[0], passed[1] = item, value.Int(i)
+		position := place(h.Call(keyOf, value.Undefined(), passed))
+		if groups.Slots()[position].IsNullish() {
+			h.Set(groups, position, h.New(value.KindArray, 4).Value())
+		}
+		h.Append(groups.Slots()[position].Object(), item)
+	}
+	return groups.Value()
 }
 
 func pair(h *value.Heap, entry value.Value) (key, v value.Value) {

@@ -28,7 +28,11 @@ func decimalMethods() value.Methods {
 		"plus add": record.Number.Add, "minus sub": record.Number.Sub, "times mul": record.Number.Mul,
 	} {
 		add(names, func(h *value.Heap, this value.Value, args value.Args) value.Value {
-			return h.NewDecimal(operate(h.Exact(this), h.Exact(args.At(0))))
+			operand := args.At(0)
+			if this.Kind() == value.KindDecimal && operand.Kind() == value.KindDecimal {
+				return h.NewDecimal(operate(this.Decimal(), operand.Decimal()))
+			}
+			return h.NewDecimal(operate(h.Exact(this), h.Exact(operand)))
 		})
 	}
 	for names, divide := range map[string]func(a, b record.Number) record.Number{"div dividedBy": record.Number.Quo, "mod": record.Number.Rem} {

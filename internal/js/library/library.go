@@ -82,6 +82,8 @@ func addBorrowed(methods value.Methods, owner, names string) {
 }
 
 // orBorrowed returns a function that borrows goja's wherever usual returns nothing.
+//
+//go:noinline
 func orBorrowed(function string, usual value.Native) value.Native {
 	return func(h *value.Heap, this value.Value, args value.Args) value.Value {
 		if result := usual(h, this, args); !result.IsNothing() {

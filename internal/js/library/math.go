@@ -8,8 +8,7 @@ import (
 
 func newMath() value.Value {
 	functions := value.Methods{
-		"max": extreme(math.Inf(-1), func(a, b float64) float64 { return max(a, b) }),
-		"min": extreme(math.Inf(1), func(a, b float64) float64 { return min(a, b) }),
+		"max": greatest, "min": least,
 		"pow": func(h *value.Heap, _ value.Value, args value.Args) value.Value {
 			return Power(h, args.At(0), args.At(1))
 		},
@@ -41,14 +40,20 @@ func newMath() value.Value {
 	return (&value.Builtin{Members: members}).Value()
 }
 
-func extreme(start float64, pick func(a, b float64) float64) value.Native {
-	return func(h *value.Heap, _ value.Value, args value.Args) value.Value {
-		result := start
-		for _, arg := range args {
-			result = pick(result, h.Float(arg))
-		}
-		return value.Number(result)
+func greatest(h *value.Heap, _ value.Value, args value.Args) value.Value {
+	result := math.Inf(-1)
+	for i := range args {
+		result = max(result, h.Float(args[i]))
 	}
+	return value.Number(result)
+}
+
+func least(h *value.Heap, _ value.Value, args value.Args) value.Value {
+	result := math.Inf(1)
+	for i := range args {
+		result = min(result, h.Float(args[i]))
+	}
+	return value.Number(result)
 }
 
 // round sends a tie upwards.

@@ -14,7 +14,7 @@ func newObject() value.Value {
 		"hasOwn": func(h *value.Heap, _ value.Value, args value.Args) value.Value {
 			return hasOwnProperty(h, args.At(0), args.From(1))
 		},
-		"is": is, "assign": assign, "fromEntries": fromEntries, "freeze": freeze, "create": create,
+		"is": is, "assign": assign, "fromEntries": fromEntries, "freeze": freeze, "create": create, "groupBy": groupInObject,
 	}.Members()
 	members["prototype"] = (&value.Builtin{Members: value.Methods{"hasOwnProperty": hasOwnProperty}.Members()}).Value()
 	return (&value.Builtin{Call: Bail, Makes: value.KindPlain, Members: members}).Value()
@@ -77,4 +77,17 @@ func create(h *value.Heap, _ value.Value, args value.Args) value.Value {
 	o := h.NewPlain(4)
 	o.Bare = true
 	return o.Value()
+}
+
+func groupInObject(h *value.Heap, _ value.Value, args value.Args) value.Value {
+	groups := h.NewPlain(8)
+	groups.Bare = true
+	return group(h, groups, args, func(key value.Value) int {
+		name := h.String(key)
+		if position := groups.Find(name); position >= 0 {
+			return position
+		}
+		h.Add(groups, name, value.Undefined(), value.FromData)
+		return len(groups.Slots()) - 1
+	})
 }

@@ -58,7 +58,11 @@ var unitLengths = [isoWeekYears + 1]int64{
 	weeks: week, isoWeeks: week, days: day, dates: day, hours: hour, minutes: minute, seconds: second, milliseconds: 1,
 }
 
-func modulo(a, b int64) int64 { return (a%b + b) % b }
+// modulo is never negative. b is positive.
+func modulo(a, b int64) int64 {
+	rest := a % b
+	return rest + b&(rest>>63)
+}
 
 func dateMillis(year int, month time.Month, date int) int64 {
 	return time.Date(year, month, date, 0, 0, 0, 0, time.UTC).UnixMilli()
@@ -75,7 +79,26 @@ func englishWeek(t time.Time) (year, number int) {
 }
 
 func (m *Moment) get(u unit) int {
-	t := m.wall()
+	// The first day of 1970 was a Thursday.
+	const sinceSunday, sinceMonday = 4 * day, 3 * day
+	switch wall := m.Millis + m.Offset; u {
+	case days, weekdays:
+		return int(modulo(wall+sinceSunday, week) / day)
+	case isoWeekdays:
+		return int(modulo(wall+sinceMonday, week)/day) + 1
+	case hours:
+		return int(modulo(wall, day) / hour)
+	case minutes:
+		return int(modulo(wall, hour) / minute)
+	case seconds:
+		return int(modulo(wall, minute) / second)
+	case milliseconds:
+		return int(modulo(wall, second))
+	}
+	return partOfDate(m.wall(), u)
+}
+
+func partOfDate(t time.Time, u unit) int {
 	switch u {
 	case years:
 		return t.Year()
@@ -87,18 +110,6 @@ func (m *Moment) get(u unit) int {
 		return t.Day()
 	case daysOfYear:
 		return t.YearDay()
-	case days, weekdays:
-		return int(t.Weekday())
-	case isoWeekdays:
-		return (int(t.Weekday())+6)%7 + 1
-	case hours:
-		return t.Hour()
-	case minutes:
-		return t.Minute()
-	case seconds:
-		return t.Second()
-	case milliseconds:
-		return t.Nanosecond() / 1e6
 	}
 	year, number := t.ISOWeek()
 	if u == weeks || u == weekYears {

@@ -39,6 +39,10 @@ func (l *Library) create(args value.Args, p *parts) Moment {
 	case input.IsNumber():
 		return at(input.Float())
 	case input.IsText():
+		if millis, ok := readUTC(input.Text()); ok {
+			p.hasOffset = true
+			return at(float64(millis))
+		}
 		if p.readISO(input.Text()) {
 			return p.resolve(h.NowMillis)
 		}
@@ -97,7 +101,7 @@ func (l *Library) parse(text string, layouts value.Value, strict bool, bestParts
 		if layout == l.iso8601 {
 			ok = p.readISO(text)
 		} else {
-			misfit, ok = p.read(text, l.tokens(l.h.String(layout)), strict)
+			misfit, ok = p.read(text, l.layout(l.h.String(layout)).tokens, strict)
 		}
 		if m := p.resolve(l.h.NowMillis); ok && m.Valid && misfit < least {
 			best, *bestParts, least = m, p, misfit

@@ -3,11 +3,6 @@ package moment
 import "github.com/weir-stream/weir/internal/js/value"
 
 func (l *Library) newModule() value.Value {
-	making := func(create func(value.Args) Moment) value.Native {
-		return func(h *value.Heap, _ value.Value, args value.Args) value.Value {
-			return h.NewMoment(value.Moment(create(args)))
-		}
-	}
 	testing := func(kind value.Kind) value.Native {
 		return func(h *value.Heap, _ value.Value, args value.Args) value.Value {
 			return value.Bool(h.Open(args.At(0)).Kind() == kind)
@@ -42,6 +37,13 @@ func (l *Library) newModule() value.Value {
 	}).Value()
 }
 
+//go:noinline
+func making(create func(value.Args) Moment) value.Native {
+	return func(h *value.Heap, _ value.Value, args value.Args) value.Value {
+		return h.NewMoment(value.Moment(create(args)))
+	}
+}
+
 func (l *Library) inZone(args value.Args) Moment {
 	var p parts
 	last := max(len(args)-1, 0)
@@ -55,6 +57,7 @@ func (l *Library) inZone(args value.Args) Moment {
 	return m
 }
 
+//go:noinline
 func (l *Library) extreme(sign int64) value.Native {
 	return func(h *value.Heap, _ value.Value, args value.Args) value.Value {
 		if list := h.Open(args.At(0)); list.Kind() == value.KindArray {

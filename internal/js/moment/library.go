@@ -17,7 +17,7 @@ type Library struct {
 
 	h       *value.Heap
 	iso8601 value.Value
-	layouts memo[[]token]
+	layouts memo[*layout]
 	units   memo[unit]
 	zones   memo[*time.Location]
 }
@@ -83,15 +83,15 @@ func (m *memo[T]) get(name string, find func(name string) T) T {
 	return meaning
 }
 
-func (l *Library) tokens(layout string) []token {
-	return l.layouts.get(layout, func(layout string) []token {
-		tokens := tokenise(layout)
+func (l *Library) layout(text string) *layout {
+	return l.layouts.get(text, func(text string) *layout {
+		tokens := tokenise(text)
 		for _, t := range tokens {
 			if t.letter == 'N' {
 				l.h.Throw("%s", unsupported("the token N (put literal text in [brackets])"))
 			}
 		}
-		return tokens
+		return newLayout(tokens)
 	})
 }
 

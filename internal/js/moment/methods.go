@@ -29,6 +29,8 @@ func (l *Library) define(names string, method value.Native) {
 }
 
 // query adds a method that gives ifInvalid for an invalid moment.
+//
+//go:noinline
 func (l *Library) query(names string, ifInvalid value.Value, f query) {
 	l.define(names, func(_ *value.Heap, this value.Value, args value.Args) value.Value {
 		if m := l.self(this); m.Valid {
@@ -39,11 +41,15 @@ func (l *Library) query(names string, ifInvalid value.Value, f query) {
 }
 
 // test adds a method that is false for an invalid moment.
+//
+//go:noinline
 func (l *Library) test(names string, f func(Moment, value.Args) bool) {
 	l.query(names, value.Bool(false), func(m Moment, args value.Args) value.Value { return value.Bool(f(m, args)) })
 }
 
 // change adds a method that changes a valid moment and returns it.
+//
+//go:noinline
 func (l *Library) change(names string, f change) {
 	l.define(names, func(h *value.Heap, this value.Value, args value.Args) value.Value {
 		if m := l.self(this); m.Valid {
@@ -54,6 +60,8 @@ func (l *Library) change(names string, f change) {
 }
 
 // access adds a method that is get with no argument, and otherwise set.
+//
+//go:noinline
 func (l *Library) access(names string, get func(Moment) value.Value, set change) {
 	l.define(names, func(h *value.Heap, this value.Value, args value.Args) value.Value {
 		switch m, reads := l.self(this), args.At(0).IsNullish(); {
@@ -237,10 +245,7 @@ func (l *Library) addComparisons() {
 
 func (l *Library) addSpellings() {
 	h, invalid := l.h, value.Text("Invalid date")
-	spell := func(m Moment, layout string) value.Value {
-		tokens := l.tokens(layout)
-		return h.NewText(m.appendFormatted(h.Buffer(), tokens))
-	}
+	spell := func(m Moment, layout string) value.Value { return l.layout(layout).spell(h, m) }
 	l.query("format", invalid, func(m Moment, args value.Args) value.Value {
 		switch {
 		case args.At(0).Truthy():

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir-stream/weir/internal/js/value"
+	"github.com/weir-stream/weir/internal/record"
 )
 
 // A Moment is an instant and the way to show it. The zero Moment is invalid.
@@ -33,8 +34,7 @@ func at(millis float64) Moment {
 func (m *Moment) wall() time.Time { return time.UnixMilli(m.Millis + m.Offset).UTC() }
 
 func offsetIn(zone *time.Location, millis int64) int64 {
-	_, seconds := time.UnixMilli(millis).In(zone).Zone()
-	return int64(seconds) * second
+	return record.OffsetAt(zone, (millis-modulo(millis, second))/second) * second
 }
 
 func (m *Moment) setInstant(millis int64) {

@@ -101,3 +101,20 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestARememberedTextIsThatOfItsOwnTime(t *testing.T) {
+	// A layout with x is never remembered. The times go both ways, past 1970 and a change of the clock.
+	const code = `() => {
+		const moment = require('moment-timezone');
+		for (const layout of ['YYYY-MM-DD', 'ddd W', 'D A', 'k', 'HH:mm', 'ss', 'D Z', 'D z', 'D S'])
+			for (const start of [-7200e3, 1711846800e3 - 7200e3])
+				for (let i = 0; i < 200; i++) {
+					const m = moment.tz(start + (i % 50) ** 4 * 31, i % 70 < 60 ? 'Europe/Paris' : 'Asia/Kolkata');
+					if (m.format(layout) + '|' + +m !== m.format(layout + '|x')) return m.format(layout + '|x');
+				}
+		return 'right';
+	}`
+	if got, err := load(t, code).Call(nil); err != nil || string(got) != `"right"` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

@@ -7,6 +7,15 @@ import (
 	"time"
 )
 
+// readUTC is a quicker way for the two forms of ISO 8601 that most records have.
+func readUTC(text string) (millis int64, ok bool) {
+	if len(text) != len("2006-01-02T15:04:05Z") && len(text) != len("2006-01-02T15:04:05.000Z") || text[13] != ':' || text[len(text)-1] != 'Z' {
+		return 0, false
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	return t.UnixMilli(), err == nil
+}
+
 // readISO reports whether text has one of the forms of ISO 8601.
 func (p *parts) readISO(text string) bool {
 	c := cursor(strings.TrimLeft(text, " \t"))

@@ -12,6 +12,8 @@ type arena struct {
 	text []byte
 	// stack holds arguments.
 	stack []Value
+	// grown says that the call has needed a larger chunk.
+	grown bool
 }
 
 // largestSlab, in bytes, keeps compiled code far below goja's limit on a call's memory.
@@ -34,19 +36,24 @@ func (s *slab[T]) take(h *Heap, n int) []T {
 		if size > largestSlab/int(unsafe.Sizeof(s.chunk[0])) {
 			h.Bail()
 		}
-		s.chunk, s.used = make([]T, size), 0
+		s.chunk, s.used, h.grown = make([]T, size), 0, true
 	}
 	s.used += n
 	return s.chunk[s.used-n : s.used : s.used]
 }
 
 func (a *arena) reset() {
+	a.objects.used, a.values.used, a.functions.used = 0, 0, 0
+	a.text, a.stack = a.text[:0], a.stack[:0]
+}
+
+// trim lets go of what one unusual call needed.
+func (a *arena) trim() {
 	const mostKept = 4 << 20
 	if len(a.objects.chunk)*int(unsafe.Sizeof(Object{}))+len(a.values.chunk)*int(unsafe.Sizeof(Value{}))+cap(a.text) > mostKept {
 		*a = arena{}
 	}
-	a.objects.used, a.values.used, a.functions.used = 0, 0, 0
-	a.text, a.stack = a.text[:0], a.stack[:0]
+	a.grown = false
 }
 
 // Values returns n slots, all of which the caller must set.
@@ -59,19 +66,34 @@ func (h *Heap) Values(n int) []Value {
 }
 
 // New returns an empty object, other than a plain one, with room for some slots.
-func (h *Heap) New(kind Kind, room int) *Object { return h.NewWith(kind, h.Values(room)[:0]) }
+func (h *Heap) New(kind Kind, room int) *Object {
+	objects, values := &h.objects, &h.values
+	start, end := values.used, values.used+room
+	if h.mode != Compiled || uint(objects.used) >= uint(len(objects.chunk)) || end > len(values.chunk) {
+		return h.NewWith(kind, h.Values(room)[:0])
+	}
+	o := &objects.chunk[objects.used]
+	objects.used, values.used = objects.used+1, end
+	o.start(kind, values.chunk[start:start:end])
+	return o
+}
+
+// NewFull is New with all of its slots in use, which the caller must set.
+func (h *Heap) NewFull(kind Kind, n int) *Object {
+	o := h.New(kind, n)
+	o.slots = o.slots[:n]
+	return o
+}
+
+// start leaves the fields that are set only in a tree, or by goja's adapter.
+func (o *Object) start(kind Kind, slots []Value) {
+	o.shape, o.slots, o.gaps, o.kind, o.owner, o.Bare = nil, slots, 0, kind, fresh, false
+}
 
 // NewWith returns an object, other than a plain one, that keeps slots, which come from Values.
 func (h *Heap) NewWith(kind Kind, slots []Value) *Object {
-	var o *Object
-	if s := &h.objects; h.mode == Compiled && s.used < len(s.chunk) {
-		o = &s.chunk[s.used]
-		s.used++
-	} else {
-		o = &s.take(h, 1)[0]
-	}
-	// The other fields are set only in a tree, or by goja's adapter.
-	o.shape, o.slots, o.gaps, o.kind, o.owner, o.Bare = nil, slots, 0, kind, fresh, false
+	o := &h.objects.take(h, 1)[0]
+	o.start(kind, slots)
 	if h.mode == Loading {
 		h.loaded = append(h.loaded, o)
 	}
@@ -110,7 +132,7 @@ func (h *Heap) keepText(written []byte, ascii bool) Value {
 	fits := len(written) <= cap(h.text)-len(h.text)
 	if h.mode != Compiled {
 		if !fits {
-			h.text = written[:0]
+			h.text, h.grown = written[:0], true
 		}
 		return text(string(written), ascii, 0)
 	}
@@ -120,7 +142,7 @@ func (h *Heap) keepText(written []byte, ascii bool) Value {
 		const least = 4096
 		size := max(2*cap(h.text), len(written), least)
 		h.CheckText(size)
-		h.text = make([]byte, 0, size)
+		h.text, h.grown = make([]byte, 0, size), true
 	}
 	return text(asString(written), ascii, borrowedFlag)
 }

@@ -3,7 +3,6 @@ package value
 import (
 	"math"
 	"strconv"
-	"unsafe"
 
 	"github.com/dop251/goja"
 
@@ -31,7 +30,12 @@ func (h *Heap) ToText(v Value) Value {
 }
 
 // String is ToText as a Go string, which may be borrowed.
-func (h *Heap) String(v Value) string { return h.ToText(v).Text() }
+func (h *Heap) String(v Value) string {
+	if !v.IsText() {
+		v = h.ToText(v)
+	}
+	return v.Text()
+}
 
 // AppendString appends a primitive, a Decimal or an array of them as text. Anything else bails out.
 func (h *Heap) AppendString(dst []byte, v Value) []byte {
@@ -133,7 +137,7 @@ func (h *Heap) convertToFloat(v Value) float64 {
 
 // PlainFloat reads text that is spelled as a JSON number, other than -0.
 func PlainFloat(text string) (float64, bool) {
-	spelled := unsafe.Slice(unsafe.StringData(text), len(text))
+	spelled := asBytes(text)
 	if !record.IsNumber(spelled) {
 		return 0, false
 	}

@@ -90,8 +90,12 @@ func advance(h *Heap, iterator *Object) Value {
 	return item
 }
 
-// AppendAll appends to an array all that `for of` would give.
+// AppendAll appends to a fresh array all that `for of` would give.
 func (h *Heap) AppendAll(array *Object, source Value) {
+	if source.Kind() == KindArray {
+		h.appendItems(array, source.Object())
+		return
+	}
 	c := h.Iterate(source)
 	for item := c.Next(h); !item.IsNothing(); item = c.Next(h) {
 		h.Append(array, item)

@@ -21,21 +21,30 @@ const (
 var serialsRead atomic.Uint64
 
 func decimal(n record.Number, serial uint64) Value {
-	meta := uint64(KindDecimal) | serial<<serialShift
-	exponent := n.Exponent()
-	if coefficient, small := n.InUnits(exponent); small {
-		return Value{bits: uint64(coefficient), meta: meta | uint64(uint16(exponent))<<exponentShift}
+	if coefficient, exponent, short := n.Parts(); short {
+		return shortDecimalValue(coefficient, exponent, serial)
 	}
-	return Value{ptr: unsafe.Pointer(new(n)), meta: meta}
+	return Value{ptr: unsafe.Pointer(new(n)), meta: uint64(KindDecimal) | serial<<serialShift}
+}
+
+func shortDecimalValue(coefficient int64, exponent int32, serial uint64) Value {
+	return Value{bits: uint64(coefficient), meta: uint64(KindDecimal) | uint64(uint16(exponent))<<exponentShift | serial<<serialShift}
 }
 
 // NewDecimal returns a Decimal.
 func (h *Heap) NewDecimal(n record.Number) Value {
+	h.serial++
+	if coefficient, exponent, short := n.Parts(); short {
+		return shortDecimalValue(coefficient, exponent, h.serial)
+	}
+	return h.newLongDecimal(n)
+}
+
+func (h *Heap) newLongDecimal(n record.Number) Value {
 	n, err := n.Limited()
 	if err != nil {
 		h.Throw("a Decimal cannot have over %d digits; round it", record.MaxDigits)
 	}
-	h.serial++
 	return decimal(n, h.serial)
 }
 
@@ -50,15 +59,37 @@ func (v Value) Decimal() record.Number {
 	if v.ptr != nil {
 		return *(*record.Number)(v.ptr)
 	}
-	return record.Scaled(int64(v.bits), int32(int16(v.meta>>exponentShift)))
+	return record.FromParts(int64(v.bits), int32(int16(v.meta>>exponentShift)))
 }
 
 // Exact reads a Decimal, a number, a BigInt or numeric text.
 func (h *Heap) Exact(v Value) record.Number {
+	switch whole := int64(v.Float()); {
+	case v.Kind() == KindDecimal:
+		return v.Decimal()
+	case v.meta == uint64(KindNumber) && float64(whole) == v.Float() && -MaxExact <= whole && whole <= MaxExact:
+		return record.FromParts(whole, 0)
+	case v.meta&(0xff|numericFlag) == uint64(KindText)|numericFlag:
+		return record.FromParts(int64(v.meta)>>coefficientShift, -int32(uint16(v.meta)>>placesShift))
+	}
+	return h.convertToExact(v)
+}
+
+// Constant is Text for what a script spells out. If that is a price, Exact will not have to read it each time.
+func Constant(s string) Value {
+	const mostPlaces = 1<<(coefficientShift-placesShift) - 1
+	v := Text(s)
+	n, err := record.ParseNumber(asBytes(s))
+	coefficient, exponent, short := n.Parts()
+	if err == nil && short && -mostPlaces <= exponent && exponent <= 0 && coefficient<<coefficientShift>>coefficientShift == coefficient {
+		v.meta |= numericFlag | uint64(-exponent)<<placesShift | uint64(coefficient)<<coefficientShift
+	}
+	return v
+}
+
+func (h *Heap) convertToExact(v Value) record.Number {
 	var text string
 	switch kind := v.Kind(); {
-	case kind == KindDecimal:
-		return v.Decimal()
 	case kind == KindText:
 		text = v.Text()
 	case kind == KindNumber && v.ptr != nil:
@@ -73,8 +104,10 @@ func (h *Heap) Exact(v Value) record.Number {
 	default:
 		h.Throw("%s is not a number", h.Noun(v))
 	}
-	trimmed := strings.TrimSpace(text)
-	n, err := record.ParseNumber(unsafe.Slice(unsafe.StringData(trimmed), len(trimmed)))
+	n, err := record.ParseNumber(asBytes(text))
+	if err != nil {
+		n, err = record.ParseNumber(asBytes(strings.TrimSpace(text)))
+	}
 	if err != nil {
 		h.Throw("%.60q %v", text, err)
 	}
@@ -87,7 +120,7 @@ func shortDecimal(f float64) (record.Number, bool) {
 	scale := 1.0
 	for places := int32(0); places <= mostPlaces && math.Abs(f*scale) < 1e15; places++ {
 		if whole := math.RoundToEven(f * scale); whole/scale == f {
-			return record.Scaled(int64(whole), -places), true
+			return record.FromParts(int64(whole), -places), true
 		}
 		scale *= 10
 	}

@@ -1,6 +1,6 @@
 package value
 
-import "unsafe"
+import "slices"
 
 // An Owner says who must hear of a change to an object.
 type Owner uint8
@@ -35,7 +35,13 @@ type Editor struct {
 	replaced bool
 	edits    []edit
 	log      []touch
+	// swaps[:swapped] are the call's, in order.
+	swaps   [mostSwaps]swap
+	swapped int
+	// opened is the root that was replaced.
+	opened Value
 
+	recycler
 	settler
 }
 
@@ -61,6 +67,17 @@ type touch struct {
 	// previous is the same object's touch before this one, counted from 1.
 	previous int32
 }
+
+// A swap is a change from one primitive or Decimal to another of its size, as most changes are.
+// No size or link in the tree depends on it, so it needs no edit. A slot is never swapped once it has been touched.
+type swap struct {
+	object   *Object
+	position int
+	before   Value
+}
+
+// mostSwaps bounds the journal of a loop, whose later changes touch each slot once.
+const mostSwaps = 64
 
 // NewEditor returns the heap's editor for an owner. Its messages call the tree name.
 func (h *Heap) NewEditor(owner Owner, name string) *Editor {
@@ -95,7 +112,7 @@ func (e *Editor) Open(root Value) {
 // Root returns the tree, for the script.
 func (e *Editor) Root() Value {
 	if e.root.IsNothing() {
-		e.root = newStored(KindPlain, e.owner, e.h.shapes, 0).Value()
+		e.root = e.newObject(KindPlain, 0).Value()
 	}
 	return e.root
 }
@@ -107,8 +124,22 @@ func (e *Editor) Current() Value { return e.root }
 func (e *Editor) Replace(v Value) {
 	e.checkWritable()
 	if v != e.root {
+		if !e.replaced {
+			e.opened = e.root
+		}
 		e.root, e.replaced, e.Changed, e.HoldsObjects = v, true, true, true
 	}
+}
+
+func (e *Editor) maySwap(o *Object, position int) bool {
+	return e.swapped < mostSwaps && !e.settling && (o.edit == 0 || position < 64 && e.edits[o.edit-1].few&(1<<uint(position)) == 0)
+}
+
+func (e *Editor) swap(o *Object, position int, v Value) {
+	s, slot := &e.swaps[e.swapped], &o.slots[position]
+	s.object, s.position, s.before = o, position, *slot
+	*slot, e.Changed = v, true
+	e.swapped++
 }
 
 func (e *Editor) set(o *Object, position int, v Value) {
@@ -159,6 +190,15 @@ func (d *edit) mark(position int) (word *uint64, bit uint64) {
 
 // Keep ends a call that has been settled, and returns the tree.
 func (e *Editor) Keep() Value {
+	if !e.replaced && len(e.edits) == 0 {
+		e.swapped, e.settling = 0, false
+		return e.root
+	}
+	return e.keepEdits()
+}
+
+func (e *Editor) keepEdits() Value {
+	e.recycleLeavers()
 	for _, m := range e.moves {
 		if !m.cancelled {
 			m.object.parent, m.object.position = m.parent, m.position
@@ -178,6 +218,9 @@ func (e *Editor) Keep() Value {
 func (e *Editor) Undo() {
 	for i := range e.edits {
 		e.restore(&e.edits[i])
+	}
+	for _, s := range slices.Backward(e.swaps[:e.swapped]) {
+		s.object.slots[s.position] = s.before
 	}
 	e.close()
 }
@@ -213,38 +256,10 @@ func (e *Editor) close() {
 	for _, m := range e.moves {
 		m.object.stage = unsettled
 	}
-	e.edits, e.log, e.moves, e.settling = e.edits[:0], e.log[:0], e.moves[:0], false
+	e.edits, e.log, e.moves, e.swapped, e.settling = e.edits[:0], e.log[:0], e.moves[:0], 0, false
+	e.opened = Value{}
 	const mostKept = 1 << 16
 	if cap(e.log) > mostKept {
 		e.edits, e.log, e.moves = nil, nil, nil
 	}
-}
-
-// newStored allocates a small object together with its slots, which saves a trip to memory for each record.
-func newStored(kind Kind, owner Owner, shapes *Shapes, room int) *Object {
-	var o *Object
-	switch {
-	case kind == KindDate || kind == KindMoment:
-		o = withSlots[[1]Value]()
-	case room <= 4:
-		o = withSlots[[4]Value]()
-	case room <= 8:
-		o = withSlots[[8]Value]()
-	default:
-		o = &Object{slots: make([]Value, 0, room)}
-	}
-	o.kind, o.owner = kind, owner
-	if kind == KindPlain {
-		o.shape = &shapes.empty
-	}
-	return o
-}
-
-func withSlots[Slots [1]Value | [4]Value | [8]Value]() *Object {
-	whole := new(struct {
-		Object
-		room Slots
-	})
-	whole.slots = unsafe.Slice(&whole.room[0], len(whole.room))[:0]
-	return &whole.Object
 }

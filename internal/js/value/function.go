@@ -60,8 +60,8 @@ type Properties interface {
 
 // Shortcuts are Properties with a quicker way to the members that compiled code names.
 type Shortcuts interface {
-	// Shortcut may return nil. If the function returns nothing, the members are read one by one.
-	Shortcut(path []string) func() Value
+	// Shortcut may return nil. The function that it returns may call longWay, which reads the members one by one.
+	Shortcut(path []string, longWay func() Value) func() Value
 }
 
 // Value returns the builtin as a value.
@@ -94,6 +94,8 @@ type Code struct {
 	Run func(f *Function, this Value, args Args) Value
 	// Async code runs to its end at once, so it may be called only where it is awaited.
 	Async bool
+	// Prompt says of async code that it does nothing after an await, so that goja too would run it to its end at once.
+	Prompt bool
 	// Subtracts is 1 for (a, b) => a - b, -1 for (a, b) => b - a, and otherwise 0.
 	Subtracts float64
 }
@@ -129,7 +131,7 @@ func (v Value) IsCallable() bool {
 	return v.Kind() == KindFunction || v.Kind() == KindBuiltin && v.Builtin().Call != nil || v.isForeignFunction()
 }
 
-// Call calls a function. args must come from Push or Values.
+// Call calls a function. args must not change until it returns.
 func (h *Heap) Call(f, this Value, args Args) Value {
 	switch {
 	case f.Kind() == KindFunction && !f.Function().Code.Async:

@@ -58,17 +58,25 @@ func NewHeap(shapes *Shapes, limit time.Duration) *Heap {
 
 // Begin starts a call, which ends the life of all that the last one left fresh.
 func (h *Heap) Begin(mode Mode) {
+	if h.mode == Loading || h.grown || h.editors[literal].Changed || len(h.editors[literal].edits) > 0 {
+		h.tidy()
+	}
+	h.mode, h.fuel, h.stopAt, h.seeded = mode, stepsPerLook, 0, false
+	h.calls++
+	h.reset()
+}
+
+// tidy does what few calls leave to be done.
+func (h *Heap) tidy() {
 	for _, o := range h.loaded {
 		if o.owner == fresh {
 			o.owner = constant
 		}
 	}
-	if e := h.editors[literal]; len(e.edits) > 0 {
-		e.Undo()
-	}
-	h.mode, h.fuel, h.stopAt, h.seeded, h.loaded = mode, stepsPerLook, 0, false, nil
-	h.calls++
-	h.reset()
+	h.loaded = nil
+	h.editors[literal].Undo()
+	h.editors[literal].Changed = false
+	h.trim()
 }
 
 // Mode returns how the current call is being run.

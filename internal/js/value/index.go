@@ -93,6 +93,9 @@ func (o *Object) Find(name string) int {
 		}
 		return -1
 	}
+	if i := int(s.hints[hintOf(name)]); i < len(s.names) && o.gaps == 0 && s.names[i] == name {
+		return i
+	}
 	for i, known := range s.names {
 		if sameName(known, name) && (o.gaps == 0 || !o.slots[i].IsNothing()) {
 			return i
@@ -100,6 +103,20 @@ func (o *Object) Find(name string) int {
 	}
 	return -1
 }
+
+const hintBits = 5
+
+// hintOf is a quick hash. It spares a search, whose end the processor cannot foresee if the name comes from a record.
+func hintOf(name string) uint32 {
+	const golden = 0x9e3779b1
+	n := len(name)
+	if n == 0 {
+		return 0
+	}
+	return (uint32(name[n-1]) + uint32(name[0])<<8 + uint32(n)<<16) * golden >> (32 - hintBits)
+}
+
+func (s *Shape) hint(position int) { s.hints[hintOf(s.names[position])] = uint8(position) }
 
 // sameName looks at the ends first, which saves most calls to compare the rest.
 func sameName(a, b string) bool {

@@ -26,18 +26,10 @@ func (h *Heap) fromJSON(v record.Value, number func(record.Value) Value) Value {
 		return Bool(v.IsTrue())
 	case record.KindNull:
 		return Null()
-	case record.KindArray:
-		o := h.New(KindArray, 4)
-		for item := range v.Elements() {
-			h.Append(o, h.fromJSON(item, number))
-		}
-		return o.Value()
-	case record.KindObject:
-		o := h.NewPlain(4)
-		for name, member := range v.Members() {
-			h.Define(o, Name(name), h.fromJSON(member, number), FromData)
-		}
-		return o.Value()
+	case record.KindArray, record.KindObject:
+		r := jsonReader{h, asString(v.Bytes()), number}
+		container, _ := r.value(0)
+		return container
 	}
 	return Value{}
 }
@@ -45,10 +37,23 @@ func (h *Heap) fromJSON(v record.Value, number func(record.Value) Value) Value {
 // Name returns a member's name, which it borrows.
 func Name(name record.Value) string { return asString(name.Bytes()) }
 
+// FromSpelling is FromJSON for the text of a number.
+func FromSpelling(text []byte) Value {
+	if f, end := shortFloat(asString(text), 0); end > 0 {
+		return Number(f)
+	}
+	return fromNumber(record.Spelled(text, record.FormNumber))
+}
+
+// alwaysKept is the number of digits that any float holds.
+const alwaysKept = 15
+
 // fromNumber loses no digits: an integer beyond a float's is a BigInt, and any other number a long one.
 func fromNumber(v record.Value) Value {
-	const alwaysKept = 15
 	n, _, err := v.Number()
+	if whole, exponent, short := n.Parts(); short && exponent == 0 && err == nil && -MaxExact <= whole && whole <= MaxExact {
+		return Int(whole)
+	}
 	if whole, ok := n.Int64(); ok && err == nil && -MaxExact <= whole && whole <= MaxExact {
 		return Int(whole)
 	}

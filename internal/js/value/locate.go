@@ -2,32 +2,53 @@ package value
 
 import "unsafe"
 
-// AppendAddresses appends, for fetching ahead, the addresses at a depth of a tree: those of its
-// root, of what the root holds, or of what that does. They need not be valid, and fill at most dst's capacity.
-func (v Value) AppendAddresses(dst []uintptr, depth int) []uintptr {
-	const line, mostSlots = 64, 8
-	if depth == 0 {
-		if at := uintptr(v.ptr); v.HasObject() && len(dst)+3 <= cap(dst) {
-			return append(dst, at, at+line, at+2*line)
-		} else if v.IsText() && len(dst) < cap(dst) {
-			return append(dst, at)
-		}
-		return dst
-	}
+// Whereabouts are addresses to fetch ahead. They need not be valid.
+type Whereabouts struct {
+	// Objects[:Count] are those of objects, each of which may have its slots behind it, and of slots that are elsewhere.
+	Objects [4]uintptr
+	Count   int
+	// Text is that of the first text, or 0.
+	Text uintptr
+}
+
+// Locate finds what lies at a depth of a tree: its root, what the root holds, or what that does.
+func (v Value) Locate(w *Whereabouts, depth int) {
 	if !v.HasObject() {
-		return dst
+		return
 	}
 	o := v.Object()
-	if depth == 1 && len(dst)+3 <= cap(dst) {
-		if first := uintptr(unsafe.Pointer(unsafe.SliceData(o.slots))); first != uintptr(v.ptr)+unsafe.Sizeof(*o) {
-			// The slots are elsewhere, and reading them now would mean waiting for them.
-			return append(dst, first, first+line, uintptr(unsafe.Pointer(o.shape)))
+	if depth == 0 {
+		w.add(v.ptr)
+		return
+	}
+	if first := unsafe.Pointer(unsafe.SliceData(o.slots)); uintptr(first) != uintptr(v.ptr)+unsafe.Sizeof(*o) {
+		// The slots are elsewhere, which makes them a level of their own.
+		depth--
+		if depth == 0 {
+			w.add(first)
+			return
 		}
 	}
-	for i := range o.slots[:min(len(o.slots), mostSlots)] {
-		if o.slots[i].ptr != nil {
-			dst = o.slots[i].AppendAddresses(dst, depth-1)
+	const mostSlots = 8
+	slots := o.slots[:min(len(o.slots), mostSlots)]
+	for i := range slots {
+		switch slot := &slots[i]; {
+		case slot.ptr == nil:
+		case !slot.HasObject():
+			if depth == 1 && w.Text == 0 {
+				w.Text = uintptr(slot.ptr)
+			}
+		case depth == 1:
+			w.add(slot.ptr)
+		default:
+			slot.Locate(w, depth-1)
 		}
 	}
-	return dst
+}
+
+func (w *Whereabouts) add(at unsafe.Pointer) {
+	if uint(w.Count) < uint(len(w.Objects)) {
+		w.Objects[w.Count] = uintptr(at)
+		w.Count++
+	}
 }

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 )
@@ -40,7 +41,7 @@ func (v Value) Object() *Object { return (*Object)(v.ptr) }
 // Shape returns a plain object's shape.
 func (o *Object) Shape() *Shape { return o.shape }
 
-// Slots returns the slots, which are only to be read.
+// Slots returns the slots. Only whoever has just made the object may write to them.
 func (o *Object) Slots() []Value { return o.slots }
 
 // IsStored reports whether the object is in a tree.
@@ -90,11 +91,15 @@ func (o *Object) width() int {
 }
 
 // NewPlain returns an empty plain object.
-func (h *Heap) NewPlain(room int) *Object { return h.NewShaped(&h.shapes.empty, h.Values(room)[:0]) }
+func (h *Heap) NewPlain(room int) *Object {
+	o := h.New(KindPlain, room)
+	o.shape = &h.shapes.empty
+	return o
+}
 
-// NewShaped returns a plain object with a shared shape. It keeps slots, which come from Values.
-func (h *Heap) NewShaped(shape *Shape, slots []Value) *Object {
-	o := h.NewWith(KindPlain, slots)
+// NewShaped returns a plain object with a shared shape. The caller must set all of its slots.
+func (h *Heap) NewShaped(shape *Shape) *Object {
+	o := h.NewFull(KindPlain, len(shape.names))
 	o.shape = shape
 	return o
 }
@@ -110,9 +115,9 @@ func (h *Heap) ShapeOf(names []string) *Shape {
 
 // NewArray returns an array of a copy of the items.
 func (h *Heap) NewArray(items ...Value) Value {
-	slots := h.Values(len(items))
-	copy(slots, items)
-	return h.NewWith(KindArray, slots).Value()
+	o := h.NewFull(KindArray, len(items))
+	copy(o.slots, items)
+	return o.Value()
 }
 
 // Filled returns as an array what Array(n) made, once it has no holes, and any other value as it is.
@@ -148,7 +153,24 @@ func (h *Heap) Set(o *Object, position int, v Value) {
 }
 
 func (h *Heap) setOwned(o *Object, position int, v Value) {
-	if o.owner == frozen || !o.slots[position].same(v) {
+	before := &o.slots[position]
+	var same, swaps bool
+	switch {
+	case v.meta == before.meta && (v.meta == uint64(KindNumber) || v.meta == uint64(KindBool)):
+		same, swaps = v.bits == before.bits, !math.IsNaN(v.Float())
+	case v.Kind() == KindDecimal && before.Kind() == KindDecimal:
+		same, swaps = v == *before, true
+	case v.IsASCII() && before.IsASCII():
+		same, swaps = v.Text() == before.Text(), v.bits == before.bits
+	default:
+		same = before.same(v)
+	}
+	if same && o.owner != frozen {
+		return
+	}
+	if e := h.editors[o.owner]; swaps && e != nil && e.maySwap(o, position) {
+		e.swap(o, position, v)
+	} else {
 		h.editorOf(o).set(o, position, v)
 	}
 }
@@ -203,12 +225,25 @@ func (h *Heap) Define(o *Object, name string, v Value, naming Naming) {
 
 // Copy gives an empty, fresh object the members of another, if it can do so at once.
 func (h *Heap) Copy(o, from *Object) bool {
-	if len(o.slots) > 0 || !from.shape.IsShared() || from.shape.numbered {
+	if len(o.slots) > 0 || from.gaps > 0 || from.shape.numbered {
 		return false
 	}
 	slots := h.Values(len(from.slots) + cap(o.slots))
 	o.shape, o.slots = from.shape, slots[:copy(slots, from.slots)]
+	if !o.shape.IsShared() {
+		o.shape = o.shape.privateCopy()
+	}
 	return true
+}
+
+// appendItems appends an array's items to another, which is fresh.
+func (h *Heap) appendItems(o, from *Object) {
+	h.Spend(len(from.slots))
+	if length := len(o.slots) + len(from.slots); length > cap(o.slots) {
+		larger := h.Values(length + max(4, len(o.slots)))
+		o.slots = larger[:copy(larger, o.slots)]
+	}
+	o.slots = append(o.slots, from.slots...)
 }
 
 // AddShaped is Add for a caller that knows the shared shape that it leads to.
@@ -234,13 +269,13 @@ func (o *Object) nameLastSlot(name string, naming Naming, own func(string) strin
 	}
 	s := o.privateShape()
 	s.names, s.numbered = append(s.names, name), s.numbered || isIndex(name)
+	s.hint(len(s.names) - 1)
 	o.indexEntry(len(s.names) - 1)
 }
 
 func (o *Object) privateShape() *Shape {
-	if s := o.shape; s.IsShared() {
-		const spare = 4
-		o.shape = &Shape{names: slices.Grow(slices.Clip(s.names), spare), index: index{slices.Clone(s.table), s.used}, numbered: s.numbered}
+	if o.shape.IsShared() {
+		o.shape = o.shape.privateCopy()
 	}
 	return o.shape
 }
@@ -272,6 +307,7 @@ func (o *Object) closeGaps() {
 		o.slots[kept] = v
 		if o.kind == KindPlain {
 			o.shape.names[kept] = o.shape.names[i]
+			o.shape.hint(kept)
 		}
 		if v.HasObject() {
 			v.Object().position = int32(kept)

@@ -43,9 +43,28 @@ const (
 // Touched slots lead to every change, so following those alone finds every cycle and second name.
 func (e *Editor) Settle() {
 	e.settling = true
-	if !e.replaced && len(e.edits) == 0 {
-		return
+	for i := range e.swaps[:e.swapped] {
+		if s := &e.swaps[i]; s.position < len(s.object.slots) {
+			if slot := &s.object.slots[s.position]; slot.meta != uint64(KindNumber) {
+				e.own(slot)
+			}
+		}
 	}
+	if e.replaced || len(e.edits) > 0 {
+		e.settleEdits()
+	}
+}
+
+// own gives the tree a text or a Decimal of its own.
+func (e *Editor) own(slot *Value) {
+	if slot.Kind() == KindDecimal {
+		e.h.renumber(slot)
+	} else if slot.IsText() && slot.IsBorrowed() {
+		*slot = text(e.h.Own(slot.Text()), slot.IsASCII(), 0)
+	}
+}
+
+func (e *Editor) settleEdits() {
 	e.trail, e.adopting, e.adopted = e.trail[:0], e.adopting[:0], 0
 	e.settle(&e.root, holder{})
 	for i := range e.moves {
@@ -85,11 +104,9 @@ func (e *Editor) settle(slot *Value, at holder) {
 		}
 	case kind == KindText:
 		e.grow(slot.Length())
-		if slot.IsBorrowed() {
-			*slot = text(e.h.Own(slot.Text()), slot.IsASCII(), 0)
-		}
+		e.own(slot)
 	case kind == KindDecimal:
-		e.h.renumber(slot)
+		e.own(slot)
 	case kind < KindPlain:
 	case slot.HasObject() && slot.Object().owner == e.owner:
 		e.settleOwn(slot, at)
@@ -169,7 +186,7 @@ func (e *Editor) putTwin(slot *Value, at holder) {
 }
 
 func (e *Editor) twin(o *Object) *Object {
-	twin := newStored(o.kind, e.owner, e.h.shapes, len(o.slots))
+	twin := e.newObject(o.kind, len(o.slots))
 	twin.Bare = o.Bare
 	for i, v := range o.slots {
 		if v.HasObject() {
@@ -205,7 +222,7 @@ func (e *Editor) adopt(given Value) Value {
 		e.grow(v.Length())
 		return v
 	case kind == KindDate || kind == KindMoment:
-		o := newStored(kind, e.owner, nil, 1)
+		o := e.newObject(kind, 1)
 		o.slots = append(o.slots, e.settledTime(v))
 		return o.Value()
 	case kind > KindSet:
@@ -221,7 +238,7 @@ func (e *Editor) adopt(given Value) Value {
 
 func (e *Editor) adoptContainer(from *Object) *Object {
 	const deepest = 10_000
-	o := newStored(from.kind, e.owner, e.h.shapes, len(from.slots))
+	o := e.newObject(from.kind, len(from.slots))
 	o.Bare = from.Bare && from.kind == KindPlain
 	e.grow(objectSize)
 	depth := len(e.trail)
@@ -229,24 +246,36 @@ func (e *Editor) adoptContainer(from *Object) *Object {
 	if keepsShape {
 		o.shape = from.shape
 	}
-	var few [16]int
-	for _, entry := range from.Order(few[:0]) {
-		for i := entry; i < entry+from.width(); i++ {
-			position := len(o.slots)
-			o.slots = append(o.slots, from.slots[i])
-			if o.kind == KindPlain && !keepsShape {
-				o.nameLastSlot(from.Name(i), FromData, e.h.Own)
-			}
-			at := holder{o, int32(position)}
-			e.trail = append(e.trail[:depth], at)
-			if len(e.trail) >= deepest {
-				e.refuse("nested too deep")
-			}
-			e.grow(slotSize + len(from.nameIfPlain(i)))
-			e.settle(&o.slots[position], at)
-			o.size += o.measure(position)
-			e.checkSize(int(o.size))
+	// Only numbered names come out of order.
+	var order []int
+	count := len(from.slots)
+	if from.kind == KindPlain && from.shape.numbered {
+		order = from.Order(nil)
+		count = len(order)
+	}
+	e.trail = append(e.trail, holder{parent: o})
+	for i := range count {
+		if order != nil {
+			i = order[i]
 		}
+		v, name, position := from.slots[i], from.nameIfPlain(i), len(o.slots)
+		if from.gaps > 0 && v.IsNothing() {
+			continue
+		}
+		o.slots = append(o.slots, v)
+		if o.kind == KindPlain && !keepsShape {
+			o.nameLastSlot(name, FromData, e.h.Own)
+		}
+		e.trail[depth].position = int32(position)
+		if depth+1 >= deepest {
+			e.refuse("nested too deep")
+		}
+		e.grow(slotSize + len(name))
+		if v.meta != uint64(KindNumber) || math.IsNaN(v.Float()) {
+			e.settle(&o.slots[position], e.trail[depth])
+		}
+		o.size += o.measure(position)
+		e.checkSize(int(o.size))
 	}
 	if o.kind == KindMap || o.kind == KindSet {
 		o.reindex()

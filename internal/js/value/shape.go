@@ -18,6 +18,8 @@ import (
 // or Set, for the index alone.
 type Shape struct {
 	names []string
+	// hints has, by hintOf, the likely position of a name.
+	hints [1 << hintBits]uint8
 	index
 	// family is nil for a private shape.
 	family *Shapes
@@ -74,6 +76,21 @@ func (s *Shape) child(name string) *Shape {
 	return child
 }
 
+// childQuotedIn is child for the name with which the rest of a JSON string starts, if that has no escapes.
+func (s *Shape) childQuotedIn(text string) *Shape {
+	for child := s.firstChild.Load(); child != nil; child = child.sibling.Load() {
+		if name := child.names[len(s.names)]; len(name) < len(text) && text[len(name)] == '"' && child.plain && text[:len(name)] == name {
+			return child
+		}
+	}
+	return nil
+}
+
+func (s *Shape) privateCopy() *Shape {
+	const spare = 4
+	return &Shape{names: slices.Grow(slices.Clip(s.names), spare), hints: s.hints, index: index{slices.Clone(s.table), s.used}, numbered: s.numbered}
+}
+
 // extend is child, but makes the shape if it may.
 func (s *Shape) extend(name string, naming Naming) *Shape {
 	if child := s.child(name); child != nil || !s.hasRoom(naming) {
@@ -86,6 +103,8 @@ func (s *Shape) extend(name string, naming Naming) *Shape {
 	}
 	name = strings.Clone(name)
 	child := &Shape{names: append(slices.Clip(s.names), name), family: s.family, numbered: s.numbered || isIndex(name), plain: s.plain && record.IsPlain([]byte(name))}
+	child.hints = s.hints
+	child.hint(len(s.names))
 	if len(child.names) > indexFrom {
 		child.index = newIndex(len(child.names))
 		for i, name := range child.names {

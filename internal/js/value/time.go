@@ -74,8 +74,7 @@ func (h *Heap) NewDate(millis float64) Value { return h.newTime(KindDate, clippe
 func (h *Heap) SetDate(v Value, millis float64) { h.setTime(v.Object(), clipped(millis)) }
 
 func (h *Heap) newTime(kind Kind, slot Value) Value {
-	o := h.New(kind, 1)
-	o.slots = o.slots[:1]
+	o := h.NewFull(kind, 1)
 	o.slots[0] = slot
 	return o.Value()
 }
@@ -128,11 +127,20 @@ func AppendISO(dst []byte, millis int64) []byte {
 		dst = appendTwoDigits(append(dst, '-'), year/10000)
 	}
 	hour, minute, second := t.Clock()
-	dst = appendTwoDigits(appendTwoDigits(dst, year/100%100), year%100)
-	for i, n := range [...]int{int(month), date, hour, minute, second, t.Nanosecond() / 1e7} {
-		dst = appendTwoDigits(append(dst, "--T::."[i]), n)
-	}
-	return append(dst, byte('0'+t.Nanosecond()/1e6%10), 'Z')
+	const layout = "YYYY-MM-DDThh:mm:ss.sssZ"
+	dst = append(dst, layout...)
+	spelled := (*[len(layout)]byte)(dst[len(dst)-len(layout):])
+	put := func(at, n int) { spelled[at], spelled[at+1] = '0'+uint8(n)/10, '0'+uint8(n)%10 }
+	put(0, year/100%100)
+	put(2, year%100)
+	put(5, int(month))
+	put(8, date)
+	put(11, hour)
+	put(14, minute)
+	put(17, second)
+	put(20, t.Nanosecond()/1e7)
+	spelled[22] = byte('0' + t.Nanosecond()/1e6%10)
+	return dst
 }
 
 func appendTwoDigits(dst []byte, n int) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }

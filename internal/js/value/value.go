@@ -10,6 +10,7 @@
 package value
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
 	"unicode/utf8"
@@ -63,6 +64,9 @@ const (
 	asciiFlag = 1 << (8 + iota)
 	// borrowedFlag marks text whose bytes last only as long as the call.
 	borrowedFlag
+	// numericFlag marks text that has, from placesShift and coefficientShift, the decimal that it spells.
+	numericFlag
+	placesShift, coefficientShift = 11, 16
 	// sizeShift is where a long number has the length of its digits.
 	sizeShift = 16
 )
@@ -135,6 +139,9 @@ func Text(s string) Value { return text(s, isASCII(s), 0) }
 // Borrowed returns text whose bytes may change once the call has ended.
 func Borrowed(s string) Value { return text(s, isASCII(s), borrowedFlag) }
 
+// BorrowedBytes is Borrowed for bytes.
+func BorrowedBytes(b []byte) Value { return Borrowed(asString(b)) }
+
 func text(s string, ascii bool, flags uint64) Value {
 	if ascii {
 		flags |= asciiFlag
@@ -142,16 +149,25 @@ func text(s string, ascii bool, flags uint64) Value {
 	return Value{unsafe.Pointer(unsafe.StringData(s)), uint64(len(s)), uint64(KindText) | flags}
 }
 
+// isASCII reads overlapping words, since a loop over the last few bytes would end unpredictably.
 func isASCII(s string) bool {
 	var all uint64
-	for ; len(s) >= 8; s = s[8:] {
-		all |= uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	switch b, n := asBytes(s), len(s); {
+	case n >= 8:
+		for all = binary.LittleEndian.Uint64(b[n-8:]); len(b) > 8; b = b[8:] {
+			all |= binary.LittleEndian.Uint64(b)
+		}
+	case n >= 4:
+		all = uint64(binary.LittleEndian.Uint32(b) | binary.LittleEndian.Uint32(b[n-4:]))
+	case n > 0:
+		all = uint64(b[0] | b[n/2] | b[n-1])
 	}
-	for i := range len(s) {
-		all |= uint64(s[i])
-	}
-	return all&0x8080808080808080 == 0
+	return all&highBits == 0
 }
+
+const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
+
+func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 

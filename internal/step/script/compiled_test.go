@@ -196,7 +196,7 @@ func TestWhatIsLeftToGojaIsNamed(t *testing.T) {
 	for script, want := range map[string]string{
 		"class A {};\nclass B extends A {}; new B()":          "a class that extends another at pipeline.yaml:6",
 		"push({get a() { return 1 }})":                        "a getter or a setter at pipeline.yaml:5",
-		"\n\nawait Promise.all([push({})])":                   "the name Promise at pipeline.yaml:7",
+		"\n\nawait Promise.any([push({})])":                   "the name Promise at pipeline.yaml:7",
 		"push({}).then(() => 1)":                              "the method then at pipeline.yaml:5",
 		"push({all: Object.getOwnPropertyNames(payload)})":    "the built-in member getOwnPropertyNames at pipeline.yaml:5",
 		"push({ago: require('moment')().fromNow()})":          "the method fromNow at pipeline.yaml:5",
@@ -210,6 +210,14 @@ func TestWhatIsLeftToGojaIsNamed(t *testing.T) {
 		if got != "on_transform is interpreted, which is slower, because of "+want {
 			t.Errorf("%s\n got %s\nwant %s", script, got, want)
 		}
+	}
+}
+
+func TestAPayloadThatWasReadInsideIsWrittenAsOnGoja(t *testing.T) {
+	job := keyed("if (payload.o.a) push(payload)", "", 0)
+	job.Files["in.jsonl"] = strings.Repeat(`{"k": 1, "n": 1, "o": {"a": 1}}`+"\n", 2)
+	if got := sameAsGoja(t, job).calls[1]; !strings.Contains(got, `{"k":1,"n":1,"o":{"a": 1}}`) {
+		t.Errorf("it gave %s", got)
 	}
 }
 

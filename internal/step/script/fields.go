@@ -26,7 +26,7 @@ type payloadFields struct {
 type payloadField struct {
 	name  string
 	field *record.Field
-	// inner has the paths within it that the script names.
+	// inner has the paths within it that the script names, of which the first is empty.
 	inner []innerPath
 	// In a table `7` is a number and `007` is text, which a script treats very differently.
 	wasNumber, wasDigits atomic.Bool
@@ -51,7 +51,7 @@ func (f *payloadField) pathOf(names []string) innerPath {
 func (p *payloadFields) declare(paths [][]string, schema *record.Schema) {
 	for _, path := range paths {
 		if name := path[0]; p.find(name) == nil && !library.IsInherited(name) && name != "toJSON" {
-			p.named = append(p.named, &payloadField{name: name, field: schema.Literal(name)})
+			p.named = append(p.named, &payloadField{name: name, field: schema.Literal(name), inner: []innerPath{{slot: schema.AddInner(path[:1])}}})
 		}
 		if f := p.find(path[0]); f != nil && len(path) > 1 {
 			f.inner = append(f.inner, innerPath{path[1:], schema.AddInner(path)})

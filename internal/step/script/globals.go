@@ -20,13 +20,20 @@ func (o *operator) newGlobals() map[string]value.Value {
 
 func (o *operator) mustBeActive() {
 	if !o.active {
-		o.h.Throw("there is no record or session yet; an imported file can use them only inside its functions")
+		o.refuseInactive()
 	}
+}
+
+//go:noinline
+func (o *operator) refuseInactive() {
+	o.h.Throw("there is no record or session yet; an imported file can use them only inside its functions")
 }
 
 type hostMethods map[string]func(value.Args) value.Value
 
 // awaitable makes a function that takes effect at once, awaited or not.
+//
+//go:noinline
 func (o *operator) awaitable(f func(value.Args) value.Value) value.Value {
 	return (&value.Builtin{Awaitable: true, Call: func(_ *value.Heap, _ value.Value, args value.Args) value.Value {
 		o.mustBeActive()

@@ -29,6 +29,13 @@ type recordView struct {
 	columns []*payloadField
 	text    []byte
 	names   []string
+
+	// shortcuts has one for each path that compiled code names, and parts those that have given the call an object or an array.
+	shortcuts, parts []*shortcut
+	// version changes with the record, and whenever what a shortcut has read may no longer hold.
+	version uint64
+	// entered says that a shortcut has read inside an object. goja would hold that object, and the payload is written as it would be then.
+	entered bool
 }
 
 type member struct {
@@ -45,14 +52,15 @@ func (v *recordView) builtin() value.Value {
 }
 
 func (v *recordView) open(r *record.Record) {
-	v.record = r
+	v.record, v.parts, v.entered = r, v.parts[:0], false
+	v.version++
 	if v.listed || len(v.members) > 0 {
 		v.members, v.listed, v.edited, v.index = v.members[:0], false, false, nil
 	}
 }
 
 func (v *recordView) mayHaveChanged() bool {
-	return v.edited || slices.ContainsFunc(v.members, func(m member) bool { return !m.value.IsNothing() })
+	return v.edited || v.entered || len(v.parts) > 0 || slices.ContainsFunc(v.members, func(m member) bool { return !m.value.IsNothing() })
 }
 
 func (v *recordView) json() []byte {
@@ -89,6 +97,10 @@ func (v *recordView) list() {
 	for _, m := range read {
 		v.place(m.name).value = m.value
 	}
+	for _, part := range v.parts {
+		v.valueOf(v.place(part.field.name))
+	}
+	v.version++
 }
 
 // find returns the position of a member, or -1.
@@ -127,29 +139,6 @@ func (v *recordView) place(name string) *member {
 		v.index[v.members[i].name] = i
 	}
 	return &v.members[len(v.members)-1]
-}
-
-// Shortcut implements value.Shortcuts. It leaves objects and arrays to Get, which keeps each one object.
-func (v *recordView) Shortcut(path []string) func() value.Value {
-	if v.fields == nil || v.fields.find(path[0]) == nil || path[len(path)-1] == "length" {
-		return nil
-	}
-	f := v.fields.find(path[0])
-	inside := f.pathOf(path[1:])
-	var last value.Value
-	var readIn uint64
-	return func() value.Value {
-		if v.record == nil || v.edited || len(inside.names) > 0 && len(v.members) > 0 {
-			return value.Value{}
-		}
-		if readIn != v.h.Calls() {
-			last, readIn = value.Value{}, v.h.Calls()
-			if found, ok := f.readInside(v.record, inside); ok && found.Kind() < record.KindArray {
-				last = v.h.FromJSON(found).OrUndefined()
-			}
-		}
-		return last
-	}
 }
 
 func (v *recordView) Get(name string) value.Value {
@@ -196,7 +185,8 @@ func (v *recordView) valueOf(m *member) value.Value {
 	}
 	converted := v.h.FromJSON(m.original)
 	if converted.HasObject() {
-		m.value = v.h.Lend(converted)
+		m.value = v.h.Lend(v.withParts(m.name, converted))
+		v.version++
 		return m.value
 	}
 	return converted
@@ -211,12 +201,14 @@ func (v *recordView) Set(name string, member value.Value) {
 	v.list()
 	m := v.place(name)
 	m.value, m.original, v.edited = member, record.Value{}, true
+	v.version++
 }
 
 func (v *recordView) Delete(name string) bool {
 	v.list()
 	if i := v.find(name); i >= 0 {
 		v.members[i].deleted, v.edited = true, true
+		v.version++
 	}
 	return true
 }

@@ -56,13 +56,15 @@ func (s *sessionView) Get(name string) value.Value {
 }
 
 // Shortcut implements value.Shortcuts.
-func (s *sessionView) Shortcut(path []string) func() value.Value {
+func (s *sessionView) Shortcut(path []string, _ func() value.Value) func() value.Value {
 	o := s.operator
 	switch strings.Join(path, "\x00") {
 	case "data":
 		return func() value.Value {
-			o.mustBeActive()
-			return o.data.Root()
+			if root := o.data.Current(); o.active && !root.IsNothing() {
+				return root
+			}
+			return s.Get("data")
 		}
 	case "meta\x00count":
 		return func() value.Value {
@@ -129,6 +131,8 @@ func (o *operator) deadlineOf(when value.Value) int64 {
 	const year = 365 * 24 * 3600e3
 	h, millis := o.h, math.NaN()
 	switch {
+	case when.Kind() == value.KindDate:
+		millis = h.Millis(when)
 	case when.IsText():
 		millis = library.ParseDate(h, when)
 	case !when.IsPrimitive() || when.IsNumber() && when.Float() > float64(value.Millis(h.Now))-year:

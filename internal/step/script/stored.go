@@ -1,7 +1,6 @@
 package script
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"strconv"
@@ -93,12 +92,17 @@ func (c codec) Decode(sub component.Sub, r *record.Reader) (_ component.Value, e
 
 // Locate implements component.Locator.
 func (codec) Locate(v component.Value, depth int) (toRead, alsoToRead, toChange uintptr) {
-	var room [24]uintptr
-	addresses := v.(*session).data.AppendAddresses(room[:0], depth)
-	if len(addresses) > 3 {
-		cpu.PrefetchEach(addresses[3:])
+	// An object with its slots is about three cache lines, of which the first two are fetched to be changed.
+	const thirdLine = 128
+	var w value.Whereabouts
+	v.(*session).data.Locate(&w, depth)
+	for i := 1; i < w.Count; i++ {
+		cpu.Prefetch(w.Objects[i]+thirdLine, w.Objects[i], w.Objects[i])
 	}
-	return cmp.Or(room[2], room[0]), cmp.Or(room[1], room[0]), room[0]
+	if w.Count == 0 {
+		return w.Text, w.Text, 0
+	}
+	return w.Text, w.Objects[0] + thirdLine, w.Objects[0]
 }
 
 func (codec) Describe(dst, _ []byte, sub component.Sub, v component.Value) []byte {
