@@ -70,7 +70,7 @@ func (r *jsonReader) object(i int) (Value, int) {
 	for i = skipGaps(r.text, i+1); r.text[i] != '}'; i = skipGaps(r.text, i) {
 		var name, member Value
 		if next := o.shape.childQuotedIn(r.text[i+1:]); next != nil {
-			member, i = r.value(skipGaps(r.text, i+len(next.names[len(o.slots)])+len(`""`)))
+			member, i = r.value(skipGaps(r.text, i+len(next.last)+len(`""`)))
 			r.h.AddShaped(o, next, member)
 			continue
 		}

@@ -5,10 +5,10 @@ import "unsafe"
 // Whereabouts are addresses to fetch ahead. They need not be valid.
 type Whereabouts struct {
 	// Objects[:Count] are those of objects, each of which may have its slots behind it, and of slots that are elsewhere.
-	Objects [4]uintptr
+	Objects [10]uintptr
 	Count   int
-	// Text is that of the first text, or 0.
-	Text uintptr
+	// Other is that of the first text or shape, or 0.
+	Other uintptr
 }
 
 // Locate finds what lies at a depth of a tree: its root, what the root holds, or what that does.
@@ -35,12 +35,15 @@ func (v Value) Locate(w *Whereabouts, depth int) {
 		switch slot := &slots[i]; {
 		case slot.ptr == nil:
 		case !slot.HasObject():
-			if depth == 1 && w.Text == 0 {
-				w.Text = uintptr(slot.ptr)
+			if depth == 1 && w.Other == 0 {
+				w.Other = uintptr(slot.ptr)
 			}
 		case depth == 1:
 			w.add(slot.ptr)
 		default:
+			if w.Other == 0 {
+				w.Other = uintptr(unsafe.Pointer(slot.Object().shape))
+			}
 			slot.Locate(w, depth-1)
 		}
 	}

@@ -231,7 +231,7 @@ func (h *Heap) Copy(o, from *Object) bool {
 	slots := h.Values(len(from.slots) + cap(o.slots))
 	o.shape, o.slots = from.shape, slots[:copy(slots, from.slots)]
 	if !o.shape.IsShared() {
-		o.shape = o.shape.privateCopy()
+		o.shape = o.shape.privateCopy(from.IsStored())
 	}
 	return true
 }
@@ -275,7 +275,7 @@ func (o *Object) nameLastSlot(name string, naming Naming, own func(string) strin
 
 func (o *Object) privateShape() *Shape {
 	if o.shape.IsShared() {
-		o.shape = o.shape.privateCopy()
+		o.shape = o.shape.privateCopy(true)
 	}
 	return o.shape
 }

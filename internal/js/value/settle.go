@@ -242,9 +242,11 @@ func (e *Editor) adoptContainer(from *Object) *Object {
 	o.Bare = from.Bare && from.kind == KindPlain
 	e.grow(objectSize)
 	depth := len(e.trail)
-	keepsShape := from.kind == KindPlain && from.shape.IsShared() && !from.shape.numbered
-	if keepsShape {
+	keepsShape := from.kind == KindPlain && from.gaps == 0 && !from.shape.numbered
+	if keepsShape && from.shape.IsShared() {
 		o.shape = from.shape
+	} else if keepsShape {
+		o.shape = from.shape.ownedCopy(e.h)
 	}
 	// Only numbered names come out of order.
 	var order []int

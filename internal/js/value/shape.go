@@ -27,7 +27,11 @@ type Shape struct {
 	numbered bool
 	// plain says that the shape is shared, and that no name needs an escape in JSON.
 	plain bool
+	// owned counts the first names of a private shape that are known not to be borrowed.
+	owned int32
 
+	// last is a shared shape's last name.
+	last string
 	// The shared shapes with one more name are a list, from firstChild through sibling.
 	firstChild, sibling atomic.Pointer[Shape]
 	children            atomic.Int32
@@ -38,13 +42,15 @@ type Shapes struct {
 	empty Shape
 
 	mu sync.Mutex
+	// spellings has one copy of each name, which then stays in the cache.
+	spellings map[string]string
 	// counts is by Naming.
 	counts [2]atomic.Int32
 }
 
 // NewShapes returns a family that has only the empty shape.
 func NewShapes() *Shapes {
-	s := new(Shapes)
+	s := &Shapes{spellings: map[string]string{}}
 	s.empty.family, s.empty.plain = s, true
 	return s
 }
@@ -70,7 +76,7 @@ func (s *Shape) IsShared() bool { return s.family != nil }
 // child returns the shared shape that has one more name, if there is one yet.
 func (s *Shape) child(name string) *Shape {
 	child := s.firstChild.Load()
-	for child != nil && !sameName(child.names[len(s.names)], name) {
+	for child != nil && !sameName(child.last, name) {
 		child = child.sibling.Load()
 	}
 	return child
@@ -79,16 +85,31 @@ func (s *Shape) child(name string) *Shape {
 // childQuotedIn is child for the name with which the rest of a JSON string starts, if that has no escapes.
 func (s *Shape) childQuotedIn(text string) *Shape {
 	for child := s.firstChild.Load(); child != nil; child = child.sibling.Load() {
-		if name := child.names[len(s.names)]; len(name) < len(text) && text[len(name)] == '"' && child.plain && text[:len(name)] == name {
+		if name := child.last; len(name) < len(text) && text[len(name)] == '"' && child.plain && text[:len(name)] == name {
 			return child
 		}
 	}
 	return nil
 }
 
-func (s *Shape) privateCopy() *Shape {
-	const spare = 4
-	return &Shape{names: slices.Grow(slices.Clip(s.names), spare), hints: s.hints, index: index{slices.Clone(s.table), s.used}, numbered: s.numbered}
+// privateCopy is told whether all of the names are known not to be borrowed.
+func (s *Shape) privateCopy(allOwned bool) *Shape {
+	const spare = 2
+	twin := &Shape{hints: s.hints, index: index{slices.Clone(s.table), s.used}, numbered: s.numbered, owned: s.owned}
+	twin.names = append(make([]string, 0, len(s.names)+spare), s.names...)
+	if allOwned {
+		twin.owned = int32(len(s.names))
+	}
+	return twin
+}
+
+// ownedCopy returns a private shape that can outlast the call.
+func (s *Shape) ownedCopy(h *Heap) *Shape {
+	twin := s.privateCopy(true)
+	for i := int(s.owned); i < len(twin.names); i++ {
+		twin.names[i] = h.Own(twin.names[i])
+	}
+	return twin
 }
 
 // extend is child, but makes the shape if it may.
@@ -101,8 +122,8 @@ func (s *Shape) extend(name string, naming Naming) *Shape {
 	if child := s.child(name); child != nil {
 		return child
 	}
-	name = strings.Clone(name)
-	child := &Shape{names: append(slices.Clip(s.names), name), family: s.family, numbered: s.numbered || isIndex(name), plain: s.plain && record.IsPlain([]byte(name))}
+	name = s.family.spelling(name)
+	child := &Shape{last: name, names: append(slices.Clip(s.names), name), family: s.family, numbered: s.numbered || isIndex(name), plain: s.plain && record.IsPlain([]byte(name))}
 	child.hints = s.hints
 	child.hint(len(s.names))
 	if len(child.names) > indexFrom {
@@ -119,6 +140,15 @@ func (s *Shape) extend(name string, naming Naming) *Shape {
 	s.children.Add(1)
 	s.family.counts[naming].Add(1)
 	return child
+}
+
+func (s *Shapes) spelling(name string) string {
+	known, ok := s.spellings[name]
+	if !ok {
+		known = strings.Clone(name)
+		s.spellings[known] = known
+	}
+	return known
 }
 
 func (s *Shape) hasRoom(naming Naming) bool {

@@ -92,17 +92,17 @@ func (c codec) Decode(sub component.Sub, r *record.Reader) (_ component.Value, e
 
 // Locate implements component.Locator.
 func (codec) Locate(v component.Value, depth int) (toRead, alsoToRead, toChange uintptr) {
-	// An object with its slots is about three cache lines, of which the first two are fetched to be changed.
-	const thirdLine = 128
+	// An object with its slots is about three cache lines, and the first object is the most likely to be changed.
+	const line = 64
 	var w value.Whereabouts
 	v.(*session).data.Locate(&w, depth)
 	for i := 1; i < w.Count; i++ {
-		cpu.Prefetch(w.Objects[i]+thirdLine, w.Objects[i], w.Objects[i])
+		cpu.Prefetch(w.Objects[i], w.Objects[i]+line, w.Objects[0])
 	}
 	if w.Count == 0 {
-		return w.Text, w.Text, 0
+		return w.Other, w.Other, 0
 	}
-	return w.Text, w.Objects[0] + thirdLine, w.Objects[0]
+	return w.Other, w.Objects[0] + 2*line, w.Objects[0]
 }
 
 func (codec) Describe(dst, _ []byte, sub component.Sub, v component.Value) []byte {
