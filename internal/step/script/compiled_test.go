@@ -221,6 +221,23 @@ func TestAPayloadThatWasReadInsideIsWrittenAsOnGoja(t *testing.T) {
 	}
 }
 
+// The generator takes too many seeds to come upon these.
+func TestRareOrdersOfEventsAreTheSameAsOnGoja(t *testing.T) {
+	for script, wantFallbacks := range map[string]bool{
+		"const p = payload.o.p; payload.o.p = 5; push({p, now: payload.o.p})":                                                   false,
+		"const pair = (a, b) => [a, b], f = (k) => k && pair(k, f(k - 1)); push({all: f(3)})":                                   false,
+		"const f = (k, a = k && f(k - 1, undefined, k), b) => [k, a, b]; push({all: f(3)})":                                     false,
+		"await Promise.all([1, 2].map(async (v) => { if (v) await push({v}); })); [3].forEach(async (v) => await push({v}))":    false,
+		"await Promise.all([1, 2].map(async (v) => { await push({v}); push({after: v}); }))":                                    true,
+		"const f = async (v) => { await push({v}); push({after: v}); }; await Promise.all([1, 2].map(async (v) => await f(v)))": true,
+		"try { [1, 2].forEach(async (v) => { throw v; }); } catch { push({}); }":                                                true,
+	} {
+		if got := sameAsGoja(t, keyed(script, "", 3)); got.verdict != "is compiled" || got.fallbacks > 0 != wantFallbacks {
+			t.Errorf("%s\nit %s, and %d calls fell back", script, got.verdict, got.fallbacks)
+		}
+	}
+}
+
 func TestACallThatFallsBackIsCountedAndLogsOnce(t *testing.T) {
 	var logged bytes.Buffer
 	root := must.Get(pipeline.ParseYAML("p.yaml", []byte(`steps: [{script: "log.info('saw %d', payload.n); if (payload.n === 2) [][3] = 1; push(payload)"}]`)))(t)
