@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -103,8 +104,14 @@ func (s *sorter) rise(at int, risen straggler) {
 // appendMerged appends two lists that are in order of time, as one. Of entries with one time, the first list's come first.
 func appendMerged(dst, first, second []*entry) []*entry {
 	dst = slices.Grow(dst, len(first)+len(second))
+	// Many of the entries were filled by another core.
+	const mergeStride = 32
 	i, j := 0, 0
 	for i < len(first) && j < len(second) {
+		if (i+j)%mergeStride == 0 {
+			cpu.PrefetchPointed(first[i:min(i+2*mergeStride, len(first))])
+			cpu.PrefetchPointed(second[j:min(j+2*mergeStride, len(second))])
+		}
 		// Which is next cannot be predicted, so this has no branch on it.
 		pair, side := [2]*entry{first[i], second[j]}, 0
 		if pair[1].time < pair[0].time {
