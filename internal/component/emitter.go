@@ -1,6 +1,10 @@
 package component
 
-import "github.com/weir-stream/weir/internal/record"
+import (
+	"slices"
+
+	"github.com/weir-stream/weir/internal/record"
+)
 
 // A Side is one of a step's output streams: Main, or 1, 2... in the order of Spec.Sides.
 type Side int32
@@ -35,6 +39,16 @@ type Emission struct {
 // Pass sends on a record as it is: the one being processed, or one from Emit or Copy.
 func (e *Emitter) Pass(side Side, r *record.Record) {
 	e.Emitted = append(e.Emitted, Emission{r, e.SortKey, side})
+}
+
+// PassAll sends records on the main stream.
+func (e *Emitter) PassAll(records []*record.Record) {
+	all := slices.Grow(e.Emitted, len(records))
+	added := all[len(all):][:len(records)]
+	for i, r := range records {
+		added[i] = Emission{r, e.SortKey, Main}
+	}
+	e.Emitted = all[:len(all)+len(records)]
 }
 
 // Buffer returns an empty slice in which to write the payload for the next Emit.

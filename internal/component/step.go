@@ -90,6 +90,13 @@ type Previewer interface {
 	Preview(records []*record.Record)
 }
 
+// A RunTransform is a Transform with a quicker way for a run of records that are alike.
+type RunTransform interface {
+	// ProcessRun does what Process would for the first records, and counts them. It stops,
+	// at the latest, at one that has a fault. It may look at the others, and may do none.
+	ProcessRun(out *Emitter, records []*record.Record) int
+}
+
 // TransformFunc is a Transform that needs no scratch space.
 type TransformFunc func(out *Emitter, r *record.Record) error
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir-stream/weir/internal/component"
@@ -62,10 +63,16 @@ func (o *outlets) send(b *batch, emitted []component.Emission, marks *marks, las
 	for side := range o.sorted {
 		o.sorted[side] = o.sorted[side][:0]
 	}
+	main, count := slices.Grow(o.sorted[component.Main], len(emitted))[:len(emitted)], 0
 	for i := range emitted {
-		side := &o.sorted[emitted[i].Side]
-		*side = append(*side, emitted[i].Record)
+		if e := &emitted[i]; e.Side == component.Main {
+			main[count] = e.Record
+			count++
+		} else {
+			o.sorted[e.Side] = append(o.sorted[e.Side], e.Record)
+		}
 	}
+	o.sorted[component.Main] = main[:count]
 	rejects := len(o.sorted) - 1
 	o.account.add(len(o.sorted[0]), o.sorted[1:rejects], o.sorted[rejects], nil)
 	for side, stages := range o.sides {
@@ -74,48 +81,6 @@ func (o *outlets) send(b *batch, emitted []component.Emission, marks *marks, las
 		}
 	}
 	return nil
-}
-
-// A transformStage runs a stateless step.
-type transformStage struct {
-	index     int
-	transform component.Transform
-	out       *outlets
-	emitter   component.Emitter
-	// promises says that the records carry their sources' watermarks.
-	promises bool
-}
-
-func (t *transformStage) push(b *batch, p part) error {
-	e := &t.emitter
-	restart(e)
-	e.Table = b.tables.of(t.index)
-	t.out.account.in.Add(int64(len(p.records)))
-	const previewed = 256
-	previewer, _ := t.transform.(component.Previewer)
-	for i, r := range p.records {
-		if previewer != nil && i%previewed == 0 {
-			previewer.Preview(p.records[i:min(i+previewed, len(p.records))])
-		}
-		if isFull(e) {
-			if err := t.out.send(b, e.Emitted, p.marks, false); err != nil {
-				return err
-			}
-			restart(e)
-		}
-		e.Base = r
-		before := len(e.Emitted)
-		if err := t.transform.Process(e, r); err != nil {
-			if err := t.out.refuse(e, before, r, err); err != nil {
-				return err
-			}
-		}
-		if t.promises {
-			promise(e, before, r.SourceWatermark)
-		}
-	}
-	t.out.account.add(0, nil, nil, e)
-	return t.out.send(b, e.Emitted, p.marks, p.last)
 }
 
 // holdBack keeps a stream's watermark behind that of the step before it.

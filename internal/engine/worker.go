@@ -156,16 +156,26 @@ func (w *worker) place(records []*record.Record, input int, resumes bool) {
 	times, now := &w.times[input], w.batch.now
 	for _, r := range records {
 		r.Input = uint16(input)
+	}
+	placeOne := func(r *record.Record) {
 		switch {
 		case r.Fault != nil:
 		case resumes && r.Origin.Resume != "" && reenter(w.engine.plan, r, now):
 		case times.Field != nil:
-			if at, err := times.Read(r); err == nil && at <= now {
-				r.Time = at
-			} else {
-				r.Time, r.Fault = times.read(r, now)
-			}
+			r.Time, r.Fault = times.read(r, now)
 		default:
+			r.Time = now
+		}
+	}
+	switch {
+	case resumes:
+		for _, r := range records {
+			placeOne(r)
+		}
+	case times.Field != nil:
+		times.Place(records, now, placeOne)
+	default:
+		for _, r := range records {
 			r.Time = now
 		}
 	}

@@ -113,7 +113,7 @@ func mayBeDate(v record.Value) bool {
 }
 
 // watchBareWords adds to a test of equality a look for text that lacks its quotes, as in status == OK.
-func (c *compiler) watchBareWords(n *ast.BinaryNode, op operator) operator {
+func (c *compiler) watchBareWords(n *ast.BinaryNode, op relation) relation {
 	if len(c.terms[n.Left].fields) == 0 || len(c.terms[n.Right].fields) == 0 {
 		return op
 	}
@@ -127,7 +127,7 @@ func (c *compiler) watchBareWords(n *ast.BinaryNode, op operator) operator {
 			fields = append(fields, f)
 		}
 	}
-	return func(a, b record.Value) (record.Value, error) {
+	return func(a, b record.Value) (bool, error) {
 		for _, f := range fields {
 			f.CompareText(a)
 			f.CompareText(b)
@@ -142,33 +142,25 @@ func (c *compiler) instant(v record.Value) (_ record.Time, ok bool) {
 	return t, err == nil || t == record.EndOfTime && !isNumeric(v)
 }
 
-func ordering(symbol string, compare func(a, b record.Value) (int, bool, error)) operator {
-	below, same, above := symbol[0] == '<', len(symbol) == 2, symbol[0] == '>'
-	return func(a, b record.Value) (record.Value, error) {
-		order, ordered, err := compare(a, b)
-		return record.Bool(ordered && (below && order < 0 || same && order == 0 || above && order > 0)), err
+func inList(items []record.Value) relation {
+	return func(item, _ record.Value) (bool, error) {
+		return slices.ContainsFunc(items, func(candidate record.Value) bool { return Equal(item, candidate) }), nil
 	}
 }
 
-func inList(items []record.Value) operator {
-	return func(item, _ record.Value) (record.Value, error) {
-		return record.Bool(slices.ContainsFunc(items, func(candidate record.Value) bool { return Equal(item, candidate) })), nil
-	}
-}
-
-func in(item, container record.Value) (record.Value, error) {
+func in(item, container record.Value) (bool, error) {
 	switch container.Kind() {
 	case record.KindArray:
 		for candidate := range container.Elements() {
 			if Equal(item, candidate) {
-				return record.Bool(true), nil
+				return true, nil
 			}
 		}
 	case record.KindObject:
-		return record.Bool(!item.IsNil() && container.Member(item.String()).Exists()), nil
+		return !item.IsNil() && container.Member(item.String()).Exists(), nil
 	case record.KindMissing, record.KindNull:
 	default:
-		return item, badValue("%s is not a list; to search text, write `contains`", container.Excerpt())
+		return false, badValue("%s is not a list; to search text, write `contains`", container.Excerpt())
 	}
-	return record.Bool(false), nil
+	return false, nil
 }

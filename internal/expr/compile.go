@@ -14,8 +14,12 @@ import (
 
 func (c *compiler) compile(node ast.Node) (evaluator, error) {
 	before, quotients := len(c.fields), c.quotients
-	eval, err := c.compileNode(node)
-	t := term{eval: eval, fields: c.fields[before:], approximate: c.quotients > quotients}
+	holds, err := c.compileCondition(node)
+	eval := holds.evaluator()
+	if holds == nil && err == nil {
+		eval, err = c.compileNode(node)
+	}
+	t := term{eval: eval, holds: holds, fields: c.fields[before:], approximate: c.quotients > quotients}
 	if len(t.fields) == 1 && c.isField(node) {
 		t.field = t.fields[0]
 	}
@@ -67,7 +71,7 @@ func (c *compiler) compileNode(node ast.Node) (evaluator, error) {
 	case *ast.SliceNode:
 		return c.operate(slice, n.Node, n.From, n.To)
 	case *ast.UnaryNode:
-		return c.unary(n)
+		return c.signed(n)
 	case *ast.BinaryNode:
 		return c.binary(n)
 	case *ast.ConditionalNode:
@@ -176,34 +180,31 @@ func (c *compiler) path(node ast.Node) (string, bool) {
 	return "", false
 }
 
-func (c *compiler) unary(n *ast.UnaryNode) (evaluator, error) {
-	if n.Operator == "-" || n.Operator == "+" {
-		zero := &ast.IntegerNode{}
-		zero.SetLocation(n.Location())
-		operands, err := c.compileAll(zero, n.Node)
-		if err != nil {
-			return nil, err
-		}
-		return combine(operators[n.Operator], operands[0], operands[1]), nil
+func (c *compiler) signed(n *ast.UnaryNode) (evaluator, error) {
+	zero := &ast.IntegerNode{}
+	zero.SetLocation(n.Location())
+	operands, err := c.compileAll(zero, n.Node)
+	if err != nil {
+		return nil, err
 	}
-	operand, err := c.compile(n.Node)
-	return func(r *record.Record) (record.Value, error) {
-		holds, err := test(operand, r)
-		return record.Bool(!holds), err
-	}, err
+	return combine(operators[n.Operator], operands[0], operands[1]), nil
 }
 
 func (c *compiler) conditional(n *ast.ConditionalNode) (evaluator, error) {
 	parts, err := c.compileAll(n.Cond, n.Exp1, n.Exp2)
+	if err != nil {
+		return nil, err
+	}
+	test, ifTrue, ifFalse := c.asCondition(n.Cond), parts[1], parts[2]
 	return func(r *record.Record) (record.Value, error) {
-		switch holds, err := test(parts[0], r); {
+		switch holds, err := test(r); {
 		case err != nil:
 			return record.Value{}, err
 		case holds:
-			return parts[1](r)
+			return ifTrue(r)
 		}
-		return parts[2](r)
-	}, err
+		return ifFalse(r)
+	}, nil
 }
 
 func (c *compiler) object(n *ast.MapNode) (evaluator, error) {

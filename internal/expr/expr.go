@@ -16,6 +16,7 @@ import (
 type Expr struct {
 	source string
 	eval   evaluator
+	holds  condition
 	root   ast.Node
 	*compiler
 }
@@ -33,6 +34,7 @@ func Compile(source component.Text, b *component.Build) (*Expr, error) {
 	if err != nil {
 		return nil, source.At.Errorf("in `%s`: %v", e.source, err)
 	}
+	e.holds = c.asCondition(e.root)
 	return e, nil
 }
 
@@ -72,11 +74,31 @@ func (e *Expr) Eval(r *record.Record) (record.Value, error) {
 
 // Test evaluates a condition. Nil is false.
 func (e *Expr) Test(r *record.Record) (bool, error) {
-	holds, err := test(e.eval, r)
+	holds, err := e.holds(r)
 	if err != nil {
 		err = record.Within(e.source, err)
 	}
 	return holds, err
+}
+
+// Evaluator returns Eval for a caller that only asks whether it fails, and not why.
+func (e *Expr) Evaluator() func(*record.Record) (record.Value, error) { return e.eval }
+
+// Select tests records up to the first that fails, and counts them. It returns those that pass, in a buffer's memory.
+func (e *Expr) Select(buffer, records []*record.Record) (passing []*record.Record, tested int) {
+	passing = slices.Grow(buffer[:0], len(records))[:len(records)]
+	count := 0
+	for i, r := range records {
+		holds, err := e.holds(r)
+		if err != nil {
+			return passing[:count], i
+		}
+		passing[count] = r
+		if holds {
+			count++
+		}
+	}
+	return passing[:count], len(records)
 }
 
 type compiler struct {
@@ -96,6 +118,8 @@ type compiler struct {
 // A term is a part of an expression, once it is compiled.
 type term struct {
 	eval evaluator
+	// holds is set if it can only be true or false.
+	holds condition
 	// fields are all that it reads, and field is set if it is just that one.
 	fields []*record.Field
 	field  *record.Field

@@ -47,15 +47,15 @@ type timeFormatter struct {
 }
 
 type formattedStep struct {
-	number int64
+	number uint64
 	text   record.Value
 }
 
 func (f *timeFormatter) format(_ *record.Record, t record.Time, zone *time.Location) (record.Value, error) {
 	const daysBefore1970 = 1 << 20 // which keeps the count above zero
 	clock := t.Clock(zone)
-	number := (clock.Unix() + daysBefore1970*24*60*60) / f.step
-	place := &f.recent[number%int64(len(f.recent))]
+	number := uint64(clock.Unix()+daysBefore1970*24*60*60) / uint64(f.step)
+	place := &f.recent[number%uint64(len(f.recent))]
 	step := place.Load()
 	if step == nil || step.number != number {
 		step = &formattedStep{number, literalText(timefmt.Format(clock, f.layout))}

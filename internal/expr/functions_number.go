@@ -124,11 +124,7 @@ func extreme(direction int) func(*compiler, []ast.Node) (evaluator, error) {
 			}
 		}
 		hasConstants := len(variables) > 0 && len(variables) < len(nodes)
-		return func(r *record.Record) (record.Value, error) {
-			args, err := appendValues(make([]record.Value, 0, 4), operands, r)
-			if err != nil {
-				return record.Value{}, err
-			}
+		pick := func(args []record.Value) (record.Value, error) {
 			// A cap or a floor must not stand in for a quantity that is missing.
 			if slices.ContainsFunc(calculations, func(i int) bool { return args[i].IsNil() }) ||
 				hasConstants && !slices.ContainsFunc(variables, func(i int) bool { return !lacksValue(args[i]) }) {
@@ -138,7 +134,34 @@ func extreme(direction int) func(*compiler, []ast.Node) (evaluator, error) {
 				args = collect(args[0])
 			}
 			return furthest(args, direction)
+		}
+		if len(operands) == 2 {
+			return combine(furtherOfTwo(direction, pick), operands[0], operands[1]), nil
+		}
+		return func(r *record.Record) (record.Value, error) {
+			args, err := appendValues(make([]record.Value, 0, len(operands)), operands, r)
+			if err != nil {
+				return record.Value{}, err
+			}
+			return pick(args)
 		}, nil
+	}
+}
+
+// furtherOfTwo is the short way for two numbers.
+func furtherOfTwo(direction int, otherwise func([]record.Value) (record.Value, error)) operator {
+	return func(a, b record.Value) (record.Value, error) {
+		x, y, present := record.Computed(a, b)
+		if !present && a.Kind() == record.KindNumber && b.Kind() == record.KindNumber {
+			x, y, present, _ = numbers(a, b)
+		}
+		if !present {
+			return otherwise([]record.Value{a, b})
+		}
+		if y.Cmp(x) == direction {
+			return b, nil
+		}
+		return a, nil
 	}
 }
 

@@ -26,8 +26,8 @@ var textFunctions = []Function{
 		prepare: textual(func(s string, args arguments) string { return strings.TrimSuffix(s, textOr(args[1], "")) })},
 	{Usage: "padLeft(x, width, with?)", Doc: "With spaces, or the character `with`, before it up to `width` characters. It is never cut, and a sign stays before zeros.", prepare: plain(padLeft)},
 	{Usage: "padRight(x, width, with?)", Doc: "The same, with the padding after it.", prepare: plain(padRight)},
-	{Usage: "hasPrefix(text, prefix)", Doc: "The same as `startsWith`.", takesNil: true, prepare: ofOperator(textTest(bytes.HasPrefix))},
-	{Usage: "hasSuffix(text, suffix)", Doc: "The same as `endsWith`.", takesNil: true, prepare: ofOperator(textTest(bytes.HasSuffix))},
+	{Usage: "hasPrefix(text, prefix)", Doc: "The same as `startsWith`.", takesNil: true, prepare: ofRelation(textTest(bytes.HasPrefix))},
+	{Usage: "hasSuffix(text, suffix)", Doc: "The same as `endsWith`.", takesNil: true, prepare: ofRelation(textTest(bytes.HasSuffix))},
 	{Usage: "indexOf(text, part)", Doc: "The position of the first match, from 0, or -1.", prepare: plain(indexOf)},
 	{Usage: "replace(text, old, new)", Doc: "With every `old` replaced.", prepare: plain(replace)},
 	{Usage: "replaceRegex(text, regex, new)", Doc: "With every match replaced. `${1}` in `new` is a group.", prepare: prepareReplaceRegex},
@@ -52,8 +52,11 @@ func textual(f func(s string, args arguments) string) func(*compiler, []ast.Node
 	return plain(func(args arguments) (record.Value, error) { return record.Text(f(args[0].Borrowed(), args)), nil })
 }
 
-func ofOperator(op operator) func(*compiler, []ast.Node) (implementation, error) {
-	return plain(func(args arguments) (record.Value, error) { return op(args[0], args[1]) })
+func ofRelation(holds relation) func(*compiler, []ast.Node) (implementation, error) {
+	return plain(func(args arguments) (record.Value, error) {
+		result, err := holds(args[0], args[1])
+		return record.Bool(result), err
+	})
 }
 
 func count(n int) record.Value { return record.Int(int64(n)).Value() }

@@ -80,8 +80,13 @@ func prepareFromUnix(_ *compiler, nodes []ast.Node) (implementation, error) {
 // A timeEvaluator gives a time, unless its operand is nil.
 type timeEvaluator func(r *record.Record) (t record.Time, present bool, err error)
 
+func isOwnTime(node ast.Node) bool {
+	name, ok := node.(*ast.IdentifierNode)
+	return ok && name.Value == "$time"
+}
+
 func (c *compiler) timeOperand(node ast.Node) timeEvaluator {
-	if name, ok := node.(*ast.IdentifierNode); ok && name.Value == "$time" {
+	if isOwnTime(node) {
 		return func(r *record.Record) (record.Time, bool, error) { return r.Time, true, nil }
 	}
 	eval, format := c.terms[node].eval, c.format
@@ -117,6 +122,11 @@ func (c *compiler) zoneOperand(node ast.Node) (func(*record.Record) (*time.Locat
 func (c *compiler) inZone(timeNode, zoneNode ast.Node, f func(*record.Record, record.Time, *time.Location) (record.Value, error)) (evaluator, error) {
 	timeOf := c.timeOperand(timeNode)
 	zoneOf, err := c.zoneOperand(zoneNode)
+	if err == nil && isOwnTime(timeNode) && allLiteral([]ast.Node{zoneNode}) {
+		if zone, err := zoneOf(nil); err == nil {
+			return func(r *record.Record) (record.Value, error) { return f(r, r.Time, zone) }, nil
+		}
+	}
 	return func(r *record.Record) (record.Value, error) {
 		t, present, err := timeOf(r)
 		if !present {

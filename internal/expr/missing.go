@@ -68,7 +68,7 @@ func (c *compiler) whyNil(node ast.Node, r *record.Record) (cause Cause, explain
 	case *ast.NilNode, *ast.IdentifierNode, *ast.StringNode:
 		return Cause{}, true
 	case *ast.ConditionalNode:
-		if holds, _ := test(c.terms[n.Cond].eval, r); holds {
+		if holds, _ := c.asCondition(n.Cond)(r); holds {
 			return c.whyNil(n.Exp1, r)
 		}
 		return c.whyNil(n.Exp2, r)

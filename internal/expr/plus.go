@@ -99,7 +99,7 @@ func plusText(r *record.Record, left, right addend, a, b record.Value) (record.V
 	case max(a.Kind(), b.Kind()) > record.KindText:
 	case isTextA && left.textuality == meantAsText, isTextB && right.textuality == meantAsText,
 		isTextA && isTextB && max(left.textuality, right.textuality) == writtenAsText, areWords(a, b):
-		return record.Text(string(a.Bytes()) + string(b.Bytes())), nil
+		return record.Text(a.Borrowed() + b.Borrowed()), nil
 	}
 	sum, err := add(a, b)
 	if err != nil {

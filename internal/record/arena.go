@@ -81,6 +81,17 @@ func (a *Arena) newRecord() *Record {
 	return r
 }
 
+// appendRecords takes records that lie side by side, and appends their addresses. They may still hold what they did before.
+func (a *Arena) appendRecords(dst []*Record, count int) ([]*Record, []Record) {
+	records := a.records.take(count)
+	dst = slices.Grow(dst, count)
+	added := dst[len(dst):][:len(records)]
+	for i := range records {
+		added[i] = &records[i]
+	}
+	return dst[:len(dst)+count], records
+}
+
 // Copy returns a record that shares all of r's content.
 func (a *Arena) Copy(r *Record) *Record {
 	c := a.newRecord()

@@ -102,6 +102,10 @@ func (n Number) Mul(m Number) Number {
 			return Scaled(product, n.exp+m.exp)
 		}
 	}
+	return n.mulWide(m)
+}
+
+func (n Number) mulWide(m Number) Number {
 	if n.big == nil {
 		n, m = m, n
 	}
@@ -189,9 +193,25 @@ func (n Number) Sign() int {
 
 // Cmp returns -1, 0 or 1 as n is below, equal to or above m.
 func (n Number) Cmp(m Number) int {
-	if a, b, _, ok := align(n, m); ok {
-		return cmp.Compare(a, b)
+	a, b, ok := n.coef, m.coef, n.exp == m.exp && n.big == nil && m.big == nil
+	if !ok {
+		a, b, _, ok = align(n, m)
 	}
+	if ok {
+		return signOf(a > b) - signOf(a < b)
+	}
+	return n.cmpBig(m)
+}
+
+// signOf lets a comparison be made with no branch, which could only be guessed at.
+func signOf(isTrue bool) int {
+	if isTrue {
+		return 1
+	}
+	return 0
+}
+
+func (n Number) cmpBig(m Number) int {
 	var x, y apd.Decimal
 	return n.decimal(&x).Cmp(m.decimal(&y))
 }

@@ -17,12 +17,11 @@ func (a *Arena) BinaryRow(table *Table, encoded []byte, slots int, origin *Origi
 
 // Fill gives a slot its value, whose bytes must last as long as the row.
 func (r BinaryRow) Fill(slot int, v Value) {
-	offset := uintptr(unsafe.Pointer(v.data)) - uintptr(unsafe.Pointer(unsafe.SliceData(r.body)))
-	if v.form == FormPlain && offset < uintptr(len(r.body)) {
-		r.spans[slot] = NewSpan(int(offset), int(offset)+int(v.size), FormPlain)
-		return
+	span, isInSource := r.spanOf(v)
+	if !isInSource || v.form != FormPlain {
+		span = r.view.hold(v)
 	}
-	r.spans[slot] = r.view.hold(v)
+	r.spans[slot] = span
 }
 
 // Numbers returns room for a Column's, until Reset.

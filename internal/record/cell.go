@@ -4,6 +4,9 @@ package record
 // That is JSON's spelling, but for 12E4: with no point or sign it is as likely a code, so it
 // stays text, which still counts where a number is needed.
 func IsNumberCell(text []byte) bool {
+	if len(text) == 0 || text[0] > '9' {
+		return false
+	}
 	digits := 0
 	for digits < len(text) && text[digits]-'0' < 10 {
 		digits++
@@ -11,6 +14,8 @@ func IsNumberCell(text []byte) bool {
 	switch {
 	case digits == len(text):
 		return digits == 1 || digits > 1 && text[0] != '0'
+	case digits > 0 && text[digits] != '.' && text[digits]|0x20 != 'e':
+		return false
 	case text[digits]|0x20 == 'e' && digits+1 < len(text) && text[digits+1]-'0' < 10:
 		return false
 	}

@@ -19,6 +19,10 @@ type Splitter struct {
 	table    *Table
 	ofColumn []int
 	row      []Value
+
+	// slots is what Slots last gave, for records with these edits.
+	slots     []int32
+	slotEdits []Edit
 }
 
 // NewSplitter returns a splitter into some columns, which passes over the fields that are left out.
@@ -47,6 +51,7 @@ func (s *Splitter) cellOf(name []byte) int {
 func (s *Splitter) prepare(schema *Schema) {
 	count := max(len(s.cells), s.unknownCell()+1)
 	s.schema, s.table, s.ofSlot = schema, nil, make([]int, len(schema.slots))
+	s.slots, s.slotEdits = nil, nil
 	for _, name := range schema.names {
 		if _, known := s.index[name]; !known {
 			s.index[name] = count
@@ -89,6 +94,42 @@ func (s *Splitter) Split(r *Record) (cells []Value, complete bool) {
 		}
 	}
 	return s.cells[:s.columns], !slices.ContainsFunc(s.cells[s.unknownCell():], Value.Exists)
+}
+
+// SharesSlots reports whether Slots gives the same for two records.
+func (r *Record) SharesSlots(other *Record) bool { return r.view == other.view }
+
+// Slots returns each column's slot, or NoSlot, if r is made of slots alone and each of those has a column or is left out.
+// Otherwise it returns nil. The result is valid until the next call.
+func (s *Splitter) Slots(r *Record) []int32 {
+	v := r.view
+	if v == nil || !v.closed {
+		return nil
+	}
+	if v.schema != s.schema || !slices.Equal(v.edits, s.slotEdits) {
+		s.findSlots(v)
+	}
+	return s.slots
+}
+
+func (s *Splitter) findSlots(v *view) {
+	if v.schema != s.schema {
+		s.prepare(v.schema)
+	}
+	s.slotEdits = append(s.slotEdits[:0], v.edits...)
+	s.slots = slices.Repeat([]int32{NoSlot}, s.columns)
+	for _, e := range v.edits {
+		if e.Slot == NoSlot {
+			continue
+		}
+		switch cell := s.ofSlot[e.Slot]; {
+		case cell < s.columns:
+			s.slots[cell] = e.Slot
+		case cell != s.leftOutCell():
+			s.slots = nil
+			return
+		}
+	}
 }
 
 // SplitObject is Split for the text of a JSON object.

@@ -29,9 +29,13 @@ func (e *Editor) Start(r *Record) {
 	e.draft.spans, e.draft.view = append(spans, r.spans...), &e.view
 	e.view.layOver(r.view)
 	for _, edit := range e.view.edits {
-		if !r.isVoid(edit) {
-			edits, e.names = append(edits, edit), append(e.names, edit.Slot)
+		if r.isVoid(edit) {
+			continue
 		}
+		if e.view.table == nil {
+			edit.at = r.placeOf(edit)
+		}
+		edits, e.names = append(edits, edit), append(e.names, edit.Slot)
 	}
 	e.view.edits, e.view.values, e.added = edits, values, 0
 }
@@ -116,14 +120,12 @@ func (e *Editor) changeWithin(f *Field, v Value) {
 func (e *Editor) put(slot int, v Value) {
 	e.view.edits[e.editOf(slot)].Slot = int32(slot)
 	e.view.schema.emptyWithin(e.draft.spans, slot)
-	e.added += len(e.view.schema.slots[slot].spelled) + v.length()
-	// A value that lies in the source needs no copy, and keeps the short ways to it.
-	offset := uintptr(unsafe.Pointer(v.data)) - uintptr(unsafe.Pointer(unsafe.SliceData(e.draft.body)))
-	if v.borrows() && offset < uintptr(len(e.draft.body)) {
-		e.draft.spans[slot] = NewSpan(int(offset), int(offset)+int(v.size), v.form)
-		return
+	e.added += len(e.view.schema.slots[slot].lead) + v.length()
+	span, isInSource := e.draft.spanOf(v)
+	if !isInSource {
+		span = e.view.hold(v)
 	}
-	e.draft.spans[slot] = e.view.hold(v)
+	e.draft.spans[slot] = span
 }
 
 func (e *Editor) remove(slot int) {

@@ -183,7 +183,7 @@ func (f *Field) Bytes(r *Record) (text []byte, present bool) {
 
 // OwnText is the short way of Bytes. It reports false for all but some text and numbers.
 func (f *Field) OwnText(r *Record) (text []byte, ok bool) {
-	if span := f.span(r); uint(ownText)>>span.form()&1 != 0 {
+	if span := f.span(r); span.isOwnText() {
 		return span.untyped(r.body).bytes(), true
 	}
 	return nil, false
@@ -192,9 +192,20 @@ func (f *Field) OwnText(r *Record) (text []byte, ok bool) {
 // ownText has a bit for each form whose bytes are its decoded text, with nothing that a key escapes.
 const ownText = 1<<FormPlain | 1<<FormNumber | 1<<FormCell
 
+// isOwnText tests by five bits, as the processor does, though a form has four.
+func (s Span) isOwnText() bool { return uint32(ownText<<16|ownText)&(1<<(s&31)) != 0 }
+
 // span is the short way to a field. Where it gives 0, take the long way.
 func (f *Field) span(r *Record) Span {
-	if uint(f.slot) >= uint(len(r.spans)) || f.history.Load() != found {
+	if f.history.Load() != found {
+		return 0
+	}
+	return f.spanOnceFound(r)
+}
+
+// spanOnceFound is span for a caller that has had one, and so need not note that the field was found.
+func (f *Field) spanOnceFound(r *Record) Span {
+	if uint(f.slot) >= uint(len(r.spans)) {
 		return 0
 	}
 	if span := r.spans[f.slot]; span != 0 {

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unsafe"
 )
@@ -48,14 +50,14 @@ func (g *Grouper) Group(key Key, records []*Record, most int) (groups []int32, c
 func (g *Grouper) refine(most int) bool {
 	codes := g.codes[:len(g.groups)]
 	if width := len(g.values.used); g.count*width <= 2*len(codes) {
-		dense, count := g.blankDense(g.count*width), int32(0)
-		for i, group := range g.groups {
+		groups, dense, count := g.groups, g.blankDense(g.count*width), int32(0)
+		for i, group := range groups {
 			number := &dense[int(group)*width+int(codes[i])]
 			if *number == 0 {
 				count++
 				*number = count
 			}
-			g.groups[i] = *number - 1
+			groups[i] = *number - 1
 		}
 		g.count = int(count)
 		return g.count <= most
@@ -82,15 +84,12 @@ func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
 	codes := g.codes[:len(records)]
 	for i := 0; i < len(records) && len(g.values.used) <= most; {
 		r := records[i]
-		span := f.span(r)
-		start, size := span.start(), span.size()
-		switch {
-		case uint(ownText)>>span.form()&1 != 0 && size <= shortKey && start+shortKey < cap(r.body):
-			text := unsafe.Pointer(unsafe.SliceData(r.body))
-			mask := &shortKeyMasks[size]
-			codes[i] = g.values.intern(wordAt(text, start)&mask[0], wordAt(text, start+8)&mask[1]|uint64(size)<<56)
+		switch span := f.span(r); {
+		case span.isShortKey(r):
+			codes[i] = g.values.intern(span.keyWords(r))
 			i++
-		case span.form() == formColumn && r.view.columns[start].isSmallDictionary(len(records)):
+			i += g.values.recall(f, records[i:], codes[i:])
+		case span.form() == formColumn && r.view.columns[span.start()].isSmallDictionary(len(records)):
 			i += g.encodeRun(f, span, records[i:], codes[i:], most)
 		default:
 			codes[i] = g.internValue(f.Get(r))
@@ -100,25 +99,72 @@ func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
 	return len(g.values.used) <= most
 }
 
+// isShortKey reports whether the span is of text that keyWords can take.
+func (s Span) isShortKey(r *Record) bool {
+	return uint32(s) < (shortKey+1)<<4 && s.isOwnText() && s.start()+shortKey < cap(r.body)
+}
+
+func (s Span) keyWords(r *Record) (a, b uint64) {
+	words := (*[2][8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), s>>32))
+	size := uint64(s) >> 4 & shortKey
+	mask := &shortKeyMasks[size]
+	return binary.LittleEndian.Uint64(words[0][:]) & mask[0], binary.LittleEndian.Uint64(words[1][:])&mask[1] | size<<56
+}
+
+// recall encodes the first records, for as long as their values are short text that has been seen, and counts them.
+func (t *interner) recall(f *Field, records []*Record, codes []int32) int {
+	table := t.table
+	codes = codes[:len(records)]
+	for i, r := range records {
+		span := f.spanOnceFound(r)
+		if !span.isShortKey(r) {
+			return i
+		}
+		a, b := span.keyWords(r)
+		e := &table[homeOf(a, b)]
+		if e.a != a || e.b != b || e.number == 0 {
+			return i
+		}
+		codes[i] = e.number - 1
+	}
+	return len(records)
+}
+
 func (c *Column) isSmallDictionary(rows int) bool { return c.Codes != nil && len(c.Values) <= rows }
 
 // encodeRun encodes the first records, for as long as they have their value in the same column, and counts them.
 func (g *Grouper) encodeRun(f *Field, span Span, records []*Record, codes []int32, most int) int {
-	first := records[0].view
-	column := &first.columns[span.start()]
+	column := &records[0].view.columns[span.start()]
 	dense := g.blankDense(len(column.Values))
-	for i, r := range records {
-		if r.view != first && (f.span(r) != span || &r.view.columns[span.start()] != column) {
+	for i := 0; i < len(records); {
+		r := records[i]
+		if f.span(r) != span || &r.view.columns[span.start()] != column {
 			return i
 		}
-		entry := column.Codes[r.row]
-		if dense[entry] == 0 {
+		if entry := column.Codes[r.row]; dense[entry] == 0 {
 			dense[entry] = 1 + g.internValue(column.Values[entry])
-			if len(g.values.used) > most {
-				return i + 1
-			}
 		}
-		codes[i] = dense[entry] - 1
+		if len(g.values.used) > most {
+			return len(records)
+		}
+		i += recallEntries(records[i:], column.Codes, dense, codes[i:])
+	}
+	return len(records)
+}
+
+// recallEntries encodes the first records, for as long as they share a view and their dictionary entries have been seen, and counts them.
+func recallEntries(records []*Record, entries, dense, codes []int32) int {
+	shared := records[0].view
+	codes = codes[:len(records)]
+	for i, r := range records {
+		if r.view != shared {
+			return i
+		}
+		number := dense[entries[r.row]]
+		if number == 0 {
+			return i
+		}
+		codes[i] = number - 1
 	}
 	return len(records)
 }
@@ -180,10 +226,13 @@ func (t *interner) reset() {
 	t.used = t.used[:0]
 }
 
-func (t *interner) intern(a, b uint64) int32 {
+func homeOf(a, b uint64) uint64 {
 	const golden = 0x9e3779b97f4a7c15
-	mixed := (a ^ b*golden) * golden
-	for at := (mixed ^ mixed>>32) * golden >> (64 - internBits); ; at = (at + 1) % (1 << internBits) {
+	return (a ^ bits.RotateLeft64(b*golden, 32)) * golden >> (64 - internBits)
+}
+
+func (t *interner) intern(a, b uint64) int32 {
+	for at := homeOf(a, b); ; at = (at + 1) % (1 << internBits) {
 		e := &t.table[at]
 		if e.number == 0 {
 			t.used = append(t.used, uint16(at))

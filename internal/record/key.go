@@ -25,7 +25,7 @@ func (k Key) Append(dst []byte, r *Record) (key []byte, absent *Field) {
 		const block = 32
 		span := f.span(r)
 		start, size := span.start(), span.size()
-		if uint(ownText)>>span.form()&1 == 0 || size > block || start+block > cap(r.body) || len(dst)+block >= cap(dst) {
+		if !span.isOwnText() || size > block || start+block > cap(r.body) || len(dst)+block >= cap(dst) {
 			return k[i:].appendSlowly(dst, r)
 		}
 		to := unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), len(dst))
@@ -108,7 +108,7 @@ func (k Key) AppendMembers(dst, key []byte, s Spelling) []byte {
 			part = JSON(part.bytes())
 		}
 		if f.InPayload() {
-			dst = part.AppendJSON(f.schema.slots[f.slot].spelled.Append(dst))
+			dst = part.AppendJSON(AppendShort(AppendComma(dst), f.schema.slots[f.slot].lead))
 		} else {
 			dst = part.AppendJSON(AppendName(dst, f.Label()))
 		}

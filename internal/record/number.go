@@ -44,8 +44,8 @@ func Int(n int64) Number { return Scaled(n, 0) }
 
 // Scaled returns coef × 10^exp.
 func Scaled(coef int64, exp int32) Number {
-	if coef == math.MinInt64 || exp < -smallExp || exp > smallExp {
-		return Number{big: apd.New(coef, exp)}
+	if coef == math.MinInt64 || uint32(exp+smallExp) > 2*smallExp {
+		return bigScaled(coef, exp)
 	}
 	return Number{coef: coef, exp: exp}
 }
@@ -55,6 +55,9 @@ func (n Number) Parts() (coef int64, exp int32, short bool) { return n.coef, n.e
 
 // FromParts reverses Parts.
 func FromParts(coef int64, exp int32) Number { return Number{coef: coef, exp: exp} }
+
+//go:noinline
+func bigScaled(coef int64, exp int32) Number { return Number{big: apd.New(coef, exp)} }
 
 // Float returns the shortest decimal that reads back as f, or false for NaN and infinities.
 func Float(f float64) (Number, bool) { return FloatDigits(f, 0) }
@@ -171,6 +174,12 @@ func (n Number) IsSurelyWithin(bounds *[2]Number) bool {
 	return n.exp == low.exp && n.exp == high.exp && n.big == nil && low.big == nil && high.big == nil && low.coef <= n.coef && n.coef <= high.coef
 }
 
+// IsComputed reports whether v came from Number.Value and is short.
+func (v Value) IsComputed() bool { return v.form == formDecimal }
+
+// Computed returns the number of a value that IsComputed.
+func (v Value) Computed() Number { return Number{coef: v.size, exp: v.exp} }
+
 // Computed returns two values as numbers, if both came from Number.Value and are short.
 func Computed(a, b Value) (x, y Number, ok bool) {
 	return Number{coef: a.size, exp: a.exp}, Number{coef: b.size, exp: b.exp}, a.form == formDecimal && b.form == formDecimal
@@ -178,14 +187,24 @@ func Computed(a, b Value) (x, y Number, ok bool) {
 
 // Append appends n in full: no exponent, and no zeros at the end of a fraction.
 func (n Number) Append(dst []byte) []byte {
-	if n.big == nil && n.exp == 0 && n.coef >= 0 || n.Sign() == 0 {
-		return appendUint(dst, uint64(n.coef))
+	if n.big != nil || n.exp < -8 || n.exp > 0 {
+		return n.appendLong(dst)
 	}
-	if n.Sign() < 0 {
+	if n.coef < 0 {
 		dst = append(dst, '-')
 	}
-	if n.big == nil && -8 <= n.exp && n.exp < 0 {
-		return appendFixed(dst, magnitude(n.coef), int(-n.exp))
+	if n.exp == 0 {
+		return appendUint(dst, magnitude(n.coef))
+	}
+	return appendFixed(dst, magnitude(n.coef), int(-n.exp))
+}
+
+func (n Number) appendLong(dst []byte) []byte {
+	switch n.Sign() {
+	case 0:
+		return append(dst, '0')
+	case -1:
+		dst = append(dst, '-')
 	}
 	var buf [48]byte
 	var digits []byte

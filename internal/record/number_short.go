@@ -7,104 +7,51 @@ import (
 	"unsafe"
 )
 
-// ShortNumber reads a field that is spelled as most numbers are, a word at a time where it can.
+// ShortNumber reads a field that is spelled as most numbers are, or has been computed and fits a word.
 func (f *Field) ShortNumber(r *Record) (Number, bool) {
-	const numeric = 1<<FormNumber | 1<<FormCell
 	span := f.span(r)
-	if uint(numeric)>>span.form()&1 == 0 {
+	if !span.maySpellNumber() {
 		if span.form() < formHeld {
 			return Number{}, false
-		}
-		if span.form() == formColumn {
-			if c := &r.view.columns[span.start()]; c.Numbers != nil && c.Nulls == nil && !c.Times {
-				return Number{coef: c.Numbers[r.row], exp: c.Exponent}, true
-			}
 		}
 		v := r.at(span)
 		return Number{coef: v.size, exp: v.exp}, v.form == formDecimal
 	}
-	start, size := span.start(), span.size()
+	if coef, exp := span.parseWords(r); exp != NotShort {
+		return Number{coef: coef, exp: exp}, true
+	}
+	return parseShort(span.untyped(r.body).bytes())
+}
+
+func (s Span) maySpellNumber() bool { return uint(1<<FormNumber|1<<FormCell)>>s.form()&1 != 0 }
+
+// parseWords reads up to 16 digits, or up to 7 and a point, a word at a time. For anything else exp is NotShort.
+func (s Span) parseWords(r *Record) (coef int64, exp int32) {
+	start, size := s.start(), s.size()
+	if uint(size-1) >= 16 || start+8 > cap(r.body) {
+		return 0, NotShort
+	}
 	text := unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), start)
-	if size > 8 && size <= 16 {
+	if size > 8 {
 		high, low := alignRight(wordAt(text, 0), size-8), wordAt(text, size-8)
-		if nonDigits(high)|nonDigits(low) == 0 {
-			return Number{coef: int64(wordValue(high)*1e8 + wordValue(low))}, true
+		if nonDigits(high)|nonDigits(low) != 0 {
+			return 0, NotShort
 		}
-	} else if size <= 8 && start+8 <= cap(r.body) {
-		word := alignRight(wordAt(text, 0), size)
-		other := nonDigits(word)
-		if other == 0 {
-			return Number{coef: int64(wordValue(word))}, true
-		}
-		// If the first other character is a point, the digits before it close up.
-		at := bits.TrailingZeros64(other) & 56
-		before := uint64(1)<<at - 1
-		if closed := word&^(before<<8|0xff) | word&before<<8 | '0'; byte(word>>at) == '.' && at < 56 && nonDigits(closed) == 0 {
-			return Number{coef: int64(wordValue(closed)), exp: int32(at>>3 - 7)}, true
-		}
+		return int64(wordValue(high)*1e8 + wordValue(low)), 0
 	}
-	return parseShort(unsafe.Slice((*byte)(text), size))
-}
-
-// ShortNumbers reads a field of each record where that is quick, marks which those were, and reports whether all were.
-func (f *Field) ShortNumbers(records []*Record, numbers []Number, read []bool) (all bool) {
-	numbers, read, all = numbers[:len(records)], read[:len(records)], true
-	for i := 0; i < len(records); i++ {
-		r := records[i]
-		if span := f.span(r); span.form() == formColumn {
-			if run := r.view.columns[span.start()].readNumbers(records[i:], numbers[i:], read[i:]); run > 0 {
-				i += run - 1
-				continue
-			}
-		}
-		numbers[i], read[i] = f.ShortNumber(r)
-		all = all && read[i]
+	word := alignRight(wordAt(text, 0), size)
+	other := nonDigits(word)
+	if other == 0 {
+		return int64(wordValue(word)), 0
 	}
-	return all
-}
-
-// readNumbers reads the first records, for as long as they share a view and have short numbers, and counts them.
-func (c *Column) readNumbers(records []*Record, numbers []Number, read []bool) int {
-	shared, codes, values, coefs, nulls, exp := records[0].view, c.Codes, c.Values, c.Numbers, c.Nulls, c.Exponent
-	if codes == nil && (coefs == nil || c.Times) {
-		return 0
+	// If the first other character is a point, the digits before it close up.
+	at := bits.TrailingZeros64(other) & 56
+	before := uint64(1)<<at - 1
+	closed := word&^(before<<8|0xff) | word&before<<8 | '0'
+	if byte(word>>at) != '.' || at == 56 || nonDigits(closed) != 0 {
+		return 0, NotShort
 	}
-	numbers, read = numbers[:len(records)], read[:len(records)]
-	for i, r := range records {
-		if r.view != shared || nulls != nil && nulls[r.row] {
-			return i
-		}
-		if codes == nil {
-			numbers[i] = Number{coef: coefs[r.row], exp: exp}
-		} else if v := &values[codes[r.row]]; v.form == formDecimal {
-			numbers[i] = Number{coef: v.size, exp: v.exp}
-		} else {
-			return i
-		}
-		read[i] = true
-	}
-	return len(records)
-}
-
-// InCommonUnits fills units with numbers as counts of 10^exp. It reports false unless any sum of those counts fits.
-func InCommonUnits(numbers []Number, units []int64) (exp int32, fits bool) {
-	var sizes uint64
-	var greatest int32
-	for i := range numbers {
-		n := &numbers[i]
-		if n.big != nil {
-			return 0, false
-		}
-		exp, greatest, sizes = min(exp, n.exp), max(greatest, n.exp), sizes|magnitude(n.coef)
-	}
-	spread := uint32(greatest - exp)
-	if spread > 18 || bits.Len64(sizes)+bits.Len64(powersOfTen[spread])+bits.Len(uint(len(numbers))) > 63 {
-		return 0, false
-	}
-	for i := range units[:len(numbers)] {
-		units[i] = numbers[i].coef * int64(powersOfTen[numbers[i].exp-exp])
-	}
-	return exp, true
+	return int64(wordValue(closed)), int32(at>>3 - 7)
 }
 
 // alignRight puts the first size bytes of a word, from 1 to 8, behind zero digits.
@@ -165,16 +112,25 @@ func appendUint(dst []byte, n uint64) []byte {
 
 // appendFixed spells a count of units that have up to eight decimals, without final zeros.
 func appendFixed(dst []byte, units uint64, decimals int) []byte {
+	if units < 1e8 && decimals < 8 {
+		return appendFixedWord(dst, digitsOf(units), uint(8-decimals)*8)
+	}
 	unit := powersOfTen[decimals]
 	dst = appendUint(dst, units/unit)
-	fraction := units % unit
-	if fraction == 0 {
-		return dst
-	}
-	digits := digitsOf(fraction * powersOfTen[8-decimals])
-	finalZeros := bits.LeadingZeros64(digits) >> 3
-	dst = binary.LittleEndian.AppendUint64(append(dst, '.'), digits|'0'*eachByte)
-	return dst[:len(dst)-finalZeros]
+	return appendFraction(dst, digitsOf(units%unit*powersOfTen[8-decimals]))
+}
+
+// appendFixedWord spells digits, of which those in the first few bits come before the point.
+func appendFixedWord(dst []byte, digits uint64, whole uint) []byte {
+	zeros := uint(bits.TrailingZeros64(digits|1<<((whole-8)&63))) & 56
+	dst = binary.LittleEndian.AppendUint64(dst, (digits|'0'*eachByte)>>zeros)[:len(dst)+int(whole-zeros)>>3]
+	return appendFraction(dst, digits>>(whole&63))
+}
+
+// appendFraction spells the digits after a point, unless they are all zeros.
+func appendFraction(dst []byte, digits uint64) []byte {
+	size := (bits.Len64(digits) + 7) >> 3
+	return binary.LittleEndian.AppendUint64(append(dst, '.'), digits|'0'*eachByte)[:len(dst)+size+min(size, 1)]
 }
 
 // digitsOf spreads a number below 10^8 over a word, a digit to a byte, by halving three times.

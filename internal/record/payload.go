@@ -19,10 +19,7 @@ func (r *Record) AppendPayload(dst []byte) []byte {
 	default:
 		dst, added = r.appendObject(dst)
 	}
-	for _, e := range added {
-		dst = r.appendEdit(dst, e)
-	}
-	return append(dst, '}')
+	return append(r.appendEdits(dst, added), '}')
 }
 
 // Payload returns the payload as a JSON object, using *scratch, which may be nil, if it has to be built.
@@ -37,9 +34,21 @@ func (r *Record) Payload(scratch *[]byte) []byte {
 	return *scratch
 }
 
-func (r *Record) appendEdit(dst []byte, e Edit) []byte {
-	if v := r.Slot(e.Slot); v.Exists() {
-		return v.AppendJSON(r.view.schema.slots[e.Slot].spelled.Append(dst))
+// appendEdits appends members to an unfinished object.
+func (r *Record) appendEdits(dst []byte, edits []Edit) []byte {
+	for i := range edits {
+		slot := edits[i].Slot
+		if slot == NoSlot || r.spans[slot] == 0 {
+			continue
+		}
+		dst = AppendShort(AppendComma(dst), r.view.schema.slots[slot].lead)
+		if text, isText := r.Spelling(slot); isText {
+			dst = append(AppendShort(append(dst, '"'), text), '"')
+		} else if v := r.at(r.spans[slot]); v.IsComputed() {
+			dst = v.Computed().Append(dst)
+		} else {
+			dst = v.AppendJSON(dst)
+		}
 	}
 	return dst
 }
@@ -50,7 +59,7 @@ func (r *Record) appendObject(dst []byte) (_ []byte, added []Edit) {
 	body, copied, edits := r.body, 0, r.view.edits
 	for ; len(edits) > 0 && edits[0].Replaces != NoSlot; edits = edits[1:] {
 		e := edits[0]
-		start, end := e.at.quoted()
+		start, end := r.placeOf(e).quoted()
 		switch e.Slot {
 		case NoSlot:
 			dst = trimSpace(append(dst, body[copied:memberStart(body, start)]...))
@@ -63,7 +72,7 @@ func (r *Record) appendObject(dst []byte) (_ []byte, added []Edit) {
 			dst = r.Slot(e.Slot).AppendJSON(append(dst, body[copied:start]...))
 		default:
 			dst = append(dst, body[copied:memberStart(body, start)]...)
-			dst = r.Slot(e.Slot).AppendJSON(append(dst, r.view.schema.slots[e.Slot].spelled...))
+			dst = r.Slot(e.Slot).AppendJSON(append(dst, r.view.schema.slots[e.Slot].lead...))
 		}
 		copied = end
 	}
@@ -90,7 +99,7 @@ func (r *Record) appendRow(dst []byte) (_ []byte, added []Edit) {
 			continue
 		}
 		if slot := edits[0].Slot; slot != NoSlot {
-			dst = r.Slot(slot).AppendJSON(append(append(dst, ','), r.view.schema.slots[slot].spelled...))
+			dst = r.Slot(slot).AppendJSON(append(append(dst, ','), r.view.schema.slots[slot].lead...))
 		}
 		edits = edits[1:]
 	}

@@ -91,15 +91,57 @@ type projected struct {
 	from, made *view
 }
 
-// Apply returns r's projection, which shares its source.
-func (p *Projection) Apply(a *Arena, r *Record) (*Record, error) {
+// viewOver returns the view of the projection of records that have another.
+func (p *Projection) viewOver(a *Arena, from *view) *view {
 	last := &a.projected
-	if last.by != p || last.from != r.view {
-		*last = projected{p, r.view, a.newView(cmp.Or(r.view, &view{}))}
+	if last.by != p || last.from != from {
+		*last = projected{p, from, a.newView(cmp.Or(from, &view{}))}
 		last.made.schema, last.made.edits, last.made.closed = p.schema, p.edits, true
 	}
+	return last.made
+}
+
+// ApplyRun appends the projections of the first records, for as long as those need no more than a view of some slots.
+func (p *Projection) ApplyRun(dst []*Record, a *Arena, records []*Record) []*Record {
+	isOdd := func(b *branch) bool { return !b.isWhole || b.field.path != nil || b.field.history.Load() != found }
+	if slices.ContainsFunc(p.root.children, isOdd) {
+		return dst
+	}
+	from, count := records[0].view, 0
+	for count < len(records) && records[count].view == from && len(records[count].body) <= mostUnchecked {
+		count++
+	}
+	made, width := p.viewOver(a, from), len(p.schema.slots)
+	spans := a.zeroSpans(count * width)
+	dst, projections := a.appendRecords(dst, count)
+	for i, r := range records[:len(projections)] {
+		kept := &projections[i]
+		*kept = *r
+		kept.view, kept.spans = made, spans[i*width:i*width+width]
+	}
+	a.used += p.fillSlots(projections, records)
+	return dst
+}
+
+// fillSlots gives projections the slots that they keep of their records, and returns the size of their sources.
+func (p *Projection) fillSlots(projections []Record, records []*Record) (size int) {
+	edits := p.edits
+	for i, r := range records[:len(projections)] {
+		to := projections[i].spans
+		from := r.spans[:len(to)]
+		for j := range edits {
+			slot := edits[j].Slot
+			to[slot] = from[slot]
+		}
+		size += len(r.body)
+	}
+	return size
+}
+
+// Apply returns r's projection, which shares its source.
+func (p *Projection) Apply(a *Arena, r *Record) (*Record, error) {
 	kept := a.Copy(r)
-	kept.spans, kept.view = a.zeroSpans(len(r.spans)), last.made
+	kept.spans, kept.view = a.zeroSpans(len(r.spans)), p.viewOver(a, r.view)
 	isWithinSource := len(r.body) <= mostUnchecked
 	from, to := r.spans, kept.spans[:len(r.spans)]
 	for _, b := range p.root.children {

@@ -24,8 +24,8 @@ const (
 // Roundings lists the ways to round.
 var Roundings = []Rounding{HalfEven, HalfUp, HalfDown, Up, Down, Ceiling, Floor}
 
-// goesAway decides an inexact result; half compares the dropped part with one half.
-func (mode Rounding) goesAway(half int, odd, negative bool) bool {
+// goesAway decides an inexact result; half has the sign of the dropped part less one half.
+func (mode Rounding) goesAway(half int64, odd, negative bool) bool {
 	switch mode {
 	case HalfEven:
 		return half > 0 || half == 0 && odd
@@ -47,8 +47,8 @@ func (n Number) Round(places int32, mode Rounding) Number {
 	if n.big == nil && n.exp >= -places {
 		return n
 	}
-	if rounded, fits := n.QuoRound(Int(1), places, mode); fits {
-		return rounded
+	if dropping := -places - n.exp; n.big == nil && dropping <= 18 {
+		return Scaled(mode.divide(n.coef, int64(powersOfTen[dropping])), -places)
 	}
 	if rounded, fits := n.roundWide(places, mode); fits {
 		return rounded
@@ -59,7 +59,7 @@ func (n Number) Round(places int32, mode Rounding) Number {
 	if dropped.Sign() == 0 {
 		return n
 	}
-	half := dropped.Abs().Cmp(Scaled(5, -places-1))
+	half := int64(dropped.Abs().Cmp(Scaled(5, -places-1)))
 	odd := half == 0 && kept.Rem(Scaled(2, -places)).Sign() != 0
 	if mode.goesAway(half, odd, n.Sign() < 0) {
 		kept = kept.Add(Scaled(int64(n.Sign()), -places))
@@ -90,21 +90,28 @@ func (n Number) RoundApproximate(places int32, mode Rounding) Number {
 // QuoRound is Quo and then Round, for numbers that are short enough to need no digits in between.
 func (n Number) QuoRound(m Number, places int32, mode Rounding) (rounded Number, fits bool) {
 	dividend, divisor, shift := n.coef, m.coef, n.exp-m.exp+places
-	if shift >= 0 {
+	fits = true
+	switch {
+	case shift > 0:
 		dividend, fits = scaleUp(dividend, shift)
-	} else {
+	case shift < 0:
 		divisor, fits = scaleUp(divisor, -shift)
 	}
 	if !fits || n.big != nil || m.big != nil || divisor == 0 {
 		return n, false
 	}
-	negative, unit := dividend^divisor < 0, magnitude(divisor)
+	return Scaled(mode.divide(dividend, divisor), -places), true
+}
+
+// divide gives a whole quotient. Which way one goes cannot be predicted, so it has no branch on that.
+func (mode Rounding) divide(dividend, divisor int64) int64 {
+	sign, unit := (dividend^divisor)>>63, magnitude(divisor)
 	kept, dropped := magnitude(dividend)/unit, magnitude(dividend)%unit
-	half := cmp.Compare(2*dropped, unit)
-	if dropped != 0 && mode.goesAway(half, kept&1 == 1, negative) {
-		kept++
+	var step uint64
+	if mode.goesAway(int64(dropped)-int64(unit-dropped), kept&1 == 1, sign < 0) {
+		step = 1
 	}
-	return uint128{lo: kept}.number(-places, negative), true
+	return (int64(kept+min(step, dropped)) ^ sign) - sign
 }
 
 // roundWide rounds a number of up to 38 digits, such as a quotient.
@@ -126,7 +133,7 @@ func (n Number) roundWide(places int32, mode Rounding) (rounded Number, fits boo
 		kept.lo, dropped = bits.Div64(kept.hi%unit, kept.lo, unit)
 		kept.hi = high
 	}
-	half := cmp.Compare(2*dropped, unit)
+	half := int64(cmp.Compare(2*dropped, unit))
 	if half == 0 && inexactBelow {
 		half = 1
 	}

@@ -19,3 +19,33 @@ func follow(p unsafe.Pointer, i int, previous *lead, known *knownLeads, spans []
 	}
 	return followPortably(p, i, previous, known, spans)
 }
+
+//go:noescape
+func readSpelledAVX2(records **Record, count, slot, nestedSlot int, coefs *int64, exps *int32, shuffles *digitShuffles) (read int)
+
+func (f *Field) readSpelled(records []*Record, coefs []int64, exps []int32) int {
+	if !hasAVX2 {
+		return f.readSpelledPortably(records, coefs, exps)
+	}
+	_, _ = coefs[len(records)-1], exps[len(records)-1]
+	return readSpelledAVX2(&records[0], len(records), f.slot, f.nestedSlot, &coefs[0], &exps[0], &shuffles)
+}
+
+// digitShuffles say where each of 16 digits is in a number's text, by its length and the length from its point on.
+type digitShuffles [17][32][16]int8
+
+var shuffles digitShuffles
+
+func init() {
+	for size := range shuffles {
+		for places := range size + 1 {
+			for digit := range 16 {
+				at := size - 1 - digit
+				if places > 0 && at <= size-places {
+					at--
+				}
+				shuffles[size][places][15-digit] = int8(at) // which gives a zero if it is negative
+			}
+		}
+	}
+}

@@ -230,3 +230,110 @@ done:
 	MOVQ CX, end+48(FP)
 	MOVQ DX, last+56(FP)
 	RET
+
+DATA points<>+0(SB)/8, $0x2e2e2e2e2e2e2e2e
+DATA points<>+8(SB)/8, $0x2e2e2e2e2e2e2e2e
+GLOBL points<>(SB), RODATA|NOPTR, $16
+
+DATA zeros<>+0(SB)/8, $0x3030303030303030
+DATA zeros<>+8(SB)/8, $0x3030303030303030
+GLOBL zeros<>(SB), RODATA|NOPTR, $16
+
+DATA nines<>+0(SB)/8, $0x0909090909090909
+DATA nines<>+8(SB)/8, $0x0909090909090909
+GLOBL nines<>(SB), RODATA|NOPTR, $16
+
+DATA tens<>+0(SB)/8, $0x010a010a010a010a
+DATA tens<>+8(SB)/8, $0x010a010a010a010a
+GLOBL tens<>(SB), RODATA|NOPTR, $16
+
+DATA hundreds<>+0(SB)/8, $0x0001006400010064
+DATA hundreds<>+8(SB)/8, $0x0001006400010064
+GLOBL hundreds<>(SB), RODATA|NOPTR, $16
+
+DATA tenThousands<>+0(SB)/8, $0x0001271000012710
+DATA tenThousands<>+8(SB)/8, $0x0001271000012710
+GLOBL tenThousands<>(SB), RODATA|NOPTR, $16
+
+// func readSpelledAVX2(records *byte, count int, slot int, nestedSlot int, coefs *int64, exps *int32, shuffles *byte) (read int)
+// Requires: AVX, BMI, CMOV
+TEXT ·readSpelledAVX2(SB), NOSPLIT, $0-64
+	MOVQ records+0(FP), AX
+	MOVQ slot+16(FP), CX
+	MOVQ nestedSlot+24(FP), DX
+	MOVQ coefs+32(FP), BX
+	MOVQ exps+40(FP), SI
+	MOVQ shuffles+48(FP), DI
+
+	// A span's form is its low four bits, and a bit test takes five.
+	MOVL $0x20102010, R9
+	XORL R8, R8
+
+record:
+	CMPQ    R8, count+8(FP)
+	JGE     done
+	MOVQ    (AX)(R8*8), R14
+	CMPQ    CX, 32(R14)
+	JCC     done
+	MOVQ    24(R14), R13
+	MOVQ    (R13)(CX*8), R11
+	TESTQ   R11, R11
+	CMOVQEQ (R13)(DX*8), R11
+	BTL     R11, R9
+	JCC     done
+	MOVL    R11, R10
+	SHRL    $0x04, R10
+	SHRQ    $0x20, R11
+	LEAQ    16(R11), R13
+	CMPQ    R13, 16(R14)
+	JCC     done
+	ADDQ    (R14), R11
+	XORL    R12, R12
+	CMPB    (R11), $0x2d
+	SETEQ   R12
+	SUBL    R12, R10
+	LEAL    -1(R10), R14
+	CMPL    R14, $0x0f
+	JHI     done
+	VMOVDQU (R11)(R12*1), X0
+
+	// places counts the point and what follows it.
+	VPCMPEQB  points<>+0(SB), X0, X1
+	VPMOVMSKB X1, R14
+	BTSL      R10, R14
+	TZCNTL    R14, R14
+	MOVL      R10, R13
+	SUBL      R14, R13
+	SHLL      $0x06, R10
+	LEAL      (R10)(R13*2), R10
+	CMPL      R13, $0x01
+	JEQ       done
+	ADCL      $-1, R13
+	NEGL      R13
+
+	// With the digits closed up at the right, neighbours are joined in pairs, fours and eights.
+	VPSUBB     zeros<>+0(SB), X0, X0
+	VPSHUFB    (DI)(R10*8), X0, X0
+	VPSUBUSB   nines<>+0(SB), X0, X1
+	VPTEST     X1, X1
+	JNE        done
+	VPMADDUBSW tens<>+0(SB), X0, X0
+	VPMADDWD   hundreds<>+0(SB), X0, X0
+	VPACKUSDW  X0, X0, X0
+	VPMADDWD   tenThousands<>+0(SB), X0, X0
+	VMOVQ      X0, R11
+	MOVL       R11, R14
+	IMUL3Q     $0x05f5e100, R14, R14
+	SHRQ       $0x20, R11
+	ADDQ       R14, R11
+	SUBQ       R12, R11
+	NEGQ       R12
+	XORQ       R12, R11
+	MOVQ       R11, (BX)(R8*8)
+	MOVL       R13, (SI)(R8*4)
+	INCQ       R8
+	JMP        record
+
+done:
+	MOVQ R8, read+56(FP)
+	RET

@@ -54,6 +54,21 @@ func (a *Arena) Row(table *Table, text []byte, origin *Origin, line int64) (*Rec
 	return r, spans
 }
 
+// Rows is Row for lines that follow one another in text, which has Padding. The spans are those of each row in turn.
+func (a *Arena) Rows(dst []*Record, table *Table, text []byte, lines []Span, origin *Origin, line int64) ([]*Record, []Span) {
+	width := len(a.schema.slots)
+	dst, records := a.appendRecords(dst, len(lines))
+	spans := a.zeroSpans(len(lines) * width)
+	for i, at := range lines[:len(records)] {
+		r := &records[i]
+		r.body = text[at.start() : at.start()+at.size()]
+		r.spans = spans[i*width : i*width+width]
+		r.view, r.Origin, r.Extra, r.Fault = &table.unedited, origin, nil, nil
+		r.Line = line + int64(i)
+	}
+	return dst, spans
+}
+
 // Hold fills a slot of a new row with a value that its text does not spell. The value's bytes must last as long as the row.
 func (a *Arena) Hold(r *Record, slot int, v Value) {
 	over := &a.views.take(1)[0]
@@ -141,17 +156,18 @@ const MostTypedRows = math.MaxUint16
 // TypedRows appends a record for each row of some columns, numbered from line. slots has
 // each column's slot, or -1. Only the fields that the pipeline names need be among them.
 func (a *Arena) TypedRows(dst []*Record, table *Table, columns []Column, slots []int, rows int, origin *Origin, line int64) []*Record {
-	shared := Record{spans: a.Spans(), view: a.newView(&table.unedited), Origin: origin}
-	shared.view.columns = columns
+	spans, shared := a.Spans(), a.newView(&table.unedited)
+	shared.columns = columns
 	for i, slot := range slots {
 		if slot >= 0 {
-			shared.spans[slot] = NewSpan(i, i, formColumn)
+			spans[slot] = NewSpan(i, i, formColumn)
 		}
 	}
-	for row := range rows {
-		r := a.Copy(&shared)
+	dst, records := a.appendRecords(dst, rows)
+	for row := range records {
+		r := &records[row]
+		r.body, r.spans, r.view, r.Origin, r.Extra, r.Fault = nil, spans, shared, origin, nil, nil
 		r.row, r.Line = uint16(row), line+int64(row)
-		dst = append(dst, r)
 	}
 	return dst
 }

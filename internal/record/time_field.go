@@ -15,6 +15,8 @@ type TimeField struct {
 	date     [len("2006-01-02T")]byte
 	offset   string
 	midnight Time
+
+	counts Decimals
 }
 
 // NewTimeField returns the reader of a field.
@@ -58,6 +60,66 @@ func (t *TimeField) Read(r *Record) (Time, error) {
 		}
 	}
 	return at, err
+}
+
+// Place gives each record its time. Those that have a fault, or no time up to latest, go to other instead.
+func (t *TimeField) Place(records []*Record, latest Time, other func(*Record)) {
+	if t.nanos != 0 {
+		t.counts.Read(t.Field, records)
+	}
+	for row := 0; row < len(records); row++ {
+		if t.nanos != 0 {
+			row += t.placeCounted(records[row:], t.counts.Coefs[row:], t.counts.Exps[row:], latest)
+		} else if span := t.Field.span(records[row]); span.form() == formColumn {
+			row += records[row].view.columns[span.start()].placeTyped(records[row:], latest)
+		}
+		if row < len(records) && !t.place(records[row], latest) {
+			other(records[row])
+		}
+	}
+}
+
+// placeCounted places the first records, for as long as their times are usual whole numbers, and counts them.
+func (t *TimeField) placeCounted(records []*Record, counts []int64, exps []int32, latest Time) int {
+	counts, exps = counts[:len(records)], exps[:len(records)]
+	least, span, nanos := t.least, t.span, t.nanos
+	for i, r := range records {
+		count := uint64(counts[i])
+		at := Time(count * nanos)
+		if exps[i] != 0 || count-least >= span || at > latest {
+			return i
+		}
+		r.Time = at
+	}
+	return len(records)
+}
+
+// placeTyped is placeCounted for records that share a view, and so a column, if that is one of times.
+func (c *Column) placeTyped(records []*Record, latest Time) int {
+	if !c.Times {
+		return 0
+	}
+	shared, times, nulls := records[0].view, c.Numbers, c.Nulls
+	for i, r := range records {
+		if r.view != shared || nulls != nil && nulls[r.row] {
+			return i
+		}
+		at := Time(times[r.row])
+		if at < firstSecond*1e9 || at > latest {
+			return i
+		}
+		r.Time = at
+	}
+	return len(records)
+}
+
+func (t *TimeField) place(r *Record, latest Time) bool {
+	if r.Fault != nil {
+		return false
+	}
+	at, err := t.Read(r)
+	r.Time = at
+	return err == nil && at <= latest
 }
 
 // SpanEnd returns the time that a record shows, if it has been placed just before that, as a

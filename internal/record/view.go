@@ -1,5 +1,7 @@
 package record
 
+import "unsafe"
+
 // A view says how a record's payload comes from its source. Records may share one, so once
 // any of them is emitted it can only be given more values.
 type view struct {
@@ -31,7 +33,16 @@ func (v *view) layOver(below *view) {
 // hold adds a value, and returns its span.
 func (v *view) hold(value Value) Span {
 	v.values = append(v.values, value)
-	return Span(len(v.values)-1)<<32 | Span(v.level)<<4 | Span(formHeld)
+	return v.spanAt(len(v.values) - 1)
+}
+
+// spanAt returns the span of the value with an index.
+func (v *view) spanAt(index int) Span { return Span(index)<<32 | Span(v.level)<<4 | Span(formHeld) }
+
+// spanOf finds a value that lies in the record's source. That needs no copy, and keeps the short ways to it.
+func (r *Record) spanOf(v Value) (_ Span, isInSource bool) {
+	offset := uintptr(unsafe.Pointer(v.data)) - uintptr(unsafe.Pointer(unsafe.SliceData(r.body)))
+	return Span(offset)<<32 | Span(v.size)<<4 | Span(v.form), offset < uintptr(len(r.body))
 }
 
 func (v *view) held(s Span) Value {
@@ -47,8 +58,19 @@ type Edit struct {
 	Slot int32
 	// Replaces is the slot of the source's member whose place it takes, or NoSlot.
 	Replaces int32
-	// at is where that member's value lies in a JSON object or, in a table, its column.
+	// at is where that member's value lies in a JSON object, which may be indirect, or else its column in a table.
 	at Span
+}
+
+// indirect stands for the span that each record has at an index, past its slots. It lets JSON objects share an edit.
+func indirect(index int) Span { return NewSpan(index, index, formHeld) }
+
+// placeOf returns where the member that an edit replaces lies in r's JSON source.
+func (r *Record) placeOf(e Edit) Span {
+	if e.at.form() == formHeld {
+		return r.spans[e.at.start()]
+	}
+	return e.at
 }
 
 // NoSlot stands for none in an Edit.
@@ -78,22 +100,17 @@ func (r *Record) Slot(slot int32) Value {
 	return r.at(r.spans[slot])
 }
 
-// Spelling returns the bytes of a slot whose form is FormNumber or FormPlain. For any other it returns only the form.
-func (r *Record) Spelling(slot int32) ([]byte, Form) {
-	span := r.spans[slot]
-	if form := span.form(); form != FormNumber && form != FormPlain {
-		return nil, form
-	}
-	return span.untyped(r.body).bytes(), span.form()
-}
+// Has reports whether a slot has a value, if only null.
+func (r *Record) Has(slot int32) bool { return r.spans[slot] != 0 }
 
-// Cell returns the text of a slot whose value is a cell of the source, with no quotes, and otherwise nil.
-func (r *Record) Cell(slot int32) []byte {
-	span := r.spans[slot]
-	if span.form() != FormCell {
-		return nil
+// Spelling returns the source's own text of a slot's value, if that is plain text or a number, and otherwise nil.
+// isText is false if the value is a number, or may be one by its spelling alone.
+func (r *Record) Spelling(slot int32) (text []byte, isText bool) {
+	if uint(slot) >= uint(len(r.spans)) || !r.spans[slot].isOwnText() {
+		return nil, false
 	}
-	return r.body[span.start() : span.start()+span.size()]
+	span := r.spans[slot]
+	return r.body[span>>32:][:uint32(span)>>4], span.form() == FormPlain
 }
 
 // size is about that of the payload, but for what a table's names and types add.
@@ -105,13 +122,13 @@ func (r *Record) size() int {
 	}
 	for _, e := range v.edits {
 		if v.table == nil {
-			size -= e.at.size()
+			size -= r.placeOf(e).size()
 		}
 		if e.Slot == NoSlot {
 			continue
 		}
 		span := r.spans[e.Slot]
-		size += len(v.schema.slots[e.Slot].spelled) + span.size()
+		size += len(v.schema.slots[e.Slot].lead) + span.size()
 		if span.form() == formHeld {
 			size += v.held(span).length()
 		}

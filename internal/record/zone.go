@@ -48,5 +48,8 @@ func (t Time) Clock(zone *time.Location) time.Time {
 	if nanos < 0 {
 		seconds, nanos = seconds-1, nanos+1e9
 	}
-	return time.Unix(seconds+OffsetAt(zone, seconds), nanos).UTC()
+	if zone != time.UTC {
+		seconds += OffsetAt(zone, seconds)
+	}
+	return time.Unix(seconds, nanos).UTC()
 }

@@ -13,7 +13,15 @@ import (
 func main() {
 	flag.Parse()
 	build.ConstraintExpr("!purego")
-	map[string]func(){"record": followLeads, "journal": packJournal, "csv": func() { findRows(); findOdd() }, "cpu": func() { prefetch(); prefetchEach() }}[flag.Arg(0)]()
+	packages := map[string][]func(){
+		"record":  {followLeads, readSpelled},
+		"journal": {packJournal},
+		"csv":     {findRows, findOdd},
+		"cpu":     {prefetch, prefetchEach},
+	}
+	for _, write := range packages[flag.Arg(0)] {
+		write()
+	}
 	build.Generate()
 }
 

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/weir-stream/weir/internal/codec/format"
@@ -16,6 +17,9 @@ import (
 type outline struct {
 	marks []int32
 	most  int
+	// lines has where each row lies, and odd marks those that need a closer look.
+	lines []record.Span
+	odd   []bool
 }
 
 const marksBeforeCells = 2
@@ -23,7 +27,7 @@ const marksBeforeCells = 2
 func newOutline(columns int) outline {
 	const size, overrun = 1024, 80
 	most := max(size/(columns+marksBeforeCells), 1)
-	return outline{make([]int32, most*(columns+marksBeforeCells)+overrun), most}
+	return outline{make([]int32, most*(columns+marksBeforeCells)+overrun), most, make([]record.Span, most), make([]bool, most)}
 }
 
 // findRowsPortably outlines up to most simple rows at the start of text, and
@@ -67,27 +71,95 @@ func (t *table) skipSimpleRows(text []byte, o outline) (length int) {
 
 // addSimpleRows adds the next simple rows as records, and reports whether there were any.
 func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) bool {
-	text, width := c.data[c.start:c.size], marksBeforeCells+len(t.columns)
+	text := c.data[c.start:c.size]
 	rows, end := findRows(text, t.separator, len(t.columns), o.marks, o.most)
-	if end > record.MaxSize {
+	if rows == 0 || end > record.MaxSize {
 		return false
 	}
-	// The rows lie within text and their marks within the outline, so no index needs checking.
-	at, marksAt := unsafe.Pointer(unsafe.SliceData(text)), unsafe.Pointer(unsafe.SliceData(o.marks))
-	for i, start := 0, 0; i < rows; i++ {
-		marks := unsafe.Add(marksAt, 4*i*width)
-		size := int(*(*uint32)(unsafe.Add(marks, 4*(width-1))))
-		row := unsafe.Slice((*byte)(unsafe.Add(at, start)), size+record.Padding)[:size]
-		start += len(row) + 1
-		if *(*byte)(unsafe.Add(at, start-1)) == '\r' {
+	o.lines, o.odd = o.lines[:rows], o.odd[:rows]
+	t.findLines(text, o)
+	before := len(into.Records)
+	var spans []record.Span
+	into.Records, spans = into.Arena.Rows(into.Records, t.layout, text, o.lines, t.origin, c.line)
+	for _, w := range t.wanted {
+		t.locate(text, &o, w, spans)
+	}
+	if slices.Contains(o.odd, true) {
+		t.mendOddRows(c, o, into, before)
+	}
+	c.start, c.line = c.start+end, c.line+int64(rows)
+	return true
+}
+
+// findLines fills in an outline's lines, and marks those that may be no record or have cells of their own kind.
+func (t *table) findLines(text []byte, o outline) {
+	width, start := marksBeforeCells+len(t.columns), 0
+	marks, odd, header := o.marks[width-1:], o.odd[:len(o.lines)], uint(len(t.header))
+	for i := range o.lines {
+		end := start + int(marks[i*width])
+		o.lines[i] = record.NewSpan(start, end, record.FormRaw)
+		odd[i] = uint(end-start)-header <= uint(len(format.ByteOrderMark)) // it may be the header again
+		start = end + 1
+		if text[end] == '\r' {
 			start++
 		}
-		if t.repeatsHeader(row) || t.mayBeTotals(row) && t.takeTotals(&textRow{text: row, line: c.line + int64(i)}, into) {
+	}
+	areUsual := len(t.wanted) > 0 && t.totals == "" && t.isAlwaysUntyped()
+	for i, mayBeHeader := range odd {
+		if mayBeHeader || !areUsual {
+			row := o.lines[i].In(text).Bytes()
+			odd[i] = t.repeatsHeader(row) || len(t.wanted) == 0 || t.mayBeTotals(row) || !t.isUntyped(row)
+		}
+	}
+}
+
+// locate fills one slot of each row with a cell that is typed only when it is used. It marks a row as odd if the
+// cell needs a closer look: it might be null, or have space around it, or the whole row might be empty.
+func (t *table) locate(text []byte, o *outline, w wantedColumn, spans []record.Span) {
+	rows := len(o.lines)
+	width, slots := marksBeforeCells+len(t.columns), len(spans)/rows
+	for i := 0; i < rows; i++ {
+		marks := o.marks[i*width:][:width]
+		start, end := int(marks[w.column+1])+1, int(marks[w.column+2])
+		if start < end && text[int(o.lines[i]>>32)+start] == '"' {
+			quotesMeanText := int(marks[0]) < 2*len(t.columns)
+			o.odd[i] = o.odd[i] || !quotesMeanText || end-start == len(`""`)
+			spans[i*slots+w.slot] = record.NewSpan(start+1, end-1, record.FormPlain)
 			continue
 		}
-		r, spans := into.Arena.Row(t.layout, row, t.origin, c.line+int64(i))
-		if t.isUntyped(row) && t.locate(unsafe.SliceData(spans), unsafe.SliceData(row), (*int32)(marks)) {
+		bare := locateBare(&text[0], o.lines[i:], &marks[w.column+1], width, &spans[i*slots+w.slot], slots)
+		o.odd[i] = o.odd[i] || bare == 0
+		i += max(bare-1, 0)
+	}
+}
+
+// locateBare locates a cell in the first lines, for as long as it is bare text, and counts them. It goes on from
+// a pair of marks and a span, by so many for each line. Every mark is within its line, so no index needs checking.
+func locateBare(text *byte, lines []record.Span, marks *int32, width int, span *record.Span, slots int) int {
+	for i, line := range lines {
+		row := unsafe.Add(unsafe.Pointer(text), line>>32)
+		around := (*[2]int32)(unsafe.Add(unsafe.Pointer(marks), 4*width*i))
+		start, end := int(around[0])+1, int(around[1])
+		first, last := *(*byte)(unsafe.Add(row, start)), *(*byte)(unsafe.Add(row, end-1))
+		if start == end || first <= '"' || first == 'N' || last == ' ' {
+			return i
+		}
+		*(*record.Span)(unsafe.Add(unsafe.Pointer(span), 8*slots*i)) = record.NewSpan(start, end, record.FormCell)
+	}
+	return len(lines)
+}
+
+// mendOddRows reads those rows again, among the records from first on, a cell at a time.
+func (t *table) mendOddRows(c *rowCursor, o outline, into *component.Decoded, first int) {
+	width, made := marksBeforeCells+len(t.columns), into.Records[first:]
+	into.Records = into.Records[:first]
+	for i, r := range made {
+		if !o.odd[i] {
 			into.Add(r)
+			continue
+		}
+		row, _ := r.Row()
+		if t.repeatsHeader(row) || t.mayBeTotals(row) && t.takeTotals(&textRow{text: row, line: r.Line}, into) {
 			continue
 		}
 		c.row = textRow{text: row, cells: appendOutlined(c.row.cells[:0], row, o.marks[i*width:][:width])}
@@ -95,28 +167,6 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 			into.Add(t.record(row, c.row.cells, into.Arena, r.Line))
 		}
 	}
-	c.start, c.line = c.start+end, c.line+int64(rows)
-	return rows > 0
-}
-
-// locate fills spans with cells that are typed only when they are used. It
-// reports false if any needs a closer look: it might be null, or have space around it,
-// or the whole row might be empty.
-func (t *table) locate(spans *record.Span, row *byte, marks *int32) bool {
-	// There is a mark for every column, each within the line, and a span for every slot, so no index needs checking.
-	at := func(i int) byte { return *(*byte)(unsafe.Add(unsafe.Pointer(row), i)) }
-	for _, w := range t.wanted {
-		around := (*[marksBeforeCells + 1]int32)(unsafe.Add(unsafe.Pointer(marks), 4*w.column))
-		start, end, form := int(around[1])+1, int(around[2]), record.FormCell
-		if first := at(start); start == end || first <= '"' || first == 'N' || at(end-1) == ' ' {
-			if quotesMeanText := int(*marks) < 2*len(t.columns); first != '"' || !quotesMeanText || end-start == len(`""`) {
-				return false
-			}
-			start, end, form = start+1, end-1, record.FormPlain
-		}
-		*(*record.Span)(unsafe.Add(unsafe.Pointer(spans), 8*w.slot)) = record.NewSpan(start, end, form)
-	}
-	return len(t.wanted) > 0
 }
 
 // appendOutlined appends a simple row's cells.

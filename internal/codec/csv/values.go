@@ -28,6 +28,8 @@ func (t *table) isUntyped(row []byte) bool {
 	return t.untyped && (t.separator == ',' || bytes.IndexByte(row, ',') < 0) && !t.mayHaveDoubtfulPoint(row)
 }
 
+func (t *table) isAlwaysUntyped() bool { return t.untyped && t.separator == ',' && !t.doubtsPoints }
+
 func (t *table) split(cells []cell, row []byte) []cell {
 	if t.separator == 0 {
 		return t.splitFixed(cells, row)

@@ -1,10 +1,8 @@
 package csv
 
 import (
-	"bytes"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -27,12 +25,14 @@ type rowEncoder struct {
 func (e *rowEncoder) Encode(dst []byte, records []*record.Record) []byte {
 	s := e.file
 	e.records, e.columns, e.incomplete = records, s.header.current(), false
-	for _, r := range records {
-		var complete bool
-		if dst, complete = e.appendRecord(dst, s, r); !complete {
+	for len(records) > 0 {
+		var done int
+		dst, done = e.appendRun(dst, records)
+		if done == 0 {
 			e.incomplete = true
 			return dst[:0]
 		}
+		records = records[done:]
 	}
 	return dst
 }
@@ -60,30 +60,50 @@ func (e *rowEncoder) EncodeInTurn(dst []byte, reject func(*record.Record, *recor
 	if !s.header.isWritten {
 		dst = s.AppendHeader(dst)
 	}
-	for _, r := range accepted {
-		dst, _ = e.appendRecord(dst, s, r)
+	for len(accepted) > 0 {
+		var done int
+		dst, done = e.appendRun(dst, accepted)
+		accepted = accepted[max(done, 1):]
 	}
 	return dst
 }
 
-// appendRecord also reports whether every field had a column, or is known to be left out.
-func (e *rowEncoder) appendRecord(dst []byte, s *file, r *record.Record) (_ []byte, complete bool) {
-	if dst, done := e.plan.appendRow(dst, s, e.columns, r); done {
-		return dst, true
+// appendRun appends one or more of the first records, and counts them. It counts
+// none if the first has a field that has no column, and is not known to be left out.
+func (e *rowEncoder) appendRun(dst []byte, records []*record.Record) (_ []byte, done int) {
+	s, first := e.file, records[0]
+	if slots := e.columnSplitter().Slots(first); len(slots) > 0 && !s.HasEnvelopes() {
+		for done < len(records) && records[done].SharesSlots(first) {
+			start := len(dst)
+			dst = s.appendSlots(dst, records[done], slots)
+			dst = endRow(dst[:len(dst)-1], start, len(slots))
+			done++
+		}
+		return dst, done
 	}
-	cells, complete := e.split(s, r)
-	return s.appendRow(dst, cells), complete
+	if dst, fits := e.plan.appendRow(dst, s, e.columns, first); fits {
+		return dst, 1
+	}
+	cells, complete := e.split(s, first)
+	if complete {
+		done = 1
+	}
+	return s.appendRow(dst, cells), done
 }
 
-func (e *rowEncoder) split(s *file, r *record.Record) (cells []record.Value, complete bool) {
+func (e *rowEncoder) columnSplitter() *record.Splitter {
 	if e.splitting != e.columns {
 		e.splitting, e.splitter = e.columns, record.NewSplitter(e.columns.names, slices.Collect(maps.Keys(e.columns.index)))
 	}
+	return e.splitter
+}
+
+func (e *rowEncoder) split(s *file, r *record.Record) (cells []record.Value, complete bool) {
 	if s.HasEnvelopes() {
 		e.scratch = r.AppendEnvelope(e.scratch[:0])
-		return e.splitter.SplitObject(e.scratch)
+		return e.columnSplitter().SplitObject(e.scratch)
 	}
-	return e.splitter.Split(r)
+	return e.columnSplitter().Split(r)
 }
 
 // unknownNames lists a record's fields that have no column.
@@ -118,119 +138,4 @@ func (s *file) appendNames(dst []byte, names []string) []byte {
 		dst = s.appendText(dst, []byte(name), false)
 	}
 	return append(dst, '\n')
-}
-
-func (s *file) appendRow(dst []byte, cells []record.Value) []byte {
-	start := len(dst)
-	for i, v := range cells {
-		if i > 0 {
-			dst = append(dst, s.separatorByte)
-		}
-		dst = s.appendCell(dst, v)
-	}
-	return endRow(dst, start, len(cells))
-}
-
-// endRow ends the row that begins at start. Readers skip one that is blank or only separators, so its first null is spelled out.
-func endRow(dst []byte, start, cells int) []byte {
-	if len(dst)-start < max(cells, 1) {
-		dst = slices.Insert(dst, start, []byte("NULL")...)
-	}
-	return append(dst, '\n')
-}
-
-func (s *file) appendCell(dst []byte, v record.Value) []byte {
-	switch v.Kind() {
-	case record.KindMissing, record.KindNull:
-		return dst
-	case record.KindNumber, record.KindBool:
-		return v.AppendJSON(dst)
-	}
-	if v.IsTime() && !s.punctuatesTimes() {
-		return v.AppendBytes(dst)
-	}
-	text := v.Bytes()
-	if s.isWord(text) {
-		return append(dst, text...)
-	}
-	// Quotes keep text that looks like a number or a null from being read back as one.
-	return s.appendText(dst, text, len(text) == 0 || string(text) == "NULL" || record.IsNumberCell(text))
-}
-
-func (s *file) punctuatesTimes() bool {
-	return strings.IndexByte("-:.TZ0123456789", s.separatorByte) >= 0
-}
-
-// isWord is a quick test for most text that can be written as it is.
-func (s *file) isWord(text []byte) bool {
-	if len(text) == 0 || text[len(text)-1] == ' ' || s.hasSpecial(text) {
-		return false
-	}
-	if text[0]-'0' < 10 {
-		return !record.IsNumberCell(text)
-	}
-	return text[0] > '@' && string(text) != "NULL"
-}
-
-func (s *file) hasSpecial(text []byte) bool {
-	special, found := &s.special, uint8(0)
-	for _, c := range text {
-		found |= special[c]
-	}
-	return found != 0
-}
-
-// specialBytes marks those that put a cell in quotes.
-func specialBytes(separator byte) (special [256]uint8) {
-	for c, needs := range needsQuotes {
-		if needs || byte(c) == separator {
-			special[c] = 1
-		}
-	}
-	return special
-}
-
-// needsQuotes includes every usual separator, since a spreadsheet picks its own.
-var needsQuotes = [256]bool{'"': true, '\n': true, '\r': true, ',': true, ';': true, '\t': true}
-
-func (s *file) appendText(dst, text []byte, quote bool) []byte {
-	if len(text) > 0 && (text[0] == ' ' || text[len(text)-1] == ' ') {
-		quote = true
-	}
-	if quote = quote || s.hasSpecial(text); quote {
-		dst = append(dst, '"')
-	}
-	// Text that already looks escaped gets a mark too, or it would be one value with the formula.
-	if s.escapeFormulas && isFormula(bytes.TrimLeft(text, "'")) {
-		dst = append(dst, '\'')
-	}
-	if !quote {
-		return append(dst, text...)
-	}
-	for _, c := range text {
-		dst = append(dst, c)
-		if c == '"' {
-			dst = append(dst, c)
-		}
-	}
-	return append(dst, '"')
-}
-
-// isFormula reports whether a spreadsheet would run text. A signed number or a
-// phone number can call nothing, so it is left alone.
-func isFormula(text []byte) bool {
-	if len(text) == 0 || text[0] > '@' {
-		return false
-	}
-	if text[0] == '\t' || text[0] == '\r' {
-		return true
-	}
-	switch text = bytes.TrimLeft(text, " \t\r\n"); {
-	case len(text) == 0:
-		return false
-	case text[0] == '+' || text[0] == '-':
-		isSafe := func(c byte) bool { return bytes.IndexByte([]byte("0123456789 .,()-"), c) >= 0 }
-		return !record.IsNumber(text[1:]) && slices.ContainsFunc(text[1:], func(c byte) bool { return !isSafe(c) })
-	}
-	return text[0] == '=' || text[0] == '@'
 }

@@ -18,8 +18,6 @@ type rowPlan struct {
 	ofColumn, ofSlot []int
 	// runs counts, by column, how many from there on may be copied together if they are plain.
 	runs []int
-	// copies says that a plain cell is written as it was read.
-	copies bool
 }
 
 const noColumn = leftOut - 1
@@ -40,8 +38,8 @@ func (p *rowPlan) prepare(t *table, to *columns, separator byte) {
 		p.ofSlot[t.schema.SlotOf(name)] = indexOf(name)
 	}
 	p.runs = append(p.runs[:0], make([]int, len(t.columns))...)
-	p.copies = t.separator == separator && t.hasDefaultSpellings() && bytes.IndexByte([]byte(",;\t|"), separator) >= 0
-	if !p.copies {
+	copiesPlainCells := t.separator == separator && t.hasDefaultSpellings() && bytes.IndexByte([]byte(",;\t|"), separator) >= 0
+	if !copiesPlainCells {
 		return
 	}
 	for i, col := range slices.Backward(t.columns) {
@@ -91,20 +89,18 @@ func (b *rowBuilder) add(index int, v record.Value) bool {
 func (p *rowPlan) appendRow(dst []byte, s *file, to *columns, r *record.Record) ([]byte, bool) {
 	row, layout := r.Row()
 	edits, closed := r.Edits()
-	if s.HasEnvelopes() || layout == nil {
+	if s.HasEnvelopes() || layout == nil || closed {
 		return dst, false
 	}
 	t, isLine := layout.Rows().(*table)
-	if !isLine || t.separator == 0 || !closed && t.mayHaveDoubtfulPoint(row) {
+	if !isLine || t.separator == 0 || t.mayHaveDoubtfulPoint(row) {
 		return dst, false
 	}
 	if t != p.table || to != p.columns {
 		p.prepare(t, to, s.separatorByte)
 	}
-	b, fits := rowBuilder{file: s, text: dst}, true
-	if !closed {
-		edits, fits = p.addColumns(&b, r, row, edits)
-	}
+	b := rowBuilder{file: s, text: dst}
+	edits, fits := p.addColumns(&b, r, row, edits)
 	for i := 0; fits && i < len(edits); i++ {
 		fits = p.addEdit(&b, r, edits[i])
 	}
@@ -119,23 +115,16 @@ func (p *rowPlan) addEdit(b *rowBuilder, r *record.Record, e record.Edit) bool {
 	if e.Slot == record.NoSlot {
 		return true
 	}
-	index, cell := p.ofSlot[e.Slot], r.Cell(e.Slot)
-	if !p.copies || index < 0 || !isPlain(cell, b.separatorByte) {
-		return b.add(index, r.Slot(e.Slot))
+	index := p.ofSlot[e.Slot]
+	if index < 0 || !r.Has(e.Slot) {
+		return index == leftOut || !r.Has(e.Slot)
 	}
 	if !b.moveTo(index) {
 		return false
 	}
-	b.text = record.AppendShort(b.text, cell)
+	text := b.appendSlots(b.text, r, []int32{e.Slot})
+	b.text = text[:len(text)-1]
 	return true
-}
-
-func isPlain(cell []byte, separator byte) bool {
-	if len(cell) == 0 {
-		return false
-	}
-	_, length := plainCells(cell, separator, 1)
-	return length == len(cell)
 }
 
 // addColumns adds the row's own columns and the edits in their places, and returns the other edits.

@@ -140,12 +140,11 @@ func (c *column) takeCodes(v *vector) error {
 	}
 	data := v.page.Data()
 	v.Codes, v.Values, v.longest, v.isOdd = data.Int32(), c.entries.Values, c.entries.longest, c.entries.isOdd
-	var greatest uint32
+	entries := uint32(len(v.Values) - 1)
 	for _, code := range v.Codes {
-		greatest = max(greatest, uint32(code))
-	}
-	if len(v.Codes) > 0 && int(greatest) >= len(v.Values)-1 {
-		return errors.New("a value is not in its dictionary")
+		if uint32(code) >= entries {
+			return errors.New("a value is not in its dictionary")
+		}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -173,11 +174,16 @@ func (c *chunks) Next(chunk *component.Chunk) error {
 	}
 	s, line := c.current, c.position.Lines+1
 	columns, rows := c.cut(record.MostTypedRows)
+	isFirst := line == s.first+1
 	s.users.Add(1)
 	c.in.Lease.Hold()
 	chunk.Release = func() {
 		c.release(s)
 		c.in.Lease.Release()
+		if isFirst {
+			// Busy workers leave no core to the next slab. Between its batches, this one keeps nobody waiting.
+			runtime.Gosched()
+		}
 	}
 	const mostGrowth = len(`\u0000`)
 	isChecked := s.isOdd || c.hasRepeats || s.widest*mostGrowth+c.overhead > record.MaxSize

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 )
@@ -24,11 +25,17 @@ func PaceCollector(live bool) {
 	switch {
 	case os.Getenv("GOGC") != "":
 	case live:
+		steadyPercent.Store(50)
 		debug.SetGCPercent(50)
 	default:
-		debug.SetGCPercent(200)
+		// The percentage also sets when the first collection comes, so a short run that stays under 32 MiB has none.
+		steadyPercent.Store(200)
+		debug.SetGCPercent(800)
+		runtime.AddCleanup(new(*byte), func(struct{}) { debug.SetGCPercent(int(steadyPercent.Load())) }, struct{}{})
 	}
 }
+
+var steadyPercent atomic.Int32
 
 // SpareThread lets requests run beside the workers, whose number it returns. Go would
 // otherwise notice a request only when it next interrupts a busy worker, 10 ms or more later.

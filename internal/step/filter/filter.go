@@ -26,15 +26,32 @@ func (c *config) Settings() []component.Setting {
 
 func (c *config) Build(b *component.Build) (component.Step, error) {
 	condition, err := expr.Compile(c.condition, b)
-	step := component.Stateless(func(out *component.Emitter, r *record.Record) error {
-		holds, err := condition.Test(r)
-		if holds {
-			out.Pass(component.Main, r)
-		} else if err == nil {
-			out.Drop("filtered")
-		}
-		return err
-	})
-	step.Flow.Kind = component.Edits
-	return step, err
+	newFilter := func() component.Transform { return &filter{condition: condition} }
+	return component.Step{Flow: component.Flow{Kind: component.Edits}, NewTransform: newFilter}, err
+}
+
+const dropReason = "filtered"
+
+type filter struct {
+	condition *expr.Expr
+	passing   []*record.Record
+}
+
+func (f *filter) Process(out *component.Emitter, r *record.Record) error {
+	holds, err := f.condition.Test(r)
+	if holds {
+		out.Pass(component.Main, r)
+	} else if err == nil {
+		out.Drop(dropReason)
+	}
+	return err
+}
+
+func (f *filter) ProcessRun(out *component.Emitter, records []*record.Record) (done int) {
+	f.passing, done = f.condition.Select(f.passing, records)
+	out.PassAll(f.passing)
+	if dropped := done - len(f.passing); dropped > 0 {
+		out.Dropped.Add(dropReason, int64(dropped))
+	}
+	return done
 }

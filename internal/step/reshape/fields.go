@@ -42,15 +42,26 @@ func (c *keepConfig) Build(b *component.Build) (component.Step, error) {
 		maps.Copy(flow.Sets, b.Known.Moved(f, f.Label()))
 	}
 	projection := record.NewProjection(c.fields)
-	step := component.Stateless(func(out *component.Emitter, r *record.Record) error {
-		kept, err := projection.Apply(out.Arena, r)
-		if err == nil {
-			out.Pass(component.Main, kept)
-		}
-		return err
-	})
-	step.Flow = flow
-	return step, nil
+	return component.Step{Flow: flow, NewTransform: func() component.Transform { return &keeper{projection: projection} }}, nil
+}
+
+type keeper struct {
+	projection *record.Projection
+	run        []*record.Record
+}
+
+func (k *keeper) Process(out *component.Emitter, r *record.Record) error {
+	kept, err := k.projection.Apply(out.Arena, r)
+	if err == nil {
+		out.Pass(component.Main, kept)
+	}
+	return err
+}
+
+func (k *keeper) ProcessRun(out *component.Emitter, records []*record.Record) int {
+	k.run = k.projection.ApplyRun(k.run[:0], out.Arena, records)
+	out.PassAll(k.run)
+	return len(k.run)
 }
 
 type dropConfig struct{ fieldList }

@@ -66,31 +66,47 @@ func (c *setConfig) Build(b *component.Build) (component.Step, error) {
 	}
 	groups := slices.ContainsFunc(c.values, func(e component.Entry[component.Text]) bool { return e.Name == "$meta.group" })
 	return component.Step{Flow: flow, Groups: groups, NewTransform: func() component.Transform {
-		return &setter{assignments, record.NewRepeater(fields)}
+		return &setter{assignments: assignments, runs: record.NewRunEditor(fields)}
 	}}, nil
 }
 
+// wantsNote reports whether a later step asks why the value is nil.
+func (a *assignment) wantsNote() bool { return a.note != nil && a.note.Wanted }
+
 type setter struct {
 	assignments []assignment
-	editor      *record.Repeater
+	editor      record.Editor
+	// runs may be nil.
+	runs *record.RunEditor
 }
 
 func (s *setter) Process(out *component.Emitter, r *record.Record) error {
-	s.editor.Start(out.Arena, r)
+	s.editor.Start(r)
 	for i := range s.assignments {
 		a, draft := &s.assignments[i], s.editor.Draft()
 		v, err := a.value.Eval(draft)
 		if err != nil {
 			return err
 		}
-		if v.IsNil() && a.note != nil && a.note.Wanted {
+		if v.IsNil() && a.wantsNote() {
 			s.editor.Set(a.note.Field, a.value.WhyNil(draft).Note())
 		}
 		s.editor.Set(a.field, v)
 	}
-	edited, err := s.editor.Build()
-	if err == nil {
-		out.Pass(component.Main, edited)
-	}
+	_, err := out.EmitEdited(component.Main, &s.editor)
 	return err
+}
+
+func (s *setter) ProcessRun(out *component.Emitter, records []*record.Record) int {
+	if s.runs == nil {
+		return 0
+	}
+	s.runs.Start(out.Arena, records)
+	for i := range s.assignments {
+		a := &s.assignments[i]
+		s.runs.Set(i, a.value.Evaluator(), !a.wantsNote())
+	}
+	edited := s.runs.Build(out.Arena)
+	out.PassAll(edited)
+	return len(edited)
 }

@@ -92,21 +92,38 @@ func (m *combiner) backOff() {
 func (m *combiner) assign(records []*record.Record, panes []int32, keys int) {
 	m.current = append(m.current[:0], make([]openPane, keys)...)
 	m.combined, m.leaders = m.combined[:0], m.leaders[:0]
-	for i, r := range records {
-		if key := panes[i]; key != measure.NoPane {
-			open := &m.current[key]
-			if open.Holds(r.Time) && m.isOnTime(r, open.End) {
-				panes[i] = open.number
-				continue
-			}
+	for i := 0; i < len(records); i++ {
+		i += m.assignOpen(records[i:], panes[i:])
+		if i == len(records) {
+			return
+		}
+		if r, key := records[i], panes[i]; key != measure.NoPane {
 			if span, err := m.spanOf(r); err == nil && m.isOnTime(r, span.End) {
-				*open = openPane{span, int32(len(m.leaders))}
+				m.current[key] = openPane{span, int32(len(m.leaders))}
 				m.leaders = append(m.leaders, len(m.combined))
 			}
 		}
 		panes[i] = measure.NoPane
 		m.combined = append(m.combined, component.Combined{Index: int32(i)})
 	}
+}
+
+// assignOpen assigns the first records, for as long as they go to panes that are open, and counts them.
+func (m *combiner) assignOpen(records []*record.Record, panes []int32) int {
+	current := m.current
+	panes = panes[:len(records)]
+	for i, r := range records {
+		key := uint(panes[i])
+		if key >= uint(len(current)) {
+			return i
+		}
+		open := &current[key]
+		if !open.Holds(r.Time) || !m.isOnTime(r, open.End) {
+			return i
+		}
+		panes[i] = open.number
+	}
+	return len(records)
 }
 
 func (m *combiner) isOnTime(r *record.Record, end record.Time) bool {

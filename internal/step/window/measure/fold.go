@@ -2,6 +2,7 @@ package measure
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -22,14 +23,19 @@ type Folder struct {
 	// totals and bounds are the memory of the panes.
 	totals []totals
 	bounds [][2]record.Number
-	units  []int64
 	runs   []run
 }
 
 // A column is one source's readings in a batch.
 type column struct {
-	numbers []record.Number
-	present []bool
+	record.Decimals
+	// long has those that are not short.
+	long []longReading
+}
+
+type longReading struct {
+	row    int
+	number record.Number
 }
 
 // NewFolder returns a folder for a plan that Folds.
@@ -40,15 +46,15 @@ func (p *Plan) NewFolder() *Folder { return &Folder{plan: p, columns: make([]col
 func (f *Folder) Read(records []*record.Record, panes []int32) {
 	for i, s := range f.plan.sources {
 		c := &f.columns[i]
-		c.numbers = slices.Grow(c.numbers[:0], len(records))[:len(records)]
-		c.present = slices.Grow(c.present[:0], len(records))[:len(records)]
+		c.long = c.long[:0]
 		if !s.plain {
-			clear(c.present)
-		} else if s.field.ShortNumbers(records, c.numbers, c.present) {
+			c.Resize(len(records))
+		} else if c.Read(s.field, records) {
 			continue
 		}
 		for row, r := range records {
-			if !c.present[row] && !f.read(s, r, c, row) {
+			isRead := s.plain && c.Exps[row] != record.NotShort
+			if !isRead && !f.read(s, r, c, row) {
 				panes[row] = NoPane
 			}
 		}
@@ -59,11 +65,17 @@ func (f *Folder) Read(records []*record.Record, panes []int32) {
 const NoPane = -1
 
 func (f *Folder) read(s *source, r *record.Record, c *column, row int) (folds bool) {
-	if err := s.read(r, &f.reading); err != nil {
+	c.Clear(row)
+	in := &f.reading
+	switch err := s.read(r, in); {
+	case err != nil:
 		return false
+	case in.present && in.number.IsShort():
+		c.Set(row, in.number)
+	case in.present:
+		c.long = append(c.long, longReading{row, in.number})
 	}
-	c.numbers[row], c.present[row] = f.reading.number, f.reading.present
-	if f.reading.present || s.billed == nil {
+	if in.present || s.billed == nil {
 		return true
 	}
 	wanted, _ := s.wants(r) // read has met any error
@@ -96,22 +108,47 @@ func (f *Folder) Fold(panes []int32, count int) []Pane {
 
 func (f *Folder) foldColumn(s *source, index int, panes []int32) {
 	c := &f.columns[index]
-	numbers, present := c.numbers[:len(panes)], c.present[:len(panes)]
-	f.units = slices.Grow(f.units[:0], len(panes))[:len(panes)]
-	if exp, fits := record.InCommonUnits(numbers, f.units); fits && s.needs&needsSquares == 0 {
-		for pane, run := range f.foldUnits(panes, present) {
-			if run.count > 0 {
-				t := f.totalsOf(s, index, pane, record.Scaled(run.least, exp), record.Scaled(run.greatest, exp))
-				t.add(record.Scaled(run.sum, exp), s.needs&needsSum)
-				t.count = run.count
+	addOne := func(row int, n record.Number) {
+		if pane := panes[row]; pane != NoPane {
+			f.totalsOf(s, index, int(pane), n, n).add(n, s.needs)
+		}
+	}
+	exp, size, fits := c.Align()
+	if s.needs&needsSquares != 0 {
+		size *= 2
+	}
+	if fits && size+bits.Len(uint(len(panes))) < 64 {
+		f.foldAligned(s, index, panes, exp)
+	} else {
+		for row, exp := range c.Exps {
+			if exp != record.NotShort {
+				addOne(row, c.At(row))
 			}
 		}
-		return
 	}
-	for row, pane := range panes {
-		if pane != NoPane && present[row] {
-			n := numbers[row]
-			f.totalsOf(s, index, int(pane), n, n).add(n, s.needs)
+	for _, long := range c.long {
+		addOne(long.row, long.number)
+	}
+}
+
+// foldAligned takes readings that are counts of 10^exp, and so small that no sum of them can overflow.
+func (f *Folder) foldAligned(s *source, index int, panes []int32, exp int32) {
+	f.runs = f.runs[:0]
+	for range f.panes {
+		f.runs = append(f.runs, run{least: math.MaxInt64, greatest: math.MinInt64})
+	}
+	f.columns[index].sumUp(f.runs, panes)
+	for pane, run := range f.runs {
+		if run.count == 0 {
+			continue
+		}
+		t := f.totalsOf(s, index, pane, record.Scaled(run.least, exp), record.Scaled(run.greatest, exp))
+		t.count = run.count
+		if s.needs&needsSum != 0 {
+			t.sum.Add(record.Scaled(run.sum, exp))
+		}
+		if s.needs&needsSquares != 0 {
+			t.squares.Add(record.Scaled(run.squares, 2*exp))
 		}
 	}
 }
@@ -128,21 +165,18 @@ func (f *Folder) totalsOf(s *source, index, pane int, least, greatest record.Num
 }
 
 // A run sums up a pane's readings, where they are whole numbers of one unit.
-type run struct{ count, sum, least, greatest int64 }
+type run struct{ count, sum, squares, least, greatest int64 }
 
-func (f *Folder) foldUnits(panes []int32, present []bool) []run {
-	f.runs = f.runs[:0]
-	for range f.panes {
-		f.runs = append(f.runs, run{least: math.MaxInt64, greatest: math.MinInt64})
-	}
-	runs, units, present := f.runs, f.units[:len(panes)], present[:len(panes)]
+func (c *column) sumUp(runs []run, panes []int32) {
+	units, exps := c.Coefs[:len(panes)], c.Exps[:len(panes)]
 	for row, pane := range panes {
-		if pane != NoPane && present[row] {
-			r, n := &runs[pane], units[row]
-			r.count++
-			r.sum += n
-			r.least, r.greatest = min(r.least, n), max(r.greatest, n)
+		if uint(pane) >= uint(len(runs)) || exps[row] == record.NotShort {
+			continue
 		}
+		r, n := &runs[pane], units[row]
+		r.count++
+		r.sum += n
+		r.squares += n * n
+		r.least, r.greatest = min(r.least, n), max(r.greatest, n)
 	}
-	return runs
 }
