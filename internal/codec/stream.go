@@ -152,7 +152,12 @@ func (w *writer) Encode(records []*record.Record) {
 	}
 }
 
-func (w *writer) Size() (int, bool) { return len(w.text), w.encoder.IsFinal() }
+func (w *writer) Size() (int, bool) {
+	if condenser, condenses := w.encoder.(format.Condenser); condenses {
+		return condenser.TextSize(), w.encoder.IsFinal()
+	}
+	return len(w.text), w.encoder.IsFinal()
+}
 
 func (w *writer) Write(reject func(*record.Record, *record.Fault)) error {
 	s := w.stream

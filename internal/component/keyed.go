@@ -18,6 +18,8 @@ type Keyed struct {
 	NewCombiner func() Combiner
 	// NewShortcut may be nil. It is called at most once.
 	NewShortcut func() Shortcut
+	// Absorb may be nil.
+	Absorb Absorb
 
 	Scope  Scope
 	Timers Timers
@@ -112,6 +114,10 @@ type Combined struct {
 	Index  int32
 	Others any
 }
+
+// Absorb adds a record to the value of its cell, if that is all that the operator would do with it.
+// Otherwise it changes nothing, and reports false. It runs on all shards at once.
+type Absorb func(v Value, r *record.Record, sub Sub) bool
 
 // An Operator is one shard's logic. Its calls come one at a time, in order.
 // It must leave state as it was when it returns a fault. If it is an io.Closer

@@ -4,3 +4,6 @@ package cpu
 
 // MakeLarge is make on this system.
 func MakeLarge[T byte | uint64](n int) []T { return make([]T, n) }
+
+// ReserveHeap does nothing on this system.
+func ReserveHeap(int) {}

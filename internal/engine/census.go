@@ -78,10 +78,7 @@ func (c *census) hear(r *record.Record, ahead record.Time) {
 		return
 	}
 	c.records++
-	c.key = c.key[:0]
-	for _, field := range c.source {
-		c.key = record.AppendKeyPart(c.key, field.Peek(r))
-	}
+	c.key = c.source.AppendUnsought(c.key[:0], r)
 	hash := xxh3.Hash(c.key)
 	if bits.LeadingZeros64(hash) < c.level {
 		return

@@ -23,8 +23,9 @@ type keyedStage struct {
 	pieceOf         []uint8
 	keys, sourceKey []byte
 	routes          []routed
-	// combiner may be nil. combined is what it made of the part, or nil if every record is routed.
+	// combiner and absorb may be nil. combined is what the first made of the part, or nil if every record is routed.
 	combiner component.Combiner
+	absorb   component.Absorb
 	combined []component.Combined
 	merged   []component.Emission
 	// ticks counts the timers that have emitted in a draining batch.
@@ -70,7 +71,7 @@ func isTimerSortKey(sortKey int64) bool     { return sortKey>>32&1 == 0 }
 func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
 	k := &keyedStage{node: node, out: out, pieces: make([]piece, len(node.state.Shards)+1), faults: out.newEmitter()}
 	if node.Keyed.NewCombiner != nil && node.Sources.Parts == nil {
-		k.combiner = node.Keyed.NewCombiner()
+		k.combiner, k.absorb = node.Keyed.NewCombiner(), node.Keyed.Absorb
 	}
 	k.ceiling = ceilingOf(e.options.Memory)
 	for i, shard := range node.state.Shards {
@@ -162,22 +163,36 @@ func (k *keyedStage) route(p part) error {
 	k.keys, k.routes, k.pieceOf = keys, routes, pieceOf
 	k.pieces[len(shards)] = piece{emitted: k.faults.Emitted, last: true}
 
-	for _, n := range shards {
-		n.items = slices.Grow(n.items[:0], len(routes))
+	k.deal(records)
+	return nil
+}
+
+// deal gives each shard its items.
+func (k *keyedStage) deal(records []*record.Record) {
+	shards, step, keys, pieceOf := k.runners, k.node.state, k.keys, k.pieceOf
+	var items [maxShards][]state.Item
+	var counts [maxShards]int
+	for i, n := range shards {
+		items[i] = slices.Grow(n.items[:0], len(k.routes))[:len(k.routes)]
 	}
-	start := 0
-	for i := range routes {
-		r := &routes[i]
+	start, bySources := 0, k.node.Sources.Parts != nil
+	for i := range k.routes {
+		r := &k.routes[i]
 		key := keys[start:r.keyEnd]
 		start = r.keyEnd
 		hash := state.Hash(key)
-		shard := state.ShardOf(k.node.state.ShardingHash(key, hash, &k.sourceKey), len(shards))
-		n := shards[shard]
+		shardingHash := hash
+		if bySources {
+			shardingHash = step.ShardingHash(key, hash, &k.sourceKey)
+		}
+		shard := uint(state.ShardOf(shardingHash, len(shards))) % maxShards
 		pieceOf[r.index] = uint8(shard)
-		n.items = n.items[:len(n.items)+1]
-		n.items[len(n.items)-1].Set(records[r.index], r.index, key, hash, r.sub)
+		items[shard][counts[shard]].Set(records[r.index], r.index, key, hash, r.sub)
+		counts[shard]++
 	}
-	return nil
+	for i, n := range shards {
+		n.items = items[i][:counts[i]]
+	}
 }
 
 // othersOf returns what was combined with the record at an index.

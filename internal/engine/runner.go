@@ -195,6 +195,9 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 			return nil, cell, true
 		}
 	}
+	if absorb := n.stage.absorb; absorb != nil && n.stage.combined == nil {
+		n.next = shard.Absorb(n.next, absorb)
+	}
 	if n.next == len(n.items) || n.isFull() {
 		cell := n.afterRecords()
 		return nil, cell, cell != nil

@@ -72,9 +72,11 @@ func (a *Arena) moreSpans(n int) {
 	clear(a.spans.free)
 }
 
+func (a *Arena) moreRecords() { a.records.advance(1, 256) }
+
 func (a *Arena) newRecord() *Record {
 	if len(a.records.free) == 0 {
-		a.records.advance(1, 256)
+		a.moreRecords()
 	}
 	r := &a.records.free[0]
 	a.records.free = a.records.free[1:]
@@ -105,6 +107,39 @@ func (a *Arena) Indexed(object []byte, spans []Span, origin *Origin, line int64)
 	r.body, r.spans, r.Origin, r.Line = object, spans, origin, line
 	r.view, r.Extra, r.Fault = nil, nil, nil
 	return r
+}
+
+// Lines appends a record for each of the first lines of text, for as long as those are an object and a line
+// end, and returns where they end. They are numbered from line. The text must end in Padding.
+func (a *Arena) Lines(dst []*Record, scanner *Scanner, text []byte, origin *Origin, line int64) (_ []*Record, end int) {
+	width := len(a.schema.slots)
+	for ; ; line++ {
+		if len(a.spans.free) < width {
+			a.moreSpans(width)
+		}
+		if len(a.records.free) == 0 {
+			a.moreRecords()
+		}
+		spans, rest := a.spans.free[:width:width], text[end:]
+		a.spans.free = a.spans.free[width:]
+		length := scanner.Object(rest, spans)
+		if length <= 0 || length > MaxSize {
+			return dst, end
+		}
+		lineFeed := length
+		if rest[lineFeed] == '\r' {
+			lineFeed++
+		}
+		if rest[lineFeed] != '\n' {
+			return dst, end
+		}
+		r := &a.records.free[0]
+		a.records.free = a.records.free[1:]
+		r.body, r.spans, r.view, r.Origin, r.Extra, r.Fault = rest[:length], spans, nil, origin, nil, nil
+		r.Line = line
+		dst = append(dst, r)
+		end += lineFeed + 1
+	}
 }
 
 // Blank returns a record like base that has no fields, to be edited.

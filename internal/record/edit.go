@@ -120,7 +120,7 @@ func (e *Editor) changeWithin(f *Field, v Value) {
 func (e *Editor) put(slot int, v Value) {
 	e.view.edits[e.editOf(slot)].Slot = int32(slot)
 	e.view.schema.emptyWithin(e.draft.spans, slot)
-	e.added += len(e.view.schema.slots[slot].lead) + v.length()
+	e.added += len(e.view.schema.slots[slot].spelled) + v.length()
 	span, isInSource := e.draft.spanOf(v)
 	if !isInSource {
 		span = e.view.hold(v)

@@ -50,6 +50,18 @@ func (k Key) appendSlowly(dst []byte, r *Record) (key []byte, absent *Field) {
 	return dst, absent
 }
 
+// AppendUnsought is Append for fields that need not be there: their absence is never reported.
+func (k Key) AppendUnsought(dst []byte, r *Record) []byte {
+	for _, f := range k {
+		if span := f.spanOnceFound(r); span.isOwnText() {
+			dst = append(AppendShort(dst, r.body[span.start():][:span.size()]), keyEnd)
+		} else {
+			dst = AppendKeyPart(dst, f.Peek(r))
+		}
+	}
+	return dst
+}
+
 // AppendRequired is Append for steps that reject a record without its whole key.
 func (k Key) AppendRequired(dst []byte, r *Record) ([]byte, error) {
 	key, absent := k.Append(dst, r)
@@ -93,7 +105,7 @@ type Spelling uint64
 func (k Key) Spelling(r *Record) Spelling {
 	var s Spelling
 	for i, f := range k {
-		if f.Get(r).Kind() != KindText {
+		if f.span(r).form() != FormPlain && f.Get(r).Kind() != KindText {
 			s |= 1 << i
 		}
 	}
@@ -103,15 +115,21 @@ func (k Key) Spelling(r *Record) Spelling {
 // AppendMembers appends an encoded key's fields to an unfinished object.
 func (k Key) AppendMembers(dst, key []byte, s Spelling) []byte {
 	for i, f := range k {
+		if f.InPayload() {
+			dst = AppendShort(AppendComma(dst), f.schema.slots[f.slot].spelled)
+		} else {
+			dst = AppendName(dst, f.Label())
+		}
+		isText := s&(1<<i) == 0
+		if size := plainPrefix(key); isText && key[size] == keyEnd {
+			dst, key = append(AppendShort(append(dst, '"'), key[:size]), '"'), key[size+1:]
+			continue
+		}
 		var part Value
-		if part, key = NextKeyPart(key); s&(1<<i) != 0 && !part.IsNil() {
+		if part, key = NextKeyPart(key); !isText && !part.IsNil() {
 			part = JSON(part.bytes())
 		}
-		if f.InPayload() {
-			dst = part.AppendJSON(AppendShort(AppendComma(dst), f.schema.slots[f.slot].lead))
-		} else {
-			dst = part.AppendJSON(AppendName(dst, f.Label()))
-		}
+		dst = part.AppendJSON(dst)
 	}
 	return dst
 }

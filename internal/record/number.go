@@ -40,7 +40,14 @@ var powersOfTen = func() (powers [20]uint64) {
 }()
 
 // Int returns n as a Number.
-func Int(n int64) Number { return Scaled(n, 0) }
+func Int(n int64) Number {
+	if n == math.MinInt64 {
+		return leastInt
+	}
+	return Number{coef: n}
+}
+
+var leastInt = bigScaled(math.MinInt64, 0)
 
 // Scaled returns coef × 10^exp.
 func Scaled(coef int64, exp int32) Number {

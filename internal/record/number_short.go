@@ -20,7 +20,7 @@ func (f *Field) ShortNumber(r *Record) (Number, bool) {
 	if coef, exp := span.parseWords(r); exp != NotShort {
 		return Number{coef: coef, exp: exp}, true
 	}
-	return parseShort(span.untyped(r.body).bytes())
+	return parseDigits(span.untyped(r.body).bytes())
 }
 
 func (s Span) maySpellNumber() bool { return uint(1<<FormNumber|1<<FormCell)>>s.form()&1 != 0 }
@@ -33,25 +33,52 @@ func (s Span) parseWords(r *Record) (coef int64, exp int32) {
 	}
 	text := unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), start)
 	if size > 8 {
-		high, low := alignRight(wordAt(text, 0), size-8), wordAt(text, size-8)
-		if nonDigits(high)|nonDigits(low) != 0 {
-			return 0, NotShort
-		}
-		return int64(wordValue(high)*1e8 + wordValue(low)), 0
+		return parseTwoWords(text, size)
 	}
 	word := alignRight(wordAt(text, 0), size)
-	other := nonDigits(word)
-	if other == 0 {
+	if nonDigits(word) == 0 {
 		return int64(wordValue(word)), 0
 	}
-	// If the first other character is a point, the digits before it close up.
-	at := bits.TrailingZeros64(other) & 56
-	before := uint64(1)<<at - 1
-	closed := word&^(before<<8|0xff) | word&before<<8 | '0'
-	if byte(word>>at) != '.' || at == 56 || nonDigits(closed) != 0 {
+	return parseWord(word)
+}
+
+// parseTwoWords reads from 9 to 16 digits.
+func parseTwoWords(text unsafe.Pointer, size int) (coef int64, exp int32) {
+	high, low := alignRight(wordAt(text, 0), size-8), wordAt(text, size-8)
+	if nonDigits(high)|nonDigits(low) != 0 {
 		return 0, NotShort
 	}
-	return int64(wordValue(closed)), int32(at>>3 - 7)
+	return int64(wordValue(high)*1e8 + wordValue(low)), 0
+}
+
+// parseWord reads eight digits, or seven and a point that is not last.
+func parseWord(word uint64) (coef int64, exp int32) {
+	if other := nonDigits(word); other != 0 {
+		// If the first other character is a point, the digits before it close up.
+		at := bits.TrailingZeros64(other) & 56
+		isPoint, before := byte(word>>at) == '.', uint64(1)<<at-1
+		word = word&^(before<<8|0xff) | word&before<<8 | '0'
+		if !isPoint || at == 56 || nonDigits(word) != 0 {
+			return 0, NotShort
+		}
+		exp = int32(at>>3 - 7)
+	}
+	return int64(wordValue(word)), exp
+}
+
+// ShapeOfNumber returns where a JSON number has its point, or else its length, and whether it has an exponent.
+func ShapeOfNumber(text []byte) (point int, hasExponent bool) {
+	point = len(text)
+	for i := 0; i < len(text); i++ {
+		if i+4 <= len(text) && uint32(nonDigits(uint64(binary.LittleEndian.Uint32(text[i:])))) == 0 {
+			i += 3
+		} else if text[i] == '.' {
+			point = i
+		} else if text[i] > '9' {
+			return point, true
+		}
+	}
+	return point, false
 }
 
 // alignRight puts the first size bytes of a word, from 1 to 8, behind zero digits.
@@ -69,6 +96,21 @@ func wordValue(word uint64) uint64 {
 
 // parseShort reads a minus sign, and up to 19 digits or one less and a point.
 func parseShort(text []byte) (Number, bool) {
+	n := Number{exp: NotShort}
+	switch size := len(text); {
+	case size > 8 && size <= 16:
+		n.coef, n.exp = parseTwoWords(unsafe.Pointer(&text[0]), size)
+	case size >= 4 && size <= 8:
+		first, last := uint64(binary.LittleEndian.Uint32(text)), uint64(binary.LittleEndian.Uint32(text[size-4:]))
+		n.coef, n.exp = parseWord(alignRight(first|last<<(8*(size-4)&63), size))
+	}
+	if n.exp != NotShort {
+		return n, true
+	}
+	return parseDigits(text)
+}
+
+func parseDigits(text []byte) (Number, bool) {
 	negative := len(text) > 1 && text[0] == '-'
 	if negative {
 		text = text[1:]

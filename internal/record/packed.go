@@ -1,8 +1,13 @@
 package record
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+	"unsafe"
+)
 
-// Packed is a list of values in few bytes, in memory only: for each, its size and form, then its bytes.
+// Packed is a list of values in few bytes: for each, its size and form, then its bytes.
+// Lists of what a Scanner found are stored, so those forms keep their numbers.
 type Packed []byte
 
 // Append adds a value. A missing one becomes null.
@@ -12,6 +17,78 @@ func (p Packed) Append(v Value) Packed {
 	}
 	text, span := appendScalar(make([]byte, 0, 64), v)
 	return append(binary.AppendUvarint(p, uint64(span)), text...)
+}
+
+// AppendColumn adds a value for each of some lines, from every so many of the spans that a Scanner found in them. Each line
+// is a span of text, which has Padding. It also returns a bit for each Kind that they have, and the length of the longest.
+func (p Packed) AppendColumn(text []byte, lines, spans []Span, stride int) (_ Packed, found uint8, longest int) {
+	var forms uint16
+	for i := range lines {
+		span := spans[i*stride]
+		forms |= 1 << span.form()
+		longest = max(longest, span.size())
+	}
+	for form, kind := range kinds {
+		found |= uint8(forms>>form&1) << kind
+	}
+	if longest <= 2*shortText {
+		return p.appendShort(text, lines, spans, stride), found, longest
+	}
+	for i, line := range lines {
+		span := spans[i*stride]
+		p = append(binary.AppendUvarint(p, uint64(uint32(span))), span.untyped(text[line.start():]).bytes()...)
+	}
+	return p, found, longest
+}
+
+// appendShort gives every value a head of two bytes and copies a block of fixed size, so that it needs no branch.
+func (p Packed) appendShort(text []byte, lines, spans []Span, stride int) Packed {
+	type room struct {
+		head [2]byte
+		text [2][shortText]byte
+	}
+	p = slices.Grow(p, len(lines)*int(unsafe.Sizeof(room{})))
+	source, packed, end := unsafe.Pointer(&text[0]), unsafe.Pointer(unsafe.SliceData(p)), len(p)
+	for i, line := range lines {
+		span := spans[i*stride]
+		from, to := (*[2][shortText]byte)(unsafe.Add(source, line>>32+span>>32)), (*room)(unsafe.Add(packed, end))
+		to.head[0], to.head[1] = byte(span)|0x80, byte(span>>7)
+		to.text[0], to.text[1] = from[0], from[1]
+		end += len(to.head) + span.size()
+	}
+	return p[:end]
+}
+
+// Take splits off enough values to fill a list.
+func (p Packed) Take(values []Value) (rest Packed) {
+	at := 0
+	for i := 0; i < len(values); i++ {
+		var taken int
+		taken, at = p.takeShort(values[i:], at)
+		if i += taken; i < len(values) {
+			var span Span
+			span, at = p.spanAt(at)
+			values[i] = span.untyped(p)
+		}
+	}
+	return p[at:]
+}
+
+// takeShort takes values from an offset on, for as long as they have heads of two bytes.
+func (p Packed) takeShort(values []Value, at int) (taken, end int) {
+	for i := range values {
+		if uint(at)+2 >= uint(len(p)) {
+			return i, at
+		}
+		head := uint(binary.LittleEndian.Uint16(p[at : at+2]))
+		if head&0x8080 != 0x80 {
+			return i, at
+		}
+		size := head>>4&7 | head>>8<<3
+		values[i] = Value{data: &p[at+2], size: int64(size), form: Form(head & 15)}
+		at += 2 + int(size)
+	}
+	return len(values), at
 }
 
 // spanAt returns the span of the value that begins at an offset. The next begins at its end.

@@ -41,7 +41,7 @@ func (r *Record) appendEdits(dst []byte, edits []Edit) []byte {
 		if slot == NoSlot || r.spans[slot] == 0 {
 			continue
 		}
-		dst = AppendShort(AppendComma(dst), r.view.schema.slots[slot].lead)
+		dst = AppendShort(AppendComma(dst), r.view.schema.slots[slot].spelled)
 		if text, isText := r.Spelling(slot); isText {
 			dst = append(AppendShort(append(dst, '"'), text), '"')
 		} else if v := r.at(r.spans[slot]); v.IsComputed() {
@@ -72,7 +72,7 @@ func (r *Record) appendObject(dst []byte) (_ []byte, added []Edit) {
 			dst = r.Slot(e.Slot).AppendJSON(append(dst, body[copied:start]...))
 		default:
 			dst = append(dst, body[copied:memberStart(body, start)]...)
-			dst = r.Slot(e.Slot).AppendJSON(append(dst, r.view.schema.slots[e.Slot].lead...))
+			dst = r.Slot(e.Slot).AppendJSON(append(dst, r.view.schema.slots[e.Slot].spelled...))
 		}
 		copied = end
 	}
@@ -99,7 +99,7 @@ func (r *Record) appendRow(dst []byte) (_ []byte, added []Edit) {
 			continue
 		}
 		if slot := edits[0].Slot; slot != NoSlot {
-			dst = r.Slot(slot).AppendJSON(append(append(dst, ','), r.view.schema.slots[slot].lead...))
+			dst = r.Slot(slot).AppendJSON(append(append(dst, ','), r.view.schema.slots[slot].spelled...))
 		}
 		edits = edits[1:]
 	}

@@ -33,8 +33,7 @@ const topLevel = -1
 
 type slot struct {
 	slotName
-	// lead is `"name":`, with the capacity for AppendShort.
-	lead []byte
+	spelled Name
 	// within lists the slots of its members, and of theirs. They only save searching
 	// the value, so whoever changes the value may simply empty them.
 	within []int
@@ -112,7 +111,7 @@ func (s *Schema) add(parent int, name string) int {
 	}
 	index := len(s.slots)
 	s.byName[key] = index
-	s.slots = append(s.slots, slot{slotName: key, lead: append(make([]byte, 0, shortText), NameOf(name)...)})
+	s.slots = append(s.slots, slot{slotName: key, spelled: NameOf(name)})
 	if parent == topLevel {
 		s.names = append(s.names, name)
 	}

@@ -18,6 +18,9 @@ type Sum struct {
 
 // Add adds n.
 func (s *Sum) Add(n Number) {
+	if s.total == (uint128{}) && n.big == nil {
+		s.exp = min(s.exp, n.exp)
+	}
 	// A total this far from the limit cannot overflow.
 	if n.exp == s.exp && n.big == nil && s.total.hi+1<<62 < 1<<63 {
 		s.total, _ = s.total.plus(uint128{uint64(n.coef >> 63), uint64(n.coef)})
@@ -29,6 +32,9 @@ func (s *Sum) Add(n Number) {
 // AddProduct adds n × m.
 func (s *Sum) AddProduct(n, m Number) {
 	const small = 1 << 31
+	if s.total == (uint128{}) && n.big == nil && m.big == nil {
+		s.exp = min(s.exp, n.exp+m.exp)
+	}
 	if n.exp+m.exp == s.exp && n.big == nil && m.big == nil && uint64(n.coef|m.coef) < small && s.total.hi < 1<<62 {
 		s.total, _ = s.total.plus(uint128{lo: uint64(n.coef * m.coef)})
 		return
@@ -51,6 +57,9 @@ func (s *Sum) Merge(other *Sum) {
 
 // Number returns the total.
 func (s *Sum) Number() Number {
+	if coef := int64(s.total.lo); s.rest == nil && int64(s.total.hi) == coef>>63 {
+		return Scaled(coef, s.exp)
+	}
 	size, negative := s.total.abs()
 	if s.rest != nil {
 		return s.rest.Add(size.number(s.exp, negative))

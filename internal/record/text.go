@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -22,17 +23,29 @@ func specialBytes(word uint64) uint64 {
 }
 
 // IsPlain reports whether text can stand between JSON quotes as it is.
-func IsPlain(text []byte) bool {
-	for len(text) >= 8 && specialBytes(binary.LittleEndian.Uint64(text)) == 0 {
-		text = text[8:]
-	}
-	for _, c := range text {
-		if c < ' ' || c == '"' || c == '\\' {
-			return false
+func IsPlain(text []byte) bool { return plainPrefix(text) == len(text) }
+
+// plainPrefix counts the bytes before the first that JSON escapes.
+func plainPrefix(text []byte) int {
+	i := 0
+	for ; i+8 <= len(text); i += 8 {
+		if special := specialBytes(binary.LittleEndian.Uint64(text[i:])); special != 0 {
+			i += bits.TrailingZeros64(special) >> 3
+			break
 		}
 	}
-	return true
+	for i < len(text) && !isEscaped[text[i]] {
+		i++
+	}
+	return i
 }
+
+var isEscaped = func() (is [256]bool) {
+	for c := range is {
+		is[c] = c < ' ' || c == '"' || c == '\\'
+	}
+	return is
+}()
 
 // AppendQuoted appends UTF-8 text as a JSON string.
 func AppendQuoted(dst, text []byte) []byte {
@@ -119,13 +132,15 @@ func AppendName(dst []byte, name string) []byte {
 }
 
 // A Name is a member's name that has been spelled once, to be written many times.
-type Name string
+type Name []byte
 
 // NameOf spells a name.
-func NameOf(name string) Name { return Name(Text(name).AppendJSON(nil)) + ":" }
+func NameOf(name string) Name {
+	return append(Text(name).AppendJSON(make([]byte, 0, shortText)), ':')
+}
 
 // Append is AppendName.
-func (n Name) Append(dst []byte) []byte { return append(AppendComma(dst), n...) }
+func (n Name) Append(dst []byte) []byte { return AppendShort(AppendComma(dst), n) }
 
 // AppendMember appends a member to an unfinished object.
 func AppendMember(dst []byte, name, v Value) []byte {

@@ -192,8 +192,15 @@ func (v Value) IsTrue() bool { return v.form == formTrue }
 // Bytes returns decoded text, or the JSON spelling of any other value. The
 // result is read-only and may be borrowed.
 func (v Value) Bytes() []byte {
+	if v.form&^1 == FormNumber { // or FormPlain, in a way that is small enough to be inlined
+		return unsafe.Slice(v.data, v.size)
+	}
+	return v.otherBytes()
+}
+
+func (v Value) otherBytes() []byte {
 	switch v.form {
-	case FormNumber, FormPlain, FormRaw, formArray, formObject:
+	case FormRaw, formArray, formObject:
 		return v.bytes()
 	case FormEscaped:
 		return appendUnescaped(make([]byte, 0, v.size), v.bytes(), false)

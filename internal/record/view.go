@@ -128,7 +128,7 @@ func (r *Record) size() int {
 			continue
 		}
 		span := r.spans[e.Slot]
-		size += len(v.schema.slots[e.Slot].lead) + span.size()
+		size += len(v.schema.slots[e.Slot].spelled) + span.size()
 		if span.form() == formHeld {
 			size += v.held(span).length()
 		}

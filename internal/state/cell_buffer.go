@@ -137,31 +137,3 @@ func insertionSort(list []sortKey) {
 		list[i] = moved
 	}
 }
-
-// radixSort makes a pass for each byte in which the words differ.
-func radixSort(list, spare []sortKey) {
-	var differing uint64
-	for i := range list {
-		differing |= list[i].word ^ list[0].word
-	}
-	from, to := list, spare
-	for shift := 0; shift < 64; shift += 8 {
-		if uint8(differing>>shift) == 0 {
-			continue
-		}
-		var starts [257]int
-		for i := range from {
-			starts[1+int(uint8(from[i].word>>shift))]++
-		}
-		for digit := range 256 {
-			starts[digit+1] += starts[digit]
-		}
-		for _, key := range from {
-			at := &starts[uint8(key.word>>shift)]
-			to[*at] = key
-			*at++
-		}
-		from, to = to, from
-	}
-	copy(list, from)
-}

@@ -11,7 +11,7 @@ import (
 // An Item is a record with its route.
 type Item struct {
 	Record *record.Record
-	// Entry is certain by the time that the item before has begun, and until then a guess.
+	// Entry is set by the time that the item is next.
 	Entry *Entry
 	Key   []byte
 	Sub   component.Sub
@@ -27,9 +27,11 @@ func (it *Item) Set(r *record.Record, index int32, key []byte, hash uint64, sub 
 	it.entryHash = entryHash(hash, subkey{id: sub.ID, kind: sub.Kind})
 }
 
-// Reaching a record's state takes three reads that each depend on the last and
-// each miss the cache: slot, entry, value. They are started for later records,
-// a stride apart, while the present one is being processed.
+// Reaching a record's state takes reads that each depend on the last and each miss the cache:
+// slot, entry, value, its parts. Each is started for a block of records at once, so that they wait together.
+const block = 32
+
+// stride is how far ahead a loop over entries fetches them.
 const stride = 4
 
 // cachedEntries is how many entries stay in the cache, so that only their values need fetching.
@@ -45,9 +47,8 @@ func (s *Shard) Resolve(items []Item) {
 		s.resolveTo(len(items))
 		s.markHot()
 		s.loadMissing()
-	default:
-		s.resolveTo(min(stride, len(items)))
 	}
+	s.fetchBlock(0)
 }
 
 // markHot notes which of the batch's cells were in memory already.
@@ -68,10 +69,16 @@ func (s *Shard) resolveTo(end int) {
 	for i := range items {
 		it := &items[i]
 		sk := subkeyOf(it.Sub, cellPage)
-		if it.Entry = s.cells.likely(it.entryHash); it.Entry != nil && it.Entry.isAt(it.Key, sk) {
+		if it.Entry == nil {
+			it.Entry = s.cells.likely(it.entryHash)
+		}
+		if it.Entry != nil && it.Entry.isAt(it.Key, sk) {
 			continue
 		}
-		if it.Entry = s.cells.find(it.Key, it.entryHash, sk); it.Entry == nil {
+		if it.Entry != nil {
+			it.Entry = s.cells.find(it.Key, it.entryHash, sk)
+		}
+		if it.Entry == nil {
 			it.Entry = s.create(it.Key, it.entryHash, sk)
 		}
 	}
@@ -79,39 +86,59 @@ func (s *Shard) resolveTo(end int) {
 
 // Begin starts the event for the batch's item number i, after those before it.
 func (s *Shard) Begin(i int, watermark record.Time) {
-	items := s.items
-	s.item, s.watermark = &items[i], watermark
+	s.item, s.watermark = &s.items[i], watermark
 	if s.watchesValues() {
 		s.before = s.touchOf(s.item.Entry)
 	}
-	switch {
-	case i+stride >= len(items):
-		return
-	case s.resolved == len(items):
-		// The value is wanted for writing, and another core may have changed it last.
-		value := items[i+stride].Entry.valueAddress()
-		cpu.Prefetch(value, value, value)
-	case s.step.codec == nil:
-		if i%membersAtOnce == 0 {
-			s.fetchMembers(items[min(i+membersAtOnce, len(items)):min(i+2*membersAtOnce, len(items))])
-		}
-		return
-	default:
-		s.resolveAhead(items[i+stride:])
-	}
-	if s.step.locator != nil {
-		s.fetchParts(items[i+1 : i+stride])
+	if i%block == block-1 {
+		s.fetchBlock(i + 1)
 	}
 }
 
-// A fetch waits for its address to be translated, but those that start together wait together.
-const membersAtOnce = 16
+// Absorb offers the items from number i on to their cells' values, for as long as no timer is due and each is taken. It returns the number of the next.
+func (s *Shard) Absorb(i int, absorb component.Absorb) int {
+	const settled = live | dirty
+	for items := s.items; i < len(items); i++ {
+		it := &items[i]
+		if s.NextDue < it.Record.Watermark || it.Entry.flags&settled != settled || !absorb(it.Entry.Value, it.Record, it.Sub) {
+			break
+		}
+		if i%block == block-1 {
+			s.fetchBlock(i + 1)
+		}
+	}
+	return i
+}
+
+// fetchBlock makes the items from first on ready.
+func (s *Shard) fetchBlock(first int) {
+	end := min(first+block, len(s.items))
+	items := s.items[first:end]
+	if s.step.codec == nil {
+		s.fetchMembers(s.items[end:min(end+block, len(s.items))])
+		return
+	}
+	if s.resolved < end {
+		s.fetchEntries(items)
+		s.resolveTo(end)
+		s.fetchSlots(s.items[end:min(end+block, len(s.items))])
+	}
+	for i := range items {
+		// The value is wanted for writing, and another core may have changed it last.
+		value := items[i].Entry.valueAddress()
+		cpu.Prefetch(value, value, value)
+	}
+	const depths = 3
+	for depth := 0; depth < depths && s.step.locator != nil && s.fetchParts(items, depth); {
+		depth++
+	}
+}
 
 // fetchMembers starts on what the set will read for some keys.
 func (s *Shard) fetchMembers(items []Item) {
 	t := &s.set
 	const typicalProbes = 3
-	var lines [2 * membersAtOnce]uintptr
+	var lines [2 * block]uintptr
 	for i := range items {
 		home := int(items[i].Hash << refBits >> t.shift)
 		lines[2*i], lines[2*i+1] = cpu.Address(t.slots, home), cpu.Address(t.slots, home+typicalProbes)
@@ -125,30 +152,41 @@ func (s *Shard) fetchMembers(items []Item) {
 	}
 }
 
-// resolveAhead resolves the first of the items that are left, and starts on its value, a later one's entry and a still later one's slot.
-func (s *Shard) resolveAhead(left []Item) {
-	if it := &left[0]; it.Entry != nil && it.Entry.isAt(it.Key, subkeyOf(it.Sub, cellPage)) {
-		s.resolved++
-	} else {
-		s.resolveTo(s.resolved + 1)
+func (s *Shard) fetchSlots(items []Item) {
+	var lines [block]uintptr
+	slots := s.cells.slots
+	for i := range items {
+		lines[i] = cpu.Address(slots, int(items[i].entryHash)&(len(slots)-1))
 	}
-	value := left[0].Entry.valueAddress()
-	slot, entry := value, value
-	if t := &s.cells; 2*stride < len(left) {
-		slot = uintptr(unsafe.Pointer(&t.slots[left[2*stride].entryHash&uint32(len(t.slots)-1)]))
-		left[stride].Entry = t.likely(left[stride].entryHash)
-		entry = uintptr(unsafe.Pointer(left[stride].Entry))
-	}
-	cpu.Prefetch(slot, entry, value)
+	cpu.PrefetchEach(lines[:len(items)])
 }
 
-// fetchParts reaches deeper into a value the sooner its record comes.
-func (s *Shard) fetchParts(coming []Item) {
-	for i := range coming {
-		if v := coming[i].Entry.Value; v != nil {
-			cpu.Prefetch(s.step.locator.Locate(v, len(coming)-1-i))
+// fetchEntries guesses at some items' entries, and starts on those.
+func (s *Shard) fetchEntries(items []Item) {
+	var lines [2 * block]uintptr
+	for i := range items {
+		it := &items[i]
+		it.Entry = s.cells.likely(it.entryHash)
+		entry := uintptr(unsafe.Pointer(it.Entry))
+		lines[2*i], lines[2*i+1] = entry, entry+unsafe.Offsetof(it.Entry.flags)
+	}
+	cpu.PrefetchEach(lines[:2*len(items)])
+}
+
+// fetchParts starts on what lies at a depth in some items' values. It reports false if the first few have nothing there.
+func (s *Shard) fetchParts(items []Item, depth int) (found bool) {
+	const few = 4
+	for i := 0; i < len(items) && (found || i < few); i++ {
+		v := items[i].Entry.Value
+		if v == nil {
+			continue
+		}
+		if toRead, alsoToRead, toChange := s.step.locator.Locate(v, depth); toRead|toChange != 0 {
+			cpu.Prefetch(toRead, alsoToRead, toChange)
+			found = true
 		}
 	}
+	return found
 }
 
 // BeginTimer clears an entry's timer, and starts its event.

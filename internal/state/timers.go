@@ -34,6 +34,15 @@ type queued struct {
 	entry  *Entry
 }
 
+// prefixOf counts on an entry's being zero after a short key.
+func prefixOf(e *Entry) [2]uint64 {
+	key := e.inline[:]
+	if e.size == longKey {
+		key = e.Key()
+	}
+	return [2]uint64{binary.BigEndian.Uint64(key), binary.BigEndian.Uint64(key[8:])}
+}
+
 func (a *queued) before(b *queued) bool {
 	if a.due != b.due {
 		return a.due < b.due
@@ -76,9 +85,7 @@ func (s *Shard) schedule(e *Entry) {
 		}
 		return
 	case at < 0:
-		var prefix [16]byte
-		copy(prefix[:], e.Key())
-		s.queue = append(s.queue, queued{e.Due, [2]uint64{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:])}, e})
+		s.queue = append(s.queue, queued{e.Due, prefixOf(e), e})
 		s.rise(len(s.queue) - 1)
 	case e.Due < s.queue[at].due:
 		s.queue[at].due = e.Due
@@ -88,7 +95,14 @@ func (s *Shard) schedule(e *Entry) {
 }
 
 // RankOf returns the rank of an entry's timer, which is 0 unless the step ranks them.
-func (s *Shard) RankOf(e *Entry) uint64 { return s.step.rankOf(e.Value, e.subkey()) }
+func (s *Shard) RankOf(e *Entry) uint64 {
+	if s.step.ranker == nil {
+		return 0
+	}
+	return s.rankOfEntry(e)
+}
+
+func (s *Shard) rankOfEntry(e *Entry) uint64 { return s.step.rankOf(e.Value, e.subkey()) }
 
 func (st *Step) rankOf(v component.Value, sk subkey) uint64 {
 	if st.ranker == nil || v == nil || sk.page != cellPage {

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/weir-stream/weir/internal/cpu"
@@ -55,66 +54,8 @@ func (t *timers) takeReady() bool {
 			t.rise(len(t.queue) - 1)
 		}
 	}
-	t.ready = sortByAddress(t.ready)
+	sortByAddress(t.ready)
 	return true
-}
-
-// sortByAddress orders timers that are due together, and may return them in other memory.
-func sortByAddress(list []queued) []queued {
-	const few = 256
-	if len(list) <= few {
-		sortByComparing(list)
-		return list
-	}
-	list = sortByPrefix(list)
-	for rest := list; len(rest) > 1; {
-		tied := 1
-		for tied < len(rest) && rest[tied].prefix == rest[0].prefix {
-			tied++
-		}
-		sortByComparing(rest[:tied])
-		rest = rest[tied:]
-	}
-	return list
-}
-
-func sortByComparing(list []queued) {
-	slices.SortFunc(list, func(a, b queued) int {
-		if a.before(&b) {
-			return -1
-		}
-		return 1
-	})
-}
-
-// sortByPrefix is a radix sort, on the bytes in which the prefixes differ.
-func sortByPrefix(list []queued) []queued {
-	spare := make([]queued, len(list))
-	for _, word := range [...]int{1, 0} {
-		var differing uint64
-		for i := range list {
-			differing |= list[i].prefix[word] ^ list[0].prefix[word]
-		}
-		for shift := 0; shift < 64; shift += 8 {
-			if uint8(differing>>shift) == 0 {
-				continue
-			}
-			var starts [257]int
-			for i := range list {
-				starts[1+int(uint8(list[i].prefix[word]>>shift))]++
-			}
-			for digit := range 256 {
-				starts[digit+1] += starts[digit]
-			}
-			for i := range list {
-				at := &starts[uint8(list[i].prefix[word]>>shift)]
-				spare[*at] = list[i]
-				*at++
-			}
-			list, spare = spare, list
-		}
-	}
-	return list
 }
 
 // HasDue reports whether about so many timers, or more, are due before a time.

@@ -136,18 +136,23 @@ func (t *table) locate(text []byte, o *outline, w wantedColumn, spans []record.S
 // locateBare locates a cell in the first lines, for as long as it is bare text, and counts them. It goes on from
 // a pair of marks and a span, by so many for each line. Every mark is within its line, so no index needs checking.
 func locateBare(text *byte, lines []record.Span, marks *int32, width int, span *record.Span, slots int) int {
+	var markAt, spanAt int
 	for i, line := range lines {
 		row := unsafe.Add(unsafe.Pointer(text), line>>32)
-		around := (*[2]int32)(unsafe.Add(unsafe.Pointer(marks), 4*width*i))
-		start, end := int(around[0])+1, int(around[1])
-		first, last := *(*byte)(unsafe.Add(row, start)), *(*byte)(unsafe.Add(row, end-1))
-		if start == end || first <= '"' || first == 'N' || last == ' ' {
+		around := (*[2]uint32)(unsafe.Add(unsafe.Pointer(marks), markAt))
+		start, end := record.Span(around[0]+1), record.Span(around[1])
+		if start == end || needsLook[*(*byte)(unsafe.Add(row, start))] || *(*byte)(unsafe.Add(row, end-1)) == ' ' {
 			return i
 		}
-		*(*record.Span)(unsafe.Add(unsafe.Pointer(span), 8*slots*i)) = record.NewSpan(start, end, record.FormCell)
+		*(*record.Span)(unsafe.Add(unsafe.Pointer(span), spanAt)) = record.NewSpan(int(start), int(end), record.FormCell)
+		markAt += 4 * width
+		spanAt += 8 * slots
 	}
 	return len(lines)
 }
+
+// needsLook marks the bytes with which space, a quoted cell or NULL may begin in a simple row.
+var needsLook = [256]bool{' ': true, '"': true, 'N': true}
 
 // mendOddRows reads those rows again, among the records from first on, a cell at a time.
 func (t *table) mendOddRows(c *rowCursor, o outline, into *component.Decoded, first int) {

@@ -40,6 +40,12 @@ type Encoder interface {
 	EncodeInTurn(dst []byte, reject func(*record.Record, *record.Fault)) []byte
 }
 
+// A Condenser is an Encoder whose bytes stand for a longer text, by which its files are rolled.
+type Condenser interface {
+	// TextSize is the length of that text for what was last encoded.
+	TextSize() int
+}
+
 // A Headed file starts with a header, which its first EncodeInTurn writes. The methods are called in turn.
 type Headed interface {
 	// Columns returns what must be stored of the header that was written, and Continue takes it back, to add to that file.

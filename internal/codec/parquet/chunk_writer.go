@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
@@ -26,9 +27,8 @@ type chunkWriter struct {
 	levels []byte
 	codes  []int32
 	plain  []byte
-	// dictionary is for text. Once entries has outgrown its limit, later pages are plain.
-	dictionary map[string]int32
-	entries    []byte
+	// dictionary is for text. Once it has outgrown its limit, later pages are plain.
+	dictionary dictionary
 	isCoded    bool
 
 	// pages are the closed ones, and head is the dictionary's.
@@ -38,6 +38,7 @@ type chunkWriter struct {
 	err error
 
 	body, encoded, packed []byte
+	present               []record.Value
 }
 
 // bounds are a chunk's least and greatest value, by which a reader may skip it.
@@ -53,64 +54,106 @@ const (
 )
 
 func (w *chunkWriter) begin() {
-	w.head, w.pages, w.entries, w.isCoded = w.head[:0], w.pages[:0], w.entries[:0], w.stored.isText
-	w.dictionary, w.bounds = map[string]int32{}, bounds{least: math.MaxInt64, greatest: math.MinInt64}
+	w.dictionary.reset()
+	w.head, w.pages, w.isCoded = w.head[:0], w.pages[:0], w.stored.isText
+	w.bounds = bounds{least: math.MaxInt64, greatest: math.MinInt64}
 	w.about = meta.ColumnMetaData{
 		Type: *w.stored.PhysicalType(), Encoding: []meta.Encoding{meta.Plain, meta.RLE},
 		PathInSchema: []string{w.name}, Codec: w.codec.CompressionCodec(),
 	}
 }
 
-// add takes every so many of some cells.
+// add takes every so many of some cells. Pages end only after whole batches of rows, however the cells are handed over.
 func (w *chunkWriter) add(cells []record.Value, stride int) {
-	t := &w.stored
-	for i := 0; i < len(cells); i += stride {
-		v := cells[i]
-		if t.request != nil && !v.IsNil() {
-			v, _ = t.request.read(v)
-		}
-		switch {
-		case v.IsNil():
-			w.levels = append(w.levels, 0)
-			w.about.Statistics.NullCount++
+	for len(cells) > 0 {
+		count := min((batchRows-len(w.levels)%batchRows)*stride, len(cells))
+		w.addToPage(cells[:count], stride)
+		cells = cells[count:]
+		if len(w.levels)%batchRows != 0 {
 			continue
-		case t.toInt != nil:
-			w.addInt(t.toInt(v))
-		case t.isText:
-			w.addText(v.Bytes())
-		default:
+		}
+		isOutgrown := w.isCoded && len(w.dictionary.entries) > dictionarySize
+		if isOutgrown || len(w.plain)+len(w.levels)+4*len(w.codes) >= pageSize {
+			w.closePage()
+		}
+		w.isCoded = w.isCoded && !isOutgrown
+	}
+}
+
+func (w *chunkWriter) addToPage(cells []record.Value, stride int) {
+	t, values := &w.stored, cells
+	if stride == 1 && t.request == nil && !slices.ContainsFunc(cells, record.Value.IsNil) {
+		w.levels = append(w.levels, allPresent[:len(cells)]...)
+	} else {
+		values = w.withoutNulls(cells, stride)
+	}
+	switch {
+	case t.toInt != nil:
+		w.addInts(values)
+	case w.isCoded:
+		w.addCoded(values)
+	case t.isText:
+		for _, v := range values {
+			text := v.Bytes()
+			w.plain = appendSized(w.plain, text)
+			w.widen(text)
+		}
+	default:
+		for _, v := range values {
 			w.plain = t.appendPlain(w.plain, v)
 		}
-		w.levels = append(w.levels, 1)
 	}
-	isOutgrown := w.isCoded && len(w.entries) > dictionarySize
-	if isOutgrown || len(w.plain)+len(w.levels)+4*len(w.codes) >= pageSize {
-		w.closePage()
-	}
-	w.isCoded = w.isCoded && !isOutgrown
 }
 
-func (w *chunkWriter) addInt(n int64) {
-	w.plain = binary.LittleEndian.AppendUint64(w.plain, uint64(n))
-	w.least, w.greatest = min(w.least, n), max(w.greatest, n)
+var allPresent = bytes.Repeat([]byte{1}, batchRows)
+
+// withoutNulls adds the levels of some cells, and returns the values that they have.
+func (w *chunkWriter) withoutNulls(cells []record.Value, stride int) []record.Value {
+	present := w.present[:0]
+	for i := 0; i < len(cells); i += stride {
+		v := cells[i]
+		if request := w.stored.request; request != nil && !v.IsNil() {
+			v, _ = request.read(v)
+		}
+		w.levels = record.AppendBool(w.levels, !v.IsNil())
+		if v.IsNil() {
+			w.about.Statistics.NullCount++
+		} else {
+			present = append(present, v)
+		}
+	}
+	w.present = present
+	return present
 }
 
-func (w *chunkWriter) addText(text []byte) {
-	if !w.isCoded {
-		w.plain = appendSized(w.plain, text)
-		w.widen(text)
-		return
+func (w *chunkWriter) addInts(values []record.Value) {
+	start := len(w.plain)
+	w.plain = slices.Grow(w.plain, 8*len(values))[:start+8*len(values)]
+	for i, v := range values {
+		n := w.stored.toInt(v)
+		binary.LittleEndian.PutUint64(w.plain[start+8*i:], uint64(n))
+		w.least, w.greatest = min(w.least, n), max(w.greatest, n)
 	}
-	code, known := w.dictionary[string(text)]
-	if !known {
-		code = int32(len(w.dictionary))
-		w.dictionary[string(text)], w.entries = code, appendSized(w.entries, text)
-		w.widen(text)
+}
+
+func (w *chunkWriter) addCoded(values []record.Value) {
+	start := len(w.codes)
+	w.codes = slices.Grow(w.codes, len(values))[:start+len(values)]
+	codes := w.codes[start:]
+	for i, v := range values {
+		text := v.Bytes()
+		code, isNew := w.dictionary.codeOf(text)
+		if isNew {
+			w.widen(text)
+		}
+		codes[i] = code
 	}
-	w.codes = append(w.codes, code)
 }
 
 func (b *bounds) widen(text []byte) {
+	if b.hasText && len(text) > 0 && len(b.leastText) > 0 && text[0] > b.leastText[0] && text[0] < b.greatestText[0] {
+		return
+	}
 	if !b.hasText || bytes.Compare(text, b.leastText) < 0 {
 		b.leastText = append(b.leastText[:0], text...)
 	}
@@ -176,9 +219,9 @@ func (w *chunkWriter) appendPage(dst []byte, header meta.PageHeader, body []byte
 // end completes head and pages.
 func (w *chunkWriter) end() error {
 	w.closePage()
-	if len(w.dictionary) > 0 {
-		header := meta.DictionaryPageHeader{NumValues: int32(len(w.dictionary)), Encoding: meta.Plain}
-		w.head = w.appendPage(w.head, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, w.entries)
+	if len(w.dictionary.members) > 0 {
+		header := meta.DictionaryPageHeader{NumValues: int32(len(w.dictionary.members)), Encoding: meta.Plain}
+		w.head = w.appendPage(w.head, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, w.dictionary.entries)
 		w.about.Encoding = append(w.about.Encoding, meta.RLEDictionary)
 	}
 	const longestBound = 256

@@ -111,7 +111,7 @@ func (c *converter) Survey(staged *io.SectionReader) error {
 	return nil
 }
 
-func (c *converter) surveyGroups(groups []*io.SectionReader) error {
+func (c *converter) surveyGroups(groups []rowGroup) error {
 	var only []string
 	if c.table.closed {
 		only = c.table.own()

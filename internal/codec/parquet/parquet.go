@@ -55,7 +55,7 @@ func (r *reader) Open(in *format.Input) (format.Chunks, error) {
 	return c, c.open(false)
 }
 
-// A writer is the settings of an output. Its files are staged as JSON Lines.
+// A writer is the settings of an output. Its files are staged until they are complete.
 type writer struct {
 	lines   json.Writer
 	columns format.Columns
@@ -76,4 +76,6 @@ func (w *writer) Prepare(setup format.Setup) error {
 	return w.columns.RefuseWidths()
 }
 
-func (w *writer) NewFile(options format.FileOptions) format.File { return w.lines.NewFile(options) }
+func (w *writer) NewFile(options format.FileOptions) format.File {
+	return stagedFile{w.lines.NewFile(options)}
+}

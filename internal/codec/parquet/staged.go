@@ -2,105 +2,213 @@ package parquet
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"slices"
 
+	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// eachBlock gives take a group's text, in whole lines. Each block has the padding that a scanner needs after it.
-func eachBlock(group *io.SectionReader, take func(block []byte) error) error {
+// A stagedFile has JSON Lines, with a block in place of each batch of them that suits one.
+// Where batches end depends on timing, so nothing in the final file may depend on which lines are in which block.
+type stagedFile struct{ lines format.File }
+
+func (f stagedFile) NewEncoder() format.Encoder {
+	return &stagingEncoder{Encoder: f.lines.NewEncoder()}
+}
+
+type stagingEncoder struct {
+	format.Encoder
+	textSize int
+}
+
+func (e *stagingEncoder) TextSize() int { return e.textSize }
+
+func (e *stagingEncoder) Encode(dst []byte, records []*record.Record) []byte {
+	b := spareBuilders.Get().(*blockBuilder)
+	defer spareBuilders.Put(b)
+	text := e.Encoder.Encode(b.text[:0], records)
+	b.text, e.textSize = record.Pad(text), len(text)
+	text = b.text[:len(text)]
+	if len(records) < leastBlockRows || len(text) > math.MaxInt32/2 || !b.build(text) {
+		return append(dst, text...)
+	}
+	return b.append(dst, len(text))
+}
+
+func (e *stagingEncoder) EncodeInTurn(dst []byte, reject func(*record.Record, *record.Fault)) []byte {
+	text := e.Encoder.EncodeInTurn(dst, reject)
+	e.textSize = len(text) - len(dst)
+	return text
+}
+
+// A piece is some lines in a staged file: as text, or else the rows of a block from one up to another.
+type piece struct {
+	offset, size int64
+	isBlock      bool
+	from, to     int
+}
+
+// A rowGroup is the pieces that are built in memory together.
+type rowGroup struct {
+	file   *io.SectionReader
+	pieces []piece
+}
+
+// groupSize is a length of JSON Lines. A row group ends with the line that has the byte after that.
+const groupSize = 16 << 20
+
+// A groupCutter goes through a staged file.
+type groupCutter struct {
+	file   *io.SectionReader
+	groups []rowGroup
+	// room is what is left of groupSize in the last group. It is negative once that is full.
+	room   int64
+	buffer []byte
+}
+
+func cutGroups(file *io.SectionReader) ([]rowGroup, error) {
+	c := &groupCutter{file: file, room: -1}
+	for offset := int64(0); offset < file.Size(); {
+		head, err := readStaged(file, &c.buffer, offset, min(blockHeadSize, file.Size()-offset))
+		if err != nil {
+			return nil, err
+		}
+		var size int64
+		if head[0] == blockMark && len(head) == blockHeadSize {
+			size, err = c.addBlock(offset, head)
+		} else {
+			size, err = c.addText(offset)
+		}
+		if err != nil {
+			return nil, err
+		}
+		offset += size
+	}
+	return c.groups, nil
+}
+
+// readStaged returns bytes that have the padding that a scanner needs after them.
+func readStaged(file *io.SectionReader, buffer *[]byte, offset, size int64) ([]byte, error) {
+	data := slices.Grow((*buffer)[:0], int(size)+record.Padding)[:size]
+	if read, err := file.ReadAt(data, offset); read < len(data) {
+		return nil, errors.Join(io.ErrUnexpectedEOF, err)
+	}
+	*buffer = record.Pad(data)
+	return data, nil
+}
+
+// nextRoom is that of the group that the next piece goes in.
+func (c *groupCutter) nextRoom() int64 {
+	if c.room < 0 {
+		return groupSize
+	}
+	return c.room
+}
+
+func (c *groupCutter) add(p piece, textSize int64) {
+	if c.room < 0 {
+		c.groups, c.room = append(c.groups, rowGroup{file: c.file}), groupSize
+	}
+	last := &c.groups[len(c.groups)-1]
+	last.pieces = append(last.pieces, p)
+	c.room -= textSize
+}
+
+// addText adds some whole lines, and returns their size.
+func (c *groupCutter) addText(offset int64) (int64, error) {
 	const usualSize = 128 << 10
-	var buf []byte
-	for at, size := int64(0), int64(usualSize); at < group.Size(); {
-		n := min(size, group.Size()-at)
-		buf = slices.Grow(buf[:0], int(n)+record.Padding)[:n]
-		if read, err := group.ReadAt(buf, at); read < len(buf) {
-			return errors.Join(io.ErrUnexpectedEOF, err)
+	for size := int64(usualSize); ; size *= 2 {
+		text, err := readStaged(c.file, &c.buffer, offset, min(size, c.file.Size()-offset))
+		if err != nil {
+			return 0, err
 		}
-		if at+n < group.Size() {
-			buf = buf[:bytes.LastIndexByte(buf, '\n')+1]
+		isAll := int64(len(text)) < size
+		text, _, endsAtBlock := bytes.Cut(text, []byte{blockMark})
+		if !isAll && !endsAtBlock {
+			text = text[:bytes.LastIndexByte(text, '\n')+1]
 		}
-		if len(buf) == 0 {
-			size *= 2
-			continue
+		if room := c.nextRoom(); room < int64(len(text)) {
+			text = text[:room+int64(format.LineEnd(text[room:len(text)-1]))+1]
 		}
-		if err := take(record.Pad(buf)[:len(buf)]); err != nil {
+		if len(text) > 0 {
+			c.add(piece{offset: offset, size: int64(len(text))}, int64(len(text)))
+			return int64(len(text)), nil
+		}
+		if isAll || endsAtBlock {
+			return 0, record.ErrDamaged
+		}
+	}
+}
+
+// addBlock returns its size.
+func (c *groupCutter) addBlock(offset int64, head []byte) (int64, error) {
+	size, textSize := readBlockHead(head)
+	if size < blockHeadSize || size > c.file.Size()-offset {
+		return 0, record.ErrDamaged
+	}
+	p := piece{offset: offset, size: size, isBlock: true, to: math.MaxInt}
+	if textSize <= c.nextRoom() {
+		c.add(p, textSize)
+		return size, nil
+	}
+	var b block
+	stored, err := readStaged(c.file, &c.buffer, offset, size)
+	if err == nil {
+		err = b.read(stored)
+	}
+	for lengths := b.lengths; len(lengths) > 0; p.from = p.to {
+		room, taken := c.nextRoom(), int64(0)
+		for p.to = p.from; len(lengths) > 0 && taken <= room; p.to++ {
+			length, n := binary.Uvarint(lengths)
+			lengths, taken = lengths[max(n, 1):], taken+int64(length)
+		}
+		c.add(p, taken)
+	}
+	return size, err
+}
+
+// each gives the group's rows, in order, to takeLines or, if that is not nil and they are in a block, to takeBlock.
+func (g rowGroup) each(takeLines func(lines []byte), takeBlock func(*block)) error {
+	var buffer, text []byte
+	var b block
+	for _, p := range g.pieces {
+		stored, err := readStaged(g.file, &buffer, p.offset, p.size)
+		if err != nil {
 			return err
 		}
-		at, size = at+int64(len(buf)), usualSize
+		if !p.isBlock {
+			takeLines(stored)
+			continue
+		}
+		if err := b.read(stored); err != nil {
+			return err
+		}
+		b.narrow(p.from, min(p.to, b.rows))
+		if takeBlock != nil {
+			takeBlock(&b)
+			continue
+		}
+		text = b.appendLines(text[:0])
+		takeLines(record.Pad(text)[:len(text)])
 	}
 	return nil
 }
 
-// A splitter finds the members of lines by column.
-type splitter struct {
-	*table
-	// find returns a name's column, or -1. It may add one to the table.
-	find    func(name []byte) int
-	scanner *record.Scanner
-	spans   []record.Span
-	cells   []record.Value
-}
+// batchRows is how many values of a column are handled at once.
+const batchRows = 128
 
-func (t *table) newSplitter(find func(name []byte) int) *splitter {
-	return &splitter{table: t, find: find, scanner: record.NewScanner(record.OpenSchema(find), true), spans: make([]record.Span, max(len(t.names), maxColumns))}
-}
-
-// split appends the cells of a block's first line, and returns the other lines.
-func (s *splitter) split(cells []record.Value, block []byte) (_ []record.Value, rest []byte) {
-	end := -1
-	if !s.gathers {
-		clear(s.spans[:len(s.names)])
-		end = s.scanner.Object(block[:len(block)+record.Padding], s.spans)
-	}
-	if end < 0 || end == len(block) || block[end] != '\n' {
-		line, rest, _ := bytes.Cut(block, []byte{'\n'})
-		return append(cells, s.walk(line)...), rest
-	}
-	return record.AppendScanned(cells, s.spans[:len(s.names)], block), block[end+1:]
-}
-
-// walk is the slow way, which has no limit on depth, and can gather the members that have no column.
-func (s *splitter) walk(line []byte) []record.Value {
-	s.cells = append(s.cells[:0], make([]record.Value, len(s.names))...)
-	others := []byte{'{'}
-	for name, v := range record.JSON(line).Members() {
-		switch at := s.find(name.Bytes()); {
-		case at >= 0:
-			s.cells = append(s.cells, make([]record.Value, len(s.names)-len(s.cells))...)
-			s.cells[at] = v
-		case s.gathers:
-			others = record.AppendMember(others, name, v)
+// eachBatch gives take so many of a column's values, which are all missing if the list is nil.
+func eachBatch(values record.Packed, rows int, take func([]record.Value)) {
+	var cells [batchRows]record.Value
+	for ; rows > 0; rows -= batchRows {
+		batch := cells[:min(rows, batchRows)]
+		if values != nil {
+			values = values.Take(batch)
 		}
+		take(batch)
 	}
-	if len(others) > 1 {
-		s.cells[len(s.cells)-1] = record.JSON(append(others, '}'))
-	}
-	return s.cells
-}
-
-// groupSize is the length of text that makes a row group, which is built in memory.
-const groupSize = 16 << 20
-
-func cutGroups(text *io.SectionReader) (groups []*io.SectionReader, err error) {
-	size := text.Size()
-	buf := make([]byte, 4<<10)
-	var end int64
-	for start := int64(0); start < size; start = end {
-		for end = min(start+groupSize, size); end < size; {
-			n, err := text.ReadAt(buf[:min(int64(len(buf)), size-end)], end)
-			if n == 0 {
-				return nil, err
-			}
-			if i := bytes.IndexByte(buf[:n], '\n'); i >= 0 {
-				end += int64(i) + 1
-				break
-			}
-			end += int64(n)
-		}
-		groups = append(groups, io.NewSectionReader(text, start, end-start))
-	}
-	return groups, nil
 }

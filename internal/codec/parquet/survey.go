@@ -55,6 +55,22 @@ func (s *survey) add(v record.Value) {
 	}
 }
 
+func (s *survey) addAll(values []record.Value) {
+	for _, v := range values {
+		s.add(v)
+	}
+}
+
+// mayLearnFrom reports false if a column's values would change nothing, as with most text and most whole numbers.
+func (s *survey) mayLearnFrom(c *blockColumn) bool {
+	const isText, isNumber = 1 << record.KindText, 1 << record.KindNumber
+	if s.asked != "" || c.kinds&^s.kinds != 0 || c.kinds&isText != 0 && !s.notTime {
+		return true
+	}
+	has := func(b byte) bool { return bytes.IndexByte(c.values, b) >= 0 }
+	return c.kinds&isNumber != 0 && (s.isKey || c.longest > min(s.whole, int64Digits) || has('.') || has('e') || has('E'))
+}
+
 func (s *survey) addAsked(v record.Value) {
 	s.notTime = true
 	typed, ok := s.read(v)
@@ -102,13 +118,7 @@ const (
 )
 
 func (s *survey) addNumber(text []byte) {
-	point, hasExponent := len(text), false
-	for i, c := range text {
-		if c == '.' {
-			point = i
-		}
-		hasExponent = hasExponent || c > '9'
-	}
+	point, hasExponent := record.ShapeOfNumber(text)
 	whole, scale := point, max(len(text)-point-1, 0)
 	if text[0] == '-' {
 		whole--

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"io"
 	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
@@ -62,16 +61,27 @@ func (t *table) column(name string) int {
 	return len(t.names) - 1
 }
 
-func (t *table) survey(group *io.SectionReader) error {
-	lines := t.newSplitter(func(name []byte) int { return t.column(string(name)) })
+func (t *table) survey(group rowGroup) error {
+	splitter := t.newSplitter(func(name []byte) int { return t.column(string(name)) })
 	var cells []record.Value
-	return eachBlock(group, func(block []byte) error {
-		for len(block) > 0 {
-			cells, block = lines.split(cells[:0], block)
+	return group.each(func(lines []byte) {
+		for len(lines) > 0 {
+			cells, lines = splitter.split(cells[:0], lines)
 			for i := range cells {
 				t.surveys[i].add(cells[i])
 			}
 		}
-		return nil
-	})
+	}, t.surveyBlock)
+}
+
+func (t *table) surveyBlock(b *block) {
+	for _, c := range b.columns {
+		at := t.column(string(c.name))
+		if at < 0 {
+			continue
+		}
+		if s := &t.surveys[at]; s.mayLearnFrom(&c) {
+			eachBatch(c.values, b.rows, s.addAll)
+		}
+	}
 }

@@ -28,8 +28,8 @@ type fileWriter struct {
 	footer meta.FileMetaData
 }
 
-// writeFile takes groups of valid JSON Lines, whose values fit the types.
-func (t *table) writeFile(to io.Writer, groups []*io.SectionReader, types []columnType, compression string) error {
+// writeFile takes groups whose values fit the types.
+func (t *table) writeFile(to io.Writer, groups []rowGroup, types []columnType, compression string) error {
 	f := &fileWriter{to: bufio.NewWriter(to), footer: meta.FileMetaData{Version: 2, CreatedBy: "weir"}}
 	f.footer.Schema = append(f.footer.Schema, meta.SchemaElement{Name: "record", NumChildren: thrift.New(int32(len(t.names)))})
 	chunks := make([]chunkWriter, len(t.names))
@@ -71,7 +71,7 @@ func (f *fileWriter) addGroup(chunks []chunkWriter) error {
 }
 
 // writeGroups has each goroutine take every so many groups, and add one to the file when the one before it is there.
-func (t *table) writeGroups(f *fileWriter, groups []*io.SectionReader, blank []chunkWriter) error {
+func (t *table) writeGroups(f *fileWriter, groups []rowGroup, blank []chunkWriter) error {
 	const mostAtOnce = 4
 	writers := min(len(groups), mostAtOnce, runtime.GOMAXPROCS(0))
 	done, errs := make([]sync.WaitGroup, len(groups)+1), make([]error, len(groups)+1)
@@ -100,9 +100,8 @@ func (t *table) writeGroups(f *fileWriter, groups []*io.SectionReader, blank []c
 	return errs[len(groups)]
 }
 
-func (t *table) encodeGroup(chunks []chunkWriter, group *io.SectionReader) error {
-	const batchRows = 128
-	lines := t.newSplitter(func(name []byte) int {
+func (t *table) encodeGroup(chunks []chunkWriter, group rowGroup) error {
+	splitter := t.newSplitter(func(name []byte) int {
 		if i, known := t.index[string(name)]; known {
 			return i
 		}
@@ -112,21 +111,37 @@ func (t *table) encodeGroup(chunks []chunkWriter, group *io.SectionReader) error
 		chunks[i].begin()
 	}
 	var cells []record.Value
-	err := eachBlock(group, func(block []byte) error {
-		for len(block) > 0 {
-			for cells = cells[:0]; len(block) > 0 && len(cells) < batchRows*len(chunks); {
-				cells, block = lines.split(cells, block)
+	takeLines := func(lines []byte) {
+		for len(lines) > 0 {
+			for cells = cells[:0]; len(lines) > 0 && len(cells) < batchRows*len(chunks); {
+				cells, lines = splitter.split(cells, lines)
 			}
 			for i := range chunks {
 				chunks[i].add(cells[i:], len(chunks))
 			}
 		}
-		return nil
-	})
+	}
+	takeBlock := func(b *block) { t.encodeBlock(chunks, b) }
+	if t.gathers {
+		takeBlock = nil
+	}
+	err := group.each(takeLines, takeBlock)
 	for i := range chunks {
 		err = cmp.Or(err, chunks[i].end())
 	}
 	return err
+}
+
+func (t *table) encodeBlock(chunks []chunkWriter, b *block) {
+	values := make([]record.Packed, len(chunks))
+	for _, c := range b.columns {
+		if i, known := t.index[string(c.name)]; known {
+			values[i] = c.values
+		}
+	}
+	for i := range chunks {
+		eachBatch(values[i], b.rows, func(cells []record.Value) { chunks[i].add(cells, 1) })
+	}
 }
 
 // quickSnappy compresses twice as fast as the library's, and nearly as well.

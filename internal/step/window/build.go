@@ -30,6 +30,10 @@ func (c *config) Build(b *component.Build) (_ component.Step, err error) {
 	if c.plan, err = measure.NewPlan(c.measures, b); err != nil {
 		return component.Step{}, err
 	}
+	for i := range c.measures {
+		show := c.measures[i].Value.Show()
+		c.shown[show] = append(c.shown[show], i)
+	}
 	if err := cmp.Or(c.checkLevels(b), c.checkRevisedInput(b), c.compileChecks(b)); err != nil {
 		return component.Step{}, err
 	}
@@ -215,6 +219,7 @@ func (c *config) newKeyed(eras []era) *component.Keyed {
 	}
 	keyed.Routes = []component.Route{route}
 	if c.combines() {
+		keyed.Absorb = c.absorb
 		keyed.NewCombiner = func() component.Combiner { return c.newCombiner(route) }
 	}
 	keyed.NewOperator = func() (component.Operator, error) { return newOperator(newReporter(c)), nil }

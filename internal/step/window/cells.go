@@ -160,9 +160,9 @@ func (c *config) appendBounds(dst []byte, start, end record.Time) []byte {
 }
 
 func (c *config) appendMeasures(dst []byte, meter *measure.Meter, show measure.Show) []byte {
-	for i := range c.measures {
-		if m := &c.measures[i]; m.Value.Show() == show && meter.Values[i] != nil {
-			dst = append(c.measureNames[i].Append(dst), meter.Values[i]...)
+	for _, i := range c.shown[show] {
+		if value := meter.Values[i]; value != nil {
+			dst = record.AppendShort(c.measureNames[i].Append(dst), value)
 		}
 	}
 	return dst

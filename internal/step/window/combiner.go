@@ -98,7 +98,7 @@ func (m *combiner) assign(records []*record.Record, panes []int32, keys int) {
 			return
 		}
 		if r, key := records[i], panes[i]; key != measure.NoPane {
-			if span, err := m.spanOf(r); err == nil && m.isOnTime(r, span.End) {
+			if span, err := m.spanOf(r); err == nil && isOnTime(r, span.End, m.sliding) {
 				m.current[key] = openPane{span, int32(len(m.leaders))}
 				m.leaders = append(m.leaders, len(m.combined))
 			}
@@ -118,7 +118,7 @@ func (m *combiner) assignOpen(records []*record.Record, panes []int32) int {
 			return i
 		}
 		open := &current[key]
-		if !open.Holds(r.Time) || !m.isOnTime(r, open.End) {
+		if !open.Holds(r.Time) || !isOnTime(r, open.End, m.sliding) {
 			return i
 		}
 		panes[i] = open.number
@@ -126,11 +126,17 @@ func (m *combiner) assignOpen(records []*record.Record, panes []int32) int {
 	return len(records)
 }
 
-func (m *combiner) isOnTime(r *record.Record, end record.Time) bool {
-	if m.sliding {
+func isOnTime(r *record.Record, end record.Time, isSliding bool) bool {
+	if isSliding {
 		return r.Time >= r.Watermark
 	}
 	return end > r.Watermark
+}
+
+// absorb does for one record, where keys are too many to combine, what a combiner does for those after a cell's first.
+func (c *config) absorb(v component.Value, r *record.Record, sub component.Sub) bool {
+	w := v.(*window)
+	return w.Records > 0 && isOnTime(r, record.Time(sub.ID), c.sliding != nil) && c.plan.AddShort(&w.Pane, r)
 }
 
 // addRead gives a pane the record that was last read, and any that were combined with it.

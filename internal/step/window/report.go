@@ -40,9 +40,7 @@ func newReporter(c *config) *reporter {
 		config: c, meter: c.plan.NewMeter(), hasMemory: c.plan.Remembers() || c.alarms != nil,
 		rows: record.NewArena(c.rowSchema), levels: make([]expr.Level, len(c.checks)), revisionAt: map[revisionAddress]int{},
 	}
-	for i := range c.measures {
-		r.showsMoreOnFailure = r.showsMoreOnFailure || c.measures[i].Value.Show() == measure.OnFailure
-	}
+	r.showsMoreOnFailure = len(c.shown[measure.OnFailure]) > 0
 	return r
 }
 

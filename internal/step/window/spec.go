@@ -51,12 +51,14 @@ type config struct {
 	offset       time.Duration
 	measures     component.Map[measure.Measure]
 	measureNames []record.Name
-	checks       component.Map[expr.Check]
-	empty        *int
-	expect       *component.Node
-	alarms       *alarmRules
-	corrections  correctionRules
-	expire       time.Duration
+	// shown lists the measures by where they are shown.
+	shown       [measure.Never + 1][]int
+	checks      component.Map[expr.Check]
+	empty       *int
+	expect      *component.Node
+	alarms      *alarmRules
+	corrections correctionRules
+	expire      time.Duration
 
 	name   string
 	format record.TimeFormat

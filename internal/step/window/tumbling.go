@@ -1,7 +1,10 @@
 package window
 
 import (
+	"unsafe"
+
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -10,10 +13,12 @@ type tumblingOperator struct {
 	*reporter
 	// plain says that a record that is on time changes its own cell and nothing else.
 	plain bool
+	// spare has windows that have closed, to be used again.
+	spare []*window
 }
 
 func newTumblingOperator(r *reporter) component.Operator {
-	o := &tumblingOperator{r, r.expected == nil && len(r.plan.Levels()) == 0}
+	o := &tumblingOperator{reporter: r, plain: r.expected == nil && len(r.plan.Levels()) == 0}
 	r.closed = o.closedWindow
 	return o
 }
@@ -36,13 +41,38 @@ func (o *tumblingOperator) Process(c *component.Context, r *record.Record, cell 
 func (o *tumblingOperator) add(c *component.Context, r *record.Record, cell *component.Cell, end record.Time) {
 	w, _ := cell.Value.(*window)
 	if w == nil {
-		// Memory that is new to the process costs two page faults if it is read before it is written.
-		w = &window{spelling: o.key.Spelling(r)}
+		w = o.newWindow()
+		w.spelling = o.key.Spelling(r)
 		cell.Value, cell.Due = w, end-1
 	} else if w.Records == 0 {
 		w.spelling = o.key.Spelling(r)
 	}
 	o.addRead(c, w, r.Time)
+}
+
+func (o *tumblingOperator) newWindow() *window {
+	const ahead = 4
+	last := len(o.spare) - 1
+	if last < 0 {
+		return new(window)
+	}
+	if last >= ahead {
+		next := uintptr(unsafe.Pointer(o.spare[last-ahead]))
+		cpu.Prefetch(next, next+unsafe.Sizeof(window{})-1, next)
+	}
+	w := o.spare[last]
+	o.spare[last], o.spare = nil, o.spare[:last]
+	return w
+}
+
+// recycle keeps a closed window, up to a small share of the memory, since a key's next one mostly follows.
+func (o *tumblingOperator) recycle(c *component.Context, w *window) {
+	const memoryForEach = 16 << 10
+	if o.plain && int64(len(o.spare)) < c.Memory/memoryForEach {
+		w.Reset()
+		*w = window{Pane: w.Pane}
+		o.spare = append(o.spare, w)
+	}
 }
 
 // processAmongOthers takes a record that is on time, and may concern other windows or keys.
@@ -104,5 +134,6 @@ func (o *tumblingOperator) Timer(c *component.Context, cell *component.Cell) (er
 	}
 	cell.Value = nil
 	o.meter.Release(c, &w.Pane)
+	o.recycle(c, w)
 	return err
 }

@@ -14,6 +14,31 @@ func (p *Plan) Folds() bool {
 	return !slices.ContainsFunc(p.sources, func(s *source) bool { return s.needs&^(needsSum|needsSquares|needsRange) != 0 })
 }
 
+// AddShort adds a record to a pane that has others, for a plan that Folds, if each of
+// its readings is a field's own short number. Otherwise it changes nothing, and reports false.
+func (p *Plan) AddShort(pane *Pane, r *record.Record) bool {
+	var numbers [6]record.Number
+	sources := p.sources
+	if len(sources) > len(numbers) {
+		return false
+	}
+	for i, s := range sources {
+		if !s.plain {
+			return false
+		}
+		n, isShort := s.field.ShortNumber(r)
+		if !isShort {
+			return false
+		}
+		numbers[i] = n
+	}
+	pane.Records++
+	for i, s := range sources {
+		pane.totalsOf(i, len(sources)).add(numbers[i], s.needs)
+	}
+	return true
+}
+
 // A Folder sums a batch of records up into panes, a source at a time. It serves one goroutine.
 type Folder struct {
 	plan    *Plan

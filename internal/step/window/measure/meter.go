@@ -182,34 +182,41 @@ type Window struct {
 
 // Evaluate fills Values, which last until the next call. One that cannot be known is nil.
 func (m *Meter) Evaluate(w Window) error {
-	m.window, m.text = w, m.text[:0]
-	defer m.release()
+	m.window = w
+	err := m.evaluate(&m.window)
+	m.release()
+	return err
+}
+
+func (m *Meter) evaluate(w *Window) error {
+	views := m.views
 	for i := range m.sources {
-		m.views[i].reset(w.totalsOf(i, len(m.sources)))
+		views[i].reset(w.totalsOf(i, len(m.sources)))
 	}
-	whole := &m.views[len(m.sources)]
+	whole := &views[len(m.sources)]
 	whole.records.count = w.Records
 	whole.reset(&whole.records)
-
+	clear(m.learnt)
+	text, knowsAll := m.text[:0], !w.Partial && w.provenance == nil
 	for i, measure := range m.plan.measures {
-		v, start := whole, len(m.text)
+		v, start := whole, len(text)
 		if measure.source != nil {
-			v = &m.views[measure.source.index]
+			v = &views[measure.source.index]
 		}
-		m.Values[i], m.learnt[i] = nil, false
 		switch {
-		case !w.knows(measure):
-			m.text = append(m.text, "null"...)
-		case w.Context != nil || !measure.needsContext(v):
-			if measure.kind.needs&needsHeld != 0 && v.count > 0 && !v.load(measure) {
-				return m.tooMany(measure, v)
-			}
-			m.text = measure.appendResult(m.text, v)
-		default:
+		case !knowsAll && !w.knows(measure):
+			text = append(text, "null"...)
+		case w.Context == nil && measure.needsContext(v):
+			m.Values[i] = nil
 			continue
+		case measure.kind.needs&needsHeld != 0 && v.count > 0 && !v.load(measure):
+			return m.tooMany(measure, v)
+		default:
+			text = measure.appendResult(text, v)
 		}
-		m.Values[i] = m.text[start:]
+		m.Values[i] = text[start:]
 	}
+	m.text = text
 	if w.History != nil {
 		w.History.keepOnly(m.plan.measures)
 	}

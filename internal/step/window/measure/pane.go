@@ -36,21 +36,29 @@ func (p *Plan) IsScattered() bool {
 
 // Locate returns the addresses of such parts, as a component.Locator does.
 func (p *Pane) Locate(depth int) (toRead, alsoToRead, toChange uintptr) {
-	own := uintptr(unsafe.Pointer(p))
 	switch {
+	case depth == 0 && len(p.rest) > 0:
+		last := uintptr(unsafe.Pointer(&p.rest[len(p.rest)-1]))
+		return last, cmp.Or(p.first.apart(), last), uintptr(unsafe.Pointer(&p.rest[0]))
+	case depth == 0:
+		return p.first.apart(), p.first.apart(), p.first.apart()
 	case depth == 1 && len(p.rest) > 0:
-		rest := uintptr(unsafe.Pointer(&p.rest[0]))
-		return uintptr(unsafe.Pointer(&p.rest[len(p.rest)-1])), p.first.apart(own), rest
-	case depth == 1:
-		return own, own, p.first.apart(own)
-	case depth == 2 && len(p.rest) > 0:
-		return own, p.rest[0].apart(own), p.rest[len(p.rest)-1].apart(own)
+		return p.rest[0].apart(), p.rest[0].apart(), p.rest[len(p.rest)-1].apart()
 	}
-	return own, own, own
+	return 0, 0, 0
 }
 
-func (t *totals) apart(otherwise uintptr) uintptr {
-	return cmp.Or(uintptr(unsafe.Pointer(t.bounds)), uintptr(unsafe.Pointer(t.extras)), otherwise)
+func (t *totals) apart() uintptr {
+	if t.bounds != nil {
+		return uintptr(unsafe.Pointer(t.bounds))
+	}
+	return uintptr(unsafe.Pointer(t.extras))
+}
+
+// Reset empties a pane that shares nothing with another, but keeps its memory.
+func (p *Pane) Reset() {
+	clear(p.rest)
+	*p = Pane{rest: p.rest}
 }
 
 // needs says what a source's measures use. Its order is part of the state format.
