@@ -191,7 +191,11 @@ func amongWords(f *record.Field, literals []record.Value, ifAmong bool, otherwis
 	return func(r *record.Record) (bool, error) {
 		text, ok := f.OwnText(r)
 		if !ok {
-			return otherwise(r)
+			v := f.Get(r)
+			if v.Kind() != record.KindText {
+				return otherwise(r)
+			}
+			text = v.Bytes()
 		}
 		for _, word := range words {
 			if string(text) == word {

@@ -131,6 +131,9 @@ func (n Number) Quo(m Number) Number {
 	if n.big != nil || m.big != nil {
 		return viaBig(quotient.Quo, n, m)
 	}
+	if places := digitCount(magnitude(m.coef)) - 1; m.coef > 0 && uint64(m.coef) == powersOfTen[places] {
+		return Scaled(n.coef, n.exp-m.exp-int32(places))
+	}
 	// Long division, as many digits at a time as a word holds.
 	divisor := magnitude(m.coef)
 	q, rest := uint128{lo: magnitude(n.coef) / divisor}, magnitude(n.coef)%divisor

@@ -1,5 +1,10 @@
 package record
 
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
 // IsNumberCell reports whether text that comes without a type, such as a CSV cell, is a number.
 // That is JSON's spelling, but for 12E4: with no point or sign it is as likely a code, so it
 // stays text, which still counts where a number is needed.
@@ -7,10 +12,7 @@ func IsNumberCell(text []byte) bool {
 	if len(text) == 0 || text[0] > '9' {
 		return false
 	}
-	digits := 0
-	for digits < len(text) && text[digits]-'0' < 10 {
-		digits++
-	}
+	digits := leadingDigits(text)
 	switch {
 	case digits == len(text):
 		return digits == 1 || digits > 1 && text[0] != '0'
@@ -31,4 +33,18 @@ func Cell(text []byte) Value {
 		return borrow(text, FormNumber)
 	}
 	return TextBytes(text)
+}
+
+// leadingDigits looks at whole words where there is the capacity.
+func leadingDigits(text []byte) int {
+	digits := 0
+	for ; digits < len(text) && digits+8 <= cap(text); digits += 8 {
+		if other := nonDigits(binary.LittleEndian.Uint64(text[digits : digits+8])); other != 0 {
+			return min(digits+bits.TrailingZeros64(other)>>3, len(text))
+		}
+	}
+	for digits < len(text) && text[digits]-'0' < 10 {
+		digits++
+	}
+	return min(digits, len(text))
 }

@@ -42,6 +42,8 @@ func (d *Decimals) Read(f *Field, records []*Record) (all bool) {
 		switch span := f.span(r); {
 		case span.maySpellNumber():
 			run = f.readSpelled(records[row:], d.Coefs[row:], d.Exps[row:])
+		case span.form() == formHeld:
+			run = f.readHeld(records[row:], d.Coefs[row:], d.Exps[row:])
 		case span.form() == formColumn:
 			run = r.view.columns[span.start()].readNumbers(records[row:], d.Coefs[row:], d.Exps[row:])
 		}
@@ -72,6 +74,23 @@ func (f *Field) readSpelledPortably(records []*Record, coefs []int64, exps []int
 		if exps[i] == NotShort {
 			return i
 		}
+	}
+	return len(records)
+}
+
+// readHeld reads the first records, for as long as a step has given them short numbers, and counts them.
+func (f *Field) readHeld(records []*Record, coefs []int64, exps []int32) int {
+	coefs, exps = coefs[:len(records)], exps[:len(records)]
+	for i, r := range records {
+		span := f.spanOnceFound(r)
+		if span.form() != formHeld {
+			return i
+		}
+		v := r.view.held(span)
+		if v.form != formDecimal {
+			return i
+		}
+		coefs[i], exps[i] = v.size, v.exp
 	}
 	return len(records)
 }

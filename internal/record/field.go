@@ -219,7 +219,11 @@ func (r *Record) at(s Span) Value {
 	case formHeld:
 		return r.view.held(s)
 	case formColumn:
-		return r.view.columns[s.start()].At(int(r.row))
+		c := &r.view.columns[s.start()]
+		if c.Codes != nil {
+			return c.Values[c.Codes[r.row]]
+		}
+		return c.At(int(r.row))
 	}
 	return s.In(r.body)
 }

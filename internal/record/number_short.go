@@ -14,6 +14,11 @@ func (f *Field) ShortNumber(r *Record) (Number, bool) {
 		if span.form() < formHeld {
 			return Number{}, false
 		}
+		if span.form() == formColumn {
+			if c := &r.view.columns[span.start()]; c.Numbers != nil && c.Nulls == nil && !c.Times {
+				return Number{coef: c.Numbers[r.row], exp: c.Exponent}, true
+			}
+		}
 		v := r.at(span)
 		return Number{coef: v.size, exp: v.exp}, v.form == formDecimal
 	}

@@ -22,15 +22,16 @@ func (p Packed) Append(v Value) Packed {
 // AppendColumn adds a value for each of some lines, from every so many of the spans that a Scanner found in them. Each line
 // is a span of text, which has Padding. It also returns a bit for each Kind that they have, and the length of the longest.
 func (p Packed) AppendColumn(text []byte, lines, spans []Span, stride int) (_ Packed, found uint8, longest int) {
-	var forms uint16
-	for i := range lines {
-		span := spans[i*stride]
-		forms |= 1 << span.form()
-		longest = max(longest, span.size())
+	var forms, heads uint32
+	for i := 0; i < len(spans); i += stride {
+		head := uint32(spans[i])
+		forms |= 1 << (head & 15)
+		heads = max(heads, head)
 	}
 	for form, kind := range kinds {
 		found |= uint8(forms>>form&1) << kind
 	}
+	longest = Span(heads).size()
 	if longest <= 2*shortText {
 		return p.appendShort(text, lines, spans, stride), found, longest
 	}

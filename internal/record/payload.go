@@ -93,15 +93,19 @@ func (r *Record) appendRow(dst []byte) (_ []byte, added []Edit) {
 	table, edits, start := r.view.table, r.view.edits, len(dst)
 	cells := cellBuffers.Get().(*[]Value)
 	*cells = table.rows.AppendCells((*cells)[:0], r)
-	for i, v := range *cells {
-		if len(edits) == 0 || edits[0].Replaces == NoSlot || edits[0].Column() != i {
-			dst = v.AppendJSON(AppendShort(dst, table.leads[i]))
-			continue
+	for column := 0; ; edits = edits[1:] {
+		end := len(*cells)
+		if len(edits) > 0 && edits[0].Replaces != NoSlot {
+			end = edits[0].Column()
+		}
+		dst = r.appendMembers(dst, table.leads[column:end], (*cells)[column:end])
+		if end == len(*cells) {
+			break
 		}
 		if slot := edits[0].Slot; slot != NoSlot {
 			dst = r.Slot(slot).AppendJSON(append(append(dst, ','), r.view.schema.slots[slot].spelled...))
 		}
-		edits = edits[1:]
+		column = end + 1
 	}
 	cellBuffers.Put(cells)
 	if len(dst) == start {
@@ -109,6 +113,23 @@ func (r *Record) appendRow(dst []byte) (_ []byte, added []Edit) {
 	}
 	dst[start] = '{'
 	return dst, edits
+}
+
+// appendMembers appends some of a row's own cells, each after its lead.
+func (r *Record) appendMembers(dst []byte, leads [][]byte, cells []Value) []byte {
+	for i, v := range cells[:len(leads)] {
+		dst = AppendShort(dst, leads[i])
+		span, isInSource := r.spanOf(v)
+		switch {
+		case isInSource && v.form == FormPlain:
+			dst = append(AppendShort(append(dst, '"'), r.body[span>>32:][:v.size]), '"')
+		case isInSource && v.form == FormNumber:
+			dst = AppendShort(dst, r.body[span>>32:][:v.size])
+		default:
+			dst = v.AppendJSON(dst)
+		}
+	}
+	return dst
 }
 
 const shortText = 16

@@ -75,13 +75,17 @@ func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
 				made, _ := editor.Build(out)
 				return made
 			}
-			runs := NewRunEditor(set)
+			runs := NewRunEditor(set, func(editor *Editor, _ *Record) {
+				for _, f := range set {
+					editor.Set(f, Null())
+				}
+			})
 			for at := 0; at < len(records); at++ {
 				runs.Start(out, records[at:])
-				for i := range set {
-					runs.Set(i, valueOf(i), true)
+				for i, f := range set {
+					runs.Set(f, valueOf(i), true)
 				}
-				for _, r := range runs.Build(out) {
+				for _, r := range runs.Build() {
 					check(r, singly(records[at]))
 					records[at] = r
 					at++

@@ -224,12 +224,17 @@ func (m *mixedTable) remember(index int, row *textRow) {
 // Decode changes m, so a stream calls it only on what Follow returned.
 func (m *mixedTable) Decode(data []byte, line int64, into *component.Decoded) {
 	var values []record.Value
+	room := make([]int32, usualMarks)
 	addPlain := func(index int, row []byte, line int64) bool {
 		row = bytes.TrimSuffix(row, []byte{'\r'})
 		if !m.carries || !m.isPlainRecord(index, row) {
 			return false
 		}
-		values = m.types[index].appendPlain(values[:0], row)
+		marks := m.types[index].outlineRow(row, room)
+		if !m.types[index].isPlain(row, marks) {
+			return false
+		}
+		values = appendPlain(values[:0], row, marks)
 		into.Add(m.withCarried(index, values, row, line, into.Arena))
 		return true
 	}
@@ -253,14 +258,13 @@ func (m *mixedTable) Decode(data []byte, line int64, into *component.Decoded) {
 	}
 }
 
-// isPlainRecord reports whether a row is a record and no more, and needs no check.
+// isPlainRecord reports whether a row, if its cells are plain, is a record and no more, and needs no check.
 func (m *mixedTable) isPlainRecord(index int, row []byte) bool {
 	if index < 0 {
 		return false
 	}
 	t := &m.types[index]
-	return t.settings.isEmitted() && len(t.settings.carry) == 0 && t.code != "" && len(row) <= record.MaxSize &&
-		t.isPlain(row) && bytes.Count(row, []byte{t.separator}) < len(t.columns)
+	return t.settings.isEmitted() && len(t.settings.carry) == 0 && t.code != "" && len(row) <= record.MaxSize
 }
 
 func (m *mixedTable) unknownType(row []byte) *record.Fault {

@@ -22,10 +22,14 @@ type outline struct {
 	odd   []bool
 }
 
-const marksBeforeCells = 2
+const (
+	marksBeforeCells = 2
+	// overrun is how many marks past the last may be written.
+	overrun = 80
+)
 
 func newOutline(columns int) outline {
-	const size, overrun = 1024, 80
+	const size = 1024
 	most := max(size/(columns+marksBeforeCells), 1)
 	return outline{make([]int32, most*(columns+marksBeforeCells)+overrun), most, make([]record.Span, most), make([]bool, most)}
 }
@@ -57,6 +61,23 @@ func findRowsPortably(text []byte, separator byte, columns int, into []int32, mo
 		}
 	}
 	return rows, end
+}
+
+// outlineRow returns the marks of a row that is simple and still lies before its line end, and otherwise nil. It uses room if that is enough.
+func (t *table) outlineRow(row []byte, room []int32) []int32 {
+	const lineEnd = len("\r\n")
+	if t.separator == 0 || cap(row)-len(row) < lineEnd+record.Padding {
+		return nil
+	}
+	line, width := row[:len(row)+lineEnd], marksBeforeCells+len(t.columns)
+	if line[len(row)] != '\n' && line[len(row)] != '\r' {
+		return nil
+	}
+	room = slices.Grow(room[:0], width+overrun)[:width+overrun]
+	if rows, _ := findRows(line, t.separator, len(t.columns), room, 1); rows == 0 || int(room[width-1]) != len(row) {
+		return nil
+	}
+	return room[:width]
 }
 
 // skipSimpleRows returns the length of the simple rows that start text.

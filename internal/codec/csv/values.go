@@ -2,8 +2,7 @@ package csv
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
+	"slices"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -11,16 +10,26 @@ import (
 // AppendCells implements record.Rows.
 func (t *table) AppendCells(dst []record.Value, r *record.Record) []record.Value {
 	row, _ := r.Row()
-	if t.isPlain(row) {
-		return t.appendPlain(dst, row)
+	var room [usualMarks]int32
+	marks := t.outlineRow(row, room[:])
+	if t.isPlain(row, marks) {
+		return appendPlain(dst, row, marks)
 	}
-	var buf [64]cell
-	return t.appendValues(dst, row, t.split(buf[:0], row))
+	var cells [usualColumns]cell
+	if marks != nil {
+		return t.appendValues(dst, row, appendOutlined(cells[:0], row, marks))
+	}
+	return t.appendValues(dst, row, t.split(cells[:0], row))
 }
 
-// isPlain reports whether a row suits appendPlain.
-func (t *table) isPlain(row []byte) bool {
-	return t.separator != 0 && t.isUntyped(row) && record.IsPlain(row)
+const (
+	usualColumns = 32
+	usualMarks   = usualColumns + marksBeforeCells + overrun
+)
+
+// isPlain reports whether a row, with what outlineRow gave, suits appendPlain.
+func (t *table) isPlain(row []byte, marks []int32) bool {
+	return marks != nil && marks[0] == 0 && t.isUntyped(row)
 }
 
 // isUntyped reports whether only the default rules apply to a row, with no decimal comma or doubtful point.
@@ -61,47 +70,25 @@ func (t *table) appendObject(dst []byte, values []record.Value) []byte {
 	return append(dst, '}')
 }
 
-// appendPlain is appendValues for an untyped row with no quotes, and nothing that JSON would escape.
-func (t *table) appendPlain(dst []record.Value, row []byte) []record.Value {
-	at := 0
-	for range t.columns {
-		start := min(at, len(row))
-		end, digits := endOfPlainCell(row, start, t.separator)
-		text := row[start:end]
-		at = end + 1
-		if len(text) > 0 && (text[0] == ' ' || text[len(text)-1] == ' ') {
-			text, digits = bytes.Trim(text, " "), -1
+// appendPlain is appendValues for a simple row that is untyped, and has no quotes.
+func appendPlain(dst []record.Value, row []byte, marks []int32) []record.Value {
+	start, ends := 0, marks[marksBeforeCells:]
+	dst = slices.Grow(dst, len(ends))
+	values := dst[len(dst):][:len(ends)]
+	for i, end := range ends {
+		text, form := row[start:end], record.FormPlain
+		start = int(end) + 1
+		if len(text) == 0 || needsLook[text[0]] || text[len(text)-1] == ' ' {
+			text = bytes.Trim(text, " ")
+			if len(text) == 0 || string(text) == "NULL" {
+				values[i] = record.Null()
+				continue
+			}
 		}
-		form := record.FormPlain
-		switch {
-		case len(text) == 0 || string(text) == "NULL":
-			text, form = nil, record.FormNull
-		case digits == len(text) && text[0] != '0', text[0] <= '9' && record.IsNumberCell(text):
+		if text[0] <= '9' && record.IsNumberCell(text) {
 			form = record.FormNumber
 		}
-		dst = append(dst, record.Spelled(text, form))
+		values[i] = record.Spelled(text, form)
 	}
-	return dst
-}
-
-// endOfPlainCell also counts the digits with which the cell starts, or gives too few. It takes eight bytes at a time.
-func endOfPlainCell(row []byte, start int, separator byte) (end, digits int) {
-	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
-	for end = start; end < len(row) && end+8 <= cap(row); end += 8 {
-		word := binary.LittleEndian.Uint64(row[end : end+8])
-		if digits == end-start {
-			values := word ^ '0'*eachByte
-			digits += bits.TrailingZeros64((values+0x76*eachByte|values)&highBits) >> 3
-		}
-		word ^= uint64(separator) * eachByte
-		if found := (word - eachByte) &^ word & highBits; found != 0 {
-			end += bits.TrailingZeros64(found) >> 3
-			break
-		}
-	}
-	for end < len(row) && row[end] != separator {
-		end++
-	}
-	end = min(end, max(start, len(row)))
-	return end, min(digits, end-start)
+	return dst[:len(dst)+len(ends)]
 }

@@ -15,7 +15,11 @@ func (s *file) appendRow(dst []byte, cells []record.Value) []byte {
 		if i > 0 {
 			dst = append(dst, s.separatorByte)
 		}
-		dst = s.appendCell(dst, v)
+		if v.IsComputed() {
+			dst = v.Computed().Append(dst)
+		} else {
+			dst = s.appendCell(dst, v)
+		}
 	}
 	return endRow(dst, start, len(cells))
 }
@@ -55,7 +59,7 @@ func (s *file) appendCell(dst []byte, v record.Value) []byte {
 		return v.AppendBytes(dst)
 	}
 	text := v.Bytes()
-	if len(text) > 0 && s.isBare(text) && !record.IsNumberCell(text) {
+	if len(text) > 0 && s.isBare(text) && (text[0] > '9' || !record.IsNumberCell(text)) {
 		return append(dst, text...)
 	}
 	// Quotes keep text that looks like a number or a null from being read back as one.

@@ -101,9 +101,7 @@ func (p *rowPlan) appendRow(dst []byte, s *file, to *columns, r *record.Record) 
 	}
 	b := rowBuilder{file: s, text: dst}
 	edits, fits := p.addColumns(&b, r, row, edits)
-	for i := 0; fits && i < len(edits); i++ {
-		fits = p.addEdit(&b, r, edits[i])
-	}
+	fits = fits && p.addEdits(&b, r, edits)
 	if !fits {
 		return dst, false
 	}
@@ -111,19 +109,34 @@ func (p *rowPlan) appendRow(dst []byte, s *file, to *columns, r *record.Record) 
 	return endRow(b.text, len(dst), len(to.names)), true
 }
 
-func (p *rowPlan) addEdit(b *rowBuilder, r *record.Record, e record.Edit) bool {
-	if e.Slot == record.NoSlot {
+// addEdits adds those that go in neighbouring columns together.
+func (p *rowPlan) addEdits(b *rowBuilder, r *record.Record, edits []record.Edit) (fits bool) {
+	var room [16]int32
+	slots, first := room[:0], 0
+	for _, e := range edits {
+		if e.Slot == record.NoSlot || !r.Has(e.Slot) || p.ofSlot[e.Slot] == leftOut {
+			continue
+		}
+		if index := p.ofSlot[e.Slot]; len(slots) == 0 || index != first+len(slots) {
+			if !b.addSlots(first, r, slots) {
+				return false
+			}
+			slots, first = slots[:0], index
+		}
+		slots = append(slots, e.Slot)
+	}
+	return b.addSlots(first, r, slots)
+}
+
+func (b *rowBuilder) addSlots(first int, r *record.Record, slots []int32) (fits bool) {
+	if len(slots) == 0 {
 		return true
 	}
-	index := p.ofSlot[e.Slot]
-	if index < 0 || !r.Has(e.Slot) {
-		return index == leftOut || !r.Has(e.Slot)
-	}
-	if !b.moveTo(index) {
+	if !b.moveTo(first) {
 		return false
 	}
-	text := b.appendSlots(b.text, r, []int32{e.Slot})
-	b.text = text[:len(text)-1]
+	text := b.appendSlots(b.text, r, slots)
+	b.text, b.next = text[:len(text)-1], first+len(slots)
 	return true
 }
 
@@ -159,7 +172,7 @@ func (p *rowPlan) addColumns(b *rowBuilder, r *record.Record, row []byte, edits 
 			at = end + 1
 		}
 		if i == edited {
-			fits, edits = p.addEdit(b, r, edits[0]), edits[1:]
+			fits, edits = p.addEdits(b, r, edits[:1]), edits[1:]
 		} else {
 			fits = b.add(p.ofColumn[i], v)
 		}

@@ -144,7 +144,7 @@ func (b *blockBuilder) build(text []byte) bool {
 func (b *blockBuilder) addLines() {
 	for i := 0; i < len(b.columns) && len(b.lines) > 0; i++ {
 		c := &b.columns[i]
-		values, kinds, longest := c.values.AppendColumn(b.text, b.lines, b.spans[i:], len(b.columns))
+		values, kinds, longest := c.values.AppendColumn(b.text, b.lines, b.spans[i:len(b.lines)*len(b.columns)], len(b.columns))
 		c.values, c.kinds, c.longest = values, c.kinds|kinds, max(c.longest, longest)
 	}
 	b.rows += len(b.lines)

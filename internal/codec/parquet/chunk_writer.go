@@ -27,8 +27,9 @@ type chunkWriter struct {
 	levels []byte
 	codes  []int32
 	plain  []byte
-	// dictionary is for text. Once it has outgrown its limit, later pages are plain.
+	// dictionary is for text and integers, of which codedInts has the page. Once it is outgrown, later pages are plain.
 	dictionary dictionary
+	codedInts  []byte
 	isCoded    bool
 
 	// pages are the closed ones, and head is the dictionary's.
@@ -55,7 +56,8 @@ const (
 
 func (w *chunkWriter) begin() {
 	w.dictionary.reset()
-	w.head, w.pages, w.isCoded = w.head[:0], w.pages[:0], w.stored.isText
+	w.head, w.pages, w.codedInts = w.head[:0], w.pages[:0], w.codedInts[:0]
+	w.isCoded = w.stored.isText || w.stored.toInt != nil && w.stored.request == nil
 	w.bounds = bounds{least: math.MaxInt64, greatest: math.MinInt64}
 	w.about = meta.ColumnMetaData{
 		Type: *w.stored.PhysicalType(), Encoding: []meta.Encoding{meta.Plain, meta.RLE},
@@ -72,7 +74,7 @@ func (w *chunkWriter) add(cells []record.Value, stride int) {
 		if len(w.levels)%batchRows != 0 {
 			continue
 		}
-		isOutgrown := w.isCoded && len(w.dictionary.entries) > dictionarySize
+		isOutgrown := w.isCoded && w.hasOutgrownCodes()
 		if isOutgrown || len(w.plain)+len(w.levels)+4*len(w.codes) >= pageSize {
 			w.closePage()
 		}
@@ -80,18 +82,25 @@ func (w *chunkWriter) add(cells []record.Value, stride int) {
 	}
 }
 
+// hasOutgrownCodes reports whether the dictionary is full, or has had enough values to show that few repeat.
+func (w *chunkWriter) hasOutgrownCodes() bool {
+	const trial = 2048
+	rows := int(w.about.NumValues) + len(w.levels)
+	return len(w.dictionary.entries) > dictionarySize || rows == trial && len(w.dictionary.members) > trial/10*9
+}
+
 func (w *chunkWriter) addToPage(cells []record.Value, stride int) {
 	t, values := &w.stored, cells
-	if stride == 1 && t.request == nil && !slices.ContainsFunc(cells, record.Value.IsNil) {
+	if stride == 1 && t.request == nil && !hasNil(cells) {
 		w.levels = append(w.levels, allPresent[:len(cells)]...)
 	} else {
 		values = w.withoutNulls(cells, stride)
 	}
 	switch {
-	case t.toInt != nil:
-		w.addInts(values)
 	case w.isCoded:
 		w.addCoded(values)
+	case t.toInt != nil:
+		w.plain = w.appendInts(w.plain, values)
 	case t.isText:
 		for _, v := range values {
 			text := v.Bytes()
@@ -103,6 +112,15 @@ func (w *chunkWriter) addToPage(cells []record.Value, stride int) {
 			w.plain = t.appendPlain(w.plain, v)
 		}
 	}
+}
+
+func hasNil(cells []record.Value) bool {
+	for i := range cells {
+		if cells[i].IsNil() {
+			return true
+		}
+	}
+	return false
 }
 
 var allPresent = bytes.Repeat([]byte{1}, batchRows)
@@ -126,27 +144,33 @@ func (w *chunkWriter) withoutNulls(cells []record.Value, stride int) []record.Va
 	return present
 }
 
-func (w *chunkWriter) addInts(values []record.Value) {
-	start := len(w.plain)
-	w.plain = slices.Grow(w.plain, 8*len(values))[:start+8*len(values)]
-	for i, v := range values {
-		n := w.stored.toInt(v)
-		binary.LittleEndian.PutUint64(w.plain[start+8*i:], uint64(n))
-		w.least, w.greatest = min(w.least, n), max(w.greatest, n)
+func (w *chunkWriter) appendInts(dst []byte, values []record.Value) []byte {
+	toInt, least, greatest := w.stored.toInt, w.least, w.greatest
+	for _, v := range values {
+		n := toInt(v)
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(n))
+		least, greatest = min(least, n), max(greatest, n)
 	}
+	w.least, w.greatest = least, greatest
+	return dst
 }
 
+// addCoded tells numbers apart by their spelling, so that each is read only once.
 func (w *chunkWriter) addCoded(values []record.Value) {
 	start := len(w.codes)
 	w.codes = slices.Grow(w.codes, len(values))[:start+len(values)]
 	codes := w.codes[start:]
-	for i, v := range values {
-		text := v.Bytes()
+	for i := range values {
+		text := values[i].Bytes()
 		code, isNew := w.dictionary.codeOf(text)
-		if isNew {
-			w.widen(text)
-		}
 		codes[i] = code
+		switch {
+		case !isNew:
+		case w.stored.isText:
+			w.widen(text)
+		default:
+			w.codedInts = w.appendInts(w.codedInts, values[i:i+1])
+		}
 	}
 }
 
@@ -221,7 +245,11 @@ func (w *chunkWriter) end() error {
 	w.closePage()
 	if len(w.dictionary.members) > 0 {
 		header := meta.DictionaryPageHeader{NumValues: int32(len(w.dictionary.members)), Encoding: meta.Plain}
-		w.head = w.appendPage(w.head, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, w.dictionary.entries)
+		entries := w.codedInts
+		if w.stored.isText {
+			entries = w.dictionary.entries
+		}
+		w.head = w.appendPage(w.head, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, entries)
 		w.about.Encoding = append(w.about.Encoding, meta.RLEDictionary)
 	}
 	const longestBound = 256

@@ -9,7 +9,7 @@ import (
 
 // A dictionary numbers the distinct texts of a column. Most are short, and are told apart by two words alone.
 type dictionary struct {
-	// entries is its page.
+	// entries has each text after its length, as a page does.
 	entries []byte
 	members []member
 	// slots has each member's code, plus one.

@@ -71,24 +71,19 @@ func (c *dropConfig) Build(*component.Build) (component.Step, error) {
 	for _, f := range c.fields {
 		flow.Removes = append(flow.Removes, f.Name())
 	}
-	return editing(flow, func(editor *record.Editor, r *record.Record) {
-		for _, f := range c.fields {
-			if f.Get(r).Exists() {
-				editor.Remove(f)
-			}
-		}
-	}), nil
+	return editing(flow, c.fields, c), nil
 }
 
-// editing returns the step that emits each record with some changes.
-func editing(flow component.Flow, change func(*record.Editor, *record.Record)) component.Step {
-	return component.Step{Flow: flow, NewTransform: func() component.Transform {
-		var editor record.Editor
-		return component.TransformFunc(func(out *component.Emitter, r *record.Record) error {
-			editor.Start(r)
-			change(&editor, r)
-			_, err := out.EmitEdited(component.Main, &editor)
-			return err
-		})
-	}}
+func (c *dropConfig) change(editor *record.Editor, r *record.Record) {
+	for _, f := range c.fields {
+		if f.Get(r).Exists() {
+			editor.Remove(f)
+		}
+	}
+}
+
+func (c *dropConfig) changeRun(editor *record.RunEditor) {
+	for _, f := range c.fields {
+		editor.Remove(f)
+	}
 }

@@ -28,7 +28,7 @@ func (c *renameConfig) Settings() []component.Setting {
 type renaming struct{ from, to *record.Field }
 
 func (c *renameConfig) Build(b *component.Build) (component.Step, error) {
-	var renamings []renaming
+	var renamings renamings
 	flow := component.Flow{Kind: component.Edits, Sets: map[string]component.Fact{}}
 	for _, entry := range c.names {
 		from, err := b.Schema.Field(entry.Name)
@@ -45,17 +45,38 @@ func (c *renameConfig) Build(b *component.Build) (component.Step, error) {
 		flow.Removes = append(flow.Removes, from.Name())
 		maps.Copy(flow.Sets, b.Known.Moved(from, entry.Value.Name()))
 	}
-	return editing(flow, func(editor *record.Editor, r *record.Record) {
-		// Every old name goes before any new one comes, since one may be another's.
-		for _, n := range renamings {
-			if n.from.Get(r).Exists() {
-				editor.Remove(n.from)
-			}
+	return editing(flow, renamings.fieldsOfRuns(), renamings), nil
+}
+
+type renamings []renaming
+
+// fieldsOfRuns returns nil if one's new name is another's old one, which only an Editor can keep apart.
+func (all renamings) fieldsOfRuns() (fields []*record.Field) {
+	for _, n := range all {
+		if slices.ContainsFunc(all, func(other renaming) bool { return other.from.Overlaps(n.to) }) {
+			return nil
 		}
-		for _, n := range renamings {
-			if v := n.from.Get(r); v.Exists() && !editor.Rename(n.from, n.to) {
-				editor.Set(n.to, v)
-			}
+		fields = append(fields, n.from, n.to)
+	}
+	return fields
+}
+
+func (all renamings) change(editor *record.Editor, r *record.Record) {
+	// Every old name goes before any new one comes, since one may be another's.
+	for _, n := range all {
+		if n.from.Get(r).Exists() {
+			editor.Remove(n.from)
 		}
-	}), nil
+	}
+	for _, n := range all {
+		if v := n.from.Get(r); v.Exists() && !editor.Rename(n.from, n.to) {
+			editor.Set(n.to, v)
+		}
+	}
+}
+
+func (all renamings) changeRun(editor *record.RunEditor) {
+	for _, n := range all {
+		editor.Rename(n.from, n.to)
+	}
 }

@@ -66,7 +66,11 @@ func (c *setConfig) Build(b *component.Build) (component.Step, error) {
 	}
 	groups := slices.ContainsFunc(c.values, func(e component.Entry[component.Text]) bool { return e.Name == "$meta.group" })
 	return component.Step{Flow: flow, Groups: groups, NewTransform: func() component.Transform {
-		return &setter{assignments: assignments, runs: record.NewRunEditor(fields)}
+		return &setter{assignments: assignments, runs: record.NewRunEditor(fields, func(editor *record.Editor, _ *record.Record) {
+			for _, f := range fields {
+				editor.Set(f, record.Null())
+			}
+		})}
 	}}, nil
 }
 
@@ -98,15 +102,10 @@ func (s *setter) Process(out *component.Emitter, r *record.Record) error {
 }
 
 func (s *setter) ProcessRun(out *component.Emitter, records []*record.Record) int {
-	if s.runs == nil {
-		return 0
-	}
-	s.runs.Start(out.Arena, records)
-	for i := range s.assignments {
-		a := &s.assignments[i]
-		s.runs.Set(i, a.value.Evaluator(), !a.wantsNote())
-	}
-	edited := s.runs.Build(out.Arena)
-	out.PassAll(edited)
-	return len(edited)
+	return editRun(out, records, s.runs, func(runs *record.RunEditor) {
+		for i := range s.assignments {
+			a := &s.assignments[i]
+			runs.Set(a.field, a.value.Evaluator(), !a.wantsNote())
+		}
+	})
 }

@@ -71,7 +71,7 @@ func (l *numberList) rescale(exp int32) bool {
 }
 
 func (l *numberList) sort() {
-	slices.Sort(l.units)
+	sortUnits(l.units)
 	slices.SortFunc(l.decimals, record.Number.Cmp)
 }
 
@@ -80,4 +80,28 @@ func (l *numberList) at(rank int64) record.Number {
 		return l.decimals[rank]
 	}
 	return record.Scaled(l.units[rank], l.exp)
+}
+
+// sortUnits counts each value, where they lie in a narrow range, as most readings do.
+func sortUnits(units []int64) {
+	const few, widest = 32, 1 << 20
+	if len(units) <= few || len(units) > math.MaxInt32 {
+		slices.Sort(units)
+		return
+	}
+	least, greatest := slices.Min(units), slices.Max(units)
+	if uint64(greatest-least) >= uint64(min(16*len(units), widest)) {
+		slices.Sort(units)
+		return
+	}
+	counts := make([]int32, greatest-least+1)
+	for _, n := range units {
+		counts[n-least]++
+	}
+	sorted := units[:0]
+	for offset, count := range counts {
+		for range count {
+			sorted = append(sorted, least+int64(offset))
+		}
+	}
 }
