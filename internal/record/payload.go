@@ -42,7 +42,7 @@ func (r *Record) appendEdits(dst []byte, edits []Edit) []byte {
 			continue
 		}
 		dst = AppendShort(AppendComma(dst), r.view.schema.slots[slot].spelled)
-		if text, isText := r.Spelling(slot); isText {
+		if text, form := r.Spelling(slot); form == FormPlain {
 			dst = append(AppendShort(append(dst, '"'), text), '"')
 		} else if v := r.at(r.spans[slot]); v.IsComputed() {
 			dst = v.Computed().Append(dst)

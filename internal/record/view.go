@@ -103,14 +103,13 @@ func (r *Record) Slot(slot int32) Value {
 // Has reports whether a slot has a value, if only null.
 func (r *Record) Has(slot int32) bool { return r.spans[slot] != 0 }
 
-// Spelling returns the source's own text of a slot's value, if that is plain text or a number, and otherwise nil.
-// isText is false if the value is a number, or may be one by its spelling alone.
-func (r *Record) Spelling(slot int32) (text []byte, isText bool) {
+// Spelling returns the source's own text of a slot whose form is FormPlain, FormNumber or FormCell. For any other it returns nil.
+func (r *Record) Spelling(slot int32) ([]byte, Form) {
 	if uint(slot) >= uint(len(r.spans)) || !r.spans[slot].isOwnText() {
-		return nil, false
+		return nil, formMissing
 	}
 	span := r.spans[slot]
-	return r.body[span>>32:][:uint32(span)>>4], span.form() == FormPlain
+	return r.body[span>>32:][:uint32(span)>>4], span.form()
 }
 
 // size is about that of the payload, but for what a table's names and types add.

@@ -28,7 +28,7 @@ func (s *file) appendRow(dst []byte, cells []record.Value) []byte {
 func (s *file) appendSlots(dst []byte, r *record.Record, slots []int32) []byte {
 	for _, slot := range slots {
 		// A cell that was read needs no look at whether it is a number or text, if both are written alike.
-		if text, isText := r.Spelling(slot); len(text) > 0 && (text[0] > '@' || !isText) && s.isBare(text) {
+		if text, form := r.Spelling(slot); len(text) > 0 && (text[0] > '@' || form != record.FormPlain) && s.isBare(text) {
 			dst = record.AppendShort(dst, text)
 		} else if v := r.Slot(slot); v.IsComputed() {
 			dst = v.Computed().Append(dst)
