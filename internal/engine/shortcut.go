@@ -56,24 +56,51 @@ func withShortcut(cells *keyedStage, e *Engine) stage {
 }
 
 func (s *shortcutStage) push(b *batch, p part) error {
-	k := s.cells
+	if b.leg != nil {
+		return s.pushErrand(b, p)
+	}
 	current := s.current.Load()
 	if current == nil {
 		s.Shortcut, s.intake = nil, nil
-		return k.push(b, p)
+		return s.cells.push(b, p)
 	}
 	if s.Shortcut == nil {
 		s.Shortcut, s.intake = *current, (*current).NewIntake()
 	}
 	refusals := s.intake.Prepare(p.records, p.ports)
-	for _, n := range k.runners {
+	if err := s.takeTurns(b); err != nil {
+		return err
+	}
+	if s.current.Load() == nil { // an earlier batch has just ended it
+		return s.cells.push(b, p)
+	}
+	return s.run(b, p, refusals)
+}
+
+// pushErrand ends the shortcut first. An errand's watermark may be behind the stream's, and so let in
+// records from before those that have been decided.
+func (s *shortcutStage) pushErrand(b *batch, p part) error {
+	if err := s.takeTurns(b); err != nil {
+		return err
+	}
+	if current := s.current.Swap(nil); current != nil {
+		s.store(*current, p.end())
+	}
+	return s.cells.push(b, p)
+}
+
+func (s *shortcutStage) takeTurns(b *batch) error {
+	for _, n := range s.cells.runners {
 		if err := n.takeTurn(b); err != nil {
 			return err
 		}
 	}
-	if s.current.Load() == nil { // an earlier batch has just ended it
-		return k.push(b, p)
-	}
+	return nil
+}
+
+// run takes a prepared part through the shortcut, and passes the turns on.
+func (s *shortcutStage) run(b *batch, p part, refusals []component.Refusal) error {
+	k := s.cells
 	k.out.account.in.Add(int64(len(p.records)))
 	restart(&s.context.Emitter)
 	s.change = 0
@@ -196,24 +223,27 @@ func (s *shortcutStage) storeIfNeeded(b *batch, p part) {
 	records, bytes := s.Size()
 	commits := b.commit != nil && b.commit.storesState && p.last
 	isTooLarge := bytes > s.engine.options.Allowance()/shareOfMemory || s.engine.durable() && records > 2*maxChanged
-	ends := isTooLarge || commits && (b.commit.spill || s.unstored < records)
+	// Each commit stores every record, which pays only if as many have come since the last.
+	isStoredTooOften := commits && s.unstored < records
+	ends := isTooLarge || isStoredTooOften || commits && b.commit.spill
 	if !commits && !ends {
 		return
 	}
-	s.store(p.end())
+	s.store(s.Shortcut, p.end())
 	if ends {
 		s.current.Store(nil)
 	}
 }
 
-func (s *shortcutStage) store(watermark record.Time) {
+// store replaces all the step's cells.
+func (s *shortcutStage) store(from component.Shortcut, watermark record.Time) {
 	shards := s.cells.node.state.Shards
 	for _, shard := range shards {
 		shard.DeleteCells()
 	}
 	var c component.Context
 	open := shards[0]
-	s.Store(func(key []byte) *component.Context {
+	from.Store(func(key []byte) *component.Context {
 		open.Settle(nil, component.NoTimer, record.BeginningOfTime)
 		open = shards[state.ShardOf(state.Hash(key), len(shards))]
 		c.State, c.Key = open, key
