@@ -13,17 +13,17 @@ func (s *sequencer) interleave(w *worker, lanes [2]int, room int) {
 	slices.Sort(lanes[:])
 	clock, chunks := s.clock, [2]*chunk{s.queues[lanes[0]][0], s.queues[lanes[1]][0]}
 	var inputs [2]*inputTime
-	var left [2][]*record.Record
+	var unmerged [2][]*record.Record
 	for i, c := range chunks {
-		inputs[i], left[i] = clock.ofInput[c.lane.input], c.Records[c.merged:len(c.Records)-1]
-		if len(left[i]) == 0 || s.passings[c.lane.input] != nil || inputs[i] == nil || !inputs[i].isSteady() {
+		inputs[i], unmerged[i] = clock.ofInput[c.lane.input], c.Records[c.merged:len(c.Records)-1]
+		if len(unmerged[i]) == 0 || s.passings[c.lane.input] != nil || inputs[i] == nil || !inputs[i].isSteady() {
 			return
 		}
 	}
 	if inputs[0] == inputs[1] {
 		return
 	}
-	for i, count := range clock.observePair(inputs, left, room, w) {
+	for i, count := range clock.observePair(inputs, unmerged, room, w) {
 		c := chunks[i]
 		w.borrow(c)
 		w.accounts.inputs[c.lane.input].in.Add(int64(count))
@@ -31,7 +31,7 @@ func (s *sequencer) interleave(w *worker, lanes [2]int, room int) {
 	}
 }
 
-// observePair merges, observes and stamps at most so many of two inputs' records, up to one that has a fault or could be a jump, and counts each one's.
+// observePair merges two inputs' records as appendByTime does, then observes and stamps them, and counts each one's.
 func (c *clock) observePair(inputs [2]*inputTime, records [2][]*record.Record, most int, w *worker) (counts [2]int) {
 	ceiling, delay := unset, record.Time(0)
 	trusted := [2]record.Time{inputs[0].trusted, inputs[1].trusted}
@@ -49,10 +49,11 @@ func (c *clock) observePair(inputs [2]*inputTime, records [2][]*record.Record, m
 	start, tick := len(w.records), int32(len(w.records)+len(w.faulty))
 	limits := [2]record.Time{trusted[0].Add(c.timing.MaxJump), trusted[1].Add(c.timing.MaxJump)}
 	w.records, counts = appendByTime(w.records, records, limits, most)
+	merged := w.records[start:]
 	watermark, changes := c.watermark, len(w.marks.changes)
-	room := slices.Grow(w.marks.changes, len(w.records)-start)[:changes+len(w.records)-start]
+	marked := slices.Grow(w.marks.changes, len(merged))[:changes+len(merged)]
 	first, second, firstInput := trusted[0], trusted[1], records[0][0].Input
-	for _, r := range w.records[start:] {
+	for _, r := range merged {
 		ofFirst, ofSecond := r.Time, unset
 		if r.Input != firstInput {
 			ofFirst, ofSecond = ofSecond, ofFirst
@@ -61,13 +62,14 @@ func (c *clock) observePair(inputs [2]*inputTime, records [2][]*record.Record, m
 		moved := max(watermark, min(first, second, ceiling)-delay)
 		tick++
 		r.Tick, r.Watermark = tick, moved
-		room[changes] = mark{tick, moved}
+		marked[changes] = mark{tick, moved}
 		if moved > watermark {
 			changes++
 		}
 		watermark = moved
 	}
-	w.marks.changes, c.watermark, trusted = room[:changes], watermark, [2]record.Time{first, second}
+	w.marks.changes, c.watermark = marked[:changes], watermark
+	trusted = [2]record.Time{first, second}
 	for i, in := range inputs {
 		in.census.hearOnTime(records[i][:counts[i]], c.timing.MaxJump)
 		in.trusted = trusted[i]

@@ -25,7 +25,7 @@ type stock struct {
 	// entries has those that are filled, and then the unused ones.
 	entries []*entry
 	filled  int
-	// wanted is the most that have been filled at once.
+	// wanted is how many entries the largest part so far has needed.
 	wanted int
 	// usualRoom is what a new entry is given for its bytes.
 	usualRoom int
@@ -42,6 +42,7 @@ func (in *intake) Prepare(records []*record.Record, ports []uint8) []component.R
 		port := int(ports[i])
 		stock := &in.stocks[port]
 		if stock.filled%stockStride == 0 {
+			stock.hashLatest()
 			stock.lookAhead()
 		}
 		e := stock.entries[stock.filled]
@@ -54,7 +55,8 @@ func (in *intake) Prepare(records []*record.Record, ports []uint8) []component.R
 			continue
 		}
 		e.time, e.origin, e.keySize, e.port = r.Time, r.Origin, uint32(len(key)), uint8(port)
-		if bytes := held.AppendBody(key, r); cap(bytes) == cap(e.bytes) && !isWasteful(bytes) {
+		bytes := held.AppendBody(key, r)
+		if cap(bytes) == cap(e.bytes) && !isWasteful(bytes) {
 			e.bytes = e.bytes[:len(bytes)]
 		} else {
 			stock.replaceBytes(e, bytes)
@@ -62,8 +64,7 @@ func (in *intake) Prepare(records []*record.Record, ports []uint8) []component.R
 		stock.filled++
 	}
 	for port := range in.stocks {
-		stock := &in.stocks[port]
-		stock.hash(max(stock.filled-stockStride, 0))
+		in.stocks[port].hashLatest()
 	}
 	return in.refusals
 }
@@ -71,10 +72,12 @@ func (in *intake) Prepare(records []*record.Record, ports []uint8) []component.R
 // stockStride is how many entries are filled between looks ahead.
 const stockStride = 16
 
+// stockAhead is how many unused entries a look ahead needs.
+const stockAhead = 3 * stockStride
+
 // lookAhead sees that there are entries to fill, and starts fetching the later ones.
 func (s *stock) lookAhead() {
-	s.hash(max(s.filled-stockStride, 0))
-	for len(s.entries) < s.filled+3*stockStride {
+	for len(s.entries) < s.filled+stockAhead {
 		s.entries = append(s.entries, &entry{bytes: make([]byte, 0, s.usualRoom)})
 		s.grown.records++
 		s.grown.bytes += int64(s.usualRoom)
@@ -88,9 +91,9 @@ func (s *stock) lookAhead() {
 	}
 }
 
-// hash takes the filled entries from an index on. Reading a key back just after writing it would stall the processor.
-func (s *stock) hash(from int) {
-	for _, e := range s.entries[from:s.filled] {
+// hashLatest takes the last stride of filled entries. Reading a key back just after writing it would stall the processor.
+func (s *stock) hashLatest() {
+	for _, e := range s.entries[max(s.filled-stockStride, 0):s.filled] {
 		e.hash = xxh3.Hash(e.key())
 	}
 }
@@ -112,17 +115,23 @@ func (s *stock) replaceBytes(e *entry, bytes []byte) {
 func (in *intake) Admit() {
 	s := in.shortcut
 	for port := range in.stocks {
-		stock, unused := &in.stocks[port], &s.unused[port]
+		stock := &in.stocks[port]
 		s.ahead[port].add(stock.entries[:stock.filled])
 		s.size.records += stock.grown.records
 		s.size.bytes += stock.grown.bytes
-
-		stock.wanted = max(stock.wanted, stock.filled+3*stockStride)
-		kept := stock.entries[stock.filled:]
-		taken := unused.all()
-		taken = taken[:min(len(taken), max(stock.wanted-len(kept), 0))]
-		stock.entries, stock.filled, stock.grown = append(append(stock.entries[:0], kept...), taken...), 0, size{}
-		unused.drop(len(taken))
-		unused.tidy()
+		stock.grown = size{}
+		stock.refill(&s.unused[port])
 	}
+}
+
+// refill lets go of the filled entries, and takes unused ones in their place.
+func (s *stock) refill(unused *fifo[*entry]) {
+	s.wanted = max(s.wanted, s.filled+stockAhead)
+	s.entries = append(s.entries[:0], s.entries[s.filled:]...)
+	s.filled = 0
+	lacking := max(s.wanted-len(s.entries), 0)
+	count := min(lacking, len(unused.all()))
+	s.entries = append(s.entries, unused.all()[:count]...)
+	unused.drop(count)
+	unused.tidy()
 }

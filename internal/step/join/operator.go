@@ -26,7 +26,8 @@ type operator struct {
 // mostPerTimer bounds the records that one firing of a timer reads. If there are more, it fires again.
 const mostPerTimer = 1024
 
-func (c *config) newCommon() *operator {
+// newShared returns what an operator or a shortcut of any kind is built on.
+func (c *config) newShared() *operator {
 	o := &operator{config: c, rejected: record.NewArena(c.schema), takenShelf: held.Shelf{Kind: takenPage}}
 	o.shelves[left].Kind, o.shelves[right].Kind = leftPage, rightPage
 	o.noMatch = [2]*record.Fault{c.noMatch(left), c.noMatch(right)}
@@ -34,7 +35,7 @@ func (c *config) newCommon() *operator {
 }
 
 func (c *config) newOperator() component.Operator {
-	o := c.newCommon()
+	o := c.newShared()
 	switch {
 	case c.asOf != nil:
 		return asOf{o}

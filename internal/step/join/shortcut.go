@@ -32,7 +32,7 @@ type size struct {
 const mostBytesAtOnce = 1 << 20
 
 func (c *config) newShortcut() component.Shortcut {
-	s := shortcut{operator: c.newCommon()}
+	s := shortcut{operator: c.newShared()}
 	if c.asOf != nil {
 		return &asOfShortcut{shortcut: s, reached: record.BeginningOfTime}
 	}
@@ -42,10 +42,11 @@ func (c *config) newShortcut() component.Shortcut {
 // pass takes the records before a watermark. Of those with one time, one port's come first.
 func (s *shortcut) pass(watermark record.Time, firstPort int) {
 	s.passed.tidy()
-	s.passed.items = appendMerged(s.passed.items, s.ahead[firstPort].takeBefore(watermark), s.ahead[right-firstPort].takeBefore(watermark))
+	first, second := s.ahead[firstPort].takeBefore(watermark), s.ahead[right-firstPort].takeBefore(watermark)
+	s.passed.items = appendMerged(s.passed.items, first, second)
 }
 
-// reachedBy returns the time before which no record remains, given those that do of the passed ones.
+// reachedBy returns the time before which every record has been dealt with. remaining has the passed ones that have not.
 func reachedBy(remaining []*entry, watermark record.Time) record.Time {
 	if len(remaining) == 0 {
 		return watermark
@@ -53,6 +54,7 @@ func reachedBy(remaining []*entry, watermark record.Time) record.Time {
 	return min(remaining[0].time, watermark)
 }
 
+// free leaves an entry as it is until the next Admit, so it may still be read in this call of Decide.
 func (s *shortcut) free(e *entry) { s.unused[e.port].push(e) }
 
 // Size implements component.Shortcut.

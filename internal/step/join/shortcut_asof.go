@@ -15,7 +15,7 @@ type asOfShortcut struct {
 func (s *asOfShortcut) Decide(c *component.Context, watermark record.Time) (did bool, err error) {
 	s.pass(watermark, right)
 	if s.index.isCrowded() {
-		s.index.rebuild(s.keeps)
+		s.index.rebuild(s.keepOrFree)
 	}
 	due := firstGroup(s.passed.all())
 	due = due[:countBefore(due, watermark)]
@@ -50,8 +50,8 @@ func (s *asOfShortcut) isInReach(latest *entry) bool {
 	return s.reached != record.EndOfTime && s.reaches(latest.time, s.reached)
 }
 
-// keeps frees a right record unless it is in reach.
-func (s *asOfShortcut) keeps(latest *entry) bool {
+// keepOrFree frees a right record unless it is in reach, and reports whether it was kept.
+func (s *asOfShortcut) keepOrFree(latest *entry) bool {
 	if s.isInReach(latest) {
 		return true
 	}

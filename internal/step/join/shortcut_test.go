@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/weir-stream/weir/internal/weirtest"
 )
 
-// A run that is allowed no memory has only cells. The others leave the shortcut part of the way through, or never.
+// A run that is allowed no memory has only cells after its first batch. The others leave the shortcut part of the way through, or never.
 // Where each result lies among the input's records shows in the order of the rejects, and of the united streams.
 func TestTheShortcutGivesWhatCellsDo(t *testing.T) {
 	for seed := range 12 {
@@ -42,6 +43,9 @@ outputs: [{from: [r, join, join.left_only, counted], file: out/main.jsonl}]`,
 		for _, spillEvery := range []int{0, 5 + random.IntN(20)} {
 			got := run(engine.Options{Workers: 1 + random.IntN(3), ChunkSize: 1000 + random.IntN(2000), SpillEvery: spillEvery})
 			weirtest.Compare(t, fmt.Sprintf("seed %d, spill every %d", seed, spillEvery), want, got)
+			if !reflect.DeepEqual(got.Summary.Steps, want.Summary.Steps) {
+				t.Errorf("seed %d, spill every %d: the counts are\n%+v, want\n%+v", seed, spillEvery, got.Summary.Steps, want.Summary.Steps)
+			}
 		}
 	}
 }

@@ -34,17 +34,8 @@ const (
 
 func (s *oneToOneShortcut) Decide(c *component.Context, watermark record.Time) (did bool, err error) {
 	s.pass(watermark, left)
-	if s.index.isCrowded() {
-		s.index.rebuild(func(*entry) bool { return true })
-	}
+	didPair := s.pairGroup()
 	passed := s.passed.all()
-	untried := firstGroup(passed[s.tried:])
-	s.index.prefetch(untried)
-	for _, e := range untried {
-		s.pair(e)
-	}
-	s.tried += len(untried)
-
 	due := firstGroup(passed[:s.tried])
 	if reached := reachedBy(passed[s.tried:], watermark); reached != record.EndOfTime {
 		due = due[:countBefore(due, reached.Add(-s.reach))]
@@ -57,7 +48,21 @@ func (s *oneToOneShortcut) Decide(c *component.Context, watermark record.Time) (
 		s.passed.drop(1)
 		s.tried--
 	}
-	return len(untried)+len(due) > 0, err
+	return didPair || len(due) > 0, err
+}
+
+// pairGroup has the next group of passed records look for partners, and reports whether there were any.
+func (s *oneToOneShortcut) pairGroup() bool {
+	if s.index.isCrowded() {
+		s.index.rebuild(func(*entry) bool { return true })
+	}
+	untried := firstGroup(s.passed.all()[s.tried:])
+	s.index.prefetch(untried)
+	for _, e := range untried {
+		s.pair(e)
+	}
+	s.tried += len(untried)
+	return len(untried) > 0
 }
 
 func (s *oneToOneShortcut) pair(e *entry) {
@@ -93,7 +98,7 @@ func prefetchPairs(entries []*entry) {
 	count := 0
 	for _, e := range entries {
 		lefts[count], partners[count] = e, e.link
-		count += right - int(e.port)
+		count += right - int(e.port) // only a left one stays in the lists
 	}
 	cpu.PrefetchPointed(partners[:count])
 	prefetchBytes(lefts[:count])
@@ -126,14 +131,14 @@ func (s *oneToOneShortcut) emit(c *component.Context, e *entry) error {
 // Store undoes the pairs, which the operator will find again.
 func (s *oneToOneShortcut) Store(contextOf func([]byte) *component.Context) {
 	passed := s.passed.all()
-	var earlier, waiting []*entry
+	var earlier, unspent []*entry
 	for _, e := range passed[:s.tried] {
 		if e.standing == paired && e.link.standing == early {
 			earlier = append(earlier, e.link)
 		}
 		if e.standing != spent {
-			waiting = append(waiting, e)
+			unspent = append(unspent, e)
 		}
 	}
-	s.store(slices.Concat(earlier, waiting, passed[s.tried:]), contextOf, oneToOne{s.operator}.setTimer)
+	s.store(slices.Concat(earlier, unspent, passed[s.tried:]), contextOf, oneToOne{s.operator}.setTimer)
 }
