@@ -109,9 +109,6 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
 
-	if !plan.Live {
-		host.ReserveHeap(r.engine.Memory)
-	}
 	host.PaceCollector(plan.Live)
 	execute, onward := (*engine.Engine).Run, aloneFrom(r.engine.StateDir)
 	if r.cluster != "" {

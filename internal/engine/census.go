@@ -30,7 +30,9 @@ type census struct {
 	roundBegan record.Time
 	roundHeard int
 
-	key []byte
+	// onTime has the hashes of some members that were last heard in this round, and were not ahead. It only saves looking them up.
+	onTime [128]uint64
+	key    []byte
 }
 
 type member struct {
@@ -83,6 +85,14 @@ func (c *census) hear(r *record.Record, ahead record.Time) {
 	if bits.LeadingZeros64(hash) < c.level {
 		return
 	}
+	recent := &c.onTime[hash%uint64(len(c.onTime))]
+	if ahead == unset && *recent == hash && hash != 0 {
+		return
+	}
+	*recent = 0
+	if ahead == unset {
+		*recent = hash
+	}
 	now := member{c.round, ahead}
 	was, known := c.members[hash]
 	if known && was == now {
@@ -112,6 +122,7 @@ func (c *census) beginRound(at record.Time) {
 
 func (c *census) drop(unwanted func(hash uint64, m member) bool) {
 	maps.DeleteFunc(c.members, unwanted)
+	clear(c.onTime[:])
 	c.countAhead()
 }
 
@@ -189,6 +200,7 @@ func (c *census) append(dst []byte) []byte {
 }
 
 func (c *census) read(r *record.Reader) {
+	clear(c.onTime[:])
 	c.level, c.records, c.round, c.roundHeard = int(r.Uint()), r.Uint(), r.Uint(), int(r.Uint())
 	count := min(r.Uint(), 2*mostMembers)
 	c.roundBegan = r.Time()

@@ -71,3 +71,30 @@ func TestAlignedDecimalsKeepTheirValues(t *testing.T) {
 		}
 	}
 }
+
+func TestRecallAgreesWithItsPortableTwin(t *testing.T) {
+	random, schema := rand.New(rand.NewPCG(3, 2)), NewSchema()
+	field := schema.Literal("n")
+	var texts []string
+	for range 2000 {
+		texts = append(texts, strings.Repeat("k", random.IntN(18))+[]string{"", "a", "b"}[random.IntN(3)])
+	}
+	records := cellRecords(schema, texts)
+	var table interner
+	table.reset()
+	recalled := 0
+	for i, r := range records {
+		got, want := []int32{-1}, []int32{-1}
+		recalled += table.recall(field, records[i:i+1], got)
+		table.recallPortably(field, records[i:i+1], want)
+		if got[0] != want[0] {
+			t.Fatalf("%q is number %d, want %d", texts[i], got[0], want[0])
+		}
+		if span := r.spans[0]; span.isShortKey(r) {
+			table.intern(span.keyWords(r))
+		}
+	}
+	if recalled < len(records)/2 {
+		t.Errorf("only %d keys were recalled", recalled)
+	}
+}

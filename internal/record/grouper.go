@@ -111,8 +111,8 @@ func (s Span) keyWords(r *Record) (a, b uint64) {
 	return binary.LittleEndian.Uint64(words[0][:]) & mask[0], binary.LittleEndian.Uint64(words[1][:])&mask[1] | size<<56
 }
 
-// recall encodes the first records, for as long as their values are short text that has been seen, and counts them.
-func (t *interner) recall(f *Field, records []*Record, codes []int32) int {
+// recallPortably encodes the first records, for as long as their values are short text that has been seen, and counts them.
+func (t *interner) recallPortably(f *Field, records []*Record, codes []int32) int {
 	table := t.table
 	codes = codes[:len(records)]
 	for i, r := range records {

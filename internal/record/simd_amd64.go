@@ -21,7 +21,7 @@ func follow(p unsafe.Pointer, i int, previous *lead, known *knownLeads, spans []
 }
 
 //go:noescape
-func readSpelledAVX2(records **Record, count, slot, nestedSlot int, coefs *int64, exps *int32, shuffles *digitShuffles) (read int)
+func readSpelledAVX2(records **Record, count, slot, nestedSlot int, coefs *int64, exps *int32, shuffles *digitShuffles) (done int)
 
 func (f *Field) readSpelled(records []*Record, coefs []int64, exps []int32) int {
 	if !hasAVX2 {
@@ -29,6 +29,17 @@ func (f *Field) readSpelled(records []*Record, coefs []int64, exps []int32) int 
 	}
 	_, _ = coefs[len(records)-1], exps[len(records)-1]
 	return readSpelledAVX2(&records[0], len(records), f.slot, f.nestedSlot, &coefs[0], &exps[0], &shuffles)
+}
+
+//go:noescape
+func recallAVX2(records **Record, count, slot, nestedSlot int, table *interned, masks *[2]uint64, codes *int32) (done int)
+
+func (t *interner) recall(f *Field, records []*Record, codes []int32) int {
+	if !hasAVX2 || len(records) == 0 {
+		return t.recallPortably(f, records, codes)
+	}
+	_ = codes[len(records)-1]
+	return recallAVX2(&records[0], len(records), f.slot, f.nestedSlot, &t.table[0], &shortKeyMasks[0], &codes[0])
 }
 
 // digitShuffles say where each of 16 digits is in a number's text, by its length and the length from its point on.

@@ -255,65 +255,63 @@ DATA tenThousands<>+0(SB)/8, $0x0001271000012710
 DATA tenThousands<>+8(SB)/8, $0x0001271000012710
 GLOBL tenThousands<>(SB), RODATA|NOPTR, $16
 
-// func readSpelledAVX2(records *byte, count int, slot int, nestedSlot int, coefs *int64, exps *int32, shuffles *byte) (read int)
+// func readSpelledAVX2(records *byte, count int, slot int, nestedSlot int, coefs *int64, exps *int32, shuffles *byte) (done int)
 // Requires: AVX, BMI, CMOV
 TEXT ·readSpelledAVX2(SB), NOSPLIT, $0-64
 	MOVQ records+0(FP), AX
 	MOVQ slot+16(FP), CX
 	MOVQ nestedSlot+24(FP), DX
-	MOVQ coefs+32(FP), BX
-	MOVQ exps+40(FP), SI
-	MOVQ shuffles+48(FP), DI
 
 	// A span's form is its low four bits, and a bit test takes five.
-	MOVL $0x20102010, R9
-	XORL R8, R8
+	MOVL $0x20102010, BX
+	XORL SI, SI
+	MOVQ coefs+32(FP), DI
+	MOVQ exps+40(FP), R8
+	MOVQ shuffles+48(FP), R9
 
 record:
-	CMPQ    R8, count+8(FP)
-	JGE     done
-	MOVQ    (AX)(R8*8), R14
-	CMPQ    CX, 32(R14)
+	MOVQ    (AX)(SI*8), R10
+	CMPQ    CX, 32(R10)
 	JCC     done
-	MOVQ    24(R14), R13
-	MOVQ    (R13)(CX*8), R11
-	TESTQ   R11, R11
-	CMOVQEQ (R13)(DX*8), R11
-	BTL     R11, R9
+	MOVQ    24(R10), R11
+	MOVQ    (R11)(CX*8), R13
+	TESTQ   R13, R13
+	CMOVQEQ (R11)(DX*8), R13
+	BTL     R13, BX
 	JCC     done
-	MOVL    R11, R10
-	SHRL    $0x04, R10
-	SHRQ    $0x20, R11
-	LEAQ    16(R11), R13
-	CMPQ    R13, 16(R14)
+	MOVL    R13, R14
+	SHRL    $0x04, R14
+	SHRQ    $0x20, R13
+	LEAQ    16(R13), R11
+	CMPQ    R11, 16(R10)
 	JCC     done
-	ADDQ    (R14), R11
-	XORL    R12, R12
-	CMPB    (R11), $0x2d
-	SETEQ   R12
-	SUBL    R12, R10
-	LEAL    -1(R10), R14
-	CMPL    R14, $0x0f
+	ADDQ    (R10), R13
+	XORL    R10, R10
+	CMPB    (R13), $0x2d
+	SETEQ   R10
+	SUBL    R10, R14
+	LEAL    -1(R14), R12
+	CMPL    R12, $0x0f
 	JHI     done
-	VMOVDQU (R11)(R12*1), X0
+	VMOVDQU (R13)(R10*1), X0
 
 	// places counts the point and what follows it.
 	VPCMPEQB  points<>+0(SB), X0, X1
-	VPMOVMSKB X1, R14
-	BTSL      R10, R14
-	TZCNTL    R14, R14
-	MOVL      R10, R13
-	SUBL      R14, R13
-	SHLL      $0x06, R10
-	LEAL      (R10)(R13*2), R10
-	CMPL      R13, $0x01
+	VPMOVMSKB X1, R12
+	BTSL      R14, R12
+	TZCNTL    R12, R12
+	MOVL      R14, R11
+	SUBL      R12, R11
+	SHLL      $0x06, R14
+	LEAL      (R14)(R11*2), R14
+	CMPL      R11, $0x01
 	JEQ       done
-	ADCL      $-1, R13
-	NEGL      R13
+	ADCL      $-1, R11
+	NEGL      R11
 
 	// With the digits closed up at the right, neighbours are joined in pairs, fours and eights.
 	VPSUBB     zeros<>+0(SB), X0, X0
-	VPSHUFB    (DI)(R10*8), X0, X0
+	VPSHUFB    (R9)(R14*8), X0, X0
 	VPSUBUSB   nines<>+0(SB), X0, X1
 	VPTEST     X1, X1
 	JNE        done
@@ -321,19 +319,84 @@ record:
 	VPMADDWD   hundreds<>+0(SB), X0, X0
 	VPACKUSDW  X0, X0, X0
 	VPMADDWD   tenThousands<>+0(SB), X0, X0
-	VMOVQ      X0, R11
-	MOVL       R11, R14
-	IMUL3Q     $0x05f5e100, R14, R14
-	SHRQ       $0x20, R11
-	ADDQ       R14, R11
-	SUBQ       R12, R11
-	NEGQ       R12
-	XORQ       R12, R11
-	MOVQ       R11, (BX)(R8*8)
-	MOVL       R13, (SI)(R8*4)
-	INCQ       R8
-	JMP        record
+	VMOVQ      X0, R13
+	MOVL       R13, R12
+	IMUL3Q     $0x05f5e100, R12, R12
+	SHRQ       $0x20, R13
+	ADDQ       R12, R13
+	SUBQ       R10, R13
+	NEGQ       R10
+	XORQ       R10, R13
+	MOVQ       R13, (DI)(SI*8)
+	MOVL       R11, (R8)(SI*4)
+	INCQ       SI
+	CMPQ       SI, count+8(FP)
+	JLT        record
 
 done:
-	MOVQ R8, read+56(FP)
+	MOVQ SI, done+56(FP)
+	RET
+
+// func recallAVX2(records *byte, count int, slot int, nestedSlot int, table *byte, masks *byte, codes *int32) (done int)
+// Requires: CMOV
+TEXT ·recallAVX2(SB), NOSPLIT, $0-64
+	MOVQ records+0(FP), AX
+	MOVQ slot+16(FP), CX
+	MOVQ nestedSlot+24(FP), DX
+
+	// A span's form is its low four bits, and a bit test takes five.
+	MOVL $0x20302030, BX
+	XORL SI, SI
+	MOVQ table+32(FP), DI
+	MOVQ masks+40(FP), R8
+	MOVQ codes+48(FP), R9
+	MOVQ $0x9e3779b97f4a7c15, R10
+
+record:
+	MOVQ    (AX)(SI*8), R11
+	CMPQ    CX, 32(R11)
+	JCC     done
+	MOVQ    24(R11), R14
+	MOVQ    (R14)(CX*8), R12
+	TESTQ   R12, R12
+	CMOVQEQ (R14)(DX*8), R12
+	BTL     R12, BX
+	JCC     done
+	MOVL    R12, R13
+	SHRL    $0x04, R13
+	SHRQ    $0x20, R12
+	LEAQ    16(R12), R14
+	CMPQ    R14, 16(R11)
+	JCC     done
+	ADDQ    (R11), R12
+	CMPL    R13, $0x0f
+	JHI     done
+	ADDL    R13, R13
+	MOVQ    (R12), R11
+	ANDQ    (R8)(R13*8), R11
+	MOVQ    8(R12), R12
+	ANDQ    8(R8)(R13*8), R12
+	SHLQ    $0x37, R13
+	ORQ     R13, R12
+	MOVQ    R12, R13
+	IMULQ   R10, R13
+	ROLQ    $0x20, R13
+	XORQ    R11, R13
+	IMULQ   R10, R13
+	SHRQ    $0x33, R13
+	IMUL3Q  $0x00000018, R13, R13
+	XORQ    (DI)(R13*1), R11
+	XORQ    8(DI)(R13*1), R12
+	ORQ     R11, R12
+	JNE     done
+	MOVL    16(DI)(R13*1), R11
+	DECL    R11
+	JMI     done
+	MOVL    R11, (R9)(SI*4)
+	INCQ    SI
+	CMPQ    SI, count+8(FP)
+	JLT     record
+
+done:
+	MOVQ SI, done+56(FP)
 	RET

@@ -54,19 +54,22 @@ func (a *Arena) Row(table *Table, text []byte, origin *Origin, line int64) (*Rec
 	return r, spans
 }
 
-// Rows is Row for lines that follow one another in text, which has Padding. The spans are those of each row in turn.
-func (a *Arena) Rows(dst []*Record, table *Table, text []byte, lines []Span, origin *Origin, line int64) ([]*Record, []Span) {
-	width := len(a.schema.slots)
+// SpansOfRows returns zeroed spans for so many records, one after another.
+func (a *Arena) SpansOfRows(rows int) []Span { return a.zeroSpans(rows * len(a.schema.slots)) }
+
+// Rows is Row for lines that follow one another in text, with what SpansOfRows gave.
+func (a *Arena) Rows(dst []*Record, table *Table, text []byte, lines, spans []Span, origin *Origin, line int64) []*Record {
 	dst, records := a.appendRecords(dst, len(lines))
-	spans := a.zeroSpans(len(lines) * width)
 	for i, at := range lines[:len(records)] {
-		r := &records[i]
-		r.body = text[at.start() : at.start()+at.size()]
-		r.spans = spans[i*width : i*width+width]
-		r.view, r.Origin, r.Extra, r.Fault = &table.unedited, origin, nil, nil
-		r.Line = line + int64(i)
+		records[i].body = text[at.start() : at.start()+at.size()]
 	}
-	return dst, spans
+	width, unedited := len(a.schema.slots), &table.unedited
+	for i := range records {
+		r := &records[i]
+		r.spans, spans = spans[:width], spans[width:]
+		r.view, r.Origin, r.Extra, r.Fault, r.Line = unedited, origin, nil, nil, line+int64(i)
+	}
+	return dst
 }
 
 // Hold fills a slot of a new row with a value that its text does not spell. The value's bytes must last as long as the row.

@@ -74,6 +74,12 @@ func (s Span) In(text []byte) Value {
 	return v
 }
 
+// Of returns the span's bytes.
+func (s Span) Of(text []byte) []byte { return text[s.start():][:s.size()] }
+
+// Len counts the span's bytes.
+func (s Span) Len() int { return s.size() }
+
 // AppendScanned appends the values of spans that a Scanner found in text.
 func AppendScanned(dst []Value, spans []Span, text []byte) []Value {
 	start := len(dst)

@@ -3,17 +3,6 @@ package main
 import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-)
-
-// Offsets in record.Record, and another form of record.Span.
-const (
-	recordBody     = 0
-	recordCapacity = 16
-	recordSpans    = 24
-	recordSlots    = 32
-
-	formCell = 13
 )
 
 // readSpelled is record.readSpelledPortably, and also takes a minus sign and longer decimals.
@@ -29,44 +18,12 @@ func readSpelled() {
 	tens, hundreds := constant("tens", 0x010a010a010a010a), constant("hundreds", 0x0001006400010064)
 	tenThousands := constant("tenThousands", 0x0001271000012710)
 
-	build.TEXT("readSpelledAVX2", build.NOSPLIT, "func(records *byte, count, slot, nestedSlot int, coefs *int64, exps *int32, shuffles *byte) (read int)")
-	argument := func(name string) operand.Mem {
-		resolved, _ := build.Param(name).Resolve()
-		return resolved.Addr
-	}
-	records, slot, nestedSlot := parameter("records"), parameter("slot"), parameter("nestedSlot")
+	build.TEXT("readSpelledAVX2", build.NOSPLIT, "func(records *byte, count, slot, nestedSlot int, coefs *int64, exps *int32, shuffles *byte) (done int)")
+	field := newFieldLoop(1<<formNumber | 1<<formCell)
 	coefs, exps, shuffles := parameter("coefs"), parameter("exps"), parameter("shuffles")
-	i, forms, size, start, minus, places, scratch := build.GP64(), build.GP32(), build.GP64(), build.GP64(), build.GP64(), build.GP64(), build.GP64()
-	x, y := build.XMM(), build.XMM()
-	at := func(base reg.Register, offset int) operand.Mem { return operand.Mem{Base: base, Disp: offset} }
-	item := func(list, index reg.Register, size uint8) operand.Mem {
-		return operand.Mem{Base: list, Index: index, Scale: size}
-	}
+	minus, places, scratch, x, y := build.GP64(), build.GP64(), build.GP64(), build.XMM(), build.XMM()
 
-	build.Comment("A span's form is its low four bits, and a bit test takes five.")
-	build.MOVL(operand.U32((1<<formNumber|1<<formCell)*(1<<16+1)), forms)
-	build.XORL(i.As32(), i.As32())
-	build.Label("record")
-	build.CMPQ(i, argument("count"))
-	build.JGE(to("done"))
-	record := scratch
-	build.MOVQ(item(records, i, 8), record)
-	build.CMPQ(slot, at(record, recordSlots))
-	build.JCC(to("done"))
-	build.MOVQ(at(record, recordSpans), places)
-	build.MOVQ(item(places, slot, 8), start)
-	build.TESTQ(start, start)
-	build.CMOVQEQ(item(places, nestedSlot, 8), start)
-	build.BTL(start.As32(), forms)
-	build.JCC(to("done"))
-	build.MOVL(start.As32(), size.As32())
-	build.SHRL(operand.U8(4), size.As32())
-	build.SHRQ(operand.U8(32), start)
-	build.LEAQ(at(start, 16), places)
-	build.CMPQ(places, at(record, recordCapacity))
-	build.JCC(to("done"))
-	build.ADDQ(at(record, recordBody), start)
-
+	start, size := field.next()
 	build.XORL(minus.As32(), minus.As32())
 	build.CMPB(at(start, 0), operand.U8('-'))
 	build.SETEQ(minus.As8())
@@ -108,12 +65,7 @@ func readSpelled() {
 	build.SUBQ(minus, start)
 	build.NEGQ(minus)
 	build.XORQ(minus, start)
-	build.MOVQ(start, item(coefs, i, 8))
-	build.MOVL(places.As32(), item(exps, i, 4))
-	build.INCQ(i)
-	build.JMP(to("record"))
-
-	build.Label("done")
-	build.Store(i, build.Return("read"))
-	build.RET()
+	build.MOVQ(start, item(coefs, field.i, 8))
+	build.MOVL(places.As32(), item(exps, field.i, 4))
+	field.end()
 }

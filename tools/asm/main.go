@@ -14,9 +14,9 @@ func main() {
 	flag.Parse()
 	build.ConstraintExpr("!purego")
 	packages := map[string][]func(){
-		"record":  {followLeads, readSpelled},
+		"record":  {followLeads, readSpelled, recallKeys},
 		"journal": {packJournal},
-		"csv":     {findRows, findOdd},
+		"csv":     {findRows, findOdd, locate},
 		"cpu":     {prefetch, prefetchEach},
 	}
 	for _, write := range packages[flag.Arg(0)] {
@@ -47,3 +47,15 @@ func parameter(name string) reg.GPVirtual {
 }
 
 func to(label string) operand.LabelRef { return operand.LabelRef(label) }
+
+// argument is a parameter that stays in memory.
+func argument(name string) operand.Mem {
+	resolved, _ := build.Param(name).Resolve()
+	return resolved.Addr
+}
+
+func at(base reg.Register, offset int) operand.Mem { return operand.Mem{Base: base, Disp: offset} }
+
+func item(list, index reg.Register, size uint8) operand.Mem {
+	return operand.Mem{Base: list, Index: index, Scale: size}
+}

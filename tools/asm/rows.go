@@ -11,10 +11,6 @@ func findRows() {
 	quotes, backslashes, controls := repeated("quotes", '"'), repeated("backslashes", '\\'), repeated("controls", ' '-1)
 
 	build.TEXT("findRowsAVX2", build.NOSPLIT, "func(text *byte, size int, separator byte, columns int, into *int32, most int) (rows, end int)")
-	argument := func(name string) operand.Mem {
-		resolved, _ := build.Param(name).Resolve()
-		return resolved.Addr
-	}
 	text, row := parameter("text"), parameter("into")
 	separator, low, high, w, x := build.YMM(), build.YMM(), build.YMM(), build.YMM(), build.YMM()
 	build.VPBROADCASTB(argument("separator"), separator)

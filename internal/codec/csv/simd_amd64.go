@@ -2,7 +2,11 @@
 
 package csv
 
-import "golang.org/x/sys/cpu"
+import (
+	"golang.org/x/sys/cpu"
+
+	"github.com/weir-stream/weir/internal/record"
+)
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
 
@@ -25,4 +29,16 @@ func findOdd(text []byte, separator byte) (position, separators int) {
 		return findOddAVX2(&text[0], len(text), separator)
 	}
 	return findOddPortably(text, separator)
+}
+
+//go:noescape
+func locateAMD64(text *byte, marks *int32, columns, rows int, wanted *wantedColumn, count int, spans *record.Span, slots int, lines *record.Span, odd *bool)
+
+func locate(text []byte, columns int, wanted []wantedColumn, spans []record.Span, o *outline) {
+	if len(wanted) == 0 {
+		locatePortably(text, columns, wanted, spans, o)
+		return
+	}
+	rows := len(o.lines)
+	locateAMD64(&text[0], &o.marks[0], columns, rows, &wanted[0], len(wanted), &spans[0], len(spans)/rows, &o.lines[0], &o.odd[0])
 }

@@ -335,3 +335,89 @@ done:
 	MOVQ DX, position+24(FP)
 	MOVQ BX, separators+32(FP)
 	RET
+
+// func locateAMD64(text *byte, marks *int32, columns int, rows int, wanted *byte, count int, spans *uint64, slots int, lines *uint64, odd *bool)
+TEXT ·locateAMD64(SB), NOSPLIT, $0-80
+	MOVQ   text+0(FP), AX
+	MOVQ   marks+8(FP), CX
+	MOVQ   spans+48(FP), DX
+	MOVQ   lines+64(FP), BX
+	MOVQ   odd+72(FP), SI
+	MOVQ   columns+16(FP), DI
+	MOVQ   count+40(FP), R8
+	IMUL3Q $0x00000010, R8, R8
+	ADDQ   wanted+32(FP), R8
+
+row:
+	MOVB $0x00, (SI)
+	MOVQ wanted+32(FP), R9
+
+cell:
+	MOVQ    (R9), R12
+	MOVL    4(CX)(R12*4), R10
+	MOVL    8(CX)(R12*4), R11
+	INCL    R10
+	MOVBLZX (AX)(R10*1), R12
+	CMPL    R12, $0x22
+	JLS     look
+	CMPL    R12, $0x4e
+	JEQ     odd
+	CMPB    -1(AX)(R11*1), $0x20
+	JEQ     odd
+	SUBL    R10, R11
+	JEQ     odd
+	SHLQ    $0x20, R10
+	SHLL    $0x04, R11
+	LEAQ    13(R10)(R11*1), R10
+	MOVQ    8(R9), R12
+	MOVQ    R10, (DX)(R12*8)
+
+nextCell:
+	ADDQ $0x10, R9
+	CMPQ R9, R8
+	JNE  cell
+
+nextRow:
+	MOVL  4(CX)(DI*4), R11
+	MOVQ  AX, R10
+	SUBQ  text+0(FP), R10
+	SHLQ  $0x1c, R10
+	ADDQ  R11, R10
+	SHLQ  $0x04, R10
+	ORQ   $0x07, R10
+	MOVQ  R10, (BX)
+	XORL  R12, R12
+	CMPB  (AX)(R11*1), $0x0d
+	SETEQ R12
+	ADDQ  R11, AX
+	LEAQ  1(AX)(R12*1), AX
+	LEAQ  8(CX)(DI*4), CX
+	MOVQ  slots+56(FP), R12
+	LEAQ  (DX)(R12*8), DX
+	ADDQ  $0x08, BX
+	INCQ  SI
+	DECQ  rows+24(FP)
+	JNE   row
+	RET
+
+	// Quotes mean text, unless every cell has them.
+look:
+	JNE  odd
+	MOVL (CX), R12
+	SHRL $0x01, R12
+	CMPQ R12, DI
+	JCC  odd
+	INCL R10
+	SUBL R10, R11
+	DECL R11
+	JEQ  odd
+	SHLQ $0x20, R10
+	SHLL $0x04, R11
+	LEAQ 5(R10)(R11*1), R10
+	MOVQ 8(R9), R12
+	MOVQ R10, (DX)(R12*8)
+	JMP  nextCell
+
+odd:
+	MOVB $0x01, (SI)
+	JMP  nextRow

@@ -2,7 +2,7 @@ package csv
 
 import (
 	"slices"
-	"unsafe"
+	"sync"
 
 	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/component"
@@ -28,10 +28,17 @@ const (
 	overrun = 80
 )
 
-func newOutline(columns int) outline {
+var spareOutlines sync.Pool
+
+// newOutline returns one that may be put among the spare ones afterwards.
+func newOutline(columns int) *outline {
 	const size = 1024
 	most := max(size/(columns+marksBeforeCells), 1)
-	return outline{make([]int32, most*(columns+marksBeforeCells)+overrun), most, make([]record.Span, most), make([]bool, most)}
+	o, _ := spareOutlines.Get().(*outline)
+	if marks := most*(columns+marksBeforeCells) + overrun; o == nil || len(o.marks) != marks || o.most != most {
+		o = &outline{make([]int32, marks), most, make([]record.Span, most), make([]bool, most)}
+	}
+	return o
 }
 
 // findRowsPortably outlines up to most simple rows at the start of text, and
@@ -81,7 +88,7 @@ func (t *table) outlineRow(row []byte, room []int32) []int32 {
 }
 
 // skipSimpleRows returns the length of the simple rows that start text.
-func (t *table) skipSimpleRows(text []byte, o outline) (length int) {
+func (t *table) skipSimpleRows(text []byte, o *outline) (length int) {
 	for rows := o.most; rows == o.most; {
 		var end int
 		rows, end = findRows(text[length:], t.separator, len(t.columns), o.marks, o.most)
@@ -91,20 +98,17 @@ func (t *table) skipSimpleRows(text []byte, o outline) (length int) {
 }
 
 // addSimpleRows adds the next simple rows as records, and reports whether there were any.
-func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) bool {
+func (t *table) addSimpleRows(c *rowCursor, o *outline, into *component.Decoded) bool {
 	text := c.data[c.start:c.size]
 	rows, end := findRows(text, t.separator, len(t.columns), o.marks, o.most)
 	if rows == 0 || end > record.MaxSize {
 		return false
 	}
 	o.lines, o.odd = o.lines[:rows], o.odd[:rows]
-	t.findLines(text, o)
-	before := len(into.Records)
-	var spans []record.Span
-	into.Records, spans = into.Arena.Rows(into.Records, t.layout, text, o.lines, t.origin, c.line)
-	for _, w := range t.wanted {
-		t.locate(text, &o, w, spans)
-	}
+	spans, before := into.Arena.SpansOfRows(rows), len(into.Records)
+	locate(text, len(t.columns), t.wanted, spans, o)
+	t.markOddRows(text, o)
+	into.Records = into.Arena.Rows(into.Records, t.layout, text, o.lines, spans, t.origin, c.line)
 	if slices.Contains(o.odd, true) {
 		t.mendOddRows(c, o, into, before)
 	}
@@ -112,71 +116,58 @@ func (t *table) addSimpleRows(c *rowCursor, o outline, into *component.Decoded) 
 	return true
 }
 
-// findLines fills in an outline's lines, and marks those that may be no record or have cells of their own kind.
-func (t *table) findLines(text []byte, o outline) {
-	width, start := marksBeforeCells+len(t.columns), 0
-	marks, odd, header := o.marks[width-1:], o.odd[:len(o.lines)], uint(len(t.header))
+// locatePortably fills in an outline's lines, and each one's spans with cells that are typed only when they are used. It
+// marks a row as odd if a cell needs a closer look: it might be null, or have space around it, or the whole row might be empty.
+func locatePortably(text []byte, columns int, wanted []wantedColumn, spans []record.Span, o *outline) {
+	width, slots, start := marksBeforeCells+columns, len(spans)/len(o.lines), 0
 	for i := range o.lines {
-		end := start + int(marks[i*width])
+		marks := o.marks[i*width:][:width]
+		end := start + int(marks[width-1])
 		o.lines[i] = record.NewSpan(start, end, record.FormRaw)
-		odd[i] = uint(end-start)-header <= uint(len(format.ByteOrderMark)) // it may be the header again
+		o.odd[i] = !locateInRow(text[start:end], marks, wanted, spans[i*slots:])
 		start = end + 1
 		if text[end] == '\r' {
 			start++
 		}
 	}
-	areUsual := len(t.wanted) > 0 && t.totals == "" && t.isAlwaysUntyped()
-	for i, mayBeHeader := range odd {
-		if mayBeHeader || !areUsual {
-			row := o.lines[i].In(text).Bytes()
-			odd[i] = t.repeatsHeader(row) || len(t.wanted) == 0 || t.mayBeTotals(row) || !t.isUntyped(row)
-		}
-	}
 }
 
-// locate fills one slot of each row with a cell that is typed only when it is used. It marks a row as odd if the
-// cell needs a closer look: it might be null, or have space around it, or the whole row might be empty.
-func (t *table) locate(text []byte, o *outline, w wantedColumn, spans []record.Span) {
-	rows := len(o.lines)
-	width, slots := marksBeforeCells+len(t.columns), len(spans)/rows
-	for i := 0; i < rows; i++ {
-		marks := o.marks[i*width:][:width]
+func locateInRow(row []byte, marks []int32, wanted []wantedColumn, spans []record.Span) (isUsual bool) {
+	quotesMeanText := int(marks[0]) < 2*(len(marks)-marksBeforeCells)
+	for _, w := range wanted {
 		start, end := int(marks[w.column+1])+1, int(marks[w.column+2])
-		if start < end && text[int(o.lines[i]>>32)+start] == '"' {
-			quotesMeanText := int(marks[0]) < 2*len(t.columns)
-			o.odd[i] = o.odd[i] || !quotesMeanText || end-start == len(`""`)
-			spans[i*slots+w.slot] = record.NewSpan(start+1, end-1, record.FormPlain)
-			continue
+		switch {
+		case start == end:
+			return false
+		case row[start] == '"' && quotesMeanText && end-start > len(`""`):
+			spans[w.slot] = record.NewSpan(start+1, end-1, record.FormPlain)
+		case row[start] <= '"' || row[start] == 'N' || row[end-1] == ' ':
+			return false
+		default:
+			spans[w.slot] = record.NewSpan(start, end, record.FormCell)
 		}
-		bare := locateBare(&text[0], o.lines[i:], &marks[w.column+1], width, &spans[i*slots+w.slot], slots)
-		o.odd[i] = o.odd[i] || bare == 0
-		i += max(bare-1, 0)
 	}
+	return len(wanted) > 0
 }
 
-// locateBare locates a cell in the first lines, for as long as it is bare text, and counts them. It goes on from
-// a pair of marks and a span, by so many for each line. Every mark is within its line, so no index needs checking.
-func locateBare(text *byte, lines []record.Span, marks *int32, width int, span *record.Span, slots int) int {
-	var markAt, spanAt int
-	for i, line := range lines {
-		row := unsafe.Add(unsafe.Pointer(text), line>>32)
-		around := (*[2]uint32)(unsafe.Add(unsafe.Pointer(marks), markAt))
-		start, end := record.Span(around[0]+1), record.Span(around[1])
-		if start == end || needsLook[*(*byte)(unsafe.Add(row, start))] || *(*byte)(unsafe.Add(row, end-1)) == ' ' {
-			return i
+// markOddRows adds those that may be no record, or have cells of their own kind.
+func (t *table) markOddRows(text []byte, o *outline) {
+	if t.totals != "" || !t.isAlwaysUntyped() {
+		for i, line := range o.lines {
+			row := line.Of(text)
+			o.odd[i] = o.odd[i] || t.mayBeTotals(row) || !t.isUntyped(row)
 		}
-		*(*record.Span)(unsafe.Add(unsafe.Pointer(span), spanAt)) = record.NewSpan(int(start), int(end), record.FormCell)
-		markAt += 4 * width
-		spanAt += 8 * slots
 	}
-	return len(lines)
+	shortest := len(t.header)
+	for i, line := range o.lines {
+		if uint(line.Len()-shortest) <= uint(len(format.ByteOrderMark)) && t.repeatsHeader(line.Of(text)) {
+			o.odd[i] = true
+		}
+	}
 }
-
-// needsLook marks the bytes with which space, a quoted cell or NULL may begin in a simple row.
-var needsLook = [256]bool{' ': true, '"': true, 'N': true}
 
 // mendOddRows reads those rows again, among the records from first on, a cell at a time.
-func (t *table) mendOddRows(c *rowCursor, o outline, into *component.Decoded, first int) {
+func (t *table) mendOddRows(c *rowCursor, o *outline, into *component.Decoded, first int) {
 	width, made := marksBeforeCells+len(t.columns), into.Records[first:]
 	into.Records = into.Records[:first]
 	for i, r := range made {

@@ -134,6 +134,7 @@ func (t *table) Cut(w format.Window) (int, error) {
 func (t *table) wholeRows(data []byte, bad badQuotes) int {
 	lines := bytes.LastIndexByte(data, '\n') + 1
 	simple, padded := newOutline(len(t.columns)), cap(data)-lines >= record.Padding && len(t.columns) > 0
+	defer spareOutlines.Put(simple)
 	for whole := 0; ; {
 		// Lines with no quote in them are rows.
 		quote := bytes.IndexByte(data[whole:lines], '"')

@@ -72,6 +72,7 @@ func (t *table) overhead() (size int) {
 
 func (t *table) Decode(data []byte, line int64, into *component.Decoded) {
 	rows, simple := t.newCursor(data, line), newOutline(len(t.columns))
+	defer spareOutlines.Put(simple)
 	rows.data = record.Pad(data)
 	for rows.start < rows.size {
 		if rows.allValid && t.separator != 0 && t.addSimpleRows(rows, simple, into) {

@@ -78,7 +78,7 @@ func appendPlain(dst []record.Value, row []byte, marks []int32) []record.Value {
 	for i, end := range ends {
 		text, form := row[start:end], record.FormPlain
 		start = int(end) + 1
-		if len(text) == 0 || needsLook[text[0]] || text[len(text)-1] == ' ' {
+		if len(text) == 0 || text[0] == ' ' || text[0] == 'N' || text[len(text)-1] == ' ' {
 			text = bytes.Trim(text, " ")
 			if len(text) == 0 || string(text) == "NULL" {
 				values[i] = record.Null()

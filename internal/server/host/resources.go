@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -22,30 +23,35 @@ func LimitHeap(budget int64) {
 	debug.SetMemoryLimit(max(budget/8*7, least))
 }
 
-// ReserveHeap puts the start of a large budget on huge pages, on which a run's state is about a sixth quicker to make and to reach.
-func ReserveHeap(budget int64) {
-	const reserved = 512 << 20
-	if budget >= 2*reserved {
-		cpu.ReserveHeap(reserved)
-	}
-}
-
 // PaceCollector suits it to a run. Much of a live one's heap is messages, which hold no pointers and cost little to collect.
 func PaceCollector(live bool) {
 	switch {
 	case os.Getenv("GOGC") != "":
 	case live:
-		steadyPercent.Store(50)
+		isLive.Store(true)
 		debug.SetGCPercent(50)
 	default:
-		// The percentage also sets when the first collection comes, so a short run that stays under 32 MiB has none.
-		steadyPercent.Store(200)
-		debug.SetGCPercent(800)
-		runtime.AddCleanup(new(*byte), func(struct{}) { debug.SetGCPercent(int(steadyPercent.Load())) }, struct{}{})
+		awaitGrowth()
 	}
 }
 
-var steadyPercent atomic.Int32
+var isLive atomic.Bool
+
+// awaitGrowth spares a run any collection while its heap is under 20 MiB, since the percentage also sets when the first one comes.
+// A heap that grows past that goes on in huge pages, on which state is about a sixth quicker to make and to reach.
+var awaitGrowth = sync.OnceFunc(func() {
+	const reserved = 512 << 20
+	debug.SetGCPercent(500)
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		if isLive.Load() {
+			return
+		}
+		debug.SetGCPercent(200)
+		if debug.SetMemoryLimit(-1) >= 2*reserved {
+			cpu.ReserveHeap(reserved)
+		}
+	}, struct{}{})
+})
 
 // SpareThread lets requests run beside the workers, whose number it returns. Go would
 // otherwise notice a request only when it next interrupts a busy worker, 10 ms or more later.

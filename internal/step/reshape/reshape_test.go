@@ -1,6 +1,7 @@
 package reshape_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -25,6 +26,29 @@ func TestSteps(t *testing.T) {
 	} {
 		result := weirtest.Run(t, weirtest.Job{Pipeline: "steps: [" + steps + "]", Files: map[string]string{"in.jsonl": input}})
 		if got := strings.TrimSpace(result.Main()); got != want {
+			t.Errorf("%s\n got %s\nwant %s", steps, got, want)
+		}
+	}
+}
+
+// A long file goes through the steps in runs, and one line goes alone.
+func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
+	lines := []string{`{"a":1.50,"b":"x","n":{"p":1}}`, `{ "b" : "y\n", "a":-2 }`, `{"n":{"p":2},"c":null}`, `{"a":"oops","z":1}`}
+	for _, steps := range []string{
+		`set: {c: a * 2, a: c + 1}`, `set: {b: a, a: b}, set: {a: n.p, n: b}, set: {d: n.p}`, `drop: [a, n], set: {a: n.p}`,
+		`rename: {a: c, n: m}, set: {d: m.p, e: n.p}`, `set: {a: b}, rename: {b: z}, drop: a`, `drop: missing`,
+		`keep: [b, a], set: {a: c, n: 1}, drop: b`, `filter: a > 0 || b == "y\n", keep: [a, b]`,
+	} {
+		run := func(input string) weirtest.Result {
+			pipeline := "steps:\n- " + regexp.MustCompile(`, (set|drop|rename|keep):`).ReplaceAllString(steps, "\n- $1:")
+			return weirtest.Run(t, weirtest.Job{Pipeline: pipeline, Files: map[string]string{"in.jsonl": input}})
+		}
+		var input, want string
+		for _, line := range lines {
+			input += strings.Repeat(line+"\n", 20)
+			want += strings.Repeat(run(line).Main(), 20)
+		}
+		if got := run(input).Main(); got != want {
 			t.Errorf("%s\n got %s\nwant %s", steps, got, want)
 		}
 	}

@@ -162,7 +162,7 @@ func (f *Folder) foldAligned(s *source, index int, panes []int32, exp int32) {
 	for range f.panes {
 		f.runs = append(f.runs, run{least: math.MaxInt64, greatest: math.MinInt64})
 	}
-	f.columns[index].sumUp(f.runs, panes)
+	f.columns[index].sumUp(f.runs, panes, s.needs)
 	for pane, run := range f.runs {
 		if run.count == 0 {
 			continue
@@ -192,16 +192,25 @@ func (f *Folder) totalsOf(s *source, index, pane int, least, greatest record.Num
 // A run sums up a pane's readings, where they are whole numbers of one unit.
 type run struct{ count, sum, squares, least, greatest int64 }
 
-func (c *column) sumUp(runs []run, panes []int32) {
+func (c *column) sumUp(runs []run, panes []int32, needs needs) {
 	units, exps := c.Coefs[:len(panes)], c.Exps[:len(panes)]
-	for row, pane := range panes {
-		if uint(pane) >= uint(len(runs)) || exps[row] == record.NotShort {
-			continue
+	if needs&^needsSum == 0 {
+		for row, pane := range panes {
+			if uint(pane) < uint(len(runs)) && exps[row] != record.NotShort {
+				r := &runs[pane]
+				r.count++
+				r.sum += units[row]
+			}
 		}
-		r, n := &runs[pane], units[row]
-		r.count++
-		r.sum += n
-		r.squares += n * n
-		r.least, r.greatest = min(r.least, n), max(r.greatest, n)
+		return
+	}
+	for row, pane := range panes {
+		if uint(pane) < uint(len(runs)) && exps[row] != record.NotShort {
+			r, n := &runs[pane], units[row]
+			r.count++
+			r.sum += n
+			r.squares += n * n
+			r.least, r.greatest = min(r.least, n), max(r.greatest, n)
+		}
 	}
 }
