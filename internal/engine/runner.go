@@ -70,7 +70,8 @@ type passing struct {
 }
 
 const (
-	timersPerDrain = 2048
+	// timersPerPiece keeps what a crowd of them emits in the cache.
+	timersPerPiece = 2048
 	// crowdOfTimers is enough of them to repay waking another core.
 	crowdOfTimers = 1024
 	// bytesPerChange is about what a changed cell takes until its commit is complete.
@@ -157,7 +158,7 @@ func (n *runner) shed() error {
 }
 
 // isFull counts timers too, since a crowd of them may emit nothing.
-func (n *runner) isFull() bool { return isFull(&n.context.Emitter) || len(n.timers) >= partRecords }
+func (n *runner) isFull() bool { return isFull(&n.context.Emitter) || len(n.timers) >= timersPerPiece }
 
 func (n *runner) finishPart() error {
 	n.stage.out.account.add(0, nil, nil, &n.context.Emitter)
@@ -243,7 +244,7 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 func (n *runner) afterRecords() *component.Cell {
 	full := n.isFull()
 	switch {
-	case n.draining && n.bound == nil && (full || len(n.timers) == timersPerDrain):
+	case n.draining && n.bound == nil && full:
 	case full:
 		return nil
 	case n.draining:

@@ -191,7 +191,7 @@ func (s *shortcutStage) place(emitted []component.Emission, marks *marks) {
 // drain emits a batch's worth of what is left. As with timers, the watermark stays put, and each result is a tick.
 func (s *shortcutStage) drain(b *batch, p part) error {
 	e := &s.context.Emitter
-	for len(e.Emitted) < timersPerDrain && !isFull(e) {
+	for len(e.Emitted) < timersPerPiece && !isFull(e) {
 		did, err := s.decideSome(b, record.EndOfTime)
 		if err != nil {
 			return err

@@ -3,24 +3,37 @@ package state
 import (
 	"math/bits"
 	"slices"
+	"sync"
 )
 
 // sortByAddress orders timers that are due together. It is a radix sort on the bits in which their prefixes differ.
 func sortByAddress(list []queued) {
+	s := spareSorters.Get().(*timerSorter)
+	defer spareSorters.Put(s)
+	s.sort(list)
+}
+
+type timerSorter struct {
+	keys, spare []sortKey
+	unsorted    []queued
+}
+
+var spareSorters = sync.Pool{New: func() any { return new(timerSorter) }}
+
+func (s *timerSorter) sort(list []queued) {
 	const few = 256
-	var keys []sortKey
-	if len(list) > few {
-		keys = sortKeysOf(list)
-	}
-	if keys == nil {
+	if len(list) <= few || !s.findKeys(list) {
 		sortByComparing(list)
 		return
 	}
-	radixSort(keys, make([]sortKey, len(keys)))
-	unsorted := slices.Clone(list)
+	keys := s.keys
+	s.spare = slices.Grow(s.spare[:0], len(keys))[:len(keys)]
+	radixSort(keys, s.spare)
+	s.unsorted = append(s.unsorted[:0], list...)
 	for i, key := range keys {
-		list[i] = unsorted[key.start]
+		list[i] = s.unsorted[key.start]
 	}
+	clear(s.unsorted)
 	for start, end := 0, 1; start < len(list); start, end = end, end+1 {
 		for end < len(list) && keys[end].word == keys[start].word {
 			end++
@@ -40,19 +53,20 @@ func sortByComparing(list []queued) {
 	})
 }
 
-// sortKeysOf returns each timer's index, with the first bits in which the prefixes may differ. It returns nil if there are none.
-func sortKeysOf(list []queued) []sortKey {
+// findKeys takes each timer's index, with the first bits in which the prefixes may differ. It reports false if there are none.
+func (s *timerSorter) findKeys(list []queued) bool {
 	var differing [2]uint64
 	for i := range list {
 		differing[0] |= list[i].prefix[0] ^ list[0].prefix[0]
 		differing[1] |= list[i].prefix[1] ^ list[0].prefix[1]
 	}
 	if differing[0]|differing[1] == 0 {
-		return nil
+		return false
 	}
-	keys := make([]sortKey, len(list))
+	keys := slices.Grow(s.keys[:0], len(list))[:len(list)]
+	s.keys = keys
 	for i := range keys {
-		keys[i].start = i
+		keys[i] = sortKey{start: i}
 	}
 	// Four passes mostly leave few ties.
 	room := 4 * longestDigit
@@ -65,7 +79,7 @@ func sortKeysOf(list []queued) []sortKey {
 			room -= taken
 		}
 	}
-	return keys
+	return true
 }
 
 func appendBits(keys []sortKey, list []queued, half int, shift, width uint) {
