@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"runtime"
-	"runtime/debug"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -27,13 +25,4 @@ func MakeLarge[T byte | uint64](n int) []T {
 		_ = unix.Madvise(pages, unix.MADV_DONTNEED)
 	}
 	return list[min(skip, spare)/itemSize:][:n:n]
-}
-
-// ReserveHeap asks for huge pages under the next so many bytes of the Go heap, which takes no memory until they are used.
-// The runtime has no setting for that, but it uses freed space first, and the advice stays with the addresses.
-func ReserveHeap(size int) {
-	percent := debug.SetGCPercent(-1) // a collection that found the space in use would set its next goal by it
-	MakeLarge[byte](size)
-	runtime.GC()
-	debug.SetGCPercent(percent)
 }

@@ -4,6 +4,3 @@ package cpu
 
 // MakeLarge is make on this system.
 func MakeLarge[T byte | uint64](n int) []T { return make([]T, n) }
-
-// ReserveHeap does nothing on this system.
-func ReserveHeap(int) {}

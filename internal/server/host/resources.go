@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/weir-stream/weir/internal/cpu"
 )
 
 // LimitHeap lets the collector rest far from a budget and work harder near it. A limit that the
@@ -37,18 +35,12 @@ func PaceCollector(live bool) {
 
 var isLive atomic.Bool
 
-// awaitGrowth spares a run any collection while its heap is under 20 MiB, since the percentage also sets when the first one comes.
-// A heap that grows past that goes on in huge pages, on which state is about a sixth quicker to make and to reach.
+// awaitGrowth spares a run any collection while its heap is under 32 MiB, since the percentage also sets when the first one comes.
 var awaitGrowth = sync.OnceFunc(func() {
-	const reserved = 512 << 20
-	debug.SetGCPercent(500)
+	debug.SetGCPercent(800)
 	runtime.AddCleanup(new(*byte), func(struct{}) {
-		if isLive.Load() {
-			return
-		}
-		debug.SetGCPercent(200)
-		if debug.SetMemoryLimit(-1) >= 2*reserved {
-			cpu.ReserveHeap(reserved)
+		if !isLive.Load() {
+			debug.SetGCPercent(200)
 		}
 	}, struct{}{})
 })
