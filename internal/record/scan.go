@@ -70,6 +70,8 @@ type lead struct {
 	// Once its value has been an object, inner is that object's level and opening comes before its first lead.
 	inner   *level
 	opening *lead
+	// openingItem is the same for the objects in a list.
+	openingItem *lead
 }
 
 // noLead matches nothing.
@@ -114,14 +116,24 @@ func skipDigits(p unsafe.Pointer, i int) int {
 // spans, which must be zero. It returns the object's length, or -1, after which
 // Fault says why. If a wanted name comes twice, the first is blanked out in buf.
 func (s *Scanner) Object(buf []byte, spans []Span) int {
-	return s.object(buf, 0, &s.root, &s.top, spans, 1)
+	p := unsafe.Pointer(unsafe.SliceData(buf))
+	i, last := follow(p, 0, &s.root, &s.top.known, spans)
+	if byteAt(p, i) == '}' && i > 0 {
+		return i + 1
+	}
+	return s.restOfObject(buf, 0, i, last, &s.top, spans, 1)
 }
 
 // object scans the object at start, which is depth deep, and returns where it ends.
-func (s *Scanner) object(buf []byte, start int, previous *lead, in *level, spans []Span, depth int) int {
+func (s *Scanner) object(buf []byte, start int, opening *lead, in *level, spans []Span, depth int) int {
+	i, last := follow(unsafe.Pointer(unsafe.SliceData(buf)), start, opening, &in.known, spans)
+	return s.restOfObject(buf, start, i, last, in, spans, depth)
+}
+
+// restOfObject goes on from where follow has stopped.
+func (s *Scanner) restOfObject(buf []byte, start, i int, previous *lead, in *level, spans []Span, depth int) int {
 	p := unsafe.Pointer(unsafe.SliceData(buf))
-	for i := start; ; {
-		i, previous = follow(p, i, previous, &in.known, spans)
+	for ; ; i, previous = follow(p, i, previous, &in.known, spans) {
 		if byteAt(p, i) == '}' && i > start {
 			return i + 1
 		}
@@ -140,9 +152,12 @@ func (s *Scanner) object(buf []byte, start int, previous *lead, in *level, spans
 			s.dropRepeated(buf, spans, slot, in)
 		}
 		var span Span
-		if byteAt(p, i) == '{' && depth < leadDepth {
+		switch first := byteAt(p, i); {
+		case first == '{' && depth < leadDepth:
 			span, i = s.member(buf, i, m, spans, depth+1)
-		} else {
+		case first == '[' && byteAt(p, i+1) == '{' && depth+1 < leadDepth:
+			span, i = s.listOfObjects(buf, i, m, depth+1)
+		default:
 			span, i = s.value(p, i, depth)
 		}
 		if i < 0 {
@@ -164,6 +179,27 @@ func (s *Scanner) member(buf []byte, start int, m *lead, spans []Span, depth int
 	}
 	end := s.object(buf, start, m.opening, m.inner, spans, depth)
 	return NewSpan(start, end, formObject), end
+}
+
+// listOfObjects scans a list that is the value after a lead, by leads for as long as its items are objects.
+func (s *Scanner) listOfObjects(buf []byte, start int, m *lead, depth int) (Span, int) {
+	if m.openingItem == nil {
+		m.openingItem = &lead{next: &noLead}
+	}
+	p, items := unsafe.Pointer(unsafe.SliceData(buf)), s.levelOf(-1)
+	for i := start + 1; ; {
+		if i = s.object(buf, i, m.openingItem, items, nil, depth+1); i < 0 {
+			return 0, -1
+		}
+		var more bool
+		if i, more = s.afterItem(p, i, ']'); more && byteAt(p, i) == '{' {
+			continue
+		}
+		if more {
+			i = s.items(p, i, depth, ']')
+		}
+		return NewSpan(start, i, formArray), i
+	}
 }
 
 func (s *Scanner) levelOf(slot int) *level {

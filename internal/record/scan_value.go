@@ -168,7 +168,12 @@ func (s *Scanner) container(p unsafe.Pointer, i, depth int, closer byte) int {
 	if i = s.skipSpace(p, i); byteAt(p, i) == closer {
 		return i + 1
 	}
-	for {
+	return s.items(p, i, depth, closer)
+}
+
+// items scans those of an object or array from the one at i on.
+func (s *Scanner) items(p unsafe.Pointer, i, depth int, closer byte) int {
+	for more := true; more; i, more = s.afterItem(p, i, closer) {
 		if closer == '}' {
 			if _, i = s.name(p, i); i < 0 {
 				return -1
@@ -177,15 +182,19 @@ func (s *Scanner) container(p unsafe.Pointer, i, depth int, closer byte) int {
 		if _, i = s.value(p, i, depth); i < 0 {
 			return -1
 		}
-		switch i = s.skipSpace(p, i); byteAt(p, i) {
-		case closer:
-			return i + 1
-		case ',':
-			i = s.skipSpace(p, i+1)
-		default:
-			return s.fail(i, "expected , or "+string(closer))
-		}
 	}
+	return i
+}
+
+// afterItem returns where the next item begins or, if there are no more, what items does.
+func (s *Scanner) afterItem(p unsafe.Pointer, i int, closer byte) (_ int, more bool) {
+	switch i = s.skipSpace(p, i); byteAt(p, i) {
+	case closer:
+		return i + 1, false
+	case ',':
+		return s.skipSpace(p, i+1), true
+	}
+	return s.fail(i, "expected , or "+string(closer)), false
 }
 
 // IsNumber reports whether text is spelled as a JSON number.

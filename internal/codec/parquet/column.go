@@ -23,7 +23,7 @@ type column struct {
 
 	// taken counts the rows of a flat column's page that have been.
 	taken int
-	// entries holds the members of dictionary, and last a null.
+	// entries holds the members of dictionary: as numbers, or else as values and last a null.
 	dictionary parquet.Dictionary
 	entries    vector
 
@@ -139,12 +139,31 @@ func (c *column) takeCodes(v *vector) error {
 		}
 	}
 	data := v.page.Data()
-	v.Codes, v.Values, v.longest, v.isOdd = data.Int32(), c.entries.Values, c.entries.longest, c.entries.isOdd
-	entries := uint32(len(v.Values) - 1)
-	for _, code := range v.Codes {
-		if uint32(code) >= entries {
-			return errors.New("a value is not in its dictionary")
+	codes, entries := data.Int32(), &c.entries
+	v.longest, v.isOdd = entries.longest, entries.isOdd
+	if entries.Numbers != nil {
+		v.Column = entries.Column
+		v.Numbers = resized(&v.numbers, len(codes)+1)[:len(codes)] // which is not nil even if all are null
+		return lookUp(v.Numbers, codes, entries.Numbers)
+	}
+	v.Codes, v.Values = codes, entries.Values
+	known := uint32(len(v.Values) - 1)
+	for _, code := range codes {
+		if uint32(code) >= known {
+			return errUnknownCode
 		}
+	}
+	return nil
+}
+
+var errUnknownCode = errors.New("a value is not in its dictionary")
+
+func lookUp(numbers []int64, codes []int32, entries []int64) error {
+	for i, code := range codes[:len(numbers)] {
+		if uint(code) >= uint(len(entries)) {
+			return errUnknownCode
+		}
+		numbers[i] = entries[code]
 	}
 	return nil
 }
@@ -154,6 +173,11 @@ func (c *column) loadDictionary(dictionary parquet.Dictionary) error {
 	c.dictionary, c.entries = dictionary, vector{}
 	if err := c.takeValues(&c.entries, dictionary.Page()); err != nil {
 		return err
+	}
+	// Codes are quicker to group by, and numbers to add up. Few numbers may be a key.
+	const few = 256
+	if len(c.entries.Numbers) > few {
+		return nil
 	}
 	values := make([]record.Value, c.entries.Len(), c.entries.Len()+1)
 	for i := range values {
@@ -180,7 +204,7 @@ func (v *vector) holdSpelled(ends []int) {
 // spreadNulls moves the values to their rows, of which those below a definition level are null.
 func (v *vector) spreadNulls(levels []byte, present byte) {
 	switch {
-	case v.page.Dictionary() != nil:
+	case v.page.Dictionary() != nil && v.Numbers == nil:
 		v.Codes = spread(resized(&v.codes, len(levels)), v.Codes, levels, present, int32(len(v.Values)-1))
 	case v.Numbers != nil:
 		v.Numbers = spread(resized(&v.numbers, len(levels)), v.Numbers, levels, present, 0)
