@@ -43,7 +43,7 @@ type Codec interface {
 }
 
 // A Locator is a Codec whose values keep their parts elsewhere in memory. The
-// engine fetches those into the cache a few records ahead, a level at a time.
+// engine fetches those into the cache for a block of records, a level at a time.
 type Locator interface {
 	// Locate returns addresses, which need not be valid, at a depth from 0 to 2. They are zeros if there is nothing so deep.
 	Locate(v Value, depth int) (toRead, alsoToRead, toChange uintptr)

@@ -102,6 +102,3 @@ type TransformFunc func(out *Emitter, r *record.Record) error
 
 // Process calls f.
 func (f TransformFunc) Process(out *Emitter, r *record.Record) error { return f(out, r) }
-
-// Stateless returns the step that runs f on every worker.
-func Stateless(f TransformFunc) Step { return Step{NewTransform: func() Transform { return f }} }

@@ -132,23 +132,20 @@ func logical(left, right condition, decisive bool) condition {
 
 // ordering compiles a comparison whose operands are compiled.
 func (c *compiler) ordering(n *ast.BinaryNode) condition {
-	// These are for below, the same and above.
-	results := [4]bool{n.Operator[0] == '<', len(n.Operator) == 2, n.Operator[0] == '>'}
-	compare := c.compareAny
-	if isTime(n.Left) || isTime(n.Right) {
+	// An order is -1, 0 or 1. Looking its result up needs no branch.
+	results := [...]bool{n.Operator[0] == '<', len(n.Operator) == 2, n.Operator[0] == '>'}
+	compare, ofTimes := c.compareAny, isTime(n.Left) || isTime(n.Right)
+	if ofTimes {
 		compare = c.compareTimes
 	}
 	inOrder := func(a, b record.Value) (bool, error) {
 		order, ordered, err := compare(a, b)
-		return ordered && results[(order+1)&3], err
+		return ordered && results[order+1], err
 	}
-	if _, isNumber := n.Right.(*ast.IntegerNode); !isNumber {
+	if _, isNumber := n.Right.(*ast.IntegerNode); !isNumber || ofTimes {
 		return relate(inOrder, c.terms[n.Left].eval, c.terms[n.Right].eval)
 	}
 	left := c.quantity(n.Left)
-	if isTime(n.Left) {
-		return relate(inOrder, left, c.terms[n.Right].eval)
-	}
 	bound, _ := c.terms[n.Right].eval(nil) // compiling it met any error
 	return func(r *record.Record) (bool, error) {
 		v, err := left(r)
@@ -156,7 +153,7 @@ func (c *compiler) ordering(n *ast.BinaryNode) condition {
 			return false, err
 		}
 		if x, y, ok := record.Computed(v, bound); ok {
-			return results[(x.Cmp(y)+1)&3], nil
+			return results[x.Cmp(y)+1], nil
 		}
 		return inOrder(v, bound)
 	}

@@ -18,8 +18,6 @@ type Arena struct {
 	edits   slab[Edit]
 	values  slab[Value]
 	used    int
-	// epoch counts the resets.
-	epoch int
 	// projected is the last view that a Projection made, which it may use again.
 	projected projected
 	// lastOrigin is shared by records read back from storage.
@@ -39,7 +37,6 @@ func (a *Arena) Reset() {
 	a.edits.reset()
 	a.values.reset()
 	a.used, a.projected = 0, projected{}
-	a.epoch++
 }
 
 // Used returns the size of the payloads made since Reset, as they will be once they are written.

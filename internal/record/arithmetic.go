@@ -201,13 +201,13 @@ func (n Number) Cmp(m Number) int {
 		a, b, _, ok = align(n, m)
 	}
 	if ok {
-		return signOf(a > b) - signOf(a < b)
+		return oneIf(a > b) - oneIf(a < b)
 	}
 	return n.cmpBig(m)
 }
 
-// signOf lets a comparison be made with no branch, which could only be guessed at.
-func signOf(isTrue bool) int {
+// oneIf lets a comparison be made with no branch, which could only be guessed at.
+func oneIf(isTrue bool) int {
 	if isTrue {
 		return 1
 	}

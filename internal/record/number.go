@@ -184,8 +184,8 @@ func (n Number) IsSurelyWithin(bounds *[2]Number) bool {
 // IsComputed reports whether v came from Number.Value and is short.
 func (v Value) IsComputed() bool { return v.form == formDecimal }
 
-// Computed returns the number of a value that IsComputed.
-func (v Value) Computed() Number { return Number{coef: v.size, exp: v.exp} }
+// ComputedNumber returns the number of a value that IsComputed.
+func (v Value) ComputedNumber() Number { return Number{coef: v.size, exp: v.exp} }
 
 // Computed returns two values as numbers, if both came from Number.Value and are short.
 func Computed(a, b Value) (x, y Number, ok bool) {

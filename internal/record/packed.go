@@ -33,7 +33,7 @@ func (p Packed) AppendColumn(text []byte, lines, spans []Span, stride int) (_ Pa
 	}
 	longest = Span(heads).size()
 	if longest <= 2*shortText {
-		return p.appendShort(text, lines, spans, stride), found, longest
+		return p.appendSmallValues(text, lines, spans, stride), found, longest
 	}
 	for i, line := range lines {
 		span := spans[i*stride]
@@ -42,8 +42,8 @@ func (p Packed) AppendColumn(text []byte, lines, spans []Span, stride int) (_ Pa
 	return p, found, longest
 }
 
-// appendShort gives every value a head of two bytes and copies a block of fixed size, so that it needs no branch.
-func (p Packed) appendShort(text []byte, lines, spans []Span, stride int) Packed {
+// appendSmallValues gives every value a head of two bytes and copies a block of fixed size, so that it needs no branch.
+func (p Packed) appendSmallValues(text []byte, lines, spans []Span, stride int) Packed {
 	type room struct {
 		head [2]byte
 		text [2][shortText]byte
@@ -65,7 +65,7 @@ func (p Packed) Take(values []Value) (rest Packed) {
 	at := 0
 	for i := 0; i < len(values); i++ {
 		var taken int
-		taken, at = p.takeShort(values[i:], at)
+		taken, at = p.takeSmallValues(values[i:], at)
 		if i += taken; i < len(values) {
 			var span Span
 			span, at = p.spanAt(at)
@@ -75,8 +75,8 @@ func (p Packed) Take(values []Value) (rest Packed) {
 	return p[at:]
 }
 
-// takeShort takes values from an offset on, for as long as they have heads of two bytes.
-func (p Packed) takeShort(values []Value, at int) (taken, end int) {
+// takeSmallValues takes values from an offset on, for as long as they have heads of two bytes.
+func (p Packed) takeSmallValues(values []Value, at int) (taken, end int) {
 	for i := range values {
 		if uint(at)+2 >= uint(len(p)) {
 			return i, at

@@ -45,7 +45,7 @@ func (r *Record) appendEdits(dst []byte, edits []Edit) []byte {
 		if text, form := r.Spelling(slot); form == FormPlain {
 			dst = append(AppendShort(append(dst, '"'), text), '"')
 		} else if v := r.at(r.spans[slot]); v.IsComputed() {
-			dst = v.Computed().Append(dst)
+			dst = v.ComputedNumber().Append(dst)
 		} else {
 			dst = v.AppendJSON(dst)
 		}

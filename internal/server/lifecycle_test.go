@@ -198,7 +198,8 @@ type crashing struct{}
 func (crashing) Settings() []component.Setting { return nil }
 
 func (crashing) Build(*component.Build) (component.Step, error) {
-	return component.Stateless(func(*component.Emitter, *record.Record) error { panic("a bug in a step") }), nil
+	crash := component.TransformFunc(func(*component.Emitter, *record.Record) error { panic("a bug in a step") })
+	return component.Step{NewTransform: func() component.Transform { return crash }}, nil
 }
 
 func TestAFailureStopsOnlyItsOwnPipeline(t *testing.T) {

@@ -21,12 +21,6 @@ type runBuffer struct {
 	growth int64
 }
 
-// A sortKey is where a change starts, and eight bytes of its key.
-type sortKey struct {
-	word  uint64
-	start int
-}
-
 var runBuffers = sync.Pool{New: func() any { return new(runBuffer) }}
 
 func (b *runBuffer) release() {

@@ -1,5 +1,11 @@
 package state
 
+// A sortKey is some bits of an item's key, and where the item starts in its list.
+type sortKey struct {
+	word  uint64
+	start int
+}
+
 // radixSort orders keys by their words. It makes a pass for each digit in which those differ.
 func radixSort(list, spare []sortKey) {
 	var differing uint64

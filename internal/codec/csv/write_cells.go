@@ -16,7 +16,7 @@ func (s *file) appendRow(dst []byte, cells []record.Value) []byte {
 			dst = append(dst, s.separatorByte)
 		}
 		if v.IsComputed() {
-			dst = v.Computed().Append(dst)
+			dst = v.ComputedNumber().Append(dst)
 		} else {
 			dst = s.appendCell(dst, v)
 		}
@@ -31,7 +31,7 @@ func (s *file) appendSlots(dst []byte, r *record.Record, slots []int32) []byte {
 		if text, form := r.Spelling(slot); len(text) > 0 && (text[0] > '@' || form != record.FormPlain) && s.isBare(text) {
 			dst = record.AppendShort(dst, text)
 		} else if v := r.Slot(slot); v.IsComputed() {
-			dst = v.Computed().Append(dst)
+			dst = v.ComputedNumber().Append(dst)
 		} else {
 			dst = s.appendCell(dst, v)
 		}

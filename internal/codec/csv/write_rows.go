@@ -84,8 +84,8 @@ func (b *rowBuilder) add(index int, v record.Value) bool {
 	return true
 }
 
-// appendRow appends a record that is a CSV row. It reports false for any other,
-// and for one whose fields lack columns or are in another order than those.
+// appendRow appends a record that is a CSV row. It reports false for any other, for one that
+// has only some slots left, and for one whose fields lack columns or are in another order than those.
 func (p *rowPlan) appendRow(dst []byte, s *file, to *columns, r *record.Record) ([]byte, bool) {
 	row, layout := r.Row()
 	edits, closed := r.Edits()

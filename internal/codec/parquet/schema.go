@@ -77,12 +77,7 @@ func appendDouble(dst []byte, v record.Value) []byte {
 
 func toUnits(scale int) func(record.Value) int64 {
 	return func(v record.Value) int64 {
-		n, _, _ := v.Number() // the survey has read it
-		if n.Exponent() == int32(-scale) && n.IsShort() {
-			units, _ := n.InUnits(int32(-scale))
-			return units
-		}
-		units, _ := unitsOf(n, scale)
+		units, _ := unitsOf(numberOf(v), scale)
 		return units
 	}
 }

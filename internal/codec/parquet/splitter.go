@@ -54,12 +54,14 @@ func (s *splitter) walk(line []byte) []record.Value {
 	return s.cells
 }
 
-// objectOf puts members in order of name, since a block does not keep their own.
+// objectOf puts members in order of name, and keeps the last of each, since a block has no more of them.
 func objectOf(members [][2]record.Value) record.Value {
 	slices.SortStableFunc(members, func(a, b [2]record.Value) int { return bytes.Compare(a[0].Bytes(), b[0].Bytes()) })
 	object := []byte{'{'}
-	for _, member := range members {
-		object = record.AppendMember(object, member[0], member[1])
+	for i, member := range members {
+		if i+1 == len(members) || !bytes.Equal(member[0].Bytes(), members[i+1][0].Bytes()) {
+			object = record.AppendMember(object, member[0], member[1])
+		}
 	}
 	return record.JSON(append(object, '}'))
 }

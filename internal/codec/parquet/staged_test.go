@@ -60,7 +60,9 @@ func TestBlocksGiveTheFileThatTheirLinesWould(t *testing.T) {
 	}{
 		"mixed values":   {5000, mixed},
 		"several groups": {9000, func(i int) string { return fmt.Sprintf(`{"n":%d,"text":"%d%s"}`, i, i, padding) }},
-		"too many names": {1400, func(i int) string { return fmt.Sprintf(`{"z%d":"%[1]d","n":%d,"a%[1]d":%[2]d}`, min(i, 1100), i%7) }},
+		"too many names": {1400, func(i int) string {
+			return fmt.Sprintf(`{"z%d":"%[1]d","n":%d,"a%[1]d":%[2]d,"z%[1]d":0}`, min(i, 1100), i%7)
+		}},
 	} {
 		var lines []string
 		for i := range c.lines {

@@ -50,11 +50,12 @@ func (f *faulty) Settings() []component.Setting {
 
 func (f *faulty) Build(*component.Build) (component.Step, error) {
 	misbehave(f.atLoad)
-	return component.Stateless(func(e *component.Emitter, r *record.Record) error {
+	pass := component.TransformFunc(func(e *component.Emitter, r *record.Record) error {
 		misbehave(string(r.AppendPayload(nil)))
 		e.Pass(component.Main, r)
 		return nil
-	}), nil
+	})
+	return component.Step{NewTransform: func() component.Transform { return pass }}, nil
 }
 
 var hoard [][]byte

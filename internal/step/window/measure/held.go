@@ -94,11 +94,7 @@ func readOccurrence(r *record.Reader) occurrence {
 
 // shorten moves the tail to a list, unless counting its repeats makes it short enough.
 func (h *held) shorten(c *component.Context, v *view, at record.Time) {
-	// Values that have hardly repeated are mostly followed by more of the kind.
-	const restAfterFailure = 7
-	if s := v.source; v.resting > 0 && len(h.lists) > 0 {
-		v.resting--
-	} else if s.take != nil && !s.holdsPoints() {
+	if s := v.source; s.take != nil && !s.holdsPoints() {
 		v.tally.reset(0, 1, false)
 		v.tally.addStored(h.tail)
 		counted := v.scratch[:0]
@@ -109,7 +105,6 @@ func (h *held) shorten(c *component.Context, v *view, at record.Time) {
 		if len(counted) < longestTail/2 {
 			return
 		}
-		v.resting = restAfterFailure
 	}
 	if len(h.lists) == 0 {
 		h.lists = append(h.lists, int64(at))

@@ -16,9 +16,6 @@ type view struct {
 	// records is the totals of the view that has no source.
 	records totals
 
-	// resting counts the tails that are yet to be stored without counting their repeats.
-	resting int
-
 	loaded bool
 	sorted numberList
 	points []point
