@@ -224,3 +224,14 @@ func TestPerlReadsFixedWidthBack(t *testing.T) {
 		t.Errorf("got %q and %v", cells, err)
 	}
 }
+
+func TestHalfOfASurrogatePairIsReplacedInParquet(t *testing.T) {
+	const (
+		halves = `{"s":"\ud800","o":{"\udc00":["\uD800","\ud800\ud83d\ude00\ude00","\\ud800\n\u00e9","\\\ud800\u0041"]}}` + "\n"
+		want   = `{"s":"` + "\ufffd" + `","o":{"\ufffd":["\ufffd","\ufffd\ud83d\ude00\ufffd","\\ud800\n\u00e9","\\\ufffd\u0041"]}}` + "\n"
+	)
+	got := weirtest.Run(t, weirtest.Job{Pipeline: "outputs: [file: out/main.parquet]", Files: map[string]string{"in.jsonl": halves}})
+	if got.Files["main.parquet"] != want {
+		t.Errorf("\n got %s\nwant %s", got.Files["main.parquet"], want)
+	}
+}

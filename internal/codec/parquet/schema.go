@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"github.com/weir-stream/weir/internal/codec/format"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -64,6 +65,7 @@ func (t storedType) element(name string) meta.SchemaElement {
 func appendJSON(dst []byte, v record.Value) []byte {
 	start := len(dst)
 	dst = v.AppendJSON(append(dst, 0, 0, 0, 0))
+	format.ReplaceHalfPairs(dst[start+4:])
 	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	return dst
 }
