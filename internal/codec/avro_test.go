@@ -4,24 +4,18 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"math/big"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/linkedin/goavro/v2"
 
-	"github.com/weir-stream/weir/internal/codec"
-	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
-	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/weirtest"
 	"github.com/weir-stream/weir/internal/weirtest/must"
 )
@@ -125,32 +119,10 @@ func TestAvroIn(t *testing.T) {
 	}
 }
 
-// trickle has nothing yet before each of its bytes.
-type trickle struct {
-	io.Reader
-	isReady bool
-}
-
-func (r *trickle) Read(p []byte) (int, error) {
-	if r.isReady = !r.isReady; r.isReady {
-		return 0, component.ErrNotYet
-	}
-	return r.Reader.Read(p[:1])
-}
-
 func TestAnAvroFileMayArriveAByteAtATime(t *testing.T) {
 	file := avroFile(t, everyAvroType, "deflate", []any{everyAvroValue()}, []any{everyAvroValue()})
-	reading := must.Get(input{}.prepare())(t)
-	reader := reading.NewReader(&trickle{Reader: strings.NewReader(file)}, codec.FileOrigin("in"), 1<<10)
-	var got []string
-	err := component.ErrNotYet
-	for errors.Is(err, component.ErrNotYet) {
-		err = reader.Each(func(r *record.Record) error {
-			got = append(got, string(r.AppendPayload(nil)))
-			return nil
-		})
-	}
-	if err != nil || !slices.Equal(got, []string{everyAvroJSON, everyAvroJSON}) {
+	got, err := input{name: "in"}.readInPieces(file, 1)
+	if err != nil || got != strings.Repeat(everyAvroJSON+"\n", 2) {
 		t.Errorf("got %s and %v", got, err)
 	}
 }

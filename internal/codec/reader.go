@@ -29,6 +29,8 @@ type Reader struct {
 	isMember bool
 	// filter is nil once it has been applied.
 	filter func(io.Reader) io.Reader
+	// chosen is the file's format, or nil for a zip of other files.
+	chosen *fileReader
 	// chunks is nil until enough has arrived to open the file.
 	chunks format.Chunks
 }
@@ -61,6 +63,21 @@ func (r *Reader) open() error {
 	if r.chunks != nil {
 		return nil
 	}
+	if err := r.choose(); err != nil {
+		return err
+	}
+	chunks, err := r.openChosen()
+	if err == nil {
+		r.chunks = chunks
+	}
+	return err
+}
+
+// choose looks again each time that more has arrived, for as long as the start is there to be seen.
+func (r *Reader) choose() error {
+	if r.input.IsSpooled() {
+		return nil
+	}
 	head, marked, err := peekAtMagic(r.input)
 	if err != nil {
 		return err
@@ -68,25 +85,20 @@ func (r *Reader) open() error {
 	if r.filter != nil && marked == nil {
 		r.input, r.filter = r.input.With(r.filter(r.input.Rest())), nil
 	}
-	f, err := r.reading.choose(r.input, head, marked)
-	if err != nil {
-		return err
-	}
-	var chunks format.Chunks
-	switch {
-	case f == nil && r.isMember:
-		err = errors.New("it is a zip inside a zip; unpack the outer one")
-	case f == nil:
-		chunks, err = r.reading.openArchive(r.input, r.filter)
-	case r.filter != nil:
-		err = errNotOneText
-	default:
-		chunks, err = f.config.Open(r.input)
-	}
-	if err == nil {
-		r.chunks = chunks
-	}
+	r.chosen, err = r.reading.choose(r.input, head, marked)
 	return err
+}
+
+func (r *Reader) openChosen() (format.Chunks, error) {
+	switch {
+	case r.chosen == nil && r.isMember:
+		return nil, errors.New("it is a zip inside a zip; unpack the outer one")
+	case r.chosen == nil:
+		return r.reading.openArchive(r.input, r.filter)
+	case r.filter != nil:
+		return nil, errNotOneText
+	}
+	return r.chosen.config.Open(r.input)
 }
 
 // Next fills in a chunk's Data and Decode, or returns io.EOF.

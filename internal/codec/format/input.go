@@ -157,6 +157,9 @@ func (in *Input) File() (_ *io.SectionReader, err error) {
 	return io.NewSectionReader(in.spool, 0, in.spooled), err
 }
 
+// IsSpooled reports whether File has begun to copy the input. Peek can then no longer show its start.
+func (in *Input) IsSpooled() bool { return in.spool != nil }
+
 // Close removes what File made. It does not close the source.
 func (in *Input) Close() error {
 	spool := in.spool
