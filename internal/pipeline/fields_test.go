@@ -182,3 +182,18 @@ func TestPathsFollowTheZone(t *testing.T) {
 		t.Errorf("the files are %v", got.Files)
 	}
 }
+
+func TestAStarIsNoField(t *testing.T) {
+	const input = `{"t":1,"a":1,"b":1}` + "\n" + `{"t":1,"a":1,"b":2}`
+	for steps, want := range map[string]string{
+		`keep: a, dedup: {key: "*"}`:                                                        `{"a":1}`,
+		hourly("key: b, measures: {n: count}") + `, drop: b, dedup: ["*"]`:                  `"n":1}`,
+		"keep: [t, a], " + hourly(`measures: {n: {count: "*", where: a > 0}}`):              `"n":2}`,
+		"keep: [t, a], " + hourly(`measures: {e: {examples: "*", limit: 1, show: always}}`): `"e":[{"t":1,"a":1}]`,
+	} {
+		got := weirtest.NewProject(t, fieldsJob(steps, input)).Run(t.Context(), engine.Options{})
+		if got.Err != nil || got.Summary.Written != 1 || !strings.Contains(got.Main(), want) || len(got.Summary.Warnings) > 0 {
+			t.Errorf("%s: got %s, %v and %q", steps, got.Main(), got.Err, got.Summary.Warnings)
+		}
+	}
+}

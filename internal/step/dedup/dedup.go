@@ -49,6 +49,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 			return component.Step{}, b.At.Errorf(`the key "*" is the whole record, so it stands alone`)
 		}
 		appendKey, names = appendWholeRecord, []string{"record", "group"}
+		c.key[0].MarkOptional() // it names no field
 		b.Schema.ReadWhole()
 	}
 	op := &operator{format: b.Timing.Format()}
