@@ -96,7 +96,11 @@ func (d *side) run(ctx context.Context, s *session) error {
 	if mends != nil {
 		replay.Amender = mends
 	}
-	summary, err := s.run(ctx, d.plan, replay, rows)
+	keepers, corrections := []engine.Keeper{rows}, findLeftOut(d.plan)
+	for _, left := range corrections {
+		keepers = append(keepers, left.keeper())
+	}
+	summary, err := s.run(ctx, d.plan, replay, keepers...)
 	if err != nil {
 		return fmt.Errorf("the %s pipeline: %w", d.label, err)
 	}
@@ -105,6 +109,11 @@ func (d *side) run(ctx context.Context, s *session) error {
 	}
 	for _, warning := range summary.Warnings {
 		s.warn("the " + d.label + " pipeline: " + warning)
+	}
+	for _, left := range corrections {
+		if left.rows > 0 {
+			s.warn("the " + d.label + " pipeline: " + left.warning())
+		}
 	}
 	d.rejected = summary.Rejected
 	if mends != nil {

@@ -118,6 +118,30 @@ func TestCompareTotalsOnlyWhatAddsUp(t *testing.T) {
 	}
 }
 
+func TestCompareSaysWhenCorrectionsAreLeftOut(t *testing.T) {
+	const outputs = "outputs: [file: out/main.jsonl, {from: monthly.corrections, file: out/revised.jsonl}]\n"
+	joined := edited(corrected, "keep: [eur, previous]", "set: {due: eur}") + outputs
+	apart := edited(joined, "[monthly, monthly.corrections]", "monthly")
+	windowIsLast := edited(apart, "  - from: monthly\n    set: {due: eur}\n", "")
+	for _, c := range []struct {
+		text, late, total string
+		warnings          int
+	}{
+		{apart, lateFebruary, "{eur 200 400 200}", 2},
+		{windowIsLast, lateFebruary, "{eur 200 400 200}", 2},
+		{apart, ratedHeader, "{eur 200 400 200}", 0},
+		{joined, lateFebruary, "{eur 202 404 202}", 0},
+	} {
+		p := newProject(t, c.text, nil)
+		p.give("in1.csv", february, engine.Options{})
+		p.give("in2.csv", c.late, engine.Options{})
+		_, sum := p.compare(edited(c.text, "* price", "* price * 2"), p.state())
+		expect(t, "the total of"+c.text, fmt.Sprint(sum.Totals[0]), c.total)
+		expect(t, "the warnings of"+c.text, strings.Count(fmt.Sprint(sum.Warnings), "leave out 1 revised row on monthly.corrections"), c.warnings)
+		expect(t, "all its warnings", len(sum.Warnings), c.warnings)
+	}
+}
+
 func TestCompareDoesNotTotalAPriceFromTheInput(t *testing.T) {
 	const (
 		input   = "id,at,units,price\n1,1741000000,2,10\n2,1741000001,3,20\n"
