@@ -66,7 +66,6 @@ func (s *Splitter) prepare(schema *Schema) {
 		}
 		return -1
 	}), false)
-	s.scanner.keepsRepeats = true
 }
 
 // Split returns a record's value in each column, valid until the next call, and reports whether it had no other fields.

@@ -91,7 +91,7 @@ func TestRecallAgreesWithItsPortableTwin(t *testing.T) {
 			t.Fatalf("%q is number %d, want %d", texts[i], got[0], want[0])
 		}
 		if span := r.spans[0]; span.isShortKey(r) {
-			table.intern(span.keyWords(r))
+			table.intern(span.Words(r.body))
 		}
 	}
 	if recalled < len(records)/2 {

@@ -86,7 +86,7 @@ func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
 		r := records[i]
 		switch span := f.span(r); {
 		case span.isShortKey(r):
-			codes[i] = g.values.intern(span.keyWords(r))
+			codes[i] = g.values.intern(span.Words(r.body))
 			i++
 			i += g.values.recall(f, records[i:], codes[i:])
 		case span.form() == formColumn && r.view.columns[span.start()].isSmallDictionary(len(records)):
@@ -99,14 +99,15 @@ func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
 	return len(g.values.used) <= most
 }
 
-// isShortKey reports whether the span is of text that keyWords can take.
+// isShortKey reports whether the span is of text that Words can take.
 func (s Span) isShortKey(r *Record) bool {
-	return uint32(s) < (shortKey+1)<<4 && s.isOwnText() && s.start()+shortKey < cap(r.body)
+	return uint32(s) < (ShortKey+1)<<4 && s.isOwnText() && s.start()+ShortKey < cap(r.body)
 }
 
-func (s Span) keyWords(r *Record) (a, b uint64) {
-	words := (*[2][8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), s>>32))
-	size := uint64(s) >> 4 & shortKey
+// Words returns text of up to ShortKey bytes as two words, the second with its length. Sixteen bytes must be there to be read.
+func (s Span) Words(text []byte) (a, b uint64) {
+	words := (*[2][8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(text)), s>>32))
+	size := uint64(s) >> 4 & ShortKey
 	mask := &shortKeyMasks[size]
 	return binary.LittleEndian.Uint64(words[0][:]) & mask[0], binary.LittleEndian.Uint64(words[1][:])&mask[1] | size<<56
 }
@@ -120,7 +121,7 @@ func (t *interner) recallPortably(f *Field, records []*Record, codes []int32) in
 		if !span.isShortKey(r) {
 			return i
 		}
-		a, b := span.keyWords(r)
+		a, b := span.Words(r.body)
 		e := &table[homeOf(a, b)]
 		if e.a != a || e.b != b || e.number == 0 {
 			return i
@@ -169,10 +170,10 @@ func recallEntries(records []*Record, entries, dense, codes []int32) int {
 	return len(records)
 }
 
-// shortKey is the most bytes that fit two words beside their count.
-const shortKey = 15
+// ShortKey is the most bytes that fit two words beside their count.
+const ShortKey = 15
 
-var shortKeyMasks = func() (masks [shortKey + 1][2]uint64) {
+var shortKeyMasks = func() (masks [ShortKey + 1][2]uint64) {
 	for size := range masks {
 		masks[size] = [2]uint64{1<<(8*min(size, 8)) - 1, 1<<(8*max(size-8, 0)) - 1}
 	}
@@ -181,13 +182,13 @@ var shortKeyMasks = func() (masks [shortKey + 1][2]uint64) {
 
 // internValue marks every value but short text by a count that is too high for that.
 func (g *Grouper) internValue(v Value) int32 {
-	const isWhole, isLong = (shortKey + 1) << 56, (shortKey + 2) << 56
+	const isWhole, isLong = (ShortKey + 1) << 56, (ShortKey + 2) << 56
 	if v.form == formDecimal || v.form <= formTrue || v.form == formTime {
 		return g.values.intern(uint64(v.size), isWhole|uint64(v.form)<<32|uint64(uint32(v.exp)))
 	}
 	var buf [64]byte
 	part := AppendKeyPart(buf[:0], v)
-	if size := len(part) - 1; size <= shortKey {
+	if size := len(part) - 1; size <= ShortKey {
 		text := unsafe.Pointer(&buf)
 		return g.values.intern(wordAt(text, 0)&shortKeyMasks[size][0], wordAt(text, 8)&shortKeyMasks[size][1]|uint64(size)<<56)
 	}

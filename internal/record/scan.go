@@ -25,10 +25,8 @@ type Scanner struct {
 	schema *Schema
 	// lines makes a line feed end the record instead of being space.
 	lines bool
-	// keepsRepeats leaves the text alone when a wanted name comes twice.
-	keepsRepeats bool
-	root         lead
-	top          level
+	root  lead
+	top   level
 	// levels has the objects whose members have slots, by their own slot, and others serves the rest.
 	levels map[int]*level
 	others *level
@@ -220,7 +218,7 @@ func (s *Scanner) levelOf(slot int) *level {
 
 // dropRepeated forgets the first of two members with one name.
 func (s *Scanner) dropRepeated(buf []byte, spans []Span, slot int, in *level) {
-	if in == &s.top && !s.keepsRepeats {
+	if in == &s.top && s.schema.find == nil {
 		blankMember(buf, spans[slot])
 	}
 	s.schema.emptyWithin(spans, slot)

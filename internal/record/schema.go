@@ -43,7 +43,7 @@ type slot struct {
 func NewSchema() *Schema { return &Schema{byName: map[slotName]int{}, made: map[string]bool{}} }
 
 // OpenSchema returns a schema, for a Scanner alone, that asks find for the slot of a name, or -1.
-// A scanner remembers the answer.
+// A scanner remembers the answer, and leaves the text alone if a name comes twice.
 func OpenSchema(find func(name []byte) int) *Schema { return &Schema{find: find} }
 
 // Names returns the top-level names.

@@ -1,10 +1,7 @@
 package parquet
 
 import (
-	"bytes"
 	"encoding/binary"
-	"slices"
-	"sync"
 
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -13,7 +10,7 @@ import (
 //
 //	blockMark, and then as 32 bits each: the block's size, and that of its lines
 //	the count of lines, and a list of their lengths
-//	for each column, in order of first appearance: its name, kinds, longest and values
+//	for each column, in order of first appearance: its name, kinds, longest, values and codes
 //
 // Lists are as record.AppendBytes writes them.
 type block struct {
@@ -27,7 +24,43 @@ type blockColumn struct {
 	// kinds has a bit for each record.Kind among the values, and longest is the greatest of their lengths.
 	kinds   uint8
 	longest int
-	values  record.Packed
+	// values has each row's or, if there are codes, those that the codes are indexes of.
+	values record.Packed
+	codes  []byte
+}
+
+// batchRows is how many values of a column are handled at once.
+const batchRows = 128
+
+// distinct returns the values of a column that has codes.
+func (c *blockColumn) distinct() (values []record.Value) {
+	for rest := c.values; len(rest) > 0; {
+		var v record.Value
+		v, rest = rest.Next()
+		values = append(values, v)
+	}
+	return values
+}
+
+// eachBatch gives take so many of the rows' values. In a zero column they are all missing.
+func (c *blockColumn) eachBatch(rows int, take func([]record.Value)) {
+	var cells [batchRows]record.Value
+	var distinct []record.Value
+	if len(c.codes) > 0 {
+		distinct = c.distinct()
+	}
+	for from, rest := 0, c.values; from < rows; from += batchRows {
+		batch := cells[:min(rows-from, batchRows)]
+		switch {
+		case distinct != nil:
+			for i := range batch {
+				batch[i] = distinct[c.codes[from+i]]
+			}
+		case rest != nil:
+			rest = rest.Take(batch)
+		}
+		take(batch)
+	}
 }
 
 const (
@@ -43,6 +76,7 @@ func (b *block) append(dst []byte, textSize int) []byte {
 	for _, c := range b.columns {
 		dst = binary.AppendUvarint(record.AppendBytes(dst, c.name), uint64(c.kinds))
 		dst = record.AppendBytes(binary.AppendUvarint(dst, uint64(c.longest)), c.values)
+		dst = record.AppendBytes(dst, c.codes)
 	}
 	binary.LittleEndian.PutUint32(dst[start+1:], uint32(len(dst)-start))
 	binary.LittleEndian.PutUint32(dst[start+5:], uint32(textSize))
@@ -58,7 +92,7 @@ func (b *block) read(stored []byte) error {
 	r := record.NewReader(stored[blockHeadSize:])
 	b.rows, b.lengths, b.columns = int(r.Uint()), r.Bytes(), b.columns[:0]
 	for r.More() {
-		b.columns = append(b.columns, blockColumn{r.Bytes(), uint8(r.Uint()), int(r.Uint()), r.Bytes()})
+		b.columns = append(b.columns, blockColumn{r.Bytes(), uint8(r.Uint()), int(r.Uint()), r.Bytes(), r.Bytes()})
 	}
 	return r.Err()
 }
@@ -67,95 +101,29 @@ func (b *block) read(stored []byte) error {
 func (b *block) narrow(from, to int) {
 	skipped := make([]record.Value, from)
 	for i := range b.columns {
-		b.columns[i].values = b.columns[i].values.Take(skipped)
+		if c := &b.columns[i]; len(c.codes) > 0 {
+			c.codes = c.codes[from:to]
+		} else {
+			c.values = c.values.Take(skipped)
+		}
 	}
 	b.rows = to - from
 }
 
 // appendLines puts the lines together again, though with their members in the order of the columns.
 func (b *block) appendLines(dst []byte) []byte {
-	for range b.rows {
+	columns := make([][]record.Value, len(b.columns))
+	for i := range b.columns {
+		b.columns[i].eachBatch(b.rows, func(values []record.Value) { columns[i] = append(columns[i], values...) })
+	}
+	for row := range b.rows {
 		dst = append(dst, '{')
-		for i := range b.columns {
-			c := &b.columns[i]
-			var v record.Value
-			if v, c.values = c.values.Next(); v.Exists() {
-				dst = record.AppendMember(dst, record.TextBytes(c.name), v)
+		for i, values := range columns {
+			if v := values[row]; v.Exists() {
+				dst = record.AppendMember(dst, record.TextBytes(b.columns[i].name), v)
 			}
 		}
 		dst = append(dst, '}', '\n')
 	}
 	return dst
-}
-
-// A blockBuilder makes a block of lines, a few at a time.
-type blockBuilder struct {
-	block
-	text []byte
-	// lines are yet to be added to the columns, and spans has their members.
-	lines, spans []record.Span
-}
-
-var spareBuilders = sync.Pool{New: func() any { return new(blockBuilder) }}
-
-const (
-	// Fewer lines, or more names, are not worth taking apart.
-	leastBlockRows   = 16
-	mostBlockColumns = 512
-	linesAtOnce      = 64
-)
-
-// build takes valid lines, which have record.Padding after them. It reports false if they are too unlike, or too deep, for a block.
-func (b *blockBuilder) build(text []byte) bool {
-	b.rows, b.lengths, b.columns = 0, b.lengths[:0], b.columns[:0]
-	b.text, b.lines, b.spans = text[:len(text)+record.Padding], b.lines[:0], b.spans[:0]
-	var names [][]byte
-	index := map[string]int{}
-	scanner := record.NewScanner(record.OpenSchema(func(name []byte) int {
-		if _, known := index[string(name)]; !known {
-			index[string(name)], names = len(names), append(names, bytes.Clone(name))
-		}
-		return index[string(name)]
-	}), true)
-	for start := 0; start < len(text); {
-		before, width := len(b.spans), len(b.columns)
-		b.spans = append(b.spans, make([]record.Span, width)...)
-		length := scanner.Object(b.text[start:], b.spans[before:])
-		isSparse := (b.rows+len(b.lines))*width > start+len(text)/8
-		if length < 0 || b.text[start+length] != '\n' || len(names) > mostBlockColumns || isSparse {
-			return false
-		}
-		if len(names) > width {
-			b.addLines()
-			b.addColumns(names[width:])
-			continue
-		}
-		b.lines = append(b.lines, record.NewSpan(start, start, record.FormRaw))
-		b.lengths = binary.AppendUvarint(b.lengths, uint64(length+1))
-		if len(b.lines) == linesAtOnce {
-			b.addLines()
-		}
-		start += length + 1
-	}
-	b.addLines()
-	return true
-}
-
-func (b *blockBuilder) addLines() {
-	for i := 0; i < len(b.columns) && len(b.lines) > 0; i++ {
-		c := &b.columns[i]
-		values, kinds, longest := c.values.AppendColumn(b.text, b.lines, b.spans[i:len(b.lines)*len(b.columns)], len(b.columns))
-		c.values, c.kinds, c.longest = values, c.kinds|kinds, max(c.longest, longest)
-	}
-	b.rows += len(b.lines)
-	b.lines, b.spans = b.lines[:0], b.spans[:0]
-}
-
-// addColumns starts columns that are missing from the lines so far.
-func (b *blockBuilder) addColumns(names [][]byte) {
-	for _, name := range names {
-		b.columns = slices.Grow(b.columns, 1)[:len(b.columns)+1]
-		c := &b.columns[len(b.columns)-1]
-		*c = blockColumn{name: name, values: append(c.values[:0], make([]byte, b.rows)...)}
-	}
 }

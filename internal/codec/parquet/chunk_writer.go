@@ -71,15 +71,50 @@ func (w *chunkWriter) add(cells []record.Value, stride int) {
 		count := min((batchRows-len(w.levels)%batchRows)*stride, len(cells))
 		w.addToPage(cells[:count], stride)
 		cells = cells[count:]
-		if len(w.levels)%batchRows != 0 {
-			continue
-		}
-		isOutgrown := w.isCoded && w.hasOutgrownCodes()
-		if isOutgrown || len(w.plain)+len(w.levels)+4*len(w.codes) >= pageSize {
-			w.closePage()
-		}
-		w.isCoded = w.isCoded && !isOutgrown
+		w.endBatch()
 	}
+}
+
+func (w *chunkWriter) endBatch() {
+	if len(w.levels)%batchRows != 0 {
+		return
+	}
+	isOutgrown := w.isCoded && w.hasOutgrownCodes()
+	if isOutgrown || len(w.plain)+len(w.levels)+4*len(w.codes) >= pageSize {
+		w.closePage()
+	}
+	w.isCoded = w.isCoded && !isOutgrown
+}
+
+// addColumn is add for so many rows of a block.
+func (w *chunkWriter) addColumn(c *blockColumn, rows int) {
+	const nils = 1<<record.KindMissing | 1<<record.KindNull
+	rest := *c
+	if len(c.codes) > 0 && c.kinds&nils == 0 {
+		recoded := w.recode(c.distinct(), c.codes)
+		rest.codes, rows = c.codes[recoded:], rows-recoded
+	}
+	rest.eachBatch(rows, func(cells []record.Value) { w.add(cells, 1) })
+}
+
+// recode adds rows by their codes in a block, for as long as the chunk has codes too, and counts them.
+func (w *chunkWriter) recode(distinct []record.Value, codes []byte) (done int) {
+	// own has the chunk's code for each, plus one.
+	var own [math.MaxUint8 + 1]int32
+	for done < len(codes) && w.isCoded {
+		batch := codes[done:min(done+batchRows-len(w.levels)%batchRows, len(codes))]
+		recoded := slices.Grow(w.codes, len(batch))
+		for _, code := range batch {
+			if own[code] == 0 {
+				own[code] = w.codeOf(distinct[code]) + 1
+			}
+			recoded = append(recoded, own[code]-1)
+		}
+		w.codes, w.levels = recoded, append(w.levels, allPresent[:len(batch)]...)
+		done += len(batch)
+		w.endBatch()
+	}
+	return done
 }
 
 // hasOutgrownCodes reports whether the dictionary is full, or has had enough values to show that few repeat.
@@ -98,7 +133,11 @@ func (w *chunkWriter) addToPage(cells []record.Value, stride int) {
 	}
 	switch {
 	case w.isCoded:
-		w.addCoded(values)
+		codes := w.codes
+		for _, v := range values {
+			codes = append(codes, w.codeOf(v))
+		}
+		w.codes = codes
 	case t.toInt != nil:
 		w.plain = w.appendInts(w.plain, values)
 	case t.isText:
@@ -155,23 +194,18 @@ func (w *chunkWriter) appendInts(dst []byte, values []record.Value) []byte {
 	return dst
 }
 
-// addCoded tells numbers apart by their spelling, so that each is read only once.
-func (w *chunkWriter) addCoded(values []record.Value) {
-	start := len(w.codes)
-	w.codes = slices.Grow(w.codes, len(values))[:start+len(values)]
-	codes := w.codes[start:]
-	for i := range values {
-		text := values[i].Bytes()
-		code, isNew := w.dictionary.codeOf(text)
-		codes[i] = code
-		switch {
-		case !isNew:
-		case w.stored.isText:
-			w.widen(text)
-		default:
-			w.codedInts = w.appendInts(w.codedInts, values[i:i+1])
-		}
+// codeOf tells numbers apart by their spelling, so that each is read only once.
+func (w *chunkWriter) codeOf(v record.Value) int32 {
+	text := v.Bytes()
+	code, isNew := w.dictionary.codeOf(text)
+	switch {
+	case !isNew:
+	case w.stored.isText:
+		w.widen(text)
+	default:
+		w.codedInts = w.appendInts(w.codedInts, []record.Value{v})
 	}
+	return code
 }
 
 func (b *bounds) widen(text []byte) {

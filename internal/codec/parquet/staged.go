@@ -197,18 +197,3 @@ func (g rowGroup) each(takeLines func(lines []byte), takeBlock func(*block)) err
 	}
 	return nil
 }
-
-// batchRows is how many values of a column are handled at once.
-const batchRows = 128
-
-// eachBatch gives take so many of a column's values, which are all missing if the list is nil.
-func eachBatch(values record.Packed, rows int, take func([]record.Value)) {
-	var cells [batchRows]record.Value
-	for ; rows > 0; rows -= batchRows {
-		batch := cells[:min(rows, batchRows)]
-		if values != nil {
-			values = values.Take(batch)
-		}
-		take(batch)
-	}
-}

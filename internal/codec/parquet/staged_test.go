@@ -44,7 +44,7 @@ func TestBlocksGiveTheFileThatTheirLinesWould(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 5))
 	values := []string{`1`, `-20`, `1.50`, `null`, `""`, `"é\n"`, `"2026-01-01T00:00:00Z"`, `true`, `[1, {"a":2}]`, `1e3`, `123456789012345678901`}
 	mixed := func(i int) string {
-		members := []string{fmt.Sprintf(`"n":%d`, i*i%1000), fmt.Sprintf(`"t":"%0*d"`, i%40, i%50)}
+		members := []string{fmt.Sprintf(`"n":%d`, i*i%1000), fmt.Sprintf(`"t":"%0*d"`, i%40, i%50), fmt.Sprintf(`"k":"k%d"`, i%(3+i/100)), fmt.Sprint(`"q":`, i%5*(1+i/4000*i))}
 		for column := range min(i/300, len(values)) {
 			if random.IntN(4) > 0 {
 				members = append(members, fmt.Sprintf(`"c%d":%s`, column, values[random.IntN(column+1)]))
@@ -79,9 +79,9 @@ func TestBlocksGiveTheFileThatTheirLinesWould(t *testing.T) {
 }
 
 func TestAStoredBlockIsRead(t *testing.T) {
-	const block = "\x00\x2b\x00\x00\x00\x1a\x00\x00\x00\x02\x02\x12\x08" +
-		"\x01a\x08\x03\x08\xb4\x001.5\x94\x007" + "\x01b\x11\x01\x05\x95\x00x\x80\x00" + "\x01c\x01\x00\x02\x00\x00"
-	const want = `{"a":0.0,"b":null,"c":null}` + "\n" + `{"a":1.5,"b":"x","c":null}` + "\n" + `{"a":7.0,"b":null,"c":null}` + "\n"
+	const block = "\x00\x32\x00\x00\x00\x2c\x00\x00\x00\x02\x02\x1b\x11" +
+		"\x01a\x08\x03\x08\xb4\x001.5\x94\x007\x00" + "\x01b\x11\x01\x05\x95\x00x\x80\x00\x00" + "\x01c\x10\x02\x04\xa5\x00yz\x02\x00\x00"
+	const want = `{"a":0.0,"b":null,"c":null}` + "\n" + `{"a":1.5,"b":"x","c":"yz"}` + "\n" + `{"a":7.0,"b":null,"c":"yz"}` + "\n"
 	if _, back := convert(t, `{"a":0}`+"\n"+block, output{}); back != want {
 		t.Errorf("got %s", back)
 	}

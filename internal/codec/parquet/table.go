@@ -81,7 +81,7 @@ func (t *table) surveyBlock(b *block) {
 			continue
 		}
 		if s := &t.surveys[at]; s.mayLearnFrom(&c) {
-			eachBatch(c.values, b.rows, s.addAll)
+			c.eachBatch(b.rows, s.addAll)
 		}
 	}
 }

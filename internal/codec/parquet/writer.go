@@ -133,14 +133,14 @@ func (t *table) encodeGroup(chunks []chunkWriter, group rowGroup) error {
 }
 
 func (t *table) encodeBlock(chunks []chunkWriter, b *block) {
-	values := make([]record.Packed, len(chunks))
+	columns := make([]blockColumn, len(chunks))
 	for _, c := range b.columns {
 		if i, known := t.index[string(c.name)]; known {
-			values[i] = c.values
+			columns[i] = c
 		}
 	}
 	for i := range chunks {
-		eachBatch(values[i], b.rows, func(cells []record.Value) { chunks[i].add(cells, 1) })
+		chunks[i].addColumn(&columns[i], b.rows)
 	}
 }
 
