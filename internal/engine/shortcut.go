@@ -56,9 +56,6 @@ func withShortcut(cells *keyedStage, e *Engine) stage {
 }
 
 func (s *shortcutStage) push(b *batch, p part) error {
-	if b.leg != nil {
-		return s.pushErrand(b, p)
-	}
 	current := s.current.Load()
 	if current == nil {
 		s.Shortcut, s.intake = nil, nil
@@ -75,18 +72,6 @@ func (s *shortcutStage) push(b *batch, p part) error {
 		return s.cells.push(b, p)
 	}
 	return s.run(b, p, refusals)
-}
-
-// pushErrand ends the shortcut first. An errand's watermark may be behind the stream's, and so let in
-// records from before those that have been decided.
-func (s *shortcutStage) pushErrand(b *batch, p part) error {
-	if err := s.takeTurns(b); err != nil {
-		return err
-	}
-	if current := s.current.Swap(nil); current != nil {
-		s.store(*current, p.end())
-	}
-	return s.cells.push(b, p)
 }
 
 func (s *shortcutStage) takeTurns(b *batch) error {

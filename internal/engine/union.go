@@ -29,18 +29,25 @@ type union struct {
 // An inlet is one stream's way into a union.
 type inlet struct {
 	union *union
-	// port is the port of the next step that the stream leads to.
-	port    uint8
+	entrance
 	records []*record.Record
 	merged  int
 	marks   *marks
 }
 
-// newUnion returns an inlet for each of some streams, whose ports are given.
-func newUnion(ports []uint8, next stage, stamps bool, ceiling int64) (inlets []stage) {
-	u := &union{next: next, stamps: stamps, ceiling: ceiling, open: len(ports), arena: record.NewArena(nil)}
-	for _, port := range ports {
-		in := &inlet{union: u, port: port}
+// An entrance says how a stream leads into a step or output.
+type entrance struct {
+	port uint8
+	// isMended marks the way in for mended rejects. They come straight from the inputs, whose
+	// watermark may be far behind the step's, so they go by that of the other streams.
+	isMended bool
+}
+
+// newUnion returns an inlet for each of some streams.
+func newUnion(entrances []entrance, next stage, stamps bool, ceiling int64) (inlets []stage) {
+	u := &union{next: next, stamps: stamps, ceiling: ceiling, open: len(entrances), arena: record.NewArena(nil)}
+	for _, entrance := range entrances {
+		in := &inlet{union: u, entrance: entrance}
 		u.inlets, inlets = append(u.inlets, in), append(inlets, in)
 	}
 	return inlets
@@ -74,12 +81,12 @@ func (in *inlet) hold(records []*record.Record) error {
 }
 
 func (u *union) flush(b *batch) error {
-	u.merge()
 	marks := u.inlets[0].marks
 	if u.stamps {
 		u.stamp()
 		marks = &u.marks
 	}
+	u.merge()
 	err := u.next.push(b, part{records: u.records, ports: u.ports, marks: marks, last: true})
 	u.open, u.held = len(u.inlets), 0
 	u.arena.Reset()
@@ -113,11 +120,18 @@ func (u *union) merge() {
 
 // stamp gives the united stream the least of its streams' watermarks. Within a
 // tick one stream may be ahead of another, so records carry the previous tick's.
+// Those of a stream that is united only with mended rejects keep their own.
 func (u *union) stamp() {
 	var streams []*marks
 	var ticks []int32
+	unmended := 0
 	u.marks = marks{u.marks.changes[:0], record.BeginningOfTime, u.inlets[0].marks.order}
 	for _, in := range u.inlets {
+		u.marks.latest = max(u.marks.latest, in.marks.latest)
+		if in.isMended {
+			continue
+		}
+		unmended++
 		if slices.Contains(streams, in.marks) {
 			continue
 		}
@@ -125,7 +139,6 @@ func (u *union) stamp() {
 		for _, change := range in.marks.changes {
 			ticks = append(ticks, change.tick)
 		}
-		u.marks.latest = max(u.marks.latest, in.marks.latest)
 	}
 	slices.Sort(ticks)
 	for _, tick := range slices.Compact(ticks) {
@@ -135,9 +148,14 @@ func (u *union) stamp() {
 		}
 		u.marks.changes = append(u.marks.changes, mark{tick, least})
 	}
-	for i, r := range u.records {
-		u.records[i] = u.arena.Copy(r)
-		u.records[i].Watermark = u.marks.at(r.Tick - 1)
+	for _, in := range u.inlets {
+		if unmended == 1 && !in.isMended {
+			continue
+		}
+		for i, r := range in.records {
+			in.records[i] = u.arena.Copy(r)
+			in.records[i].Watermark = u.marks.at(r.Tick - 1)
+		}
 	}
 }
 

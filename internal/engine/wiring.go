@@ -46,7 +46,7 @@ func wire(e *Engine, auditor *auditor, own accounts, way way) *route {
 		rejectSink = fork{rejectSink, newSinkStage(e.rejects, nil)}
 	}
 	rejectSink = &numberingStage{&e.book, rejectSink}
-	rejectPorts := newUnion(make([]uint8, 1+len(e.steps)+len(e.outputs)), auditor.watchRejects(rejectSink), false, w.ceiling)
+	rejectPorts := newUnion(make([]entrance, 1+len(e.steps)+len(e.outputs)), auditor.watchRejects(rejectSink), false, w.ceiling)
 
 	for i, node := range e.outputs {
 		output, sink := &plan.Outputs[i], newSinkStage(node, rejectPorts[1+len(e.steps)+i])
@@ -61,7 +61,7 @@ func wire(e *Engine, auditor *auditor, own accounts, way way) *route {
 		}
 		gather := w.unite(!node.PortsAgree)
 		if e.peers.spread(i).Shuffle {
-			gather = func(_ []uint8, to stage) []stage { return newShuffle(e.peers.Exchange.Shuffle(i), to, plan.Schema) }
+			gather = func(_ []entrance, to stage) []stage { return newShuffle(e.peers.Exchange.Shuffle(i), to, plan.Schema) }
 		}
 		w.connect(feedingsOf(node.Step), step, true, gather)
 	}
@@ -126,15 +126,15 @@ func (w *wiring) newStage(index int, node *stepNode, out *outlets) stage {
 	return &transformStage{index: index, transform: node.NewTransform(), promises: node.Sources.Carried, out: out, emitter: out.newEmitter()}
 }
 
-// A gatherer returns the stages through which some streams reach one. It is given the port of each.
-type gatherer func(ports []uint8, to stage) []stage
+// A gatherer returns the stages through which some streams reach one.
+type gatherer func(entrances []entrance, to stage) []stage
 
 func (w *wiring) unite(stamps bool) gatherer {
-	return func(ports []uint8, to stage) []stage {
-		if len(ports) == 1 {
+	return func(entrances []entrance, to stage) []stage {
+		if len(entrances) == 1 {
 			return []stage{to}
 		}
-		return newUnion(ports, to, stamps, w.ceiling)
+		return newUnion(entrances, to, stamps, w.ceiling)
 	}
 }
 
@@ -153,22 +153,23 @@ func feedingsOf(step *pipeline.Step) (feedings []feeding) {
 
 // connect feeds a stage from its streams.
 func (w *wiring) connect(feedings []feeding, to stage, readsFields bool, gather gatherer) {
-	var ports []uint8
+	var entrances []entrance
 	var attach []func(stage)
 	for port, f := range feedings {
-		add := func(how func(stage)) { ports, attach = append(ports, uint8(port)), append(attach, how) }
+		usual, mended := entrance{port: uint8(port)}, entrance{port: uint8(port), isMended: true}
+		add := func(by entrance, how func(stage)) { entrances, attach = append(entrances, by), append(attach, how) }
 		if len(f.Inputs) > 0 {
-			add(func(s stage) { w.attachToInputs(s, w.selection(f.Inputs)) })
+			add(usual, func(s stage) { w.attachToInputs(s, w.selection(f.Inputs)) })
 		}
 		if w.resumes {
-			add(func(s stage) { w.attachToInputs(s, func(r *record.Record) bool { return r.Origin.Resume == f.name }) })
+			add(mended, func(s stage) { w.attachToInputs(s, func(r *record.Record) bool { return r.Origin.Resume == f.name }) })
 		}
 		for _, stream := range f.SortedStreams() {
-			add(func(s stage) { w.consumers[stream] = append(w.consumers[stream], s) })
+			add(usual, func(s stage) { w.consumers[stream] = append(w.consumers[stream], s) })
 			w.indexed[stream.Step] = w.indexed[stream.Step] || readsFields
 		}
 	}
-	for i, inlet := range gather(ports, to) {
+	for i, inlet := range gather(entrances, to) {
 		attach[i](inlet)
 	}
 }

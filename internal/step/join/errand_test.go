@@ -20,8 +20,8 @@ type tapFunc func([]*record.Record)
 func (tapFunc) Wanted() bool                    { return true }
 func (f tapFunc) Take(records []*record.Record) { f(records) }
 
-// The inputs have no watermark, so the mended record is let in after the join has gone far past its time.
-func TestAResubmittedRecordTakesNoPartnerOutOfReach(t *testing.T) {
+// The inputs have no watermark, but the join has gone far past the mended record's time.
+func TestAResubmittedRecordGoesByTheJoinsWatermark(t *testing.T) {
 	project := weirtest.NewProject(t, weirtest.Job{
 		Pipeline: `
 time: {field: t, unit: s}
@@ -70,5 +70,8 @@ steps:
 	got := project.Run(context.Background(), engine.Options{StateDir: options.StateDir, Finish: true})
 	if pairs := strings.Count(got.Main(), "\n"); pairs != count || strings.Contains(got.Main(), `"k":1`) {
 		t.Errorf("%d pairs, want %d with none of key 1: %v", pairs, count, got.Err)
+	}
+	if !strings.Contains(got.Rejects(), `"reason":"late"`) {
+		t.Errorf("the mended record was not late: %s", got.Rejects())
 	}
 }
