@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -33,6 +35,8 @@ type book struct {
 	// Facts is set once the file has ended.
 	Facts  json.RawMessage    `json:"facts,omitempty"`
 	Groups map[string]*totals `json:"groups"`
+	// lastTick is that of its last record in the batch that is being entered, or 0.
+	lastTick int32
 }
 
 // totals counts records by outcome.
@@ -92,6 +96,7 @@ func (a *audit) settle(t *tally) {
 	}
 	b := a.books[i]
 	b.Unsettled -= t.sum()
+	b.lastTick = max(b.lastTick, t.lastTick)
 	if b.Groups[t.group] == nil {
 		b.Groups[t.group] = new(totals)
 	}
@@ -100,14 +105,25 @@ func (a *audit) settle(t *tally) {
 	}
 }
 
-// close takes out the books that are complete.
-func (a *audit) close() (closed []*book) {
+// close takes out the books that are complete, in the order in which their files end among the merged records.
+// That does not depend on how far ahead each input was read. A file with no records ends with the one before it.
+func (a *audit) close(inputs []pipeline.Input) (closed []*book) {
+	unsettled, reached := map[string]bool{}, map[string]int32{}
 	a.books = slices.DeleteFunc(a.books, func(b *book) bool {
-		complete := b.Facts != nil && b.Unsettled <= 0
-		if complete {
-			closed = append(closed, b)
+		unsettled[b.Input] = unsettled[b.Input] || b.Unsettled > 0
+		reached[b.Input] = max(reached[b.Input], b.lastTick)
+		if b.Facts == nil || unsettled[b.Input] {
+			b.lastTick = 0
+			return false
 		}
-		return complete
+		b.lastTick, closed = reached[b.Input], append(closed, b)
+		return true
+	})
+	inputOf := func(b *book) int {
+		return slices.IndexFunc(inputs, func(input pipeline.Input) bool { return input.Name == b.Input })
+	}
+	slices.SortStableFunc(closed, func(x, y *book) int {
+		return cmp.Or(cmp.Compare(x.lastTick, y.lastTick), cmp.Compare(inputOf(x), inputOf(y)))
 	})
 	return closed
 }

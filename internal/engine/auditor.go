@@ -60,6 +60,7 @@ func (f *fate) outcome() outcome {
 type tally struct {
 	origin       *record.Origin
 	input, group string
+	lastTick     int32
 	totals
 }
 
@@ -186,7 +187,10 @@ func (a *auditor) end(b *batch, marks *marks) error {
 	for i := range a.tallies {
 		a.audit.settle(&a.tallies[i])
 	}
-	closed := a.audit.close()
+	var closed []*book
+	if !a.awaitsFirstRecord(b) {
+		closed = a.audit.close(a.inputs)
+	}
 	if b.commit != nil && b.commit.storesState {
 		b.commit.SetNotes(engineNotes, a.audit.note())
 	}
@@ -210,6 +214,11 @@ func (a *auditor) end(b *batch, marks *marks) error {
 	return a.sink.push(b, part{records: a.rows, marks: marks, last: true})
 }
 
+// awaitsFirstRecord reports whether several inputs may still begin with empty files, which are read in no fixed order.
+func (a *auditor) awaitsFirstRecord(b *batch) bool {
+	return len(a.inputs) > 1 && b.first == 0 && len(a.fates) == 0 && slices.Contains(b.statuses, behind)
+}
+
 func (a *auditor) count() {
 	a.tallies, a.latest = a.tallies[:0], append(a.latest[:0], make([]int, len(a.groups))...)
 	for i := range a.fates {
@@ -223,5 +232,6 @@ func (a *auditor) count() {
 			at, a.latest[f.group] = len(a.tallies), len(a.tallies)
 		}
 		a.tallies[at-1].totals[f.outcome()]++
+		a.tallies[at-1].lastTick = int32(i + 1)
 	}
 }
