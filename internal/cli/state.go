@@ -100,10 +100,13 @@ func (s *stateCommand) get(args []string) error {
 		found = true
 		return s.print(row)
 	})
-	if err == nil && !found {
-		return nothingUnder(args)
+	switch {
+	case err != nil || found:
+		return err
+	case len(args) == 1:
+		return fmt.Errorf("step %s holds nothing", args[0])
 	}
-	return err
+	return nothingUnder(args)
 }
 
 func (s *stateCommand) export(steps []string) error {

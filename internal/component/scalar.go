@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -79,6 +80,18 @@ var errBadDuration = errors.New("not a duration")
 
 // ParseDuration is time.ParseDuration with days, of 24 hours: 7d, 1d12h.
 func ParseDuration(text string) (time.Duration, error) {
+	d, err := parseDuration(text)
+	if err == nil {
+		return d, nil
+	}
+	const wellFormed = `^(\d+(\.\d+)?d)?(\d+(\.\d+)?(h|m|s|ms|us|ns))*$`
+	if text != "" && regexp.MustCompile(wellFormed).MatchString(text) {
+		return 0, flawed{errors.New("is too long; keep it within 100 years (36500d)")}
+	}
+	return 0, err
+}
+
+func parseDuration(text string) (time.Duration, error) {
 	days, rest, hasDays := strings.Cut(text, "d")
 	if !hasDays {
 		return time.ParseDuration(text)
