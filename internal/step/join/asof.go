@@ -69,6 +69,9 @@ func (o asOf) Timer(c *component.Context, cell *component.Cell) (err error) {
 }
 
 func (o asOf) pairLeft(c *component.Context, w *waiting) error {
+	if o.firstLeftClashes(w) {
+		return o.rejectFirstLeft(c, w)
+	}
 	l := o.pop(w, left)
 	if !w.hasTaken() || !o.reaches(w.taken.Latest(), l.Time) {
 		return o.emitLone(c, left, &l)

@@ -27,6 +27,8 @@ type waiting struct {
 	taken *taken
 	// queues has, by port, the records that are yet to be decided.
 	queues [2]held.Queue
+	// wasStored says that some may have been let in by an earlier run, under another `as`.
+	wasStored bool
 }
 
 // taken has the records that have left the queues and are still needed. For `within` they are pairs that
@@ -95,7 +97,7 @@ func (*config) Decode(sub component.Sub, r *record.Reader) (component.Value, err
 	if sub.Kind != waitingCell {
 		return held.DecodePage(r), nil
 	}
-	w := &waiting{rank: r.Uint()}
+	w := &waiting{rank: r.Uint(), wasStored: true}
 	w.queues[left].Decode(r)
 	w.queues[right].Decode(r)
 	if r.Bool() {

@@ -70,8 +70,9 @@ type config struct {
 	// reach is `within` or `asof`.
 	reach time.Duration
 	// target is the field that takes the right record.
-	target     *record.Field
-	targetName record.Name
+	target       *record.Field
+	targetName   record.Name
+	quotedTarget []byte
 	// unread says, by port, that nothing reads its side stream. It is final once the pipeline is built.
 	unread [2]bool
 }
@@ -124,7 +125,7 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	}
 	c.name, c.schema, c.format = b.Name, b.Schema, b.Timing.Format()
 	c.target, c.targetName = b.Schema.Literal(c.as), record.NameOf(c.as)
-	c.target.MarkOptional()
+	c.quotedTarget = []byte(`"` + c.as + `"`)
 	b.Schema.ReadWhole()
 
 	step := component.Step{

@@ -22,6 +22,7 @@ func TestRefusals(t *testing.T) {
 		"- join: {left: l, right: r, asof: 1s, many: true}":                                         "`many` is used only with `within`",
 		"- join: {left: l, right: l, within: 1s}":                                                   "its own partner",
 		"- join: {left: l, within: 1s}":                                                             "needs `right`",
+		"- join: {left: l, right: r, within: 100000d}":                                              "is too long",
 		"- join: {left: l, right: s, within: 1s}":                                                   `"s"`,
 		"- {from: l, join: {left: l, right: r, within: 1s}}":                                        "takes no `from`",
 		"- join: {left: l, right: r, asof: 1s}\n- {from: join.right_only, drop: k}":                 "would always be empty",
@@ -102,5 +103,46 @@ func TestWaitingRecordsCanBeSeenAndDeleted(t *testing.T) {
 	options.Finish = true
 	if got := p.Run(context.Background(), options); got.Err != nil || got.Main() != `{"k":"b","t":101}`+"\n" {
 		t.Errorf("got %s, %v", got.Main(), got.Err)
+	}
+}
+
+// The left record of key b has been paired by the end of the first run, and that of key a has not.
+func TestAChangedTargetOverwritesNoWaitingField(t *testing.T) {
+	for reach, earlier := range map[string]int{"within: 10s": 0, "within: 10s, many: true": 0, "asof: 10s": 1} {
+		join := twoInputs + "- join: {left: l, right: r, key: k, unmatched: drop, " + reach
+		p := weirtest.NewProject(t, weirtest.Job{Pipeline: join + "}", Files: map[string]string{
+			"l.csv": "k,t,id\nb,105,1\na,112,2\n", "r.csv": "k,t\nb,100\na,112\n",
+		}})
+		options := engine.Options{StateDir: p.Path("state")}
+		must.Succeed(t, p.Run(context.Background(), options).Err)
+
+		p.Pipeline, options.Finish = join+", as: id}", true
+		got := p.Run(context.Background(), options)
+		results, clashes := strings.Count(got.Main(), "\n"), strings.Count(got.Rejects(), "name another with `as`")
+		if got.Err != nil || results != earlier || clashes != 2-results {
+			t.Errorf("%s: got %s and %s, %v", reach, got.Main(), got.Rejects(), got.Err)
+		}
+	}
+}
+
+func TestAMisspeltFieldOfThePartnerIsReported(t *testing.T) {
+	for field, want := range map[string]string{"r.price": "", "r.cost": "no record had the field r.cost"} {
+		got := weirtest.Run(t, weirtest.Job{
+			Pipeline: twoInputs + "- join: {left: l, right: r, key: k, within: 5s, unmatched: keep}\n- window: {tumbling: 1h, measures: {total: {sum: " + field + "}}}",
+			Files:    map[string]string{"l.csv": "k,t\na,100\nb,101\n", "r.csv": "k,t,price\nb,101,3\n"},
+		})
+		if warning, _, _ := strings.Cut(strings.Join(got.Summary.Warnings, "\n"), ";"); warning != want {
+			t.Errorf("%s: got %q", field, got.Summary.Warnings)
+		}
+	}
+}
+
+func TestKeepIsNotAdvisedAgain(t *testing.T) {
+	got := weirtest.Run(t, weirtest.Job{
+		Pipeline: twoInputs + "- join: {left: l, right: r, key: k, within: 5s, unmatched: keep}",
+		Files:    map[string]string{"l.csv": "k,t\na,100\n", "r.csv": "k,t\nb,100\n"},
+	})
+	if !strings.Contains(got.Rejects(), "read join.right_only, since `unmatched: keep` keeps only left ones") {
+		t.Errorf("got %s", got.Rejects())
 	}
 }

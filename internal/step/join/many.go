@@ -39,6 +39,8 @@ func (o many) Timer(c *component.Context, cell *component.Cell) error {
 func (o many) decide(c *component.Context, w *waiting) error {
 	port, at := firstOf(w.queues[left].First(), w.queues[right].First())
 	switch {
+	case o.firstLeftClashes(w):
+		return o.rejectFirstLeft(c, w)
 	case !o.dropTaken(w, at.Time.Add(-o.reach)) || w.rank == 0:
 		return nil
 	case port == left:

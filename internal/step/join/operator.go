@@ -53,7 +53,13 @@ func (c *config) noMatch(port int) *record.Fault {
 	case !c.many:
 		partner += " and has no other partner"
 	}
-	return faultf(port, record.NoMatch, "%s; to take such records, read %s.%s_only or set `unmatched`", partner, c.name, ports[port])
+	advice := fmt.Sprintf("read %s.%s_only", c.name, ports[port])
+	if c.unmatched == keep {
+		advice += ", since `unmatched: keep` keeps only left ones"
+	} else {
+		advice += " or set `unmatched`"
+	}
+	return faultf(port, record.NoMatch, "%s; to take such records, %s", partner, advice)
 }
 
 // begin starts an event, and returns its key's records.
@@ -77,7 +83,7 @@ func (o *operator) begin(c *component.Context, cell *component.Cell) *waiting {
 // forget deletes a cell that has no records.
 func (o *operator) forget(cell *component.Cell, w *waiting) {
 	const mostSpare = 1 << 13
-	cell.Value, w.taken = nil, nil
+	cell.Value, w.taken, w.wasStored = nil, nil, false
 	if len(o.spare) < mostSpare {
 		o.spare = append(o.spare, w)
 	}
@@ -90,9 +96,35 @@ func (c *config) refusal(r *record.Record, port int, watermark record.Time) erro
 		return faultf(port, record.Late, "this record is from %s, and those before %s have been given their partners; raise `lateness`",
 			c.format.Spell(r.Time), c.format.Spell(watermark))
 	case c.target.Peek(r).Exists() && port == left:
-		return faultf(left, record.BadValue, "the record already has a field %s, where its partner would go; name another with `as`", c.as)
+		return c.clash()
 	}
 	return nil
+}
+
+func (c *config) clash() *record.Fault {
+	return faultf(left, record.BadValue, "the record already has a field %s, where its partner would go; name another with `as`", c.as)
+}
+
+// clashes reports whether a left record that has waited has the field where its partner would go.
+func (c *config) clashes(w *waiting, l *held.Record) bool {
+	if !w.wasStored || l.IsForgotten() {
+		return false
+	}
+	payload := l.Payload()
+	mayHaveIt := bytes.Contains(payload, c.quotedTarget) || bytes.IndexByte(payload, '\\') >= 0
+	return mayHaveIt && record.JSON(payload).Member(c.as).Exists()
+}
+
+// firstLeftClashes is asked before the first record of the left queue can take a partner from another.
+func (o *operator) firstLeftClashes(w *waiting) bool {
+	return w.wasStored && !w.queues[left].IsEmpty() && o.clashes(w, new(w.queues[left].Peek(&o.shelves[left])))
+}
+
+func (o *operator) rejectFirstLeft(c *component.Context, w *waiting) error {
+	if w.taken != nil {
+		w.taken.pairing = false
+	}
+	return o.reject(c, new(o.pop(w, left)), o.clash())
 }
 
 // hold adds a record to its port's queue.

@@ -1,6 +1,8 @@
 package join
 
 import (
+	"errors"
+
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/record"
 	"github.com/weir-stream/weir/internal/step/held"
@@ -47,7 +49,13 @@ func (o oneToOne) decide(c *component.Context, w *waiting) error {
 	if port == left && w.hasTaken() {
 		l := w.taken.Pop(&o.takenShelf)
 		r := w.taken.Pop(&o.takenShelf)
+		if o.clashes(w, &l) {
+			return errors.Join(o.reject(c, &l, o.clash()), o.emitLone(c, right, &r))
+		}
 		return o.emitPair(c, &l, &r)
+	}
+	if o.firstLeftClashes(w) {
+		return o.rejectFirstLeft(c, w)
 	}
 	other := &w.queues[right-port]
 	first, partnerAt := o.pop(w, port), other.First()
