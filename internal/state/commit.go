@@ -71,8 +71,9 @@ func (c *Commit) grow(size int) {
 			return
 		}
 	}
-	// Left to append, a large commit would be copied many times over.
-	c.data = slices.Grow(c.data, max(size+size/4, 2*len(c.data)))
+	// Left to append, a large commit would be copied many times over, and its unused room would be touched.
+	room := max(size+size/4, len(c.data)/2)
+	c.data = append(make([]byte, 0, len(c.data)+room), c.data...)
 }
 
 // delete removes a key whose value has about size bytes.
