@@ -27,9 +27,13 @@ func (it *Item) Set(r *record.Record, index int32, key []byte, hash uint64, sub 
 	it.entryHash = entryHash(hash, subkey{id: sub.ID, kind: sub.Kind})
 }
 
-// Reaching a record's state takes reads that each depend on the last and each miss the cache:
-// slot, entry, value, its parts. Each is started for a block of records at once, so that they wait together.
-const block = 32
+// Reaching a record's state takes reads that each depend on the last and each miss the cache: slot, entry, value, its parts.
+// Each is started for a block of records at once, so that they wait together, and a block ahead of the next, so that nothing waits for them.
+const (
+	block = 16
+	// blocksAhead is how far ahead the first of them is.
+	blocksAhead = 4
+)
 
 // stride is how far ahead a loop over entries fetches them.
 const stride = 4
@@ -48,7 +52,9 @@ func (s *Shard) Resolve(items []Item) {
 		s.markHot()
 		s.loadMissing()
 	}
-	s.fetchBlock(0)
+	for next := -blocksAhead * block; next <= 0; next += block {
+		s.fetchAhead(next)
+	}
 }
 
 // markHot notes which of the batch's cells were in memory already.
@@ -91,7 +97,7 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 		s.before = s.touchOf(s.item.Entry)
 	}
 	if i%block == block-1 {
-		s.fetchBlock(i + 1)
+		s.fetchAhead(i + 1)
 	}
 }
 
@@ -104,34 +110,41 @@ func (s *Shard) Absorb(i int, absorb component.Absorb) int {
 			break
 		}
 		if i%block == block-1 {
-			s.fetchBlock(i + 1)
+			s.fetchAhead(i + 1)
 		}
 	}
 	return i
 }
 
-// fetchBlock makes the items from first on ready.
-func (s *Shard) fetchBlock(first int) {
-	end := min(first+block, len(s.items))
-	items := s.items[first:end]
+// fetchAhead is called just before the block that starts at an item's number.
+func (s *Shard) fetchAhead(next int) {
 	if s.step.codec == nil {
-		s.fetchMembers(s.items[end:min(end+block, len(s.items))])
+		s.fetchMembers(s.blockAt(next + 2*block))
 		return
 	}
-	if s.resolved < end {
-		s.fetchEntries(items)
-		s.resolveTo(end)
-		s.fetchSlots(s.items[end:min(end+block, len(s.items))])
+	if s.resolved < len(s.items) {
+		s.fetchSlots(s.blockAt(next + blocksAhead*block))
+		s.fetchEntries(s.blockAt(next + 3*block))
+		s.resolveTo(min(max(next+3*block, s.resolved), len(s.items)))
 	}
-	for i := range items {
+	coming := s.blockAt(next + 2*block)
+	for i := range coming {
 		// The value is wanted for writing, and another core may have changed it last.
-		value := items[i].Entry.valueAddress()
+		value := coming[i].Entry.valueAddress()
 		cpu.Prefetch(value, value, value)
 	}
 	const depths = 3
-	for depth := 0; depth < depths && s.step.locator != nil && s.fetchParts(items, depth); {
+	for depth := 0; depth < depths && s.step.locator != nil && s.fetchParts(s.blockAt(next+block), depth); {
 		depth++
 	}
+}
+
+// blockAt returns nothing for a block that is outside the batch.
+func (s *Shard) blockAt(first int) []Item {
+	if first < 0 || first >= len(s.items) {
+		return nil
+	}
+	return s.items[first:min(first+block, len(s.items))]
 }
 
 // fetchMembers starts on what the set will read for some keys.
