@@ -1,8 +1,6 @@
 package state
 
 import (
-	"unsafe"
-
 	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -75,6 +73,7 @@ func (t *timers) countDue(at int, by record.Time, most int) int {
 func (t *timers) fetchReady() {
 	if len(t.ready) > 2*stride {
 		value := t.ready[stride].entry.valueAddress()
-		cpu.Prefetch(value, value+128, uintptr(unsafe.Pointer(t.ready[2*stride].entry)))
+		cpu.Prefetch(value+128, value+128, value)
+		t.ready[2*stride].entry.prefetch()
 	}
 }
