@@ -288,18 +288,7 @@ func (w *worker) decodeReplayed() error {
 	if b.closing != nil {
 		b.closing.through = stored.Through
 	}
-	for _, r := range c.Records {
-		input := &run.Inputs[r.Input]
-		r.Input = uint16(run.inputs[r.Input])
-		switch times := &w.times[r.Input]; {
-		case r.Fault != nil || journal.Reenters(r):
-		case journal.KeepsTime(r, input) && (times.Field == nil || times.Field.Name() == input.Time):
-		case times.Field == nil:
-			r.Time = b.now
-		default:
-			r.Time, r.Fault = times.read(r, b.now)
-		}
-	}
+	w.placeReplayed(c.Records, run)
 	if amender := e.options.Replay.Amender; amender != nil {
 		if err := amender.Amend(w.item.First, c.Records, c.Arena, func() error { return e.awaitEarlier(b) }); err != nil {
 			return err
@@ -307,6 +296,37 @@ func (w *worker) decodeReplayed() error {
 	}
 	b.hasForgotten = slices.ContainsFunc(c.Records, isForgotten)
 	return nil
+}
+
+// placeReplayed gives records the pipeline's numbers for their inputs, and the times that the journal did not keep.
+func (w *worker) placeReplayed(records []*record.Record, run *replayedRun) {
+	// From first on, the records are of one input, and have yet to be read for their times.
+	first := 0
+	readUpTo := func(end int) {
+		if unread := records[first:end]; len(unread) > 0 {
+			times, now := &w.times[unread[0].Input], w.batch.now
+			times.Place(unread, now, func(r *record.Record) { r.Time, r.Fault = times.read(r, now) })
+		}
+		first = end
+	}
+	for i, r := range records {
+		input := &run.Inputs[r.Input]
+		r.Input = uint16(run.inputs[r.Input])
+		if r.Input != records[first].Input {
+			readUpTo(i)
+		}
+		switch field := w.times[r.Input].Field; {
+		case r.Fault != nil || journal.Reenters(r):
+		case journal.KeepsTime(r, input) && (field == nil || field.Name() == input.Time):
+		case field == nil:
+			r.Time = w.batch.now
+		default:
+			continue
+		}
+		readUpTo(i)
+		first++
+	}
+	readUpTo(len(records))
 }
 
 func isForgotten(r *record.Record) bool { return r.Origin == journal.Forgotten }
