@@ -12,7 +12,7 @@ func IsNumberCell(text []byte) bool {
 	if len(text) == 0 || text[0] > '9' {
 		return false
 	}
-	digits := leadingDigits(text)
+	digits := LeadingDigits(text)
 	switch {
 	case digits == len(text):
 		return digits == 1 || digits > 1 && text[0] != '0'
@@ -35,8 +35,8 @@ func Cell(text []byte) Value {
 	return TextBytes(text)
 }
 
-// leadingDigits looks at whole words where there is the capacity.
-func leadingDigits(text []byte) int {
+// LeadingDigits counts the digits that start text. It looks at whole words where there is the capacity.
+func LeadingDigits(text []byte) int {
 	digits := 0
 	for ; digits < len(text) && digits+8 <= cap(text); digits += 8 {
 		if other := nonDigits(binary.LittleEndian.Uint64(text[digits : digits+8])); other != 0 {

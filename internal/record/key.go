@@ -54,7 +54,7 @@ func (k Key) appendSlowly(dst []byte, r *Record) (key []byte, absent *Field) {
 func (k Key) AppendUnsought(dst []byte, r *Record) []byte {
 	for _, f := range k {
 		if span := f.spanOnceFound(r); span.isOwnText() {
-			dst = append(AppendShort(dst, r.body[span.start():][:span.size()]), keyEnd)
+			dst = append(AppendShort(dst, span.Of(r.body)), keyEnd)
 		} else {
 			dst = AppendKeyPart(dst, f.Peek(r))
 		}

@@ -189,7 +189,7 @@ func (v Value) ComputedNumber() Number { return Number{coef: v.size, exp: v.exp}
 
 // Computed returns two values as numbers, if both came from Number.Value and are short.
 func Computed(a, b Value) (x, y Number, ok bool) {
-	return Number{coef: a.size, exp: a.exp}, Number{coef: b.size, exp: b.exp}, a.form == formDecimal && b.form == formDecimal
+	return a.ComputedNumber(), b.ComputedNumber(), a.IsComputed() && b.IsComputed()
 }
 
 // Append appends n in full: no exponent, and no zeros at the end of a fraction.

@@ -61,7 +61,7 @@ func (a *Arena) SpansOfRows(rows int) []Span { return a.zeroSpans(rows * len(a.s
 func (a *Arena) Rows(dst []*Record, table *Table, text []byte, lines, spans []Span, origin *Origin, line int64) []*Record {
 	dst, records := a.appendRecords(dst, len(lines))
 	for i, at := range lines[:len(records)] {
-		records[i].body = text[at.start() : at.start()+at.size()]
+		records[i].body = at.Of(text)
 	}
 	width, unedited := len(a.schema.slots), &table.unedited
 	for i := range records {

@@ -39,18 +39,17 @@ func followColumn(lineFeeds operand.Mem) {
 	build.TEXT("followAVX2", build.NOSPLIT, "func(lines *byte, head *byte, size int, stop byte, cursors *uint32, count int, values *uint64) (followed int)")
 	lines, size, cursors, count, values := parameter("lines"), parameter("size"), parameter("cursors"), parameter("count"), parameter("values")
 	head, lineFeed, stop := load(operand.Mem{Base: parameter("head")}), load(lineFeeds), build.YMM()
-	stopAt, _ := build.Param("stop").Resolve()
-	build.VPBROADCASTB(stopAt.Addr, stop)
+	build.VPBROADCASTB(argument("stop"), stop)
 	i, mask, start, end, bits := build.GP64(), build.GP32(), build.GP64(), build.GP64(), build.GP32()
 	v, w := build.YMM(), build.YMM()
-	cursor := operand.Mem{Base: cursors, Index: i, Scale: 4}
+	cursor := item(cursors, i, 4)
 	build.MOVL(operand.U32(1<<32-1), mask)
 	build.BZHIL(size.As32(), mask, mask)
 	build.XORL(i.As32(), i.As32())
 
 	requireLead := func() {
 		build.MOVL(cursor, start.As32())
-		build.VPCMPEQB(operand.Mem{Base: lines, Index: start, Scale: 1}, head, v)
+		build.VPCMPEQB(item(lines, start, 1), head, v)
 		build.VPMOVMSKB(v, bits)
 		build.ANDNL(mask, bits, bits)
 		build.JNE(to("done"))
@@ -63,18 +62,18 @@ func followColumn(lineFeeds operand.Mem) {
 	build.ADDQ(size, start)
 	build.MOVQ(start, end)
 	build.Label("value")
-	build.VMOVDQU(operand.Mem{Base: lines, Index: end, Scale: 1}, v)
+	build.VMOVDQU(item(lines, end, 1), v)
 	build.VPCMPEQB(stop, v, w)
 	build.VPCMPEQB(lineFeed, v, v)
 	build.VPOR(w, v, v)
 	build.VPMOVMSKB(v, bits)
 	build.TZCNTL(bits, bits)
-	build.LEAQ(operand.Mem{Base: end, Index: bits.As64(), Scale: 1}, end)
+	build.LEAQ(item(end, bits.As64(), 1), end)
 	build.JCS(to("value"))
 	build.MOVL(end.As32(), cursor)
 	build.SUBL(start.As32(), end.As32())
-	build.MOVL(start.As32(), operand.Mem{Base: values, Index: i, Scale: spanBytes, Disp: spanStart})
-	build.MOVL(end.As32(), operand.Mem{Base: values, Index: i, Scale: spanBytes, Disp: spanSize})
+	build.MOVL(start.As32(), item(values, i, spanBytes).Offset(spanStart))
+	build.MOVL(end.As32(), item(values, i, spanBytes).Offset(spanSize))
 	repeatBelow(i, count, "line")
 	build.JMP(to("done"))
 
@@ -142,7 +141,7 @@ func gatherLanes(lineFeeds operand.Mem) {
 	build.VPXOR(greatest, greatest, greatest)
 	build.XORL(i.As32(), i.As32())
 	build.Label("width")
-	build.VPMAXUD(operand.Mem{Base: values, Index: i, Scale: spanBytes}, greatest, greatest)
+	build.VPMAXUD(item(values, i, spanBytes), greatest, greatest)
 	build.ADDQ(operand.U8(rowBytes/spanBytes-1), i)
 	repeatBelow(i, operand.U32(groupSize), "width")
 	build.VEXTRACTI128(operand.U8(1), greatest, other.AsX())
@@ -156,9 +155,9 @@ func gatherLanes(lineFeeds operand.Mem) {
 	build.Label("row")
 	sizes, highSizes, start := build.YMM(), build.YMM(), build.GP64()
 	transposeHalves(func(k int, v reg.VecVirtual) {
-		low := operand.Mem{Base: values, Disp: k * laneRows * spanBytes}
+		low := at(values, k*laneRows*spanBytes)
 		high := low.Offset(groupSize / 2 * spanBytes)
-		value := operand.Mem{Base: text, Index: start, Scale: 1}
+		value := item(text, start, 1)
 		build.MOVL(low.Offset(spanStart), start.As32())
 		build.VMOVDQU(value, v.AsX())
 		build.MOVL(high.Offset(spanStart), start.As32())
@@ -169,7 +168,7 @@ func gatherLanes(lineFeeds operand.Mem) {
 		build.VPCMPGTB(place, sizes, sizes)
 		build.VPBLENDVB(sizes, v, lineFeed, v)
 	}, func(k int, v reg.VecVirtual) {
-		build.VMOVDQU(v, operand.Mem{Base: into, Disp: k * laneBytes})
+		build.VMOVDQU(v, at(into, k*laneBytes))
 	})
 	build.ADDQ(operand.U8(spanBytes), values)
 	build.ADDQ(operand.U8(rowBytes), into)
@@ -195,19 +194,19 @@ func scatterLanes(lineFeeds operand.Mem) {
 	build.MOVQ(first, start)
 	ends, size := build.GP32(), build.GP32()
 	transposeHalves(func(k int, v reg.VecVirtual) {
-		build.VMOVDQU(operand.Mem{Base: from, Disp: k * laneBytes}, v)
+		build.VMOVDQU(at(from, k*laneBytes), v)
 	}, func(k int, v reg.VecVirtual) {
 		note := func(value int, start reg.GPVirtual) {
-			span := operand.Mem{Base: values, Disp: value * spanBytes}
+			span := at(values, value*spanBytes)
 			build.MOVL(ends, size)
 			build.ORL(limit, size)
 			build.TZCNTL(size, size)
 			build.MOVL(start.As32(), span.Offset(spanStart))
 			build.ADDL(size, span.Offset(spanSize))
 		}
-		build.LEAQ(operand.Mem{Base: start, Index: half, Scale: 1}, highStart)
-		build.VMOVDQU(v.AsX(), operand.Mem{Base: text, Index: start, Scale: 1})
-		build.VEXTRACTI128(operand.U8(1), v, operand.Mem{Base: text, Index: highStart, Scale: 1})
+		build.LEAQ(item(start, half, 1), highStart)
+		build.VMOVDQU(v.AsX(), item(text, start, 1))
+		build.VEXTRACTI128(operand.U8(1), v, item(text, highStart, 1))
 		build.VPCMPEQB(lineFeed, v, v)
 		build.VPMOVMSKB(v, ends)
 		note(k*laneRows, start)
@@ -234,7 +233,7 @@ func transposeLanes() {
 	mask, moved := build.YMM(), build.YMM()
 	var rows [laneRows]reg.VecVirtual
 	for r := range rows {
-		rows[r] = load(operand.Mem{Base: lane, Disp: r * rowBytes})
+		rows[r] = load(at(lane, r*rowBytes))
 	}
 	for round, from := range masks {
 		distance := 1 << round
@@ -253,7 +252,7 @@ func transposeLanes() {
 		}
 	}
 	for r, row := range rows {
-		build.VMOVDQU(row, operand.Mem{Base: lane, Disp: r * rowBytes})
+		build.VMOVDQU(row, at(lane, r*rowBytes))
 	}
 	build.ADDQ(operand.U32(laneBytes), lane)
 	repeatBelow(i, count, "lane")
@@ -264,50 +263,50 @@ func transposeLanes() {
 // interleaveColumns is journal.interleavePortably, for at least one line.
 func interleaveColumns() {
 	build.TEXT("interleaveAVX2", build.NOSPLIT, "func(lines *byte, at int, size int, first *byte, last *byte, count int) (end int)")
-	lines, at, limit, first, last, count := parameter("lines"), parameter("at"), parameter("size"), parameter("first"), parameter("last"), parameter("count")
+	lines, out, limit, first, last, count := parameter("lines"), parameter("at"), parameter("size"), parameter("first"), parameter("last"), parameter("count")
 	line, lead, from, end, v := build.GP64(), build.GP64(), build.GP64(), build.GP64(), build.YMM()
-	build.ADDQ(lines, at)
+	build.ADDQ(lines, out)
 	build.ADDQ(lines, limit)
 	build.XORL(line.As32(), line.As32())
 
 	// This copies from `from`, given a size in `end`.
 	put := func(name string) {
-		build.ADDQ(at, end)
+		build.ADDQ(out, end)
 		build.CMPQ(end, limit)
 		build.JHI(to("full"))
 		build.Label(name)
 		build.VMOVDQU(operand.Mem{Base: from}, v)
-		build.VMOVDQU(v, operand.Mem{Base: at})
+		build.VMOVDQU(v, operand.Mem{Base: out})
 		build.ADDQ(operand.U8(rowBytes), from)
-		build.ADDQ(operand.U8(rowBytes), at)
-		build.CMPQ(at, end)
+		build.ADDQ(operand.U8(rowBytes), out)
+		build.CMPQ(out, end)
 		build.JCS(to(name))
-		build.MOVQ(end, at)
+		build.MOVQ(end, out)
 	}
 	build.Label("line")
 	build.MOVQ(first, lead)
 	build.Label("lead")
-	build.MOVQ(operand.Mem{Base: lead, Disp: storedText}, from)
-	build.MOVQ(operand.Mem{Base: lead, Disp: storedTextSize}, end)
+	build.MOVQ(at(lead, storedText), from)
+	build.MOVQ(at(lead, storedTextSize), end)
 	put("text")
 	build.CMPQ(lead, last)
 	build.JEQ(to("ended"))
-	build.MOVQ(operand.Mem{Base: lead, Disp: storedValues}, end)
-	build.MOVL(operand.Mem{Base: end, Index: line, Scale: spanBytes, Disp: spanStart}, from.As32())
-	build.MOVL(operand.Mem{Base: end, Index: line, Scale: spanBytes, Disp: spanSize}, end.As32())
-	build.ADDQ(operand.Mem{Base: lead, Disp: storedFrom}, from)
+	build.MOVQ(at(lead, storedValues), end)
+	build.MOVL(item(end, line, spanBytes).Offset(spanStart), from.As32())
+	build.MOVL(item(end, line, spanBytes).Offset(spanSize), end.As32())
+	build.ADDQ(at(lead, storedFrom), from)
 	put("value")
 	build.ADDQ(operand.U8(storedBytes), lead)
 	build.JMP(to("lead"))
 	build.Label("ended")
 	repeatBelow(line, count, "line")
-	build.SUBQ(lines, at)
+	build.SUBQ(lines, out)
 	build.JMP(to("done"))
 
 	build.Label("full")
-	build.MOVQ(operand.I32(-1), at)
+	build.MOVQ(operand.I32(-1), out)
 	build.Label("done")
 	build.VZEROUPPER()
-	build.Store(at, build.Return("end"))
+	build.Store(out, build.Return("end"))
 	build.RET()
 }

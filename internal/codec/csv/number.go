@@ -39,18 +39,10 @@ func nextMark(text []byte) (mark byte, size int) {
 	return 0, 0
 }
 
-func leadingDigits(text []byte) int {
-	n := 0
-	for n < len(text) && text[n]-'0' < 10 {
-		n++
-	}
-	return n
-}
-
 // parseLocal recognises a number that has at least one mark.
 func parseLocal(text []byte) (n localNumber, ok bool) {
 	text = bytes.TrimPrefix(text, []byte{'-'})
-	first := leadingDigits(text)
+	first := record.LeadingDigits(text)
 	if first == 0 || first == len(text) || text[0] == '0' && first > 1 {
 		return n, false
 	}
@@ -58,7 +50,7 @@ func parseLocal(text []byte) (n localNumber, ok bool) {
 	groups := 0
 	for rest := text[first:]; len(rest) > 0; groups++ {
 		mark, size := nextMark(rest)
-		digits := leadingDigits(rest[size:])
+		digits := record.LeadingDigits(rest[size:])
 		rest = rest[size+digits:]
 		if size == 0 || digits == 0 {
 			return n, false
@@ -212,7 +204,7 @@ func hasPointedThousands(row []byte) bool {
 	for at := bytes.IndexByte(row, '.'); at >= 0; at = bytes.IndexByte(row, '.') {
 		endsClock := at >= len(":00") && row[at-len(":00")] == ':'
 		row = row[at+1:]
-		if !endsClock && leadingDigits(row) == 3 {
+		if !endsClock && record.LeadingDigits(row) == 3 {
 			return true
 		}
 	}

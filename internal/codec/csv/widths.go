@@ -52,7 +52,7 @@ func (t *table) checkLength(row []byte, cells []cell) *record.Fault {
 		if length <= p.From || length >= p.To || format.IsBlank(text) || col.kind == textCell {
 			continue
 		}
-		if text[0] == ' ' || text[0] == '0' && leadingDigits(text) == len(text) {
+		if text[0] == ' ' || text[0] == '0' && record.LeadingDigits(text) == len(text) {
 			return record.Faultf(record.Malformed, "the line ends inside %s, so it may have been cut short; if that column is text, say so in `types`", col.name)
 		}
 	}
