@@ -31,7 +31,7 @@ type census struct {
 	roundHeard int
 
 	// onTime has the hashes of some members that were last heard in this round, and were not ahead. It only saves looking them up.
-	onTime [128]uint64
+	onTime [4 * mostMembers]uint64
 	key    []byte
 }
 
@@ -47,6 +47,7 @@ const (
 	// Of each censusCycle records the first censusShift are heard, and all are while any source is ahead.
 	censusShift = 8 << 10
 	censusCycle = 8 * censusShift
+	heardAtOnce = 32
 )
 
 func newCensus(source record.Key) census {
@@ -65,23 +66,46 @@ func (c *census) hearOnTime(records []*record.Record, roundTime time.Duration) {
 			records = records[skipped:]
 			continue
 		}
-		r := records[0]
-		records = records[1:]
+		count := min(len(records), heardAtOnce)
+		if c.ahead > 0 {
+			count = 1 // which may end the need to hear all
+		} else {
+			count = min(count, int(censusShift-c.records%censusCycle))
+		}
+		c.hearAll(records[:count], roundTime)
+		records = records[count:]
+	}
+}
+
+// hearAll makes the keys first, because hashing one just after writing it stalls the processor.
+func (c *census) hearAll(records []*record.Record, roundTime time.Duration) {
+	var ends [heardAtOnce]int
+	keys := c.key[:0]
+	for i, r := range records {
+		keys = c.source.AppendUnsought(keys, r)
+		ends[i] = len(keys)
+	}
+	c.key = keys
+	start := 0
+	for i, r := range records {
 		if c.roundHeard >= leastRound && r.Time >= c.roundBegan.Add(roundTime) {
 			c.beginRound(r.Time)
 		}
 		c.roundHeard++
-		c.hear(r, unset)
+		c.hearHash(xxh3.Hash(keys[start:ends[i]]), unset)
+		start = ends[i]
 	}
 }
 
 func (c *census) hear(r *record.Record, ahead record.Time) {
-	if len(c.source) == 0 {
-		return
+	if len(c.source) > 0 {
+		c.key = c.source.AppendUnsought(c.key[:0], r)
+		c.hearHash(xxh3.Hash(c.key), ahead)
 	}
+}
+
+func (c *census) hearHash(hash uint64, ahead record.Time) {
 	c.records++
-	c.key = c.source.AppendUnsought(c.key[:0], r)
-	hash := xxh3.Hash(c.key)
 	if bits.LeadingZeros64(hash) < c.level {
 		return
 	}

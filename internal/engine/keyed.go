@@ -27,7 +27,9 @@ type keyedStage struct {
 	combiner component.Combiner
 	absorb   component.Absorb
 	combined []component.Combined
-	merged   []component.Emission
+	// combinedAt has, at the index of each record in combined, its place there.
+	combinedAt []int32
+	merged     []component.Emission
 	// ticks counts the timers that have emitted in a draining batch.
 	ticks int32
 	// lastTimer is the one whose emissions were merged last.
@@ -140,6 +142,10 @@ func (k *keyedStage) route(p part) error {
 	}
 	if k.combined != nil {
 		count = len(k.combined)
+		k.combinedAt = slices.Grow(k.combinedAt[:0], len(records))[:len(records)]
+		for at, c := range k.combined {
+			k.combinedAt[c.Index] = int32(at)
+		}
 	}
 	for i := range count {
 		if k.combined != nil {
@@ -196,10 +202,7 @@ func (k *keyedStage) deal(records []*record.Record) {
 }
 
 // othersOf returns what was combined with the record at an index.
-func (k *keyedStage) othersOf(index int32) any {
-	at, _ := slices.BinarySearchFunc(k.combined, index, func(c component.Combined, index int32) int { return int(c.Index - index) })
-	return k.combined[at].Others
-}
+func (k *keyedStage) othersOf(index int32) any { return k.combined[k.combinedAt[index]].Others }
 
 // merge takes emissions in order until all are taken, or it returns a runner
 // that has more to do and nothing left to take.

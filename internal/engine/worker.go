@@ -154,8 +154,10 @@ func (w *worker) decode(c *chunk) {
 // place gives an input's records their times.
 func (w *worker) place(records []*record.Record, input int, resumes bool) {
 	times, now := &w.times[input], w.batch.now
-	for _, r := range records {
-		r.Input = uint16(input)
+	if len(w.times) > 1 || w.batch.replayed != nil { // or else no record has ever had another
+		for _, r := range records {
+			r.Input = uint16(input)
+		}
 	}
 	placeOne := func(r *record.Record) {
 		switch {

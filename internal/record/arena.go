@@ -17,6 +17,7 @@ type Arena struct {
 	views   slab[view]
 	edits   slab[Edit]
 	values  slab[Value]
+	lists   slab[*Record]
 	used    int
 	// projected is the last view that a Projection made, which it may use again.
 	projected projected
@@ -36,6 +37,7 @@ func (a *Arena) Reset() {
 	a.views.reset()
 	a.edits.reset()
 	a.values.reset()
+	a.lists.reset()
 	a.used, a.projected = 0, projected{}
 }
 

@@ -1,11 +1,9 @@
 package record
 
 import (
-	"bytes"
 	"math"
 	"math/bits"
 	"slices"
-	"unsafe"
 )
 
 // Decimals are one field's numbers in a batch of records, each a coefficient times a power of ten.
@@ -13,6 +11,9 @@ type Decimals struct {
 	Coefs []int64
 	// Exps has NotShort where there is no such number. The coefficient is then 0.
 	Exps []int32
+
+	texts     [gatheredAtOnce]inlineText
+	selection selection
 }
 
 // NotShort stands in place of an exponent.
@@ -38,20 +39,24 @@ func (d *Decimals) Read(f *Field, records []*Record) (all bool) {
 	d.Resize(len(records))
 	all = true
 	for row := 0; row < len(records); {
-		r, run := records[row], 0
-		switch span := f.span(r); {
+		rest, coefs, exps := records[row:], d.Coefs[row:], d.Exps[row:]
+		run, areRead := 0, true
+		switch span := f.span(rest[0]); {
 		case span.maySpellNumber():
-			run = f.readSpelled(records[row:], d.Coefs[row:], d.Exps[row:])
+			run = f.gather(d.texts[:], rest[:min(len(rest), gatheredAtOnce)], numberText, alignedRight)
+			areRead = parseNumbers(d.texts[:run], coefs, exps)
 		case span.form() == formHeld:
-			run = f.readHeld(records[row:], d.Coefs[row:], d.Exps[row:])
+			run = f.readHeld(rest, coefs, exps)
 		case span.form() == formColumn:
-			run = r.view.columns[span.start()].readNumbers(records[row:], d.Coefs[row:], d.Exps[row:])
+			rows := d.selection.of(rest)
+			run, areRead = len(rows), rest[0].view.columns[span.start()].readNumbers(rows, coefs, exps)
 		}
 		if run > 0 {
+			all = all && areRead
 			row += run
 			continue
 		}
-		if n, isShort := f.ShortNumber(r); isShort {
+		if n, isShort := f.ShortNumber(rest[0]); isShort {
 			d.Set(row, n)
 		} else {
 			d.Clear(row)
@@ -60,22 +65,6 @@ func (d *Decimals) Read(f *Field, records []*Record) (all bool) {
 		row++
 	}
 	return all
-}
-
-// readSpelledPortably reads the first records, for as long as their text has a usual number, and counts them.
-func (f *Field) readSpelledPortably(records []*Record, coefs []int64, exps []int32) int {
-	coefs, exps = coefs[:len(records)], exps[:len(records)]
-	for i, r := range records {
-		span := f.spanOnceFound(r)
-		if !span.maySpellNumber() {
-			return i
-		}
-		coefs[i], exps[i] = span.parseWords(r)
-		if exps[i] == NotShort {
-			return i
-		}
-	}
-	return len(records)
 }
 
 // readHeld reads the first records, for as long as a step has given them short numbers, and counts them.
@@ -95,34 +84,43 @@ func (f *Field) readHeld(records []*Record, coefs []int64, exps []int32) int {
 	return len(records)
 }
 
-// readNumbers reads the first records, for as long as they share a view and have short numbers, and counts them.
-func (c *Column) readNumbers(records []*Record, coefs []int64, exps []int32) int {
-	shared := records[0].view
-	coefs, exps = coefs[:len(records)], exps[:len(records)]
-	if codes, values := c.Codes, c.Values; codes != nil {
-		for i, r := range records {
-			if r.view != shared {
-				return i
-			}
-			v := &values[codes[r.row]]
-			if v.form != formDecimal {
-				return i
-			}
-			coefs[i], exps[i] = v.size, v.exp
+// readNumbers reads some rows, and reports whether they all have short numbers.
+func (c *Column) readNumbers(rows []uint16, coefs []int64, exps []int32) (all bool) {
+	coefs, exps = coefs[:len(rows)], exps[:len(rows)]
+	if c.Numbers != nil && c.Nulls == nil && !c.Times {
+		pick(coefs, c.Numbers, rows)
+		fill(exps, c.Exponent)
+		return true
+	}
+	all = true
+	for i, row := range rows {
+		n, isShort := c.shortNumber(row)
+		if !isShort {
+			n, all = Number{exp: NotShort}, false
 		}
-		return len(records)
+		coefs[i], exps[i] = n.coef, n.exp
 	}
-	numbers, nulls, exp := c.Numbers, c.Nulls, c.Exponent
-	if numbers == nil || c.Times {
-		return 0
+	return all
+}
+
+func (c *Column) shortNumber(row uint16) (Number, bool) {
+	if c.Numbers != nil {
+		return Number{coef: c.Numbers[row], exp: c.Exponent}, !c.Times && (c.Nulls == nil || !c.Nulls[row])
 	}
-	for i, r := range records {
-		if r.view != shared || nulls != nil && nulls[r.row] {
-			return i
-		}
-		coefs[i], exps[i] = numbers[r.row], exp
+	index := int32(row)
+	if c.Codes != nil {
+		index = c.Codes[row]
 	}
-	return len(records)
+	v := &c.Values[index]
+	return Number{coef: v.size, exp: v.exp}, v.form == formDecimal
+}
+
+// fill copies ever longer pieces, which is quicker than a loop.
+func fill[T any](list []T, item T) {
+	list[0] = item
+	for filled := 1; filled < len(list); filled *= 2 {
+		copy(list[filled:], list[:filled])
+	}
 }
 
 // Align brings the numbers to one exponent, and returns it with the most bits that any of their coefficients then has.
@@ -154,9 +152,8 @@ func (d *Decimals) Align() (exp int32, size int, fits bool) {
 // exponents returns zeros if there are no numbers.
 func (d *Decimals) exponents() (least, greatest int32) {
 	exps := d.Exps
-	text := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(exps))), 4*len(exps))
-	// Mostly each is the same as the next, which is quickest to see by comparing memory.
-	if len(exps) > 0 && exps[0] != NotShort && bytes.Equal(text[4:], text[:len(text)-4]) {
+	// Mostly each is the same as the next.
+	if len(exps) > 0 && exps[0] != NotShort && areSame(exps[1:], exps[:len(exps)-1]) {
 		return exps[0], exps[0]
 	}
 	// Less one, NotShort wraps around to the greatest of all.

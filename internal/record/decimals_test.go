@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,7 +22,7 @@ func cellRecords(schema *Schema, texts []string) (records []*Record) {
 func TestDecimalsAreWhatParseNumberReads(t *testing.T) {
 	random, schema := rand.New(rand.NewPCG(3, 1)), NewSchema()
 	field := schema.Literal("n")
-	texts := []string{"1", "-", ".", "5.", ".5", "-.5", "1.2.3", "--1", "1-", "0", "-0", "007", "9999999999999999", "-9999999999999999", "1e3", "1:", "/1"}
+	texts := []string{"1", "-", ".", "5.", ".5", "-.5", "1.2.3", "--1", "1-", "0", "-0", "007", "9999999999999999", "-9999999999999999", "1e3", "1:", "/1", "", "-.", "1.2.", "-1.", "1-.5", ".123456789012345", "-.-1"}
 	for range 20000 {
 		var text strings.Builder
 		for range 1 + random.IntN(20) {
@@ -35,19 +36,31 @@ func TestDecimalsAreWhatParseNumberReads(t *testing.T) {
 	if all.Read(field, records) {
 		t.Error("some texts are no numbers")
 	}
-	read, portable := 0, Decimals{make([]int64, 1), make([]int32, 1)}
 	for row, text := range texts {
 		want, isShort := parseShort([]byte(text))
 		if got := all.At(row); isShort != (all.Exps[row] != NotShort) || isShort && got != want {
 			t.Fatalf("%s gives %v, want %v", text, got, want)
 		}
-		if field.readSpelledPortably(records[row:row+1], portable.Coefs, portable.Exps) == 1 && (!isShort || portable.At(0) != want) {
-			t.Fatalf("%s gives %v without assembly, want %v", text, portable.At(0), want)
+		if !isShort && all.Coefs[row] != 0 {
+			t.Fatalf("%s is no number, but has the coefficient %d", text, all.Coefs[row])
 		}
-		read += field.readSpelled(records[row:row+1], portable.Coefs, portable.Exps)
 	}
-	if read < len(texts)/4 {
-		t.Errorf("only %d were read the short way", read)
+}
+
+func TestOneBadNumberAmongManyIsReported(t *testing.T) {
+	schema := NewSchema()
+	field := schema.Literal("n")
+	for bad := range 11 {
+		texts := slices.Repeat([]string{"-12.5"}, 10)
+		if bad < len(texts) {
+			texts[bad] = "1-2"
+		}
+		records := cellRecords(schema, texts)
+		field.Get(records[0])
+		var d Decimals
+		if got, want := d.Read(field, records), bad == len(texts); got != want {
+			t.Errorf("%v: all is %t", texts, got)
+		}
 	}
 }
 
@@ -72,29 +85,17 @@ func TestAlignedDecimalsKeepTheirValues(t *testing.T) {
 	}
 }
 
-func TestRecallAgreesWithItsPortableTwin(t *testing.T) {
-	random, schema := rand.New(rand.NewPCG(3, 2)), NewSchema()
+func TestGatherAgreesWithItsPortableTwin(t *testing.T) {
+	schema := NewSchema()
 	field := schema.Literal("n")
-	var texts []string
-	for range 2000 {
-		texts = append(texts, strings.Repeat("k", random.IntN(18))+[]string{"", "a", "b"}[random.IntN(3)])
-	}
-	records := cellRecords(schema, texts)
-	var table interner
-	table.reset()
-	recalled := 0
-	for i, r := range records {
-		got, want := []int32{-1}, []int32{-1}
-		recalled += table.recall(field, records[i:i+1], got)
-		table.recallPortably(field, records[i:i+1], want)
-		if got[0] != want[0] {
-			t.Fatalf("%q is number %d, want %d", texts[i], got[0], want[0])
+	for size := range longestInline + 2 {
+		records := cellRecords(schema, []string{"abcdefghijklmnopqrstuvwxyz"[:size]})
+		for _, side := range []alignment{alignedLeft, alignedRight} {
+			var got, want [1]inlineText
+			count, wantCount := field.gather(got[:], records, ownText, side), field.gatherPortably(want[:], records, ownText, side)
+			if got != want || count != wantCount || (count == 1) != (size <= longestInline) {
+				t.Errorf("%d bytes give %d of %x, want %d of %x", size, count, got, wantCount, want)
+			}
 		}
-		if span := r.spans[0]; span.isShortKey(r) {
-			table.intern(span.Words(r.body))
-		}
-	}
-	if recalled < len(records)/2 {
-		t.Errorf("only %d keys were recalled", recalled)
 	}
 }

@@ -189,11 +189,7 @@ func (f *Field) OwnText(r *Record) (text []byte, ok bool) {
 	return nil, false
 }
 
-// ownText has a bit for each form whose bytes are its decoded text, with nothing that a key escapes.
-const ownText = 1<<FormPlain | 1<<FormNumber | 1<<FormCell
-
-// isOwnText tests by five bits, as the processor does, though a form has four.
-func (s Span) isOwnText() bool { return uint32(ownText<<16|ownText)&(1<<(s&31)) != 0 }
+func (s Span) isOwnText() bool { return s.isAmong(ownText) }
 
 // span is the short way to a field. Where it gives 0, take the long way.
 func (f *Field) span(r *Record) Span {

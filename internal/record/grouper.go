@@ -14,9 +14,13 @@ type Grouper struct {
 	groups, codes []int32
 	count         int
 	values, pairs interner
-	// long numbers the texts that do not fit an interner, and dense the entries of a dictionary.
-	long  map[string]uint64
-	dense []int32
+	// long numbers the texts that do not fit an interner, and dense the entries of dictionary.
+	long       map[string]uint64
+	dense      []int32
+	dictionary *Column
+
+	texts     [gatheredAtOnce]inlineText
+	selection selection
 }
 
 // MostGroups is how many groups a batch may have.
@@ -34,6 +38,7 @@ func (g *Grouper) Group(key Key, records []*Record, most int) (groups []int32, c
 		g.codes = slices.Grow(g.codes[:0], len(records))[:len(records)]
 		g.values.reset()
 		clear(g.long)
+		g.dictionary = nil
 		if !g.encode(f, records, most) {
 			return nil, 0
 		}
@@ -85,12 +90,10 @@ func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
 	for i := 0; i < len(records) && len(g.values.used) <= most; {
 		r := records[i]
 		switch span := f.span(r); {
-		case span.isShortKey(r):
-			codes[i] = g.values.intern(span.Words(r.body))
-			i++
-			i += g.values.recall(f, records[i:], codes[i:])
+		case span.canGather(r, ownText):
+			i += g.encodeTexts(f, records[i:], codes[i:], most)
 		case span.form() == formColumn && r.view.columns[span.start()].isSmallDictionary(len(records)):
-			i += g.encodeRun(f, span, records[i:], codes[i:], most)
+			i += g.encodeEntries(&r.view.columns[span.start()], records[i:], codes[i:], most)
 		default:
 			codes[i] = g.internValue(f.Get(r))
 			i++
@@ -99,98 +102,90 @@ func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
 	return len(g.values.used) <= most
 }
 
-// isShortKey reports whether the span is of text that Words can take.
-func (s Span) isShortKey(r *Record) bool {
-	return uint32(s) < (ShortKey+1)<<4 && s.isOwnText() && s.start()+ShortKey < cap(r.body)
-}
-
-// Words returns text of up to ShortKey bytes as two words, the second with its length. Sixteen bytes must be there to be read.
-func (s Span) Words(text []byte) (a, b uint64) {
-	words := (*[2][8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(text)), s>>32))
-	size := uint64(s) >> 4 & ShortKey
-	mask := &shortKeyMasks[size]
-	return binary.LittleEndian.Uint64(words[0][:]) & mask[0], binary.LittleEndian.Uint64(words[1][:])&mask[1] | size<<56
-}
-
-// recallPortably encodes the first records, for as long as their values are short text that has been seen, and counts them.
-func (t *interner) recallPortably(f *Field, records []*Record, codes []int32) int {
-	table := t.table
-	codes = codes[:len(records)]
-	for i, r := range records {
-		span := f.spanOnceFound(r)
-		if !span.isShortKey(r) {
-			return i
+// encodeTexts encodes some of the first records, whose values are short text, and counts them.
+func (g *Grouper) encodeTexts(f *Field, records []*Record, codes []int32, most int) int {
+	count := f.gather(g.texts[:], records[:min(len(records), gatheredAtOnce)], ownText, alignedLeft)
+	texts := g.texts[:count]
+	for i := 0; len(g.values.used) <= most; i++ {
+		i += g.values.recall(texts[i:], codes[i:])
+		if i == count {
+			break
 		}
-		a, b := span.Words(r.body)
+		codes[i] = g.values.intern(texts[i].low, texts[i].high)
+	}
+	return count
+}
+
+// recall encodes the first texts, for as long as each is found at once, and counts them.
+func (t *interner) recall(texts []inlineText, codes []int32) int {
+	table := t.table
+	codes = codes[:len(texts)]
+	for i := range texts {
+		a, b := texts[i].low, texts[i].high
 		e := &table[homeOf(a, b)]
 		if e.a != a || e.b != b || e.number == 0 {
 			return i
 		}
 		codes[i] = e.number - 1
 	}
-	return len(records)
+	return len(texts)
 }
 
 func (c *Column) isSmallDictionary(rows int) bool { return c.Codes != nil && len(c.Values) <= rows }
 
-// encodeRun encodes the first records, for as long as they have their value in the same column, and counts them.
-func (g *Grouper) encodeRun(f *Field, span Span, records []*Record, codes []int32, most int) int {
-	column := &records[0].view.columns[span.start()]
-	dense := g.blankDense(len(column.Values))
-	for i := 0; i < len(records); {
-		r := records[i]
-		if f.span(r) != span || &r.view.columns[span.start()] != column {
-			return i
-		}
-		if entry := column.Codes[r.row]; dense[entry] == 0 {
-			dense[entry] = 1 + g.internValue(column.Values[entry])
-		}
-		if len(g.values.used) > most {
-			return len(records)
-		}
-		i += recallEntries(records[i:], column.Codes, dense, codes[i:])
+// encodeEntries encodes the first records, for as long as they share a view, and counts them.
+func (g *Grouper) encodeEntries(column *Column, records []*Record, codes []int32, most int) int {
+	rows := g.selection.of(records)
+	codes = codes[:len(rows)]
+	pick(codes, column.Codes, rows)
+	if column != g.dictionary {
+		g.dictionary = column
+		g.blankDense(len(column.Values))
 	}
-	return len(records)
+	for i := 0; len(g.values.used) <= most; {
+		i += renumber(codes[i:], g.dense)
+		if i == len(codes) {
+			break
+		}
+		g.dense[codes[i]] = 1 + g.internValue(column.Values[codes[i]])
+	}
+	return len(rows)
 }
 
-// recallEntries encodes the first records, for as long as they share a view and their dictionary entries have been seen, and counts them.
-func recallEntries(records []*Record, entries, dense, codes []int32) int {
-	shared := records[0].view
-	codes = codes[:len(records)]
-	for i, r := range records {
-		if r.view != shared {
-			return i
-		}
-		number := dense[entries[r.row]]
+// renumber replaces the first codes, for as long as each has a number from 1, and counts them.
+func renumber(codes, numbers []int32) int {
+	for i, code := range codes {
+		number := numbers[code]
 		if number == 0 {
 			return i
 		}
 		codes[i] = number - 1
 	}
-	return len(records)
+	return len(codes)
 }
 
 // ShortKey is the most bytes that fit two words beside their count.
-const ShortKey = 15
+const ShortKey = longestInline - 1
 
-var shortKeyMasks = func() (masks [ShortKey + 1][2]uint64) {
-	for size := range masks {
-		masks[size] = [2]uint64{1<<(8*min(size, 8)) - 1, 1<<(8*max(size-8, 0)) - 1}
-	}
-	return masks
-}()
+// Words returns text of up to ShortKey bytes as two words, the second with its length. Sixteen bytes must be there to be read.
+func (s Span) Words(text []byte) (a, b uint64) {
+	words := (*[2][8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(text)), s>>32))
+	size := uint64(s) >> 4 & ShortKey
+	mask := &inlineMasks[size]
+	return binary.LittleEndian.Uint64(words[0][:]) & mask.low, binary.LittleEndian.Uint64(words[1][:])&mask.high | size<<56
+}
 
-// internValue marks every value but short text by a count that is too high for that.
+// internValue marks every value but short text by a last byte that no part of a key has.
 func (g *Grouper) internValue(v Value) int32 {
-	const isWhole, isLong = (ShortKey + 1) << 56, (ShortKey + 2) << 56
+	const isWhole, isLong = keyNull << 56, keyEnd << 56
 	if v.form == formDecimal || v.form <= formTrue || v.form == formTime {
 		return g.values.intern(uint64(v.size), isWhole|uint64(v.form)<<32|uint64(uint32(v.exp)))
 	}
 	var buf [64]byte
 	part := AppendKeyPart(buf[:0], v)
-	if size := len(part) - 1; size <= ShortKey {
-		text := unsafe.Pointer(&buf)
-		return g.values.intern(wordAt(text, 0)&shortKeyMasks[size][0], wordAt(text, 8)&shortKeyMasks[size][1]|uint64(size)<<56)
+	if size := len(part) - 1; size <= longestInline {
+		text, mask := unsafe.Pointer(&buf), &inlineMasks[size]
+		return g.values.intern(wordAt(text, 0)&mask.low, wordAt(text, 8)&mask.high)
 	}
 	number, known := g.long[string(part)]
 	if !known {

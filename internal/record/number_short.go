@@ -15,11 +15,9 @@ func (f *Field) ShortNumber(r *Record) (Number, bool) {
 			return Number{}, false
 		}
 		if span.form() == formColumn {
-			if c := &r.view.columns[span.start()]; c.Numbers != nil && c.Nulls == nil && !c.Times {
-				return Number{coef: c.Numbers[r.row], exp: c.Exponent}, true
-			}
+			return r.view.columns[span.start()].shortNumber(r.row)
 		}
-		v := r.at(span)
+		v := r.view.held(span)
 		return Number{coef: v.size, exp: v.exp}, v.form == formDecimal
 	}
 	if coef, exp := span.parseWords(r); exp != NotShort {
@@ -28,7 +26,7 @@ func (f *Field) ShortNumber(r *Record) (Number, bool) {
 	return parseDigits(span.untyped(r.body).bytes())
 }
 
-func (s Span) maySpellNumber() bool { return uint(1<<FormNumber|1<<FormCell)>>s.form()&1 != 0 }
+func (s Span) maySpellNumber() bool { return s.isAmong(numberText) }
 
 // parseWords reads up to 16 digits, or up to 7 and a point, a word at a time. For anything else exp is NotShort.
 func (s Span) parseWords(r *Record) (coef int64, exp int32) {

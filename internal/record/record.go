@@ -23,7 +23,12 @@ type Record struct {
 	body  []byte // the source: a JSON object, or a table's row
 	spans []Span // by schema slot; nil when nothing downstream reads a field
 	view  *view  // nil when body is the payload
+	row   uint16 // in typed columns
 
+	// Input is the index of the input that the record came from.
+	Input uint16
+	// Tick numbers the event in its batch that led to this record.
+	Tick int32
 	Time Time
 	// Watermark is the stream's watermark as this record passes.
 	Watermark Time
@@ -34,11 +39,6 @@ type Record struct {
 	Extra           *Extra
 	// Fault is set on input that cannot be processed; body is then its text.
 	Fault *Fault
-	// Tick numbers the event in its batch that led to this record.
-	Tick int32
-	// Input is the index of the input that the record came from.
-	Input uint16
-	row   uint16 // in typed columns
 }
 
 // LineBits are those of a Line that count lines. A replay marks records in the others, and steps may store them so.

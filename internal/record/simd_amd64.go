@@ -21,42 +21,39 @@ func follow(p unsafe.Pointer, i int, previous *lead, known *knownLeads, spans []
 }
 
 //go:noescape
-func readSpelledAVX2(records **Record, count, slot, nestedSlot int, coefs *int64, exps *int32, shuffles *digitShuffles) (done int)
+func gatherAVX2(records **Record, count, slot, nestedSlot int, forms formSet, shuffles *[16]int8, texts *inlineText) (done int)
 
-func (f *Field) readSpelled(records []*Record, coefs []int64, exps []int32) int {
+func (f *Field) gather(texts []inlineText, records []*Record, forms formSet, side alignment) int {
 	if !hasAVX2 {
-		return f.readSpelledPortably(records, coefs, exps)
+		return f.gatherPortably(texts, records, forms, side)
 	}
-	_, _ = coefs[len(records)-1], exps[len(records)-1]
-	return readSpelledAVX2(&records[0], len(records), f.slot, f.nestedSlot, &coefs[0], &exps[0], &shuffles)
+	_ = texts[len(records)-1]
+	return gatherAVX2(&records[0], len(records), f.slot, f.nestedSlot, forms, &shuffles[side][0], &texts[0])
 }
 
-//go:noescape
-func recallAVX2(records **Record, count, slot, nestedSlot int, table *interned, masks *[2]uint64, codes *int32) (done int)
-
-func (t *interner) recall(f *Field, records []*Record, codes []int32) int {
-	if !hasAVX2 || len(records) == 0 {
-		return t.recallPortably(f, records, codes)
-	}
-	_ = codes[len(records)-1]
-	return recallAVX2(&records[0], len(records), f.slot, f.nestedSlot, &t.table[0], &shortKeyMasks[0], &codes[0])
-}
-
-// digitShuffles say where each of 16 digits is in a number's text, by its length and the length from its point on.
-type digitShuffles [17][32][16]int8
-
-var shuffles digitShuffles
-
-func init() {
-	for size := range shuffles {
-		for places := range size + 1 {
-			for digit := range 16 {
-				at := size - 1 - digit
-				if places > 0 && at <= size-places {
-					at--
-				}
-				shuffles[size][places][15-digit] = int8(at) // which gives a zero if it is negative
+// shuffles say where each byte of an inlineText comes from, by its alignment and size. A negative place gives a zero.
+var shuffles = func() (all [2][longestInline + 1][longestInline]int8) {
+	for size := range longestInline + 1 {
+		for i := range longestInline {
+			all[alignedLeft][size][i] = int8(i)
+			if i >= size {
+				all[alignedLeft][size][i] = -1
 			}
+			all[alignedRight][size][i] = int8(i + size - longestInline)
 		}
 	}
+	return all
+}()
+
+//go:noescape
+func parseNumbersAVX2(texts *inlineText, count int, coefs *int64, exps *int32) (all bool)
+
+func parseNumbers(texts []inlineText, coefs []int64, exps []int32) (all bool) {
+	const atOnce = 4
+	whole := len(texts) / atOnce * atOnce
+	if !hasAVX2 || whole == 0 {
+		return parsePortably(texts, coefs, exps)
+	}
+	all = parseNumbersAVX2(&texts[0], whole, &coefs[:whole][0], &exps[:whole][0])
+	return parsePortably(texts[whole:], coefs[whole:], exps[whole:]) && all
 }

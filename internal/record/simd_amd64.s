@@ -231,172 +231,258 @@ done:
 	MOVQ DX, last+56(FP)
 	RET
 
-DATA points<>+0(SB)/8, $0x2e2e2e2e2e2e2e2e
-DATA points<>+8(SB)/8, $0x2e2e2e2e2e2e2e2e
-GLOBL points<>(SB), RODATA|NOPTR, $16
-
-DATA zeros<>+0(SB)/8, $0x3030303030303030
-DATA zeros<>+8(SB)/8, $0x3030303030303030
-GLOBL zeros<>(SB), RODATA|NOPTR, $16
-
-DATA nines<>+0(SB)/8, $0x0909090909090909
-DATA nines<>+8(SB)/8, $0x0909090909090909
-GLOBL nines<>(SB), RODATA|NOPTR, $16
-
-DATA tens<>+0(SB)/8, $0x010a010a010a010a
-DATA tens<>+8(SB)/8, $0x010a010a010a010a
-GLOBL tens<>(SB), RODATA|NOPTR, $16
-
-DATA hundreds<>+0(SB)/8, $0x0001006400010064
-DATA hundreds<>+8(SB)/8, $0x0001006400010064
-GLOBL hundreds<>(SB), RODATA|NOPTR, $16
-
-DATA tenThousands<>+0(SB)/8, $0x0001271000012710
-DATA tenThousands<>+8(SB)/8, $0x0001271000012710
-GLOBL tenThousands<>(SB), RODATA|NOPTR, $16
-
-// func readSpelledAVX2(records *byte, count int, slot int, nestedSlot int, coefs *int64, exps *int32, shuffles *byte) (done int)
-// Requires: AVX, BMI, CMOV
-TEXT ·readSpelledAVX2(SB), NOSPLIT, $0-64
+// func gatherAVX2(records *byte, count int, slot int, nestedSlot int, forms uint32, shuffles *byte, texts *byte) (done int)
+// Requires: AVX
+TEXT ·gatherAVX2(SB), NOSPLIT, $0-64
 	MOVQ records+0(FP), AX
-	MOVQ slot+16(FP), CX
-	MOVQ nestedSlot+24(FP), DX
-
-	// A span's form is its low four bits, and a bit test takes five.
-	MOVL $0x20102010, BX
-	XORL SI, SI
-	MOVQ coefs+32(FP), DI
-	MOVQ exps+40(FP), R8
-	MOVQ shuffles+48(FP), R9
+	MOVQ count+8(FP), CX
+	MOVQ slot+16(FP), DX
+	MOVQ nestedSlot+24(FP), BX
+	MOVQ shuffles+40(FP), SI
+	MOVQ texts+48(FP), DI
+	MOVL forms+32(FP), R8
+	XORL R9, R9
 
 record:
-	MOVQ    (AX)(SI*8), R10
-	CMPQ    CX, 32(R10)
-	JCC     done
-	MOVQ    24(R10), R11
-	MOVQ    (R11)(CX*8), R13
-	TESTQ   R13, R13
-	CMOVQEQ (R11)(DX*8), R13
-	BTL     R13, BX
-	JCC     done
-	MOVL    R13, R14
-	SHRL    $0x04, R14
-	SHRQ    $0x20, R13
-	LEAQ    16(R13), R11
-	CMPQ    R11, 16(R10)
-	JCC     done
-	ADDQ    (R10), R13
-	XORL    R10, R10
-	CMPB    (R13), $0x2d
-	SETEQ   R10
-	SUBL    R10, R14
-	LEAL    -1(R14), R12
-	CMPL    R12, $0x0f
+	MOVQ  (AX)(R9*8), R10
+	CMPQ  DX, 32(R10)
+	JCC   done
+	MOVQ  24(R10), R13
+	MOVQ  (R13)(DX*8), R11
+	TESTQ R11, R11
+	JEQ   nested
+
+span:
+	BTL R11, R8
+	JCC done
+
+	// Without its form, a span's lower half is 16 times its size.
+	MOVL    R11, R12
+	ANDL    $-16, R12
+	CMPL    R12, $0x00000100
 	JHI     done
-	VMOVDQU (R13)(R10*1), X0
-
-	// places counts the point and what follows it.
-	VPCMPEQB  points<>+0(SB), X0, X1
-	VPMOVMSKB X1, R12
-	BTSL      R14, R12
-	TZCNTL    R12, R12
-	MOVL      R14, R11
-	SUBL      R12, R11
-	SHLL      $0x06, R14
-	LEAL      (R14)(R11*2), R14
-	CMPL      R11, $0x01
-	JEQ       done
-	ADCL      $-1, R11
-	NEGL      R11
-
-	// With the digits closed up at the right, neighbours are joined in pairs, fours and eights.
-	VPSUBB     zeros<>+0(SB), X0, X0
-	VPSHUFB    (R9)(R14*8), X0, X0
-	VPSUBUSB   nines<>+0(SB), X0, X1
-	VPTEST     X1, X1
-	JNE        done
-	VPMADDUBSW tens<>+0(SB), X0, X0
-	VPMADDWD   hundreds<>+0(SB), X0, X0
-	VPACKUSDW  X0, X0, X0
-	VPMADDWD   tenThousands<>+0(SB), X0, X0
-	VMOVQ      X0, R13
-	MOVL       R13, R12
-	IMUL3Q     $0x05f5e100, R12, R12
-	SHRQ       $0x20, R13
-	ADDQ       R12, R13
-	SUBQ       R10, R13
-	NEGQ       R10
-	XORQ       R10, R13
-	MOVQ       R13, (DI)(SI*8)
-	MOVL       R11, (R8)(SI*4)
-	INCQ       SI
-	CMPQ       SI, count+8(FP)
-	JLT        record
-
-done:
-	MOVQ SI, done+56(FP)
-	RET
-
-// func recallAVX2(records *byte, count int, slot int, nestedSlot int, table *byte, masks *byte, codes *int32) (done int)
-// Requires: CMOV
-TEXT ·recallAVX2(SB), NOSPLIT, $0-64
-	MOVQ records+0(FP), AX
-	MOVQ slot+16(FP), CX
-	MOVQ nestedSlot+24(FP), DX
-
-	// A span's form is its low four bits, and a bit test takes five.
-	MOVL $0x20302030, BX
-	XORL SI, SI
-	MOVQ table+32(FP), DI
-	MOVQ masks+40(FP), R8
-	MOVQ codes+48(FP), R9
-	MOVQ $0x9e3779b97f4a7c15, R10
-
-record:
-	MOVQ    (AX)(SI*8), R11
-	CMPQ    CX, 32(R11)
-	JCC     done
-	MOVQ    24(R11), R14
-	MOVQ    (R14)(CX*8), R12
-	TESTQ   R12, R12
-	CMOVQEQ (R14)(DX*8), R12
-	BTL     R12, BX
-	JCC     done
-	MOVL    R12, R13
-	SHRL    $0x04, R13
-	SHRQ    $0x20, R12
-	LEAQ    16(R12), R14
-	CMPQ    R14, 16(R11)
-	JCC     done
-	ADDQ    (R11), R12
-	CMPL    R13, $0x0f
+	SHRQ    $0x20, R11
+	LEAQ    16(R11), R13
+	CMPQ    R13, 16(R10)
 	JHI     done
-	ADDL    R13, R13
-	MOVQ    (R12), R11
-	ANDQ    (R8)(R13*8), R11
-	MOVQ    8(R12), R12
-	ANDQ    8(R8)(R13*8), R12
-	SHLQ    $0x37, R13
-	ORQ     R13, R12
-	MOVQ    R12, R13
-	IMULQ   R10, R13
-	ROLQ    $0x20, R13
-	XORQ    R11, R13
-	IMULQ   R10, R13
-	SHRQ    $0x33, R13
-	IMUL3Q  $0x00000018, R13, R13
-	XORQ    (DI)(R13*1), R11
-	XORQ    8(DI)(R13*1), R12
-	ORQ     R11, R12
-	JNE     done
-	MOVL    16(DI)(R13*1), R11
-	DECL    R11
-	JMI     done
-	MOVL    R11, (R9)(SI*4)
-	INCQ    SI
-	CMPQ    SI, count+8(FP)
+	MOVQ    (R10), R13
+	VMOVDQU (R13)(R11*1), X0
+	VPSHUFB (SI)(R12*1), X0, X0
+	VMOVDQU X0, (DI)
+	ADDQ    $0x10, DI
+	INCQ    R9
+	CMPQ    R9, CX
 	JLT     record
 
 done:
-	MOVQ SI, done+56(FP)
+	MOVQ R9, done+56(FP)
+	RET
+
+nested:
+	MOVQ (R13)(BX*8), R11
+	JMP  span
+
+DATA padding<>+0(SB)/8, $0x0000000000000000
+DATA padding<>+8(SB)/8, $0x0100000000000000
+DATA padding<>+16(SB)/8, $0x0000000000000000
+DATA padding<>+24(SB)/8, $0x0100000000000000
+GLOBL padding<>(SB), RODATA|NOPTR, $32
+
+DATA minuses<>+0(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA minuses<>+8(SB)/8, $0x012d2d2d2d2d2d2d
+DATA minuses<>+16(SB)/8, $0x2d2d2d2d2d2d2d2d
+DATA minuses<>+24(SB)/8, $0x012d2d2d2d2d2d2d
+GLOBL minuses<>(SB), RODATA|NOPTR, $32
+
+DATA points<>+0(SB)/8, $0x2e2e2e2e2e2e2e2e
+DATA points<>+8(SB)/8, $0x012e2e2e2e2e2e2e
+DATA points<>+16(SB)/8, $0x2e2e2e2e2e2e2e2e
+DATA points<>+24(SB)/8, $0x012e2e2e2e2e2e2e
+GLOBL points<>(SB), RODATA|NOPTR, $32
+
+DATA zeros<>+0(SB)/8, $0x3030303030303030
+DATA zeros<>+8(SB)/8, $0x3030303030303030
+DATA zeros<>+16(SB)/8, $0x3030303030303030
+DATA zeros<>+24(SB)/8, $0x3030303030303030
+GLOBL zeros<>(SB), RODATA|NOPTR, $32
+
+DATA nines<>+0(SB)/8, $0x0909090909090909
+DATA nines<>+8(SB)/8, $0x0909090909090909
+DATA nines<>+16(SB)/8, $0x0909090909090909
+DATA nines<>+24(SB)/8, $0x0909090909090909
+GLOBL nines<>(SB), RODATA|NOPTR, $32
+
+DATA bias<>+0(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA bias<>+8(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA bias<>+16(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA bias<>+24(SB)/8, $0x7f7f7f7f7f7f7f7f
+GLOBL bias<>(SB), RODATA|NOPTR, $32
+
+DATA positions<>+0(SB)/8, $0x0706050403020100
+DATA positions<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA positions<>+16(SB)/8, $0x0706050403020100
+DATA positions<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL positions<>(SB), RODATA|NOPTR, $32
+
+DATA placesAfter<>+0(SB)/8, $0x08090a0b0c0d0e0f
+DATA placesAfter<>+8(SB)/8, $0x0001020304050607
+DATA placesAfter<>+16(SB)/8, $0x08090a0b0c0d0e0f
+DATA placesAfter<>+24(SB)/8, $0x0001020304050607
+GLOBL placesAfter<>(SB), RODATA|NOPTR, $32
+
+DATA biasedPlaces<>+0(SB)/8, $0x88898a8b8c8d8e8f
+DATA biasedPlaces<>+8(SB)/8, $0x8081828384858687
+DATA biasedPlaces<>+16(SB)/8, $0x88898a8b8c8d8e8f
+DATA biasedPlaces<>+24(SB)/8, $0x8081828384858687
+GLOBL biasedPlaces<>(SB), RODATA|NOPTR, $32
+
+DATA firstByte<>+0(SB)/8, $0x00000000000000ff
+DATA firstByte<>+8(SB)/8, $0x0000000000000000
+DATA firstByte<>+16(SB)/8, $0x00000000000000ff
+DATA firstByte<>+24(SB)/8, $0x0000000000000000
+GLOBL firstByte<>(SB), RODATA|NOPTR, $32
+
+DATA tens<>+0(SB)/8, $0x010a010a010a010a
+DATA tens<>+8(SB)/8, $0x010a010a010a010a
+DATA tens<>+16(SB)/8, $0x010a010a010a010a
+DATA tens<>+24(SB)/8, $0x010a010a010a010a
+GLOBL tens<>(SB), RODATA|NOPTR, $32
+
+DATA hundreds<>+0(SB)/8, $0x0001006400010064
+DATA hundreds<>+8(SB)/8, $0x0001006400010064
+DATA hundreds<>+16(SB)/8, $0x0001006400010064
+DATA hundreds<>+24(SB)/8, $0x0001006400010064
+GLOBL hundreds<>(SB), RODATA|NOPTR, $32
+
+DATA tenThousands<>+0(SB)/8, $0x0001271000012710
+DATA tenThousands<>+8(SB)/8, $0x0001271000012710
+DATA tenThousands<>+16(SB)/8, $0x0001271000012710
+DATA tenThousands<>+24(SB)/8, $0x0001271000012710
+GLOBL tenThousands<>(SB), RODATA|NOPTR, $32
+
+DATA hundredMillion<>+0(SB)/8, $0x0000000005f5e100
+DATA hundredMillion<>+8(SB)/8, $0x0000000005f5e100
+DATA hundredMillion<>+16(SB)/8, $0x0000000005f5e100
+DATA hundredMillion<>+24(SB)/8, $0x0000000005f5e100
+GLOBL hundredMillion<>(SB), RODATA|NOPTR, $32
+
+DATA placeBits<>+0(SB)/8, $0x000000000000007f
+DATA placeBits<>+8(SB)/8, $0x000000000000007f
+DATA placeBits<>+16(SB)/8, $0x000000000000007f
+DATA placeBits<>+24(SB)/8, $0x000000000000007f
+GLOBL placeBits<>(SB), RODATA|NOPTR, $32
+
+DATA notShort<>+0(SB)/8, $0x0000000080000000
+DATA notShort<>+8(SB)/8, $0x0000000080000000
+DATA notShort<>+16(SB)/8, $0x0000000080000000
+DATA notShort<>+24(SB)/8, $0x0000000080000000
+GLOBL notShort<>(SB), RODATA|NOPTR, $32
+
+// func parseNumbersAVX2(texts *byte, count int, coefs *int64, exps *int32) (all bool)
+// Requires: AVX, AVX2
+TEXT ·parseNumbersAVX2(SB), NOSPLIT, $0-33
+	MOVQ  texts+0(FP), AX
+	MOVQ  count+8(FP), CX
+	MOVQ  coefs+16(FP), DX
+	MOVQ  exps+24(FP), BX
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+
+four:
+	VMOVDQU (AX), Y2
+
+	// A minus sign counts if no text comes before it.
+	VPCMPEQB padding<>+0(SB), Y2, Y3
+	VPCMPEQB minuses<>+0(SB), Y2, Y4
+	VPSLLDQ  $0x01, Y3, Y5
+	VPOR     firstByte<>+0(SB), Y5, Y5
+	VPAND    Y5, Y4, Y4
+	VPOR     Y4, Y3, Y3
+	VPCMPEQB points<>+0(SB), Y2, Y6
+	VPAND    placesAfter<>+0(SB), Y6, Y6
+	VPAVGB   Y0, Y4, Y4
+	VPOR     Y4, Y6, Y6
+	VPSADBW  Y0, Y6, Y6
+	VPSHUFD  $0x4e, Y6, Y5
+	VPADDQ   Y5, Y6, Y6
+
+	// The digits before a point close up. With no point, the bias makes its place the greatest of all.
+	VPAND      placeBits<>+0(SB), Y6, Y5
+	VPSHUFB    Y0, Y5, Y5
+	VPADDB     bias<>+0(SB), Y5, Y5
+	VMOVDQU    biasedPlaces<>+0(SB), Y4
+	VPCMPGTB   Y5, Y4, Y5
+	VPADDB     positions<>+0(SB), Y5, Y5
+	VPSUBB     zeros<>+0(SB), Y2, Y2
+	VPANDN     Y2, Y3, Y2
+	VPSHUFB    Y5, Y2, Y2
+	VPSUBUSB   nines<>+0(SB), Y2, Y3
+	VPMADDUBSW tens<>+0(SB), Y2, Y2
+	VPMADDWD   hundreds<>+0(SB), Y2, Y2
+	VMOVDQU    32(AX), Y4
+
+	// A minus sign counts if no text comes before it.
+	VPCMPEQB padding<>+0(SB), Y4, Y5
+	VPCMPEQB minuses<>+0(SB), Y4, Y7
+	VPSLLDQ  $0x01, Y5, Y8
+	VPOR     firstByte<>+0(SB), Y8, Y8
+	VPAND    Y8, Y7, Y7
+	VPOR     Y7, Y5, Y5
+	VPCMPEQB points<>+0(SB), Y4, Y9
+	VPAND    placesAfter<>+0(SB), Y9, Y9
+	VPAVGB   Y0, Y7, Y7
+	VPOR     Y7, Y9, Y9
+	VPSADBW  Y0, Y9, Y9
+	VPSHUFD  $0x4e, Y9, Y8
+	VPADDQ   Y8, Y9, Y9
+
+	// The digits before a point close up. With no point, the bias makes its place the greatest of all.
+	VPAND      placeBits<>+0(SB), Y9, Y8
+	VPSHUFB    Y0, Y8, Y8
+	VPADDB     bias<>+0(SB), Y8, Y8
+	VMOVDQU    biasedPlaces<>+0(SB), Y7
+	VPCMPGTB   Y8, Y7, Y8
+	VPADDB     positions<>+0(SB), Y8, Y8
+	VPSUBB     zeros<>+0(SB), Y4, Y4
+	VPANDN     Y4, Y5, Y4
+	VPSHUFB    Y8, Y4, Y4
+	VPSUBUSB   nines<>+0(SB), Y4, Y5
+	VPMADDUBSW tens<>+0(SB), Y4, Y4
+	VPMADDWD   hundreds<>+0(SB), Y4, Y4
+
+	// From here each number has a word, in the order 0, 2, 1, 3.
+	VPACKUSDW   Y4, Y2, Y2
+	VPUNPCKLQDQ Y9, Y6, Y6
+	VPUNPCKLQDQ Y5, Y3, Y4
+	VPUNPCKHQDQ Y5, Y3, Y3
+	VPOR        Y4, Y3, Y3
+	VPOR        Y3, Y1, Y1
+	VPCMPEQQ    Y0, Y3, Y3
+	VPMADDWD    tenThousands<>+0(SB), Y2, Y2
+	VPSRLQ      $0x20, Y2, Y4
+	VPMULUDQ    hundredMillion<>+0(SB), Y2, Y2
+	VPADDQ      Y4, Y2, Y2
+	VPCMPGTQ    placeBits<>+0(SB), Y6, Y4
+	VPXOR       Y4, Y2, Y2
+	VPSUBQ      Y4, Y2, Y2
+	VPAND       Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VMOVDQU     Y2, (DX)
+	VPAND       placeBits<>+0(SB), Y6, Y6
+	VPSUBQ      Y6, Y0, Y6
+	VMOVDQU     notShort<>+0(SB), Y2
+	VPBLENDVB   Y3, Y6, Y2, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPSHUFD     $0x08, Y6, Y6
+	VPERMQ      $0x08, Y6, Y6
+	VMOVDQU     X6, (BX)
+	ADDQ        $0x40, AX
+	ADDQ        $0x20, DX
+	ADDQ        $0x10, BX
+	SUBQ        $0x04, CX
+	JGT         four
+	VPTEST      Y1, Y1
+	SETEQ       AL
+	MOVB        AL, all+32(FP)
+	VZEROUPPER
 	RET

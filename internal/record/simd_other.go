@@ -8,10 +8,10 @@ func follow(p unsafe.Pointer, i int, previous *lead, known *knownLeads, spans []
 	return followPortably(p, i, previous, known, spans)
 }
 
-func (f *Field) readSpelled(records []*Record, coefs []int64, exps []int32) int {
-	return f.readSpelledPortably(records, coefs, exps)
+func (f *Field) gather(texts []inlineText, records []*Record, forms formSet, side alignment) int {
+	return f.gatherPortably(texts, records, forms, side)
 }
 
-func (t *interner) recall(f *Field, records []*Record, codes []int32) int {
-	return t.recallPortably(f, records, codes)
+func parseNumbers(texts []inlineText, coefs []int64, exps []int32) (all bool) {
+	return parsePortably(texts, coefs, exps)
 }

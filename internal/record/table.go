@@ -167,6 +167,7 @@ func (a *Arena) TypedRows(dst []*Record, table *Table, columns []Column, slots [
 		}
 	}
 	dst, records := a.appendRecords(dst, rows)
+	shared.rows = a.lists.clone(dst[len(dst)-rows:])
 	for row := range records {
 		r := &records[row]
 		r.body, r.spans, r.view, r.Origin, r.Extra, r.Fault = nil, spans, shared, origin, nil, nil

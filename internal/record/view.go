@@ -9,6 +9,8 @@ type view struct {
 	// table is nil if the source is a JSON object. columns has the values of a table that is typed.
 	table   *Table
 	columns []Column
+	// rows has the record that each of their rows was read as.
+	rows []*Record
 	// edits has first those that take the place of a member of the source, in its order, and then those that follow it.
 	edits []Edit
 	// values are those that the source does not spell, for spans of formHeld.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/binary"
 	"flag"
 
 	"github.com/mmcloughlin/avo/build"
@@ -14,7 +15,7 @@ func main() {
 	flag.Parse()
 	build.ConstraintExpr("!purego")
 	packages := map[string][]func(){
-		"record":  {followLeads, readSpelled, recallKeys},
+		"record":  {followLeads, gather, parseNumbers},
 		"journal": {packJournal},
 		"csv":     {findRows, findOdd, locate},
 		"cpu":     {prefetch, prefetchEach},
@@ -26,10 +27,22 @@ func main() {
 }
 
 // repeated returns a constant of 32 equal bytes.
-func repeated(name string, b byte) operand.Mem {
+func repeated(name string, b byte) operand.Mem { return words(name, uint64(b)*0x0101010101010101) }
+
+// words returns a constant of four equal words.
+func words(name string, word uint64) operand.Mem {
+	return eachHalf(name, func(i int) byte { return byte(word >> (i % 8 * 8)) })
+}
+
+// eachHalf returns a constant that has the same 16 bytes twice.
+func eachHalf(name string, byteAt func(i int) byte) operand.Mem {
+	var bytes [32]byte
+	for i := range bytes {
+		bytes[i] = byteAt(i % 16)
+	}
 	constant := build.GLOBL(name, build.RODATA|build.NOPTR)
-	for i := range 4 {
-		build.DATA(8*i, operand.U64(uint64(b)*0x0101010101010101))
+	for i := 0; i < len(bytes); i += 8 {
+		build.DATA(i, operand.U64(binary.LittleEndian.Uint64(bytes[i:])))
 	}
 	return constant
 }

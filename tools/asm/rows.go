@@ -83,9 +83,11 @@ func findRows() {
 	build.ADDQ(operand.U8(4*unrolled), next)
 	build.TESTQ(found, found)
 	build.JNE(to("write"))
+	build.Comment("The next block's place is a constant, so that reading it need not wait for this one.")
+	build.ADDQ(operand.U8(64), i)
 	build.TZCNTQ(stops, scratch)
-	build.LEAQ(operand.Mem{Base: i, Index: scratch, Scale: 1}, i)
 	build.JCS(to("block"))
+	build.LEAQ(item(i, scratch, 1).Offset(-64), i)
 
 	build.Comment("The row counts if it has every column, its quotes are closed and its line ends here.")
 	build.INCQ(count)

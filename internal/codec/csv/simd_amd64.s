@@ -124,9 +124,12 @@ write:
 	ADDQ   $0x1c, R9
 	TESTQ  SI, SI
 	JNE    write
+
+	// The next block's place is a constant, so that reading it need not wait for this one.
+	ADDQ   $0x40, DX
 	TZCNTQ DI, R8
-	LEAQ   (DX)(R8*1), DX
 	JCS    block
+	LEAQ   -64(DX)(R8*1), DX
 
 	// The row counts if it has every column, its quotes are closed and its line ends here.
 	INCQ  BX

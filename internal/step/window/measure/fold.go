@@ -48,7 +48,10 @@ type Folder struct {
 	// totals and bounds are the memory of the panes.
 	totals []totals
 	bounds [][2]record.Number
-	runs   []run
+	// records counts each pane's, as a run does. That and present serve one source at a time.
+	records []int64
+	run     run
+	present []int32
 }
 
 // A column is one source's readings in a batch.
@@ -56,6 +59,8 @@ type column struct {
 	record.Decimals
 	// long has those that are not short.
 	long []longReading
+	// isWhole says that every record has a short one.
+	isWhole bool
 }
 
 type longReading struct {
@@ -72,11 +77,11 @@ func (f *Folder) Read(records []*record.Record, panes []int32) {
 	for i, s := range f.plan.sources {
 		c := &f.columns[i]
 		c.long = c.long[:0]
-		if !s.plain {
-			c.Resize(len(records))
-		} else if c.Read(s.field, records) {
+		c.isWhole = s.plain && c.Read(s.field, records)
+		if c.isWhole {
 			continue
 		}
+		c.Resize(len(records))
 		for row, r := range records {
 			isRead := s.plain && c.Exps[row] != record.NotShort
 			if !isRead && !f.read(s, r, c, row) {
@@ -115,10 +120,9 @@ func (f *Folder) Fold(panes []int32, count int) []Pane {
 	f.bounds = slices.Grow(f.bounds[:0], count*sources)[:count*sources]
 	clear(f.panes)
 	clear(f.totals)
-	for _, pane := range panes {
-		if pane != NoPane {
-			f.panes[pane].Records++
-		}
+	f.records = countEach(blank(f.records, 1+count, 0), panes)
+	for i := range f.panes {
+		f.panes[i].Records = f.records[1+i]
 	}
 	for i, s := range f.plan.sources {
 		f.foldColumn(s, i, panes)
@@ -158,24 +162,50 @@ func (f *Folder) foldColumn(s *source, index int, panes []int32) {
 
 // foldAligned takes readings that are counts of 10^exp, and so small that no sum of them can overflow.
 func (f *Folder) foldAligned(s *source, index int, panes []int32, exp int32) {
-	f.runs = f.runs[:0]
-	for range f.panes {
-		f.runs = append(f.runs, run{least: math.MaxInt64, greatest: math.MinInt64})
+	c, run, size := &f.columns[index], &f.run, len(f.records)
+	counts := f.records
+	if !c.isWhole {
+		panes = f.whereShort(c, panes)
+		run.counts = countEach(blank(run.counts, size, 0), panes)
+		counts = run.counts
 	}
-	f.columns[index].sumUp(f.runs, panes, s.needs)
-	for pane, run := range f.runs {
-		if run.count == 0 {
+	if s.needs&needsSum != 0 {
+		run.sums = sumEach(blank(run.sums, size, 0), panes, c.Coefs)
+	}
+	if s.needs&needsSquares != 0 {
+		run.squares = sumSquares(blank(run.squares, size, 0), panes, c.Coefs)
+	}
+	run.ranges = blank(run.ranges, size, unitRange{math.MaxInt64, math.MinInt64})
+	if s.needs&needsRange != 0 {
+		widenEach(run.ranges, panes, c.Coefs)
+	}
+	for at := 1; at < size; at++ {
+		if counts[at] == 0 {
 			continue
 		}
-		t := f.totalsOf(s, index, pane, record.Scaled(run.least, exp), record.Scaled(run.greatest, exp))
-		t.count = run.count
+		t := f.totalsOf(s, index, at-1, record.Scaled(run.ranges[at].least, exp), record.Scaled(run.ranges[at].greatest, exp))
+		t.count = counts[at]
 		if s.needs&needsSum != 0 {
-			t.sum.Add(record.Scaled(run.sum, exp))
+			t.sum.Add(record.Scaled(run.sums[at], exp))
 		}
 		if s.needs&needsSquares != 0 {
-			t.squares.Add(record.Scaled(run.squares, 2*exp))
+			t.squares.Add(record.Scaled(run.squares[at], 2*exp))
 		}
 	}
+}
+
+// whereShort returns a copy of panes that has NoPane for each record with no short reading.
+func (f *Folder) whereShort(c *column, panes []int32) []int32 {
+	f.present = append(f.present[:0], panes...)
+	present := f.present[:len(c.Exps)]
+	for row, exp := range c.Exps {
+		pane := present[row]
+		if exp == record.NotShort {
+			pane = NoPane
+		}
+		present[row] = pane
+	}
+	return present
 }
 
 // totalsOf returns a pane's totals of a source. If they are empty, it starts their range.
@@ -187,30 +217,4 @@ func (f *Folder) totalsOf(s *source, index, pane int, least, greatest record.Num
 		t.bounds = &f.bounds[at]
 	}
 	return t
-}
-
-// A run sums up a pane's readings, where they are whole numbers of one unit.
-type run struct{ count, sum, squares, least, greatest int64 }
-
-func (c *column) sumUp(runs []run, panes []int32, needs needs) {
-	units, exps := c.Coefs[:len(panes)], c.Exps[:len(panes)]
-	if needs&^needsSum == 0 {
-		for row, pane := range panes {
-			if uint(pane) < uint(len(runs)) && exps[row] != record.NotShort {
-				r := &runs[pane]
-				r.count++
-				r.sum += units[row]
-			}
-		}
-		return
-	}
-	for row, pane := range panes {
-		if uint(pane) < uint(len(runs)) && exps[row] != record.NotShort {
-			r, n := &runs[pane], units[row]
-			r.count++
-			r.sum += n
-			r.squares += n * n
-			r.least, r.greatest = min(r.least, n), max(r.greatest, n)
-		}
-	}
 }
