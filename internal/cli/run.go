@@ -17,10 +17,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-stream/weir/internal/cluster"
+	"github.com/weir-stream/weir/internal/collector"
 	"github.com/weir-stream/weir/internal/component"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
-	"github.com/weir-stream/weir/internal/server/host"
 )
 
 type runCommand struct {
@@ -109,7 +109,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	r.engine.Stdin, r.engine.Stdout, r.engine.Log = cmd.InOrStdin(), cmd.OutOrStdout(), log
 
-	host.PaceCollector(plan.Live)
+	collector.Pace(plan.Live)
 	execute, onward := (*engine.Engine).Run, aloneFrom(r.engine.StateDir)
 	if r.cluster != "" {
 		member, err := cluster.New(plan, cluster.Options{Name: r.cluster, StateDir: r.engine.StateDir, Memory: r.engine.Memory, Log: log})
@@ -192,8 +192,8 @@ func setLimits(workers int, memory string) (budget int64, _ error) {
 	} else {
 		budget = int64(size)
 	}
-	host.LimitHeap(budget)
-	host.PaceCollector(false)
+	collector.LimitHeap(budget)
+	collector.Pace(false)
 	return budget, nil
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -283,7 +284,9 @@ func (n *runner) beginTimer(e *state.Entry, watermark, ofStream record.Time, tic
 	n.timerKeys = append(n.timerKeys, e.Key()...)
 	c.Key, c.Sub, c.Now, c.Watermark = n.timerKeys[start:], e.Sub(), due, watermark
 	rank := n.shard.RankOf(e)
-	n.timers = append(n.timers, timer{due, rank, c.Key, c.Sub})
+	n.timers = slices.Grow(n.timers, 1)[:len(n.timers)+1]
+	t := &n.timers[len(n.timers)-1] // a whole one would be copied, which stalls the processor
+	t.due, t.rank, t.key, t.sub = due, rank, c.Key, c.Sub
 	n.earliest = max(due.Add(1), watermark)
 	if rank > 0 {
 		n.earliest = due
@@ -291,7 +294,8 @@ func (n *runner) beginTimer(e *state.Entry, watermark, ofStream record.Time, tic
 	if due == component.AtFinish {
 		c.Now, n.earliest = max(c.Latest, watermark), component.AtFinish
 	}
-	n.timerRecord = record.Record{Time: c.Now, Watermark: ofStream, Tick: tick}
+	n.timerRecord = record.Record{}
+	n.timerRecord.Time, n.timerRecord.Watermark, n.timerRecord.Tick = c.Now, ofStream, tick
 	c.Base, c.SortKey = &n.timerRecord, sortKey
 
 	if n.bySources && n.source == nil {

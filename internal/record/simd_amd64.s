@@ -378,6 +378,12 @@ DATA notShort<>+16(SB)/8, $0x0000000080000000
 DATA notShort<>+24(SB)/8, $0x0000000080000000
 GLOBL notShort<>(SB), RODATA|NOPTR, $32
 
+DATA lowHalves<>+0(SB)/8, $0x0404040400000000
+DATA lowHalves<>+8(SB)/8, $0x0606060602020202
+DATA lowHalves<>+16(SB)/8, $0x0404040400000000
+DATA lowHalves<>+24(SB)/8, $0x0606060602020202
+GLOBL lowHalves<>(SB), RODATA|NOPTR, $32
+
 // func parseNumbersAVX2(texts *byte, count int, coefs *int64, exps *int32) (all bool)
 // Requires: AVX, AVX2
 TEXT ·parseNumbersAVX2(SB), NOSPLIT, $0-33
@@ -389,100 +395,121 @@ TEXT ·parseNumbersAVX2(SB), NOSPLIT, $0-33
 	VPXOR Y1, Y1, Y1
 
 four:
-	VMOVDQU (AX), Y2
-
-	// A minus sign counts if no text comes before it.
-	VPCMPEQB padding<>+0(SB), Y2, Y3
-	VPCMPEQB minuses<>+0(SB), Y2, Y4
-	VPSLLDQ  $0x01, Y3, Y5
-	VPOR     firstByte<>+0(SB), Y5, Y5
-	VPAND    Y5, Y4, Y4
-	VPOR     Y4, Y3, Y3
-	VPCMPEQB points<>+0(SB), Y2, Y6
-	VPAND    placesAfter<>+0(SB), Y6, Y6
-	VPAVGB   Y0, Y4, Y4
-	VPOR     Y4, Y6, Y6
-	VPSADBW  Y0, Y6, Y6
-	VPSHUFD  $0x4e, Y6, Y5
-	VPADDQ   Y5, Y6, Y6
-
-	// The digits before a point close up. With no point, the bias makes its place the greatest of all.
-	VPAND      placeBits<>+0(SB), Y6, Y5
-	VPSHUFB    Y0, Y5, Y5
-	VPADDB     bias<>+0(SB), Y5, Y5
-	VMOVDQU    biasedPlaces<>+0(SB), Y4
-	VPCMPGTB   Y5, Y4, Y5
-	VPADDB     positions<>+0(SB), Y5, Y5
-	VPSUBB     zeros<>+0(SB), Y2, Y2
-	VPANDN     Y2, Y3, Y2
-	VPSHUFB    Y5, Y2, Y2
-	VPSUBUSB   nines<>+0(SB), Y2, Y3
-	VPMADDUBSW tens<>+0(SB), Y2, Y2
-	VPMADDWD   hundreds<>+0(SB), Y2, Y2
-	VMOVDQU    32(AX), Y4
-
-	// A minus sign counts if no text comes before it.
-	VPCMPEQB padding<>+0(SB), Y4, Y5
-	VPCMPEQB minuses<>+0(SB), Y4, Y7
-	VPSLLDQ  $0x01, Y5, Y8
-	VPOR     firstByte<>+0(SB), Y8, Y8
-	VPAND    Y8, Y7, Y7
-	VPOR     Y7, Y5, Y5
-	VPCMPEQB points<>+0(SB), Y4, Y9
-	VPAND    placesAfter<>+0(SB), Y9, Y9
-	VPAVGB   Y0, Y7, Y7
-	VPOR     Y7, Y9, Y9
-	VPSADBW  Y0, Y9, Y9
-	VPSHUFD  $0x4e, Y9, Y8
-	VPADDQ   Y8, Y9, Y9
-
-	// The digits before a point close up. With no point, the bias makes its place the greatest of all.
-	VPAND      placeBits<>+0(SB), Y9, Y8
-	VPSHUFB    Y0, Y8, Y8
-	VPADDB     bias<>+0(SB), Y8, Y8
-	VMOVDQU    biasedPlaces<>+0(SB), Y7
-	VPCMPGTB   Y8, Y7, Y8
-	VPADDB     positions<>+0(SB), Y8, Y8
-	VPSUBB     zeros<>+0(SB), Y4, Y4
-	VPANDN     Y4, Y5, Y4
-	VPSHUFB    Y8, Y4, Y4
-	VPSUBUSB   nines<>+0(SB), Y4, Y5
+	VMOVDQU    (AX), Y2
+	VPCMPEQB   padding<>+0(SB), Y2, Y3
+	VPSUBB     zeros<>+0(SB), Y2, Y4
+	VPANDN     Y4, Y3, Y4
+	VMOVDQU    32(AX), Y5
+	VPCMPEQB   padding<>+0(SB), Y5, Y6
+	VPSUBB     zeros<>+0(SB), Y5, Y7
+	VPANDN     Y7, Y6, Y7
+	VPMAXUB    Y4, Y7, Y8
+	VPSUBUSB   nines<>+0(SB), Y8, Y8
+	VPTEST     Y8, Y8
+	JNE        notWhole
 	VPMADDUBSW tens<>+0(SB), Y4, Y4
 	VPMADDWD   hundreds<>+0(SB), Y4, Y4
+	VPMADDUBSW tens<>+0(SB), Y7, Y7
+	VPMADDWD   hundreds<>+0(SB), Y7, Y7
+	VPACKUSDW  Y7, Y4, Y2
+	VPMADDWD   tenThousands<>+0(SB), Y2, Y2
+	VPSRLQ     $0x20, Y2, Y3
+	VPMULUDQ   hundredMillion<>+0(SB), Y2, Y2
+	VPADDQ     Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVDQU    Y2, (DX)
+	VMOVDQU    X0, (BX)
 
-	// From here each number has a word, in the order 0, 2, 1, 3.
-	VPACKUSDW   Y4, Y2, Y2
-	VPUNPCKLQDQ Y9, Y6, Y6
-	VPUNPCKLQDQ Y5, Y3, Y4
-	VPUNPCKHQDQ Y5, Y3, Y3
-	VPOR        Y4, Y3, Y3
-	VPOR        Y3, Y1, Y1
-	VPCMPEQQ    Y0, Y3, Y3
-	VPMADDWD    tenThousands<>+0(SB), Y2, Y2
-	VPSRLQ      $0x20, Y2, Y4
-	VPMULUDQ    hundredMillion<>+0(SB), Y2, Y2
-	VPADDQ      Y4, Y2, Y2
-	VPCMPGTQ    placeBits<>+0(SB), Y6, Y4
-	VPXOR       Y4, Y2, Y2
-	VPSUBQ      Y4, Y2, Y2
-	VPAND       Y3, Y2, Y2
-	VPERMQ      $0xd8, Y2, Y2
-	VMOVDQU     Y2, (DX)
-	VPAND       placeBits<>+0(SB), Y6, Y6
-	VPSUBQ      Y6, Y0, Y6
-	VMOVDQU     notShort<>+0(SB), Y2
-	VPBLENDVB   Y3, Y6, Y2, Y6
-	VPERMQ      $0xd8, Y6, Y6
-	VPSHUFD     $0x08, Y6, Y6
-	VPERMQ      $0x08, Y6, Y6
-	VMOVDQU     X6, (BX)
-	ADDQ        $0x40, AX
-	ADDQ        $0x20, DX
-	ADDQ        $0x10, BX
-	SUBQ        $0x04, CX
-	JGT         four
-	VPTEST      Y1, Y1
-	SETEQ       AL
-	MOVB        AL, all+32(FP)
+next:
+	ADDQ   $0x40, AX
+	ADDQ   $0x20, DX
+	ADDQ   $0x10, BX
+	SUBQ   $0x04, CX
+	JGT    four
+	VPTEST Y1, Y1
+	SETEQ  AL
+	MOVB   AL, all+32(FP)
 	VZEROUPPER
 	RET
+
+notWhole:
+	// A minus sign counts if no text comes before it.
+	VPCMPEQB minuses<>+0(SB), Y2, Y9
+	VPSLLDQ  $0x01, Y3, Y8
+	VPOR     firstByte<>+0(SB), Y8, Y8
+	VPAND    Y8, Y9, Y9
+	VPANDN   Y4, Y9, Y4
+
+	// A text's shape is the places after its point, plus 128 for a minus sign.
+	VPCMPEQB points<>+0(SB), Y2, Y2
+	VPAND    placesAfter<>+0(SB), Y2, Y2
+	VPAVGB   Y0, Y9, Y9
+	VPOR     Y9, Y2, Y2
+	VPSADBW  Y0, Y2, Y2
+	VPSHUFD  $0x4e, Y2, Y8
+	VPADDQ   Y8, Y2, Y2
+
+	// The digits before a point close up. With no point, the bias makes its place the greatest of all.
+	VPAND    placeBits<>+0(SB), Y2, Y8
+	VPSHUFB  Y0, Y8, Y8
+	VPADDB   bias<>+0(SB), Y8, Y8
+	VMOVDQU  biasedPlaces<>+0(SB), Y3
+	VPCMPGTB Y8, Y3, Y8
+	VPADDB   positions<>+0(SB), Y8, Y8
+	VPSHUFB  Y8, Y4, Y4
+	VPSUBUSB nines<>+0(SB), Y4, Y3
+
+	// A minus sign counts if no text comes before it.
+	VPCMPEQB minuses<>+0(SB), Y5, Y9
+	VPSLLDQ  $0x01, Y6, Y8
+	VPOR     firstByte<>+0(SB), Y8, Y8
+	VPAND    Y8, Y9, Y9
+	VPANDN   Y7, Y9, Y7
+
+	// A text's shape is the places after its point, plus 128 for a minus sign.
+	VPCMPEQB points<>+0(SB), Y5, Y5
+	VPAND    placesAfter<>+0(SB), Y5, Y5
+	VPAVGB   Y0, Y9, Y9
+	VPOR     Y9, Y5, Y5
+	VPSADBW  Y0, Y5, Y5
+	VPSHUFD  $0x4e, Y5, Y8
+	VPADDQ   Y8, Y5, Y5
+
+	// The digits before a point close up. With no point, the bias makes its place the greatest of all.
+	VPAND       placeBits<>+0(SB), Y5, Y8
+	VPSHUFB     Y0, Y8, Y8
+	VPADDB      bias<>+0(SB), Y8, Y8
+	VMOVDQU     biasedPlaces<>+0(SB), Y6
+	VPCMPGTB    Y8, Y6, Y8
+	VPADDB      positions<>+0(SB), Y8, Y8
+	VPSHUFB     Y8, Y7, Y7
+	VPSUBUSB    nines<>+0(SB), Y7, Y6
+	VPMADDUBSW  tens<>+0(SB), Y4, Y4
+	VPMADDWD    hundreds<>+0(SB), Y4, Y4
+	VPMADDUBSW  tens<>+0(SB), Y7, Y7
+	VPMADDWD    hundreds<>+0(SB), Y7, Y7
+	VPACKUSDW   Y7, Y4, Y4
+	VPMADDWD    tenThousands<>+0(SB), Y4, Y4
+	VPSRLQ      $0x20, Y4, Y7
+	VPMULUDQ    hundredMillion<>+0(SB), Y4, Y4
+	VPADDQ      Y7, Y4, Y4
+	VPUNPCKLQDQ Y5, Y2, Y2
+	VPUNPCKLQDQ Y6, Y3, Y8
+	VPUNPCKHQDQ Y6, Y3, Y3
+	VPOR        Y8, Y3, Y3
+	VPOR        Y3, Y1, Y1
+	VPCMPEQQ    Y0, Y3, Y3
+	VPCMPGTQ    placeBits<>+0(SB), Y2, Y5
+	VPXOR       Y5, Y4, Y4
+	VPSUBQ      Y5, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       placeBits<>+0(SB), Y2, Y2
+	VPSUBQ      Y2, Y0, Y2
+	VMOVDQU     notShort<>+0(SB), Y5
+	VPBLENDVB   Y3, Y2, Y5, Y2
+	VMOVDQU     lowHalves<>+0(SB), Y3
+	VPERMD      Y2, Y3, Y2
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVDQU     Y4, (DX)
+	VMOVDQU     X2, (BX)
+	JMP         next

@@ -30,28 +30,31 @@ type timers struct {
 
 type queued struct {
 	due    record.Time
-	prefix [2]uint64 // the key's first bytes, which settle most ties
+	prefix prefix
 	entry  *Entry
 }
 
+// A prefix is a key's first bytes, which settle most ties.
+type prefix struct{ high, low uint64 }
+
 // prefixOf counts on an entry's being zero after a short key.
-func prefixOf(e *Entry) [2]uint64 {
+func prefixOf(e *Entry) prefix {
 	key := e.inline[:]
 	if e.size == longKey {
 		key = e.Key()
 	}
-	return [2]uint64{binary.BigEndian.Uint64(key), binary.BigEndian.Uint64(key[8:])}
+	return prefix{binary.BigEndian.Uint64(key), binary.BigEndian.Uint64(key[8:])}
 }
 
 func (a *queued) before(b *queued) bool {
 	if a.due != b.due {
 		return a.due < b.due
 	}
-	if a.prefix[0] != b.prefix[0] {
-		return a.prefix[0] < b.prefix[0]
+	if a.prefix.high != b.prefix.high {
+		return a.prefix.high < b.prefix.high
 	}
-	if a.prefix[1] != b.prefix[1] {
-		return a.prefix[1] < b.prefix[1]
+	if a.prefix.low != b.prefix.low {
+		return a.prefix.low < b.prefix.low
 	}
 	return a.entry.compare(b.entry) < 0
 }

@@ -57,8 +57,8 @@ func sortByComparing(list []queued) {
 func (s *timerSorter) findKeys(list []queued) bool {
 	var differing [2]uint64
 	for i := range list {
-		differing[0] |= list[i].prefix[0] ^ list[0].prefix[0]
-		differing[1] |= list[i].prefix[1] ^ list[0].prefix[1]
+		differing[0] |= list[i].prefix.high ^ list[0].prefix.high
+		differing[1] |= list[i].prefix.low ^ list[0].prefix.low
 	}
 	if differing[0]|differing[1] == 0 {
 		return false
@@ -85,6 +85,10 @@ func (s *timerSorter) findKeys(list []queued) bool {
 func appendBits(keys []sortKey, list []queued, half int, shift, width uint) {
 	unit := uint64(1) << width
 	for i := range list[:len(keys)] {
-		keys[i].word = keys[i].word*unit | list[i].prefix[half&1]>>(shift&63)&(unit-1)
+		word := list[i].prefix.high
+		if half == 1 {
+			word = list[i].prefix.low
+		}
+		keys[i].word = keys[i].word*unit | word>>(shift&63)&(unit-1)
 	}
 }

@@ -17,7 +17,7 @@ func main() {
 	packages := map[string][]func(){
 		"record":  {followLeads, gather, parseNumbers},
 		"journal": {packJournal},
-		"csv":     {findRows, findOdd, locate},
+		"csv":     {findRowsAVX2, findRowsAVX512, findOdd, locate},
 		"cpu":     {prefetch, prefetchEach},
 	}
 	for _, write := range packages[flag.Arg(0)] {
@@ -36,15 +36,19 @@ func words(name string, word uint64) operand.Mem {
 
 // eachHalf returns a constant that has the same 16 bytes twice.
 func eachHalf(name string, byteAt func(i int) byte) operand.Mem {
-	var bytes [32]byte
+	return constant(name, 32, func(i int) byte { return byteAt(i % 16) })
+}
+
+func constant(name string, size int, byteAt func(i int) byte) operand.Mem {
+	bytes := make([]byte, size)
 	for i := range bytes {
-		bytes[i] = byteAt(i % 16)
+		bytes[i] = byteAt(i)
 	}
-	constant := build.GLOBL(name, build.RODATA|build.NOPTR)
-	for i := 0; i < len(bytes); i += 8 {
+	global := build.GLOBL(name, build.RODATA|build.NOPTR)
+	for i := 0; i < size; i += 8 {
 		build.DATA(i, operand.U64(binary.LittleEndian.Uint64(bytes[i:])))
 	}
-	return constant
+	return global
 }
 
 func load(from operand.Mem) reg.VecVirtual {

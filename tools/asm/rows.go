@@ -6,27 +6,24 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// findRows is csv.findRowsPortably. It takes 64 bytes at a time, as one bit each.
-func findRows() {
-	quotes, backslashes, controls := repeated("quotes", '"'), repeated("backslashes", '\\'), repeated("controls", ' '-1)
+// A blockReader is the part of findRows that depends on the width of the vectors.
+type blockReader interface {
+	// classify sets a bit for each of 64 bytes that is a separator, a quote, or else one that JSON would escape.
+	classify(block operand.Mem, separators, quotes, stops reg.GPVirtual)
+	// writePositions stores offset plus the place of each bit, and perhaps some more. It may change next and bits.
+	writePositions(next, offset, bits reg.GPVirtual)
+}
 
-	build.TEXT("findRowsAVX2", build.NOSPLIT, "func(text *byte, size int, separator byte, columns int, into *int32, most int) (rows, end int)")
-	text, row := parameter("text"), parameter("into")
-	separator, low, high, w, x := build.YMM(), build.YMM(), build.YMM(), build.YMM(), build.YMM()
-	build.VPBROADCASTB(argument("separator"), separator)
-	quote, backslash, control := load(quotes), load(backslashes), load(controls)
+func findRowsAVX2()   { findRows("findRowsAVX2", newNarrowReader) }
+func findRowsAVX512() { findRows("findRowsAVX512", newWideReader) }
+
+// findRows is csv.findRowsPortably. It takes 64 bytes at a time, as one bit each.
+func findRows(name string, newReader func() blockReader) {
+	build.TEXT(name, build.NOSPLIT, "func(text *byte, size int, separator byte, columns int, into *int32, most int) (rows, end int)")
+	reader, text, row := newReader(), parameter("text"), parameter("into")
 	i, count, found, stops, scratch, next := build.GP64(), build.GP64(), build.GP64(), build.GP64(), build.GP64(), build.GP64()
 	quoted, quotesSeen, afterSeparator, afterQuote := build.GP64(), build.GP64(), build.GP64(), build.GP64()
 	rows := build.GP64()
-	// mask sets a bit for each byte that test marks in w.
-	mask := func(into reg.GPVirtual, test func(v reg.VecVirtual)) {
-		test(low)
-		build.VPMOVMSKB(w, into.As32())
-		test(high)
-		build.VPMOVMSKB(w, scratch.As32())
-		build.SHLQ(operand.U8(32), scratch)
-		build.ORQ(scratch, into)
-	}
 	build.XORL(rows.As32(), rows.As32())
 
 	build.Label("row")
@@ -45,16 +42,7 @@ func findRows() {
 	build.MOVL(operand.U32(1), afterSeparator.As32())
 
 	build.Label("block")
-	build.VMOVDQU(operand.Mem{Base: text, Index: i, Scale: 1}, low)
-	build.VMOVDQU(operand.Mem{Base: text, Index: i, Scale: 1, Disp: 32}, high)
-	mask(found, func(v reg.VecVirtual) { build.VPCMPEQB(separator, v, w) })
-	mask(quoted, func(v reg.VecVirtual) { build.VPCMPEQB(quote, v, w) })
-	mask(stops, func(v reg.VecVirtual) {
-		build.VPMINUB(control, v, w)
-		build.VPCMPEQB(w, v, w)
-		build.VPCMPEQB(backslash, v, x)
-		build.VPOR(x, w, w)
-	})
+	reader.classify(item(text, i, 1), found, quoted, stops)
 	build.MOVQ(quoted, scratch)
 	build.ORQ(quotesSeen, scratch)
 	build.JNE(to("quotes"))
@@ -71,18 +59,7 @@ func findRows() {
 	build.CMPQ(count, argument("columns"))
 	build.JGE(to("done"))
 
-	build.Comment("Writing several positions whether or not there are so many saves a branch that cannot be predicted.")
-	build.Label("write")
-	const unrolled = 7
-	for n := range unrolled {
-		build.TZCNTQ(found, scratch)
-		build.BLSRQ(found, found)
-		build.ADDL(i.As32(), scratch.As32())
-		build.MOVL(scratch.As32(), operand.Mem{Base: next, Disp: 4 * n})
-	}
-	build.ADDQ(operand.U8(4*unrolled), next)
-	build.TESTQ(found, found)
-	build.JNE(to("write"))
+	reader.writePositions(next, i, found)
 	build.Comment("The next block's place is a constant, so that reading it need not wait for this one.")
 	build.ADDQ(operand.U8(64), i)
 	build.TZCNTQ(stops, scratch)

@@ -8,13 +8,22 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
+var (
+	hasAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
+	hasAVX512 = hasAVX2 && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI2
+)
+
+//go:noescape
+func findRowsAVX512(text *byte, size int, separator byte, columns int, into *int32, most int) (rows, end int)
 
 //go:noescape
 func findRowsAVX2(text *byte, size int, separator byte, columns int, into *int32, most int) (rows, end int)
 
 func findRows(text []byte, separator byte, columns int, into []int32, most int) (rows, end int) {
-	if hasAVX2 && len(text) > 0 {
+	switch {
+	case hasAVX512 && len(text) > 0:
+		return findRowsAVX512(&text[0], len(text), separator, columns, &into[0], most)
+	case hasAVX2 && len(text) > 0:
 		return findRowsAVX2(&text[0], len(text), separator, columns, &into[0], most)
 	}
 	return findRowsPortably(text, separator, columns, into, most)

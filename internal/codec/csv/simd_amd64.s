@@ -4,33 +4,21 @@
 
 #include "textflag.h"
 
-DATA quotes<>+0(SB)/8, $0x2222222222222222
-DATA quotes<>+8(SB)/8, $0x2222222222222222
-DATA quotes<>+16(SB)/8, $0x2222222222222222
-DATA quotes<>+24(SB)/8, $0x2222222222222222
-GLOBL quotes<>(SB), RODATA|NOPTR, $32
-
-DATA backslashes<>+0(SB)/8, $0x5c5c5c5c5c5c5c5c
-DATA backslashes<>+8(SB)/8, $0x5c5c5c5c5c5c5c5c
-DATA backslashes<>+16(SB)/8, $0x5c5c5c5c5c5c5c5c
-DATA backslashes<>+24(SB)/8, $0x5c5c5c5c5c5c5c5c
-GLOBL backslashes<>(SB), RODATA|NOPTR, $32
-
-DATA controls<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA controls<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA controls<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA controls<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
-GLOBL controls<>(SB), RODATA|NOPTR, $32
-
 // func findRowsAVX2(text *byte, size int, separator byte, columns int, into *int32, most int) (rows int, end int)
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·findRowsAVX2(SB), NOSPLIT, $0-64
+	MOVL         $0x00000022, AX
+	VMOVD        AX, X0
+	VPBROADCASTB X0, Y1
+	MOVL         $0x0000005c, AX
+	VMOVD        AX, X0
+	VPBROADCASTB X0, Y2
+	MOVL         $0x0000001f, AX
+	VMOVD        AX, X0
+	VPBROADCASTB X0, Y3
+	VPBROADCASTB separator+16(FP), Y0
 	MOVQ         text+0(FP), AX
 	MOVQ         into+32(FP), CX
-	VPBROADCASTB separator+16(FP), Y0
-	VMOVDQU      quotes<>+0(SB), Y4
-	VMOVDQU      backslashes<>+0(SB), Y5
-	VMOVDQU      controls<>+0(SB), Y6
 	XORL         R14, R14
 
 row:
@@ -49,30 +37,30 @@ row:
 	MOVL $0x00000001, R12
 
 block:
-	VMOVDQU   (AX)(DX*1), Y1
-	VMOVDQU   32(AX)(DX*1), Y2
-	VPCMPEQB  Y0, Y1, Y3
-	VPMOVMSKB Y3, SI
-	VPCMPEQB  Y0, Y2, Y3
-	VPMOVMSKB Y3, R8
+	VMOVDQU   (AX)(DX*1), Y4
+	VMOVDQU   32(AX)(DX*1), Y5
+	VPCMPEQB  Y0, Y4, Y6
+	VPMOVMSKB Y6, SI
+	VPCMPEQB  Y0, Y5, Y6
+	VPMOVMSKB Y6, R8
 	SHLQ      $0x20, R8
 	ORQ       R8, SI
-	VPCMPEQB  Y4, Y1, Y3
-	VPMOVMSKB Y3, R10
-	VPCMPEQB  Y4, Y2, Y3
-	VPMOVMSKB Y3, R8
+	VPCMPEQB  Y1, Y4, Y6
+	VPMOVMSKB Y6, R10
+	VPCMPEQB  Y1, Y5, Y6
+	VPMOVMSKB Y6, R8
 	SHLQ      $0x20, R8
 	ORQ       R8, R10
-	VPMINUB   Y6, Y1, Y3
-	VPCMPEQB  Y3, Y1, Y3
-	VPCMPEQB  Y5, Y1, Y1
-	VPOR      Y1, Y3, Y3
-	VPMOVMSKB Y3, DI
-	VPMINUB   Y6, Y2, Y3
-	VPCMPEQB  Y3, Y2, Y3
-	VPCMPEQB  Y5, Y2, Y1
-	VPOR      Y1, Y3, Y3
-	VPMOVMSKB Y3, R8
+	VPMINUB   Y3, Y4, Y6
+	VPCMPEQB  Y6, Y4, Y6
+	VPCMPEQB  Y2, Y4, Y4
+	VPOR      Y4, Y6, Y6
+	VPMOVMSKB Y6, DI
+	VPMINUB   Y3, Y5, Y6
+	VPCMPEQB  Y6, Y5, Y6
+	VPCMPEQB  Y2, Y5, Y4
+	VPOR      Y4, Y6, Y6
+	VPMOVMSKB Y6, R8
 	SHLQ      $0x20, R8
 	ORQ       R8, DI
 	MOVQ      R10, R8
@@ -198,6 +186,164 @@ quotes:
 	POPCNTQ R8, R8
 	ADDQ    R8, R11
 	JMP     masked
+
+// func findRowsAVX512(text *byte, size int, separator byte, columns int, into *int32, most int) (rows int, end int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI, POPCNT
+TEXT ·findRowsAVX512(SB), NOSPLIT, $0-64
+	MOVL         $0x00000022, AX
+	VMOVD        AX, X0
+	VPBROADCASTB X0, Z1
+	MOVL         $0x0000005c, AX
+	VMOVD        AX, X0
+	VPBROADCASTB X0, Z2
+	MOVL         $0x0000001f, AX
+	VMOVD        AX, X0
+	VPBROADCASTB X0, Z3
+	VPBROADCASTB separator+16(FP), Z0
+	VMOVDQU64    places<>+0(SB), Z4
+	MOVQ         text+0(FP), AX
+	MOVQ         into+32(FP), CX
+	XORL         R14, R14
+
+row:
+	MOVQ AX, DX
+	SUBQ text+0(FP), DX
+	MOVQ DX, end+56(FP)
+	CMPQ R14, most+40(FP)
+	JEQ  done
+	CMPQ DX, size+8(FP)
+	JGE  done
+	MOVL $-1, 4(CX)
+	XORL DX, DX
+	XORL BX, BX
+	XORL R11, R11
+	XORL R13, R13
+	MOVL $0x00000001, R12
+
+block:
+	VMOVDQU64 (AX)(DX*1), Z5
+	VPCMPUB   $0x02, Z3, Z5, K1
+	VPCMPEQB  Z2, Z5, K2
+	KORQ      K2, K1, K1
+	KMOVQ     K1, DI
+	VPCMPEQB  Z0, Z5, K1
+	KMOVQ     K1, SI
+	VPCMPEQB  Z1, Z5, K1
+	KMOVQ     K1, R10
+	MOVQ      R10, R8
+	ORQ       R11, R8
+	JNE       quotes
+	ANDNQ     DI, SI, DI
+
+masked:
+	MOVQ          SI, R12
+	SHRQ          $0x3f, R12
+	BLSMSKQ       DI, R8
+	ANDQ          R8, SI
+	LEAQ          8(CX)(BX*4), R9
+	POPCNTQ       SI, R8
+	ADDQ          R8, BX
+	CMPQ          BX, columns+24(FP)
+	JGE           done
+	KMOVQ         SI, K1
+	VPCOMPRESSB.Z Z4, K1, Z5
+	VPBROADCASTD  DX, Z6
+	POPCNTQ       SI, SI
+
+write:
+	VPMOVZXBD X5, Z7
+	VPADDD    Z6, Z7, Z7
+	VMOVDQU32 Z7, (R9)
+	SUBQ      $0x10, SI
+	JLE       written
+	ADDQ      $0x40, R9
+	VALIGND   $0x04, Z5, Z5, Z5
+	JMP       write
+
+written:
+	// The next block's place is a constant, so that reading it need not wait for this one.
+	ADDQ   $0x40, DX
+	TZCNTQ DI, R8
+	JCS    block
+	LEAQ   -64(DX)(R8*1), DX
+
+	// The row counts if it has every column, its quotes are closed and its line ends here.
+	INCQ  BX
+	CMPQ  BX, columns+24(FP)
+	JNE   done
+	TESTL $0x00000001, R11
+	JNE   done
+	MOVL  R11, (CX)
+	MOVL  DX, 4(CX)(BX*4)
+	CMPB  (AX)(DX*1), $0x0d
+	JNE   lineFeed
+	INCQ  DX
+
+lineFeed:
+	CMPB (AX)(DX*1), $0x0a
+	JNE  done
+	LEAQ 1(AX)(DX*1), AX
+	INCQ R14
+	LEAQ 8(CX)(BX*4), CX
+	JMP  row
+
+done:
+	VZEROUPPER
+	MOVQ R14, rows+48(FP)
+	RET
+
+	// A byte is inside quotes if an odd number lie at or before it.
+quotes:
+	MOVL  R11, R9
+	ANDL  $0x01, R9
+	XORQ  R10, R9
+	MOVQ  R9, R8
+	SHLQ  $0x01, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x02, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x04, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x08, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x10, R8
+	XORQ  R8, R9
+	MOVQ  R9, R8
+	SHLQ  $0x20, R8
+	XORQ  R8, R9
+	ANDNQ SI, R9, SI
+
+	// Stop at an opening quote that follows no separator, and at anything else after a closing one.
+	LEAQ    (R12)(SI*2), R8
+	ANDNQ   R10, R8, R8
+	ANDQ    R9, R8
+	ORQ     R8, DI
+	ANDNQ   R10, R9, R9
+	LEAQ    (R13)(R9*2), R8
+	ORQ     R8, DI
+	ANDNQ   DI, SI, DI
+	SHRQ    $0x3f, R9
+	MOVQ    R9, R13
+	BLSMSKQ DI, R8
+	ANDNQ   R8, DI, R8
+	ANDQ    R10, R8
+	POPCNTQ R8, R8
+	ADDQ    R8, R11
+	JMP     masked
+
+DATA places<>+0(SB)/8, $0x0706050403020100
+DATA places<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA places<>+16(SB)/8, $0x1716151413121110
+DATA places<>+24(SB)/8, $0x1f1e1d1c1b1a1918
+DATA places<>+32(SB)/8, $0x2726252423222120
+DATA places<>+40(SB)/8, $0x2f2e2d2c2b2a2928
+DATA places<>+48(SB)/8, $0x3736353433323130
+DATA places<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+GLOBL places<>(SB), RODATA|NOPTR, $64
 
 DATA bytes1f<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA bytes1f<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-stream/weir/internal/collector"
 	"github.com/weir-stream/weir/internal/engine"
 	"github.com/weir-stream/weir/internal/pipeline"
 	"github.com/weir-stream/weir/internal/record"
@@ -60,7 +61,7 @@ var Start = define("start", func(h *Host, _ context.Context, o Orders) (Nothing,
 	h.folder.Lock()
 	defer h.folder.Unlock()
 	h.allowance.Store(o.Allowance)
-	PaceCollector(h.plan.Live)
+	collector.Pace(h.plan.Live)
 	// A cache that is sized now must still leave room when other pipelines have grown.
 	options := engine.Options{
 		StateDir: h.stateDir, Finish: o.Finish, CloseThrough: o.CloseThrough, Workers: h.workers, Log: h.log, Dozes: true,

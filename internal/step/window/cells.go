@@ -148,7 +148,7 @@ func (c *config) Describe(dst, key []byte, sub component.Sub, v component.Value)
 
 func (c *config) describeMeasures(dst []byte, p *measure.Pane, start, end record.Time) []byte {
 	meter := c.plan.NewMeter()
-	_ = meter.Evaluate(measure.Window{Pane: p, Start: start, End: end}) // nothing that can fail runs without a context
+	_ = meter.Evaluate(&measure.Window{Pane: p, Start: start, End: end}) // nothing that can fail runs without a context
 	return append(c.appendMeasures(append(record.AppendName(dst, "measures"), '{'), meter, measure.Always), '}')
 }
 

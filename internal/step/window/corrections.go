@@ -117,8 +117,10 @@ type revisionAddress struct {
 	end record.Time
 }
 
-func (r *reporter) viewOfClosed(c *component.Context, w *window, end record.Time) measure.Window {
-	return measure.Window{Pane: &w.Pane, Start: r.grid.startOf(c.Key, end), End: end, Context: c, Past: r, Partial: w.partial}
+func (r *reporter) viewOfClosed(c *component.Context, w *window, end record.Time) *measure.Window {
+	view := r.viewOf(c, w, r.grid.startOf(c.Key, end), end)
+	view.Partial = w.partial
+	return view
 }
 
 func (r *reporter) measureClosed(c *component.Context, end record.Time, spelling record.Spelling) ([]measure.Sent, error) {

@@ -22,7 +22,7 @@ func (r *reporter) readTraced(lineage component.Lineage, from *record.Record) er
 }
 
 // cite says that a row comes from its window's records, and from the last values before it that some measures start from.
-func (r *reporter) cite(lineage component.Lineage, view measure.Window) {
+func (r *reporter) cite(lineage component.Lineage, view *measure.Window) {
 	period := record.Period{Start: view.Start, End: view.End}
 	if r.session != nil {
 		period.End++ // a session's bounds are its own records' times

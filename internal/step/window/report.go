@@ -13,6 +13,7 @@ import (
 type reporter struct {
 	*config
 	meter *measure.Meter
+	view  measure.Window
 	// hasMemory says that keys need a memoryCell.
 	hasMemory, showsMoreOnFailure bool
 
@@ -32,7 +33,7 @@ type reporter struct {
 	row []byte
 	// opening begins the rows of the window that has these bounds, which are mostly the last row's.
 	opening []byte
-	bounds  [2]record.Time
+	bounds  record.Period
 }
 
 func newReporter(c *config) *reporter {
@@ -46,7 +47,7 @@ func newReporter(c *config) *reporter {
 
 // report emits a window's row, and what its checks call for.
 func (r *reporter) report(c *component.Context, w *window, start, end record.Time) error {
-	view := measure.Window{Pane: &w.Pane, Start: start, End: end, Context: c, Past: r}
+	view := r.viewOf(c, w, start, end)
 	if len(r.plan.Carries()) > 0 {
 		view.Next = new(r.nextStart(c, end))
 	}
@@ -96,15 +97,24 @@ func (r *reporter) report(c *component.Context, w *window, start, end record.Tim
 	return r.soundAlarms(c, past, end)
 }
 
+// viewOf is valid until the next call. It is set a field at a time, since copying a new struct stalls the processor.
+func (r *reporter) viewOf(c *component.Context, w *window, start, end record.Time) *measure.Window {
+	view := &r.view
+	view.Pane, view.Start, view.End = &w.Pane, start, end
+	view.Context, view.Past = c, r
+	view.Next, view.History, view.Partial = nil, nil, false
+	return view
+}
+
 // compose sets row and levels, and returns the worst of them.
-func (r *reporter) compose(c *component.Context, view measure.Window, spelling record.Spelling) (worst expr.Level, err error) {
+func (r *reporter) compose(c *component.Context, view *measure.Window, spelling record.Spelling) (worst expr.Level, err error) {
 	if c.Lineage != nil {
 		r.cite(c.Lineage, view)
 	}
 	if err := r.meter.Evaluate(view); err != nil {
 		return worst, err
 	}
-	if bounds := [2]record.Time{view.Start, view.End}; r.opening == nil || bounds != r.bounds {
+	if bounds := (record.Period{Start: view.Start, End: view.End}); r.opening == nil || bounds != r.bounds {
 		r.opening, r.bounds = r.appendBounds(append(r.opening[:0], '{'), view.Start, view.End), bounds
 	}
 	r.row = r.key.AppendMembers(append(r.row[:0], r.opening...), c.Key, spelling)

@@ -70,7 +70,7 @@ func (o *tumblingOperator) recycle(c *component.Context, w *window) {
 	const memoryForEach = 16 << 10
 	if o.plain && int64(len(o.spare)) < c.Memory/memoryForEach {
 		w.Reset()
-		*w = window{Pane: w.Pane}
+		w.spelling, w.silence, w.reported, w.partial = 0, 0, false, false
 		o.spare = append(o.spare, w)
 	}
 }

@@ -34,7 +34,7 @@ func (v *view) trackAmong(tracks []Track) Track {
 
 // opening returns the value that the key carried into the window, if the measure takes one.
 func (v *view) opening(m *Measure) (Mark, bool) {
-	w := &v.meter.window
+	w := v.meter.window
 	if !m.carries() {
 		return Mark{}, false
 	}
@@ -95,7 +95,7 @@ func (m *Meter) lastBefore(t Track, limit record.Time) (Mark, bool) {
 }
 
 func integral(v *view, m *Measure) (record.Number, bool) {
-	w := &v.meter.window
+	w := v.meter.window
 	area, known := w.Past.Area(w.Context, v.trackAmong(v.meter.plan.levels), w.Start, w.End)
 	return area.Quo(record.Int(int64(m.per))), known
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/js"
 	"github.com/weir-stream/weir/internal/record"
 )
@@ -22,7 +23,7 @@ type Meter struct {
 	// Values holds each measure's JSON after Evaluate.
 	Values [][]byte
 	text   []byte
-	window Window
+	window *Window
 	// spent is the memory that the window's values have taken, and isLarge says that it has the lock on large.
 	spent   int64
 	isLarge bool
@@ -38,8 +39,9 @@ type Meter struct {
 // NewMeter returns a meter.
 func (p *Plan) NewMeter() *Meter {
 	m := &Meter{
-		plan: p, sources: p.sources, readings: make([]reading, len(p.sources)), functions: map[*Measure]*js.Function{},
-		views: make([]view, len(p.sources)+1), Values: make([][]byte, len(p.measures)), learnt: make([]bool, len(p.measures)),
+		plan: p, sources: p.sources, readings: cpu.MakeApart[reading](len(p.sources)), functions: map[*Measure]*js.Function{},
+		views: cpu.MakeApart[view](len(p.sources) + 1), Values: cpu.MakeApart[[]byte](len(p.measures)), learnt: cpu.MakeApart[bool](len(p.measures)),
+		text: cpu.MakeApart[byte](0),
 	}
 	for i := range m.views {
 		m.views[i].meter = m
@@ -180,10 +182,10 @@ type Window struct {
 	Partial bool
 }
 
-// Evaluate fills Values, which last until the next call. One that cannot be known is nil.
-func (m *Meter) Evaluate(w Window) error {
+// Evaluate fills Values, which last until the next call, as the window must. One that cannot be known is nil.
+func (m *Meter) Evaluate(w *Window) error {
 	m.window = w
-	err := m.evaluate(&m.window)
+	err := m.evaluate(w)
 	m.release()
 	return err
 }

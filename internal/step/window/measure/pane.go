@@ -58,7 +58,8 @@ func (t *totals) apart() uintptr {
 // Reset empties a pane that shares nothing with another, but keeps its memory.
 func (p *Pane) Reset() {
 	clear(p.rest)
-	*p = Pane{rest: p.rest}
+	p.Records, p.provenance = 0, nil
+	p.first = totals{}
 }
 
 // needs says what a source's measures use. Its order is part of the state format.
