@@ -44,9 +44,11 @@ type member struct {
 const (
 	mostMembers = 256
 	leastRound  = 64
-	// Of each censusCycle records the first censusShift are heard, and all are while any source is ahead.
-	censusShift = 8 << 10
-	censusCycle = 8 * censusShift
+	// The first records are all heard, and then the first censusShift of each censusCycle, which is prime so as
+	// to fit no pattern in them. All are heard while any source is ahead.
+	firstHeard  = 8 << 10
+	censusShift = 512
+	censusCycle = 16381
 	heardAtOnce = 32
 )
 
@@ -60,21 +62,29 @@ func (c *census) hasMajority() bool { return len(c.members) > 2 || c.level > 0 }
 // hearOnTime takes records that are not ahead.
 func (c *census) hearOnTime(records []*record.Record, roundTime time.Duration) {
 	for len(c.source) > 0 && len(records) > 0 {
-		if at := c.records % censusCycle; at >= censusShift && c.ahead == 0 {
+		at, count := c.records%censusCycle, min(len(records), heardAtOnce)
+		switch shift := c.shift(); {
+		case c.ahead > 0:
+			count = 1 // which may end the need to hear all
+		case at < shift:
+			count = min(count, int(shift-at))
+		default:
 			skipped := min(censusCycle-at, uint64(len(records)))
 			c.records += skipped
 			records = records[skipped:]
 			continue
 		}
-		count := min(len(records), heardAtOnce)
-		if c.ahead > 0 {
-			count = 1 // which may end the need to hear all
-		} else {
-			count = min(count, int(censusShift-c.records%censusCycle))
-		}
 		c.hearAll(records[:count], roundTime)
 		records = records[count:]
 	}
+}
+
+// shift counts the records that are heard in the present cycle.
+func (c *census) shift() uint64 {
+	if c.records < censusCycle {
+		return firstHeard
+	}
+	return censusShift
 }
 
 // hearAll makes the keys first, because hashing one just after writing it stalls the processor.

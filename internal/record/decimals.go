@@ -88,7 +88,7 @@ func (f *Field) readHeld(records []*Record, coefs []int64, exps []int32) int {
 func (c *Column) readNumbers(rows []uint16, coefs []int64, exps []int32) (all bool) {
 	coefs, exps = coefs[:len(rows)], exps[:len(rows)]
 	if c.Numbers != nil && c.Nulls == nil && !c.Times {
-		pick(coefs, c.Numbers, rows)
+		c.pickNumbers(coefs, rows)
 		fill(exps, c.Exponent)
 		return true
 	}
@@ -101,18 +101,6 @@ func (c *Column) readNumbers(rows []uint16, coefs []int64, exps []int32) (all bo
 		coefs[i], exps[i] = n.coef, n.exp
 	}
 	return all
-}
-
-func (c *Column) shortNumber(row uint16) (Number, bool) {
-	if c.Numbers != nil {
-		return Number{coef: c.Numbers[row], exp: c.Exponent}, !c.Times && (c.Nulls == nil || !c.Nulls[row])
-	}
-	index := int32(row)
-	if c.Codes != nil {
-		index = c.Codes[row]
-	}
-	v := &c.Values[index]
-	return Number{coef: v.size, exp: v.exp}, v.form == formDecimal
 }
 
 // fill copies ever longer pieces, which is quicker than a loop.

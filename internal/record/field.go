@@ -216,10 +216,11 @@ func (r *Record) at(s Span) Value {
 		return r.view.held(s)
 	case formColumn:
 		c := &r.view.columns[s.start()]
-		if c.Codes != nil {
-			return c.Values[c.Codes[r.row]]
+		index := c.indexOf(int(r.row))
+		if c.Numbers == nil {
+			return c.Values[index]
 		}
-		return c.At(int(r.row))
+		return c.entry(index)
 	}
 	return s.In(r.body)
 }

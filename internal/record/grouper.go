@@ -131,7 +131,7 @@ func (t *interner) recall(texts []inlineText, codes []int32) int {
 	return len(texts)
 }
 
-func (c *Column) isSmallDictionary(rows int) bool { return c.Codes != nil && len(c.Values) <= rows }
+func (c *Column) isSmallDictionary(rows int) bool { return c.Codes != nil && c.entries() <= rows }
 
 // encodeEntries encodes the first records, for as long as they share a view, and counts them.
 func (g *Grouper) encodeEntries(column *Column, records []*Record, codes []int32, most int) int {
@@ -140,14 +140,14 @@ func (g *Grouper) encodeEntries(column *Column, records []*Record, codes []int32
 	pick(codes, column.Codes, rows)
 	if column != g.dictionary {
 		g.dictionary = column
-		g.blankDense(len(column.Values))
+		g.blankDense(column.entries())
 	}
 	for i := 0; len(g.values.used) <= most; {
 		i += renumber(codes[i:], g.dense)
 		if i == len(codes) {
 			break
 		}
-		g.dense[codes[i]] = 1 + g.internValue(column.Values[codes[i]])
+		g.dense[codes[i]] = 1 + g.internValue(column.entry(int(codes[i])))
 	}
 	return len(rows)
 }

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"bytes"
 	"math"
 	"slices"
 )
@@ -84,73 +83,6 @@ func (a *Arena) newView(like *view) *view {
 	v := &a.views.take(1)[0]
 	*v = *like
 	return v
-}
-
-// A Column is a field's values in a batch of typed rows. They are one of:
-//
-//   - Numbers, each times 10^Exponent or, if Times is set, a Time;
-//   - Codes, each the index of one of Values;
-//   - Values alone.
-type Column struct {
-	Numbers  []int64
-	Exponent int32
-	Times    bool
-	// Padded numbers are spelled with all the decimals that Exponent gives them.
-	Padded bool
-	// Nulls, unless it is nil, marks the Numbers that stand for null. No number is math.MinInt64.
-	Nulls  []bool
-	Codes  []int32
-	Values []Value
-}
-
-// At returns the value in a row.
-func (c *Column) At(row int) Value {
-	switch {
-	case c.Codes != nil:
-		return c.Values[c.Codes[row]]
-	case c.Numbers == nil:
-		return c.Values[row]
-	case c.Nulls != nil && c.Nulls[row]:
-		return Null()
-	case c.Times:
-		return Time(c.Numbers[row]).Value()
-	case c.Padded && c.Numbers[row]%10 == 0:
-		return padded(c.Numbers[row], c.Exponent)
-	}
-	return Value{size: c.Numbers[row], exp: c.Exponent, form: formDecimal}
-}
-
-func padded(coef int64, exp int32) Value {
-	text := Number{coef: coef, exp: exp}.Append(make([]byte, 0, 24))
-	point := bytes.IndexByte(text, '.')
-	if point < 0 {
-		point, text = len(text), append(text, '.')
-	}
-	return borrow(appendZeros(text, point+1-int(exp)-len(text)), FormNumber)
-}
-
-// Len counts the rows.
-func (c *Column) Len() int {
-	if c.Codes != nil {
-		return len(c.Codes)
-	}
-	return max(len(c.Numbers), len(c.Values))
-}
-
-// Slice returns some of the rows.
-func (c *Column) Slice(from, to int) Column {
-	part := *c
-	switch {
-	case c.Codes != nil:
-		part.Codes = c.Codes[from:to]
-	case c.Numbers == nil:
-		part.Values = c.Values[from:to]
-	case c.Nulls != nil:
-		part.Numbers, part.Nulls = c.Numbers[from:to], c.Nulls[from:to]
-	default:
-		part.Numbers = c.Numbers[from:to]
-	}
-	return part
 }
 
 // MostTypedRows is how many rows a batch of typed columns may have.

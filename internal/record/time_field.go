@@ -99,13 +99,14 @@ func (c *Column) placeTyped(records []*Record, latest Time) int {
 	if !c.Times {
 		return 0
 	}
-	shared, times, nulls := records[0].view, c.Numbers, c.Nulls
+	shared := records[0].view
 	for i, r := range records {
-		if r.view != shared || nulls != nil && nulls[r.row] {
+		if r.view != shared {
 			return i
 		}
-		at := Time(times[r.row])
-		if at < firstSecond*1e9 || at > latest {
+		index := c.indexOf(int(r.row))
+		at := Time(c.Numbers[index])
+		if c.isNull(index) || at < firstSecond*1e9 || at > latest {
 			return i
 		}
 		r.Time = at

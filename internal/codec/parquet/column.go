@@ -23,7 +23,7 @@ type column struct {
 
 	// taken counts the rows of a flat column's page that have been.
 	taken int
-	// entries holds the members of dictionary: as numbers, or else as values and last a null.
+	// entries holds the members of dictionary, and last a null.
 	dictionary parquet.Dictionary
 	entries    vector
 
@@ -138,32 +138,12 @@ func (c *column) takeCodes(v *vector) error {
 			return err
 		}
 	}
-	data := v.page.Data()
-	codes, entries := data.Int32(), &c.entries
-	v.longest, v.isOdd = entries.longest, entries.isOdd
-	if entries.Numbers != nil {
-		v.Column = entries.Column
-		v.Numbers = resized(&v.numbers, len(codes)+1)[:len(codes)] // which is not nil even if all are null
-		return lookUp(v.Numbers, codes, entries.Numbers)
-	}
-	v.Codes, v.Values = codes, entries.Values
-	known := uint32(len(v.Values) - 1)
-	for _, code := range codes {
-		if uint32(code) >= known {
-			return errUnknownCode
-		}
-	}
-	return nil
-}
-
-var errUnknownCode = errors.New("a value is not in its dictionary")
-
-func lookUp(numbers []int64, codes []int32, entries []int64) error {
-	for i, code := range codes[:len(numbers)] {
-		if uint(code) >= uint(len(entries)) {
-			return errUnknownCode
-		}
-		numbers[i] = entries[code]
+	// The library has checked that each code is in the dictionary.
+	data, entries := v.page.Data(), &c.entries
+	v.Column, v.longest, v.isOdd = entries.Column, entries.longest, entries.isOdd
+	v.Codes = data.Int32()
+	if v.page.NumNulls() == 0 {
+		v.Nulls = nil
 	}
 	return nil
 }
@@ -174,16 +154,12 @@ func (c *column) loadDictionary(dictionary parquet.Dictionary) error {
 	if err := c.takeValues(&c.entries, dictionary.Page()); err != nil {
 		return err
 	}
-	// Codes are quicker to group by, and numbers to add up. Few numbers may be a key.
-	const few = 256
-	if len(c.entries.Numbers) > few {
+	if numbers := c.entries.Numbers; numbers != nil {
+		c.entries.Numbers = slices.Concat(numbers, []int64{0})
+		c.entries.Nulls = append(make([]bool, len(numbers), len(numbers)+1), true)
 		return nil
 	}
-	values := make([]record.Value, c.entries.Len(), c.entries.Len()+1)
-	for i := range values {
-		values[i] = c.entries.At(i)
-	}
-	c.entries.Column = record.Column{Values: append(values, record.Null())}
+	c.entries.Values = append(c.entries.Values, record.Null())
 	return nil
 }
 
@@ -204,8 +180,9 @@ func (v *vector) holdSpelled(ends []int) {
 // spreadNulls moves the values to their rows, of which those below a definition level are null.
 func (v *vector) spreadNulls(levels []byte, present byte) {
 	switch {
-	case v.page.Dictionary() != nil && v.Numbers == nil:
-		v.Codes = spread(resized(&v.codes, len(levels)), v.Codes, levels, present, int32(len(v.Values)-1))
+	case v.page.Dictionary() != nil:
+		null := int32(v.page.Dictionary().Len())
+		v.Codes = spread(resized(&v.codes, len(levels)), v.Codes, levels, present, null)
 	case v.Numbers != nil:
 		v.Numbers = spread(resized(&v.numbers, len(levels)), v.Numbers, levels, present, 0)
 		v.Nulls = resized(&v.nulls, len(levels))

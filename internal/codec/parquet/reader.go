@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -27,8 +25,8 @@ type chunks struct {
 	in   *format.Input
 	file *io.SectionReader
 
-	cursor *cursor
-	table  *record.Table
+	ahead *readAhead
+	table *record.Table
 	// slots has that of each of the cursor's columns, or -1.
 	slots []int
 	// partial is nil if the cursor has all columns.
@@ -39,10 +37,8 @@ type chunks struct {
 	// hasRepeats says that two columns have one name, and isRespelled that state format 1 spelled some types otherwise.
 	hasRepeats, isRespelled bool
 
-	// While current is cut, next is read in the background, which then has the use of the cursor.
-	current, next *slab
-	end           error
-	reading       sync.WaitGroup
+	// current is the slab that is being cut.
+	current *slab
 
 	position format.Position
 	hash     *xxh3.Hasher
@@ -79,9 +75,9 @@ func (c *chunks) open(asFormat1 bool) (err error) {
 		c.leads, c.overhead = append(c.leads, column.lead), c.overhead+len(column.lead)
 	}
 	c.hasRepeats = len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names)
-	c.isRespelled, c.cursor = tree.isRespelled, newCursor(c.file, f, read)
+	c.isRespelled, c.ahead = tree.isRespelled, newReadAhead(newCursor(c.file, f, read))
 	if !slices.ContainsFunc(slices.Concat(read, others), func(c *column) bool { return len(c.leaves) > 0 }) {
-		c.cursor.groups = nil
+		c.ahead.cursor.groups = nil
 	}
 	var rows record.Rows = wholeRows{}
 	if len(others) > 0 {
@@ -92,7 +88,6 @@ func (c *chunks) open(asFormat1 bool) (err error) {
 	if c.in.Tracked {
 		c.hash = xxh3.New()
 	}
-	c.readAhead()
 	return nil
 }
 
@@ -100,26 +95,20 @@ func (c *chunks) takesAllColumns() bool {
 	return c.in.Tracked || !c.in.IsLent() || c.needsWhole == nil || c.needsWhole() || c.lines.HasEnvelopes()
 }
 
-func (c *chunks) readAhead() {
-	c.next = spareSlabs.Get().(*slab)
-	c.reading.Go(func() { c.end = c.cursor.read(c.next, record.MostTypedRows) })
-}
-
 // advance makes sure that the current slab has rows left.
 func (c *chunks) advance() error {
 	if c.current != nil && c.position.Lines < c.current.end() {
 		return nil
 	}
-	c.reading.Wait()
-	if c.end != nil {
-		return c.end
+	next, err := c.ahead.next()
+	if err != nil {
+		return err
 	}
 	if c.current != nil {
 		c.release(c.current)
 	}
-	c.current = c.next
+	c.current = next
 	c.current.users.Store(1)
-	c.readAhead()
 	if c.partial != nil {
 		return c.partial.add(c.current)
 	}
@@ -174,16 +163,13 @@ func (c *chunks) Next(chunk *component.Chunk) error {
 	}
 	s, line := c.current, c.position.Lines+1
 	columns, rows := c.cut(record.MostTypedRows)
-	isFirst := line == s.first+1
+	ahead := c.ahead
 	s.users.Add(1)
 	c.in.Lease.Hold()
 	chunk.Release = func() {
 		c.release(s)
+		ahead.help()
 		c.in.Lease.Release()
-		if isFirst {
-			// Busy workers leave no core to the next slab. Between its batches, this one keeps nobody waiting.
-			runtime.Gosched()
-		}
 	}
 	const mostGrowth = len(`\u0000`)
 	isChecked := s.isOdd || c.hasRepeats || s.widest*mostGrowth+c.overhead > record.MaxSize
@@ -258,14 +244,13 @@ func (c *chunks) skipTo(ctx context.Context, line int64) error {
 
 // Close releases the reader's buffers, but not the file, or the slabs that chunks still use.
 func (c *chunks) Close() error {
-	c.reading.Wait()
 	if c.current != nil {
 		c.release(c.current)
 	}
-	cursor := c.cursor
-	c.current, c.cursor = nil, nil
-	if cursor == nil {
+	ahead := c.ahead
+	c.current, c.ahead = nil, nil
+	if ahead == nil {
 		return nil
 	}
-	return cursor.close()
+	return ahead.close()
 }

@@ -124,7 +124,7 @@ func TestARowIsWholeThoughOnlyNamedColumnsAreRead(t *testing.T) {
 	schema, isOpen := record.NewSchema(), true
 	n, lease := schema.Literal("n"), format.NewLease(func() { isOpen = false })
 	c, err := open(file.Bytes(), schema, format.Input{Lease: lease})
-	if err != nil || len(c.cursor.columns) != 1 {
+	if err != nil || len(c.ahead.cursor.columns) != 1 {
 		t.Fatal("not only n is read:", err)
 	}
 	// Some chunks are kept past the end, as a slow worker keeps them, and then looked at out of order.

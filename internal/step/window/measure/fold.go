@@ -175,7 +175,7 @@ func (f *Folder) foldAligned(s *source, index int, panes []int32, exp int32) {
 	if s.needs&needsSquares != 0 {
 		run.squares = sumSquares(blank(run.squares, size, 0), panes, c.Coefs)
 	}
-	run.ranges = blank(run.ranges, size, unitRange{math.MaxInt64, math.MinInt64})
+	run.ranges = blank(run.ranges, size, unitRange{math.MaxInt64, -math.MaxInt64})
 	if s.needs&needsRange != 0 {
 		widenEach(run.ranges, panes, c.Coefs)
 	}
