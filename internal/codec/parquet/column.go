@@ -94,6 +94,10 @@ func (c *column) take(v *vector, rows int) error {
 	if v.Len() != rows {
 		return errTooFew
 	}
+	// A page that goes back at once stays with this core, which can then quickly unpack another into it.
+	if v.Numbers != nil && v.Codes == nil {
+		v.releasePage()
+	}
 	return nil
 }
 
@@ -155,7 +159,7 @@ func (c *column) loadDictionary(dictionary parquet.Dictionary) error {
 		return err
 	}
 	if numbers := c.entries.Numbers; numbers != nil {
-		c.entries.Numbers = slices.Concat(numbers, []int64{0})
+		c.entries.Numbers = append(numbers, 0)
 		c.entries.Nulls = append(make([]bool, len(numbers), len(numbers)+1), true)
 		return nil
 	}

@@ -6,8 +6,6 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	meta "github.com/parquet-go/parquet-go/format"
-
-	"github.com/weir-stream/weir/internal/record"
 )
 
 // A cursor goes forwards through a file, reading some of its top-level columns.
@@ -27,7 +25,7 @@ func newCursor(file *io.SectionReader, f *parquet.File, columns []*column) *curs
 }
 
 // slabCells bounds the memory of a slab, beyond that of the pages that it borrows.
-const slabCells = 1 << 19
+const slabCells = 3 << 18
 
 // read fills a slab with up to so many rows, or returns io.EOF.
 func (c *cursor) read(s *slab, most int64) error {
@@ -41,7 +39,7 @@ func (c *cursor) read(s *slab, most int64) error {
 	}
 	const nestedBytes, leastShare = 8 << 20, 8 << 10
 	width := max(len(c.columns), 1)
-	rows, share := int(min(c.left, most, record.MostTypedRows, int64(max(slabCells/width, 1)))), max(nestedBytes/width, leastShare)
+	rows, share := int(min(c.left, most, int64(max(slabCells/width, 1)))), max(nestedBytes/width, leastShare)
 	err := c.eachColumn(func(i int) error { return c.columns[i].prepare(rows, share) })
 	if err != nil {
 		return err
@@ -56,6 +54,9 @@ func (c *cursor) read(s *slab, most int64) error {
 	}
 	s.finish()
 	c.row, c.left = c.row+int64(rows), c.left-int64(rows)
+	if c.left == 0 {
+		return c.close()
+	}
 	return nil
 }
 

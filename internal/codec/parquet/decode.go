@@ -50,7 +50,8 @@ func scaledDecoder(scale int32) decoder {
 	return func(v *vector, data encoding.Values) bool {
 		var numbers []int64
 		if data.Kind() == encoding.Int64 {
-			numbers = data.Int64()
+			numbers = resized(&v.numbers, len(data.Int64()))
+			copy(numbers, data.Int64())
 		} else {
 			numbers = resized(&v.numbers, len(data.Int32()))
 			for i, n := range data.Int32() {

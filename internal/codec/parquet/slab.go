@@ -10,7 +10,7 @@ import (
 	"github.com/weir-stream/weir/internal/record"
 )
 
-// A slab is a cursor's columns for some rows. It lies within one page of each flat column, whose bytes it borrows.
+// A slab is a cursor's columns for some rows. It lies within one page of each flat column, whose texts and codes it borrows.
 type slab struct {
 	// first counts the rows before it.
 	first   int64
@@ -78,10 +78,15 @@ func (s *slab) columns(from, to int) []record.Column {
 }
 
 func (v *vector) clear() {
+	v.releasePage()
+	v.Column, v.longest, v.isOdd, v.text = record.Column{}, 0, false, v.text[:0]
+}
+
+func (v *vector) releasePage() {
 	if v.page != nil {
 		parquet.Release(v.page)
 	}
-	v.Column, v.longest, v.isOdd, v.page, v.text = record.Column{}, 0, false, nil, v.text[:0]
+	v.page = nil
 }
 
 // resized returns a buffer with a length, and any content.
