@@ -18,8 +18,6 @@ type Keyed struct {
 	NewCombiner func() Combiner
 	// NewShortcut may be nil. It is called at most once.
 	NewShortcut func() Shortcut
-	// Absorb may be nil.
-	Absorb Absorb
 
 	Scope  Scope
 	Timers Timers
@@ -107,6 +105,9 @@ type Combiner interface {
 	// Combine returns the records that the operator must still be given, in order, or nil for all of them.
 	// The result is valid until the next call.
 	Combine(records []*record.Record) []Combined
+	// Absorb is for a batch that Combine left as it was. It adds the record at an index to the value of its cell, if
+	// that is all that the operator would do with it. Otherwise it changes nothing, and reports false. It runs on all shards at once.
+	Absorb(v Value, r *record.Record, index int32, sub Sub) bool
 }
 
 // A Combined is the record at an index of a batch, and the sum of those that it stands for besides, or nil.
@@ -114,10 +115,6 @@ type Combined struct {
 	Index  int32
 	Others any
 }
-
-// Absorb adds a record to the value of its cell, if that is all that the operator would do with it.
-// Otherwise it changes nothing, and reports false. It runs on all shards at once.
-type Absorb func(v Value, r *record.Record, sub Sub) bool
 
 // An Operator is one shard's logic. Its calls come one at a time, in order.
 // It must leave state as it was when it returns a fault. If it is an io.Closer
@@ -140,7 +137,8 @@ type Context struct {
 	Port int
 	// Sequence counts the records that reached the step before this one. It is kept only for a Ranker.
 	Sequence uint64
-	// Others is that of the record's Combined.
+	// Index is the record's in its batch. Others is that of its Combined or, if the batch was left as it was, the Combiner.
+	Index  int32
 	Others any
 	// Now is the record's time or the timer's due time. For a timer set to
 	// AtFinish it is Latest.

@@ -23,9 +23,8 @@ type keyedStage struct {
 	pieceOf         []uint8
 	keys, sourceKey []byte
 	routes          []routed
-	// combiner and absorb may be nil. combined is what the first made of the part, or nil if every record is routed.
+	// combiner may be nil. combined is what it made of the part, or nil if every record is routed.
 	combiner component.Combiner
-	absorb   component.Absorb
 	combined []component.Combined
 	// combinedAt has, at the index of each record in combined, its place there.
 	combinedAt []int32
@@ -73,7 +72,7 @@ func isTimerSortKey(sortKey int64) bool     { return sortKey>>32&1 == 0 }
 func newKeyedStage(node *stepNode, out *outlets, e *Engine) *keyedStage {
 	k := &keyedStage{node: node, out: out, pieces: make([]piece, len(node.state.Shards)+1), faults: out.newEmitter()}
 	if node.Keyed.NewCombiner != nil && node.Sources.Parts == nil {
-		k.combiner, k.absorb = node.Keyed.NewCombiner(), node.Keyed.Absorb
+		k.combiner = node.Keyed.NewCombiner()
 	}
 	k.ceiling = ceilingOf(e.options.Memory)
 	for i, shard := range node.state.Shards {

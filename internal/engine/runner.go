@@ -111,7 +111,7 @@ func (n *runner) start(b *batch, p part, draining bool, bound *timer) error {
 	}
 	n.firstSequence = n.beginPart(b, p)
 	n.next, n.done, n.draining, n.bound = 0, false, draining, bound
-	n.context.WallClock, n.context.Others = b.now, nil
+	n.context.WallClock, n.context.Others = b.now, n.stage.combiner
 	n.context.Finishing = draining
 	if draining {
 		n.context.Latest = p.marks.latest
@@ -197,8 +197,8 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 			return nil, cell, true
 		}
 	}
-	if absorb := n.stage.absorb; absorb != nil && n.stage.combined == nil {
-		n.next = shard.Absorb(n.next, absorb)
+	if k := n.stage; k.combiner != nil && k.combined == nil {
+		n.next = shard.Absorb(n.next, k.combiner)
 	}
 	if n.next == len(n.items) || n.isFull() {
 		cell := n.afterRecords()
@@ -227,7 +227,7 @@ func (n *runner) nextEvent(result error) (*record.Record, *component.Cell, bool)
 	n.active, n.entry, n.earliest, n.emittedBefore = true, e, watermark, len(c.Emitted)
 	c.Base, c.SortKey, c.Key, c.Sub, c.Now, c.Watermark = r, recordSortKey(it.Index), it.Key, it.Sub, r.Time, watermark
 	n.promiseIsOwed = n.bySources && r.SourceWatermark > n.source.Watermark
-	c.Sequence = n.firstSequence + uint64(it.Index)
+	c.Index, c.Sequence = it.Index, n.firstSequence+uint64(it.Index)
 	if n.part.ports != nil {
 		c.Port = int(n.part.ports[it.Index])
 	}

@@ -102,11 +102,14 @@ func (s *Shard) Begin(i int, watermark record.Time) {
 }
 
 // Absorb offers the items from number i on to their cells' values, for as long as no timer is due and each is taken. It returns the number of the next.
-func (s *Shard) Absorb(i int, absorb component.Absorb) int {
+func (s *Shard) Absorb(i int, combiner component.Combiner) int {
 	const settled = live | dirty
 	for items := s.items; i < len(items); i++ {
 		it := &items[i]
-		if s.NextDue < it.Record.Watermark || it.Entry.flags&settled != settled || !absorb(it.Entry.Value, it.Record, it.Sub) {
+		if it.Entry.flags&settled != settled || s.NextDue < it.Record.Watermark {
+			break
+		}
+		if !combiner.Absorb(it.Entry.Value, it.Record, it.Index, it.Sub) {
 			break
 		}
 		if i%block == block-1 {
@@ -176,14 +179,13 @@ func (s *Shard) fetchSlots(items []Item) {
 
 // fetchEntries guesses at some items' entries, and starts on those.
 func (s *Shard) fetchEntries(items []Item) {
-	var lines [2 * block]uintptr
+	var lines [block]uintptr
 	for i := range items {
 		it := &items[i]
 		it.Entry = s.cells.likely(it.entryHash)
-		entry := uintptr(unsafe.Pointer(it.Entry))
-		lines[2*i], lines[2*i+1] = entry, entry+unsafe.Offsetof(it.Entry.flags)
+		lines[i] = uintptr(unsafe.Pointer(it.Entry))
 	}
-	cpu.PrefetchEach(lines[:2*len(items)])
+	cpu.PrefetchEach(lines[:len(items)])
 }
 
 // fetchParts starts on what lies at a depth in some items' values. It reports false if the first few have nothing there.

@@ -29,6 +29,8 @@ type Entry struct {
 	queuedAt   int32 // position in the timer queue, from 1, or isReady
 	storedDue  record.Time
 	storedRank uint64
+	// With this, what a lookup reads is in one cache line.
+	_ [24]byte
 }
 
 const (
@@ -117,7 +119,9 @@ func entryHash(keyHash uint64, sk subkey) uint32 {
 
 func (t *table) entry(slot uint64) *Entry {
 	number := uint32(slot) - 1
-	return &t.pages[number/entriesPerPage][number%entriesPerPage]
+	// Indexing the page would read it, to see that it is there.
+	page := unsafe.Pointer(t.pages[number/entriesPerPage])
+	return (*Entry)(unsafe.Add(page, uintptr(number%entriesPerPage)*unsafe.Sizeof(Entry{})))
 }
 
 func (t *table) find(key []byte, hash uint32, sk subkey) *Entry {

@@ -16,6 +16,8 @@ type timers struct {
 	// queue is a binary heap. A timer that moves later keeps its old position
 	// until it reaches the top, because most are moved many times and fire once.
 	queue []queued
+	// unordered counts the last of them, which are not yet in the heap's order. A crowd never has to be.
+	unordered int
 	// ready has, in order, a crowd of timers that were taken from the queue because they
 	// are due together, as a window's are. Those that have changed since are skipped.
 	ready []queued
@@ -80,19 +82,19 @@ func (s *Shard) schedule(e *Entry) {
 		}
 		e.queuedAt = 0
 	}
-	at := int(e.queuedAt) - 1
-	switch {
+	switch isQueued := e.queuedAt > 0; {
 	case e.Due == component.NoTimer:
-		if at >= 0 {
-			s.dequeue(at)
+		if isQueued {
+			s.order()
+			s.dequeue(int(e.queuedAt) - 1)
 		}
 		return
-	case at < 0:
-		s.queue = append(s.queue, queued{e.Due, prefixOf(e), e})
-		s.rise(len(s.queue) - 1)
-	case e.Due < s.queue[at].due:
-		s.queue[at].due = e.Due
-		s.rise(at)
+	case !isQueued:
+		s.enqueue(queued{e.Due, prefixOf(e), e})
+	case e.Due < s.queue[e.queuedAt-1].due:
+		s.order()
+		s.queue[e.queuedAt-1].due = e.Due
+		s.rise(int(e.queuedAt) - 1)
 	}
 	s.NextDue = min(s.NextDue, e.Due)
 }
@@ -112,6 +114,19 @@ func (st *Step) rankOf(v component.Value, sk subkey) uint64 {
 		return 0
 	}
 	return st.ranker.Rank(v)
+}
+
+func (t *timers) enqueue(q queued) {
+	t.queue = append(t.queue, q)
+	t.unordered++
+	q.entry.queuedAt = int32(len(t.queue))
+}
+
+// order makes a heap of the whole queue.
+func (t *timers) order() {
+	for ; t.unordered > 0; t.unordered-- {
+		t.rise(len(t.queue) - t.unordered)
+	}
 }
 
 func (t *timers) dequeue(at int) {
@@ -169,6 +184,9 @@ func (s *Shard) NextTimer(limit record.Time) *Entry {
 		if e, isSettled := s.nextRanked(limit); isSettled {
 			return e
 		}
+		if s.unordered >= leastCrowd && s.step.ranker == nil {
+			s.takeReady(limit)
+		}
 		s.refreshNextDue()
 		first, firstRanked := s.first(), s.rankedIfFirst()
 		switch {
@@ -189,7 +207,7 @@ func (s *Shard) NextTimer(limit record.Time) *Entry {
 			s.sink(0)
 		case first.entry.kind == sourceKind:
 			s.forgetSource(first.entry)
-		case s.step.ranker != nil || !s.takeReady():
+		case s.step.ranker != nil || !s.takeReady(limit):
 			s.fetchReady()
 			return first.entry
 		}
@@ -200,7 +218,11 @@ func (s *Shard) NextTimer(limit record.Time) *Entry {
 // rankedIfFirst returns the first ranked timer, unless one with no rank is due as soon.
 func (s *Shard) rankedIfFirst() *ranked {
 	first := s.ranked.first()
-	if first == nil || len(s.queue) > 0 && s.queue[0].due <= first.due {
+	if first == nil {
+		return nil
+	}
+	s.order()
+	if len(s.queue) > 0 && s.queue[0].due <= first.due {
 		return nil
 	}
 	return first

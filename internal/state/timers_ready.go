@@ -10,8 +10,12 @@ import (
 
 const isReady = -1
 
+// A crowd has at least so many timers, and one in leastShare of the queue's.
+const leastCrowd, leastShare = 16, 8
+
 // first returns the earliest of the queued and ready timers, or nil.
 func (t *timers) first() *queued {
+	t.order()
 	for len(t.ready) > 0 && t.ready[0].entry.queuedAt != isReady {
 		t.ready = t.ready[1:]
 		if len(t.ready) == 0 {
@@ -27,19 +31,25 @@ func (t *timers) first() *queued {
 	return nil
 }
 
-// takeReady takes out the timers that are due first, if they are enough to pay for a pass over the queue.
-func (t *timers) takeReady() bool {
-	const leastCrowd, leastShare = 16, 8
-	if len(t.ready) > 0 || t.queue[0].due == t.countedDue {
+// takeReady takes out the timers that are due first, if that is by limit and they are enough to pay for a pass over the queue.
+func (t *timers) takeReady(limit record.Time) bool {
+	if len(t.ready) > 0 {
 		return false
 	}
-	t.countedDue = t.queue[0].due
-	crowd := t.countDue(0, t.countedDue, len(t.queue))
+	due := t.queue[0].due
+	for _, q := range t.queue[len(t.queue)-t.unordered:] {
+		due = min(due, q.due)
+	}
+	if due > limit || due == t.countedDue {
+		return false
+	}
+	t.countedDue = due
+	crowd := t.countDue(due, len(t.queue))
 	if crowd < max(leastCrowd, len(t.queue)/leastShare) {
 		return false
 	}
 	all := t.queue
-	t.queue, t.ready = all[:0], make([]queued, 0, crowd)
+	t.queue, t.unordered, t.ready = all[:0], 0, make([]queued, 0, crowd)
 	for i, q := range all {
 		if i+4*stride < len(all) {
 			all[i+4*stride].entry.prefetch()
@@ -48,8 +58,7 @@ func (t *timers) takeReady() bool {
 		if q.due == t.countedDue {
 			t.ready, q.entry.queuedAt = append(t.ready, q), isReady
 		} else {
-			t.queue = append(t.queue, q)
-			t.rise(len(t.queue) - 1)
+			t.enqueue(q)
 		}
 	}
 	sortByAddress(t.ready)
@@ -58,16 +67,27 @@ func (t *timers) takeReady() bool {
 
 // HasDue reports whether about so many timers, or more, are due before a time.
 func (s *Shard) HasDue(count int, before record.Time) bool {
-	return s.NextDue < before && s.countDue(0, before-1, count) == count
+	return s.NextDue < before && s.countDue(before-1, count) == count
 }
 
-// countDue counts, up to most, the timers in a branch of the queue that are due by a time.
-func (t *timers) countDue(at int, by record.Time, most int) int {
-	if most == 0 || at >= len(t.queue) || t.queue[at].due > by {
+// countDue counts, up to most, the timers in the queue that are due by a time.
+func (t *timers) countDue(by record.Time, most int) int {
+	ordered := len(t.queue) - t.unordered
+	count := countInHeap(t.queue[:ordered], 0, by, most)
+	for i := ordered; i < len(t.queue) && count < most; i++ {
+		if t.queue[i].due <= by {
+			count++
+		}
+	}
+	return count
+}
+
+func countInHeap(heap []queued, at int, by record.Time, most int) int {
+	if most == 0 || at >= len(heap) || heap[at].due > by {
 		return 0
 	}
-	count := 1 + t.countDue(2*at+1, by, most-1)
-	return count + t.countDue(2*at+2, by, most-count)
+	count := 1 + countInHeap(heap, 2*at+1, by, most-1)
+	return count + countInHeap(heap, 2*at+2, by, most-count)
 }
 
 func (t *timers) fetchReady() {

@@ -65,9 +65,18 @@ func (s *timerSorter) findKeys(list []queued) bool {
 	}
 	keys := slices.Grow(s.keys[:0], len(list))[:len(list)]
 	s.keys = keys
-	for i := range keys {
-		keys[i] = sortKey{start: i}
+	const cached = 256
+	for start := 0; start < len(list); start += cached {
+		end := min(start+cached, len(list))
+		for i := start; i < end; i++ {
+			keys[i] = sortKey{start: i}
+		}
+		appendDiffering(keys[start:end], list[start:end], differing)
 	}
+	return true
+}
+
+func appendDiffering(keys []sortKey, list []queued, differing [2]uint64) {
 	// Four passes mostly leave few ties.
 	room := 4 * longestDigit
 	for position := 0; position < 16 && room > 0; position++ {
@@ -79,7 +88,6 @@ func (s *timerSorter) findKeys(list []queued) bool {
 			room -= taken
 		}
 	}
-	return true
 }
 
 func appendBits(keys []sortKey, list []queued, half int, shift, width uint) {

@@ -219,7 +219,6 @@ func (c *config) newKeyed(eras []era) *component.Keyed {
 	}
 	keyed.Routes = []component.Route{route}
 	if c.combines() {
-		keyed.Absorb = c.absorb
 		keyed.NewCombiner = func() component.Combiner { return c.newCombiner(route) }
 	}
 	keyed.NewOperator = func() (component.Operator, error) { return newOperator(newReporter(c)), nil }

@@ -63,11 +63,13 @@ func (c *config) combines() bool {
 func (m *combiner) Combine(records []*record.Record) []component.Combined {
 	if m.pause > 0 {
 		m.pause--
+		m.folder.ReadEach(records)
 		return nil
 	}
 	panes, keys := m.grouper.Group(m.key, records, len(records)/leastGain)
 	if panes == nil {
 		m.backOff()
+		m.folder.ReadEach(records)
 		return nil
 	}
 	m.folder.Read(records, panes)
@@ -133,10 +135,10 @@ func isOnTime(r *record.Record, end record.Time, isSliding bool) bool {
 	return end > r.Watermark
 }
 
-// absorb does for one record, where keys are too many to combine, what a combiner does for those after a cell's first.
-func (c *config) absorb(v component.Value, r *record.Record, sub component.Sub) bool {
+// Absorb does for one record, where keys are too many to combine, what Combine does for those after a cell's first.
+func (m *combiner) Absorb(v component.Value, r *record.Record, index int32, sub component.Sub) bool {
 	w := v.(*window)
-	return w.Records > 0 && isOnTime(r, record.Time(sub.ID), c.sliding != nil) && c.plan.AddShort(&w.Pane, r)
+	return w.Records > 0 && isOnTime(r, record.Time(sub.ID), m.sliding) && m.folder.Add(&w.Pane, int(index))
 }
 
 // addRead gives a pane the record that was last read, and any that were combined with it.

@@ -11,6 +11,9 @@ func (r *reporter) read(c *component.Context, from *record.Record) error {
 	if c.Lineage != nil {
 		return r.readTraced(c.Lineage, from)
 	}
+	if m, isRead := c.Others.(*combiner); isRead && r.meter.Take(m.folder, int(c.Index)) {
+		return nil
+	}
 	return r.meter.Read(from)
 }
 

@@ -14,37 +14,14 @@ func (p *Plan) Folds() bool {
 	return !slices.ContainsFunc(p.sources, func(s *source) bool { return s.needs&^(needsSum|needsSquares|needsRange) != 0 })
 }
 
-// AddShort adds a record to a pane that has others, for a plan that Folds, if each of
-// its readings is a field's own short number. Otherwise it changes nothing, and reports false.
-func (p *Plan) AddShort(pane *Pane, r *record.Record) bool {
-	var numbers [6]record.Number
-	sources := p.sources
-	if len(sources) > len(numbers) {
-		return false
-	}
-	for i, s := range sources {
-		if !s.plain {
-			return false
-		}
-		n, isShort := s.field.ShortNumber(r)
-		if !isShort {
-			return false
-		}
-		numbers[i] = n
-	}
-	pane.Records++
-	for i, s := range sources {
-		pane.totalsOf(i, len(sources)).add(numbers[i], s.needs)
-	}
-	return true
-}
-
 // A Folder sums a batch of records up into panes, a source at a time. It serves one goroutine.
 type Folder struct {
 	plan    *Plan
 	columns []column
 	reading reading
-	panes   []Pane
+	// standing has NoPane for each record that ReadEach left to a Meter.
+	standing []int32
+	panes    []Pane
 	// totals and bounds are the memory of the panes.
 	totals []totals
 	bounds [][2]record.Number
@@ -89,6 +66,45 @@ func (f *Folder) Read(records []*record.Record, panes []int32) {
 			}
 		}
 	}
+}
+
+// ReadEach is Read for records that will be given to Add or Take, one by one.
+func (f *Folder) ReadEach(records []*record.Record) {
+	f.standing = blank(f.standing, len(records), 0)
+	f.Read(records, f.standing)
+	for i := range f.columns {
+		for _, long := range f.columns[i].long {
+			f.standing[long.row] = NoPane
+		}
+	}
+}
+
+// Add adds one of those records to a pane that has others. If it must go through a Meter, Add changes nothing, and reports false.
+func (f *Folder) Add(pane *Pane, row int) bool {
+	if f.standing[row] == NoPane {
+		return false
+	}
+	pane.Records++
+	sources := f.plan.sources
+	for i, s := range sources {
+		if c := &f.columns[i]; c.Exps[row] != record.NotShort {
+			pane.totalsOf(i, len(sources)).add(c.At(row), s.needs)
+		}
+	}
+	return true
+}
+
+// Take is Read for one of the records that a folder has read. It reports false if that is not enough.
+func (m *Meter) Take(f *Folder, row int) bool {
+	if f.standing[row] == NoPane {
+		return false
+	}
+	m.skipped = m.skipped[:0]
+	for i := range m.readings {
+		in, c := &m.readings[i], &f.columns[i]
+		in.number, in.present = c.At(row), c.Exps[row] != record.NotShort
+	}
+	return true
 }
 
 // NoPane is the pane of a record that is in none.
