@@ -34,8 +34,9 @@ type config struct {
 
 	program *gojq.Query
 	order   *programOrder
-	reach   *reach
-	named   []namedMember
+	fields  []field
+	// reach is what the program can see of the record besides those.
+	reach *reach
 }
 
 func (c *config) Settings() []component.Setting {
@@ -65,8 +66,9 @@ func (c *config) Build(b *component.Build) (component.Step, error) {
 	if len(query.Imports) > 0 {
 		return component.Step{}, c.text.At.Errorf("jq: a program cannot import modules; define what it needs in the program itself")
 	}
-	c.program, c.order, c.reach = query, orderOf(query), reachOfProgram(query)
-	c.named = nameMembers(b.Schema, nil, c.reach)
+	c.program, c.order = query, orderOf(query)
+	c.fields = callFields(query, b.Schema)
+	c.reach = reachOfProgram(query)
 	walk(query, useExactArithmetic)
 	if _, err := c.newRunner(); err != nil {
 		return component.Step{}, c.text.At.Errorf("jq: %v", err)

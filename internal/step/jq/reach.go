@@ -26,6 +26,8 @@ var (
 	onlyKind = &reach{}
 )
 
+func (r *reach) isOnlyKind() bool { return !r.whole && r.members == nil && r.each == nil }
+
 // of returns the reach into a member, and the program's own copy of its name if it has one.
 func (r *reach) of(name string) (string, *reach) {
 	for _, m := range r.members {
@@ -34,6 +36,14 @@ func (r *reach) of(name string) (string, *reach) {
 		}
 	}
 	return "", r.each
+}
+
+// at returns the reach into the value at a path of names.
+func (r *reach) at(path []string) *reach {
+	for ; r != nil && !r.whole && len(path) > 0; path = path[1:] {
+		_, r = r.of(path[0])
+	}
+	return onlyKind.or(r)
 }
 
 func union(reaches ...*reach) (all *reach) {
@@ -90,11 +100,18 @@ func reachOf(q *gojq.Query, out *reach) *reach {
 		return reachOf(q.Left, onlyKind.or(reachOf(q.Right, out)))
 	case q.Op == gojq.OpComma, q.Op == gojq.OpAlt:
 		return union(reachOf(q.Left, out), reachOf(q.Right, out))
-	case q.Op == gojq.OpAnd, q.Op == gojq.OpOr, functionFor[q.Op] != "" && !strings.HasSuffix(functionFor[q.Op], updateSuffix):
+	case isPlainOperator(q.Op):
 		return reachOfAll(q.Left, q.Right)
 	}
 	return wholeValue
 }
+
+// isPlainOperator reports whether an operator works on two values, each of its own input.
+func isPlainOperator(op gojq.Operator) bool {
+	return op == gojq.OpAnd || op == gojq.OpOr || functionFor[op] != "" && !strings.HasSuffix(functionFor[op], updateSuffix)
+}
+
+func isSelect(call *gojq.Func) bool { return call.Name == "select" && len(call.Args) == 1 }
 
 func reachOfAll(queries ...*gojq.Query) (all *reach) {
 	for _, q := range queries {
@@ -184,9 +201,9 @@ func reachOfObject(object *gojq.Object) (all *reach) {
 
 func reachOfCall(call *gojq.Func, out *reach) *reach {
 	switch {
-	case strings.HasPrefix(call.Name, "$"), call.Name == "empty", call.Name == "now":
+	case strings.HasPrefix(call.Name, "$"), strings.HasPrefix(call.Name, fieldPrefix), call.Name == "empty", call.Name == "now":
 		return nil
-	case call.Name == "select" && len(call.Args) == 1:
+	case isSelect(call):
 		return out.or(reachOfAll(call.Args...))
 	case call.Name == "map" && len(call.Args) == 1:
 		return &reach{each: onlyKind.or(reachOfAll(call.Args...))}

@@ -11,12 +11,13 @@ import (
 // A definition puts the whole record within a program's reach, and must change nothing else.
 func TestAProgramSeesAllThatItCanReach(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 5))
-	leaves := []string{".", ".a", ".o", ".l", ".o.a", ".o.l", `."o"`, ".l[]", ".o[]", ".[]", ".l[0]", ".a?", ".[.k]", `."\(.k)"`, "1", "null", "empty", "length", "keys", "{a}", `{"o"}`, `{"\(.k)"}`, "$key", "@json"}
-	shapes := []string{"(# | #)", "(# | #)", "(#, #)", "(# // #)", "(# + #)", "(# == #)", "(# and #)", "[#]", "{x: #}", "{(.k): #}", "select(#)", "map(#)", "(#).a", "(#)[]?", `"\(#)"`, "-(#)",
+	leaves := []string{".", ".a", ".o", ".l", ".o.a", ".o.l", `."o"`, ".l[]", ".o[]", ".[]", ".l[0]", ".a?", ".[.k]", `."\(.k)"`, "1", "null", "empty", "length", "keys", "{a}", `{"o"}`, `{"\(.k)"}`, "$key", "@json",
+		".a.b", ".a.b?", ".a.b.c?", ".o.a.a", ".o[.k]", ".o[.k]?", ".o.l[]?", ".l[1:.a]", ".missing.a"}
+	shapes := []string{"(# | #)", "(# | #)", "(select(#) | #)", "(. | #)", "(#, #)", "(# // #)", "(# + #)", "(# == #)", "(# and #)", "[#]", "{x: #}", "{(.k): #}", "select(#)", "map(#)", "(#).a", "(#)[]?", `"\(#)"`, "-(#)",
 		"if # then # end", "if # then # elif # then # else # end", "(try # catch .)", "(# as $v | [$v, #])", "reduce (#) as $v (#; [., $v])", "(.n = #)", "(.a += #)"}
 	const records = `{"t":1,"k":"a","a":2,"o":{"z":1,"a":{"a":3,"b":4},"k":"z","l":[5]},"l":[{"a":6,"o":{"a":7,"y":8}},{"b":9}]}
 {"t":2,"k":"o","a":false,"o":[{"a":1,"b":2}],"l":{"x":{"a":1,"b":2}}}`
-	for range 30 {
+	for range 40 {
 		var parts []string
 		for range 20 {
 			part := "#"

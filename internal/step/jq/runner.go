@@ -7,6 +7,7 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/weir-stream/weir/internal/component"
+	"github.com/weir-stream/weir/internal/cpu"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -21,13 +22,20 @@ type runner struct {
 	results gojq.Iter
 
 	payload any
+	// known has each field's value in the present record, once that has been asked for.
+	known []knownValue
+}
+
+type knownValue struct {
+	value any
+	isSet bool
 }
 
 // endOfRecord is what the loop gives after a record's results.
 type endOfRecord struct{}
 
 func (c *config) newRunner() (*runner, error) {
-	j := &runner{config: c, values: newConverter(c.order)}
+	j := &runner{config: c, values: newConverter(c.order), known: cpu.MakeApart[knownValue](len(c.fields))}
 	function := func(name string, value func() any) gojq.CompilerOption {
 		return gojq.WithFunction(name, 0, 0, func(any, []any) any { return value() })
 	}
@@ -38,6 +46,9 @@ func (c *config) newRunner() (*runner, error) {
 		function("__key", func() any { return j.values.decode(j.values.record.Key()) }),
 		function("__meta", func() any { return j.values.decode(record.JSON(j.values.record.AppendMeta(nil))) }),
 		function("__end", func() any { return endOfRecord{} }))
+	for i := range c.fields {
+		functions = append(functions, function(fieldFunction(i), func() any { return j.field(i) }))
+	}
 	source := replacements + prelude + "__records | "
 	for _, name := range []string{"meta", "key"} {
 		if strings.Contains(c.text.Value, "$"+name) {
@@ -65,7 +76,8 @@ func (j *runner) Next() (any, bool) {
 
 func (j *runner) Process(out *component.Emitter, r *record.Record) error {
 	j.values.reset(r)
-	j.payload = j.decode(r)
+	clear(j.known)
+	j.payload = j.decodePayload()
 	if j.results == nil {
 		j.budget = budget{Context: context.Background(), left: maxInstructions}
 		j.results = j.code.RunWithContext(&j.budget, nil)
@@ -84,11 +96,22 @@ func (j *runner) Process(out *component.Emitter, r *record.Record) error {
 	return err
 }
 
-func (j *runner) decode(r *record.Record) any {
-	if j.reach.isAllNamed() {
-		return j.values.decodeFields(r, j.named)
+// noMembers stands for a record that the program does not look into. gojq changes no object.
+var noMembers = map[string]any{}
+
+func (j *runner) decodePayload() any {
+	if j.reach.isOnlyKind() {
+		return noMembers
 	}
 	return j.values.decodePart(j.values.payload(), j.reach)
+}
+
+func (j *runner) field(i int) any {
+	known := &j.known[i]
+	if !known.isSet {
+		known.value, known.isSet = j.values.decodeField(&j.fields[i]), true
+	}
+	return known.value
 }
 
 // emitAll reports whether the program ran to its end.
