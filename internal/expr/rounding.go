@@ -11,12 +11,8 @@ import (
 // a calculation is first tried as a fraction of two short numbers, which is exact. Where that cannot be
 // done, as when the quotient came from an earlier step, its last few digits are settled before it is rounded.
 
-type fraction struct {
-	numerator, denominator record.Number
-}
-
-// A fractionEvaluator reports false for anything but short numbers.
-type fractionEvaluator func(r *record.Record) (fraction, bool)
+// A fractionEvaluator reports false for anything but short numbers. Its results are apart so that they stay in registers.
+type fractionEvaluator func(r *record.Record) (numerator, denominator record.Number, ok bool)
 
 // roundedTo compiles the rounding of an operand that is compiled.
 func (c *compiler) roundedTo(node ast.Node, places int32, mode record.Rounding) evaluator {
@@ -37,8 +33,8 @@ func (c *compiler) roundedTo(node ast.Node, places int32, mode record.Rounding) 
 	}
 	asFraction := c.fraction(node)
 	return func(r *record.Record) (record.Value, error) {
-		if f, ok := asFraction(r); ok {
-			if n, fits := f.numerator.QuoRound(f.denominator, places, mode); fits {
+		if numerator, denominator, ok := asFraction(r); ok {
+			if n, fits := numerator.QuoRound(denominator, places, mode); fits {
 				return n.Value(), nil
 			}
 		}
@@ -61,8 +57,8 @@ func (c *compiler) dividingLast(node ast.Node, asWritten evaluator) evaluator {
 	}
 	asFraction := c.fraction(node)
 	return func(r *record.Record) (record.Value, error) {
-		if f, ok := asFraction(r); ok && f.numerator.IsShort() && f.denominator.IsShort() {
-			return f.numerator.Quo(f.denominator).Value(), nil
+		if numerator, denominator, ok := asFraction(r); ok && numerator.IsShort() && denominator.IsShort() {
+			return numerator.Quo(denominator).Value(), nil
 		}
 		return asWritten(r)
 	}
@@ -88,29 +84,28 @@ func (c *compiler) fraction(node ast.Node) fractionEvaluator {
 		return quotient(c.numberOperand(n.Left), c.numberOperand(n.Right))
 	}
 	left, right, operator := c.fraction(n.Left), c.fraction(n.Right), n.Operator[0]
-	return func(r *record.Record) (fraction, bool) {
-		a, ok := left(r)
+	return func(r *record.Record) (numerator, denominator record.Number, ok bool) {
+		a, b, ok := left(r)
 		if !ok {
-			return a, false
+			return a, b, false
 		}
-		b, ok := right(r)
+		x, y, ok := right(r)
 		switch operator {
 		case '*':
-			return fraction{a.numerator.Mul(b.numerator), a.denominator.Mul(b.denominator)}, ok
+			return a.Mul(x), b.Mul(y), ok
 		case '/':
-			return fraction{a.numerator.Mul(b.denominator), a.denominator.Mul(b.numerator)}, ok && b.numerator.Sign() != 0
+			return a.Mul(y), b.Mul(x), ok && x.Sign() != 0
 		}
-		x, y := a.numerator.Mul(b.denominator), b.numerator.Mul(a.denominator)
-		return fraction{x.Add(y), a.denominator.Mul(b.denominator)}, ok
+		return a.Mul(y).Add(x.Mul(b)), b.Mul(y), ok
 	}
 }
 
 func quotient(dividend, divisor numberOperand) fractionEvaluator {
-	return func(r *record.Record) (f fraction, ok bool) {
-		if f.numerator, ok = dividend.read(r); ok {
-			f.denominator, ok = divisor.read(r)
+	return func(r *record.Record) (numerator, denominator record.Number, ok bool) {
+		if numerator, ok = dividend.read(r); ok {
+			denominator, ok = divisor.read(r)
 		}
-		return f, ok && f.denominator.Sign() != 0
+		return numerator, denominator, ok && denominator.Sign() != 0
 	}
 }
 

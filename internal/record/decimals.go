@@ -12,7 +12,7 @@ type Decimals struct {
 	// Exps has NotShort where there is no such number. The coefficient is then 0.
 	Exps []int32
 
-	texts     [gatheredAtOnce]inlineText
+	texts     [gatheredAtOnce]InlineText
 	selection selection
 }
 

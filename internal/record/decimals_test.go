@@ -91,7 +91,7 @@ func TestGatherAgreesWithItsPortableTwin(t *testing.T) {
 	for size := range longestInline + 2 {
 		records := cellRecords(schema, []string{"abcdefghijklmnopqrstuvwxyz"[:size]})
 		for _, side := range []alignment{alignedLeft, alignedRight} {
-			var got, want [1]inlineText
+			var got, want [1]InlineText
 			count, wantCount := field.gather(got[:], records, ownText, side), field.gatherPortably(want[:], records, ownText, side)
 			if got != want || count != wantCount || (count == 1) != (size <= longestInline) {
 				t.Errorf("%d bytes give %d of %x, want %d of %x", size, count, got, wantCount, want)

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"unsafe"
 )
@@ -9,15 +10,15 @@ import (
 // one works on them. Each step of either waits for the last, and the processor can look only so
 // far ahead, so two short chains take half as long as one long one.
 
-// An inlineText is short text that has no zero byte, with zeros beside it.
-type inlineText struct{ low, high uint64 }
+// An InlineText is short text that has no zero byte, with zeros beside it.
+type InlineText struct{ low, high uint64 }
 
 const longestInline = 16
 
 // gatheredAtOnce texts stay in the nearest cache.
 const gatheredAtOnce = 128
 
-// An alignment is the end of an inlineText at which its text lies.
+// An alignment is the end of an InlineText at which its text lies.
 type alignment int
 
 const (
@@ -42,37 +43,63 @@ func (s Span) canGather(r *Record, forms formSet) bool {
 }
 
 // gatherPortably copies a field's text from the first records, for as long as it can, and counts them.
-func (f *Field) gatherPortably(texts []inlineText, records []*Record, forms formSet, side alignment) int {
+func (f *Field) gatherPortably(texts []InlineText, records []*Record, forms formSet, side alignment) int {
 	texts = texts[:len(records)]
 	for i, r := range records {
 		span := f.spanOnceFound(r)
 		if !span.canGather(r, forms) {
 			return i
 		}
-		start := unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.body)), span.start())
-		low, high := wordAt(start, 0), wordAt(start, 8)
-		if side == alignedLeft {
-			mask := &inlineMasks[span.size()]
-			texts[i] = inlineText{low & mask.low, high & mask.high}
-		} else if shift := uint(longestInline-span.size()) * 8; shift >= 64 {
-			texts[i] = inlineText{0, low << (shift - 64)}
-		} else {
-			texts[i] = inlineText{low << shift, high<<shift | low>>(64-shift)}
+		texts[i] = inlineOf(r.body[span.start():cap(r.body)], span.size())
+		if side == alignedRight {
+			texts[i] = texts[i].movedRight(uint(longestInline-span.size()) * 8)
 		}
 	}
 	return len(records)
 }
 
+// inlineOf takes the first bytes of some, of which there must be at least longestInline.
+func inlineOf(text []byte, size int) InlineText {
+	both, mask := (*[longestInline]byte)(text), &inlineMasks[size]
+	return InlineText{binary.LittleEndian.Uint64(both[:]) & mask.low, binary.LittleEndian.Uint64(both[8:]) & mask.high}
+}
+
+func (text InlineText) movedRight(bits uint) InlineText {
+	if bits >= 64 {
+		return InlineText{0, text.low << (bits - 64)}
+	}
+	return InlineText{text.low << bits, text.high<<bits | text.low>>(64-bits)}
+}
+
+// Bytes returns text that is aligned left.
+func (text *InlineText) Bytes() []byte {
+	size := (bits.Len64(text.low) + 7) / 8
+	if text.high != 0 {
+		size = 8 + (bits.Len64(text.high)+7)/8
+	}
+	return (*[longestInline]byte)(unsafe.Pointer(text))[:size]
+}
+
+// Inline returns a span's text together with its form and size, if they fit. The text must have Padding.
+func (s Span) Inline(text []byte) (_ InlineText, fits bool) {
+	head := uint32(s)
+	if head >= longestInline<<4 {
+		return InlineText{}, false
+	}
+	inline := inlineOf(text[s>>32:], int(head>>4))
+	return InlineText{inline.low, inline.high | uint64(head)<<56}, true
+}
+
 // inlineMasks keep the first so many bytes.
-var inlineMasks = func() (masks [longestInline + 1]inlineText) {
+var inlineMasks = func() (masks [longestInline + 1]InlineText) {
 	for size := range masks {
-		masks[size] = inlineText{1<<(8*min(size, 8)) - 1, 1<<(8*max(size-8, 0)) - 1}
+		masks[size] = InlineText{1<<(8*min(size, 8)) - 1, 1<<(8*max(size-8, 0)) - 1}
 	}
 	return masks
 }()
 
 // parsePortably reads texts that are aligned right. It reports whether all were digits, with perhaps a minus sign and a point.
-func parsePortably(texts []inlineText, coefs []int64, exps []int32) (all bool) {
+func parsePortably(texts []InlineText, coefs []int64, exps []int32) (all bool) {
 	all = true
 	for i := range texts {
 		text := &texts[i]

@@ -1,11 +1,6 @@
 package record
 
-import (
-	"encoding/binary"
-	"math/bits"
-	"slices"
-	"unsafe"
-)
+import "slices"
 
 // A Grouper numbers the records of a batch by key, a field at a time. Records in one
 // group have the same key, but one key may have several groups, as when it is spelled
@@ -13,13 +8,12 @@ import (
 type Grouper struct {
 	groups, codes []int32
 	count         int
-	values, pairs interner
-	// long numbers the texts that do not fit an interner, and dense the entries of dictionary.
-	long       map[string]uint64
+	values, pairs Interner
+	// dense numbers the entries of dictionary.
 	dense      []int32
 	dictionary *Column
 
-	texts     [gatheredAtOnce]inlineText
+	texts     [gatheredAtOnce]InlineText
 	selection selection
 }
 
@@ -36,14 +30,13 @@ func (g *Grouper) Group(key Key, records []*Record, most int) (groups []int32, c
 	}
 	for i, f := range key {
 		g.codes = slices.Grow(g.codes[:0], len(records))[:len(records)]
-		g.values.reset()
-		clear(g.long)
+		g.values.Reset()
 		g.dictionary = nil
 		if !g.encode(f, records, most) {
 			return nil, 0
 		}
 		if i == 0 {
-			g.groups, g.codes, g.count = g.codes, g.groups, len(g.values.used)
+			g.groups, g.codes, g.count = g.codes, g.groups, g.values.Len()
 		} else if !g.refine(most) {
 			return nil, 0
 		}
@@ -54,7 +47,7 @@ func (g *Grouper) Group(key Key, records []*Record, most int) (groups []int32, c
 // refine splits the groups by the codes.
 func (g *Grouper) refine(most int) bool {
 	codes := g.codes[:len(g.groups)]
-	if width := len(g.values.used); g.count*width <= 2*len(codes) {
+	if width := g.values.Len(); g.count*width <= 2*len(codes) {
 		groups, dense, count := g.groups, g.blankDense(g.count*width), int32(0)
 		for i, group := range groups {
 			number := &dense[int(group)*width+int(codes[i])]
@@ -67,14 +60,14 @@ func (g *Grouper) refine(most int) bool {
 		g.count = int(count)
 		return g.count <= most
 	}
-	g.pairs.reset()
+	g.pairs.Reset()
 	for i, group := range g.groups {
-		g.groups[i] = g.pairs.intern(uint64(group)<<32|uint64(codes[i]), 0)
-		if len(g.pairs.used) > most {
+		g.groups[i] = g.pairs.Intern(InlineText{uint64(group), uint64(codes[i])})
+		if g.pairs.Len() > most {
 			return false
 		}
 	}
-	g.count = len(g.pairs.used)
+	g.count = g.pairs.Len()
 	return true
 }
 
@@ -87,7 +80,7 @@ func (g *Grouper) blankDense(size int) []int32 {
 // encode gives each record the number of its value in a field.
 func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
 	codes := g.codes[:len(records)]
-	for i := 0; i < len(records) && len(g.values.used) <= most; {
+	for i := 0; i < len(records) && g.values.Len() <= most; {
 		r := records[i]
 		switch span := f.span(r); {
 		case span.canGather(r, ownText):
@@ -99,36 +92,21 @@ func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
 			i++
 		}
 	}
-	return len(g.values.used) <= most
+	return g.values.Len() <= most
 }
 
 // encodeTexts encodes some of the first records, whose values are short text, and counts them.
 func (g *Grouper) encodeTexts(f *Field, records []*Record, codes []int32, most int) int {
 	count := f.gather(g.texts[:], records[:min(len(records), gatheredAtOnce)], ownText, alignedLeft)
 	texts := g.texts[:count]
-	for i := 0; len(g.values.used) <= most; i++ {
-		i += g.values.recall(texts[i:], codes[i:])
+	for i := 0; g.values.Len() <= most; i++ {
+		i += g.values.Recall(texts[i:], codes[i:])
 		if i == count {
 			break
 		}
-		codes[i] = g.values.intern(texts[i].low, texts[i].high)
+		codes[i] = g.values.Intern(texts[i])
 	}
 	return count
-}
-
-// recall encodes the first texts, for as long as each is found at once, and counts them.
-func (t *interner) recall(texts []inlineText, codes []int32) int {
-	table := t.table
-	codes = codes[:len(texts)]
-	for i := range texts {
-		a, b := texts[i].low, texts[i].high
-		e := &table[homeOf(a, b)]
-		if e.a != a || e.b != b || e.number == 0 {
-			return i
-		}
-		codes[i] = e.number - 1
-	}
-	return len(texts)
 }
 
 func (c *Column) isSmallDictionary(rows int) bool { return c.Codes != nil && c.entries() <= rows }
@@ -142,7 +120,7 @@ func (g *Grouper) encodeEntries(column *Column, records []*Record, codes []int32
 		g.dictionary = column
 		g.blankDense(column.entries())
 	}
-	for i := 0; len(g.values.used) <= most; {
+	for i := 0; g.values.Len() <= most; {
 		i += renumber(codes[i:], g.dense)
 		if i == len(codes) {
 			break
@@ -164,78 +142,11 @@ func renumber(codes, numbers []int32) int {
 	return len(codes)
 }
 
-// ShortKey is the most bytes that fit two words beside their count.
-const ShortKey = longestInline - 1
-
-// Words returns text of up to ShortKey bytes as two words, the second with its length. Sixteen bytes must be there to be read.
-func (s Span) Words(text []byte) (a, b uint64) {
-	words := (*[2][8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(text)), s>>32))
-	size := uint64(s) >> 4 & ShortKey
-	mask := &inlineMasks[size]
-	return binary.LittleEndian.Uint64(words[0][:]) & mask.low, binary.LittleEndian.Uint64(words[1][:])&mask.high | size<<56
-}
-
-// internValue marks every value but short text by a last byte that no part of a key has.
 func (g *Grouper) internValue(v Value) int32 {
-	const isWhole, isLong = keyNull << 56, keyEnd << 56
 	if v.form == formDecimal || v.form <= formTrue || v.form == formTime {
-		return g.values.intern(uint64(v.size), isWhole|uint64(v.form)<<32|uint64(uint32(v.exp)))
+		return g.values.Intern(InlineText{uint64(v.size), isNoText | uint64(v.form)<<32 | uint64(uint32(v.exp))})
 	}
 	var buf [64]byte
 	part := AppendKeyPart(buf[:0], v)
-	if size := len(part) - 1; size <= longestInline {
-		text, mask := unsafe.Pointer(&buf), &inlineMasks[size]
-		return g.values.intern(wordAt(text, 0)&mask.low, wordAt(text, 8)&mask.high)
-	}
-	number, known := g.long[string(part)]
-	if !known {
-		if g.long == nil {
-			g.long = map[string]uint64{}
-		}
-		number = uint64(len(g.long))
-		g.long[string(part)] = number
-	}
-	return g.values.intern(number, isLong)
-}
-
-// An interner numbers pairs of words, up to one more than MostGroups of them.
-type interner struct {
-	table *[1 << internBits]interned
-	used  []uint16
-}
-
-const internBits = 13
-
-type interned struct {
-	a, b uint64
-	// number is from 1.
-	number int32
-}
-
-func (t *interner) reset() {
-	if t.table == nil {
-		t.table = new([1 << internBits]interned)
-	}
-	for _, at := range t.used {
-		t.table[at] = interned{}
-	}
-	t.used = t.used[:0]
-}
-
-func homeOf(a, b uint64) uint64 {
-	const golden = 0x9e3779b97f4a7c15
-	return (a ^ bits.RotateLeft64(b*golden, 32)) * golden >> (64 - internBits)
-}
-
-func (t *interner) intern(a, b uint64) int32 {
-	for at := homeOf(a, b); ; at = (at + 1) % (1 << internBits) {
-		e := &t.table[at]
-		if e.number == 0 {
-			t.used = append(t.used, uint16(at))
-			*e = interned{a, b, int32(len(t.used))}
-		}
-		if e.a == a && e.b == b {
-			return e.number - 1
-		}
-	}
+	return g.values.InternText(part[:len(part)-1])
 }

@@ -92,6 +92,21 @@ func (p Packed) takeSmallValues(values []Value, at int) (taken, end int) {
 	return len(values), at
 }
 
+// TakeInline splits off values for as long as each is short and is its own text, and counts them.
+func (p Packed) TakeInline(texts []InlineText) (rest Packed, taken int) {
+	at, all := 0, p[:cap(p)]
+	for ; taken < len(texts) && at+2+longestInline <= len(all); taken++ {
+		head := uint(binary.LittleEndian.Uint16(all[at:]))
+		size := head>>4&7 | head>>8<<3
+		if head&0x80 == 0 || size > longestInline || !Span(head).isOwnText() {
+			break
+		}
+		texts[taken] = inlineOf(all[at+2:], int(size))
+		at += 2 + int(size)
+	}
+	return p[at:], taken
+}
+
 // spanAt returns the span of the value that begins at an offset. The next begins at its end.
 func (p Packed) spanAt(at int) (_ Span, end int) {
 	const oneByte = 0x80

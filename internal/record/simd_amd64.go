@@ -21,9 +21,9 @@ func follow(p unsafe.Pointer, i int, previous *lead, known *knownLeads, spans []
 }
 
 //go:noescape
-func gatherAVX2(records **Record, count, slot, nestedSlot int, forms formSet, shuffles *[16]int8, texts *inlineText) (done int)
+func gatherAVX2(records **Record, count, slot, nestedSlot int, forms formSet, shuffles *[16]int8, texts *InlineText) (done int)
 
-func (f *Field) gather(texts []inlineText, records []*Record, forms formSet, side alignment) int {
+func (f *Field) gather(texts []InlineText, records []*Record, forms formSet, side alignment) int {
 	if !hasAVX2 {
 		return f.gatherPortably(texts, records, forms, side)
 	}
@@ -31,7 +31,7 @@ func (f *Field) gather(texts []inlineText, records []*Record, forms formSet, sid
 	return gatherAVX2(&records[0], len(records), f.slot, f.nestedSlot, forms, &shuffles[side][0], &texts[0])
 }
 
-// shuffles say where each byte of an inlineText comes from, by its alignment and size. A negative place gives a zero.
+// shuffles say where each byte of an InlineText comes from, by its alignment and size. A negative place gives a zero.
 var shuffles = func() (all [2][longestInline + 1][longestInline]int8) {
 	for size := range longestInline + 1 {
 		for i := range longestInline {
@@ -46,9 +46,9 @@ var shuffles = func() (all [2][longestInline + 1][longestInline]int8) {
 }()
 
 //go:noescape
-func parseNumbersAVX2(texts *inlineText, count int, coefs *int64, exps *int32) (all bool)
+func parseNumbersAVX2(texts *InlineText, count int, coefs *int64, exps *int32) (all bool)
 
-func parseNumbers(texts []inlineText, coefs []int64, exps []int32) (all bool) {
+func parseNumbers(texts []InlineText, coefs []int64, exps []int32) (all bool) {
 	const atOnce = 4
 	whole := len(texts) / atOnce * atOnce
 	if !hasAVX2 || whole == 0 {

@@ -8,10 +8,10 @@ func follow(p unsafe.Pointer, i int, previous *lead, known *knownLeads, spans []
 	return followPortably(p, i, previous, known, spans)
 }
 
-func (f *Field) gather(texts []inlineText, records []*Record, forms formSet, side alignment) int {
+func (f *Field) gather(texts []InlineText, records []*Record, forms formSet, side alignment) int {
 	return f.gatherPortably(texts, records, forms, side)
 }
 
-func parseNumbers(texts []inlineText, coefs []int64, exps []int32) (all bool) {
+func parseNumbers(texts []InlineText, coefs []int64, exps []int32) (all bool) {
 	return parsePortably(texts, coefs, exps)
 }

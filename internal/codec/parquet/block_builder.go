@@ -16,7 +16,8 @@ type blockBuilder struct {
 	// lines are yet to be added to the columns, and spans has their members.
 	lines, spans []record.Span
 	// coders has one for each column.
-	coders []coder
+	coders []record.Interner
+	texts  [linesAtOnce]record.InlineText
 }
 
 var spareBuilders = sync.Pool{New: func() any { return new(blockBuilder) }}
@@ -88,49 +89,32 @@ func (c *blockColumn) add(text []byte, lines, spans []record.Span, stride int) {
 	c.values, c.kinds, c.longest = values, c.kinds|kinds, max(c.longest, longest)
 }
 
-// A coder knows the codes of a column's short values, by their bytes and their span's length and form.
-type coder struct {
-	count   int
-	entries [8 * mostCodes]struct {
-		first, last uint64
-		head        uint32
-		// code is from 1.
-		code uint8
-	}
-}
-
 // mostCodes is low, so that a column that has more is soon given up.
 const mostCodes = 32
 
 // code gives the lines' values codes, for as long as those are short and few, and counts them.
-func (b *blockBuilder) code(c *blockColumn, known *coder, spans []record.Span) int {
-	codes, stride := slices.Grow(c.codes, len(b.lines)), len(b.columns)
+func (b *blockBuilder) code(c *blockColumn, known *record.Interner, spans []record.Span) int {
+	stride, texts := len(b.columns), b.texts[:len(b.lines)]
 	for i, line := range b.lines {
-		span := spans[i*stride]
-		if span.Len() > record.ShortKey {
-			c.codes = codes
-			return i
+		var fits bool
+		if texts[i], fits = spans[i*stride].Inline(b.text[line>>32:]); !fits {
+			texts = texts[:i]
+			break
 		}
-		first, last := span.Words(b.text[line>>32:])
-		at := fingerprint{first: first, last: last}.hash() % uint(len(known.entries))
-		e := &known.entries[at]
-		for e.code != 0 && (e.first != first || e.last != last || e.head != uint32(span)) {
-			at = (at + 1) % uint(len(known.entries))
-			e = &known.entries[at]
-		}
-		if e.code == 0 {
-			if known.count == mostCodes {
-				c.codes = codes
-				return i
-			}
-			known.count++
-			e.first, e.last, e.head, e.code = first, last, uint32(span), uint8(known.count)
-			c.add(b.text, b.lines[i:i+1], spans[i*stride:][:1], 1)
-		}
-		codes = append(codes, e.code-1)
+	}
+	var numbers [linesAtOnce]int32
+	coded := known.Recall(texts, numbers[:])
+	for coded < len(texts) && known.Len() < mostCodes {
+		known.Intern(texts[coded])
+		c.add(b.text, b.lines[coded:coded+1], spans[coded*stride:][:1], 1)
+		coded += known.Recall(texts[coded:], numbers[coded:])
+	}
+	codes := slices.Grow(c.codes, coded)[:len(c.codes)+coded]
+	for i, number := range numbers[:coded] {
+		codes[len(c.codes)+i] = byte(number)
 	}
 	c.codes = codes
-	return len(b.lines)
+	return coded
 }
 
 // uncode gives each row its own value.
@@ -153,6 +137,9 @@ func (b *blockBuilder) addColumns(names [][]byte) {
 		b.columns = slices.Grow(b.columns, 1)[:len(b.columns)+1]
 		c := &b.columns[len(b.columns)-1]
 		*c = blockColumn{name: name, values: append(c.values[:0], make([]byte, b.rows)...), codes: c.codes[:0]}
-		b.coders = append(b.coders[:len(b.columns)-1], coder{})
+		if len(b.coders) < len(b.columns) {
+			b.coders = append(b.coders, record.Interner{})
+		}
+		b.coders[len(b.columns)-1].Reset()
 	}
 }

@@ -27,9 +27,9 @@ type chunkWriter struct {
 	levels []byte
 	codes  []int32
 	plain  []byte
-	// dictionary is for text and integers, of which codedInts has the page. Once it is outgrown, later pages are plain.
-	dictionary dictionary
-	codedInts  []byte
+	// dictionary is for text and integers, and entries is its page. Once it is outgrown, later pages are plain.
+	dictionary record.Interner
+	entries    []byte
 	isCoded    bool
 
 	// pages are the closed ones, and head is the dictionary's.
@@ -40,6 +40,7 @@ type chunkWriter struct {
 
 	body, encoded, packed []byte
 	present               []record.Value
+	texts                 [batchRows]record.InlineText
 }
 
 // bounds are a chunk's least and greatest value, by which a reader may skip it.
@@ -55,8 +56,8 @@ const (
 )
 
 func (w *chunkWriter) begin() {
-	w.dictionary.reset()
-	w.head, w.pages, w.codedInts = w.head[:0], w.pages[:0], w.codedInts[:0]
+	w.dictionary.Reset()
+	w.head, w.pages, w.entries = w.head[:0], w.pages[:0], w.entries[:0]
 	w.isCoded = w.stored.isText || w.stored.toInt != nil && w.stored.request == nil
 	w.bounds = bounds{least: math.MaxInt64, greatest: math.MinInt64}
 	w.about = meta.ColumnMetaData{
@@ -93,6 +94,10 @@ func (w *chunkWriter) addColumn(c *blockColumn, rows int) {
 	if len(c.codes) > 0 && c.kinds&nils == 0 {
 		recoded := w.recode(c.distinct(), c.codes)
 		rest.codes, rows = c.codes[recoded:], rows-recoded
+	} else if len(c.codes) == 0 && c.kinds != 0 {
+		var coded int
+		rest.values, coded = w.codeInline(c.values, rows)
+		rows -= coded
 	}
 	rest.eachBatch(rows, func(cells []record.Value) { w.add(cells, 1) })
 }
@@ -117,11 +122,32 @@ func (w *chunkWriter) recode(distinct []record.Value, codes []byte) (done int) {
 	return done
 }
 
+// codeInline adds rows for as long as their values are short text or numbers and the chunk has codes, and counts them.
+func (w *chunkWriter) codeInline(values record.Packed, rows int) (rest record.Packed, done int) {
+	for done < rows && w.isCoded && w.stored.request == nil {
+		var count int
+		values, count = values.TakeInline(w.texts[:min(batchRows-len(w.levels)%batchRows, rows-done)])
+		if count == 0 {
+			break
+		}
+		w.codes = slices.Grow(w.codes, count)[:len(w.codes)+count]
+		texts, codes := w.texts[:count], w.codes[len(w.codes)-count:]
+		for i := w.dictionary.Recall(texts, codes); i < count; i += w.dictionary.Recall(texts[i:], codes[i:]) {
+			w.dictionary.Intern(texts[i])
+			w.addEntry(record.Spelled(texts[i].Bytes(), record.FormNumber))
+		}
+		w.levels = append(w.levels, allPresent[:count]...)
+		done += count
+		w.endBatch()
+	}
+	return values, done
+}
+
 // hasOutgrownCodes reports whether the dictionary is full, or has had enough values to show that few repeat.
 func (w *chunkWriter) hasOutgrownCodes() bool {
 	const trial = 2048
 	rows := int(w.about.NumValues) + len(w.levels)
-	return len(w.dictionary.entries) > dictionarySize || rows == trial && len(w.dictionary.members) > trial/10*9
+	return len(w.entries) > dictionarySize || rows == trial && w.dictionary.Len() > trial/10*9
 }
 
 func (w *chunkWriter) addToPage(cells []record.Value, stride int) {
@@ -196,16 +222,22 @@ func (w *chunkWriter) appendInts(dst []byte, values []record.Value) []byte {
 
 // codeOf tells numbers apart by their spelling, so that each is read only once.
 func (w *chunkWriter) codeOf(v record.Value) int32 {
-	text := v.Bytes()
-	code, isNew := w.dictionary.codeOf(text)
-	switch {
-	case !isNew:
-	case w.stored.isText:
-		w.widen(text)
-	default:
-		w.codedInts = w.appendInts(w.codedInts, []record.Value{v})
+	known := w.dictionary.Len()
+	code := w.dictionary.InternText(v.Bytes())
+	if w.dictionary.Len() > known {
+		w.addEntry(v)
 	}
 	return code
+}
+
+func (w *chunkWriter) addEntry(v record.Value) {
+	if !w.stored.isText {
+		w.entries = w.appendInts(w.entries, []record.Value{v})
+		return
+	}
+	text := v.Bytes()
+	w.entries = appendSized(w.entries, text)
+	w.widen(text)
 }
 
 func (b *bounds) widen(text []byte) {
@@ -277,13 +309,9 @@ func (w *chunkWriter) appendPage(dst []byte, header meta.PageHeader, body []byte
 // end completes head and pages.
 func (w *chunkWriter) end() error {
 	w.closePage()
-	if len(w.dictionary.members) > 0 {
-		header := meta.DictionaryPageHeader{NumValues: int32(len(w.dictionary.members)), Encoding: meta.Plain}
-		entries := w.codedInts
-		if w.stored.isText {
-			entries = w.dictionary.entries
-		}
-		w.head = w.appendPage(w.head, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, entries)
+	if w.dictionary.Len() > 0 {
+		header := meta.DictionaryPageHeader{NumValues: int32(w.dictionary.Len()), Encoding: meta.Plain}
+		w.head = w.appendPage(w.head, meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, w.entries)
 		w.about.Encoding = append(w.about.Encoding, meta.RLEDictionary)
 	}
 	const longestBound = 256
