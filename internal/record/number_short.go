@@ -145,8 +145,11 @@ func parseDigits(text []byte) (Number, bool) {
 	return n, coef <= math.MaxInt64
 }
 
-// appendUint is strconv.AppendUint, eight digits at a time, with no branch on how many there are.
+// appendUint is strconv.AppendUint, eight digits at a time, with few branches on how many there are.
 func appendUint(dst []byte, n uint64) []byte {
+	if n < 10 {
+		return append(dst, '0'+byte(n))
+	}
 	if n >= 1e8 {
 		return binary.LittleEndian.AppendUint64(appendUint(dst, n/1e8), digitsOf(n%1e8)|'0'*eachByte)
 	}

@@ -28,7 +28,7 @@ func (s *file) appendRow(dst []byte, cells []record.Value) []byte {
 func (s *file) appendSlots(dst []byte, r *record.Record, slots []int32) []byte {
 	for _, slot := range slots {
 		// A cell that was read needs no look at whether it is a number or text, if both are written alike.
-		if text, form := r.Spelling(slot); len(text) > 0 && (text[0] > '@' || form != record.FormPlain) && s.isBare(text) {
+		if text, form := r.Spelling(slot); len(text) > 0 && (form != record.FormPlain || text[0] > '@') && s.isBare(text) {
 			dst = record.AppendShort(dst, text)
 		} else if v := r.Slot(slot); v.IsComputed() {
 			dst = v.ComputedNumber().Append(dst)
@@ -72,22 +72,35 @@ func (s *file) punctuatesTimes() bool {
 
 // isBare is a quick test for most text that needs no quotes, unless it looks like a number. It is not empty.
 func (s *file) isBare(text []byte) bool {
-	if first := text[0]; first-'0' >= 10 && first <= '@' || string(text) == "NULL" {
+	var first, last uint64
+	switch size := len(text); {
+	case size > 16 || size < 4:
+		return startsBare[text[0]] && text[size-1] != ' ' && !s.hasSpecial(text)
+	case size >= 8:
+		first, last = binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[size-8:])
+	default:
+		first = uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[size-4:]))<<32
+		last = first
+	}
+	if !startsBare[byte(first)] || string(text) == "NULL" {
 		return false
 	}
 	// But for the semicolon and the separator, every special byte comes before the minus sign.
 	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
-	if last := len(text) - 8; uint(last) <= 8 {
-		separators := uint64(s.separatorByte) * eachByte
-		doubts := func(word uint64) uint64 {
-			return ((word - '-'*eachByte) | ((word ^ ';'*eachByte) - eachByte) | ((word ^ separators) - eachByte)) & highBits
-		}
-		if doubts(binary.LittleEndian.Uint64(text))|doubts(binary.LittleEndian.Uint64(text[last:])) == 0 {
-			return true
-		}
+	separators := uint64(s.separatorByte) * eachByte
+	doubts := func(word uint64) uint64 {
+		return (word - '-'*eachByte) | ((word ^ ';'*eachByte) - eachByte) | ((word ^ separators) - eachByte)
 	}
-	return text[len(text)-1] != ' ' && !s.hasSpecial(text)
+	return (doubts(first)|doubts(last))&highBits == 0 || text[len(text)-1] != ' ' && !s.hasSpecial(text)
 }
+
+// startsBare is a table, since ids begin with a digit or a letter at random, and a branch on that would be mispredicted.
+var startsBare = func() (is [256]bool) {
+	for c := range is {
+		is[c] = c >= '0' && c <= '9' || c > '@'
+	}
+	return is
+}()
 
 func (s *file) hasSpecial(text []byte) bool {
 	special, found := &s.special, uint8(0)
