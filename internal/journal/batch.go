@@ -145,11 +145,14 @@ func (e *Encoder) Encode(kind Kind, b *Batch, records, faulty []*record.Record) 
 	e.kind, e.records, e.before, e.frame = kind, len(records)+len(faulty), record.Record{}, e.frame[:0]
 	e.hasMended, e.hasRejects = false, len(b.Rejects) > 0
 	e.content.head = b.append(e.content.head)
-	for _, r := range records {
-		for ; len(faulty) > 0 && faulty[0].Tick < r.Tick; faulty = faulty[1:] {
+	for i := 0; i < len(records); i++ {
+		for ; len(faulty) > 0 && faulty[0].Tick < records[i].Tick; faulty = faulty[1:] {
 			e.add(faulty[0])
 		}
-		e.add(r)
+		e.add(records[i])
+		if len(faulty) == 0 {
+			i += e.addAlike(records[i], records[i+1:])
+		}
 	}
 	for _, r := range faulty {
 		e.add(r)
@@ -200,6 +203,21 @@ func (e *Encoder) add(r *record.Record) {
 	before.Line = r.Line
 }
 
+// addAlike is add for the first records, for as long as they need no flags after the last that was added, and counts them.
+func (e *Encoder) addAlike(last *record.Record, records []*record.Record) (count int) {
+	keepsTime := KeepsTime(last, &e.Inputs[last.Input])
+	for _, r := range records {
+		isNext := r.Origin == last.Origin && r.Input == last.Input && r.Line == last.Line+int64(count)+1
+		if !isNext || r.Extra != nil || r.Fault != nil || keepsTime && r.Time != last.Time {
+			break
+		}
+		count++
+	}
+	e.alike += uint64(count)
+	e.before.Line += int64(count)
+	return count
+}
+
 func (e *Encoder) noteAlike() {
 	if e.alike > 0 {
 		e.content.head, e.alike = binary.AppendUvarint(append(e.content.head, 0), e.alike-1), 0
@@ -211,18 +229,11 @@ func (e *Encoder) borrowLines(records []*record.Record) bool {
 	if len(records) == 0 {
 		return false
 	}
-	lines, at := records[0].Payload(&e.copied), 0
-	lines, starts := lines[:cap(lines)], append(e.content.starts[:0], 0)
-	for _, r := range records {
-		payload := r.Payload(&e.copied)
-		end := at + len(payload)
-		if r.Fault != nil || end+overrun >= len(lines) || &payload[0] != &lines[at] || lines[end] != '\n' {
-			return false
-		}
-		at = end + 1
-		starts = append(starts, uint32(at))
+	lines, starts := record.LinesOf(records, e.content.starts[:0])
+	if lines == nil || cap(lines)-len(lines) < overrun {
+		return false
 	}
-	e.content.lines, e.content.starts = lines[:at], starts
+	e.content.lines, e.content.starts = lines, starts
 	return true
 }
 

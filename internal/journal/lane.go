@@ -42,14 +42,22 @@ func transposePortably(some []lane) {
 	}
 }
 
-// survey returns, of a lane of planes, the bits that some byte has and those that all have.
-func (l *lane) survey() (some, all byte) {
-	for bit := range l {
-		p := &l[bit]
-		some |= byte(min(p[0]|p[1]|p[2]|p[3], 1)) << bit
-		all |= byte(1-min(^(p[0]&p[1]&p[2]&p[3]), 1)) << bit
+// A survey has the bits that some of a lane's bytes have, and those that all have.
+type survey struct{ inSome, inAll byte }
+
+// surveyPortably takes lanes of bytes.
+func surveyPortably(some []lane, into *[lanesAtOnce]survey) {
+	for i := range some {
+		inSome, inAll := uint64(0), ^uint64(0)
+		for _, row := range &some[i] {
+			inSome |= row[0] | row[1] | row[2] | row[3]
+			inAll &= row[0] & row[1] & row[2] & row[3]
+		}
+		for shift := 32; shift >= 8; shift /= 2 {
+			inSome, inAll = inSome|inSome>>shift, inAll&(inAll>>shift)
+		}
+		into[i] = survey{byte(inSome), byte(inAll)}
 	}
-	return some, all
 }
 
 // The alphabets. All but the first have 16 bytes, and need only the four low planes. The numbers are part of the state format.
@@ -105,13 +113,16 @@ func (l *lane) unfold(alphabet byte) {
 // appendLanes stores lanes of bytes as far as some count of values, and spoils them.
 func appendLanes(dst []byte, some []lane, count int) []byte {
 	const largest = 3 + 8*planeSize
-	transpose(some)
+	var surveys [lanesAtOnce]survey
+	surveyLanes(some, &surveys)
 	at, size := len(dst), (count+7)/8
 	dst = slices.Grow(dst, len(some)*largest)[:at+len(some)*largest]
 	for i := range some {
-		l := &some[i]
-		inSome, inAll := l.survey()
-		varies, alphabet := inSome&^inAll, byte(anyBytes)
+		l, inAll := &some[i], surveys[i].inAll
+		varies, alphabet := surveys[i].inSome&^inAll, byte(anyBytes)
+		if varies != 0 {
+			transpose(some[i : i+1])
+		}
 		if varies > lowPlanes && bits.OnesCount8(varies) > 4 {
 			alphabet = l.fold()
 		}

@@ -47,6 +47,17 @@ func scatter(from *lanes, used int, text []byte, stride int, values *group) {
 	scatterPortably(from, used, text, stride, values)
 }
 
+//go:noescape
+func surveyAVX2(first *lane, count int, into *[lanesAtOnce]survey)
+
+func surveyLanes(some []lane, into *[lanesAtOnce]survey) {
+	if hasAVX2 {
+		surveyAVX2(&some[0], len(some), into)
+		return
+	}
+	surveyPortably(some, into)
+}
+
 func transpose(some []lane) {
 	if hasAVX2 {
 		transposeAVX2(&some[0], len(some))

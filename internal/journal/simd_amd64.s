@@ -780,6 +780,63 @@ row:
 	VZEROUPPER
 	RET
 
+// func surveyAVX2(first *byte, count int, into *uint16)
+// Requires: AVX, AVX2
+TEXT ·surveyAVX2(SB), NOSPLIT, $0-24
+	MOVQ     first+0(FP), AX
+	MOVQ     count+8(FP), CX
+	MOVQ     into+16(FP), DX
+	VPCMPEQB Y0, Y0, Y0
+	XORL     BX, BX
+
+lane:
+	VMOVDQU (AX), Y1
+	VMOVDQU (AX), Y2
+	VMOVDQU 32(AX), Y3
+	VPOR    Y3, Y1, Y1
+	VPAND   Y3, Y2, Y2
+	VMOVDQU 64(AX), Y3
+	VPOR    Y3, Y1, Y1
+	VPAND   Y3, Y2, Y2
+	VMOVDQU 96(AX), Y3
+	VPOR    Y3, Y1, Y1
+	VPAND   Y3, Y2, Y2
+	VMOVDQU 128(AX), Y3
+	VPOR    Y3, Y1, Y1
+	VPAND   Y3, Y2, Y2
+	VMOVDQU 160(AX), Y3
+	VPOR    Y3, Y1, Y1
+	VPAND   Y3, Y2, Y2
+	VMOVDQU 192(AX), Y3
+	VPOR    Y3, Y1, Y1
+	VPAND   Y3, Y2, Y2
+	VMOVDQU 224(AX), Y3
+	VPOR    Y3, Y1, Y1
+	VPAND   Y3, Y2, Y2
+
+	// Beside each byte of what some have goes one of what some lack, and then all such pairs are joined.
+	VPXOR        Y0, Y2, Y2
+	VPUNPCKLBW   Y2, Y1, Y3
+	VPUNPCKHBW   Y2, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPOR         Y3, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPOR         Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VPOR         Y3, Y1, Y1
+	VPSRLDQ      $0x02, Y1, Y3
+	VPOR         Y3, Y1, Y1
+	VMOVD        X1, SI
+	XORL         $0x0000ff00, SI
+	MOVW         SI, (DX)(BX*2)
+	ADDQ         $0x00000100, AX
+	INCQ         BX
+	CMPQ         BX, CX
+	JLT          lane
+	VZEROUPPER
+	RET
+
 DATA lowBits<>+0(SB)/8, $0x5555555555555555
 DATA lowBits<>+8(SB)/8, $0x5555555555555555
 DATA lowBits<>+16(SB)/8, $0x5555555555555555

@@ -14,6 +14,8 @@ func scatter(from *lanes, used int, text []byte, stride int, values *group) {
 	scatterPortably(from, used, text, stride, values)
 }
 
+func surveyLanes(some []lane, into *[lanesAtOnce]survey) { surveyPortably(some, into) }
+
 func transpose(some []lane) { transposePortably(some) }
 
 func interleave(lines []byte, at int, leads []storedLead, count int) int {

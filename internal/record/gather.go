@@ -80,11 +80,23 @@ func (text *InlineText) Bytes() []byte {
 	return (*[longestInline]byte)(unsafe.Pointer(text))[:size]
 }
 
-// Inline returns a span's text together with its form and size, if they fit. The text must have Padding.
+// NotInline stands for any text that is too long. No Interner knows it.
+var NotInline = InlineText{high: isNoText}
+
+// Inline returns the first bytes of some text, which may be any, and their count. There must be 16 to read.
+func Inline(text []byte, size int) InlineText {
+	if uint(size) >= longestInline {
+		return NotInline
+	}
+	inline := inlineOf(text, size)
+	return InlineText{inline.low, inline.high | uint64(size+1)<<59}
+}
+
+// Inline is the function of that name for a span's text, whose form it keeps too. The text must have Padding.
 func (s Span) Inline(text []byte) (_ InlineText, fits bool) {
 	head := uint32(s)
 	if head >= longestInline<<4 {
-		return InlineText{}, false
+		return NotInline, false
 	}
 	inline := inlineOf(text[s>>32:], int(head>>4))
 	return InlineText{inline.low, inline.high | uint64(head)<<56}, true

@@ -96,6 +96,11 @@ func (t *Interner) InternText(text []byte) int32 {
 		copy(padded[:], text)
 		return t.Intern(InlineText{binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])})
 	}
+	return t.InternLong(text)
+}
+
+// InternLong is Intern for text that is never given inline.
+func (t *Interner) InternLong(text []byte) int32 {
 	standIn, isKnown := t.long[string(text)]
 	if !isKnown {
 		if t.long == nil {

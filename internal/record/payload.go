@@ -2,7 +2,9 @@ package record
 
 import (
 	"bytes"
+	"slices"
 	"sync"
+	"unsafe"
 )
 
 // AppendPayload appends the payload as a JSON object.
@@ -32,6 +34,24 @@ func (r *Record) Payload(scratch *[]byte) []byte {
 	}
 	*scratch = r.AppendPayload((*scratch)[:0])
 	return *scratch
+}
+
+// LinesOf returns the text in which records' payloads lie one after another, each before a line feed, or nil if there is none.
+// It appends where each line starts, and where the last ends.
+func LinesOf(records []*Record, starts []uint32) (text []byte, _ []uint32) {
+	first, at := records[0].body, 0
+	text = first[:cap(first)]
+	starts = slices.Grow(starts, len(records)+1)
+	own := starts[len(starts):][:len(records)+1]
+	for i, r := range records {
+		end := at + len(r.body)
+		if r.view != nil || r.Fault != nil || end >= len(text) || unsafe.SliceData(r.body) != &text[at] || text[end] != '\n' {
+			return nil, starts
+		}
+		own[i], at = uint32(at), end+1
+	}
+	own[len(records)] = uint32(at)
+	return text[:at], starts[:len(starts)+len(own)]
 }
 
 // appendEdits appends members to an unfinished object.

@@ -30,6 +30,7 @@ func packJournal() {
 	followColumn(lineFeeds)
 	gatherLanes(lineFeeds)
 	scatterLanes(lineFeeds)
+	surveyLanes()
 	transposeLanes()
 	interleaveColumns()
 }
@@ -218,6 +219,42 @@ func scatterLanes(lineFeeds operand.Mem) {
 	build.ADDQ(operand.U8(spanBytes), values)
 	build.ADDQ(operand.U8(rowBytes), from)
 	repeatBelow(i, operand.U8(laneRows), "row")
+	build.VZEROUPPER()
+	build.RET()
+}
+
+// surveyLanes is journal.surveyPortably, for at least one lane.
+func surveyLanes() {
+	build.TEXT("surveyAVX2", build.NOSPLIT, "func(first *byte, count int, into *uint16)")
+	lane, count, into, i := parameter("first"), parameter("count"), parameter("into"), build.GP64()
+	ones := build.YMM()
+	build.VPCMPEQB(ones, ones, ones)
+	build.XORL(i.As32(), i.As32())
+
+	build.Label("lane")
+	inSome, inAll, other := load(at(lane, 0)), load(at(lane, 0)), build.YMM()
+	for r := 1; r < laneRows; r++ {
+		row := load(at(lane, r*rowBytes))
+		build.VPOR(row, inSome, inSome)
+		build.VPAND(row, inAll, inAll)
+	}
+	build.Comment("Beside each byte of what some have goes one of what some lack, and then all such pairs are joined.")
+	build.VPXOR(ones, inAll, inAll)
+	build.VPUNPCKLBW(inAll, inSome, other)
+	build.VPUNPCKHBW(inAll, inSome, inSome)
+	build.VPOR(other, inSome, inSome)
+	build.VEXTRACTI128(operand.U8(1), inSome, other.AsX())
+	build.VPOR(other, inSome, inSome)
+	for distance := uint8(8); distance >= 2; distance /= 2 {
+		build.VPSRLDQ(operand.U8(distance), inSome, other)
+		build.VPOR(other, inSome, inSome)
+	}
+	pair := build.GP32()
+	build.VMOVD(inSome.AsX(), pair)
+	build.XORL(operand.U32(0xff00), pair)
+	build.MOVW(pair.As16(), item(into, i, 2))
+	build.ADDQ(operand.U32(laneBytes), lane)
+	repeatBelow(i, count, "lane")
 	build.VZEROUPPER()
 	build.RET()
 }
