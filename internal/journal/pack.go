@@ -59,7 +59,7 @@ type packer struct {
 	coder         columnCoder
 
 	starts        []uint32
-	cursors       [longestStretch]uint32
+	cursors       [longestStretch + placedAtOnce]uint32
 	values        []span
 	shape, zipped []byte
 }
@@ -123,7 +123,7 @@ func (p *packer) startsOf(c Content) []uint32 {
 // split deals with each line. What is left once templates run out stays loose.
 func (p *packer) split(lines []byte, starts []uint32) {
 	for tried := 1; len(starts) > 1 && len(p.templates) < mostTemplates; {
-		s := p.takeKnown(lines, starts[:min(tried, len(starts)-1)])
+		s := p.takeKnown(lines, starts[:min(tried+1, len(starts))])
 		if s.lines == 0 {
 			s = stretch{p.takeApart(lines[:starts[1]], int(starts[0])), 1}
 		}
@@ -138,10 +138,10 @@ func (p *packer) split(lines []byte, starts []uint32) {
 	p.loose = append(p.loose, lines[starts[0]:]...)
 }
 
-// takeKnown takes as many lines as fit the first of the recent templates that any does.
+// takeKnown takes as many lines as fit the first of the recent templates that any does. The last of the starts is where they end.
 func (p *packer) takeKnown(lines []byte, starts []uint32) stretch {
 	for _, t := range p.recent {
-		if taken := t.take(lines, append(p.cursors[:0], starts...)); taken > 0 {
+		if taken := t.take(lines, append(p.cursors[:0], starts[:len(starts)-1]...), starts[1:]); taken > 0 {
 			p.noteUse(t)
 			return stretch{t.number, taken}
 		}
@@ -175,11 +175,7 @@ func (p *packer) takeApart(lines []byte, start int) int {
 	if t == nil {
 		t = p.newTemplate()
 	}
-	for i, v := range p.values {
-		l := &t.leads[i]
-		l.column.values = append(l.column.values, v)
-		l.escapes = l.escapes || l.stop == '"' && bytes.IndexByte(v.in(lines), '"') >= 0
-	}
+	t.learn(lines, p.values)
 	p.noteUse(t)
 	return t.number
 }
@@ -194,11 +190,12 @@ func (p *packer) newTemplate() *template {
 		l, text := &t.leads[i], texts.Bytes()
 		l.text, p.shapes = string(text), record.AppendBytes(p.shapes, text)
 		copy(l.head[:], text)
+		l.width = varying
 		if i > 0 {
 			t.leads[i-1].stop = text[0]
 		}
 		if i < len(p.values) {
-			l.column = p.columnOf(columnName{l.text, met[l.text]})
+			l.column, l.width = p.columnOf(columnName{l.text, met[l.text]}), int(p.values[i].size)
 			p.shapes = binary.AppendUvarint(p.shapes, uint64(l.column.number))
 			met[l.text]++
 		}

@@ -69,7 +69,7 @@ func (c *storedColumn) readPlanes(spare *lanes) (ok bool) {
 }
 
 // gatherPortably fills lanes with the values' bytes from an offset on, and returns the size of the longest value.
-// If that is over widestInPlanes, the lanes mean nothing. text has room to be overrun.
+// The lanes past that mean nothing, nor do any if it is over widestInPlanes. text has room to be overrun.
 func gatherPortably(into *lanes, text []byte, values *group, offset int) (width int) {
 	for i := range into {
 		into[i] = lineFeeds

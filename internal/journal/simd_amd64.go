@@ -32,6 +32,27 @@ func follow(lines []byte, l *lead, cursors []uint32, values []span) int {
 	return followPortably(lines, l, cursors, values)
 }
 
+//go:noescape
+func matchAVX2(lines, text, mask *byte, size int, cursors, ends *uint32, count int) (matched int)
+
+func match(lines []byte, p *pattern, cursors, ends []uint32) int {
+	if hasAVX2 {
+		return matchAVX2(&lines[0], &p.text[0], &p.mask[0], p.size, &cursors[0], &ends[0], len(cursors))
+	}
+	return matchPortably(lines, p, cursors, ends)
+}
+
+//go:noescape
+func placeAVX2(values *span, cursors *uint32, count int, from uint64)
+
+func place(values []span, cursors []uint32, from span) {
+	if hasAVX2 && len(cursors) > 0 {
+		placeAVX2(&values[0], &cursors[0], len(cursors), uint64(from.size)<<32|uint64(from.start))
+		return
+	}
+	placePortably(values, cursors, from)
+}
+
 func gather(into *lanes, text []byte, values *group, offset int) int {
 	if hasAVX2 {
 		return gatherAVX2(into, &text[0], values, offset)

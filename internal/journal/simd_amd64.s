@@ -70,13 +70,74 @@ done:
 	MOVQ DI, followed+56(FP)
 	RET
 
+// func matchAVX2(lines *byte, text *byte, mask *byte, size int, cursors *uint32, ends *uint32, count int) (matched int)
+// Requires: AVX, AVX2
+TEXT ·matchAVX2(SB), NOSPLIT, $0-64
+	MOVQ lines+0(FP), AX
+	MOVQ text+8(FP), CX
+	MOVQ mask+16(FP), DX
+	MOVQ size+24(FP), BX
+	MOVQ cursors+32(FP), SI
+	MOVQ ends+40(FP), DI
+	MOVQ count+48(FP), R8
+	XORL R9, R9
+
+line:
+	MOVL  (SI)(R9*4), R10
+	LEAL  (R10)(BX*1), R11
+	CMPL  R11, (DI)(R9*4)
+	JCC   done
+	ADDQ  AX, R10
+	XORL  R12, R12
+	VPXOR Y1, Y1, Y1
+
+block:
+	VMOVDQU (R10)(R12*1), Y0
+	VPAND   (DX)(R12*1), Y0, Y0
+	VPXOR   (CX)(R12*1), Y0, Y0
+	VPOR    Y0, Y1, Y1
+	ADDQ    $0x20, R12
+	CMPQ    R12, BX
+	JLT     block
+	VPTEST  Y1, Y1
+	JNE     done
+	MOVL    R11, (SI)(R9*4)
+	INCQ    R9
+	CMPQ    R9, R8
+	JLT     line
+
+done:
+	VZEROUPPER
+	MOVQ R9, matched+56(FP)
+	RET
+
+// func placeAVX2(values *uint64, cursors *uint32, count int, from uint64)
+// Requires: AVX, AVX2
+TEXT ·placeAVX2(SB), NOSPLIT, $0-32
+	MOVQ         values+0(FP), AX
+	MOVQ         cursors+8(FP), CX
+	MOVQ         count+16(FP), DX
+	VPBROADCASTQ from+24(FP), Y0
+	XORL         BX, BX
+
+four:
+	VPMOVZXDQ (CX)(BX*4), Y1
+	VPADDD    Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)(BX*8)
+	ADDQ      $0x03, BX
+	INCQ      BX
+	CMPQ      BX, DX
+	JLT       four
+	VZEROUPPER
+	RET
+
 DATA places<>+0(SB)/8, $0x0706050403020100
 DATA places<>+8(SB)/8, $0x0f0e0d0c0b0a0908
 GLOBL places<>(SB), RODATA|NOPTR, $16
 
 // func gatherAVX2(into *byte, text *byte, values *uint64, offset int) (width int)
 // Requires: AVX, AVX2
-TEXT ·gatherAVX2(SB), $512-40
+TEXT ·gatherAVX2(SB), $544-40
 	MOVQ           into+0(FP), AX
 	MOVQ           text+8(FP), CX
 	MOVQ           values+16(FP), DX
@@ -87,12 +148,24 @@ TEXT ·gatherAVX2(SB), $512-40
 	VBROADCASTI128 places<>+0(SB), Y1
 	VPADDB         Y2, Y1, Y1
 	ADDQ           BX, CX
-	VPXOR          Y2, Y2, Y2
+	VMOVDQU        (DX), Y2
+	VMOVDQU        (DX), Y8
 	XORL           BX, BX
 
 width:
-	VPMAXUD      (DX)(BX*8), Y2, Y2
-	ADDQ         $0x03, BX
+	VMOVDQU      (DX)(BX*8), Y9
+	VPMAXUD      Y9, Y2, Y2
+	VPMINUD      Y9, Y8, Y8
+	VMOVDQU      32(DX)(BX*8), Y9
+	VPMAXUD      Y9, Y2, Y2
+	VPMINUD      Y9, Y8, Y8
+	VMOVDQU      64(DX)(BX*8), Y9
+	VPMAXUD      Y9, Y2, Y2
+	VPMINUD      Y9, Y8, Y8
+	VMOVDQU      96(DX)(BX*8), Y9
+	VPMAXUD      Y9, Y2, Y2
+	VPMINUD      Y9, Y8, Y8
+	ADDQ         $0x0f, BX
 	INCQ         BX
 	CMPQ         BX, $0x00000100
 	JLT          width
@@ -100,9 +173,18 @@ width:
 	VPMAXUD      Y3, Y2, Y2
 	VPSRLDQ      $0x08, Y2, Y3
 	VPMAXUD      Y3, Y2, Y2
-	VPEXTRD      $0x01, X2, BX
-	MOVQ         BX, width+32(FP)
+	VPEXTRD      $0x01, X2, SI
+	VEXTRACTI128 $0x01, Y8, X3
+	VPMINUD      Y3, Y8, Y8
+	VPSRLDQ      $0x08, Y8, Y3
+	VPMINUD      Y3, Y8, Y8
+	VPEXTRD      $0x01, X8, DI
+	MOVQ         SI, width+32(FP)
+	LEAQ         31(SP), R8
+	ANDQ         $-32, R8
 	XORL         BX, BX
+	CMPL         DI, SI
+	JEQ          evenRow
 
 row:
 	MOVL         (DX), SI
@@ -149,10 +231,10 @@ row:
 	VPUNPCKLBW   Y5, Y4, Y4
 	VPUNPCKHBW   Y6, Y8, Y5
 	VPUNPCKLBW   Y6, Y8, Y8
-	VMOVDQU      Y4, (SP)
-	VMOVDQU      Y7, 32(SP)
-	VMOVDQU      Y8, 64(SP)
-	VMOVDQU      Y5, 96(SP)
+	VMOVDQU      Y4, (R8)
+	VMOVDQU      Y7, 32(R8)
+	VMOVDQU      Y8, 64(R8)
+	VMOVDQU      Y5, 96(R8)
 	MOVL         64(DX), SI
 	VMOVDQU      (CX)(SI*1), X4
 	MOVL         1088(DX), SI
@@ -197,10 +279,10 @@ row:
 	VPUNPCKLBW   Y7, Y4, Y4
 	VPUNPCKHBW   Y8, Y6, Y7
 	VPUNPCKLBW   Y8, Y6, Y6
-	VMOVDQU      Y4, 128(SP)
-	VMOVDQU      Y5, 160(SP)
-	VMOVDQU      Y6, 192(SP)
-	VMOVDQU      Y7, 224(SP)
+	VMOVDQU      Y4, 128(R8)
+	VMOVDQU      Y5, 160(R8)
+	VMOVDQU      Y6, 192(R8)
+	VMOVDQU      Y7, 224(R8)
 	MOVL         128(DX), SI
 	VMOVDQU      (CX)(SI*1), X4
 	MOVL         1152(DX), SI
@@ -245,10 +327,10 @@ row:
 	VPUNPCKLBW   Y5, Y4, Y4
 	VPUNPCKHBW   Y6, Y8, Y5
 	VPUNPCKLBW   Y6, Y8, Y8
-	VMOVDQU      Y4, 256(SP)
-	VMOVDQU      Y7, 288(SP)
-	VMOVDQU      Y8, 320(SP)
-	VMOVDQU      Y5, 352(SP)
+	VMOVDQU      Y4, 256(R8)
+	VMOVDQU      Y7, 288(R8)
+	VMOVDQU      Y8, 320(R8)
+	VMOVDQU      Y5, 352(R8)
 	MOVL         192(DX), SI
 	VMOVDQU      (CX)(SI*1), X4
 	MOVL         1216(DX), SI
@@ -293,14 +375,14 @@ row:
 	VPUNPCKLBW   Y7, Y4, Y4
 	VPUNPCKHBW   Y8, Y6, Y7
 	VPUNPCKLBW   Y8, Y6, Y6
-	VMOVDQU      Y4, 384(SP)
-	VMOVDQU      Y5, 416(SP)
-	VMOVDQU      Y6, 448(SP)
-	VMOVDQU      Y7, 480(SP)
-	VMOVDQU      (SP), Y4
-	VMOVDQU      128(SP), Y5
-	VMOVDQU      256(SP), Y6
-	VMOVDQU      384(SP), Y7
+	VMOVDQU      Y4, 384(R8)
+	VMOVDQU      Y5, 416(R8)
+	VMOVDQU      Y6, 448(R8)
+	VMOVDQU      Y7, 480(R8)
+	VMOVDQU      (R8), Y4
+	VMOVDQU      128(R8), Y5
+	VMOVDQU      256(R8), Y6
+	VMOVDQU      384(R8), Y7
 	VPUNPCKHBW   Y6, Y4, Y8
 	VPUNPCKLBW   Y6, Y4, Y4
 	VPUNPCKHBW   Y7, Y5, Y6
@@ -313,10 +395,10 @@ row:
 	VMOVDQU      Y7, 256(AX)
 	VMOVDQU      Y8, 512(AX)
 	VMOVDQU      Y5, 768(AX)
-	VMOVDQU      32(SP), Y4
-	VMOVDQU      160(SP), Y7
-	VMOVDQU      288(SP), Y8
-	VMOVDQU      416(SP), Y5
+	VMOVDQU      32(R8), Y4
+	VMOVDQU      160(R8), Y7
+	VMOVDQU      288(R8), Y8
+	VMOVDQU      416(R8), Y5
 	VPUNPCKHBW   Y8, Y4, Y6
 	VPUNPCKLBW   Y8, Y4, Y4
 	VPUNPCKHBW   Y5, Y7, Y8
@@ -329,10 +411,10 @@ row:
 	VMOVDQU      Y5, 1280(AX)
 	VMOVDQU      Y6, 1536(AX)
 	VMOVDQU      Y7, 1792(AX)
-	VMOVDQU      64(SP), Y4
-	VMOVDQU      192(SP), Y5
-	VMOVDQU      320(SP), Y6
-	VMOVDQU      448(SP), Y7
+	VMOVDQU      64(R8), Y4
+	VMOVDQU      192(R8), Y5
+	VMOVDQU      320(R8), Y6
+	VMOVDQU      448(R8), Y7
 	VPUNPCKHBW   Y6, Y4, Y8
 	VPUNPCKLBW   Y6, Y4, Y4
 	VPUNPCKHBW   Y7, Y5, Y6
@@ -345,10 +427,10 @@ row:
 	VMOVDQU      Y7, 2304(AX)
 	VMOVDQU      Y8, 2560(AX)
 	VMOVDQU      Y5, 2816(AX)
-	VMOVDQU      96(SP), Y4
-	VMOVDQU      224(SP), Y7
-	VMOVDQU      352(SP), Y8
-	VMOVDQU      480(SP), Y5
+	VMOVDQU      96(R8), Y4
+	VMOVDQU      224(R8), Y7
+	VMOVDQU      352(R8), Y8
+	VMOVDQU      480(R8), Y5
 	VPUNPCKHBW   Y8, Y4, Y6
 	VPUNPCKLBW   Y8, Y4, Y4
 	VPUNPCKHBW   Y5, Y7, Y8
@@ -369,9 +451,194 @@ row:
 	VZEROUPPER
 	RET
 
+evenRow:
+	MOVL        (DX), SI
+	VMOVDQU     (CX)(SI*1), X4
+	MOVL        1024(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y4, Y4
+	MOVL        256(DX), SI
+	VMOVDQU     (CX)(SI*1), X5
+	MOVL        1280(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y5, Y5
+	MOVL        512(DX), SI
+	VMOVDQU     (CX)(SI*1), X6
+	MOVL        1536(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y6, Y6
+	MOVL        768(DX), SI
+	VMOVDQU     (CX)(SI*1), X7
+	MOVL        1792(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y7, Y7
+	VPUNPCKHBW  Y6, Y4, Y0
+	VPUNPCKLBW  Y6, Y4, Y4
+	VPUNPCKHBW  Y7, Y5, Y6
+	VPUNPCKLBW  Y7, Y5, Y5
+	VPUNPCKHBW  Y5, Y4, Y7
+	VPUNPCKLBW  Y5, Y4, Y4
+	VPUNPCKHBW  Y6, Y0, Y5
+	VPUNPCKLBW  Y6, Y0, Y0
+	VMOVDQU     Y4, (R8)
+	VMOVDQU     Y7, 32(R8)
+	VMOVDQU     Y0, 64(R8)
+	VMOVDQU     Y5, 96(R8)
+	MOVL        64(DX), SI
+	VMOVDQU     (CX)(SI*1), X4
+	MOVL        1088(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y4, Y4
+	MOVL        320(DX), SI
+	VMOVDQU     (CX)(SI*1), X7
+	MOVL        1344(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y7, Y7
+	MOVL        576(DX), SI
+	VMOVDQU     (CX)(SI*1), X0
+	MOVL        1600(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y0, Y0
+	MOVL        832(DX), SI
+	VMOVDQU     (CX)(SI*1), X5
+	MOVL        1856(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y5, Y5
+	VPUNPCKHBW  Y0, Y4, Y6
+	VPUNPCKLBW  Y0, Y4, Y4
+	VPUNPCKHBW  Y5, Y7, Y0
+	VPUNPCKLBW  Y5, Y7, Y7
+	VPUNPCKHBW  Y7, Y4, Y5
+	VPUNPCKLBW  Y7, Y4, Y4
+	VPUNPCKHBW  Y0, Y6, Y7
+	VPUNPCKLBW  Y0, Y6, Y6
+	VMOVDQU     Y4, 128(R8)
+	VMOVDQU     Y5, 160(R8)
+	VMOVDQU     Y6, 192(R8)
+	VMOVDQU     Y7, 224(R8)
+	MOVL        128(DX), SI
+	VMOVDQU     (CX)(SI*1), X4
+	MOVL        1152(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y4, Y4
+	MOVL        384(DX), SI
+	VMOVDQU     (CX)(SI*1), X5
+	MOVL        1408(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y5, Y5
+	MOVL        640(DX), SI
+	VMOVDQU     (CX)(SI*1), X6
+	MOVL        1664(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y6, Y6
+	MOVL        896(DX), SI
+	VMOVDQU     (CX)(SI*1), X7
+	MOVL        1920(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y7, Y7
+	VPUNPCKHBW  Y6, Y4, Y0
+	VPUNPCKLBW  Y6, Y4, Y4
+	VPUNPCKHBW  Y7, Y5, Y6
+	VPUNPCKLBW  Y7, Y5, Y5
+	VPUNPCKHBW  Y5, Y4, Y7
+	VPUNPCKLBW  Y5, Y4, Y4
+	VPUNPCKHBW  Y6, Y0, Y5
+	VPUNPCKLBW  Y6, Y0, Y0
+	VMOVDQU     Y4, 256(R8)
+	VMOVDQU     Y7, 288(R8)
+	VMOVDQU     Y0, 320(R8)
+	VMOVDQU     Y5, 352(R8)
+	MOVL        192(DX), SI
+	VMOVDQU     (CX)(SI*1), X4
+	MOVL        1216(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y4, Y4
+	MOVL        448(DX), SI
+	VMOVDQU     (CX)(SI*1), X7
+	MOVL        1472(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y7, Y7
+	MOVL        704(DX), SI
+	VMOVDQU     (CX)(SI*1), X0
+	MOVL        1728(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y0, Y0
+	MOVL        960(DX), SI
+	VMOVDQU     (CX)(SI*1), X5
+	MOVL        1984(DX), SI
+	VINSERTI128 $0x01, (CX)(SI*1), Y5, Y5
+	VPUNPCKHBW  Y0, Y4, Y6
+	VPUNPCKLBW  Y0, Y4, Y4
+	VPUNPCKHBW  Y5, Y7, Y0
+	VPUNPCKLBW  Y5, Y7, Y7
+	VPUNPCKHBW  Y7, Y4, Y5
+	VPUNPCKLBW  Y7, Y4, Y4
+	VPUNPCKHBW  Y0, Y6, Y7
+	VPUNPCKLBW  Y0, Y6, Y6
+	VMOVDQU     Y4, 384(R8)
+	VMOVDQU     Y5, 416(R8)
+	VMOVDQU     Y6, 448(R8)
+	VMOVDQU     Y7, 480(R8)
+	VMOVDQU     (R8), Y4
+	VMOVDQU     128(R8), Y5
+	VMOVDQU     256(R8), Y6
+	VMOVDQU     384(R8), Y7
+	VPUNPCKHBW  Y6, Y4, Y0
+	VPUNPCKLBW  Y6, Y4, Y4
+	VPUNPCKHBW  Y7, Y5, Y6
+	VPUNPCKLBW  Y7, Y5, Y5
+	VPUNPCKHBW  Y5, Y4, Y7
+	VPUNPCKLBW  Y5, Y4, Y4
+	VPUNPCKHBW  Y6, Y0, Y5
+	VPUNPCKLBW  Y6, Y0, Y0
+	VMOVDQU     Y4, (AX)
+	VMOVDQU     Y7, 256(AX)
+	VMOVDQU     Y0, 512(AX)
+	VMOVDQU     Y5, 768(AX)
+	VMOVDQU     32(R8), Y4
+	VMOVDQU     160(R8), Y7
+	VMOVDQU     288(R8), Y0
+	VMOVDQU     416(R8), Y5
+	VPUNPCKHBW  Y0, Y4, Y6
+	VPUNPCKLBW  Y0, Y4, Y4
+	VPUNPCKHBW  Y5, Y7, Y0
+	VPUNPCKLBW  Y5, Y7, Y7
+	VPUNPCKHBW  Y7, Y4, Y5
+	VPUNPCKLBW  Y7, Y4, Y4
+	VPUNPCKHBW  Y0, Y6, Y7
+	VPUNPCKLBW  Y0, Y6, Y6
+	VMOVDQU     Y4, 1024(AX)
+	VMOVDQU     Y5, 1280(AX)
+	VMOVDQU     Y6, 1536(AX)
+	VMOVDQU     Y7, 1792(AX)
+	VMOVDQU     64(R8), Y4
+	VMOVDQU     192(R8), Y5
+	VMOVDQU     320(R8), Y6
+	VMOVDQU     448(R8), Y7
+	VPUNPCKHBW  Y6, Y4, Y0
+	VPUNPCKLBW  Y6, Y4, Y4
+	VPUNPCKHBW  Y7, Y5, Y6
+	VPUNPCKLBW  Y7, Y5, Y5
+	VPUNPCKHBW  Y5, Y4, Y7
+	VPUNPCKLBW  Y5, Y4, Y4
+	VPUNPCKHBW  Y6, Y0, Y5
+	VPUNPCKLBW  Y6, Y0, Y0
+	VMOVDQU     Y4, 2048(AX)
+	VMOVDQU     Y7, 2304(AX)
+	VMOVDQU     Y0, 2560(AX)
+	VMOVDQU     Y5, 2816(AX)
+	VMOVDQU     96(R8), Y4
+	VMOVDQU     224(R8), Y7
+	VMOVDQU     352(R8), Y0
+	VMOVDQU     480(R8), Y5
+	VPUNPCKHBW  Y0, Y4, Y6
+	VPUNPCKLBW  Y0, Y4, Y4
+	VPUNPCKHBW  Y5, Y7, Y0
+	VPUNPCKLBW  Y5, Y7, Y7
+	VPUNPCKHBW  Y7, Y4, Y5
+	VPUNPCKLBW  Y7, Y4, Y4
+	VPUNPCKHBW  Y0, Y6, Y7
+	VPUNPCKLBW  Y0, Y6, Y6
+	VMOVDQU     Y4, 3072(AX)
+	VMOVDQU     Y5, 3328(AX)
+	VMOVDQU     Y6, 3584(AX)
+	VMOVDQU     Y7, 3840(AX)
+	ADDQ        $0x08, DX
+	ADDQ        $0x20, AX
+	INCQ        BX
+	CMPQ        BX, $0x08
+	JLT         evenRow
+	VZEROUPPER
+	RET
+
 // func scatterAVX2(from *byte, used int, text *byte, stride int, values *uint64)
 // Requires: AVX, AVX2, BMI
-TEXT ·scatterAVX2(SB), $512-40
+TEXT ·scatterAVX2(SB), $544-40
 	MOVQ    from+0(FP), AX
 	MOVQ    text+16(FP), CX
 	MOVQ    stride+24(FP), BX
@@ -383,6 +650,8 @@ TEXT ·scatterAVX2(SB), $512-40
 	BTSL    DI, R8
 	IMUL3Q  $0x00000008, BX, R11
 	IMUL3Q  $0x00000080, BX, R12
+	LEAQ    31(SP), R13
+	ANDQ    $-32, R13
 	XORL    DI, DI
 
 row:
@@ -399,10 +668,10 @@ row:
 	VPUNPCKLBW   Y2, Y1, Y1
 	VPUNPCKHBW   Y3, Y5, Y2
 	VPUNPCKLBW   Y3, Y5, Y5
-	VMOVDQU      Y1, (SP)
-	VMOVDQU      Y4, 32(SP)
-	VMOVDQU      Y5, 64(SP)
-	VMOVDQU      Y2, 96(SP)
+	VMOVDQU      Y1, (R13)
+	VMOVDQU      Y4, 32(R13)
+	VMOVDQU      Y5, 64(R13)
+	VMOVDQU      Y2, 96(R13)
 	VMOVDQU      256(AX), Y1
 	VMOVDQU      1280(AX), Y4
 	VMOVDQU      2304(AX), Y5
@@ -415,10 +684,10 @@ row:
 	VPUNPCKLBW   Y4, Y1, Y1
 	VPUNPCKHBW   Y5, Y3, Y4
 	VPUNPCKLBW   Y5, Y3, Y3
-	VMOVDQU      Y1, 128(SP)
-	VMOVDQU      Y2, 160(SP)
-	VMOVDQU      Y3, 192(SP)
-	VMOVDQU      Y4, 224(SP)
+	VMOVDQU      Y1, 128(R13)
+	VMOVDQU      Y2, 160(R13)
+	VMOVDQU      Y3, 192(R13)
+	VMOVDQU      Y4, 224(R13)
 	VMOVDQU      512(AX), Y1
 	VMOVDQU      1536(AX), Y2
 	VMOVDQU      2560(AX), Y3
@@ -431,10 +700,10 @@ row:
 	VPUNPCKLBW   Y2, Y1, Y1
 	VPUNPCKHBW   Y3, Y5, Y2
 	VPUNPCKLBW   Y3, Y5, Y5
-	VMOVDQU      Y1, 256(SP)
-	VMOVDQU      Y4, 288(SP)
-	VMOVDQU      Y5, 320(SP)
-	VMOVDQU      Y2, 352(SP)
+	VMOVDQU      Y1, 256(R13)
+	VMOVDQU      Y4, 288(R13)
+	VMOVDQU      Y5, 320(R13)
+	VMOVDQU      Y2, 352(R13)
 	VMOVDQU      768(AX), Y1
 	VMOVDQU      1792(AX), Y4
 	VMOVDQU      2816(AX), Y5
@@ -447,14 +716,14 @@ row:
 	VPUNPCKLBW   Y4, Y1, Y1
 	VPUNPCKHBW   Y5, Y3, Y4
 	VPUNPCKLBW   Y5, Y3, Y3
-	VMOVDQU      Y1, 384(SP)
-	VMOVDQU      Y2, 416(SP)
-	VMOVDQU      Y3, 448(SP)
-	VMOVDQU      Y4, 480(SP)
-	VMOVDQU      (SP), Y1
-	VMOVDQU      128(SP), Y2
-	VMOVDQU      256(SP), Y3
-	VMOVDQU      384(SP), Y4
+	VMOVDQU      Y1, 384(R13)
+	VMOVDQU      Y2, 416(R13)
+	VMOVDQU      Y3, 448(R13)
+	VMOVDQU      Y4, 480(R13)
+	VMOVDQU      (R13), Y1
+	VMOVDQU      128(R13), Y2
+	VMOVDQU      256(R13), Y3
+	VMOVDQU      384(R13), Y4
 	VPUNPCKHBW   Y3, Y1, Y5
 	VPUNPCKLBW   Y3, Y1, Y1
 	VPUNPCKHBW   Y4, Y2, Y3
@@ -467,74 +736,74 @@ row:
 	VMOVDQU      X1, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y1, (CX)(R10*1)
 	VPCMPEQB     Y0, Y1, Y1
-	VPMOVMSKB    Y1, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y1, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, (SI)
-	ADDL         R14, 4(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 4(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1024(SI)
-	ADDL         R14, 1028(SI)
+	ADDL         R15, 1028(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X4, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y4, (CX)(R10*1)
 	VPCMPEQB     Y0, Y4, Y4
-	VPMOVMSKB    Y4, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y4, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 64(SI)
-	ADDL         R14, 68(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 68(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1088(SI)
-	ADDL         R14, 1092(SI)
+	ADDL         R15, 1092(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X5, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y5, (CX)(R10*1)
 	VPCMPEQB     Y0, Y5, Y5
-	VPMOVMSKB    Y5, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y5, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 128(SI)
-	ADDL         R14, 132(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 132(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1152(SI)
-	ADDL         R14, 1156(SI)
+	ADDL         R15, 1156(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X2, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y2, (CX)(R10*1)
 	VPCMPEQB     Y0, Y2, Y2
-	VPMOVMSKB    Y2, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y2, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 192(SI)
-	ADDL         R14, 196(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 196(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1216(SI)
-	ADDL         R14, 1220(SI)
+	ADDL         R15, 1220(SI)
 	ADDQ         R11, R9
-	VMOVDQU      32(SP), Y1
-	VMOVDQU      160(SP), Y4
-	VMOVDQU      288(SP), Y5
-	VMOVDQU      416(SP), Y2
+	VMOVDQU      32(R13), Y1
+	VMOVDQU      160(R13), Y4
+	VMOVDQU      288(R13), Y5
+	VMOVDQU      416(R13), Y2
 	VPUNPCKHBW   Y5, Y1, Y3
 	VPUNPCKLBW   Y5, Y1, Y1
 	VPUNPCKHBW   Y2, Y4, Y5
@@ -547,74 +816,74 @@ row:
 	VMOVDQU      X1, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y1, (CX)(R10*1)
 	VPCMPEQB     Y0, Y1, Y1
-	VPMOVMSKB    Y1, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y1, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 256(SI)
-	ADDL         R14, 260(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 260(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1280(SI)
-	ADDL         R14, 1284(SI)
+	ADDL         R15, 1284(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X2, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y2, (CX)(R10*1)
 	VPCMPEQB     Y0, Y2, Y2
-	VPMOVMSKB    Y2, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y2, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 320(SI)
-	ADDL         R14, 324(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 324(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1344(SI)
-	ADDL         R14, 1348(SI)
+	ADDL         R15, 1348(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X3, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y3, (CX)(R10*1)
 	VPCMPEQB     Y0, Y3, Y3
-	VPMOVMSKB    Y3, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y3, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 384(SI)
-	ADDL         R14, 388(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 388(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1408(SI)
-	ADDL         R14, 1412(SI)
+	ADDL         R15, 1412(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X4, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y4, (CX)(R10*1)
 	VPCMPEQB     Y0, Y4, Y4
-	VPMOVMSKB    Y4, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y4, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 448(SI)
-	ADDL         R14, 452(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 452(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1472(SI)
-	ADDL         R14, 1476(SI)
+	ADDL         R15, 1476(SI)
 	ADDQ         R11, R9
-	VMOVDQU      64(SP), Y1
-	VMOVDQU      192(SP), Y2
-	VMOVDQU      320(SP), Y3
-	VMOVDQU      448(SP), Y4
+	VMOVDQU      64(R13), Y1
+	VMOVDQU      192(R13), Y2
+	VMOVDQU      320(R13), Y3
+	VMOVDQU      448(R13), Y4
 	VPUNPCKHBW   Y3, Y1, Y5
 	VPUNPCKLBW   Y3, Y1, Y1
 	VPUNPCKHBW   Y4, Y2, Y3
@@ -627,74 +896,74 @@ row:
 	VMOVDQU      X1, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y1, (CX)(R10*1)
 	VPCMPEQB     Y0, Y1, Y1
-	VPMOVMSKB    Y1, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y1, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 512(SI)
-	ADDL         R14, 516(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 516(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1536(SI)
-	ADDL         R14, 1540(SI)
+	ADDL         R15, 1540(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X4, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y4, (CX)(R10*1)
 	VPCMPEQB     Y0, Y4, Y4
-	VPMOVMSKB    Y4, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y4, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 576(SI)
-	ADDL         R14, 580(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 580(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1600(SI)
-	ADDL         R14, 1604(SI)
+	ADDL         R15, 1604(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X5, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y5, (CX)(R10*1)
 	VPCMPEQB     Y0, Y5, Y5
-	VPMOVMSKB    Y5, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y5, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 640(SI)
-	ADDL         R14, 644(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 644(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1664(SI)
-	ADDL         R14, 1668(SI)
+	ADDL         R15, 1668(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X2, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y2, (CX)(R10*1)
 	VPCMPEQB     Y0, Y2, Y2
-	VPMOVMSKB    Y2, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y2, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 704(SI)
-	ADDL         R14, 708(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 708(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1728(SI)
-	ADDL         R14, 1732(SI)
+	ADDL         R15, 1732(SI)
 	ADDQ         R11, R9
-	VMOVDQU      96(SP), Y1
-	VMOVDQU      224(SP), Y4
-	VMOVDQU      352(SP), Y5
-	VMOVDQU      480(SP), Y2
+	VMOVDQU      96(R13), Y1
+	VMOVDQU      224(R13), Y4
+	VMOVDQU      352(R13), Y5
+	VMOVDQU      480(R13), Y2
 	VPUNPCKHBW   Y5, Y1, Y3
 	VPUNPCKLBW   Y5, Y1, Y1
 	VPUNPCKHBW   Y2, Y4, Y5
@@ -707,69 +976,69 @@ row:
 	VMOVDQU      X1, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y1, (CX)(R10*1)
 	VPCMPEQB     Y0, Y1, Y1
-	VPMOVMSKB    Y1, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y1, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 768(SI)
-	ADDL         R14, 772(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 772(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1792(SI)
-	ADDL         R14, 1796(SI)
+	ADDL         R15, 1796(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X2, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y2, (CX)(R10*1)
 	VPCMPEQB     Y0, Y2, Y2
-	VPMOVMSKB    Y2, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y2, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 832(SI)
-	ADDL         R14, 836(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 836(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1856(SI)
-	ADDL         R14, 1860(SI)
+	ADDL         R15, 1860(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X3, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y3, (CX)(R10*1)
 	VPCMPEQB     Y0, Y3, Y3
-	VPMOVMSKB    Y3, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y3, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 896(SI)
-	ADDL         R14, 900(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 900(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1920(SI)
-	ADDL         R14, 1924(SI)
+	ADDL         R15, 1924(SI)
 	ADDQ         R11, R9
 	LEAQ         (R9)(R12*1), R10
 	VMOVDQU      X4, (CX)(R9*1)
 	VEXTRACTI128 $0x01, Y4, (CX)(R10*1)
 	VPCMPEQB     Y0, Y4, Y4
-	VPMOVMSKB    Y4, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	VPMOVMSKB    Y4, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R9, 960(SI)
-	ADDL         R14, 964(SI)
-	SHRL         $0x10, R13
-	MOVL         R13, R14
-	ORL          R8, R14
-	TZCNTL       R14, R14
+	ADDL         R15, 964(SI)
+	SHRL         $0x10, R14
+	MOVL         R14, R15
+	ORL          R8, R15
+	TZCNTL       R15, R15
 	MOVL         R10, 1984(SI)
-	ADDL         R14, 1988(SI)
+	ADDL         R15, 1988(SI)
 	ADDQ         R11, R9
 	ADDQ         BX, DX
 	ADDQ         $0x08, SI

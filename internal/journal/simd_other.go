@@ -6,6 +6,12 @@ func follow(lines []byte, l *lead, cursors []uint32, values []span) int {
 	return followPortably(lines, l, cursors, values)
 }
 
+func match(lines []byte, p *pattern, cursors, ends []uint32) int {
+	return matchPortably(lines, p, cursors, ends)
+}
+
+func place(values []span, cursors []uint32, from span) { placePortably(values, cursors, from) }
+
 func gather(into *lanes, text []byte, values *group, offset int) int {
 	return gatherPortably(into, text, values, offset)
 }

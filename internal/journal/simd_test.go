@@ -32,6 +32,41 @@ func TestFollowMatchesItsTwin(t *testing.T) {
 	}
 }
 
+func TestPatternsMatchTheirTwins(t *testing.T) {
+	random, matched := rand.New(rand.NewPCG(7, 8)), 0
+	for range 500 {
+		leads := make([]lead, 1+random.IntN(5))
+		for i := range leads {
+			leads[i] = lead{text: string(randomText(random, "ab,", random.IntN(40))), width: random.IntN(40)}
+		}
+		var lines []byte
+		starts := make([]uint32, 1, 30)
+		for range 1 + random.IntN(20) {
+			for _, l := range leads {
+				lines = append(append(lines, l.text...), randomText(random, "01\xff", l.width)...)
+			}
+			lines = append(lines, "}\n"[random.IntN(2):]...)
+			starts = append(starts, uint32(len(lines)))
+		}
+		lines = slices.Grow(lines, overrun)
+		lines[random.IntN(len(lines))]++
+		p, cursors, ends := patternOf(append(leads, lead{width: varying})), starts[:len(starts)-1], slices.Clone(starts[1:])
+		ends[random.IntN(len(ends))] -= random.Uint32N(2)
+		twinCursors := slices.Clone(cursors)
+		got, want := match(lines, p, cursors, ends), matchPortably(lines, p, twinCursors, ends)
+		values, twinValues := make([]span, len(cursors), len(cursors)+placedAtOnce), make([]span, len(cursors))
+		place(values, cursors, span{3, 5})
+		placePortably(twinValues, twinCursors, span{3, 5})
+		if got != want || !slices.Equal(values, twinValues) {
+			t.Fatalf("in %q it matched %d and placed %v, want %d and %v", lines, got, values, want, twinValues)
+		}
+		matched += got
+	}
+	if matched < 2000 {
+		t.Errorf("only %d lines matched", matched)
+	}
+}
+
 func TestLanesMatchTheirTwins(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	text := slices.Grow(randomText(random, "\x00\x55\xaa\xff0123456789az", 1000), overrun)
@@ -39,12 +74,24 @@ func TestLanesMatchTheirTwins(t *testing.T) {
 		var values group
 		for i := range values {
 			size := random.IntN(widest + 1)
+			if widest%3 == 0 {
+				size = widest
+			}
 			values[i] = span{uint32(random.IntN(len(text) - size + 1)), uint32(size)}
 		}
 		var got, want lanes
 		offset := random.IntN(widest) / lanesAtOnce * lanesAtOnce
-		if gather(&got, text, &values, offset) != gatherPortably(&want, text, &values, offset) || got != want {
+		width, wantWidth := gather(&got, text, &values, offset), gatherPortably(&want, text, &values, offset)
+		filled := min(max(width-offset, 0), lanesAtOnce)
+		if width != wantWidth || !slices.Equal(got[:filled], want[:filled]) {
 			t.Fatalf("values of up to %d bytes are gathered otherwise", widest)
+		}
+		got = want
+		var surveys, twinSurveys [lanesAtOnce]survey
+		surveyLanes(got[:], &surveys)
+		surveyPortably(got[:], &twinSurveys)
+		if surveys != twinSurveys {
+			t.Fatalf("the lanes have the bits %v, want %v", surveys, twinSurveys)
 		}
 
 		const stride = 2 * lanesAtOnce

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -21,20 +22,34 @@ type lead struct {
 	stop   byte
 	// escapes says that a value has had its stop in it, after a backslash.
 	escapes bool
+	// width is that of every value so far, or varying. It spares looking for their ends.
+	width int
+	// pattern is made when needed, for a lead that begins a run of those with widths.
+	pattern *pattern
 }
 
+const varying = -1
+
 // take adds to its columns the values of the lines that fit, up to the first that does not, and counts those lines.
-// It goes through them once for each lead, since no line then has to wait for another. It moves the cursors.
-func (t *template) take(lines []byte, cursors []uint32) int {
-	for i := range t.leads {
+// It goes through them once for each lead, since no line then has to wait for another. It moves the cursors from the lines' starts.
+func (t *template) take(lines []byte, cursors, ends []uint32) int {
+	for i := 0; i < len(t.leads) && len(cursors) > 0; {
 		l := &t.leads[i]
-		var values []span
-		if c := l.column; c != nil {
-			c.values = slices.Grow(c.values, len(cursors))
-			values = c.values[len(c.values):cap(c.values)]
+		if l.width == varying {
+			cursors = cursors[:follow(lines, l, cursors, l.room(len(cursors)))]
+			i++
+			continue
 		}
-		if cursors = cursors[:follow(lines, l, cursors, values)]; len(cursors) == 0 {
-			return 0
+		if l.pattern == nil {
+			l.pattern = patternOf(t.leads[i:])
+		}
+		cursors = cursors[:match(lines, l.pattern, cursors, ends)]
+		offset := -l.pattern.size
+		for ; t.leads[i].width != varying; i++ {
+			next := &t.leads[i]
+			offset += len(next.text)
+			place(next.room(len(cursors)), cursors, span{uint32(offset), uint32(next.width)})
+			offset += next.width
 		}
 	}
 	for i := range len(t.leads) - 1 {
@@ -42,6 +57,31 @@ func (t *template) take(lines []byte, cursors []uint32) int {
 		c.values = c.values[:len(c.values)+len(cursors)]
 	}
 	return len(cursors)
+}
+
+// room returns where the next values of the lead's column go, or nil if it has none.
+func (l *lead) room(count int) []span {
+	c := l.column
+	if c == nil {
+		return nil
+	}
+	c.values = slices.Grow(c.values, count+placedAtOnce)
+	return c.values[len(c.values):][:count]
+}
+
+// learn takes the values of a line that had to be taken apart.
+func (t *template) learn(lines []byte, values []span) {
+	for i, v := range values {
+		l := &t.leads[i]
+		l.column.values = append(l.column.values, v)
+		l.escapes = l.escapes || l.stop == '"' && bytes.IndexByte(v.in(lines), '"') >= 0
+		if l.width != varying && l.width != int(v.size) {
+			l.width = varying
+			for j := range t.leads {
+				t.leads[j].pattern = nil
+			}
+		}
+	}
 }
 
 // followPortably moves each cursor past a lead and, unless values is nil, past the value that it then notes. It returns

@@ -28,6 +28,8 @@ const (
 func packJournal() {
 	lineFeeds := repeated("lineFeeds", '\n')
 	followColumn(lineFeeds)
+	matchPattern()
+	placeValues()
 	gatherLanes(lineFeeds)
 	scatterLanes(lineFeeds)
 	surveyLanes()
@@ -88,15 +90,74 @@ func followColumn(lineFeeds operand.Mem) {
 	build.RET()
 }
 
+// matchPattern is journal.matchPortably, for at least one cursor.
+func matchPattern() {
+	build.TEXT("matchAVX2", build.NOSPLIT, "func(lines, text, mask *byte, size int, cursors, ends *uint32, count int) (matched int)")
+	lines, text, mask, size := parameter("lines"), parameter("text"), parameter("mask"), parameter("size")
+	cursors, ends, count := parameter("cursors"), parameter("ends"), parameter("count")
+	i, start, end, offset, v, differs := build.GP64(), build.GP64(), build.GP32(), build.GP64(), build.YMM(), build.YMM()
+	build.XORL(i.As32(), i.As32())
+
+	build.Label("line")
+	build.MOVL(item(cursors, i, 4), start.As32())
+	build.LEAL(item(start, size, 1), end)
+	build.CMPL(end, item(ends, i, 4))
+	build.JCC(to("done"))
+	build.ADDQ(lines, start)
+	build.XORL(offset.As32(), offset.As32())
+	build.VPXOR(differs, differs, differs)
+	build.Label("block")
+	build.VMOVDQU(item(start, offset, 1), v)
+	build.VPAND(item(mask, offset, 1), v, v)
+	build.VPXOR(item(text, offset, 1), v, v)
+	build.VPOR(v, differs, differs)
+	build.ADDQ(operand.U8(rowBytes), offset)
+	build.CMPQ(offset, size)
+	build.JLT(to("block"))
+	build.VPTEST(differs, differs)
+	build.JNE(to("done"))
+	build.MOVL(end, item(cursors, i, 4))
+	repeatBelow(i, count, "line")
+
+	build.Label("done")
+	build.VZEROUPPER()
+	build.Store(i, build.Return("matched"))
+	build.RET()
+}
+
+// placeValues is journal.placePortably, four at a time.
+func placeValues() {
+	build.TEXT("placeAVX2", build.NOSPLIT, "func(values *uint64, cursors *uint32, count int, from uint64)")
+	values, cursors, count, i, from, v := parameter("values"), parameter("cursors"), parameter("count"), build.GP64(), build.YMM(), build.YMM()
+	build.VPBROADCASTQ(argument("from"), from)
+	build.XORL(i.As32(), i.As32())
+	build.Label("four")
+	build.VPMOVZXDQ(item(cursors, i, 4), v)
+	build.VPADDD(from, v, v)
+	build.VMOVDQU(v, item(values, i, spanBytes))
+	build.ADDQ(operand.U8(3), i)
+	repeatBelow(i, count, "four")
+	build.VZEROUPPER()
+	build.RET()
+}
+
 func repeatBelow(i reg.GPVirtual, limit operand.Op, label string) {
 	build.INCQ(i)
 	build.CMPQ(i, limit)
 	build.JLT(to(label))
 }
 
+// alignedRows returns room for a row of each lane. Go aligns the stack only to a word, and a vector that lies in two cache lines is slow to read back.
+func alignedRows() operand.Mem {
+	start := build.GP64()
+	build.LEAQ(build.AllocLocal((lanesAtOnce+1)*rowBytes).Offset(rowBytes-1), start)
+	build.ANDQ(operand.I8(-rowBytes), start)
+	return at(start, 0)
+}
+
 // transposeHalves turns 16 vectors into 16 others, in each half of which byte j of vector k was byte k of vector j.
 // Four rounds of interleaving do that, and two at a time need only four vectors.
-func transposeHalves(get, put func(k int, v reg.VecVirtual)) {
+func transposeHalves(between operand.Mem, get, put func(k int, v reg.VecVirtual)) {
 	a, b, c, d, spare := build.YMM(), build.YMM(), build.YMM(), build.YMM(), build.YMM()
 	interleave := func(low, high *reg.VecVirtual) {
 		build.VPUNPCKHBW(*high, *low, spare)
@@ -117,7 +178,6 @@ func transposeHalves(get, put func(k int, v reg.VecVirtual)) {
 			}
 		}
 	}
-	between := build.AllocLocal(lanesAtOnce * rowBytes)
 	twoRounds(get, func(k int, v reg.VecVirtual) { build.VMOVDQU(v, between.Offset(k*rowBytes)) })
 	twoRounds(func(k int, v reg.VecVirtual) { build.VMOVDQU(between.Offset(k*rowBytes), v) }, put)
 }
@@ -138,44 +198,61 @@ func gatherLanes(lineFeeds operand.Mem) {
 	build.ADDQ(offset, text)
 
 	i, width := build.GP64(), build.GP64()
-	greatest, other := build.YMM(), build.YMM()
-	build.VPXOR(greatest, greatest, greatest)
+	greatest, least, other := load(at(values, 0)), load(at(values, 0)), build.YMM()
 	build.XORL(i.As32(), i.As32())
 	build.Label("width")
-	build.VPMAXUD(item(values, i, spanBytes), greatest, greatest)
-	build.ADDQ(operand.U8(rowBytes/spanBytes-1), i)
+	for n := range 4 {
+		spans := load(item(values, i, spanBytes).Offset(n * rowBytes))
+		build.VPMAXUD(spans, greatest, greatest)
+		build.VPMINUD(spans, least, least)
+	}
+	build.ADDQ(operand.U8(4*rowBytes/spanBytes-1), i)
 	repeatBelow(i, operand.U32(groupSize), "width")
-	build.VEXTRACTI128(operand.U8(1), greatest, other.AsX())
-	build.VPMAXUD(other, greatest, greatest)
-	build.VPSRLDQ(operand.U8(spanBytes), greatest, other)
-	build.VPMAXUD(other, greatest, greatest)
-	build.VPEXTRD(operand.U8(spanSize/4), greatest.AsX(), width.As32())
+	sizeAmong := func(spans reg.VecVirtual, pick func(...operand.Op), size reg.GPVirtual) {
+		build.VEXTRACTI128(operand.U8(1), spans, other.AsX())
+		pick(other, spans, spans)
+		build.VPSRLDQ(operand.U8(spanBytes), spans, other)
+		pick(other, spans, spans)
+		build.VPEXTRD(operand.U8(spanSize/4), spans.AsX(), size.As32())
+	}
+	shortest := build.GP64()
+	sizeAmong(greatest, build.VPMAXUD, width)
+	sizeAmong(least, build.VPMINUD, shortest)
 	build.Store(width, build.Return("width"))
 
-	build.XORL(i.As32(), i.As32())
-	build.Label("row")
 	sizes, highSizes, start := build.YMM(), build.YMM(), build.GP64()
-	transposeHalves(func(k int, v reg.VecVirtual) {
-		low := at(values, k*laneRows*spanBytes)
-		high := low.Offset(groupSize / 2 * spanBytes)
-		value := item(text, start, 1)
-		build.MOVL(low.Offset(spanStart), start.As32())
-		build.VMOVDQU(value, v.AsX())
-		build.MOVL(high.Offset(spanStart), start.As32())
-		build.VINSERTI128(operand.U8(1), value, v, v)
-		build.VPBROADCASTB(low.Offset(spanSize), sizes)
-		build.VPBROADCASTB(high.Offset(spanSize), highSizes)
-		build.VPBLENDD(operand.U8(0xf0), highSizes, sizes, sizes)
-		build.VPCMPGTB(place, sizes, sizes)
-		build.VPBLENDVB(sizes, v, lineFeed, v)
-	}, func(k int, v reg.VecVirtual) {
-		build.VMOVDQU(v, at(into, k*laneBytes))
-	})
-	build.ADDQ(operand.U8(spanBytes), values)
-	build.ADDQ(operand.U8(rowBytes), into)
-	repeatBelow(i, operand.U8(laneRows), "row")
-	build.VZEROUPPER()
-	build.RET()
+	between := alignedRows()
+	rows := func(label string, pads bool) {
+		build.Label(label)
+		transposeHalves(between, func(k int, v reg.VecVirtual) {
+			low := at(values, k*laneRows*spanBytes)
+			high := low.Offset(groupSize / 2 * spanBytes)
+			value := item(text, start, 1)
+			build.MOVL(low.Offset(spanStart), start.As32())
+			build.VMOVDQU(value, v.AsX())
+			build.MOVL(high.Offset(spanStart), start.As32())
+			build.VINSERTI128(operand.U8(1), value, v, v)
+			if pads {
+				build.VPBROADCASTB(low.Offset(spanSize), sizes)
+				build.VPBROADCASTB(high.Offset(spanSize), highSizes)
+				build.VPBLENDD(operand.U8(0xf0), highSizes, sizes, sizes)
+				build.VPCMPGTB(place, sizes, sizes)
+				build.VPBLENDVB(sizes, v, lineFeed, v)
+			}
+		}, func(k int, v reg.VecVirtual) {
+			build.VMOVDQU(v, at(into, k*laneBytes))
+		})
+		build.ADDQ(operand.U8(spanBytes), values)
+		build.ADDQ(operand.U8(rowBytes), into)
+		repeatBelow(i, operand.U8(laneRows), label)
+		build.VZEROUPPER()
+		build.RET()
+	}
+	build.XORL(i.As32(), i.As32())
+	build.CMPL(shortest.As32(), width.As32())
+	build.JEQ(to("evenRow"))
+	rows("row", true)
+	rows("evenRow", false)
 }
 
 // scatterLanes is journal.scatterPortably.
@@ -189,12 +266,13 @@ func scatterLanes(lineFeeds operand.Mem) {
 	build.BTSL(parameter("used").As32(), limit)
 	build.IMUL3Q(operand.U32(laneRows), stride, step)
 	build.IMUL3Q(operand.U32(groupSize/2), stride, half)
+	between := alignedRows()
 	build.XORL(i.As32(), i.As32())
 
 	build.Label("row")
 	build.MOVQ(first, start)
 	ends, size := build.GP32(), build.GP32()
-	transposeHalves(func(k int, v reg.VecVirtual) {
+	transposeHalves(between, func(k int, v reg.VecVirtual) {
 		build.VMOVDQU(at(from, k*laneBytes), v)
 	}, func(k int, v reg.VecVirtual) {
 		note := func(value int, start reg.GPVirtual) {
