@@ -38,7 +38,7 @@ func (d Dir) Rewrite(ctx context.Context, j *Journal, censor Censor) (_ *Index, 
 			return nil, err
 		}
 		err = r.copy(ctx, j.readerOf([]Segment{*old}))
-		if err := errors.Join(err, r.log.flush(), r.log.file.Sync(), r.log.file.Close()); err != nil {
+		if err := errors.Join(err, r.log.complete(), r.log.file.Sync(), r.log.file.Close()); err != nil {
 			return nil, err
 		}
 		s.Size = r.log.size

@@ -10,7 +10,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/weir-stream/weir/internal/disk"
 	"github.com/weir-stream/weir/internal/record"
 )
 
@@ -221,7 +220,7 @@ type Checkpoint struct {
 // Checkpoint covers all that was added. If it rolls, a new segment follows, and latest is the greatest time so far.
 func (w *Writer) Checkpoint(rolls bool, latest record.Time) (Checkpoint, error) {
 	w.keepTick()
-	if err := w.log.flush(); err != nil {
+	if err := w.log.complete(); err != nil {
 		return Checkpoint{}, err
 	}
 	x, file := w.committed.clone(), w.log.file
@@ -250,62 +249,4 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	return w.log.file.Close()
-}
-
-// A logWriter adds frames to one segment.
-type logWriter struct {
-	file          disk.File
-	size, records int64
-	bundle        bundle
-	packer        packer
-	frame         []byte
-}
-
-const (
-	fullBundle = 512 << 10
-	flushEvery = 4 << 20
-)
-
-func (l *logWriter) addBatch(e *Encoder) error {
-	l.records += int64(e.records)
-	if len(e.frame) > 0 {
-		return errors.Join(l.flush(), l.write(e.frame))
-	}
-	l.bundle.add(e.records, e.content)
-	if l.bundle.size() < fullBundle {
-		return nil
-	}
-	return l.flush()
-}
-
-// add writes a frame that has no records.
-func (l *logWriter) add(kind Kind, c Content) error {
-	if err := l.flush(); err != nil {
-		return err
-	}
-	return l.write(l.packer.appendFrame(nil, kind, 0, c))
-}
-
-func (l *logWriter) flush() error {
-	b := &l.bundle
-	if b.size() == 0 {
-		return nil
-	}
-	l.frame = l.packer.appendFrame(l.frame[:0], ofBatches, b.records, b.Content)
-	b.reset()
-	b.records = 0
-	return l.write(l.frame)
-}
-
-func (l *logWriter) write(frame []byte) error {
-	before := l.size
-	l.size += int64(len(frame))
-	if _, err := l.file.Write(frame); err != nil {
-		return fmt.Errorf("cannot write the journal: %w", err)
-	}
-	// Starting to write pages out early leaves little for the next commit to wait for.
-	if l.size/flushEvery > before/flushEvery {
-		disk.StartFlush(l.file, l.size)
-	}
-	return nil
 }
