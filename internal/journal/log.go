@@ -69,7 +69,7 @@ func (l *logWriter) write(frame []byte) error {
 		}
 		// Starting to write pages out early leaves little for the next commit to wait for.
 		if l.size%flushEvery == 0 {
-			disk.StartFlush(l.file, l.size)
+			disk.StartFlushAndEvict(l.file, l.size)
 		}
 	}
 	return nil

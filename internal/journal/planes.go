@@ -57,13 +57,16 @@ func (c *storedColumn) readPlanes(spare *lanes) (ok bool) {
 	stride := (width + lanesAtOnce - 1) / lanesAtOnce * lanesAtOnce
 	c.own = slices.Grow(c.own[:0], groupSize*stride+overrun)[:groupSize*stride]
 	c.from, c.planes = c.own, c.planes[1:]
-	clear(c.group[:])
+	var sizes lane
 	for offset := 0; offset < width; offset += lanesAtOnce {
 		used := min(width-offset, lanesAtOnce)
 		if c.planes, ok = readLanes(c.planes, spare[:used], len(c.values)); !ok {
 			return false
 		}
-		scatter(spare, used, c.own[offset:], stride, c.group)
+		scatter(spare, used, c.own[offset:], stride, &sizes)
+	}
+	for i := range c.group {
+		c.group[i] = span{uint32(i * stride), uint32(*sizes.at(i))}
 	}
 	return true
 }
@@ -92,14 +95,15 @@ var lineFeeds = func() (l lane) {
 }()
 
 // scatterPortably writes what the first lanes have of each value at a place of its own in text, where it may write
-// lanesAtOnce bytes. That place becomes the value's start, and its size grows by what there was.
-func scatterPortably(from *lanes, used int, text []byte, stride int, values *group) {
-	for i := range values {
-		start := i * stride
-		value, size := text[start:start+used], 0
-		for ; size < len(value) && *from[size].at(i) != '\n'; size++ {
-			value[size] = *from[size].at(i)
+// lanesAtOnce bytes. The value's size grows by those that are no line feed.
+func scatterPortably(from *lanes, used int, text []byte, stride int, sizes *lane) {
+	for i := range groupSize {
+		for place := range used {
+			b := *from[place].at(i)
+			text[i*stride+place] = b
+			if b != '\n' {
+				*sizes.at(i)++
+			}
 		}
-		values[i] = span{uint32(start), values[i].size + uint32(size)}
 	}
 }

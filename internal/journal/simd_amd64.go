@@ -17,7 +17,7 @@ func followAVX2(lines, head *byte, size int, stop byte, cursors *uint32, count i
 func gatherAVX2(into *lanes, text *byte, values *group, offset int) (width int)
 
 //go:noescape
-func scatterAVX2(from *lanes, used int, text *byte, stride int, values *group)
+func scatterAVX2(from *lanes, used int, text *byte, stride int, sizes *lane)
 
 //go:noescape
 func transposeAVX2(first *lane, count int)
@@ -60,12 +60,12 @@ func gather(into *lanes, text []byte, values *group, offset int) int {
 	return gatherPortably(into, text, values, offset)
 }
 
-func scatter(from *lanes, used int, text []byte, stride int, values *group) {
+func scatter(from *lanes, used int, text []byte, stride int, sizes *lane) {
 	if hasAVX2 {
-		scatterAVX2(from, used, &text[0], stride, values)
+		scatterAVX2(from, used, &text[0], stride, sizes)
 		return
 	}
-	scatterPortably(from, used, text, stride, values)
+	scatterPortably(from, used, text, stride, sizes)
 }
 
 //go:noescape

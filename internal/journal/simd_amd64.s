@@ -636,415 +636,200 @@ evenRow:
 	VZEROUPPER
 	RET
 
-// func scatterAVX2(from *byte, used int, text *byte, stride int, values *uint64)
-// Requires: AVX, AVX2, BMI
+// func scatterAVX2(from *byte, used int, text *byte, stride int, sizes *byte)
+// Requires: AVX, AVX2
 TEXT ·scatterAVX2(SB), $544-40
-	MOVQ    from+0(FP), AX
-	MOVQ    text+16(FP), CX
-	MOVQ    stride+24(FP), BX
-	MOVQ    values+32(FP), SI
-	VMOVDQU lineFeeds<>+0(SB), Y0
-	XORL    DX, DX
-	XORL    R8, R8
-	MOVQ    used+8(FP), DI
-	BTSL    DI, R8
-	IMUL3Q  $0x00000008, BX, R11
-	IMUL3Q  $0x00000080, BX, R12
-	LEAQ    31(SP), R13
-	ANDQ    $-32, R13
-	XORL    DI, DI
+	MOVQ     from+0(FP), AX
+	MOVQ     text+16(FP), CX
+	MOVQ     stride+24(FP), DX
+	MOVQ     sizes+32(FP), BX
+	VMOVDQU  lineFeeds<>+0(SB), Y0
+	VPCMPEQB Y1, Y1, Y1
+	IMUL3Q   $0x00000008, DX, R8
+	IMUL3Q   $0x00000080, DX, R9
+	IMUL3Q   $0x00000100, used+8(FP), R10
+	LEAQ     31(SP), R11
+	ANDQ     $-32, R11
+	XORL     SI, SI
 
 row:
-	MOVQ         DX, R9
-	VMOVDQU      (AX), Y1
-	VMOVDQU      1024(AX), Y2
-	VMOVDQU      2048(AX), Y3
-	VMOVDQU      3072(AX), Y4
-	VPUNPCKHBW   Y3, Y1, Y5
-	VPUNPCKLBW   Y3, Y1, Y1
-	VPUNPCKHBW   Y4, Y2, Y3
+	VMOVDQU (BX), Y2
+	XORL    DI, DI
+
+size:
+	VPCMPEQB     (AX)(DI*1), Y0, Y3
+	VPXOR        Y1, Y3, Y3
+	VPSUBB       Y3, Y2, Y2
+	ADDQ         $0x00000100, DI
+	CMPQ         DI, R10
+	JLT          size
+	VMOVDQU      Y2, (BX)
+	MOVQ         CX, DI
+	VMOVDQU      (AX), Y2
+	VMOVDQU      1024(AX), Y3
+	VMOVDQU      2048(AX), Y4
+	VMOVDQU      3072(AX), Y5
+	VPUNPCKHBW   Y4, Y2, Y6
 	VPUNPCKLBW   Y4, Y2, Y2
-	VPUNPCKHBW   Y2, Y1, Y4
-	VPUNPCKLBW   Y2, Y1, Y1
-	VPUNPCKHBW   Y3, Y5, Y2
-	VPUNPCKLBW   Y3, Y5, Y5
-	VMOVDQU      Y1, (R13)
-	VMOVDQU      Y4, 32(R13)
-	VMOVDQU      Y5, 64(R13)
-	VMOVDQU      Y2, 96(R13)
-	VMOVDQU      256(AX), Y1
-	VMOVDQU      1280(AX), Y4
-	VMOVDQU      2304(AX), Y5
-	VMOVDQU      3328(AX), Y2
-	VPUNPCKHBW   Y5, Y1, Y3
-	VPUNPCKLBW   Y5, Y1, Y1
-	VPUNPCKHBW   Y2, Y4, Y5
-	VPUNPCKLBW   Y2, Y4, Y4
-	VPUNPCKHBW   Y4, Y1, Y2
-	VPUNPCKLBW   Y4, Y1, Y1
 	VPUNPCKHBW   Y5, Y3, Y4
 	VPUNPCKLBW   Y5, Y3, Y3
-	VMOVDQU      Y1, 128(R13)
-	VMOVDQU      Y2, 160(R13)
-	VMOVDQU      Y3, 192(R13)
-	VMOVDQU      Y4, 224(R13)
-	VMOVDQU      512(AX), Y1
-	VMOVDQU      1536(AX), Y2
-	VMOVDQU      2560(AX), Y3
-	VMOVDQU      3584(AX), Y4
-	VPUNPCKHBW   Y3, Y1, Y5
-	VPUNPCKLBW   Y3, Y1, Y1
-	VPUNPCKHBW   Y4, Y2, Y3
-	VPUNPCKLBW   Y4, Y2, Y2
-	VPUNPCKHBW   Y2, Y1, Y4
-	VPUNPCKLBW   Y2, Y1, Y1
-	VPUNPCKHBW   Y3, Y5, Y2
+	VPUNPCKHBW   Y3, Y2, Y5
+	VPUNPCKLBW   Y3, Y2, Y2
+	VPUNPCKHBW   Y4, Y6, Y3
+	VPUNPCKLBW   Y4, Y6, Y6
+	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y5, 32(R11)
+	VMOVDQU      Y6, 64(R11)
+	VMOVDQU      Y3, 96(R11)
+	VMOVDQU      256(AX), Y2
+	VMOVDQU      1280(AX), Y5
+	VMOVDQU      2304(AX), Y6
+	VMOVDQU      3328(AX), Y3
+	VPUNPCKHBW   Y6, Y2, Y4
+	VPUNPCKLBW   Y6, Y2, Y2
+	VPUNPCKHBW   Y3, Y5, Y6
 	VPUNPCKLBW   Y3, Y5, Y5
-	VMOVDQU      Y1, 256(R13)
-	VMOVDQU      Y4, 288(R13)
-	VMOVDQU      Y5, 320(R13)
-	VMOVDQU      Y2, 352(R13)
-	VMOVDQU      768(AX), Y1
-	VMOVDQU      1792(AX), Y4
-	VMOVDQU      2816(AX), Y5
-	VMOVDQU      3840(AX), Y2
-	VPUNPCKHBW   Y5, Y1, Y3
-	VPUNPCKLBW   Y5, Y1, Y1
-	VPUNPCKHBW   Y2, Y4, Y5
-	VPUNPCKLBW   Y2, Y4, Y4
-	VPUNPCKHBW   Y4, Y1, Y2
-	VPUNPCKLBW   Y4, Y1, Y1
+	VPUNPCKHBW   Y5, Y2, Y3
+	VPUNPCKLBW   Y5, Y2, Y2
+	VPUNPCKHBW   Y6, Y4, Y5
+	VPUNPCKLBW   Y6, Y4, Y4
+	VMOVDQU      Y2, 128(R11)
+	VMOVDQU      Y3, 160(R11)
+	VMOVDQU      Y4, 192(R11)
+	VMOVDQU      Y5, 224(R11)
+	VMOVDQU      512(AX), Y2
+	VMOVDQU      1536(AX), Y3
+	VMOVDQU      2560(AX), Y4
+	VMOVDQU      3584(AX), Y5
+	VPUNPCKHBW   Y4, Y2, Y6
+	VPUNPCKLBW   Y4, Y2, Y2
 	VPUNPCKHBW   Y5, Y3, Y4
 	VPUNPCKLBW   Y5, Y3, Y3
-	VMOVDQU      Y1, 384(R13)
-	VMOVDQU      Y2, 416(R13)
-	VMOVDQU      Y3, 448(R13)
-	VMOVDQU      Y4, 480(R13)
-	VMOVDQU      (R13), Y1
-	VMOVDQU      128(R13), Y2
-	VMOVDQU      256(R13), Y3
-	VMOVDQU      384(R13), Y4
-	VPUNPCKHBW   Y3, Y1, Y5
-	VPUNPCKLBW   Y3, Y1, Y1
-	VPUNPCKHBW   Y4, Y2, Y3
-	VPUNPCKLBW   Y4, Y2, Y2
-	VPUNPCKHBW   Y2, Y1, Y4
-	VPUNPCKLBW   Y2, Y1, Y1
-	VPUNPCKHBW   Y3, Y5, Y2
+	VPUNPCKHBW   Y3, Y2, Y5
+	VPUNPCKLBW   Y3, Y2, Y2
+	VPUNPCKHBW   Y4, Y6, Y3
+	VPUNPCKLBW   Y4, Y6, Y6
+	VMOVDQU      Y2, 256(R11)
+	VMOVDQU      Y5, 288(R11)
+	VMOVDQU      Y6, 320(R11)
+	VMOVDQU      Y3, 352(R11)
+	VMOVDQU      768(AX), Y2
+	VMOVDQU      1792(AX), Y5
+	VMOVDQU      2816(AX), Y6
+	VMOVDQU      3840(AX), Y3
+	VPUNPCKHBW   Y6, Y2, Y4
+	VPUNPCKLBW   Y6, Y2, Y2
+	VPUNPCKHBW   Y3, Y5, Y6
 	VPUNPCKLBW   Y3, Y5, Y5
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X1, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y1, (CX)(R10*1)
-	VPCMPEQB     Y0, Y1, Y1
-	VPMOVMSKB    Y1, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, (SI)
-	ADDL         R15, 4(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1024(SI)
-	ADDL         R15, 1028(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X4, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y4, (CX)(R10*1)
-	VPCMPEQB     Y0, Y4, Y4
-	VPMOVMSKB    Y4, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 64(SI)
-	ADDL         R15, 68(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1088(SI)
-	ADDL         R15, 1092(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X5, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y5, (CX)(R10*1)
-	VPCMPEQB     Y0, Y5, Y5
-	VPMOVMSKB    Y5, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 128(SI)
-	ADDL         R15, 132(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1152(SI)
-	ADDL         R15, 1156(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X2, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y2, (CX)(R10*1)
-	VPCMPEQB     Y0, Y2, Y2
-	VPMOVMSKB    Y2, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 192(SI)
-	ADDL         R15, 196(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1216(SI)
-	ADDL         R15, 1220(SI)
-	ADDQ         R11, R9
-	VMOVDQU      32(R13), Y1
-	VMOVDQU      160(R13), Y4
-	VMOVDQU      288(R13), Y5
-	VMOVDQU      416(R13), Y2
-	VPUNPCKHBW   Y5, Y1, Y3
-	VPUNPCKLBW   Y5, Y1, Y1
-	VPUNPCKHBW   Y2, Y4, Y5
-	VPUNPCKLBW   Y2, Y4, Y4
-	VPUNPCKHBW   Y4, Y1, Y2
-	VPUNPCKLBW   Y4, Y1, Y1
+	VPUNPCKHBW   Y5, Y2, Y3
+	VPUNPCKLBW   Y5, Y2, Y2
+	VPUNPCKHBW   Y6, Y4, Y5
+	VPUNPCKLBW   Y6, Y4, Y4
+	VMOVDQU      Y2, 384(R11)
+	VMOVDQU      Y3, 416(R11)
+	VMOVDQU      Y4, 448(R11)
+	VMOVDQU      Y5, 480(R11)
+	VMOVDQU      (R11), Y2
+	VMOVDQU      128(R11), Y3
+	VMOVDQU      256(R11), Y4
+	VMOVDQU      384(R11), Y5
+	VPUNPCKHBW   Y4, Y2, Y6
+	VPUNPCKLBW   Y4, Y2, Y2
 	VPUNPCKHBW   Y5, Y3, Y4
 	VPUNPCKLBW   Y5, Y3, Y3
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X1, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y1, (CX)(R10*1)
-	VPCMPEQB     Y0, Y1, Y1
-	VPMOVMSKB    Y1, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 256(SI)
-	ADDL         R15, 260(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1280(SI)
-	ADDL         R15, 1284(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X2, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y2, (CX)(R10*1)
-	VPCMPEQB     Y0, Y2, Y2
-	VPMOVMSKB    Y2, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 320(SI)
-	ADDL         R15, 324(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1344(SI)
-	ADDL         R15, 1348(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X3, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y3, (CX)(R10*1)
-	VPCMPEQB     Y0, Y3, Y3
-	VPMOVMSKB    Y3, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 384(SI)
-	ADDL         R15, 388(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1408(SI)
-	ADDL         R15, 1412(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X4, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y4, (CX)(R10*1)
-	VPCMPEQB     Y0, Y4, Y4
-	VPMOVMSKB    Y4, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 448(SI)
-	ADDL         R15, 452(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1472(SI)
-	ADDL         R15, 1476(SI)
-	ADDQ         R11, R9
-	VMOVDQU      64(R13), Y1
-	VMOVDQU      192(R13), Y2
-	VMOVDQU      320(R13), Y3
-	VMOVDQU      448(R13), Y4
-	VPUNPCKHBW   Y3, Y1, Y5
-	VPUNPCKLBW   Y3, Y1, Y1
-	VPUNPCKHBW   Y4, Y2, Y3
-	VPUNPCKLBW   Y4, Y2, Y2
-	VPUNPCKHBW   Y2, Y1, Y4
-	VPUNPCKLBW   Y2, Y1, Y1
-	VPUNPCKHBW   Y3, Y5, Y2
+	VPUNPCKHBW   Y3, Y2, Y5
+	VPUNPCKLBW   Y3, Y2, Y2
+	VPUNPCKHBW   Y4, Y6, Y3
+	VPUNPCKLBW   Y4, Y6, Y6
+	VMOVDQU      X2, (DI)
+	VEXTRACTI128 $0x01, Y2, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X5, (DI)
+	VEXTRACTI128 $0x01, Y5, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X6, (DI)
+	VEXTRACTI128 $0x01, Y6, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X3, (DI)
+	VEXTRACTI128 $0x01, Y3, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      32(R11), Y2
+	VMOVDQU      160(R11), Y5
+	VMOVDQU      288(R11), Y6
+	VMOVDQU      416(R11), Y3
+	VPUNPCKHBW   Y6, Y2, Y4
+	VPUNPCKLBW   Y6, Y2, Y2
+	VPUNPCKHBW   Y3, Y5, Y6
 	VPUNPCKLBW   Y3, Y5, Y5
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X1, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y1, (CX)(R10*1)
-	VPCMPEQB     Y0, Y1, Y1
-	VPMOVMSKB    Y1, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 512(SI)
-	ADDL         R15, 516(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1536(SI)
-	ADDL         R15, 1540(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X4, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y4, (CX)(R10*1)
-	VPCMPEQB     Y0, Y4, Y4
-	VPMOVMSKB    Y4, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 576(SI)
-	ADDL         R15, 580(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1600(SI)
-	ADDL         R15, 1604(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X5, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y5, (CX)(R10*1)
-	VPCMPEQB     Y0, Y5, Y5
-	VPMOVMSKB    Y5, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 640(SI)
-	ADDL         R15, 644(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1664(SI)
-	ADDL         R15, 1668(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X2, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y2, (CX)(R10*1)
-	VPCMPEQB     Y0, Y2, Y2
-	VPMOVMSKB    Y2, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 704(SI)
-	ADDL         R15, 708(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1728(SI)
-	ADDL         R15, 1732(SI)
-	ADDQ         R11, R9
-	VMOVDQU      96(R13), Y1
-	VMOVDQU      224(R13), Y4
-	VMOVDQU      352(R13), Y5
-	VMOVDQU      480(R13), Y2
-	VPUNPCKHBW   Y5, Y1, Y3
-	VPUNPCKLBW   Y5, Y1, Y1
-	VPUNPCKHBW   Y2, Y4, Y5
-	VPUNPCKLBW   Y2, Y4, Y4
-	VPUNPCKHBW   Y4, Y1, Y2
-	VPUNPCKLBW   Y4, Y1, Y1
+	VPUNPCKHBW   Y5, Y2, Y3
+	VPUNPCKLBW   Y5, Y2, Y2
+	VPUNPCKHBW   Y6, Y4, Y5
+	VPUNPCKLBW   Y6, Y4, Y4
+	VMOVDQU      X2, (DI)
+	VEXTRACTI128 $0x01, Y2, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X3, (DI)
+	VEXTRACTI128 $0x01, Y3, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X4, (DI)
+	VEXTRACTI128 $0x01, Y4, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X5, (DI)
+	VEXTRACTI128 $0x01, Y5, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      64(R11), Y2
+	VMOVDQU      192(R11), Y3
+	VMOVDQU      320(R11), Y4
+	VMOVDQU      448(R11), Y5
+	VPUNPCKHBW   Y4, Y2, Y6
+	VPUNPCKLBW   Y4, Y2, Y2
 	VPUNPCKHBW   Y5, Y3, Y4
 	VPUNPCKLBW   Y5, Y3, Y3
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X1, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y1, (CX)(R10*1)
-	VPCMPEQB     Y0, Y1, Y1
-	VPMOVMSKB    Y1, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 768(SI)
-	ADDL         R15, 772(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1792(SI)
-	ADDL         R15, 1796(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X2, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y2, (CX)(R10*1)
-	VPCMPEQB     Y0, Y2, Y2
-	VPMOVMSKB    Y2, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 832(SI)
-	ADDL         R15, 836(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1856(SI)
-	ADDL         R15, 1860(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X3, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y3, (CX)(R10*1)
-	VPCMPEQB     Y0, Y3, Y3
-	VPMOVMSKB    Y3, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 896(SI)
-	ADDL         R15, 900(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1920(SI)
-	ADDL         R15, 1924(SI)
-	ADDQ         R11, R9
-	LEAQ         (R9)(R12*1), R10
-	VMOVDQU      X4, (CX)(R9*1)
-	VEXTRACTI128 $0x01, Y4, (CX)(R10*1)
-	VPCMPEQB     Y0, Y4, Y4
-	VPMOVMSKB    Y4, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R9, 960(SI)
-	ADDL         R15, 964(SI)
-	SHRL         $0x10, R14
-	MOVL         R14, R15
-	ORL          R8, R15
-	TZCNTL       R15, R15
-	MOVL         R10, 1984(SI)
-	ADDL         R15, 1988(SI)
-	ADDQ         R11, R9
-	ADDQ         BX, DX
-	ADDQ         $0x08, SI
+	VPUNPCKHBW   Y3, Y2, Y5
+	VPUNPCKLBW   Y3, Y2, Y2
+	VPUNPCKHBW   Y4, Y6, Y3
+	VPUNPCKLBW   Y4, Y6, Y6
+	VMOVDQU      X2, (DI)
+	VEXTRACTI128 $0x01, Y2, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X5, (DI)
+	VEXTRACTI128 $0x01, Y5, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X6, (DI)
+	VEXTRACTI128 $0x01, Y6, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X3, (DI)
+	VEXTRACTI128 $0x01, Y3, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      96(R11), Y2
+	VMOVDQU      224(R11), Y5
+	VMOVDQU      352(R11), Y6
+	VMOVDQU      480(R11), Y3
+	VPUNPCKHBW   Y6, Y2, Y4
+	VPUNPCKLBW   Y6, Y2, Y2
+	VPUNPCKHBW   Y3, Y5, Y6
+	VPUNPCKLBW   Y3, Y5, Y5
+	VPUNPCKHBW   Y5, Y2, Y3
+	VPUNPCKLBW   Y5, Y2, Y2
+	VPUNPCKHBW   Y6, Y4, Y5
+	VPUNPCKLBW   Y6, Y4, Y4
+	VMOVDQU      X2, (DI)
+	VEXTRACTI128 $0x01, Y2, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X3, (DI)
+	VEXTRACTI128 $0x01, Y3, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X4, (DI)
+	VEXTRACTI128 $0x01, Y4, (DI)(R9*1)
+	ADDQ         R8, DI
+	VMOVDQU      X5, (DI)
+	VEXTRACTI128 $0x01, Y5, (DI)(R9*1)
+	ADDQ         R8, DI
+	ADDQ         DX, CX
+	ADDQ         $0x20, BX
 	ADDQ         $0x20, AX
-	INCQ         DI
-	CMPQ         DI, $0x08
+	INCQ         SI
+	CMPQ         SI, $0x08
 	JLT          row
 	VZEROUPPER
 	RET

@@ -16,8 +16,8 @@ func gather(into *lanes, text []byte, values *group, offset int) int {
 	return gatherPortably(into, text, values, offset)
 }
 
-func scatter(from *lanes, used int, text []byte, stride int, values *group) {
-	scatterPortably(from, used, text, stride, values)
+func scatter(from *lanes, used int, text []byte, stride int, sizes *lane) {
+	scatterPortably(from, used, text, stride, sizes)
 }
 
 func surveyLanes(some []lane, into *[lanesAtOnce]survey) { surveyPortably(some, into) }

@@ -95,13 +95,13 @@ func TestLanesMatchTheirTwins(t *testing.T) {
 		}
 
 		const stride = 2 * lanesAtOnce
-		used, scattered, twins := 1+random.IntN(lanesAtOnce), group{}, group{}
+		used, sizes, twinSizes := 1+random.IntN(lanesAtOnce), lane{}, lane{}
 		own, twin := make([]byte, groupSize*stride), make([]byte, groupSize*stride)
-		scatter(&got, used, own, stride, &scattered)
-		scatterPortably(&want, used, twin, stride, &twins)
-		for i, v := range scattered {
-			if v != twins[i] || !bytes.Equal(v.in(own), v.in(twin)) {
-				t.Fatalf("value %d is scattered as %q, want %q", i, v.in(own), twins[i].in(twin))
+		scatter(&got, used, own, stride, &sizes)
+		scatterPortably(&want, used, twin, stride, &twinSizes)
+		for i := range groupSize {
+			if value, twinValue := own[i*stride:][:*sizes.at(i)], twin[i*stride:][:*twinSizes.at(i)]; !bytes.Equal(value, twinValue) {
+				t.Fatalf("value %d is scattered as %q, want %q", i, value, twinValue)
 			}
 		}
 
