@@ -299,7 +299,17 @@ func (it *Item) Batch(b *Batch, into *component.Decoded) error {
 	b.read(head)
 	var like record.Record
 	var alike uint64
-	for range it.Records {
+	for left := it.Records; left > 0; left-- {
+		if alike == uint64(left) && into.Lines != nil {
+			taken, length := addAlike(into, lines[start:], &like)
+			if taken > left {
+				return errDamaged("a record", record.ErrDamaged)
+			}
+			left, alike, start = left-taken, alike-uint64(taken), start+length
+			if left == 0 {
+				break
+			}
+		}
 		like.Line++
 		like.Extra, like.Fault = nil, nil
 		var text []byte
@@ -332,6 +342,18 @@ func (it *Item) Batch(b *Batch, into *component.Decoded) error {
 		into.Add(r)
 	}
 	return nil
+}
+
+// addAlike adds the first lines, for as long as they are usual, as records that follow another.
+func addAlike(into *component.Decoded, lines []byte, last *record.Record) (count, length int) {
+	before := len(into.Records)
+	into.Records, length = into.Arena.Lines(into.Records, into.Lines, lines, last.Origin, last.Line+1)
+	added := into.Records[before:]
+	for _, r := range added {
+		r.Time, r.Input = last.Time, last.Input
+	}
+	last.Line += int64(len(added))
+	return len(added), length
 }
 
 // readFlagged returns the text of a record that has a fault.

@@ -12,6 +12,9 @@ type column struct {
 	name   columnName
 	number int
 	values []span
+	// planes has those of its coding. arePrepared says that they have been made as for asPlanes.
+	planes      []byte
+	arePrepared bool
 }
 
 // A columnName is the lead before the values, and how often that came earlier in their line.
@@ -41,7 +44,7 @@ const (
 
 // A columnCoder writes a frame's columns.
 type columnCoder struct {
-	lines, text, planes []byte
+	lines, text []byte
 	// best has what was last found to suit each column.
 	best   map[columnName]trial
 	frames int
@@ -63,73 +66,92 @@ func (w *columnCoder) begin(lines []byte) {
 		w.best = map[columnName]trial{}
 	}
 	w.frames++
-	w.lines, w.text, w.planes = lines, w.text[:0], w.planes[:0]
+	w.lines, w.text = lines, w.text[:0]
+}
+
+// prepare makes the planes of the columns that those have suited. It takes a group of each in turn, since neighbours share cache lines.
+func (w *columnCoder) prepare(columns []*column) {
+	longest := 0
+	for _, c := range columns {
+		c.arePrepared = w.best[c.name].coding == asPlanes
+		longest = max(longest, len(c.values))
+	}
+	for from := 0; from < longest; from += groupSize {
+		for _, c := range columns {
+			if c.arePrepared && from < len(c.values) {
+				c.arePrepared = w.addGroup(c, from)
+			}
+		}
+	}
 }
 
 func (w *columnCoder) add(c *column) {
 	const fewValues = 32
 	if len(c.values) < fewValues {
-		w.write(asText, c.values)
+		w.write(asText, c)
 		return
 	}
 	// Many more values may have repeats that a few did not.
-	if best := w.best[c.name]; len(c.values) <= 2*best.values && w.write(best.coding, c.values) {
+	if best := w.best[c.name]; len(c.values) <= 2*best.values && w.write(best.coding, c) {
 		return
 	}
-	best := trial{w.choose(c.values), len(c.values)}
+	best := trial{w.choose(c), len(c.values)}
 	w.best[c.name] = best
-	w.write(best.coding, c.values)
+	w.write(best.coding, c)
 }
 
 // choose tries the codings from the quickest on. A slower one must save enough to be worth its time.
-func (w *columnCoder) choose(values []span) coding {
+func (w *columnCoder) choose(c *column) coding {
 	best, least := asText, largestContent-1
 	for _, next := range [...]coding{asPlanes, asDictionary, asText} {
-		limit := least - least/4 - len(values)
+		limit := least - least/4 - len(c.values)
 		if limit <= 0 {
 			break
 		}
-		if size, fits := w.sizeAs(next, values); fits && size < limit {
+		if size, fits := w.sizeAs(next, c); fits && size < limit {
 			best, least = next, size
 		}
 	}
 	return best
 }
 
-func (w *columnCoder) sizeAs(how coding, values []span) (size int, fits bool) {
-	text, planes := len(w.text), len(w.planes)
-	fits = w.write(how, values)
+func (w *columnCoder) sizeAs(how coding, c *column) (size int, fits bool) {
+	text := len(w.text)
+	fits = w.write(how, c)
 	w.zipped = compressor().EncodeAll(w.text[text:], w.zipped[:0])
-	size = len(w.zipped) + len(w.planes) - planes
-	w.text, w.planes = w.text[:text], w.planes[:planes]
-	return size, fits
+	w.text = w.text[:text]
+	return len(w.zipped) + len(c.planes), fits
 }
 
 // A column's text starts with its coding, its count of values, and the sizes of the rest of its text and of its planes.
 const columnHeader = 1 + 4 + 4 + 4
 
-// write adds nothing if the values do not fit the coding.
-func (w *columnCoder) write(how coding, values []span) (fits bool) {
-	text, planes := len(w.text), len(w.planes)
+// write adds to the text, unless the values do not fit the coding, and sets the column's planes.
+func (w *columnCoder) write(how coding, c *column) (fits bool) {
+	values, text := c.values, len(w.text)
 	w.text = append(w.text, make([]byte, columnHeader)...)
+	c.arePrepared = c.arePrepared && how == asPlanes
+	if !c.arePrepared {
+		c.planes = c.planes[:0]
+	}
 	switch how {
 	case asText:
 		w.writeText(values)
 		fits = true
 	case asPlanes:
-		fits = w.writePlanes(values)
+		fits = c.arePrepared || w.writePlanes(c)
 	case asDictionary:
-		fits = w.writeDictionary(values)
+		fits = w.writeDictionary(c)
 	}
 	if !fits {
-		w.text, w.planes = w.text[:text], w.planes[:planes]
+		w.text = w.text[:text]
 		return false
 	}
 	own := w.text[text:]
 	own[0] = byte(how)
 	binary.BigEndian.PutUint32(own[1:], uint32(len(values)))
 	binary.BigEndian.PutUint32(own[5:], uint32(len(own)-columnHeader))
-	binary.BigEndian.PutUint32(own[9:], uint32(len(w.planes)-planes))
+	binary.BigEndian.PutUint32(own[9:], uint32(len(c.planes)))
 	return true
 }
 
@@ -153,6 +175,9 @@ type storedColumn struct {
 	// These are memory for them.
 	group *group
 	own   []byte
+	// stride and sizes are how group was last laid out, as it mostly is again.
+	stride int
+	sizes  lane
 }
 
 // open takes a column's share of the rest of a frame's text and planes.

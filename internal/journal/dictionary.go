@@ -40,11 +40,11 @@ func (d *dictionary) number(text []byte, values []span) (fits bool) {
 	return false
 }
 
-func (w *columnCoder) writeDictionary(values []span) (fits bool) {
+func (w *columnCoder) writeDictionary(c *column) (fits bool) {
 	d, lanes := &w.dictionary, w.lanes[:2]
 	d.known.Reset()
 	d.entries = d.entries[:0]
-	for some := range slices.Chunk(values, groupSize) {
+	for some := range slices.Chunk(c.values, groupSize) {
 		if !d.number(w.lines, some) {
 			return false
 		}
@@ -52,7 +52,7 @@ func (w *columnCoder) writeDictionary(values []span) (fits bool) {
 		for i, n := range d.numbers[:len(some)] {
 			*lanes[0].at(i), *lanes[1].at(i) = byte(n), byte(n>>8)
 		}
-		w.planes = appendLanes(w.planes, lanes, len(some))
+		c.planes = appendLanes(c.planes, lanes, len(some))
 	}
 	w.writeText(d.entries)
 	return true

@@ -85,11 +85,17 @@ func (p *packer) pack(dst []byte, c Content) []byte {
 		w.text = binary.AppendUvarint(binary.AppendUvarint(w.text, uint64(s.template)), uint64(s.lines))
 	}
 	w.text = binary.AppendUvarint(record.AppendBytes(w.text, p.loose), uint64(len(p.columns)))
+	w.prepare(p.columns)
+	planes := 0
 	for _, column := range p.columns {
 		w.add(column)
+		planes += len(column.planes)
 	}
-	dst = p.appendText(binary.AppendUvarint(dst, uint64(len(c.lines))), w.text, len(w.planes))
-	return append(dst, w.planes...)
+	dst = p.appendText(binary.AppendUvarint(dst, uint64(len(c.lines))), w.text, planes)
+	for _, column := range p.columns {
+		dst = append(dst, column.planes...)
+	}
+	return dst
 }
 
 // appendText adds its size, and then the text itself, or something shorter if it is compressed.
@@ -213,7 +219,7 @@ func (p *packer) columnOf(name columnName) *column {
 		p.columns[number] = new(column)
 	}
 	c := p.columns[number]
-	*c = column{name: name, number: number, values: c.values[:0]}
+	*c = column{name: name, number: number, values: c.values[:0], planes: c.planes[:0]}
 	p.named[name] = c
 	return c
 }

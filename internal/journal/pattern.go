@@ -1,15 +1,15 @@
 package journal
 
 import (
-	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // A pattern is the text of some leads, with gaps for values whose widths are known. If a value has
 // another width, its line fails at a later lead, or else is split in a way that serves as well.
 type pattern struct {
 	size int
-	// mask has zeros in the gaps and, as text does, from size up to a whole number of blocks.
+	// mask has zeros in the gaps and, as text does, in a block past its size.
 	text, mask []byte
 }
 
@@ -18,15 +18,18 @@ const patternBlock = 32
 // patternOf takes the first leads, for as long as they have widths.
 func patternOf(leads []lead) *pattern {
 	p := new(pattern)
-	addGap := func(size int) {
-		p.text, p.mask = append(p.text, make([]byte, size)...), append(p.mask, make([]byte, size)...)
+	leads = leads[:slices.IndexFunc(leads, func(l lead) bool { return l.width == varying })]
+	for _, l := range leads {
+		p.size += len(l.text) + l.width
 	}
-	for i := 0; leads[i].width != varying; i++ {
-		p.text, p.mask = append(p.text, leads[i].text...), append(p.mask, bytes.Repeat([]byte{0xff}, len(leads[i].text))...)
-		addGap(leads[i].width)
+	p.text, p.mask = make([]byte, p.size+patternBlock), make([]byte, p.size+patternBlock)
+	at := 0
+	for _, l := range leads {
+		for i := range copy(p.text[at:], l.text) {
+			p.mask[at+i] = 0xff
+		}
+		at += len(l.text) + l.width
 	}
-	p.size = len(p.text)
-	addGap(patternBlock - p.size%patternBlock)
 	return p
 }
 

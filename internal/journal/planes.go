@@ -17,16 +17,18 @@ type (
 	lanes [lanesAtOnce]lane
 )
 
-func (w *columnCoder) writePlanes(values []span) (fits bool) {
-	for some := range slices.Chunk(values, groupSize) {
-		if !w.writeGroup(some) {
+func (w *columnCoder) writePlanes(c *column) (fits bool) {
+	for from := 0; from < len(c.values); from += groupSize {
+		if !w.addGroup(c, from) {
 			return false
 		}
 	}
 	return true
 }
 
-func (w *columnCoder) writeGroup(values []span) (fits bool) {
+// addGroup adds to a column's planes the group that begins with one of its values.
+func (w *columnCoder) addGroup(c *column, from int) (fits bool) {
+	values := c.values[from:min(from+groupSize, len(c.values))]
 	count := len(values)
 	if count < groupSize {
 		var padded group
@@ -39,12 +41,12 @@ func (w *columnCoder) writeGroup(values []span) (fits bool) {
 	if width > widestInPlanes {
 		return false
 	}
-	w.planes = append(w.planes, byte(width))
+	c.planes = append(c.planes, byte(width))
 	for offset := 0; offset < width; offset += lanesAtOnce {
 		if offset > 0 {
 			gather(&w.lanes, w.lines, (*group)(values), offset)
 		}
-		w.planes = appendLanes(w.planes, w.lanes[:min(width-offset, lanesAtOnce)], count)
+		c.planes = appendLanes(c.planes, w.lanes[:min(width-offset, lanesAtOnce)], count)
 	}
 	return true
 }
@@ -65,10 +67,23 @@ func (c *storedColumn) readPlanes(spare *lanes) (ok bool) {
 		}
 		scatter(spare, used, c.own[offset:], stride, &sizes)
 	}
-	for i := range c.group {
-		c.group[i] = span{uint32(i * stride), uint32(*sizes.at(i))}
+	if stride == 0 || stride != c.stride || sizes != c.sizes {
+		c.stride, c.sizes = stride, sizes
+		c.group.layOut(uint32(stride), &sizes)
 	}
 	return true
+}
+
+// layOut puts the values at even distances.
+func (g *group) layOut(stride uint32, sizes *lane) {
+	const rows = len(lane{})
+	for row := range rows {
+		start := uint32(row) * stride
+		for i, size := range sizes[row].bytes() {
+			g[i*rows+row] = span{start, uint32(size)}
+			start += uint32(rows) * stride
+		}
+	}
 }
 
 // gatherPortably fills lanes with the values' bytes from an offset on, and returns the size of the longest value.
