@@ -179,13 +179,14 @@ func (s *Shard) fetchSlots(items []Item) {
 
 // fetchEntries guesses at some items' entries, and starts on those.
 func (s *Shard) fetchEntries(items []Item) {
-	var lines [block]uintptr
+	var lines [2 * block]uintptr
 	for i := range items {
 		it := &items[i]
 		it.Entry = s.cells.likely(it.entryHash)
-		lines[i] = uintptr(unsafe.Pointer(it.Entry))
+		entry := uintptr(unsafe.Pointer(it.Entry))
+		lines[2*i], lines[2*i+1] = entry, entry+unsafe.Offsetof(it.Entry.flags)
 	}
-	cpu.PrefetchEach(lines[:len(items)])
+	cpu.PrefetchEach(lines[:2*len(items)])
 }
 
 // fetchParts starts on what lies at a depth in some items' values. It reports false if the first few have nothing there.

@@ -29,8 +29,6 @@ type Entry struct {
 	queuedAt   int32 // position in the timer queue, from 1, or isReady
 	storedDue  record.Time
 	storedRank uint64
-	// With this, what a lookup reads is in one cache line.
-	_ [24]byte
 }
 
 const (
