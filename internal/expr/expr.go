@@ -84,23 +84,6 @@ func (e *Expr) Test(r *record.Record) (bool, error) {
 // Evaluator returns Eval for a caller that only asks whether it fails, and not why.
 func (e *Expr) Evaluator() func(*record.Record) (record.Value, error) { return e.eval }
 
-// Select tests records up to the first that fails, and counts them. It returns those that pass, in a buffer's memory.
-func (e *Expr) Select(buffer, records []*record.Record) (passing []*record.Record, tested int) {
-	passing = slices.Grow(buffer[:0], len(records))[:len(records)]
-	count := 0
-	for i, r := range records {
-		holds, err := e.holds(r)
-		if err != nil {
-			return passing[:count], i
-		}
-		passing[count] = r
-		if holds {
-			count++
-		}
-	}
-	return passing[:count], len(records)
-}
-
 type compiler struct {
 	schema *record.Schema
 	format record.TimeFormat

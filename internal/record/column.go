@@ -6,6 +6,7 @@ import "bytes"
 // Numbers, each times 10^Exponent or, if Times is set, a Time.
 type Column struct {
 	// Codes has the index of each row's entry. If it is nil, each row has an entry of its own.
+	// Entries that have codes never change, and their memory is not used again while anything points to it.
 	Codes    []int32
 	Values   []Value
 	Numbers  []int64

@@ -26,7 +26,7 @@ func (c *config) Settings() []component.Setting {
 
 func (c *config) Build(b *component.Build) (component.Step, error) {
 	condition, err := expr.Compile(c.condition, b)
-	newFilter := func() component.Transform { return &filter{condition: condition} }
+	newFilter := func() component.Transform { return &filter{condition: condition, selector: condition.NewSelector()} }
 	return component.Step{Flow: component.Flow{Kind: component.Edits}, NewTransform: newFilter}, err
 }
 
@@ -34,7 +34,7 @@ const dropReason = "filtered"
 
 type filter struct {
 	condition *expr.Expr
-	passing   []*record.Record
+	selector  *expr.Selector
 }
 
 func (f *filter) Process(out *component.Emitter, r *record.Record) error {
@@ -48,9 +48,9 @@ func (f *filter) Process(out *component.Emitter, r *record.Record) error {
 }
 
 func (f *filter) ProcessRun(out *component.Emitter, records []*record.Record) (done int) {
-	f.passing, done = f.condition.Select(f.passing, records)
-	out.PassAll(f.passing)
-	if dropped := done - len(f.passing); dropped > 0 {
+	passing, done := f.selector.Select(records)
+	out.PassAll(passing)
+	if dropped := done - len(passing); dropped > 0 {
 		out.Dropped.Add(dropReason, int64(dropped))
 	}
 	return done
