@@ -37,9 +37,14 @@ func (d *Decimals) At(row int) Number { return Number{coef: d.Coefs[row], exp: d
 // Read is ShortNumber for each record. It reports whether they all had one.
 func (d *Decimals) Read(f *Field, records []*Record) (all bool) {
 	d.Resize(len(records))
+	return d.ReadBlock(0, f, records)
+}
+
+// ReadBlock is Read for the records of some of the rows, from the first.
+func (d *Decimals) ReadBlock(first int, f *Field, records []*Record) (all bool) {
 	all = true
-	for row := 0; row < len(records); {
-		rest, coefs, exps := records[row:], d.Coefs[row:], d.Exps[row:]
+	for row := first; row < first+len(records); {
+		rest, coefs, exps := records[row-first:], d.Coefs[row:], d.Exps[row:]
 		run, areRead := 0, true
 		switch span := f.span(rest[0]); {
 		case span.maySpellNumber():

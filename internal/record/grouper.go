@@ -6,12 +6,20 @@ import "slices"
 // group have the same key, but one key may have several groups, as when it is spelled
 // in two ways. It serves one goroutine.
 type Grouper struct {
-	groups, codes []int32
-	count         int
-	values, pairs Interner
-	// dense numbers the entries of dictionary.
-	dense      []int32
+	fields []fieldCoder
+	groups []int32
+	count  int
+	pairs  Interner
+	dense  []int32
+}
+
+// A fieldCoder gives each record the number of its value in one field.
+type fieldCoder struct {
+	codes  []int32
+	values Interner
+	// ofEntry has one more than the number of each entry of dictionary that has been seen.
 	dictionary *Column
+	ofEntry    []int32
 
 	texts     [gatheredAtOnce]InlineText
 	selection selection
@@ -20,35 +28,47 @@ type Grouper struct {
 // MostGroups is how many groups a batch may have.
 const MostGroups = 2048
 
-// Group returns each record's group, numbered from 0 in order of first appearance, and
-// how many there are. It gives up, and returns nil, once there are more than most.
-func (g *Grouper) Group(key Key, records []*Record, most int) (groups []int32, count int) {
+// Group returns each record's group, numbered from 0 in order of first appearance, and how many there are.
+// It gives up, and returns nil, once there are more than most. It calls alongside for one block
+// of the records after another, while that is in the nearest cache, with the index of the block's first.
+func (g *Grouper) Group(key Key, records []*Record, most int, alongside func(first int, block []*Record)) (groups []int32, count int) {
 	most = min(most, MostGroups)
-	g.groups, g.count = slices.Grow(g.groups[:0], len(records))[:len(records)], 1
-	if len(key) == 0 {
-		clear(g.groups)
+	g.fields = slices.Grow(g.fields[:0], len(key))[:len(key)]
+	for i := range g.fields {
+		g.fields[i].begin(len(records))
 	}
-	for i, f := range key {
-		g.codes = slices.Grow(g.codes[:0], len(records))[:len(records)]
-		g.values.Reset()
-		g.dictionary = nil
-		if !g.encode(f, records, most) {
-			return nil, 0
+	size := gatheredAtOnce
+	if len(records) > 0 && records[0].body == nil {
+		size = len(records) // typed columns are read without their records
+	}
+	for first := 0; first < len(records); first += size {
+		block := records[first:min(first+size, len(records))]
+		for i, f := range key {
+			if c := &g.fields[i]; !c.encode(f, block, c.codes[first:], most) {
+				return nil, 0
+			}
 		}
-		if i == 0 {
-			g.groups, g.codes, g.count = g.codes, g.groups, g.values.Len()
-		} else if !g.refine(most) {
+		alongside(first, block)
+	}
+	if len(key) == 0 {
+		g.groups = zeros(g.groups, len(records))
+		return g.groups, 1
+	}
+	g.groups, g.fields[0].codes, g.count = g.fields[0].codes, g.groups, g.fields[0].values.Len()
+	for i := 1; i < len(key); i++ {
+		if !g.refine(&g.fields[i], most) {
 			return nil, 0
 		}
 	}
 	return g.groups, g.count
 }
 
-// refine splits the groups by the codes.
-func (g *Grouper) refine(most int) bool {
-	codes := g.codes[:len(g.groups)]
-	if width := g.values.Len(); g.count*width <= 2*len(codes) {
-		groups, dense, count := g.groups, g.blankDense(g.count*width), int32(0)
+// refine splits the groups by a field's codes.
+func (g *Grouper) refine(by *fieldCoder, most int) bool {
+	codes := by.codes[:len(g.groups)]
+	if width := by.values.Len(); g.count*width <= 2*len(codes) {
+		g.dense = zeros(g.dense, g.count*width)
+		groups, dense, count := g.groups, g.dense, int32(0)
 		for i, group := range groups {
 			number := &dense[int(group)*width+int(codes[i])]
 			if *number == 0 {
@@ -71,40 +91,45 @@ func (g *Grouper) refine(most int) bool {
 	return true
 }
 
-func (g *Grouper) blankDense(size int) []int32 {
-	g.dense = slices.Grow(g.dense[:0], size)[:size]
-	clear(g.dense)
-	return g.dense
+// zeros returns so many, in the memory of a list.
+func zeros(list []int32, size int) []int32 {
+	list = slices.Grow(list[:0], size)[:size]
+	clear(list)
+	return list
 }
 
-// encode gives each record the number of its value in a field.
-func (g *Grouper) encode(f *Field, records []*Record, most int) bool {
-	codes := g.codes[:len(records)]
-	for i := 0; i < len(records) && g.values.Len() <= most; {
+func (c *fieldCoder) begin(records int) {
+	c.codes, c.dictionary = slices.Grow(c.codes[:0], records)[:records], nil
+	c.values.Reset()
+}
+
+// encode reports whether the values are still few enough.
+func (c *fieldCoder) encode(f *Field, records []*Record, codes []int32, most int) bool {
+	for i := 0; i < len(records) && c.values.Len() <= most; {
 		r := records[i]
 		switch span := f.span(r); {
 		case span.canGather(r, ownText):
-			i += g.encodeTexts(f, records[i:], codes[i:], most)
-		case span.form() == formColumn && r.view.columns[span.start()].isSmallDictionary(len(records)):
-			i += g.encodeEntries(&r.view.columns[span.start()], records[i:], codes[i:], most)
+			i += c.encodeTexts(f, records[i:], codes[i:], most)
+		case span.form() == formColumn && r.view.columns[span.start()].isSmallDictionary(len(c.codes)):
+			i += c.encodeEntries(&r.view.columns[span.start()], records[i:], codes[i:], most)
 		default:
-			codes[i] = g.internValue(f.Get(r))
+			codes[i] = c.internValue(f.Get(r))
 			i++
 		}
 	}
-	return g.values.Len() <= most
+	return c.values.Len() <= most
 }
 
 // encodeTexts encodes some of the first records, whose values are short text, and counts them.
-func (g *Grouper) encodeTexts(f *Field, records []*Record, codes []int32, most int) int {
-	count := f.gather(g.texts[:], records[:min(len(records), gatheredAtOnce)], ownText, alignedLeft)
-	texts := g.texts[:count]
-	for i := 0; g.values.Len() <= most; i++ {
-		i += g.values.Recall(texts[i:], codes[i:])
+func (c *fieldCoder) encodeTexts(f *Field, records []*Record, codes []int32, most int) int {
+	count := f.gather(c.texts[:], records[:min(len(records), gatheredAtOnce)], ownText, alignedLeft)
+	texts := c.texts[:count]
+	for i := 0; c.values.Len() <= most; i++ {
+		i += c.values.Recall(texts[i:], codes[i:])
 		if i == count {
 			break
 		}
-		codes[i] = g.values.Intern(texts[i])
+		codes[i] = c.values.Intern(texts[i])
 	}
 	return count
 }
@@ -112,20 +137,20 @@ func (g *Grouper) encodeTexts(f *Field, records []*Record, codes []int32, most i
 func (c *Column) isSmallDictionary(rows int) bool { return c.Codes != nil && c.entries() <= rows }
 
 // encodeEntries encodes the first records, for as long as they share a view, and counts them.
-func (g *Grouper) encodeEntries(column *Column, records []*Record, codes []int32, most int) int {
-	rows := g.selection.of(records)
+func (c *fieldCoder) encodeEntries(column *Column, records []*Record, codes []int32, most int) int {
+	rows := c.selection.of(records)
 	codes = codes[:len(rows)]
 	pick(codes, column.Codes, rows)
-	if column != g.dictionary {
-		g.dictionary = column
-		g.blankDense(column.entries())
+	if column != c.dictionary {
+		c.dictionary = column
+		c.ofEntry = zeros(c.ofEntry, column.entries())
 	}
-	for i := 0; g.values.Len() <= most; {
-		i += renumber(codes[i:], g.dense)
+	for i := 0; c.values.Len() <= most; {
+		i += renumber(codes[i:], c.ofEntry)
 		if i == len(codes) {
 			break
 		}
-		g.dense[codes[i]] = 1 + g.internValue(column.entry(int(codes[i])))
+		c.ofEntry[codes[i]] = 1 + c.internValue(column.entry(int(codes[i])))
 	}
 	return len(rows)
 }
@@ -142,11 +167,11 @@ func renumber(codes, numbers []int32) int {
 	return len(codes)
 }
 
-func (g *Grouper) internValue(v Value) int32 {
+func (c *fieldCoder) internValue(v Value) int32 {
 	if v.form == formDecimal || v.form <= formTrue || v.form == formTime {
-		return g.values.Intern(InlineText{uint64(v.size), isNoText | uint64(v.form)<<32 | uint64(uint32(v.exp))})
+		return c.values.Intern(InlineText{uint64(v.size), isNoText | uint64(v.form)<<32 | uint64(uint32(v.exp))})
 	}
 	var buf [64]byte
 	part := AppendKeyPart(buf[:0], v)
-	return g.values.InternText(part[:len(part)-1])
+	return c.values.InternText(part[:len(part)-1])
 }

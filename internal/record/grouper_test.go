@@ -10,7 +10,7 @@ import (
 // checkGroups fails unless each group has one key, and groups are numbered as they first appear.
 func checkGroups(t *testing.T, key Key, records []*Record, mostSpellings int) {
 	t.Helper()
-	groups, count := new(Grouper).Group(key, records, MostGroups)
+	groups, count := new(Grouper).Group(key, records, MostGroups, func(int, []*Record) {})
 	var keys []string
 	distinct := map[string]bool{}
 	for i, r := range records {
@@ -63,7 +63,7 @@ func TestTypedRowsAreGroupedAcrossDictionaries(t *testing.T) {
 		records = arena.TypedRows(records, table, columns, []int{0, 1}, 100, nil, 1)
 	}
 	checkGroups(t, key, records, 1)
-	if groups, _ := new(Grouper).Group(key, records, 5); groups != nil {
+	if groups, _ := new(Grouper).Group(key, records, 5, func(int, []*Record) {}); groups != nil {
 		t.Error("it went on past the most groups")
 	}
 }

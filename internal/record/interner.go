@@ -66,9 +66,9 @@ func (t *Interner) Recall(texts []InlineText, numbers []int32) int {
 
 // Intern returns a text's number.
 func (t *Interner) Intern(text InlineText) int32 {
-	// A text that is not in its first place is a mispredicted branch, so few places are taken.
-	const placesEach = 16
-	if placesEach*len(t.texts) >= len(t.places) {
+	// A text that is not in its first place is a mispredicted branch, so few are taken while that costs little.
+	const small = 1 << 16
+	if 4*len(t.texts) >= len(t.places) || 16*len(t.texts) >= len(t.places) && len(t.places) < small {
 		t.grow()
 	}
 	place, number := find(text, t.texts, t.places, t.shift)

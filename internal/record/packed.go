@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unsafe"
 )
@@ -22,19 +23,15 @@ func (p Packed) Append(v Value) Packed {
 // AppendColumn adds a value for each of some lines, from every so many of the spans that a Scanner found in them. Each line
 // is a span of text, which has Padding. It also returns a bit for each Kind that they have, and the length of the longest.
 func (p Packed) AppendColumn(text []byte, lines, spans []Span, stride int) (_ Packed, found uint8, longest int) {
-	var forms, heads uint32
-	for i := 0; i < len(spans); i += stride {
-		head := uint32(spans[i])
-		forms |= 1 << (head & 15)
-		heads = max(heads, head)
-	}
-	for form, kind := range kinds {
-		found |= uint8(forms>>form&1) << kind
+	longer, forms, heads := p.appendSmallValues(text, lines, spans, stride)
+	for ; forms != 0; forms &= forms - 1 {
+		found |= 1 << kinds[bits.TrailingZeros32(forms)&15]
 	}
 	longest = Span(heads).size()
-	if longest <= 2*shortText {
-		return p.appendSmallValues(text, lines, spans, stride), found, longest
+	if longest <= smallValue {
+		return longer, found, longest
 	}
+	p = longer[:len(p)]
 	for i, line := range lines {
 		span := spans[i*stride]
 		p = append(binary.AppendUvarint(p, uint64(uint32(span))), span.untyped(text[line.start():]).bytes()...)
@@ -42,8 +39,11 @@ func (p Packed) AppendColumn(text []byte, lines, spans []Span, stride int) (_ Pa
 	return p, found, longest
 }
 
-// appendSmallValues gives every value a head of two bytes and copies a block of fixed size, so that it needs no branch.
-func (p Packed) appendSmallValues(text []byte, lines, spans []Span, stride int) Packed {
+const smallValue = 2 * shortText
+
+// appendSmallValues gives every value a head of two bytes and copies a block of fixed size, so that it needs no branch. It
+// also returns a bit for each of their forms, and their greatest head. If that is of no small value, the list is of no use.
+func (p Packed) appendSmallValues(text []byte, lines, spans []Span, stride int) (_ Packed, forms, heads uint32) {
 	type room struct {
 		head [2]byte
 		text [2][shortText]byte
@@ -52,12 +52,14 @@ func (p Packed) appendSmallValues(text []byte, lines, spans []Span, stride int) 
 	source, packed, end := unsafe.Pointer(&text[0]), unsafe.Pointer(unsafe.SliceData(p)), len(p)
 	for i, line := range lines {
 		span := spans[i*stride]
+		forms |= 1 << (span & 15)
+		heads = max(heads, uint32(span))
 		from, to := (*[2][shortText]byte)(unsafe.Add(source, line>>32+span>>32)), (*room)(unsafe.Add(packed, end))
 		to.head[0], to.head[1] = byte(span)|0x80, byte(span>>7)
 		to.text[0], to.text[1] = from[0], from[1]
-		end += len(to.head) + span.size()
+		end += len(to.head) + min(span.size(), smallValue)
 	}
-	return p[:end]
+	return p[:end], forms, heads
 }
 
 // Take splits off enough values to fill a list.

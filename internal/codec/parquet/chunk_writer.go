@@ -52,7 +52,8 @@ type bounds struct {
 
 const (
 	pageSize       = 256 << 10
-	dictionarySize = 128 << 10
+	dictionarySize = 512 << 10
+	mostEntries    = 60_000
 )
 
 func (w *chunkWriter) begin() {
@@ -145,9 +146,11 @@ func (w *chunkWriter) codeInline(values record.Packed, rows int) (rest record.Pa
 
 // hasOutgrownCodes reports whether the dictionary is full, or has had enough values to show that few repeat.
 func (w *chunkWriter) hasOutgrownCodes() bool {
-	const trial = 2048
+	// So many repeats are to be expected among 40,000 values, which a dictionary can hold.
+	const trial, leastRepeats = 2048, 50
 	rows := int(w.about.NumValues) + len(w.levels)
-	return len(w.entries) > dictionarySize || rows == trial && w.dictionary.Len() > trial/10*9
+	isFull := len(w.entries) > dictionarySize || w.dictionary.Len() > mostEntries
+	return isFull || rows == trial && w.dictionary.Len() > trial-leastRepeats
 }
 
 func (w *chunkWriter) addToPage(cells []record.Value, stride int) {
@@ -241,8 +244,11 @@ func (w *chunkWriter) addEntry(v record.Value) {
 }
 
 func (b *bounds) widen(text []byte) {
-	if b.hasText && len(text) > 0 && len(b.leastText) > 0 && text[0] > b.leastText[0] && text[0] < b.greatestText[0] {
-		return
+	if b.hasText && min(len(text), len(b.leastText), len(b.greatestText)) >= 8 {
+		start := binary.BigEndian.Uint64
+		if start(text) > start(b.leastText) && start(text) < start(b.greatestText) {
+			return
+		}
 	}
 	if !b.hasText || bytes.Compare(text, b.leastText) < 0 {
 		b.leastText = append(b.leastText[:0], text...)

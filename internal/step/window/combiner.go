@@ -66,13 +66,14 @@ func (m *combiner) Combine(records []*record.Record) []component.Combined {
 		m.folder.ReadEach(records)
 		return nil
 	}
-	panes, keys := m.grouper.Group(m.key, records, len(records)/leastGain)
+	m.folder.Begin(len(records))
+	panes, keys := m.grouper.Group(m.key, records, len(records)/leastGain, m.folder.Read)
 	if panes == nil {
 		m.backOff()
 		m.folder.ReadEach(records)
 		return nil
 	}
-	m.folder.Read(records, panes)
+	m.folder.Exclude(panes)
 	m.assign(records, panes, keys)
 	sums := m.folder.Fold(panes, len(m.leaders))
 	for i, leader := range m.leaders {

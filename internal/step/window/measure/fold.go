@@ -19,7 +19,8 @@ type Folder struct {
 	plan    *Plan
 	columns []column
 	reading reading
-	// standing has NoPane for each record that ReadEach left to a Meter.
+	// metered lists the records that only a Meter can take. After ReadEach, standing has NoPane for those and any with long readings.
+	metered  []int
 	standing []int32
 	panes    []Pane
 	// totals and bounds are the memory of the panes.
@@ -48,30 +49,47 @@ type longReading struct {
 // NewFolder returns a folder for a plan that Folds.
 func (p *Plan) NewFolder() *Folder { return &Folder{plan: p, columns: make([]column, len(p.sources))} }
 
-// Read takes the readings of some records. In panes, which has an item for each, it puts
-// NoPane for those that must go through a Meter, since they are rejected or counted as skipped.
-func (f *Folder) Read(records []*record.Record, panes []int32) {
+// Begin makes room for so many records, which must then all be given to Read.
+func (f *Folder) Begin(records int) {
+	f.metered = f.metered[:0]
+	for i := range f.columns {
+		c := &f.columns[i]
+		c.Resize(records)
+		c.long, c.isWhole = c.long[:0], true
+	}
+}
+
+// Read takes the readings of some of the records, from the first.
+func (f *Folder) Read(first int, records []*record.Record) {
 	for i, s := range f.plan.sources {
 		c := &f.columns[i]
-		c.long = c.long[:0]
-		c.isWhole = s.plain && c.Read(s.field, records)
-		if c.isWhole {
+		if s.plain && c.ReadBlock(first, s.field, records) {
 			continue
 		}
-		c.Resize(len(records))
-		for row, r := range records {
+		c.isWhole = false
+		for j, r := range records {
+			row := first + j
 			isRead := s.plain && c.Exps[row] != record.NotShort
 			if !isRead && !f.read(s, r, c, row) {
-				panes[row] = NoPane
+				f.metered = append(f.metered, row)
 			}
 		}
 	}
 }
 
-// ReadEach is Read for records that will be given to Add or Take, one by one.
+// Exclude puts NoPane in panes for each record that must go through a Meter, since it is rejected or counted as skipped.
+func (f *Folder) Exclude(panes []int32) {
+	for _, row := range f.metered {
+		panes[row] = NoPane
+	}
+}
+
+// ReadEach reads a whole batch, whose records will be given to Add or Take one by one.
 func (f *Folder) ReadEach(records []*record.Record) {
+	f.Begin(len(records))
+	f.Read(0, records)
 	f.standing = blank(f.standing, len(records), 0)
-	f.Read(records, f.standing)
+	f.Exclude(f.standing)
 	for i := range f.columns {
 		for _, long := range f.columns[i].long {
 			f.standing[long.row] = NoPane
