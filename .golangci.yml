@@ -17,9 +17,9 @@ linters:
           list-mode: lax
           files: ["**/internal/record/**", "!$test"]
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
-        cpu-disk:
+        collector-cpu-disk:
           list-mode: lax
-          files: ["**/internal/cpu/**", "**/internal/disk/**", "!$test"]
+          files: ["**/internal/collector/**", "**/internal/cpu/**", "**/internal/disk/**", "!$test"]
           deny: [{pkg: github.com/weir-stream/weir/internal, desc: "it is not in a lower layer"}]
         storage:
           list-mode: lax

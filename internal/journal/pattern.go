@@ -36,7 +36,7 @@ func patternOf(leads []lead) *pattern {
 // matchPortably moves the first cursors past the pattern, for as long as it is there with more of their line after it, and counts them.
 // lines has room to be overrun.
 func matchPortably(lines []byte, p *pattern, cursors, ends []uint32) int {
-	word := binary.LittleEndian.Uint64
+	word := func(text []byte) uint64 { return binary.LittleEndian.Uint64(text) }
 	for i, at := range cursors {
 		if int(at)+p.size >= int(ends[i]) {
 			return i

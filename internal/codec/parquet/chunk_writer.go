@@ -245,8 +245,8 @@ func (w *chunkWriter) addEntry(v record.Value) {
 
 func (b *bounds) widen(text []byte) {
 	if b.hasText && min(len(text), len(b.leastText), len(b.greatestText)) >= 8 {
-		start := binary.BigEndian.Uint64
-		if start(text) > start(b.leastText) && start(text) < start(b.greatestText) {
+		start := binary.BigEndian.Uint64(text)
+		if start > binary.BigEndian.Uint64(b.leastText) && start < binary.BigEndian.Uint64(b.greatestText) {
 			return
 		}
 	}

@@ -49,6 +49,7 @@ func (e *stagingEncoder) EncodeInTurn(dst []byte, reject func(*record.Record, *r
 type piece struct {
 	offset, size int64
 	isBlock      bool
+	outlineSize  int64
 	from, to     int
 }
 
@@ -146,11 +147,11 @@ func (c *groupCutter) addText(offset int64) (int64, error) {
 
 // addBlock returns its size.
 func (c *groupCutter) addBlock(offset int64, head []byte) (int64, error) {
-	size, textSize := readBlockHead(head)
-	if size < blockHeadSize || size > c.file.Size()-offset {
+	size, textSize, outlineSize := readBlockHead(head)
+	if outlineSize < blockHeadSize || size < outlineSize || size > c.file.Size()-offset {
 		return 0, record.ErrDamaged
 	}
-	p := piece{offset: offset, size: size, isBlock: true, to: math.MaxInt}
+	p := piece{offset: offset, size: size, isBlock: true, outlineSize: outlineSize, to: math.MaxInt}
 	if textSize <= c.nextRoom() {
 		c.add(p, textSize)
 		return size, nil

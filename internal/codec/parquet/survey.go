@@ -67,8 +67,7 @@ func (s *survey) mayLearnFrom(c *blockColumn) bool {
 	if s.asked != "" || c.kinds&^s.kinds != 0 || c.kinds&isText != 0 && !s.notTime {
 		return true
 	}
-	has := func(b byte) bool { return bytes.IndexByte(c.values, b) >= 0 }
-	return c.kinds&isNumber != 0 && (s.isKey || c.longest > min(s.whole, int64Digits) || has('.') || has('e') || has('E'))
+	return c.kinds&isNumber != 0 && (s.isKey || c.longest > min(s.whole, int64Digits) || c.hasMarks)
 }
 
 func (s *survey) addAsked(v record.Value) {

@@ -64,24 +64,49 @@ func (t *table) column(name string) int {
 func (t *table) survey(group rowGroup) error {
 	splitter := t.newSplitter(func(name []byte) int { return t.column(string(name)) })
 	var cells []record.Value
-	return group.each(func(lines []byte) {
-		for len(lines) > 0 {
-			cells, lines = splitter.split(cells[:0], lines)
+	var buffer, columnBuffer []byte
+	for _, p := range group.pieces {
+		size := p.size
+		if p.isBlock {
+			size = p.outlineSize
+		}
+		stored, err := readStaged(group.file, &buffer, p.offset, size)
+		if err == nil && p.isBlock {
+			err = t.surveyBlock(stored, func(c *blockColumn) ([]byte, error) {
+				return readStaged(group.file, &columnBuffer, p.offset+int64(c.start), int64(c.valuesSize+c.codesSize))
+			})
+		}
+		if err != nil {
+			return err
+		}
+		for !p.isBlock && len(stored) > 0 {
+			cells, stored = splitter.split(cells[:0], stored)
 			for i := range cells {
 				t.surveys[i].add(cells[i])
 			}
 		}
-	}, t.surveyBlock)
+	}
+	return nil
 }
 
-func (t *table) surveyBlock(b *block) {
-	for _, c := range b.columns {
+// surveyBlock takes all of a block's rows, though some may be another group's.
+func (t *table) surveyBlock(outline []byte, read func(*blockColumn) ([]byte, error)) error {
+	var b block
+	if _, err := b.readOutline(outline); err != nil {
+		return err
+	}
+	for i := range b.columns {
+		c := &b.columns[i]
 		at := t.column(string(c.name))
-		if at < 0 {
+		if at < 0 || !t.surveys[at].mayLearnFrom(c) {
 			continue
 		}
-		if s := &t.surveys[at]; s.mayLearnFrom(&c) {
-			c.eachBatch(b.rows, s.addAll)
+		stored, err := read(c)
+		if err != nil {
+			return err
 		}
+		c.borrow(stored)
+		c.eachBatch(b.rows, t.surveys[at].addAll)
 	}
+	return nil
 }
