@@ -14,7 +14,7 @@ type logWriter struct {
 	bundle        bundle
 	packer        packer
 	frame         []byte
-	// unwritten is the end of the log, since the last multiple of writeEvery.
+	// unwritten is the end of the log, which size counts. The file gets it at the next multiple of writeEvery, or from complete.
 	unwritten []byte
 }
 

@@ -10,7 +10,7 @@ import (
 // one works on them. Each step of either waits for the last, and the processor can look only so
 // far ahead, so two short chains take half as long as one long one.
 
-// An InlineText is short text that has no zero byte, with zeros beside it.
+// An InlineText is short text with zeros beside it. Either the text has no zero byte, or Inline has put its size in the last byte.
 type InlineText struct{ low, high uint64 }
 
 const longestInline = 16
@@ -71,7 +71,7 @@ func (text InlineText) movedRight(bits uint) InlineText {
 	return InlineText{text.low << bits, text.high<<bits | text.low>>(64-bits)}
 }
 
-// Bytes returns text that is aligned left.
+// Bytes returns text that is aligned left, and did not come from Inline.
 func (text *InlineText) Bytes() []byte {
 	size := (bits.Len64(text.low) + 7) / 8
 	if text.high != 0 {
@@ -83,7 +83,7 @@ func (text *InlineText) Bytes() []byte {
 // NotInline stands for any text that is too long. No Interner knows it.
 var NotInline = InlineText{high: isNoText}
 
-// Inline returns the first bytes of some text, which may be any, and their count. There must be 16 to read.
+// Inline packs so many bytes of any text together with their count, or returns NotInline. There must be 16 to read.
 func Inline(text []byte, size int) InlineText {
 	if uint(size) >= longestInline {
 		return NotInline

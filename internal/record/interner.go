@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// An Interner numbers up to 65,535 texts from 0, in order of first appearance. The zero Interner is empty.
+// An Interner numbers texts from 0, in order of first appearance. The zero Interner is empty.
+// Its caller must stop at 65,535, since nothing here checks, and more would be given wrong numbers.
 type Interner struct {
 	texts []InlineText
 	// places has, by hash, one more than each text's number. shift takes a hash to its first place.

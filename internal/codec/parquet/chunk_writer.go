@@ -53,7 +53,8 @@ type bounds struct {
 const (
 	pageSize       = 256 << 10
 	dictionarySize = 512 << 10
-	mostEntries    = 60_000
+	// mostEntries is checked only after each batch of rows, and leaves room for one within what an Interner can number.
+	mostEntries = 60_000
 )
 
 func (w *chunkWriter) begin() {
