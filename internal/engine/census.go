@@ -49,6 +49,9 @@ const (
 	firstHeard  = 8 << 10
 	censusShift = 512
 	censusCycle = 16381
+	// Among few sources one more may turn a vote, so shifts are longer.
+	fewSources  = 16
+	longShift   = 4 * censusShift
 	heardAtOnce = 32
 )
 
@@ -68,6 +71,9 @@ func (c *census) hearOnTime(records []*record.Record, roundTime time.Duration) {
 			count = 1 // which may end the need to hear all
 		case at < shift:
 			count = min(count, int(shift-at))
+			if shift == longShift {
+				count = min(count, fewSources-len(c.members)) // so that the shift ends at the same record in any batch
+			}
 		default:
 			skipped := min(censusCycle-at, uint64(len(records)))
 			c.records += skipped
@@ -81,8 +87,11 @@ func (c *census) hearOnTime(records []*record.Record, roundTime time.Duration) {
 
 // shift counts the records that are heard in the present cycle.
 func (c *census) shift() uint64 {
-	if c.records < censusCycle {
+	switch {
+	case c.records < censusCycle:
 		return firstHeard
+	case len(c.members) < fewSources:
+		return longShift
 	}
 	return censusShift
 }
@@ -190,18 +199,21 @@ func (c *census) timesAhead() []record.Time {
 	return times
 }
 
-// catchUp takes a newly trusted time, and returns it with the times of the sources that are then no longer ahead.
+// catchUp takes a newly trusted time, and forgets that the sources near it were ahead. Where they cannot outvote
+// each other it returns the greatest of their times. Otherwise one may be a wrong clock, heard a while ago, so its next record decides.
 func (c *census) catchUp(trusted record.Time, maxJump time.Duration) record.Time {
 	if c.ahead == 0 {
 		return trusted
 	}
-	for _, t := range c.timesAhead() {
-		if t <= trusted.Add(maxJump) {
-			trusted = max(trusted, t)
+	if !c.hasMajority() {
+		for _, t := range c.timesAhead() {
+			if t <= trusted.Add(maxJump) {
+				trusted = max(trusted, t)
+			}
 		}
 	}
 	for hash, m := range c.members {
-		if m.ahead <= trusted {
+		if m.ahead <= trusted.Add(maxJump) {
 			c.members[hash] = member{m.round, unset}
 		}
 	}

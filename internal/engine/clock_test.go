@@ -32,6 +32,19 @@ func numbered(prefix string, count int) (names []string) {
 	return names
 }
 
+// inTurn returns a record every half minute from one of 20 meters after another. The clock of one is 62 minutes ahead.
+func inTurn(start, count int) string {
+	var text strings.Builder
+	for i := range count {
+		at := start + 30*i
+		if i%20 == 3 {
+			at += hour + 120
+		}
+		fmt.Fprintf(&text, "m%d,%d\n", i%20, at)
+	}
+	return text.String()
+}
+
 func TestWhoIsLateAfterAJump(t *testing.T) {
 	three, fleet := []string{"a", "b", "z"}, numbered("m", 2000)
 	const straggler = "a,0\n"
@@ -46,6 +59,7 @@ func TestWhoIsLateAfterAJump(t *testing.T) {
 		{name: "no source", records: rounds(three, 0, 4) + rounds(three[2:], 9*day, 2) + rounds(three, hour, 1), late: 3},
 		{name: "most come back after a pause", key: "k", records: rounds(three, 0, 4) + rounds(three[1:], 3*day, 1) + straggler, late: 1},
 		{name: "a fleet comes back", key: "k", records: rounds(fleet, 0, 1) + rounds(fleet[:1400], 3*day, 1) + straggler, late: 1},
+		{name: "one wrong clock comes back with the rest", key: "k", records: inTurn(0, 200) + inTurn(2*day, 400)},
 		{name: "the last one left is not yet believed", key: "k", records: rounds(three, 0, 1) + rounds(three[2:], 2*hour, 70) + straggler},
 		{name: "the last one left is believed", key: "k", records: rounds(three, 0, 1) + rounds(three[2:], 2*hour, 90) + straggler, late: 1},
 	} {
