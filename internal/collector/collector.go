@@ -22,8 +22,8 @@ const (
 	finiteGrowth = 200
 	// Much of a live run's heap is messages, which hold no pointers and cost little to collect.
 	liveGrowth = 50
-	// The percentage also sets when the first collection comes: with this one, at 32 MiB.
-	firstGrowth = 800
+	// The percentage also sets when the first collection comes: with this one, at 48 MiB.
+	firstGrowth = 1200
 )
 
 var pace = struct {
